@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(tenure VERSION 0.1.0 LANGUAGES CXX)
+
+option(TENURE_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(TENURE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  # The hot loops are generated at run time; -O3 only lengthens the build.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Release flags" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+function(tenure_set_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${TENURE_WERROR}>:-Werror>)
+endfunction()
+
+find_package(Threads REQUIRED)
+# Both are used as headers alone, so that programs need neither library at run time.
+find_path(TENURE_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+find_path(TENURE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE tenure_sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(tenure STATIC ${tenure_sources})
+add_library(tenure::tenure ALIAS tenure)
+set_target_properties(tenure PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+target_compile_features(tenure PUBLIC cxx_std_20)
+target_compile_options(tenure PRIVATE -fno-semantic-interposition)
+target_include_directories(tenure
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE src)
+target_include_directories(tenure SYSTEM PRIVATE ${TENURE_FMT_INCLUDE_DIR} ${TENURE_XXHASH_INCLUDE_DIR})
+target_link_libraries(tenure PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TENURE_VERSION="${PROJECT_VERSION}")
+tenure_set_warnings(tenure)
+
+if(TENURE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+/// Without a dtype, a function takes that of its argument, else `float64`. Without a device it takes that of its
+/// argument, else the default device.
+struct CreateOptions {
+  std::optional<DType> dtype = std::nullopt;
+  std::optional<Device> device = std::nullopt;
+};
+
+/// Copies packed row-major elements of type `dtype`, in the host's byte order, into a new tensor.
+Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape, const CreateOptions& options = {});
+
+/// Copies `values`, taken in row-major order, into a new tensor.
+template <Element T, std::size_t Extent>
+Tensor asarray(std::span<T, Extent> values, const Shape& shape, const CreateOptions& options = {}) {
+  return from_bytes(std::as_bytes(values), dtype_of<T>(), shape, options);
+}
+
+template <Element T>
+Tensor asarray(const std::vector<T>& values, const Shape& shape, const CreateOptions& options = {}) {
+  if constexpr (std::is_same_v<T, bool>) {
+    const std::vector<std::uint8_t> bytes(values.begin(), values.end());
+    return from_bytes(std::as_bytes(std::span(bytes)), bool_, shape, options);
+  } else {
+    return asarray(std::span(values), shape, options);
+  }
+}
+
+/// A number becomes a tensor of rank 0. A tensor is converted or moved as the options ask, else returned unchanged.
+Tensor asarray(const Operand& value, const CreateOptions& options = {});
+
+Tensor full(const Shape& shape, Scalar fill_value, const CreateOptions& options = {});
+Tensor zeros(const Shape& shape, const CreateOptions& options = {});
+Tensor ones(const Shape& shape, const CreateOptions& options = {});
+/// The elements are unspecified.
+Tensor empty(const Shape& shape, const CreateOptions& options = {});
+Tensor full_like(const Tensor& x, Scalar fill_value, const CreateOptions& options = {});
+Tensor zeros_like(const Tensor& x, const CreateOptions& options = {});
+Tensor ones_like(const Tensor& x, const CreateOptions& options = {});
+Tensor empty_like(const Tensor& x, const CreateOptions& options = {});
+
+/// The dtype is `int64` if all arguments are integers, else `float64`.
+Tensor arange(Scalar stop, const CreateOptions& options = {});
+Tensor arange(Scalar start, Scalar stop, const CreateOptions& options = {});
+Tensor arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& options = {});
+
+struct LinspaceOptions {
+  std::optional<DType> dtype = std::nullopt;
+  std::optional<Device> device = std::nullopt;
+  bool endpoint = true;
+};
+
+Tensor linspace(double start, double stop, std::int64_t num, const LinspaceOptions& options = {});
+
+struct EyeOptions {
+  std::int64_t k = 0;
+  std::optional<DType> dtype = std::nullopt;
+  std::optional<Device> device = std::nullopt;
+};
+
+/// Ones on diagonal `k`, zeros elsewhere.
+Tensor eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols = std::nullopt, const EyeOptions& options = {});
+
+struct TriangleOptions {
+  std::int64_t k = 0;
+};
+
+/// Zeroes what is above diagonal `k` of the last two axes.
+Tensor tril(const Tensor& x, const TriangleOptions& options = {});
+/// Zeroes what is below diagonal `k` of the last two axes.
+Tensor triu(const Tensor& x, const TriangleOptions& options = {});
+
+struct MeshgridOptions {
+  /// "xy" or "ij".
+  std::string indexing = "xy";
+};
+
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, const MeshgridOptions& options = {});
+
+}  // namespace tenure

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenure {
+
+/// The name of a device: "cpu" or "cuda:N". Without ":N" it is the first of its kind. Naming a device does not start
+/// it; a device that the machine lacks is a DeviceError at its first use.
+class Device {
+ public:
+  /// Throws ValueError for a name of no known form.
+  explicit Device(std::string_view name);
+
+  /// "cpu", "cuda", ...
+  std::string_view kind() const { return kind_; }
+  int index() const { return index_; }
+  /// The canonical name, such as "cpu" or "cuda:0".
+  std::string name() const;
+
+  friend bool operator==(const Device&, const Device&) = default;
+
+ private:
+  std::string_view kind_;
+  int index_ = 0;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Device& device);
+
+/// `TENURE_DEVICE` if it is set, else the first GPU that works, else "cpu".
+Device default_device();
+
+/// The usable devices.
+std::vector<Device> devices();
+
+/// A usable device, or a back end or device that cannot be used.
+struct DeviceReport {
+  /// A device's name, or a back end's ("cuda") when it has no device at all.
+  std::string name;
+  bool usable = false;
+  /// What the hardware calls itself.
+  std::string description;
+  std::uint64_t memory_bytes = 0;
+  /// Whether the probe kernel kept a `float32` subnormal.
+  bool keeps_subnormals = false;
+  /// Why it cannot be used, and what to install.
+  std::string problem;
+};
+
+/// Starts every back end, runs a small kernel on each of its devices, and reports what happened.
+std::vector<DeviceReport> probe_devices();
+
+}  // namespace tenure

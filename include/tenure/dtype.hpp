@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+namespace tenure {
+
+/// The type of a tensor's elements.
+enum class DType : std::uint8_t { Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32, Float64 };
+
+inline constexpr DType bool_ = DType::Bool;
+inline constexpr DType int8 = DType::Int8;
+inline constexpr DType int16 = DType::Int16;
+inline constexpr DType int32 = DType::Int32;
+inline constexpr DType int64 = DType::Int64;
+inline constexpr DType uint8 = DType::UInt8;
+inline constexpr DType uint16 = DType::UInt16;
+inline constexpr DType uint32 = DType::UInt32;
+inline constexpr DType uint64 = DType::UInt64;
+inline constexpr DType float32 = DType::Float32;
+inline constexpr DType float64 = DType::Float64;
+
+/// NumPy's name of the dtype, such as "float32".
+std::string_view dtype_name(DType dtype);
+/// The dtype of that name, if there is one.
+std::optional<DType> dtype_from_name(std::string_view name);
+/// The size of one element in bytes.
+std::size_t itemsize(DType dtype);
+/// The dtype that an operation on both gives, by the rules of NumPy 2.
+DType result_type(DType a, DType b);
+
+std::ostream& operator<<(std::ostream& stream, DType dtype);
+
+/// A C++ type that has a dtype.
+template <class T>
+concept Element = std::is_arithmetic_v<T> && sizeof(T) <= 8;
+
+/// The dtype of a C++ type.
+template <Element T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>) {
+    return bool_;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? float32 : float64;
+  } else if constexpr (std::is_signed_v<T>) {
+    return sizeof(T) == 1 ? int8 : sizeof(T) == 2 ? int16 : sizeof(T) == 4 ? int32 : int64;
+  } else {
+    return sizeof(T) == 1 ? uint8 : sizeof(T) == 2 ? uint16 : sizeof(T) == 4 ? uint32 : uint64;
+  }
+}
+
+}  // namespace tenure

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "tenure/tensor.hpp"
+
+// Operands broadcast and promote as in NumPy 2. At least one operand of each call must be a tensor.
+
+namespace tenure {
+
+Tensor add(const Operand& a, const Operand& b);
+Tensor subtract(const Operand& a, const Operand& b);
+Tensor multiply(const Operand& a, const Operand& b);
+/// True division: integers give `float64`.
+Tensor divide(const Operand& a, const Operand& b);
+/// Rounds towards minus infinity. For integers `x // 0` is 0 and `INT_MIN // -1` wraps.
+Tensor floor_divide(const Operand& a, const Operand& b);
+/// Has the sign of `b`. For integers `x % 0` is 0.
+Tensor remainder(const Operand& a, const Operand& b);
+/// For integers a negative scalar exponent is a ValueError; a negative element of a tensor gives the truncated result.
+Tensor pow(const Operand& a, const Operand& b);
+/// NaN wins.
+Tensor minimum(const Operand& a, const Operand& b);
+/// NaN wins.
+Tensor maximum(const Operand& a, const Operand& b);
+
+Tensor negative(const Tensor& x);
+Tensor positive(const Tensor& x);
+Tensor abs(const Tensor& x);
+Tensor square(const Tensor& x);
+Tensor sqrt(const Tensor& x);
+Tensor exp(const Tensor& x);
+Tensor log(const Tensor& x);
+Tensor sin(const Tensor& x);
+Tensor cos(const Tensor& x);
+Tensor tanh(const Tensor& x);
+Tensor floor(const Tensor& x);
+Tensor ceil(const Tensor& x);
+Tensor trunc(const Tensor& x);
+Tensor isnan(const Tensor& x);
+Tensor isinf(const Tensor& x);
+Tensor isfinite(const Tensor& x);
+
+Tensor equal(const Operand& a, const Operand& b);
+Tensor not_equal(const Operand& a, const Operand& b);
+Tensor less(const Operand& a, const Operand& b);
+Tensor less_equal(const Operand& a, const Operand& b);
+Tensor greater(const Operand& a, const Operand& b);
+Tensor greater_equal(const Operand& a, const Operand& b);
+
+Tensor logical_and(const Operand& a, const Operand& b);
+Tensor logical_or(const Operand& a, const Operand& b);
+Tensor logical_xor(const Operand& a, const Operand& b);
+Tensor logical_not(const Tensor& x);
+
+Tensor bitwise_and(const Operand& a, const Operand& b);
+Tensor bitwise_or(const Operand& a, const Operand& b);
+Tensor bitwise_xor(const Operand& a, const Operand& b);
+Tensor bitwise_invert(const Tensor& x);
+/// A count that is negative, or as large as the dtype's width, shifts every bit out.
+Tensor bitwise_left_shift(const Operand& a, const Operand& b);
+Tensor bitwise_right_shift(const Operand& a, const Operand& b);
+
+/// `a` where `condition` is not zero, else `b`. Both may be numbers.
+Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
+
+/// Integers wrap. A floating value is truncated and clamped to an integer dtype's range, and NaN becomes 0.
+Tensor astype(const Tensor& x, DType dtype);
+
+inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
+inline Tensor operator-(const Operand& a, const Operand& b) { return subtract(a, b); }
+inline Tensor operator*(const Operand& a, const Operand& b) { return multiply(a, b); }
+inline Tensor operator/(const Operand& a, const Operand& b) { return divide(a, b); }
+inline Tensor operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
+inline Tensor operator&(const Operand& a, const Operand& b) { return bitwise_and(a, b); }
+inline Tensor operator|(const Operand& a, const Operand& b) { return bitwise_or(a, b); }
+inline Tensor operator^(const Operand& a, const Operand& b) { return bitwise_xor(a, b); }
+inline Tensor operator<<(const Operand& a, const Operand& b) { return bitwise_left_shift(a, b); }
+inline Tensor operator>>(const Operand& a, const Operand& b) { return bitwise_right_shift(a, b); }
+inline Tensor operator==(const Operand& a, const Operand& b) { return equal(a, b); }
+inline Tensor operator!=(const Operand& a, const Operand& b) { return not_equal(a, b); }
+inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }
+inline Tensor operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
+inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
+inline Tensor operator>=(const Operand& a, const Operand& b) { return greater_equal(a, b); }
+inline Tensor operator-(const Tensor& x) { return negative(x); }
+inline Tensor operator+(const Tensor& x) { return positive(x); }
+inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
+inline Tensor operator!(const Tensor& x) { return logical_not(x); }
+
+}  // namespace tenure

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+/// Starts the pending work of these tensors. Evaluating several at once lets them share kernels.
+void eval(const std::vector<Tensor>& tensors);
+
+template <std::same_as<Tensor>... Rest>
+void eval(const Tensor& first, const Rest&... rest) {
+  eval(std::vector<Tensor>{first, rest...});
+}
+
+/// Waits for the work that was started on a device; by default on every device in use.
+void synchronize(const std::optional<Device>& device = std::nullopt);
+
+/// The kernels that `eval` would run, as text. It compiles and runs nothing.
+std::string explain(const std::vector<Tensor>& tensors);
+
+template <std::same_as<Tensor>... Rest>
+std::string explain(const Tensor& first, const Rest&... rest) {
+  return explain(std::vector<Tensor>{first, rest...});
+}
+
+/// What a device has done since the process began, or since `reset_stats`.
+struct Stats {
+  /// Kernels and library calls.
+  std::int64_t launches = 0;
+  /// Evaluations that launched something.
+  std::int64_t submissions = 0;
+  /// Kernels that a compiler was run for.
+  std::int64_t compiles = 0;
+  /// Launches whose kernel came from the cache in memory or on disk.
+  std::int64_t cache_hits = 0;
+  /// Evaluations that had to be planned, because the plan cache did not hold their graph.
+  std::int64_t plans = 0;
+  /// Bytes copied into tensors, from host memory or from files.
+  std::int64_t uploaded_bytes = 0;
+  /// Bytes copied out of tensors.
+  std::int64_t downloaded_bytes = 0;
+  /// Reads of a tensor's values by the host.
+  std::int64_t readbacks = 0;
+  /// Those readbacks that fetched a single element.
+  std::int64_t scalar_syncs = 0;
+  std::int64_t file_read_bytes = 0;
+  /// Memory that tensors and temporaries hold now.
+  std::int64_t live_bytes = 0;
+  /// The highest `live_bytes`.
+  std::int64_t peak_bytes = 0;
+  /// Freed memory that is kept for reuse.
+  std::int64_t pooled_bytes = 0;
+  /// Always 0: evaluation does not stream.
+  std::int64_t segments = 0;
+  /// Always 0: tensors do not spill.
+  std::int64_t evictions = 0;
+
+  /// Every counter with its name, in the order above.
+  std::vector<std::pair<std::string_view, std::int64_t>> items() const;
+};
+
+/// The counters of a device; by default the sums over every device in use.
+Stats stats(const std::optional<Device>& device = std::nullopt);
+
+/// Zeroes the counters, and lowers `peak_bytes` to `live_bytes`.
+void reset_stats(const std::optional<Device>& device = std::nullopt);
+
+}  // namespace tenure

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tenure/tensor.hpp"
+
+// All of these but `contiguous` give views, which copy nothing.
+
+namespace tenure {
+
+/// One extent may be -1. Where no strides can describe the result, it is a lazy copy, as NumPy's is a copy.
+Tensor reshape(const Tensor& x, const Shape& shape);
+Tensor permute_dims(const Tensor& x, const Shape& axes);
+/// Swaps the last two axes.
+Tensor matrix_transpose(const Tensor& x);
+Tensor broadcast_to(const Tensor& x, const Shape& shape);
+/// Inserts axes of extent 1, at these positions of the result.
+Tensor expand_dims(const Tensor& x, const Axes& axis = 0);
+/// Removes these axes, which must have extent 1; by default every such axis.
+Tensor squeeze(const Tensor& x, const Axes& axis = {});
+
+struct FlipOptions {
+  Axes axis = {};
+};
+
+Tensor flip(const Tensor& x, const FlipOptions& options = {});
+
+/// The same values, packed in row-major order once evaluated.
+Tensor contiguous(const Tensor& x);
+
+}  // namespace tenure

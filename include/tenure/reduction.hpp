@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+struct ReduceOptions {
+  Axes axis = {};
+  bool keepdims = false;
+};
+
+struct SumOptions {
+  Axes axis = {};
+  /// The elements are converted to this dtype first, and the result has it.
+  std::optional<DType> dtype = std::nullopt;
+  bool keepdims = false;
+};
+
+struct VarianceOptions {
+  Axes axis = {};
+  /// The divisor is the count less this: NumPy's `ddof`.
+  double correction = 0;
+  bool keepdims = false;
+};
+
+/// By default bool and signed integers give `int64`, and unsigned integers `uint64`.
+Tensor sum(const Tensor& x, const SumOptions& options = {});
+Tensor prod(const Tensor& x, const SumOptions& options = {});
+/// By default bool and integers give `float64`.
+Tensor mean(const Tensor& x, const SumOptions& options = {});
+Tensor var(const Tensor& x, const VarianceOptions& options = {});
+Tensor std(const Tensor& x, const VarianceOptions& options = {});
+
+/// NaN wins. Reducing no elements is a ValueError.
+Tensor min(const Tensor& x, const ReduceOptions& options = {});
+Tensor max(const Tensor& x, const ReduceOptions& options = {});
+/// The position of the first extreme, or of the first NaN. Over several axes it counts in their row-major order.
+Tensor argmin(const Tensor& x, const ReduceOptions& options = {});
+Tensor argmax(const Tensor& x, const ReduceOptions& options = {});
+Tensor all(const Tensor& x, const ReduceOptions& options = {});
+Tensor any(const Tensor& x, const ReduceOptions& options = {});
+
+struct CumulativeOptions {
+  /// May be left out for a tensor of rank 0 or 1.
+  std::optional<std::int64_t> axis = std::nullopt;
+  std::optional<DType> dtype = std::nullopt;
+  /// Starts the result with a zero, which makes the axis one longer.
+  bool include_initial = false;
+};
+
+Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options = {});
+
+}  // namespace tenure

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <variant>
+
+#include "tenure/dtype.hpp"
+
+namespace tenure {
+
+/// A C++ number as an operand. It is weak, as in NumPy 2: only its kind (bool, integer or floating) takes part in
+/// promotion, so `x * 2.0` keeps the dtype of a `float32` tensor.
+class Scalar {
+ public:
+  /// `std::uint64_t` holds only what is too large for `std::int64_t`.
+  using Value = std::variant<bool, std::int64_t, std::uint64_t, double>;
+
+  template <Element T>
+  Scalar(T value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      value_ = value;
+    } else if constexpr (std::is_floating_point_v<T>) {
+      value_ = static_cast<double>(value);
+    } else if (std::is_unsigned_v<T> && static_cast<std::int64_t>(value) < 0) {
+      value_ = static_cast<std::uint64_t>(value);
+    } else {
+      value_ = static_cast<std::int64_t>(value);
+    }
+  }
+
+  const Value& value() const { return value_; }
+
+ private:
+  Value value_;
+};
+
+}  // namespace tenure

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tenure {
+
+inline constexpr int max_rank = 32;
+
+/// A list of 64-bit integers with one entry an axis. Short lists allocate nothing.
+class Shape {
+ public:
+  using value_type = std::int64_t;
+  using iterator = std::int64_t*;
+  using const_iterator = const std::int64_t*;
+
+  Shape() = default;
+  Shape(std::initializer_list<std::int64_t> values) : Shape(std::span(values.begin(), values.size())) {}
+  Shape(const std::vector<std::int64_t>& values) : Shape(std::span(values)) {}
+  explicit Shape(std::span<const std::int64_t> values);
+  /// `count` copies of `value`.
+  static Shape filled(std::size_t count, std::int64_t value);
+
+  std::size_t size() const { return spilled_.empty() ? inline_size_ : spilled_.size(); }
+  bool empty() const { return size() == 0; }
+  iterator begin() { return spilled_.empty() ? inline_.data() : spilled_.data(); }
+  const_iterator begin() const { return spilled_.empty() ? inline_.data() : spilled_.data(); }
+  iterator end() { return begin() + size(); }
+  const_iterator end() const { return begin() + size(); }
+  std::int64_t& operator[](std::size_t axis) { return begin()[axis]; }
+  std::int64_t operator[](std::size_t axis) const { return begin()[axis]; }
+  std::int64_t back() const { return end()[-1]; }
+  void push_back(std::int64_t value);
+
+  friend bool operator==(const Shape& a, const Shape& b);
+
+ private:
+  static constexpr std::size_t inline_capacity = 5;
+
+  std::array<std::int64_t, inline_capacity> inline_{};
+  std::size_t inline_size_ = 0;
+  std::vector<std::int64_t> spilled_;
+};
+
+/// The shape as Python writes a tuple: "(3, 4)", "(3,)" or "()".
+std::string to_string(const Shape& shape);
+std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+
+/// One axis, a list of axes, or by default all of them. Negative axes count from the end.
+class Axes {
+ public:
+  Axes() = default;
+  Axes(std::int64_t axis) : list_{axis}, all_(false) {}
+  Axes(std::initializer_list<std::int64_t> axes) : list_(axes), all_(false) {}
+  Axes(const std::vector<std::int64_t>& axes) : list_(axes), all_(false) {}
+
+  bool is_all() const { return all_; }
+  const Shape& list() const { return list_; }
+
+ private:
+  Shape list_;
+  bool all_ = true;
+};
+
+}  // namespace tenure

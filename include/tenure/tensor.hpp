@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "tenure/device.hpp"
+#include "tenure/dtype.hpp"
+#include "tenure/index.hpp"
+#include "tenure/scalar.hpp"
+#include "tenure/shape.hpp"
+
+namespace tenure {
+
+namespace graph {
+struct Node;
+}
+
+/// An immutable array on one device. Operations on it are recorded, and run fused when a value is read, saved or
+/// passed to `eval`. Copying a Tensor copies no data.
+class Tensor {
+ public:
+  // There is no move, so that a Tensor always has a value.
+  Tensor(const Tensor&) = default;
+  Tensor& operator=(const Tensor&) & = default;
+  ~Tensor() = default;
+
+  const Shape& shape() const;
+  DType dtype() const;
+  Device device() const;
+  int ndim() const;
+  /// The number of elements.
+  std::int64_t size() const;
+
+  /// NumPy's basic indexing: `x.index({0, slice(0, 10), newaxis})` is `x[0, 0:10, None]`. The result is a view.
+  Tensor index(const std::vector<Index>& entries) const;
+  /// Indexes the first axis.
+  Tensor operator[](const Index& entry) const { return index({entry}); }
+
+  /// The same values on `device`.
+  Tensor to_device(const Device& device) const;
+
+  /// The elements in row-major order. `T` must be the tensor's dtype.
+  template <Element T>
+  std::vector<T> to_vector() const {
+    check_read(dtype_of<T>(), false);
+    // std::vector<bool> has no array of elements to read into.
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>> values(static_cast<std::size_t>(size()));
+    read_into(values.data());
+    if constexpr (std::is_same_v<T, bool>) {
+      return std::vector<bool>(values.begin(), values.end());
+    } else {
+      return values;
+    }
+  }
+
+  /// The only element. `T` must be the tensor's dtype.
+  template <Element T>
+  T item() const {
+    check_read(dtype_of<T>(), true);
+    return to_vector<T>()[0];
+  }
+
+ private:
+  friend struct TensorAccess;
+
+  explicit Tensor(std::shared_ptr<graph::Node> node) : node_(std::move(node)) {}
+  void check_read(DType wanted, bool single) const;
+  void read_into(void* destination) const;
+
+  std::shared_ptr<graph::Node> node_;
+};
+
+/// An argument that may be a tensor or a number.
+class Operand {
+ public:
+  Operand(const Tensor& tensor) : value_(tensor) {}
+  Operand(Scalar scalar) : value_(scalar) {}
+  template <Element T>
+  Operand(T number) : value_(Scalar(number)) {}
+
+  /// Null when the operand is a number.
+  const Tensor* tensor() const { return std::get_if<Tensor>(&value_); }
+  /// Null when the operand is a tensor.
+  const Scalar* scalar() const { return std::get_if<Scalar>(&value_); }
+
+ private:
+  std::variant<Tensor, Scalar> value_;
+};
+
+}  // namespace tenure

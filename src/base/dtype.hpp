@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "tenure/dtype.hpp"
+
+namespace tenure {
+
+enum class DTypeKind : std::uint8_t { Bool, Signed, Unsigned, Float };
+
+std::span<const DType> all_dtypes();
+DTypeKind kind_of(DType dtype);
+/// The dtype of that kind and size, if there is one.
+std::optional<DType> find_dtype(DTypeKind kind, std::size_t size_bytes);
+
+inline bool is_float(DType dtype) { return kind_of(dtype) == DTypeKind::Float; }
+inline bool is_signed(DType dtype) { return kind_of(dtype) == DTypeKind::Signed; }
+inline bool is_unsigned(DType dtype) { return kind_of(dtype) == DTypeKind::Unsigned; }
+inline bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
+inline int bit_width(DType dtype) { return static_cast<int>(itemsize(dtype)) * 8; }
+
+/// The integer dtypes of the same size.
+DType signed_like(DType dtype);
+DType unsigned_like(DType dtype);
+
+/// One element's bytes, extended with zeros to 64 bits.
+using Bits = std::uint64_t;
+
+/// The value converted to `dtype`: rounded for a floating dtype, wrapped for an integer one.
+Bits integer_bits(DType dtype, std::int64_t value);
+/// The value rounded to a floating `dtype`.
+Bits float_bits(DType dtype, double value);
+/// The ends of the dtype's order: infinities for a floating dtype.
+Bits lowest_bits(DType dtype);
+Bits highest_bits(DType dtype);
+
+/// The value of an element of an integer dtype or bool. A `uint64` wraps.
+std::int64_t integer_value(DType dtype, Bits bits);
+/// The value of an element of a floating dtype.
+double float_value(DType dtype, Bits bits);
+
+}  // namespace tenure

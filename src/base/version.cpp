@@ -1,0 +1,7 @@
+#include "tenure/version.hpp"
+
+namespace tenure {
+
+std::string_view version() { return TENURE_VERSION; }
+
+}  // namespace tenure

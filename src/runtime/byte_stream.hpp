@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace tenure::runtime {
+
+/// Bytes that can be read at any offset, from several threads at once.
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+  /// Fills all of `destination`, or throws. A transfer never splits an element between two reads.
+  virtual void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const = 0;
+};
+
+/// Takes bytes in order.
+class ByteSink {
+ public:
+  virtual ~ByteSink() = default;
+  /// Takes all of `bytes`, or throws.
+  virtual void write(std::span<const std::byte> bytes) = 0;
+};
+
+}  // namespace tenure::runtime

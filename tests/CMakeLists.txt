@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+
+# Each folder is one GoogleTest program. `internal` may include headers from src/.
+foreach(suite conformance internal)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${suite}_tests ${sources})
+  target_include_directories(${suite}_tests PRIVATE .)
+  if(suite STREQUAL internal)
+    target_include_directories(internal_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  endif()
+  # References must round as the kernels do.
+  target_compile_options(${suite}_tests PRIVATE -O1 -ffp-contract=off)
+  target_link_libraries(${suite}_tests PRIVATE tenure::tenure GTest::gtest_main)
+  tenure_set_warnings(${suite}_tests)
+  add_test(NAME ${suite} COMMAND ${suite}_tests)
+  set_tests_properties(${suite} PROPERTIES ENVIRONMENT TENURE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+endforeach()
