@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/shape.hpp"
+#include "ir/op.hpp"
+
+namespace tenure::ir {
+
+/// The primitives that every tensor operation is composed of.
+enum class NodeKind : std::uint8_t {
+  /// A packed row-major buffer.
+  Input,
+  /// A run-time number, of rank 0.
+  Scalar,
+  /// Each element's row-major position, as `int64`.
+  Iota,
+  /// Element `i` is the element of the input at row-major position `offset + dot(strides, i)`.
+  View,
+  /// `op` on the inputs, which broadcast to the node's shape.
+  Elementwise,
+  /// `reducer` over `axes` of the input. The shape may keep those axes with extent 1, or drop them.
+  Reduce,
+  /// The running `reducer` along the one axis in `axes`, the element itself included.
+  Scan,
+  /// (..., m, k) times (..., k, n), floating, with the same batch axes in both.
+  Matmul,
+};
+
+enum class Reducer : std::uint8_t { Sum, Product, Min, Max, ArgMin, ArgMax };
+
+constexpr bool finds_position(Reducer reducer) { return reducer == Reducer::ArgMin || reducer == Reducer::ArgMax; }
+
+constexpr std::string_view reducer_name(Reducer reducer) {
+  constexpr std::array names = {"sum", "prod", "min", "max", "argmin", "argmax"};
+  return names[static_cast<std::size_t>(reducer)];
+}
+
+/// What a node computes. It holds everything but the node's inputs, addresses and run-time numbers.
+struct Operation {
+  NodeKind kind = NodeKind::Input;
+  DType dtype = float64;
+  Shape shape = {};
+  Op op = Op::Copy;
+  Reducer reducer = Reducer::Sum;
+  AxisMask axes = 0;
+  Shape strides = {};
+  std::int64_t offset = 0;
+};
+
+inline constexpr std::size_t max_inputs = 3;
+
+struct GraphNode {
+  Operation operation;
+  /// Positions of earlier nodes.
+  std::vector<std::size_t> inputs;
+  /// Whether the caller wants the value, packed in row-major order. Never set on an Input or a View.
+  bool is_output = false;
+};
+
+/// A piece of the lazy graph in which every node follows its inputs, and none has zero elements: whole tensors,
+/// before any fusion.
+using Graph = std::vector<GraphNode>;
+
+}  // namespace tenure::ir

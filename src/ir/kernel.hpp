@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/op.hpp"
+
+namespace tenure::ir {
+
+/// A scalar, or a vector of `lanes` of them.
+struct Type {
+  DType dtype = bool_;
+  int lanes = 1;
+
+  friend bool operator==(const Type&, const Type&) = default;
+};
+
+/// The position in `Kernel::code` of the instruction that makes the value.
+using ValueId = std::int32_t;
+inline constexpr ValueId no_value = -1;
+using Operands = std::array<ValueId, 3>;
+inline constexpr Operands no_operands = {no_value, no_value, no_value};
+
+struct Instruction {
+  Op op = Op::Constant;
+  /// Of the result, or of the value that is stored.
+  Type type = {};
+  Operands operands = no_operands;
+  std::uint64_t attribute = 0;
+};
+
+enum class Space : std::uint8_t {
+  /// Device memory that the kernel only reads; its address is an argument.
+  Input,
+  /// Device memory that overlaps no other memory of the kernel; its address is an argument.
+  Output,
+  /// An array that the items of one group share.
+  Shared,
+};
+
+struct Memory {
+  Space space = Space::Input;
+  /// Never bool, which is kept as `uint8`.
+  DType dtype = uint8;
+  /// For Input and Output.
+  int argument_slot = 0;
+  /// For Shared.
+  std::int64_t element_count = 0;
+};
+
+/// The program of one item. A launch runs it for every item of a row of groups. Every argument is one 64-bit word
+/// that holds an address or, in its low bytes, a scalar.
+struct Kernel {
+  int group_size = 1;
+  int argument_count = 0;
+  std::vector<Memory> memories;
+  std::vector<Instruction> code;
+
+  const Instruction& operator[](ValueId id) const { return code[static_cast<std::size_t>(id)]; }
+  ValueId size() const { return static_cast<ValueId>(code.size()); }
+
+  ValueId append(const Instruction& instruction) {
+    code.push_back(instruction);
+    return size() - 1;
+  }
+
+  /// The same arguments and memories with no code: where a pass starts.
+  Kernel without_code() const { return {group_size, argument_count, memories, {}}; }
+};
+
+/// The instruction with each operand `id` replaced by `renamed[id]`.
+inline Instruction with_operands(Instruction instruction, const std::vector<ValueId>& renamed) {
+  for (ValueId& operand : instruction.operands) {
+    if (operand != no_value) operand = renamed[static_cast<std::size_t>(operand)];
+  }
+  return instruction;
+}
+
+/// The kernel as text, one instruction a line.
+std::string print(const Kernel& kernel);
+
+/// Throws InternalError if types, operand counts, nesting or visibility are wrong.
+void verify(const Kernel& kernel);
+
+}  // namespace tenure::ir

@@ -1,0 +1,49 @@
+#include "ir/op.hpp"
+
+#include <array>
+
+#include "base/dtype.hpp"
+
+namespace tenure::ir {
+namespace {
+
+constexpr unsigned B = 1;
+constexpr unsigned I = 2;
+constexpr unsigned F = 4;
+
+struct OpInfo {
+  std::string_view name;
+  OpClass op_class;
+  int operand_count;
+  unsigned dtypes;
+};
+
+constexpr std::array op_table = {
+#define TENURE_OP_ROW(name, op_class, operands, dtypes) OpInfo{#name, OpClass::op_class, operands, dtypes},
+    TENURE_IR_OPS(TENURE_OP_ROW)
+#undef TENURE_OP_ROW
+};
+
+const OpInfo& info(Op op) { return op_table[static_cast<std::size_t>(op)]; }
+
+}  // namespace
+
+std::string_view op_name(Op op) { return info(op).name; }
+OpClass op_class(Op op) { return info(op).op_class; }
+int operand_count(Op op) { return info(op).operand_count; }
+
+bool accepts(Op op, DType dtype) {
+  const unsigned wanted = is_float(dtype) ? F : is_integer(dtype) ? I : B;
+  return (info(op).dtypes & wanted) != 0;
+}
+
+bool is_elementwise(Op op) {
+  const OpClass of = op_class(op);
+  return of == OpClass::Primitive || of == OpClass::Composite || of == OpClass::Function;
+}
+
+bool is_comparison(Op op) { return op == Op::Equal || op == Op::NotEqual || op == Op::Less || op == Op::LessEqual; }
+bool is_conversion(Op op) { return op == Op::Convert || op == Op::Bitcast || op == Op::Cast; }
+bool has_result(Op op) { return op_class(op) != OpClass::Control && op != Op::Store && op != Op::Set; }
+
+}  // namespace tenure::ir

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "tenure/dtype.hpp"
+
+// The op table: name, class, operand count, and the dtypes accepted (Bool, Integer, Float).
+// clang-format off
+#define TENURE_IR_OPS(X)                                                                                             \
+  /* Sources. The attribute is the constant's bits, or the argument's slot. */                                       \
+  X(Constant,    Source,     0, B | I | F)                                                                           \
+  X(Argument,    Source,     0, I | F)                                                                               \
+  X(GroupId,     Source,     0, I)                                                                                   \
+  X(ItemId,      Source,     0, I)                                                                                   \
+  X(LaneIds,     Source,     0, I)         /* 0, 1, 2, ... */                                                        \
+  /* What every emitter translates. Integers wrap; floats round to nearest, and are never contracted. */             \
+  X(Copy,        Primitive,  1, B | I | F)                                                                           \
+  X(Add,         Primitive,  2, I | F)                                                                               \
+  X(Sub,         Primitive,  2, I | F)                                                                               \
+  X(Mul,         Primitive,  2, I | F)                                                                               \
+  X(Div,         Primitive,  2, I | F)     /* integers truncate; undefined for x / 0 and INT_MIN / -1 */             \
+  X(Neg,         Primitive,  1, I | F)                                                                               \
+  X(FloatAbs,    Primitive,  1, F)                                                                                   \
+  X(Sqrt,        Primitive,  1, F)                                                                                   \
+  X(Fma,         Primitive,  3, F)         /* only where the target has it */                                        \
+  X(Floor,       Primitive,  1, F)                                                                                   \
+  X(Ceil,        Primitive,  1, F)                                                                                   \
+  X(Trunc,       Primitive,  1, F)                                                                                   \
+  X(And,         Primitive,  2, B | I)                                                                               \
+  X(Or,          Primitive,  2, B | I)                                                                               \
+  X(Xor,         Primitive,  2, B | I)                                                                               \
+  X(Not,         Primitive,  1, B | I)                                                                               \
+  X(Shl,         Primitive,  2, I)         /* undefined unless 0 <= count < width */                                 \
+  X(Shr,         Primitive,  2, I)         /* likewise; arithmetic for signed dtypes */                              \
+  X(Equal,       Primitive,  2, B | I | F)                                                                           \
+  X(NotEqual,    Primitive,  2, B | I | F) /* true for NaN */                                                        \
+  X(Less,        Primitive,  2, B | I | F)                                                                           \
+  X(LessEqual,   Primitive,  2, B | I | F)                                                                           \
+  X(Select,      Primitive,  3, B | I | F)                                                                           \
+  X(Convert,     Primitive,  1, B | I | F) /* undefined for a float outside the integer's range */                   \
+  X(Bitcast,     Primitive,  1, I | F)                                                                               \
+  /* Defined for every input, with NumPy's meaning; the math library expands them into primitives. */                \
+  X(Cast,        Composite,  1, B | I | F)                                                                           \
+  X(Abs,         Composite,  1, I | F)                                                                               \
+  X(Minimum,     Composite,  2, B | I | F)                                                                           \
+  X(Maximum,     Composite,  2, B | I | F)                                                                           \
+  X(FloorDivide, Composite,  2, I | F)                                                                               \
+  X(Remainder,   Composite,  2, I | F)                                                                               \
+  X(ShiftLeft,   Composite,  2, I)                                                                                   \
+  X(ShiftRight,  Composite,  2, I)                                                                                   \
+  X(IntegerPow,  Composite,  2, I)                                                                                   \
+  /* C's functions; expanded too, unless the target has its own. */                                                  \
+  X(Exp,         Function,   1, F)                                                                                   \
+  X(Log,         Function,   1, F)                                                                                   \
+  X(Sin,         Function,   1, F)                                                                                   \
+  X(Cos,         Function,   1, F)                                                                                   \
+  X(Tanh,        Function,   1, F)                                                                                   \
+  X(Pow,         Function,   2, F)                                                                                   \
+  X(Fmod,        Function,   2, F)                                                                                   \
+  /* Across the lanes of one vector. The attribute is a lane, or a distance. */                                      \
+  X(Splat,       Lanes,      1, B | I | F)                                                                           \
+  X(Extract,     Lanes,      1, B | I | F)                                                                           \
+  X(Insert,      Lanes,      2, B | I | F)                                                                           \
+  X(AnyLane,     Lanes,      1, B)                                                                                   \
+  X(LanesXor,    Lanes,      1, B | I | F) /* lane i gets lane i ^ distance */                                       \
+  X(LanesUp,     Lanes,      1, B | I | F) /* lane i gets lane i - distance, or keeps its own */                     \
+  /* The same across the items of a subgroup, all of which must take part; 32- and 64-bit scalars only. */           \
+  X(ItemsXor,    Subgroup,   1, I | F)                                                                               \
+  X(ItemsUp,     Subgroup,   1, I | F)                                                                               \
+  /* The attribute is the memory. A scalar index with a vector value reaches consecutive elements. The last */       \
+  /* operand, a mask, may be left out; a masked lane touches no memory and loads an unspecified value. */            \
+  X(Load,        Memory,     2, I | F)     /* index, mask */                                                         \
+  X(Store,       Memory,     3, I | F)     /* index, value, mask */                                                  \
+  /* Mutable locals. */                                                                                              \
+  X(Variable,    State,      1, B | I | F) /* initial value */                                                       \
+  X(Get,         State,      1, B | I | F) /* variable */                                                            \
+  X(Set,         State,      2, B | I | F) /* variable, value */                                                     \
+  /* Structured control flow on scalar conditions. A value is visible until its block ends. */                       \
+  X(If,          Control,    1, B)                                                                                   \
+  X(Else,        Control,    0, B)                                                                                   \
+  X(EndIf,       Control,    0, B)                                                                                   \
+  X(Loop,        Control,    0, B)                                                                                   \
+  X(BreakUnless, Control,    1, B)         /* directly inside a loop */                                              \
+  X(EndLoop,     Control,    0, B)                                                                                   \
+  X(Barrier,     Control,    0, B)         /* for the whole group; orders its shared memory */
+// clang-format on
+
+namespace tenure::ir {
+
+enum class Op : std::uint8_t {
+#define TENURE_OP_NAME(name, op_class, operands, dtypes) name,
+  TENURE_IR_OPS(TENURE_OP_NAME)
+#undef TENURE_OP_NAME
+};
+
+enum class OpClass : std::uint8_t { Source, Primitive, Composite, Function, Lanes, Subgroup, Memory, State, Control };
+
+std::string_view op_name(Op op);
+OpClass op_class(Op op);
+int operand_count(Op op);
+bool accepts(Op op, DType dtype);
+
+/// Whether lane `i` of the result depends only on lane `i` of the operands. These are also the graph's elementwise ops.
+bool is_elementwise(Op op);
+bool is_comparison(Op op);
+/// Whether the result's dtype is chosen freely.
+bool is_conversion(Op op);
+bool has_result(Op op);
+
+}  // namespace tenure::ir

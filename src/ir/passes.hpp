@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ir/kernel.hpp"
+
+namespace tenure::ir {
+
+/// Splits every vector into scalars, for a target with no vector arithmetic. Only loads and stores of consecutive
+/// elements stay vectors, unpacked by Extract and packed by Insert; every remaining mask is a scalar or gone.
+///
+/// Such accesses must be aligned to the vector's size, and their masks must be true for a leading run of lanes. A
+/// partly masked load then reads the whole vector, which is safe because allocations are padded.
+Kernel scalarize(const Kernel& kernel);
+
+/// Removes values that nothing uses, and computes a value once where an equal one is visible.
+Kernel simplify(const Kernel& kernel);
+
+}  // namespace tenure::ir

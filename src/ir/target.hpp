@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tenure::ir {
+
+/// What a device's kernels can do. Shared code asks this, never which back end it has.
+struct Target {
+  /// Items that a group may have. With 1, a group is a task for one thread, and the loop schedules are used.
+  int max_group_size = 1;
+  /// Items that can exchange values without shared memory.
+  int subgroup_size = 1;
+  /// The width of vector arithmetic. With 0, only loads and stores take vectors, and those must be aligned.
+  int vector_bytes = 0;
+  std::int64_t shared_bytes = 0;
+  /// Whether Op::Fma exists, with one rounding.
+  bool fused_multiply_add = false;
+  /// Whether the emitter translates the ops of OpClass::Function itself.
+  bool native_functions = false;
+  /// Whether the queue multiplies floating matrices itself.
+  bool library_matmul = false;
+
+  bool has_groups() const { return max_group_size > 1; }
+};
+
+}  // namespace tenure::ir

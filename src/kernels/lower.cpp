@@ -1,0 +1,17 @@
+#include "kernels/lower.hpp"
+
+#include "ir/passes.hpp"
+#include "math/expand.hpp"
+
+namespace tenure::kernels {
+
+ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
+  ir::verify(kernel);
+  // Before the expansion, so that each lane takes the slow path of a function on its own.
+  if (target.vector_bytes == 0) kernel = ir::scalarize(kernel);
+  kernel = ir::simplify(math::expand(ir::simplify(kernel), target));
+  ir::verify(kernel);
+  return kernel;
+}
+
+}  // namespace tenure::kernels

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ir/kernel.hpp"
+#include "ir/target.hpp"
+
+namespace tenure::math {
+
+/// Replaces each op of OpClass::Composite by primitives, and each of OpClass::Function too unless the target has its
+/// own functions.
+ir::Kernel expand(const ir::Kernel& kernel, const ir::Target& target);
+
+}  // namespace tenure::math
