@@ -1,0 +1,128 @@
+#include "backends/cpu/backend.hpp"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <vector>
+
+#include "backends/cpu/blas.hpp"
+#include "backends/cpu/jit.hpp"
+#include "backends/cpu/llvm_emitter.hpp"
+#include "base/format.hpp"
+#include "runtime/host_limits.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace tenure::cpu {
+namespace {
+
+using runtime::Address;
+using runtime::host_pointer;
+
+constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+
+std::string processor_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "host processor";
+}
+
+ir::Target host_target() {
+  ir::Target target{.vector_bytes = 16, .shared_bytes = 512 << 10, .fused_multiply_add = true, .library_matmul = true};
+#if defined(__x86_64__)
+  target.vector_bytes = __builtin_cpu_supports("avx512bw") ? 64 : __builtin_cpu_supports("avx2") ? 32 : 16;
+  target.fused_multiply_add = __builtin_cpu_supports("fma");
+#endif
+  return target;
+}
+
+struct CpuKernel final : runtime::LoadedKernel {
+  CpuKernel(std::shared_ptr<const KernelFunction> function, std::size_t scratch_bytes)
+      : function(std::move(function)), scratch_bytes(scratch_bytes) {}
+
+  std::shared_ptr<const KernelFunction> function;
+  std::size_t scratch_bytes;
+};
+
+std::byte* thread_scratch(std::size_t size_bytes) {
+  struct alignas(64) Line {
+    std::array<std::byte, 64> bytes;
+  };
+  thread_local std::vector<Line> lines;
+  if (lines.size() * sizeof(Line) < size_bytes) lines.resize(size_bytes / sizeof(Line));
+  return reinterpret_cast<std::byte*>(lines.data());
+}
+
+/// Does the work at once, so there is never anything to wait for.
+class CpuQueue final : public runtime::Queue {
+ public:
+  void launch(const runtime::LoadedKernel& loaded, std::int64_t group_count,
+              std::span<const std::uint64_t> arguments) override {
+    const auto& kernel = static_cast<const CpuKernel&>(loaded);
+    // A thread takes a run of groups, so that it streams through memory and touches new pages alone.
+    const std::int64_t run = ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count()));
+    runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), [&](std::size_t task) {
+      std::byte* scratch = thread_scratch(kernel.scratch_bytes);
+      const std::int64_t first = static_cast<std::int64_t>(task) * run;
+      for (std::int64_t group = first; group < std::min(first + run, group_count); ++group) {
+        (*kernel.function)(arguments.data(), group, scratch);
+      }
+    });
+  }
+
+  void matmul(const runtime::MatmulCall& call) override { blas_matmul(call); }
+
+  void upload(Address destination, std::span<const std::byte> source) override {
+    std::memcpy(host_pointer(destination), source.data(), source.size());
+  }
+
+  void download(std::span<std::byte> destination, Address source) override {
+    std::memcpy(destination.data(), host_pointer(source), destination.size());
+  }
+
+  Mark mark() override { return 1; }
+  void wait(Mark /*mark*/) override {}
+};
+
+class CpuBackend final : public runtime::Backend {
+ public:
+  const runtime::DeviceProperties& properties() const override { return properties_; }
+  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CpuQueue>(); }
+
+  Address allocate(runtime::MemorySpace /*space*/, std::size_t size_bytes) override {
+    // Huge pages make the first touch of a large block several times faster.
+    const bool is_large = size_bytes >= 2 * huge_page_bytes;
+    void* block = nullptr;
+    if (posix_memalign(&block, is_large ? huge_page_bytes : runtime::allocation_alignment_bytes, size_bytes) != 0)
+      return 0;
+    if (is_large) madvise(block, size_bytes, MADV_HUGEPAGE);
+    return reinterpret_cast<Address>(block);
+  }
+
+  void release(runtime::MemorySpace /*space*/, Address address, std::size_t /*size_bytes*/) noexcept override {
+    std::free(host_pointer(address));
+  }
+
+  std::string emit(const ir::Kernel& kernel) const override { return emit_llvm(kernel); }
+  std::string compiler_identity() override { return Jit::get().identity(); }
+  std::string compile(const std::string& source) override { return Jit::get().compile(source); }
+
+  std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
+    return std::make_unique<CpuKernel>(Jit::get().link(binary), scratch_bytes(kernel));
+  }
+
+ private:
+  runtime::DeviceProperties properties_{formatted("{}, {} threads", processor_name(), runtime::thread_count()),
+                                        runtime::host_memory_bytes(), true, host_target()};
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Backend> make_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace tenure::cpu

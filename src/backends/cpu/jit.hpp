@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "backends/cpu/llvm_api.hpp"
+#include "backends/cpu/llvm_emitter.hpp"
+
+namespace tenure::cpu {
+
+/// Compiles LLVM IR for the host, and links the result into the process. Thread-safe.
+class Jit {
+ public:
+  /// Loads LLVM at the first call.
+  static Jit& get();
+
+  const std::string& identity() const { return identity_; }
+  /// A symbol's name, a zero byte, and an object file that defines the symbol.
+  std::string compile(const std::string& source) const;
+  /// The code stays in the process for as long as the pointer lives.
+  std::shared_ptr<const KernelFunction> link(const std::string& binary);
+
+ private:
+  using Ref = LlvmApi::Ref;
+
+  struct Linked {
+    Ref tracker = nullptr;
+    KernelFunction function = nullptr;
+    int users = 0;
+  };
+
+  Jit();
+  std::string take_message(char* message) const;
+  void check(Ref error, std::string_view action) const;
+  Linked add_object(const std::string& symbol, std::string_view object);
+  void remove_object(Ref tracker) const noexcept;
+
+  const LlvmApi& llvm_ = LlvmApi::get();
+  std::string triple_ = take_message(llvm_.GetDefaultTargetTriple());
+  std::string cpu_ = take_message(llvm_.GetHostCPUName());
+  std::string features_ = take_message(llvm_.GetHostCPUFeatures());
+  std::string identity_;
+  Ref target_ = nullptr;
+  Ref jit_ = nullptr;
+  std::mutex mutex_;
+  /// By symbol, which may be defined only once at a time.
+  std::map<std::string, Linked> linked_;
+};
+
+}  // namespace tenure::cpu

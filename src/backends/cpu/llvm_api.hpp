@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/vendor_library.hpp"
+
+namespace tenure::cpu {
+
+/// The part of LLVM's C API that Tenure calls, which is the same in versions 15 to 19. It is declared here so that the
+/// build needs no LLVM. Each member is the function of the same name behind the prefix `LLVM`.
+struct LlvmApi {
+  /// Any of LLVM's opaque references. A function that returns an error returns null for success.
+  using Ref = void*;
+
+  static constexpr int code_level_default = 2;
+  static constexpr int relocation_default = 0;
+  static constexpr int code_model_jit_default = 1;
+  static constexpr int file_type_object = 1;
+
+  /// Loads LLVM and starts the host's target, once. Throws DeviceError if there is no LLVM.
+  static const LlvmApi& get();
+
+  VendorLibrary library;
+
+  void (*DisposeMessage)(char*) = library["LLVMDisposeMessage"];
+  char* (*GetErrorMessage)(Ref error) = library["LLVMGetErrorMessage"];
+  void (*DisposeErrorMessage)(char*) = library["LLVMDisposeErrorMessage"];
+  void (*ConsumeError)(Ref error) = library["LLVMConsumeError"];
+
+  Ref (*CreateMemoryBufferWithMemoryRangeCopy)(const char* data, std::size_t size,
+                                               const char* name) = library["LLVMCreateMemoryBufferWithMemoryRangeCopy"];
+  const char* (*GetBufferStart)(Ref buffer) = library["LLVMGetBufferStart"];
+  std::size_t (*GetBufferSize)(Ref buffer) = library["LLVMGetBufferSize"];
+  void (*DisposeMemoryBuffer)(Ref buffer) = library["LLVMDisposeMemoryBuffer"];
+
+  Ref (*ContextCreate)() = library["LLVMContextCreate"];
+  void (*ContextDispose)(Ref context) = library["LLVMContextDispose"];
+  int (*ParseIRInContext)(Ref context, Ref owned_buffer, Ref* module, char** message) = library["LLVMParseIRInContext"];
+  Ref (*GetNamedFunction)(Ref module, const char* name) = library["LLVMGetNamedFunction"];
+  void (*SetValueName2)(Ref value, const char* name, std::size_t size) = library["LLVMSetValueName2"];
+  void (*SetTarget)(Ref module, const char* triple) = library["LLVMSetTarget"];
+  void (*SetModuleDataLayout)(Ref module, Ref layout) = library["LLVMSetModuleDataLayout"];
+
+  char* (*GetDefaultTargetTriple)() = library["LLVMGetDefaultTargetTriple"];
+  char* (*GetHostCPUName)() = library["LLVMGetHostCPUName"];
+  char* (*GetHostCPUFeatures)() = library["LLVMGetHostCPUFeatures"];
+  int (*GetTargetFromTriple)(const char* triple, Ref* target, char** message) = library["LLVMGetTargetFromTriple"];
+  Ref (*CreateTargetMachine)(Ref target, const char* triple, const char* cpu, const char* features, int level,
+                             int relocation, int code_model) = library["LLVMCreateTargetMachine"];
+  void (*DisposeTargetMachine)(Ref machine) = library["LLVMDisposeTargetMachine"];
+  Ref (*CreateTargetDataLayout)(Ref machine) = library["LLVMCreateTargetDataLayout"];
+  void (*DisposeTargetData)(Ref layout) = library["LLVMDisposeTargetData"];
+  int (*TargetMachineEmitToMemoryBuffer)(Ref machine, Ref module, int file_type, char** message,
+                                         Ref* buffer) = library["LLVMTargetMachineEmitToMemoryBuffer"];
+
+  Ref (*CreatePassBuilderOptions)() = library["LLVMCreatePassBuilderOptions"];
+  void (*DisposePassBuilderOptions)(Ref options) = library["LLVMDisposePassBuilderOptions"];
+  void (*PassBuilderOptionsSetLoopUnrolling)(Ref options, int on) = library["LLVMPassBuilderOptionsSetLoopUnrolling"];
+  void (*PassBuilderOptionsSetLoopVectorization)(Ref options,
+                                                 int on) = library["LLVMPassBuilderOptionsSetLoopVectorization"];
+  void (*PassBuilderOptionsSetLoopInterleaving)(Ref options,
+                                                int on) = library["LLVMPassBuilderOptionsSetLoopInterleaving"];
+  Ref (*RunPasses)(Ref module, const char* passes, Ref machine, Ref options) = library["LLVMRunPasses"];
+
+  Ref (*OrcCreateLLJIT)(Ref* jit, Ref builder) = library["LLVMOrcCreateLLJIT"];
+  Ref (*OrcLLJITGetMainJITDylib)(Ref jit) = library["LLVMOrcLLJITGetMainJITDylib"];
+  char (*OrcLLJITGetGlobalPrefix)(Ref jit) = library["LLVMOrcLLJITGetGlobalPrefix"];
+  Ref (*OrcCreateDynamicLibrarySearchGeneratorForProcess)(Ref* generator, char prefix, void* filter, void* context) =
+      library["LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess"];
+  void (*OrcJITDylibAddGenerator)(Ref dylib, Ref owned_generator) = library["LLVMOrcJITDylibAddGenerator"];
+  Ref (*OrcJITDylibCreateResourceTracker)(Ref dylib) = library["LLVMOrcJITDylibCreateResourceTracker"];
+  Ref (*OrcResourceTrackerRemove)(Ref tracker) = library["LLVMOrcResourceTrackerRemove"];
+  void (*OrcReleaseResourceTracker)(Ref tracker) = library["LLVMOrcReleaseResourceTracker"];
+  Ref (*OrcLLJITAddObjectFileWithRT)(Ref jit, Ref tracker,
+                                     Ref owned_buffer) = library["LLVMOrcLLJITAddObjectFileWithRT"];
+  Ref (*OrcLLJITLookup)(Ref jit, std::uint64_t* address, const char* name) = library["LLVMOrcLLJITLookup"];
+};
+
+}  // namespace tenure::cpu

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "ir/kernel.hpp"
+
+namespace tenure::cpu {
+
+/// The function that the emitted module defines. `scratch` holds the shared arrays.
+using KernelFunction = void (*)(const std::uint64_t* arguments, std::int64_t group, std::byte* scratch);
+inline constexpr const char* kernel_symbol = "kernel";
+
+/// The size that `scratch` must have. It must start on a multiple of 64.
+std::size_t scratch_bytes(const ir::Kernel& kernel);
+
+/// LLVM IR, as text that LLVM 15 and later read, for a lowered kernel with one item a group.
+std::string emit_llvm(const ir::Kernel& kernel);
+
+}  // namespace tenure::cpu

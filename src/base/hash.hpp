@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "tenure/shape.hpp"
+
+namespace tenure {
+
+/// 128 bits: wide enough to stand for what was hashed, so caches keep no copy of their keys.
+struct Hash {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  std::string hex() const;
+  friend auto operator<=>(const Hash&, const Hash&) = default;
+};
+
+Hash hash_bytes(std::string_view bytes);
+
+/// Collects the fields of a cache key.
+class KeyBuilder {
+ public:
+  KeyBuilder() { words_.reserve(256); }
+
+  template <class... Fields>
+  void add(const Fields&... fields) {
+    (add_one(fields), ...);
+  }
+
+  Hash hash() const {
+    return hash_bytes({reinterpret_cast<const char*>(words_.data()), words_.size() * sizeof(std::uint64_t)});
+  }
+
+ private:
+  template <class T>
+  void add_one(const T& field) {
+    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      words_.push_back(static_cast<std::uint64_t>(field));
+    } else {
+      // The length keeps neighbouring lists apart.
+      words_.push_back(field.size());
+      for (const auto& element : field) add_one(element);
+    }
+  }
+
+  std::vector<std::uint64_t> words_;
+};
+
+}  // namespace tenure

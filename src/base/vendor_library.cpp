@@ -1,0 +1,39 @@
+#include "base/vendor_library.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+
+namespace tenure {
+
+VendorLibrary::VendorLibrary(std::string_view title, const std::vector<std::string>& candidates,
+                             std::string_view remedy) {
+  std::string first_reason;
+  for (const std::string& candidate : candidates) {
+    handle_ = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (handle_ != nullptr) {
+      file_ = candidate;
+      return;
+    }
+    if (first_reason.empty()) first_reason = dlerror();
+  }
+  fail<DeviceError>("{} cannot be loaded ({}); {}", title, first_reason, remedy);
+}
+
+VendorLibrary::Symbol VendorLibrary::operator[](const std::string& name) const {
+  void* address = dlsym(handle_, name.c_str());
+  if (address == nullptr) fail<DeviceError>("{} lacks the function {}: its version is not supported", file_, name);
+  return {address};
+}
+
+std::string VendorLibrary::identity(const std::string& symbol) const {
+  Dl_info info{};
+  if (dladdr((*this)[symbol].address, &info) == 0) return file_;
+  std::error_code ignored;
+  const std::filesystem::path path = std::filesystem::canonical(info.dli_fname, ignored);
+  return formatted("{} ({} bytes)", path.string(), std::filesystem::file_size(path, ignored));
+}
+
+}  // namespace tenure

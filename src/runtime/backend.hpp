@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "ir/graph.hpp"
+#include "ir/kernel.hpp"
+#include "ir/target.hpp"
+#include "runtime/graph_program.hpp"
+
+// All that a back end implements. Pools, caches, counters, fusion and schedules are shared, and sit above this.
+
+namespace tenure::runtime {
+
+/// A place in device memory. Byte offsets may be added to it.
+using Address = std::uint64_t;
+
+/// Allocations start on a multiple of this, and their sizes are multiples of it.
+inline constexpr std::size_t allocation_alignment_bytes = 256;
+
+struct DeviceProperties {
+  std::string description;
+  std::uint64_t memory_bytes = 0;
+  /// Whether an Address is a host pointer, and work is done by the time that the queue's method returns.
+  bool is_host = false;
+  ir::Target target;
+};
+
+/// A kernel that is ready to launch. Destroying it is safe while launches are in flight.
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+};
+
+/// A batch of matrices as BLAS takes them: rows are packed, or columns are if `transposed`.
+struct MatrixOperand {
+  Address address = 0;
+  bool transposed = false;
+  /// Elements from one row (or column) to the next, and from one matrix to the next.
+  std::int64_t leading_stride = 0;
+  std::int64_t batch_stride = 0;
+};
+
+/// `batch` products of (m, k) and (k, n), into packed row-major results. All but the batch strides fit in 31 bits.
+struct MatmulCall {
+  DType dtype = float32;
+  std::int64_t batch = 1;
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  MatrixOperand a = {};
+  MatrixOperand b = {};
+  Address result = 0;
+};
+
+/// Runs work in the order given. Any thread may call it. Host memory that a copy uses must stay valid, and untouched,
+/// until a later mark has been waited for.
+class Queue {
+ public:
+  /// Marks rise.
+  using Mark = std::uint64_t;
+
+  virtual ~Queue() = default;
+
+  virtual void launch(const LoadedKernel& kernel, std::int64_t group_count,
+                      std::span<const std::uint64_t> arguments) = 0;
+  /// Only where the target has `library_matmul`.
+  virtual void matmul(const MatmulCall& call) = 0;
+  virtual void upload(Address destination, std::span<const std::byte> source) = 0;
+  virtual void download(std::span<std::byte> destination, Address source) = 0;
+  /// Names the work given so far.
+  virtual Mark mark() = 0;
+  /// Returns when that work is done, and throws if it failed.
+  virtual void wait(Mark mark) = 0;
+
+  void finish() { wait(mark()); }
+};
+
+enum class MemorySpace : std::uint8_t {
+  Device,
+  /// Host memory that the queue copies at full speed. Its Address is a host pointer.
+  Staging,
+};
+
+/// One device. Any thread may call it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const DeviceProperties& properties() const = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+
+  /// Returns 0 if there is too little memory.
+  virtual Address allocate(MemorySpace space, std::size_t size_bytes) = 0;
+  /// No queued work may still use the memory.
+  virtual void release(MemorySpace space, Address address, std::size_t size_bytes) noexcept = 0;
+
+  /// The source for a lowered kernel: a pure function of the kernel and the target.
+  virtual std::string emit(const ir::Kernel& kernel) const = 0;
+  /// Everything but the source that decides what `compile` gives: the compiler, its version, options and target.
+  virtual std::string compiler_identity() = 0;
+  /// A binary that a later process can load.
+  virtual std::string compile(const std::string& source) = 0;
+  virtual std::unique_ptr<LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) = 0;
+
+  /// The second seam. A back end that compiles whole tensors takes the graph here, before fusion. One that returns
+  /// null is given kernels.
+  virtual std::unique_ptr<GraphProgram> compile_graph(const ir::Graph& /*graph*/) { return nullptr; }
+};
+
+/// The host pointer behind an Address in host memory.
+template <class T = std::byte>
+T* host_pointer(Address address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace tenure::runtime

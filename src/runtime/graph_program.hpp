@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/dtype.hpp"
+
+namespace tenure::runtime {
+
+class Buffer;
+class Context;
+
+/// What one node of an ir::Graph has at run time.
+struct Slot {
+  /// Given for an Input. Set for an output, and for a node with `keep` that the program happens to store.
+  std::shared_ptr<const Buffer> buffer;
+  /// Given for a Scalar.
+  Bits scalar = 0;
+  bool keep = false;
+};
+
+/// An ir::Graph, made ready to run many times on new inputs and scalars.
+class GraphProgram {
+ public:
+  virtual ~GraphProgram() = default;
+
+  /// Queues the work. There is one slot for each node. The caller holds the context's evaluation lock.
+  virtual void run(Context& context, std::vector<Slot>& slots) = 0;
+  /// What `run` does, for people.
+  virtual std::string describe() const = 0;
+};
+
+}  // namespace tenure::runtime

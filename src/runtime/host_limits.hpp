@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tenure::runtime {
+
+/// The cores that affinity and the cgroup's quota allow this process.
+std::size_t available_cores();
+
+/// The host's memory and swap.
+std::uint64_t host_memory_bytes();
+
+}  // namespace tenure::runtime

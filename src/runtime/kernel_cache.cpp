@@ -1,0 +1,36 @@
+#include "runtime/kernel_cache.hpp"
+
+#include "base/format.hpp"
+#include "runtime/disk_cache.hpp"
+#include "tenure/version.hpp"
+
+namespace tenure::runtime {
+
+std::shared_ptr<const LoadedKernel> KernelCache::get(const Hash& structure,
+                                                     const std::function<ir::Kernel()>& generate) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<const LoadedKernel> kernel = loaded_.find(structure);
+  if (kernel) {
+    ++counters_.cache_hits;
+  } else {
+    kernel = build(generate());
+    loaded_.insert(structure, kernel);
+  }
+  return kernel;
+}
+
+std::shared_ptr<const LoadedKernel> KernelCache::build(const ir::Kernel& kernel) {
+  const std::string source = backend_.emit(kernel);
+  const Hash key = hash_bytes(formatted("{}\n{}\n{}", version(), backend_.compiler_identity(), source));
+  std::optional<std::string> binary = read_cached_binary(key);
+  if (binary) {
+    ++counters_.cache_hits;
+  } else {
+    binary = backend_.compile(source);
+    ++counters_.compiles;
+    write_cached_binary(key, *binary);
+  }
+  return backend_.load(*binary, kernel);
+}
+
+}  // namespace tenure::runtime

@@ -1,0 +1,116 @@
+#include "runtime/thread_pool.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "runtime/host_limits.hpp"
+
+namespace tenure::runtime {
+namespace {
+
+std::size_t configured_thread_count() {
+  constexpr std::size_t max_threads = 1024;
+  const std::optional<std::string> text = environment_variable("TENURE_THREADS");
+  if (!text) return std::min(available_cores(), max_threads);
+  std::size_t count = 0;
+  const char* end = text->data() + text->size();
+  const auto [stop, error] = std::from_chars(text->data(), end, count);
+  if (error != std::errc() || stop != end || count < 1 || count > max_threads) {
+    fail<ValueError>("TENURE_THREADS must be a whole number from 1 to {}, not '{}'", max_threads, *text);
+  }
+  return count;
+}
+
+/// One call of parallel_for.
+struct Job {
+  std::size_t count;
+  const std::function<void(std::size_t)>& task;
+  std::atomic<std::size_t> next = 0;
+  /// These two are guarded by the pool's mutex.
+  std::size_t busy_workers = 0;
+  std::exception_ptr error = nullptr;
+};
+
+/// The caller works on its own job and waits only for workers that have joined it, so a job ends even if every worker
+/// is asleep, or busy with another thread's job.
+class ThreadPool {
+ public:
+  explicit ThreadPool(std::size_t worker_count) {
+    try {
+      for (std::size_t i = 0; i < worker_count; ++i) std::thread([this] { serve(); }).detach();
+    } catch (const std::system_error&) {
+      // At the process's limit of threads: fewer workers give the same results.
+    }
+  }
+
+  void run(Job& job) {
+    std::unique_lock lock(mutex_);
+    open_jobs_.push_back(&job);
+    lock.unlock();
+    job_opened_.notify_all();
+    lock.lock();
+    work_on(job, lock);
+    worker_left_.wait(lock, [&] { return job.busy_workers == 0; });
+    if (job.error) std::rethrow_exception(job.error);
+  }
+
+ private:
+  [[noreturn]] void serve() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      job_opened_.wait(lock, [&] { return !open_jobs_.empty(); });
+      Job& job = *open_jobs_.front();
+      ++job.busy_workers;
+      work_on(job, lock);
+      if (--job.busy_workers == 0) worker_left_.notify_all();
+    }
+  }
+
+  void work_on(Job& job, std::unique_lock<std::mutex>& lock) {
+    lock.unlock();
+    std::exception_ptr error;
+    try {
+      for (std::size_t index = job.next++; index < job.count; index = job.next++) job.task(index);
+    } catch (...) {
+      error = std::current_exception();
+      job.next = job.count;
+    }
+    lock.lock();
+    if (!job.error) job.error = error;
+    std::erase(open_jobs_, &job);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable job_opened_;
+  std::condition_variable worker_left_;
+  std::vector<Job*> open_jobs_;
+};
+
+}  // namespace
+
+std::size_t thread_count() {
+  static const std::size_t count = configured_thread_count();
+  return count;
+}
+
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
+  if (count <= 1 || thread_count() == 1) {
+    for (std::size_t index = 0; index < count; ++index) task(index);
+    return;
+  }
+  // Never destroyed: the workers sleep in it until the process ends.
+  static ThreadPool& pool = *new ThreadPool(thread_count() - 1);
+  Job job{count, task};
+  pool.run(job);
+}
+
+}  // namespace tenure::runtime
