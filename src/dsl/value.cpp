@@ -153,6 +153,14 @@ Value extract(const Value& vector, int lane) {
   return vector.lanes() == 1 ? vector : emit(Op::Extract, {vector.dtype()}, {vector}, static_cast<std::uint64_t>(lane));
 }
 
+Value pack(const std::vector<Value>& scalars) {
+  const ir::Type type{scalars[0].dtype(), static_cast<int>(scalars.size())};
+  Value vector = scalars[0].as(type);
+  for (std::size_t lane = 1; lane < scalars.size(); ++lane)
+    vector = emit(Op::Insert, type, {vector, scalars[lane]}, lane);
+  return vector;
+}
+
 Value any_lane(const Value& mask) { return mask.lanes() == 1 ? mask : emit(Op::AnyLane, {bool_}, {mask}); }
 Value lanes_xor(const Value& vector, int distance) { return exchange_lanes(Op::LanesXor, vector, distance); }
 Value lanes_up(const Value& vector, int distance) { return exchange_lanes(Op::LanesUp, vector, distance); }

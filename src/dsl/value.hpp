@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <variant>
+#include <vector>
 
 #include "base/dtype.hpp"
 #include "ir/kernel.hpp"
@@ -99,6 +100,8 @@ Value bitcast(const Value& x, DType dtype);
 /// 0, 1, 2, ... in the lanes.
 Value lane_ids(ir::Type type);
 Value extract(const Value& vector, int lane);
+/// A vector of these scalars.
+Value pack(const std::vector<Value>& scalars);
 /// Whether any lane is true: a scalar.
 Value any_lane(const Value& mask);
 /// Lane `i` gets the value of lane `i ^ distance`.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/shape.hpp"
+#include "ir/layout.hpp"
 #include "ir/op.hpp"
 
 namespace tenure::ir {
@@ -18,11 +19,14 @@ enum class NodeKind : std::uint8_t {
   Scalar,
   /// Each element's row-major position, as `int64`.
   Iota,
-  /// Element `i` is the element of the input at row-major position `offset + dot(strides, i)`.
+  /// The elements of the input at the row-major positions that `layout` gives.
   View,
   /// `op` on the inputs, which broadcast to the node's shape.
   Elementwise,
-  /// `reducer` over `axes` of the input. The shape may keep those axes with extent 1, or drop them.
+  /// The elements of the first input, which is no view, at the row-major positions that the second holds. Those must
+  /// be in range.
+  Gather,
+  /// `reducer` over `axes` of the input, none of extent 1. The shape may keep those axes with extent 1, or drop them.
   Reduce,
   /// The running `reducer` along the one axis in `axes`, the element itself included.
   Scan,
@@ -47,8 +51,7 @@ struct Operation {
   Op op = Op::Copy;
   Reducer reducer = Reducer::Sum;
   AxisMask axes = 0;
-  Shape strides = {};
-  std::int64_t offset = 0;
+  Layout layout = {};
 };
 
 inline constexpr std::size_t max_inputs = 3;

@@ -12,6 +12,8 @@ struct Target {
   int subgroup_size = 1;
   /// The width of vector arithmetic. With 0, only loads and stores take vectors, and those must be aligned.
   int vector_bytes = 0;
+  /// Whether a masked access to a vector costs about as much as a plain one.
+  bool cheap_masks = false;
   std::int64_t shared_bytes = 0;
   /// Whether Op::Fma exists, with one rounding.
   bool fused_multiply_add = false;

@@ -36,6 +36,7 @@ ir::Target host_target() {
   ir::Target target{.vector_bytes = 16, .shared_bytes = 512 << 10, .fused_multiply_add = true, .library_matmul = true};
 #if defined(__x86_64__)
   target.vector_bytes = __builtin_cpu_supports("avx512bw") ? 64 : __builtin_cpu_supports("avx2") ? 32 : 16;
+  target.cheap_masks = __builtin_cpu_supports("avx512bw");
   target.fused_multiply_add = __builtin_cpu_supports("fma");
 #endif
   return target;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/shape.hpp"
+
+namespace tenure::ir {
+
+/// Maps the index `i` to the position `offset + dot(strides, i)`, in elements. Strides that are left out are 0.
+struct Layout {
+  Shape strides = {};
+  std::int64_t offset = 0;
+
+  std::int64_t stride(std::size_t axis) const { return axis < strides.size() ? strides[axis] : 0; }
+  void set_stride(std::size_t axis, std::int64_t stride);
+  /// The axes along which the position changes.
+  AxisMask moving_axes() const;
+
+  friend bool operator==(const Layout& a, const Layout& b);
+};
+
+/// Row-major order. An axis of extent 1 has the stride 0, here and in every layout that `compose` gives.
+Layout packed_layout(const Shape& shape);
+/// Whether the layout is row-major order from some offset on.
+bool is_packed(const Shape& shape, const Layout& layout);
+/// Reads a packed tensor of shape `from` as if it had been broadcast to `to`.
+Layout broadcast_layout(const Shape& from, const Shape& to);
+
+/// `outer` takes an index within `extents` to a row-major position within `shape`, and `inner` takes the index at that
+/// position further. The result does both at once. There is none if an axis of `outer` runs across axes that `inner`
+/// keeps apart, as flattening a transpose does.
+std::optional<Layout> compose(const Shape& extents, const Layout& outer, const Shape& shape, const Layout& inner);
+
+}  // namespace tenure::ir

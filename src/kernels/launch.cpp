@@ -1,0 +1,146 @@
+// Chooses the schedule for a region, and whether to cut its row into chunks.
+#include "kernels/launch.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernels/schedules.hpp"
+
+namespace tenure::kernels {
+namespace {
+
+/// Calls `visit` for each access to memory that is made at every step along the row.
+template <class Visit>
+void for_each_row_access(const Region& region, Visit visit) {
+  for (const Access& access : region.accesses) {
+    const bool moves_along_row = (access.layout.moving_axes() & region.mask_of(AxisRole::Row)) != 0;
+    if (access.kind != AccessKind::Position && moves_along_row) visit(access);
+  }
+}
+
+/// Whether lanes do better along the row than along the innermost outer axis.
+bool lanes_follow_row(const Region& region, const ir::Target& target) {
+  const std::size_t row = region.axes_of(AxisRole::Row).back();
+  const std::size_t column = region.axes_of(AxisRole::Outer).back();
+  // So few columns would leave most of a vector empty. A group fills up with further lines instead.
+  if (region.axes[column].extent <= (target.has_groups() ? 1 : 4)) return true;
+  // A lane costs the bytes between it and the next, up to a cache line.
+  const auto cost_along = [&](std::size_t axis) {
+    std::int64_t bytes = 0;
+    for_each_row_access(region, [&](const Access& access) {
+      const auto size = static_cast<std::int64_t>(itemsize(access.dtype));
+      bytes += std::min<std::int64_t>(std::abs(access.layout.stride(axis)), 64 / size) * size;
+    });
+    return bytes;
+  };
+  return cost_along(row) <= cost_along(column);
+}
+
+/// Whether the row's steps read something new for each column, and not only the same values for all of them.
+bool streams_columns(const Region& region) {
+  const std::size_t column = region.axes_of(AxisRole::Outer).back();
+  bool streams = false;
+  for_each_row_access(region, [&](const Access& access) { streams = streams || access.layout.stride(column) != 0; });
+  return streams;
+}
+
+/// 32-bit arithmetic is much cheaper on a GPU. The margin is for the items that are out of range.
+DType index_dtype(const Region& region, const ir::Target& target) {
+  constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 24);
+  std::int64_t largest =
+      std::max(region.count_of(AxisRole::Outer) * region.count_of(AxisRole::Chunk), region.count_of(AxisRole::Row));
+  for (const Access& access : region.accesses) {
+    std::int64_t reach = access.kind == AccessKind::Position ? std::abs(access.layout.offset) : 0;
+    for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
+      reach += std::abs(access.layout.stride(axis)) * (region.axes[axis].extent - 1);
+    }
+    largest = std::max(largest, reach);
+  }
+  return target.has_groups() && largest < limit ? int32 : int64;
+}
+
+/// Short loops are unrolled, as far as the code stays small.
+AxisMask fixed_axes(const Region& region, bool row_is_serial) {
+  constexpr std::int64_t max_unrolled_cost = 1024;
+  AxisMask fixed = 0;
+  std::int64_t cost = body_cost(region);
+  const auto fix_if_small = [&](AxisMask axes) {
+    const std::int64_t count = region.count_of(axes);
+    if (count > max_short_row || cost * count > max_unrolled_cost) return;
+    fixed |= axes;
+    cost *= count;
+  };
+  for (const Expr& expr : region.exprs) fix_if_small(expr.nested_axes);
+  if (row_is_serial) fix_if_small(region.mask_of(AxisRole::Row));
+  return fixed;
+}
+
+class Planner {
+ public:
+  Planner(const ir::Target& target, const NewSlot& new_slot) : target_(target), new_slot_(new_slot) {}
+
+  /// It recurses once for each level of chunks, and each level shortens the row at least sixty-fold.
+  void plan(Region whole) {
+    Region region = normalize(std::move(whole));
+    if (region.count_of(AxisRole::Row) <= max_short_row) {
+      const SchedulePair& schedule = wants_tiles(region) ? transpose_schedule : map_schedule;
+      add(std::move(region), schedule);
+    } else if (find_scan(region) != nullptr) {
+      plan_scan(std::move(region));
+    } else {
+      plan_reduction(std::move(region));
+    }
+  }
+
+  std::vector<Launch> launches;
+
+ private:
+  void plan_reduction(Region region) {
+    const std::int64_t length = region.count_of(AxisRole::Row);
+    const bool along_row = lanes_follow_row(region, target_);
+    const bool has_passes = row_passes(region).size() > 1;
+    if (!along_row && length <= max_serial_row && (has_passes || !streams_columns(region))) {
+      return add(std::move(region), map_schedule);
+    }
+    if (has_passes) return add(std::move(region), row_schedule);
+
+    const SchedulePair& schedule = along_row ? row_schedule : column_schedule;
+    const std::int64_t chunk = along_row ? row_chunk_length(region, target_) : column_chunk_length(region, target_);
+    if (chunk >= length) return add(std::move(region), schedule);
+    SplitReduction split = split_reduction(region, {chunk, along_row}, new_slot_);
+    add(std::move(split.partials), schedule);
+    plan(std::move(split.rest));
+  }
+
+  void plan_scan(Region region) {
+    const bool along_row = lanes_follow_row(region, target_);
+    const SchedulePair& schedule = along_row ? scan_schedule : map_schedule;
+    const std::int64_t chunk = along_row ? scan_chunk_length(target_) : max_serial_row / 2;
+    if (region.count_of(AxisRole::Row) <= 2 * chunk) return add(std::move(region), schedule);
+    SplitScan split = split_scan(region, {chunk, along_row}, new_slot_);
+    add(std::move(split.totals), along_row ? row_schedule : column_schedule);
+    plan(std::move(split.carries));
+    add(std::move(split.chunks), schedule);
+  }
+
+  void add(Region region, const SchedulePair& schedule) {
+    Launch launch{std::move(region), &schedule.on(target_)};
+    launch.tuning.index = index_dtype(launch.region, target_);
+    launch.tuning.fixed_axes = fixed_axes(launch.region, &schedule == &map_schedule);
+    launch.schedule->configure(launch, target_);
+    launches.push_back(std::move(launch));
+  }
+
+  const ir::Target& target_;
+  const NewSlot& new_slot_;
+};
+
+}  // namespace
+
+std::vector<Launch> plan_launches(Region region, const ir::Target& target, const NewSlot& new_slot) {
+  Planner planner(target, new_slot);
+  planner.plan(std::move(region));
+  return std::move(planner.launches);
+}
+
+}  // namespace tenure::kernels

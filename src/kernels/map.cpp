@@ -1,0 +1,114 @@
+#include <algorithm>
+#include <bit>
+
+#include "kernels/schedules.hpp"
+#include "kernels/serial.hpp"
+#include "kernels/teams.hpp"
+#include "kernels/vector_loops.hpp"
+
+namespace tenure::kernels {
+namespace {
+
+using dsl::Value;
+
+/// The chunks of a scan are as independent as its rows.
+AxisList parallel_axes(const Region& region) {
+  AxisList axes = region.axes_of(AxisRole::Chunk);
+  for (const std::size_t axis : region.axes_of(AxisRole::Outer)) axes.push_back(axis);
+  return axes;
+}
+
+std::int64_t parallel_count(const Region& region) {
+  return region.count_of(AxisRole::Chunk) * region.count_of(AxisRole::Outer);
+}
+
+void configure_loops(Launch& launch, const ir::Target& target) {
+  const Region& region = launch.region;
+  tune_vectors(launch, target, parallel_axes(region).back());
+  const std::int64_t row_length = std::min(region.count_of(AxisRole::Row), max_serial_row);
+  // A multiple of every lane count, so that only the ends of lines need a mask.
+  const std::int64_t positions_per_task = round_up(task_elements / row_length, 64);
+  launch.group_count = ceil_div(parallel_count(region), positions_per_task);
+  launch.parameters = {positions_per_task};
+}
+
+void trace_loops(const Frame& frame, const Tuning& tuning) {
+  const Value& positions_per_task = frame.parameter(0);
+  const AxisList axes = parallel_axes(frame.region());
+  const Value begin = dsl::group_id(frame.index()) * positions_per_task;
+  for_each_vector(Point(frame), axes, {begin, lesser(begin + positions_per_task, frame.count(axes))}, tuning,
+                  [](Point& point, const Value& /*position*/) { run_serially(point); });
+}
+
+/// The reads along a short, unrolled axis that an item can make as vectors.
+std::vector<std::size_t> find_vector_rows(const Region& region, AxisMask fixed_axes) {
+  std::vector<std::size_t> found;
+  for (std::size_t id = 0; id < region.accesses.size(); ++id) {
+    const Access& access = region.accesses[id];
+    const auto has_vectors = [&](std::size_t axis) {
+      return region.axes[axis].extent % group_vector_lanes == 0 && is_aligned(region, access, axis);
+    };
+    if (access.kind == AccessKind::Read && std::ranges::any_of(axes_in(fixed_axes), has_vectors)) found.push_back(id);
+  }
+  return found;
+}
+
+// A group covers a block of lines: `width` items along each line, and as many lines as that leaves items for.
+void configure_groups(Launch& launch, const ir::Target& target) {
+  const Region& region = launch.region;
+  Tuning& tuning = launch.tuning;
+  const std::size_t inner = parallel_axes(region).back();
+  const std::int64_t line_length = region.axes[inner].extent;
+  const bool has_loops = (region.mask_of(AxisRole::Row) | region.mask_of(AxisRole::Nested)) != 0;
+  const bool is_light = !has_loops && body_cost(region) <= 64;
+
+  tuning.group_size = default_group_size(target);
+  // Short, light loops can afford a vector in each of their steps; the rest need the items more.
+  tuning.lanes = is_light || (has_loops && region.count_of(AxisRole::Row) <= max_short_row && body_cost(region) <= 16)
+                     ? aligned_lanes(region, inner)
+                     : 1;
+  tuning.unroll = !is_light ? 1 : tuning.lanes > 1 ? 2 : 4;
+  tuning.vector_rows = find_vector_rows(region, tuning.fixed_axes);
+
+  const std::int64_t per_item = std::int64_t{tuning.lanes} * tuning.unroll;
+  const int width = power_of_two_for(ceil_div(line_length, per_item), 1, tuning.group_size);
+  const std::int64_t groups_per_line = ceil_div(line_length, width * per_item);
+  launch.group_count = groups_per_line * ceil_div(parallel_count(region) / line_length, tuning.group_size / width);
+  launch.parameters = {std::countr_zero(static_cast<unsigned>(width)), groups_per_line};
+}
+
+void trace_groups(const Frame& frame, const Tuning& tuning) {
+  AxisList lines = parallel_axes(frame.region());
+  const std::size_t inner = lines.back();
+  lines.pop_back();
+
+  Value width = tuning.group_size;
+  Value column = dsl::item_id(frame.index());
+  Value block = dsl::group_id(frame.index());
+  Point line(frame);
+  if (!lines.empty()) {
+    const Value& log_width = frame.parameter(0);
+    const Value& groups_per_line = frame.parameter(1);
+    const Value position = block / groups_per_line * (width >> log_width) + (column >> log_width);
+    line = line.at(lines, position).only_if(position < frame.count(lines));
+    width = Value(1) << log_width;
+    column = column & (width - 1);
+    block = block % groups_per_line;
+  }
+
+  ExprList results;
+  for (const Output& output : frame.region().outputs) results.push_back(output.expr);
+  std::vector<Point> points;
+  for (int turn = 0; turn < tuning.unroll; ++turn) {
+    const Value position = ((block * tuning.unroll + turn) * width + column) * tuning.lanes;
+    points.push_back(vector_at(line, {inner}, position, frame.extent(inner), tuning.lanes));
+    if (tuning.unroll > 1) points.back().start_reads(results);
+  }
+  for (Point& point : points) run_serially(point);
+}
+
+}  // namespace
+
+const SchedulePair map_schedule = {{"map", configure_loops, trace_loops}, {"map", configure_groups, trace_groups}};
+
+}  // namespace tenure::kernels

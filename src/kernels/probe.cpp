@@ -1,0 +1,18 @@
+#include "kernels/probe.hpp"
+
+#include "dsl/trace.hpp"
+#include "kernels/lower.hpp"
+
+namespace tenure::kernels {
+
+ir::Kernel halving_kernel(const ir::Target& target) {
+  const auto body = [] {
+    const dsl::Array input = dsl::Array::input(float32);
+    const dsl::Array output = dsl::Array::output(float32);
+    const dsl::Value group = dsl::group_id(int32);
+    output.store(group, input.load(group) * 0.5);
+  };
+  return lower(dsl::trace(target, {}, body), target);
+}
+
+}  // namespace tenure::kernels

@@ -1,0 +1,201 @@
+// A group takes one chunk of the row for a block of neighbouring columns, which lie along the innermost outer axis.
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "kernels/schedules.hpp"
+#include "kernels/teams.hpp"
+#include "kernels/vector_loops.hpp"
+
+namespace tenure::kernels {
+namespace {
+
+using dsl::Value;
+
+/// The accumulators of this many columns stay in the first-level cache.
+constexpr std::int64_t task_columns = 1024;
+constexpr int max_group_width = 64;
+
+std::size_t column_axis(const Region& region) { return region.axes_of(AxisRole::Outer).back(); }
+
+void configure_blocks(Launch& launch, std::int64_t block_columns) {
+  const Region& region = launch.region;
+  const std::int64_t columns = region.axes[column_axis(region)].extent;
+  const std::int64_t blocks = ceil_div(columns, block_columns);
+  launch.group_count = region.count_of(AxisRole::Outer) / columns * region.count_of(AxisRole::Chunk) * blocks;
+  launch.parameters = {blocks};
+}
+
+struct Block {
+  explicit Block(const Frame& frame) : axis(column_axis(frame.region())), start(frame) {
+    const Value& blocks = frame.parameter(0);
+    const Value group = dsl::group_id(frame.index());
+    const Value chunk = group / blocks % frame.chunk_count();
+    number = group % blocks;
+    rows = frame.row_range(chunk);
+    start = start.at(frame.region().axes_of(AxisRole::Chunk), chunk)
+                .at(axes_in(axis_bit(axis) - 1), group / blocks / frame.chunk_count());
+  }
+
+  std::size_t axis;
+  /// Has the chunk, and the outer coordinates but the column.
+  Point start;
+  Value number;
+  Range rows;
+};
+
+void configure_loops(Launch& launch, const ir::Target& target) {
+  tune_vectors(launch, target, column_axis(launch.region));
+  configure_blocks(launch, task_columns);
+}
+
+// The columns are the inner loop, so that memory is read in order; their accumulators are arrays.
+void trace_loops(const Frame& frame, const Tuning& tuning) {
+  const Region& region = frame.region();
+  const RowPass pass = row_passes(region)[0];
+  const Block block(frame);
+  const Value first = block.number * task_columns;
+  const Range columns{first, lesser(first + task_columns, frame.extent(block.axis))};
+
+  std::vector<std::pair<Reducer, PartialArray>> sums;
+  for (const Reducer& reducer : reducers_of(region, pass.reductions)) {
+    sums.emplace_back(reducer, PartialArray(reducer.identity(1), task_columns));
+  }
+  dsl::for_range(frame.index(), 0, columns.end - first, tuning.lanes, [&](const Value& column) {
+    for (const auto& [reducer, array] : sums) array.store(column, reducer.identity(tuning.lanes));
+  });
+  for_each_position(block.start, region.axes_of(AxisRole::Row), block.rows, [&](Point& line) {
+    line.prepare(pass.values);
+    for_each_vector(line, {block.axis}, columns, tuning, [&](Point& point, const Value& column) {
+      for (const auto& [reducer, array] : sums) {
+        array.store(column - first, reducer.combine(array.load(column - first, tuning.lanes), reducer.element(point)));
+      }
+    });
+  });
+  for_each_vector(block.start, {block.axis}, columns, tuning, [&](Point& point, const Value& column) {
+    for (const auto& [reducer, array] : sums)
+      point.define(reducer.id(), reducer.result(array.load(column - first, tuning.lanes)));
+    point.store(region.outputs);
+  });
+}
+
+int group_width(const Region& region, int lanes) {
+  return power_of_two_for(ceil_div(region.axes[column_axis(region)].extent, lanes), 1, max_group_width);
+}
+
+// A group is `width` items along the columns, by as many lines as that leaves items for. The lines take turns.
+void configure_groups(Launch& launch, const ir::Target& target) {
+  const Region& region = launch.region;
+  Tuning& tuning = launch.tuning;
+  const bool is_light = body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0;
+  tuning.group_size = default_group_size(target);
+  tuning.lanes = is_light ? aligned_lanes(region, column_axis(region)) : 1;
+  tuning.unroll = is_light ? 4 : 1;
+  const int width = group_width(region, tuning.lanes);
+  configure_blocks(launch, std::int64_t{width} * tuning.lanes);
+  launch.parameters.push_back(std::countr_zero(static_cast<unsigned>(width)));
+}
+
+/// Combines the partials of a group's lines, in a tree in shared memory. Reductions of equal dtypes share an array,
+/// which bounds the memory however many of them there are.
+class LineCombiner {
+ public:
+  LineCombiner(const Value& item, const Value& width, int group_size)
+      : item_(item), width_(width), group_size_(group_size) {}
+
+  /// The result is right in the first line.
+  Value combine(const Reducer& reducer, const Partial& own) {
+    const std::pair key(own.value.dtype(), own.position.is_literal() ? bool_ : own.position.dtype());
+    const PartialArray& array = arrays_.try_emplace(key, own, group_size_).first->second;
+    // Items read only their own places after the last barrier, so the next use may begin at once.
+    array.store(item_, own);
+    dsl::barrier();
+    const dsl::Variable half(dsl::constant(item_.dtype(), group_size_ / 2));
+    dsl::while_loop([&] { return half.get() >= width_; },
+                    [&] {
+                      dsl::if_then(item_ < half.get(), [&] {
+                        array.store(item_, reducer.combine(array.load(item_), array.load(item_ + half.get())));
+                      });
+                      dsl::barrier();
+                      half.set(half.get() >> 1);
+                    });
+    return reducer.result(array.load(item_));
+  }
+
+ private:
+  Value item_;
+  Value width_;
+  int group_size_;
+  std::map<std::pair<DType, DType>, PartialArray> arrays_;
+};
+
+void trace_groups(const Frame& frame, const Tuning& tuning) {
+  const Region& region = frame.region();
+  const RowPass pass = row_passes(region)[0];
+  const Block block(frame);
+  const Value& log_width = frame.parameter(1);
+  const Value width = Value(1) << log_width;
+  const Value lines = Value(tuning.group_size) >> log_width;
+  const Value item = dsl::item_id(frame.index());
+  const Value line = item >> log_width;
+  Point columns = vector_at(block.start, {block.axis}, (block.number * width + (item & (width - 1))) * tuning.lanes,
+                            frame.extent(block.axis), tuning.lanes);
+  columns.prepare(pass.values);
+
+  const std::vector<Accumulator> accumulators = accumulators_of(region, pass.reductions, tuning.lanes);
+  dsl::for_range(frame.index(), block.rows.begin + line, block.rows.end, lines * tuning.unroll,
+                 [&](const Value& first) {
+                   std::vector<Point> points;
+                   for (int turn = 0; turn < tuning.unroll; ++turn) {
+                     const Value row = first + lines * turn;
+                     points.push_back(columns.at(region.axes_of(AxisRole::Row), row).only_if(row < block.rows.end));
+                     points.back().start_reads(pass.values);
+                   }
+                   for (Point& point : points) {
+                     for (const Accumulator& accumulator : accumulators)
+                       accumulator.add(accumulator.reducer().masked_element(point));
+                   }
+                 });
+
+  LineCombiner combiner(item, width, tuning.group_size);
+  for (const Accumulator& accumulator : accumulators) {
+    const Partial own = accumulator.get();
+    std::vector<Value> results;
+    results.reserve(static_cast<std::size_t>(tuning.lanes));
+    for (int lane = 0; lane < tuning.lanes; ++lane) {
+      results.push_back(
+          combiner.combine(accumulator.reducer(), own.map([&](const Value& part) { return extract(part, lane); })));
+    }
+    columns.define(accumulator.reducer().id(), dsl::pack(results));
+  }
+  columns.only_if(line == 0).store(region.outputs);
+}
+
+bool sums_floats(const Region& region) {
+  return std::ranges::any_of(region.exprs, [](const Expr& expr) {
+    return expr.reduces_row() && expr.reducer == ir::Reducer::Sum && is_float(expr.dtype);
+  });
+}
+
+}  // namespace
+
+std::int64_t column_chunk_length(const Region& region, const ir::Target& target) {
+  const std::int64_t length = region.count_of(AxisRole::Row);
+  const std::int64_t columns = region.count_of(AxisRole::Outer);
+  // The steps of one accumulator. Only rounding errors call for so few of them.
+  const std::int64_t max_steps = sums_floats(region) ? 128 : 16384;
+  std::int64_t chunk = 0;
+  if (target.has_groups()) {
+    constexpr std::int64_t enough_items = 1 << 22;
+    const int lines = default_group_size(target) / group_width(region, aligned_lanes(region, column_axis(region)));
+    chunk = lines * round_up(std::clamp<std::int64_t>(columns * length / enough_items, 16, max_steps), 4);
+  } else {
+    chunk = std::clamp<std::int64_t>(columns * length / task_columns / 256, 128, max_steps);
+  }
+  return length <= 2 * chunk ? length : chunk;
+}
+
+const SchedulePair column_schedule = {{"reduce columns", configure_loops, trace_loops},
+                                      {"reduce columns", configure_groups, trace_groups}};
+
+}  // namespace tenure::kernels

@@ -1,0 +1,202 @@
+#include <algorithm>
+#include <map>
+
+#include "kernels/schedules.hpp"
+#include "kernels/teams.hpp"
+#include "kernels/vector_loops.hpp"
+
+namespace tenure::kernels {
+namespace {
+
+using dsl::Value;
+
+constexpr std::int64_t max_cached_row = 1 << 15;
+/// The most elements of a row that an item keeps in its registers.
+constexpr int max_item_elements = 16;
+
+/// Costly values of the row that one pass computes and a later one needs again. They wait in scratch memory.
+class KeptValues {
+ public:
+  KeptValues(const Frame& frame, const std::vector<RowPass>& passes, int lanes) {
+    const Region& region = frame.region();
+    std::int64_t free_bytes = dsl::current_target().shared_bytes;
+    std::map<ExprId, std::size_t> first_pass;
+    for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+      const auto find_needed = [&] {
+        return needed_for(region, passes[pass].values,
+                          [&](ExprId id) { return region.exprs[id].reduces_row() || kept_.contains(id); });
+      };
+      std::vector<bool> needed = find_needed();
+      // Backwards, so that a value is kept in preference to those that it is made from.
+      for (ExprId id = needed.size(); id-- > 0;) {
+        if (!needed[id] || !is_costly_row_value(frame, id) || kept_.contains(id)) continue;
+        const std::size_t first = first_pass.try_emplace(id, pass).first->second;
+        const std::int64_t size_bytes = max_cached_row * static_cast<std::int64_t>(itemsize(region.exprs[id].dtype));
+        if (first == pass || size_bytes > free_bytes) continue;
+        free_bytes -= size_bytes;
+        kept_.emplace(id, Kept{first, dsl::Array::shared(region.exprs[id].dtype, max_cached_row + lanes)});
+        needed = find_needed();
+      }
+    }
+  }
+
+  /// Supplies the values that earlier passes have kept, and keeps those of this pass.
+  void exchange(std::size_t pass, Point& point, const Value& position) const {
+    for (const auto& [id, kept] : kept_) {
+      if (kept.pass < pass) point.define(id, kept.array.load_run(position, point.lanes()));
+    }
+    for (const auto& [id, kept] : kept_) {
+      if (kept.pass != pass) continue;
+      const Value value = point.value(id);
+      kept.array.store(position, value.as({value.dtype(), point.lanes()}));
+    }
+  }
+
+ private:
+  struct Kept {
+    std::size_t pass;
+    dsl::Array array;
+  };
+
+  static bool is_costly_row_value(const Frame& frame, ExprId id) {
+    const Region& region = frame.region();
+    const Expr& expr = region.exprs[id];
+    return expr.kind == ExprKind::Apply && op_cost(expr.op) >= op_cost(ir::Op::Exp) &&
+           (frame.varying(id) & region.mask_of(AxisRole::Row)) != 0 &&
+           (frame.varying(id) & region.mask_of(AxisRole::Nested)) == 0;
+  }
+
+  std::map<ExprId, Kept> kept_;
+};
+
+void configure_loops(Launch& launch, const ir::Target& target) {
+  tune_vectors(launch, target, launch.region.axes_of(AxisRole::Row).back());
+  // Two registers for each accumulator hide the latency of its additions.
+  if (launch.tuning.lanes <= 16 && body_cost(launch.region) <= 32) launch.tuning.lanes *= 2;
+  configure_row_tasks(launch);
+}
+
+void trace_loops(const Frame& frame, const Tuning& tuning) {
+  const Region& region = frame.region();
+  const std::vector<RowPass> passes = row_passes(region);
+  const KeptValues kept(frame, passes, tuning.lanes);
+  for_each_row_of_task(frame, [&](Point& row, const Range& range) {
+    for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+      row.prepare(passes[pass].values);
+      const std::vector<Accumulator> accumulators = accumulators_of(region, passes[pass].reductions, tuning.lanes);
+      for_each_vector(row, region.axes_of(AxisRole::Row), range, tuning, [&](Point& point, const Value& position) {
+        kept.exchange(pass, point, position);
+        for (const Accumulator& accumulator : accumulators)
+          accumulator.add(accumulator.reducer().masked_element(point));
+        point.store(passes[pass].outputs);
+      });
+      for (const Accumulator& accumulator : accumulators) {
+        const Reducer& reducer = accumulator.reducer();
+        row.define(reducer.id(), reducer.result(reducer.fold_lanes(accumulator.get())));
+      }
+    }
+    row.store(outer_outputs(region));
+  });
+}
+
+void configure_groups(Launch& launch, const ir::Target& target) {
+  const Region& region = launch.region;
+  Tuning& tuning = launch.tuning;
+  tune_row_vectors(launch);
+  const std::int64_t length = region.is_chunked() ? region.chunk_length : region.count_of(AxisRole::Row);
+  const std::int64_t vectors = ceil_div(length, tuning.lanes);
+  if (row_passes(region).size() == 1) {
+    tuning.unroll = body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0 ? 4 : 1;
+    return configure_teams(launch, target, vectors <= 128 ? 8 : vectors <= 1024 ? 32 : 256);
+  }
+  // The team holds the whole row.
+  configure_teams(launch, target,
+                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), 4, target.max_group_size));
+  tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
+}
+
+/// Gives every member of a team the combination of all their partials.
+Partial reduce_team(const Reducer& reducer, Partial partial, const TeamMember& member, const Tuning& tuning) {
+  const int span = subgroup_span(tuning);
+  for (int distance = span / 2; distance > 0; distance /= 2) {
+    partial = reducer.combine(partial, partial.map([&](const Value& part) { return items_xor(part, distance); }));
+  }
+  if (span == tuning.team) return partial;
+
+  const PartialArray subgroups(partial, tuning.group_size / span);
+  subgroups.store(member.item / span, partial, (member.item & (span - 1)) == 0);
+  dsl::barrier();
+  const Value first = (member.item - member.rank) / span;
+  partial = subgroups.load(first);
+  for (int next = 1; next < tuning.team / span; ++next)
+    partial = reducer.combine(partial, subgroups.load(first + next));
+  return partial;
+}
+
+void trace_groups(const Frame& frame, const Tuning& tuning) {
+  const Region& region = frame.region();
+  const std::vector<RowPass> passes = row_passes(region);
+  TeamMember member(frame, tuning);
+  std::vector<Point> points;
+  const auto take_vectors = [&](const Value& position) {
+    points.clear();
+    for (int turn = 0; turn < tuning.unroll; ++turn) points.push_back(member.vector(position, turn));
+  };
+  // With several passes the points last from one to the next, and with them every value that was read or computed.
+  const bool holds_row = passes.size() > 1;
+  member.row.prepare(passes[0].values);
+  if (holds_row) take_vectors(member.range.begin);
+
+  for (const RowPass& pass : passes) {
+    const std::vector<Accumulator> accumulators = accumulators_of(region, pass.reductions, tuning.lanes);
+    const auto visit_points = [&] {
+      for (Point& point : points) point.start_reads(pass.values);
+      for (Point& point : points) {
+        for (const Accumulator& accumulator : accumulators)
+          accumulator.add(accumulator.reducer().masked_element(point));
+        point.store(pass.outputs);
+      }
+    };
+    if (holds_row) {
+      member.row.prepare(pass.values);
+      for (Point& point : points) point.inherit(member.row);
+      visit_points();
+    } else {
+      dsl::for_range(frame.index(), member.range.begin, member.range.end, member.stretch * tuning.unroll,
+                     [&](const Value& position) {
+                       take_vectors(position);
+                       visit_points();
+                     });
+    }
+    for (const Accumulator& accumulator : accumulators) {
+      const Reducer& reducer = accumulator.reducer();
+      member.row.define(reducer.id(),
+                        reducer.result(reduce_team(reducer, reducer.fold_lanes(accumulator.get()), member, tuning)));
+    }
+  }
+  member.row.only_if(member.rank == 0).store(outer_outputs(region));
+}
+
+}  // namespace
+
+std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous) {
+  if (!is_contiguous) return max_serial_row;
+  return target.has_groups() ? std::int64_t{target.max_group_size} * max_item_elements : max_cached_row;
+}
+
+std::int64_t row_chunk_length(const Region& region, const ir::Target& target) {
+  const std::int64_t length = region.count_of(AxisRole::Row);
+  std::int64_t chunk = 4096;
+  if (target.has_groups()) {
+    // Many groups, so that the last wave of them is a small part of the time.
+    constexpr std::int64_t enough_groups = 8192;
+    const std::int64_t share = region.count_of(AxisRole::Outer) * length / enough_groups;
+    chunk = round_up(std::clamp<std::int64_t>(share, 8192, 65536), 4096);
+  }
+  return length <= 2 * chunk ? length : chunk;
+}
+
+const SchedulePair row_schedule = {{"reduce rows", configure_loops, trace_loops},
+                                   {"reduce rows", configure_groups, trace_groups}};
+
+}  // namespace tenure::kernels

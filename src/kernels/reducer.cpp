@@ -1,0 +1,109 @@
+#include "kernels/reducer.hpp"
+
+namespace tenure::kernels {
+
+using dsl::Value;
+using Kind = ir::Reducer;
+
+Reducer::Reducer(const Region& region, ExprId id)
+    : expr_(&region.exprs[id]), id_(id), value_dtype_(region.exprs[expr_->operands[0]].dtype) {
+  if (ir::finds_position(expr_->reducer)) position_dtype_ = region.exprs[expr_->operands[1]].dtype;
+}
+
+Partial Reducer::identity(int lanes) const {
+  Bits bits = 0;
+  switch (expr_->reducer) {
+    // A running sum starts with its first element itself, even if that is -0.
+    case Kind::Sum:
+      bits = expr_->kind == ExprKind::Scan && is_float(value_dtype_) ? float_bits(value_dtype_, -0.0) : 0;
+      break;
+    case Kind::Product: bits = integer_bits(value_dtype_, 1); break;
+    case Kind::Min:
+    case Kind::ArgMin: bits = highest_bits(value_dtype_); break;
+    case Kind::Max:
+    case Kind::ArgMax: bits = lowest_bits(value_dtype_); break;
+  }
+  Partial partial{dsl::constant_bits({value_dtype_, lanes}, bits)};
+  // It loses every tie.
+  if (position_dtype_) partial.position = dsl::constant_bits({*position_dtype_, lanes}, highest_bits(*position_dtype_));
+  return partial;
+}
+
+Partial Reducer::element(Point& point) const {
+  const Partial partial{point.value(expr_->operands[0]), position_dtype_ ? point.value(expr_->operands[1]) : Value(0)};
+  return partial.map([&](const Value& part) { return part.as({part.dtype(), point.lanes()}); });
+}
+
+Partial Reducer::masked_element(Point& point) const {
+  const Partial given = element(point);
+  const Partial neutral = identity(point.lanes());
+  return {select(point.mask(), given.value, neutral.value),
+          position_dtype_ ? select(point.mask(), given.position, neutral.position) : Value(0)};
+}
+
+Partial Reducer::combine(const Partial& a, const Partial& b) const {
+  switch (expr_->reducer) {
+    case Kind::Sum: return {a.value + b.value};
+    case Kind::Product: return {a.value * b.value};
+    // The new element goes first: the test for NaN is then not part of the chain from one step to the next.
+    case Kind::Min: return {dsl::apply(ir::Op::Minimum, {b.value, a.value})};
+    case Kind::Max: return {dsl::apply(ir::Op::Maximum, {b.value, a.value})};
+    default: break;
+  }
+  const Value is_earlier = b.position < a.position;
+  Value wins =
+      (expr_->reducer == Kind::ArgMin ? b.value < a.value : b.value > a.value) | ((b.value == a.value) & is_earlier);
+  if (is_float(value_dtype_)) wins = wins | (is_nan(b.value) & (~is_nan(a.value) | is_earlier));
+  return {select(wins, b.value, a.value), select(wins, b.position, a.position)};
+}
+
+Partial Reducer::fold_lanes(Partial partial) const {
+  for (int distance = partial.value.lanes() / 2; distance > 0; distance /= 2) {
+    partial = combine(partial, partial.map([&](const Value& part) { return lanes_xor(part, distance); }));
+  }
+  return partial.map([](const Value& part) { return extract(part, 0); });
+}
+
+Value Reducer::result(const Partial& partial) const {
+  return position_dtype_ ? convert(partial.position, expr_->dtype) : partial.value;
+}
+
+std::vector<Reducer> reducers_of(const Region& region, const ExprList& reductions) {
+  std::vector<Reducer> reducers;
+  reducers.reserve(reductions.size());
+  for (const ExprId id : reductions) reducers.emplace_back(region, id);
+  return reducers;
+}
+
+Accumulator::Accumulator(const Reducer& reducer, const Partial& start) : reducer_(reducer), value_(start.value) {
+  if (!start.position.is_literal()) position_.emplace(start.position);
+}
+
+void Accumulator::add(const Partial& partial) const {
+  const Partial sum = reducer_.combine(get(), partial);
+  value_.set(sum.value);
+  if (position_) position_->set(sum.position);
+}
+
+std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& reductions, int lanes) {
+  std::vector<Accumulator> accumulators;
+  accumulators.reserve(reductions.size());
+  for (const ExprId id : reductions) accumulators.emplace_back(Reducer(region, id), lanes);
+  return accumulators;
+}
+
+PartialArray::PartialArray(const Partial& like, std::int64_t count)
+    : values_(dsl::Array::shared(like.value.dtype(), count)) {
+  if (!like.position.is_literal()) positions_ = dsl::Array::shared(like.position.dtype(), count);
+}
+
+Partial PartialArray::load(const Value& index, int lanes) const {
+  return {values_.load_run(index, lanes), positions_ ? positions_->load_run(index, lanes) : Value(0)};
+}
+
+void PartialArray::store(const Value& index, const Partial& partial, const Value& mask) const {
+  values_.store(index, partial.value, mask);
+  if (positions_) positions_->store(index, partial.position, mask);
+}
+
+}  // namespace tenure::kernels

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "kernels/point.hpp"
+
+namespace tenure::kernels {
+
+/// The state of a reduction after some elements.
+struct Partial {
+  dsl::Value value;
+  /// Where the value was found; a literal unless the reducer finds positions.
+  dsl::Value position = 0;
+
+  /// The same function on each traced part.
+  Partial map(const std::function<dsl::Value(const dsl::Value&)>& function) const {
+    return {function(value), position.is_literal() ? position : function(position)};
+  }
+};
+
+/// The algebra of one Reduce or Scan expression. `combine` is commutative, and associative up to rounding, so a
+/// schedule may choose any fixed order.
+class Reducer {
+ public:
+  Reducer(const Region& region, ExprId id);
+
+  ExprId id() const { return id_; }
+  Partial identity(int lanes) const;
+  /// The element at a point, in all its lanes.
+  Partial element(Point& point) const;
+  /// The same, with the identity in the lanes that are out of range.
+  Partial masked_element(Point& point) const;
+  Partial combine(const Partial& a, const Partial& b) const;
+  /// Combines the lanes into a scalar.
+  Partial fold_lanes(Partial partial) const;
+  /// The value of the expression.
+  dsl::Value result(const Partial& partial) const;
+
+ private:
+  const Expr* expr_;
+  ExprId id_;
+  DType value_dtype_;
+  std::optional<DType> position_dtype_;
+};
+
+std::vector<Reducer> reducers_of(const Region& region, const ExprList& reductions);
+
+/// A Partial in variables, which starts as the identity.
+class Accumulator {
+ public:
+  Accumulator(const Reducer& reducer, int lanes) : Accumulator(reducer, reducer.identity(lanes)) {}
+
+  const Reducer& reducer() const { return reducer_; }
+  Partial get() const { return {value_.get(), position_ ? position_->get() : dsl::Value(0)}; }
+  void add(const Partial& partial) const;
+
+ private:
+  Accumulator(const Reducer& reducer, const Partial& start);
+
+  Reducer reducer_;
+  dsl::Variable value_;
+  std::optional<dsl::Variable> position_;
+};
+
+std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& reductions, int lanes);
+
+/// Partials in shared memory.
+class PartialArray {
+ public:
+  /// For partials with the dtypes of `like`.
+  PartialArray(const Partial& like, std::int64_t count);
+
+  Partial load(const dsl::Value& index, int lanes = 1) const;
+  void store(const dsl::Value& index, const Partial& partial, const dsl::Value& mask = true) const;
+
+ private:
+  dsl::Array values_;
+  std::optional<dsl::Array> positions_;
+};
+
+}  // namespace tenure::kernels
