@@ -1,0 +1,88 @@
+#include "graph/node.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace tenure::graph {
+
+using ir::NodeKind;
+
+Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
+    : context(context),
+      operation(std::move(operation)),
+      size(element_count(shape())),
+      footprint(size),
+      inputs(std::move(inputs)) {
+  std::int64_t total_weight = 1;
+  std::int64_t largest_input = 0;
+  for (const NodePtr& input : this->inputs) {
+    if (!input) continue;
+    total_weight += input->weight.load(std::memory_order_relaxed);
+    largest_input = std::max(largest_input, input->footprint);
+  }
+  weight.store(total_weight, std::memory_order_relaxed);
+  if (is_view() || this->operation.kind == NodeKind::Elementwise) footprint = std::min(size, largest_input);
+}
+
+Node::~Node() {
+  // Letting each node destroy its inputs would recurse as deep as the graph is.
+  thread_local std::vector<NodePtr>* orphans = nullptr;
+  std::vector<NodePtr> own;
+  std::vector<NodePtr>& list = orphans != nullptr ? *orphans : own;
+  for (NodePtr& input : inputs) {
+    if (input) list.push_back(std::move(input));
+  }
+  if (orphans != nullptr) return;
+  orphans = &own;
+  while (!own.empty()) {
+    const NodePtr last = std::move(own.back());
+    own.pop_back();
+  }
+  orphans = nullptr;
+}
+
+bool Node::is_expansion() const {
+  constexpr std::size_t large_bytes = std::size_t{16} << 20;
+  return size > 2 * footprint && byte_size(shape(), dtype()) > large_bytes;
+}
+
+void Node::set_buffer(std::shared_ptr<const runtime::Buffer> evaluated) {
+  buffer = std::move(evaluated);
+  inputs = {};
+  weight.store(buffer_weight, std::memory_order_relaxed);
+}
+
+NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
+                   std::shared_ptr<const runtime::Buffer> buffer) {
+  NodePtr node = std::make_shared<Node>(context, ir::Operation{NodeKind::Input, dtype, shape}, Inputs{});
+  node->set_buffer(std::move(buffer));
+  return node;
+}
+
+NodePtr make_scalar(runtime::Context& context, DType dtype, Bits bits) {
+  NodePtr node = make_node(context, {NodeKind::Scalar, dtype});
+  node->scalar = bits;
+  return node;
+}
+
+NodePtr make_node(runtime::Context& context, ir::Operation operation, Inputs inputs) {
+  if (element_count(operation.shape) == 0)
+    return make_input(context, operation.dtype, operation.shape, context.pool().allocate(0));
+  return std::make_shared<Node>(context, std::move(operation), std::move(inputs));
+}
+
+ir::Layout layout_of(const Node& node) {
+  return node.is_view() ? node.operation.layout : ir::packed_layout(node.shape());
+}
+
+NodePtr make_view(const NodePtr& source, const Shape& shape, const ir::Layout& layout) {
+  if (element_count(shape) == 0) return make_node(source->context, {NodeKind::Input, source->dtype(), shape});
+  const NodePtr& base = base_of(source);
+  const std::optional<ir::Layout> direct = ir::compose(shape, layout, source->shape(), layout_of(*source));
+  if (!direct) return nullptr;
+  if (shape == base->shape() && direct == ir::packed_layout(shape)) return base;
+  return make_node(source->context,
+                   {.kind = NodeKind::View, .dtype = source->dtype(), .shape = shape, .layout = *direct}, {base});
+}
+
+}  // namespace tenure::graph

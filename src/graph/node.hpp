@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "ir/graph.hpp"
+#include "runtime/context.hpp"
+
+namespace tenure::graph {
+
+struct Node;
+using NodePtr = std::shared_ptr<Node>;
+/// The unused ones are null.
+using Inputs = std::array<NodePtr, ir::max_inputs>;
+
+/// One value of the lazy graph. It is pending until evaluation gives it a buffer and drops its inputs. A view never
+/// gets a buffer, and its input is never a view.
+struct Node {
+  Node(runtime::Context& context, ir::Operation operation, Inputs inputs);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  const Shape& shape() const { return operation.shape; }
+  DType dtype() const { return operation.dtype; }
+  bool is_view() const { return operation.kind == ir::NodeKind::View; }
+  /// Whether the value is large, and much larger than what it is made from, as an outer product is. Such a value is
+  /// stored only if it has to be.
+  bool is_expansion() const;
+  void set_buffer(std::shared_ptr<const runtime::Buffer> evaluated);
+
+  runtime::Context& context;
+  const ir::Operation operation;
+  const std::int64_t size;
+  /// The elements of the largest tensor that this one is an elementwise function of.
+  std::int64_t footprint;
+  /// Of a Scalar.
+  Bits scalar = 0;
+  /// At least the weight of the graph that evaluation would take on: shared nodes may be counted several times.
+  std::atomic<std::int64_t> weight;
+
+  // The context's evaluation lock guards the rest, but for the input of a view, which never changes.
+  Inputs inputs;
+  std::shared_ptr<const runtime::Buffer> buffer;
+  /// Whether a kernel has computed the value before without storing it.
+  bool was_computed = false;
+  /// Its place in the snapshot that is being taken.
+  std::size_t snapshot_position = 0;
+};
+
+/// The weight of an operation is 1. A buffer weighs more, because a pending graph keeps its memory alive.
+inline constexpr std::int64_t buffer_weight = 10;
+
+NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
+                   std::shared_ptr<const runtime::Buffer> buffer);
+NodePtr make_scalar(runtime::Context& context, DType dtype, Bits bits);
+/// A node with no elements needs no evaluation, and becomes an input.
+NodePtr make_node(runtime::Context& context, ir::Operation operation, Inputs inputs = {});
+
+/// The elements of `source` at the row-major positions that `layout` gives. Null if `source` is itself a view, and
+/// no strides describe both at once.
+NodePtr make_view(const NodePtr& source, const Shape& shape, const ir::Layout& layout);
+
+/// What a view looks at, or the node itself.
+inline const NodePtr& base_of(const NodePtr& node) { return node->is_view() ? node->inputs[0] : node; }
+/// Where the elements are within `base_of`.
+ir::Layout layout_of(const Node& node);
+
+}  // namespace tenure::graph

@@ -1,0 +1,112 @@
+#include "graph/snapshot.hpp"
+
+#include <algorithm>
+
+namespace tenure::graph {
+
+using ir::NodeKind;
+
+namespace {
+
+/// Reading the stored value would cost as much as making it again.
+bool is_free(const Node& node) {
+  const ir::Operation& operation = node.operation;
+  const bool fills = operation.kind == NodeKind::Elementwise && operation.op == ir::Op::Copy &&
+                     node.inputs[0]->operation.kind == NodeKind::Scalar;
+  return fills || node.is_view() || operation.kind == NodeKind::Scalar || operation.kind == NodeKind::Iota;
+}
+
+}  // namespace
+
+bool Snapshot::contains(const Node& node) const {
+  return node.snapshot_position < entries_.size() && entries_[node.snapshot_position].node.get() == &node;
+}
+
+void Snapshot::add(const NodePtr& root) {
+  std::vector<const NodePtr*> path;
+  if (!contains(*root)) path.push_back(&root);
+  while (!path.empty()) {
+    const NodePtr& node = *path.back();
+    const auto* missing =
+        std::ranges::find_if(node->inputs, [&](const NodePtr& input) { return input && !contains(*input); });
+    if (missing != node->inputs.end()) {
+      path.push_back(missing);
+      continue;
+    }
+    for (const NodePtr& input : node->inputs) {
+      if (input) ++entry_of(*input).users;
+    }
+    node->snapshot_position = entries_.size();
+    entries_.push_back({node});
+    weight_ += node->buffer ? buffer_weight : 1;
+    path.pop_back();
+  }
+  entry_of(*root).is_output = !root->buffer;
+}
+
+void Snapshot::choose_outputs() {
+  // A node is on the frontier if it feeds work that is new, or work that is never stored.
+  std::vector<bool> on_frontier(entries_.size());
+  for (std::size_t position = entries_.size(); position-- > 0;) {
+    Entry& entry = entries_[position];
+    const Node& node = *entry.node;
+    if (node.buffer) continue;
+    entry.outlives = entry.outlives || entry.node.use_count() > entry.users + 1;
+    const bool repeats = node.was_computed && !is_free(node) && !node.is_expansion();
+    const bool is_new_work =
+        entry.is_output || !node.was_computed || (on_frontier[position] && !(repeats && entry.outlives));
+    if (repeats && entry.outlives && on_frontier[position]) entry.is_output = true;
+    for (const NodePtr& input : node.inputs) {
+      if (!input) continue;
+      if (is_new_work) on_frontier[input->snapshot_position] = true;
+      if (entry.outlives && !entry.is_output) entry_of(*input).outlives = true;
+    }
+  }
+}
+
+Hash Snapshot::key() const {
+  KeyBuilder key;
+  for (const Entry& entry : entries_) {
+    const Node& node = *entry.node;
+    const ir::Operation& operation = node.operation;
+    key.add(node.buffer ? NodeKind::Input : operation.kind, operation.dtype, operation.shape);
+    if (node.buffer) continue;
+    key.add(entry.is_output, operation.op, operation.reducer, operation.axes, operation.layout.strides,
+            operation.layout.offset);
+    for (const NodePtr& input : node.inputs) key.add(input ? input->snapshot_position + 1 : 0);
+  }
+  return key.hash();
+}
+
+ir::Graph Snapshot::graph() const {
+  ir::Graph graph;
+  graph.reserve(entries_.size());
+  for (const Entry& entry : entries_) {
+    const Node& node = *entry.node;
+    graph.push_back({node.buffer ? ir::Operation{NodeKind::Input, node.dtype(), node.shape()} : node.operation,
+                     {},
+                     entry.is_output});
+    for (const NodePtr& input : node.inputs) {
+      if (input) graph.back().inputs.push_back(input->snapshot_position);
+    }
+  }
+  return graph;
+}
+
+std::vector<runtime::Slot> Snapshot::slots() const {
+  std::vector<runtime::Slot> slots;
+  slots.reserve(entries_.size());
+  for (const Entry& entry : entries_)
+    slots.push_back({entry.node->buffer, entry.node->scalar, entry.is_output || entry.outlives});
+  return slots;
+}
+
+void Snapshot::commit(std::vector<runtime::Slot>& slots) {
+  for (std::size_t position = 0; position < entries_.size(); ++position) {
+    Node& node = *entries_[position].node;
+    node.was_computed = true;
+    if (!node.buffer && slots[position].buffer) node.set_buffer(std::move(slots[position].buffer));
+  }
+}
+
+}  // namespace tenure::graph

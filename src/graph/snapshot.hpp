@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "base/hash.hpp"
+#include "graph/node.hpp"
+
+namespace tenure::graph {
+
+/// The pending graph behind some roots, with every node after its inputs. An evaluated node is an Input here. Hold the
+/// context's evaluation lock for as long as a snapshot lives.
+class Snapshot {
+ public:
+  /// Adds the root as an output. It must not be a view.
+  void add(const NodePtr& root);
+
+  /// The true weight of the graph.
+  std::int64_t weight() const { return weight_; }
+
+  /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
+  /// outputs of those among them that would otherwise be computed for a second time and still not be stored.
+  void choose_outputs();
+
+  /// Equal for snapshots with equal graphs.
+  Hash key() const;
+  ir::Graph graph() const;
+  std::vector<runtime::Slot> slots() const;
+  /// Gives the nodes the buffers that a program has left in their slots.
+  void commit(std::vector<runtime::Slot>& slots);
+
+ private:
+  struct Entry {
+    NodePtr node;
+    /// How many pointers to the node the other entries hold.
+    long users = 0;
+    bool is_output = false;
+    bool outlives = false;
+  };
+
+  bool contains(const Node& node) const;
+  Entry& entry_of(const Node& node) { return entries_[node.snapshot_position]; }
+
+  std::vector<Entry> entries_;
+  std::int64_t weight_ = 0;
+};
+
+}  // namespace tenure::graph
