@@ -1,0 +1,204 @@
+#include "backends/cuda/backend.hpp"
+
+#include <array>
+#include <limits>
+#include <mutex>
+#include <optional>
+
+#include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cuda_emitter.hpp"
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/nvrtc.hpp"
+#include "base/error.hpp"
+
+namespace tenure::cuda {
+namespace {
+
+using Handle = Driver::Handle;
+using runtime::Address;
+using runtime::MemorySpace;
+
+/// A driver object, with the function that destroys it.
+using Owned = std::unique_ptr<void, Driver::Result (*)(Handle)>;
+
+class CudaKernel final : public runtime::LoadedKernel {
+ public:
+  CudaKernel(Handle context, const std::string& binary, int group_size)
+      : context_(context), group_size_(static_cast<unsigned>(group_size)) {
+    const CurrentContext current(context_);
+    Handle module = nullptr;
+    driver_.check(driver_.ModuleLoadData(&module, binary.c_str()), "load a kernel");
+    Owned owned(module, driver_.ModuleUnload);
+    driver_.check(driver_.ModuleGetFunction(&function_, module, kernel_symbol), "load a kernel");
+    module_ = std::move(owned);
+  }
+
+  ~CudaKernel() override {
+    const CurrentContext current(context_);
+    // A launch may still be running this code.
+    driver_.CtxSynchronize();
+    module_.reset();
+  }
+
+  void launch(Handle stream, std::int64_t group_count, std::span<const std::uint64_t> arguments) const {
+    if (group_count > std::numeric_limits<std::int32_t>::max()) {
+      fail<DeviceError>("cuda: a kernel needs {} groups, and the limit is 2^31 - 1", group_count);
+    }
+    // The driver copies the words and does not change them.
+    void* parameter = const_cast<std::uint64_t*>(arguments.data());
+    driver_.check(driver_.LaunchKernel(function_, static_cast<unsigned>(group_count), 1, 1, group_size_, 1, 1, 0,
+                                       stream, &parameter, nullptr),
+                  "launch a kernel");
+  }
+
+ private:
+  const Driver& driver_ = Driver::get();
+  Handle context_;
+  unsigned group_size_;
+  Owned module_{nullptr, driver_.ModuleUnload};
+  Handle function_ = nullptr;
+};
+
+class CudaQueue final : public runtime::Queue {
+ public:
+  explicit CudaQueue(Handle context) : context_(context) {
+    const CurrentContext current(context_);
+    Handle stream = nullptr;
+    driver_.check(driver_.StreamCreate(&stream, Driver::stream_non_blocking), "create a stream");
+    stream_.reset(stream);
+    while (events_.size() < event_count) {
+      Handle event = nullptr;
+      driver_.check(driver_.EventCreate(&event, Driver::event_disable_timing), "create an event");
+      events_.emplace_back(event, driver_.EventDestroy);
+    }
+  }
+
+  ~CudaQueue() override {
+    const CurrentContext current(context_);
+    cublas_.reset();
+  }
+
+  void launch(const runtime::LoadedKernel& kernel, std::int64_t group_count,
+              std::span<const std::uint64_t> arguments) override {
+    const CurrentContext current(context_);
+    static_cast<const CudaKernel&>(kernel).launch(stream_.get(), group_count, arguments);
+  }
+
+  void matmul(const runtime::MatmulCall& call) override {
+    const CurrentContext current(context_);
+    const std::lock_guard lock(cublas_mutex_);
+    if (!cublas_) cublas_.emplace(stream_.get());
+    cublas_->matmul(call);
+  }
+
+  void upload(Address destination, std::span<const std::byte> source) override {
+    const CurrentContext current(context_);
+    driver_.check(driver_.MemcpyHtoDAsync(destination, source.data(), source.size(), stream_.get()), "copy to the GPU");
+  }
+
+  void download(std::span<std::byte> destination, Address source) override {
+    const CurrentContext current(context_);
+    driver_.check(driver_.MemcpyDtoHAsync(destination.data(), source, destination.size(), stream_.get()),
+                  "copy from the GPU");
+  }
+
+  Mark mark() override {
+    const CurrentContext current(context_);
+    const std::lock_guard lock(mark_mutex_);
+    driver_.check(driver_.EventRecord(event_of(++last_mark_), stream_.get()), "record an event");
+    return last_mark_;
+  }
+
+  void wait(Mark mark) override {
+    const CurrentContext current(context_);
+    driver_.check(driver_.EventSynchronize(event_of(mark)), "finish its work");
+  }
+
+ private:
+  /// Marks take turns with the events. One that was recorded again stands for later work, so a wait is never short.
+  static constexpr std::size_t event_count = 128;
+
+  Handle event_of(Mark mark) const { return events_[mark % event_count].get(); }
+
+  const Driver& driver_ = Driver::get();
+  Handle context_;
+  Owned stream_{nullptr, driver_.StreamDestroy};
+  std::vector<Owned> events_;
+  std::mutex mark_mutex_;
+  Mark last_mark_ = 0;
+  std::mutex cublas_mutex_;
+  std::optional<Cublas> cublas_;
+};
+
+class CudaBackend final : public runtime::Backend {
+ public:
+  explicit CudaBackend(int index) {
+    constexpr std::string_view action = "query the GPU";
+    std::array<char, 256> name{};
+    std::size_t memory_bytes = 0;
+    int major = 0;
+    int minor = 0;
+    driver_.check(driver_.DeviceGet(&device_, index), action);
+    driver_.check(driver_.DeviceGetName(name.data(), name.size() - 1, device_), action);
+    driver_.check(driver_.DeviceTotalMem(&memory_bytes, device_), action);
+    driver_.check(driver_.DeviceGetAttribute(&major, Driver::attribute_compute_major, device_), action);
+    driver_.check(driver_.DeviceGetAttribute(&minor, Driver::attribute_compute_minor, device_), action);
+    architecture_ = 10 * major + minor;
+    properties_ = {formatted("{}, compute capability {}.{}", name.data(), major, minor), memory_bytes, false, target};
+    // The primary context is the one that other libraries in the process use, so memory can be shared with them.
+    driver_.check(driver_.DevicePrimaryCtxRetain(&context_, device_), "start the GPU");
+  }
+
+  ~CudaBackend() override { driver_.DevicePrimaryCtxRelease(device_); }
+
+  const runtime::DeviceProperties& properties() const override { return properties_; }
+  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CudaQueue>(context_); }
+
+  Address allocate(MemorySpace space, std::size_t size_bytes) override {
+    const CurrentContext current(context_);
+    Address address = 0;
+    void* pinned = nullptr;
+    const Driver::Result result = space == MemorySpace::Device ? driver_.MemAlloc(&address, size_bytes)
+                                                               : driver_.MemHostAlloc(&pinned, size_bytes, 0);
+    if (result == Driver::out_of_memory) return 0;
+    driver_.check(result, "allocate memory");
+    return space == MemorySpace::Device ? address : reinterpret_cast<Address>(pinned);
+  }
+
+  void release(MemorySpace space, Address address, std::size_t /*size_bytes*/) noexcept override {
+    const CurrentContext current(context_);
+    if (space == MemorySpace::Device) {
+      driver_.MemFree(address);
+    } else {
+      driver_.MemFreeHost(runtime::host_pointer(address));
+    }
+  }
+
+  std::string emit(const ir::Kernel& kernel) const override { return emit_cuda(kernel); }
+  std::string compiler_identity() override { return nvrtc_identity(architecture_); }
+  std::string compile(const std::string& source) override { return nvrtc_compile(source, architecture_); }
+
+  std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
+    return std::make_unique<CudaKernel>(context_, binary, kernel.group_size);
+  }
+
+ private:
+  const Driver& driver_ = Driver::get();
+  int device_ = 0;
+  int architecture_ = 0;
+  Handle context_ = nullptr;
+  runtime::DeviceProperties properties_;
+};
+
+}  // namespace
+
+int count_devices() {
+  int count = 0;
+  Driver::get().check(Driver::get().DeviceGetCount(&count), "count the GPUs");
+  if (count == 0) fail<DeviceError>("the NVIDIA driver sees no GPU");
+  return count;
+}
+
+std::unique_ptr<runtime::Backend> make_backend(int index) { return std::make_unique<CudaBackend>(index); }
+
+}  // namespace tenure::cuda

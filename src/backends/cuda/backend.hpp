@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/backend.hpp"
+
+namespace tenure::cuda {
+
+/// Loads the driver. Throws DeviceError if there is none, or no GPU.
+int count_devices();
+
+/// NVRTC is loaded when the first kernel is needed, and cuBLAS at the first floating matmul.
+std::unique_ptr<runtime::Backend> make_backend(int index);
+
+/// The same for every GPU that CUDA 12 supports.
+inline constexpr ir::Target target{.max_group_size = 1024,
+                                   .subgroup_size = 32,
+                                   .shared_bytes = 48 << 10,
+                                   .fused_multiply_add = true,
+                                   .native_functions = true,
+                                   .library_matmul = true};
+
+}  // namespace tenure::cuda

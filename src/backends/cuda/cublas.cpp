@@ -1,0 +1,81 @@
+#include "backends/cuda/cublas.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace tenure::cuda {
+namespace {
+
+using runtime::Address;
+
+template <class T>
+using Gemm = int (*)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const T* alpha, Address a,
+                     int lda, long long stride_a, Address b, int ldb, long long stride_b, const T* beta, Address c,
+                     int ldc, long long stride_c, int batch);
+
+/// Each member is the function of the same name behind the prefix `cublas`. They return 0 for success.
+struct CublasApi {
+  static constexpr int allocation_failed = 3;
+
+  static const CublasApi& get() {
+    static const CublasApi api;
+    return api;
+  }
+
+  void check(int status) const {
+    if (status == allocation_failed) fail<MemoryError>("cuda: cuBLAS is out of memory");
+    if (status != 0) fail<DeviceError>("cuda: cuBLAS failed: {}", GetStatusString(status));
+  }
+
+  VendorLibrary library{"cuBLAS", toolkit_candidates("libcublas"),
+                        "floating matmul on CUDA needs it: install the CUDA toolkit"};
+
+  const char* (*GetStatusString)(int status) = library["cublasGetStatusString"];
+  int (*Create)(void** handle) = library["cublasCreate_v2"];
+  int (*Destroy)(void* handle) = library["cublasDestroy_v2"];
+  int (*SetStream)(void* handle, Driver::Handle stream) = library["cublasSetStream_v2"];
+  Gemm<float> SgemmStridedBatched = library["cublasSgemmStridedBatched"];
+  Gemm<double> DgemmStridedBatched = library["cublasDgemmStridedBatched"];
+};
+
+/// cuBLAS is column-major, so it sees the transposes, and `(a @ b).T` is `b.T @ a.T`.
+template <class T>
+void multiply(Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
+  constexpr std::int64_t max_batch = 1 << 30;
+  const T one = 1;
+  const T zero = 0;
+  const auto at = [](Address start, std::int64_t elements) {
+    return start + static_cast<Address>(elements) * sizeof(T);
+  };
+  const std::int64_t result_stride = call.m * call.n;
+  for (std::int64_t first = 0; first < call.batch; first += max_batch) {
+    CublasApi::get().check(gemm(
+        handle, call.b.transposed ? 1 : 0, call.a.transposed ? 1 : 0, static_cast<int>(call.n),
+        static_cast<int>(call.m), static_cast<int>(call.k), &one, at(call.b.address, first * call.b.batch_stride),
+        static_cast<int>(call.b.leading_stride), call.b.batch_stride, at(call.a.address, first * call.a.batch_stride),
+        static_cast<int>(call.a.leading_stride), call.a.batch_stride, &zero, at(call.result, first * result_stride),
+        static_cast<int>(call.n), result_stride, static_cast<int>(std::min(max_batch, call.batch - first))));
+  }
+}
+
+}  // namespace
+
+// A new handle uses neither TF32 nor atomics, so `float32` is true `float32` and the bits repeat.
+Cublas::Cublas(Driver::Handle stream) : handle_(nullptr, CublasApi::get().Destroy) {
+  const CublasApi& api = CublasApi::get();
+  void* handle = nullptr;
+  api.check(api.Create(&handle));
+  handle_.reset(handle);
+  api.check(api.SetStream(handle, stream));
+}
+
+void Cublas::matmul(const runtime::MatmulCall& call) const {
+  if (call.dtype == float32) {
+    multiply(CublasApi::get().SgemmStridedBatched, handle_.get(), call);
+  } else {
+    multiply(CublasApi::get().DgemmStridedBatched, handle_.get(), call);
+  }
+}
+
+}  // namespace tenure::cuda

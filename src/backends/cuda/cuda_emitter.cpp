@@ -1,0 +1,211 @@
+#include "backends/cuda/cuda_emitter.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/dtype.hpp"
+#include "base/error.hpp"
+
+namespace tenure::cuda {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+using ir::ValueId;
+
+constexpr std::string_view prelude = R"(typedef signed char int8;
+typedef short int16;
+typedef int int32;
+typedef long long int64;
+typedef unsigned char uint8;
+typedef unsigned short uint16;
+typedef unsigned int uint32;
+typedef unsigned long long uint64;
+typedef float float32;
+typedef double float64;
+template <class T, int N> struct alignas(sizeof(T) * N) Vector { T lane[N]; };
+)";
+
+std::string type_name(Type type) {
+  const std::string_view element = dtype_name(type.dtype);
+  return type.lanes == 1 ? std::string(element) : formatted("Vector<{}, {}>", element, type.lanes);
+}
+
+/// The value of dtype `dtype` whose bits an integer expression holds.
+std::string from_bits(DType dtype, const std::string& bits) {
+  if (dtype == float32) return formatted("__uint_as_float((uint32){})", bits);
+  if (dtype == float64) return formatted("__longlong_as_double((int64){})", bits);
+  return formatted("({}){}", dtype_name(dtype), bits);
+}
+
+std::string to_bits(DType dtype, const std::string& value) {
+  if (!is_float(dtype)) return value;
+  return formatted("{}({})", dtype == float32 ? "__float_as_uint" : "__double_as_longlong", value);
+}
+
+/// Null if the op is no function of the math library.
+const char* function_name(Op op) {
+  switch (op) {
+    case Op::FloatAbs: return "fabs";
+    case Op::Sqrt: return "sqrt";
+    case Op::Fma: return "fma";
+    case Op::Floor: return "floor";
+    case Op::Ceil: return "ceil";
+    case Op::Trunc: return "trunc";
+    case Op::Exp: return "exp";
+    case Op::Log: return "log";
+    case Op::Sin: return "sin";
+    case Op::Cos: return "cos";
+    case Op::Tanh: return "tanh";
+    case Op::Pow: return "pow";
+    case Op::Fmod: return "fmod";
+    default: return nullptr;
+  }
+}
+
+const char* operator_text(Op op) {
+  switch (op) {
+    case Op::Add: return "+";
+    case Op::Sub: return "-";
+    case Op::Mul: return "*";
+    case Op::Div: return "/";
+    case Op::And: return "&";
+    case Op::Or: return "|";
+    case Op::Xor: return "^";
+    case Op::Shl: return "<<";
+    case Op::Shr: return ">>";
+    case Op::Equal: return "==";
+    case Op::NotEqual: return "!=";
+    case Op::Less: return "<";
+    case Op::LessEqual: return "<=";
+    default: broken(formatted("the CUDA emitter cannot translate {}", ir::op_name(op)));
+  }
+}
+
+class Emitter {
+ public:
+  explicit Emitter(const ir::Kernel& kernel) : kernel_(kernel) {}
+
+  std::string run() {
+    // The body takes its memories as parameters, because only there is `__restrict__` sure to count.
+    std::string parameters = "const Arguments& arguments";
+    std::string addresses = "arguments";
+    for (std::size_t id = 0; id < kernel_.memories.size(); ++id) {
+      const ir::Memory& memory = kernel_.memories[id];
+      const std::string_view element = dtype_name(memory.dtype);
+      if (memory.space == ir::Space::Shared) {
+        line(formatted("__shared__ {} m{}[{}];", element, id, memory.element_count));
+        continue;
+      }
+      parameters +=
+          formatted(", {}{}* __restrict__ m{}", memory.space == ir::Space::Input ? "const " : "", element, id);
+      addresses += formatted(", global<{}>(arguments.word[{}])", element, memory.argument_slot);
+    }
+    for (ValueId id = 0; id < kernel_.size(); ++id) translate(id);
+    return formatted(
+        "{}struct Arguments {{ uint64 word[{}]; }};\n"
+        "template <class T> __device__ __forceinline__ T* global(uint64 address) {{\n"
+        "  return (T*)__cvta_global_to_generic(address);\n}}\n\n"
+        "__device__ __forceinline__ void body({}) {{\n{}}}\n\n"
+        "extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments arguments) {{\n  body({});\n}}\n",
+        prelude, std::max(kernel_.argument_count, 1), parameters, body_, kernel_.group_size, kernel_symbol, addresses);
+  }
+
+ private:
+  static std::string name(ValueId id) { return formatted("v{}", id); }
+  void line(const std::string& text) { body_ += std::string(2 * depth_, ' ') + text + "\n"; }
+
+  void translate(ValueId id) {
+    const Instruction& instruction = kernel_[id];
+    const auto [a, b, c] = instruction.operands;
+    const std::string declaration = type_name(instruction.type) + " " + name(id);
+    if (ir::op_class(instruction.op) == ir::OpClass::Control) return control(instruction);
+    switch (instruction.op) {
+      case Op::Set: return line(formatted("{} = {};", name(a), name(b)));
+      case Op::Store: return line(formatted("{}{} = {};", guard(c), element(instruction), name(b)));
+      case Op::Load:
+        if (b == ir::no_value) return line(formatted("{} = {};", declaration, element(instruction)));
+        return line(formatted("{} = {{}}; {}{} = {};", declaration, guard(b), name(id), element(instruction)));
+      case Op::Insert:
+        return line(
+            formatted("{} = {}; {}.lane[{}] = {};", declaration, name(a), name(id), instruction.attribute, name(b)));
+      default: return line(formatted("{} = {};", declaration, expression(instruction)));
+    }
+  }
+
+  static std::string guard(ValueId mask) { return mask == ir::no_value ? "" : formatted("if ({}) ", name(mask)); }
+
+  static std::string element(const Instruction& access) {
+    const std::string index = name(access.operands[0]);
+    if (access.type.lanes == 1) return formatted("m{}[{}]", access.attribute, index);
+    return formatted("*({}{}*)(m{} + {})", access.op == Op::Load ? "const " : "", type_name(access.type),
+                     access.attribute, index);
+  }
+
+  std::string expression(const Instruction& instruction) const {
+    const DType dtype = instruction.type.dtype;
+    const std::uint64_t attribute = instruction.attribute;
+    const std::string a = name(instruction.operands[0]);
+    switch (instruction.op) {
+      // As bits, so that no digit is lost and NaN and infinity need no spelling. The only vector constant is zero.
+      case Op::Constant: return instruction.type.lanes > 1 ? "{}" : from_bits(dtype, formatted("{:#x}ull", attribute));
+      case Op::Argument: return from_bits(dtype, formatted("arguments.word[{}]", attribute));
+      case Op::GroupId: return "blockIdx.x";
+      case Op::ItemId: return "threadIdx.x";
+      case Op::Variable:
+      case Op::Get: return a;
+      case Op::Extract: return formatted("{}.lane[{}]", a, attribute);
+      case Op::ItemsXor: return formatted("__shfl_xor_sync(0xffffffff, {}, {})", a, attribute);
+      case Op::ItemsUp: return formatted("__shfl_up_sync(0xffffffff, {}, {})", a, attribute);
+      default: return elementwise(instruction);
+    }
+  }
+
+  std::string elementwise(const Instruction& instruction) const {
+    const Op op = instruction.op;
+    const DType from = kernel_[instruction.operands[0]].type.dtype;
+    std::vector<std::string> operands;
+    for (const ValueId operand : instruction.operands) {
+      if (operand == ir::no_value) continue;
+      // Signed overflow is undefined, and narrow integers are promoted to a signed type.
+      const bool wraps =
+          is_integer(from) && (op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Neg || op == Op::Shl);
+      operands.push_back((!wraps ? "" : itemsize(from) == 8 ? "(uint64)" : "(uint32)") + name(operand));
+    }
+    if (const char* function = function_name(op))
+      return formatted("{}{}({})", function, from == float32 ? "f" : "", joined(operands));
+    switch (op) {
+      case Op::Neg: return "-" + operands[0];
+      case Op::Not: return (from == bool_ ? "!" : "~") + operands[0];
+      case Op::Select: return formatted("{} ? {} : {}", operands[0], operands[1], operands[2]);
+      case Op::Convert: return formatted("({}){}", dtype_name(instruction.type.dtype), operands[0]);
+      case Op::Bitcast: return from_bits(instruction.type.dtype, to_bits(from, operands[0]));
+      default: return joined(operands, formatted(" {} ", operator_text(op)));
+    }
+  }
+
+  void control(const Instruction& instruction) {
+    const Op op = instruction.op;
+    if (op == Op::Else || op == Op::EndIf || op == Op::EndLoop) --depth_;
+    switch (op) {
+      case Op::If: line(guard(instruction.operands[0]) + "{"); break;
+      case Op::Else: line("} else {"); break;
+      case Op::Loop: line("for (;;) {"); break;
+      case Op::BreakUnless: line(formatted("if (!{}) break;", name(instruction.operands[0]))); break;
+      case Op::Barrier: line("__syncthreads();"); break;
+      default: line("}"); break;
+    }
+    if (op == Op::If || op == Op::Else || op == Op::Loop) ++depth_;
+  }
+
+  const ir::Kernel& kernel_;
+  std::string body_;
+  std::size_t depth_ = 1;
+};
+
+}  // namespace
+
+std::string emit_cuda(const ir::Kernel& kernel) { return Emitter(kernel).run(); }
+
+}  // namespace tenure::cuda

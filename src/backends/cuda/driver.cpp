@@ -1,0 +1,65 @@
+#include "backends/cuda/driver.hpp"
+
+#include <limits>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+
+namespace tenure::cuda {
+namespace {
+
+Driver load() {
+  Driver driver{
+      VendorLibrary("the NVIDIA driver", {"libcuda.so.1"}, "on a machine with an NVIDIA GPU, install its driver")};
+  driver.check(driver.Init(0), "start the driver");
+  return driver;
+}
+
+/// As the driver numbers it: 13000 is CUDA 13.0. Without a driver there is no limit; NVRTC runs on its own.
+int driver_version() {
+  try {
+    int version = 0;
+    Driver::get().check(Driver::get().DriverGetVersion(&version), "ask the driver's version");
+    return version;
+  } catch (const DeviceError&) {
+    return std::numeric_limits<int>::max();
+  }
+}
+
+}  // namespace
+
+const Driver& Driver::get() {
+  // Never destroyed: tensors may be freed while the process exits.
+  static const Driver& driver = *new Driver(load());
+  return driver;
+}
+
+void Driver::check(Result result, std::string_view action) const {
+  if (result == 0) return;
+  const char* name = nullptr;
+  const char* text = nullptr;
+  if (GetErrorName(result, &name) != 0 || GetErrorString(result, &text) != 0) {
+    fail<DeviceError>("cuda: could not {}: error {}", action, result);
+  }
+  if (result == out_of_memory) fail<MemoryError>("cuda: could not {}: {} ({})", action, text, name);
+  fail<DeviceError>("cuda: could not {}: {} ({})", action, text, name);
+}
+
+std::vector<std::string> toolkit_candidates(std::string_view library) {
+  std::vector<std::string> folders = {""};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const auto home = environment_variable(variable)) folders.push_back(*home + "/lib64/");
+  }
+  folders.emplace_back("/usr/local/cuda/lib64/");
+
+  const int newest = driver_version() / 1000;
+  std::vector<std::string> candidates;
+  for (const int major : {13, 12}) {
+    if (major > newest) continue;
+    for (const std::string& folder : folders) candidates.push_back(formatted("{}{}.so.{}", folder, library, major));
+  }
+  if (candidates.empty()) fail<DeviceError>("the driver supports CUDA {}, and 12 or later is needed", newest);
+  return candidates;
+}
+
+}  // namespace tenure::cuda

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "base/vendor_library.hpp"
+
+namespace tenure::cuda {
+
+/// The part of the CUDA driver API that Tenure calls, declared here so that the build needs no toolkit. Each member is
+/// the function of the same name behind the prefix `cu`.
+struct Driver {
+  /// Any of the driver's opaque handles.
+  using Handle = void*;
+  using Result = int;
+
+  static constexpr Result out_of_memory = 2;
+  static constexpr int attribute_compute_major = 75;
+  static constexpr int attribute_compute_minor = 76;
+  static constexpr unsigned stream_non_blocking = 1;
+  static constexpr unsigned event_disable_timing = 2;
+
+  /// Loads and starts the driver, once. Throws DeviceError if there is none.
+  static const Driver& get();
+
+  /// Throws DeviceError unless the result is success.
+  void check(Result result, std::string_view action) const;
+
+  VendorLibrary library;
+
+  Result (*Init)(unsigned flags) = library["cuInit"];
+  Result (*GetErrorName)(Result error, const char** name) = library["cuGetErrorName"];
+  Result (*GetErrorString)(Result error, const char** text) = library["cuGetErrorString"];
+  Result (*DriverGetVersion)(int* version) = library["cuDriverGetVersion"];
+  Result (*DeviceGetCount)(int* count) = library["cuDeviceGetCount"];
+  Result (*DeviceGet)(int* device, int ordinal) = library["cuDeviceGet"];
+  Result (*DeviceGetName)(char* name, int size, int device) = library["cuDeviceGetName"];
+  Result (*DeviceGetAttribute)(int* value, int attribute, int device) = library["cuDeviceGetAttribute"];
+  Result (*DeviceTotalMem)(std::size_t* size_bytes, int device) = library["cuDeviceTotalMem_v2"];
+  Result (*DevicePrimaryCtxRetain)(Handle* context, int device) = library["cuDevicePrimaryCtxRetain"];
+  Result (*DevicePrimaryCtxRelease)(int device) = library["cuDevicePrimaryCtxRelease_v2"];
+  Result (*CtxPushCurrent)(Handle context) = library["cuCtxPushCurrent_v2"];
+  Result (*CtxPopCurrent)(Handle* context) = library["cuCtxPopCurrent_v2"];
+  Result (*CtxSynchronize)() = library["cuCtxSynchronize"];
+
+  Result (*MemAlloc)(std::uint64_t* address, std::size_t size_bytes) = library["cuMemAlloc_v2"];
+  Result (*MemFree)(std::uint64_t address) = library["cuMemFree_v2"];
+  Result (*MemHostAlloc)(void** pointer, std::size_t size_bytes, unsigned flags) = library["cuMemHostAlloc"];
+  Result (*MemFreeHost)(void* pointer) = library["cuMemFreeHost"];
+  Result (*MemcpyHtoDAsync)(std::uint64_t to, const void* from, std::size_t size_bytes,
+                            Handle stream) = library["cuMemcpyHtoDAsync_v2"];
+  Result (*MemcpyDtoHAsync)(void* to, std::uint64_t from, std::size_t size_bytes,
+                            Handle stream) = library["cuMemcpyDtoHAsync_v2"];
+
+  Result (*StreamCreate)(Handle* stream, unsigned flags) = library["cuStreamCreate"];
+  Result (*StreamDestroy)(Handle stream) = library["cuStreamDestroy_v2"];
+  Result (*EventCreate)(Handle* event, unsigned flags) = library["cuEventCreate"];
+  Result (*EventDestroy)(Handle event) = library["cuEventDestroy_v2"];
+  Result (*EventRecord)(Handle event, Handle stream) = library["cuEventRecord"];
+  Result (*EventSynchronize)(Handle event) = library["cuEventSynchronize"];
+
+  Result (*ModuleLoadData)(Handle* module, const void* image) = library["cuModuleLoadData"];
+  Result (*ModuleUnload)(Handle module) = library["cuModuleUnload"];
+  Result (*ModuleGetFunction)(Handle* function, Handle module, const char* name) = library["cuModuleGetFunction"];
+  Result (*LaunchKernel)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                         unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters,
+                         void** extra) = library["cuLaunchKernel"];
+};
+
+/// Makes a context current on this thread, and afterwards restores the one that other libraries may count on. If that
+/// fails, the calls that follow report it.
+class CurrentContext {
+ public:
+  explicit CurrentContext(Driver::Handle context) : is_pushed_(Driver::get().CtxPushCurrent(context) == 0) {}
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+
+  ~CurrentContext() {
+    Driver::Handle popped = nullptr;
+    if (is_pushed_) Driver::get().CtxPopCurrent(&popped);
+  }
+
+ private:
+  bool is_pushed_;
+};
+
+/// Where to look for a library of the toolkit, such as "libnvrtc": the loader's paths, then the toolkit's usual
+/// folders. Versions that are newer than the driver are left out, because it could not run what they make.
+std::vector<std::string> toolkit_candidates(std::string_view library);
+
+}  // namespace tenure::cuda
