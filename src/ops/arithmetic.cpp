@@ -1,0 +1,122 @@
+#include <cmath>
+#include <limits>
+
+#include "base/error.hpp"
+#include "ops/operands.hpp"
+#include "tenure/creation.hpp"
+#include "tenure/elementwise.hpp"
+
+namespace tenure {
+
+using ir::Op;
+using ops::binary;
+using ops::promote;
+using ops::unary;
+
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// NumPy has these operations for no bool, and takes the smallest integer in its place.
+DType without_bool(DType dtype) { return dtype == bool_ ? int8 : dtype; }
+
+Tensor function(std::string_view name, Op op, const Tensor& x) {
+  return unary(name, op, x, ops::floating_dtype(x.dtype()));
+}
+
+Tensor rounding(std::string_view name, Op op, const Tensor& x) {
+  return is_float(x.dtype()) ? unary(name, op, x, x.dtype()) : x;
+}
+
+Tensor power_by_squaring(Tensor base, std::int64_t exponent) {
+  std::optional<Tensor> result;
+  for (; exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1) result = result ? *result * base : base;
+    if (exponent > 1) base = base * base;
+  }
+  return result ? *result : ones_like(base);
+}
+
+/// The exponents that count as structure. Longer chains of floating products would lose too many digits.
+std::optional<Tensor> simple_power(const Tensor& base, double exponent) {
+  const double largest = is_float(base.dtype()) ? 4 : 16;
+  if (exponent >= 0 && exponent <= largest && exponent == std::floor(exponent)) {
+    return power_by_squaring(base, static_cast<std::int64_t>(exponent));
+  }
+  if (exponent == -1) return 1 / base;
+  if (std::abs(exponent) != 0.5) return std::nullopt;
+  // Unlike a square root, a power of minus zero or minus infinity is positive.
+  const Tensor root = where(base == -infinity, infinity, abs(sqrt(base)));
+  return exponent > 0 ? root : 1 / root;
+}
+
+}  // namespace
+
+Tensor add(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return binary("add", dtype == bool_ ? Op::Or : Op::Add, a, b, dtype);
+}
+
+Tensor multiply(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return binary("multiply", dtype == bool_ ? Op::And : Op::Mul, a, b, dtype);
+}
+
+Tensor subtract(const Operand& a, const Operand& b) { return binary("subtract", Op::Sub, a, b, promote(a, b)); }
+
+Tensor divide(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return binary("divide", Op::Div, a, b, is_float(dtype) ? dtype : float64);
+}
+
+Tensor floor_divide(const Operand& a, const Operand& b) {
+  return binary("floor_divide", Op::FloorDivide, a, b, without_bool(promote(a, b)));
+}
+
+Tensor remainder(const Operand& a, const Operand& b) {
+  return binary("remainder", Op::Remainder, a, b, without_bool(promote(a, b)));
+}
+
+Tensor pow(const Operand& a, const Operand& b) {
+  const DType dtype = without_bool(promote(a, b));
+  if (a.tensor() != nullptr && b.scalar() != nullptr) {
+    const double exponent = ops::to_double(*b.scalar());
+    if (exponent < 0 && !is_float(dtype)) {
+      fail<ValueError>("pow: an integer to a negative power is no integer: {} ** {}", dtype_name(dtype), exponent);
+    }
+    if (std::optional<Tensor> result = simple_power(astype(*a.tensor(), dtype), exponent)) return *result;
+  }
+  return binary("pow", is_float(dtype) ? Op::Pow : Op::IntegerPow, a, b, dtype);
+}
+
+Tensor minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::Minimum, a, b, promote(a, b)); }
+Tensor maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::Maximum, a, b, promote(a, b)); }
+
+Tensor negative(const Tensor& x) { return unary("negative", Op::Neg, x, x.dtype()); }
+
+Tensor positive(const Tensor& x) {
+  if (x.dtype() == bool_) fail<TypeError>("positive: not defined for bool");
+  return x;
+}
+
+Tensor abs(const Tensor& x) {
+  return is_float(x.dtype()) || is_signed(x.dtype()) ? unary("abs", Op::Abs, x, x.dtype()) : x;
+}
+Tensor square(const Tensor& x) { return binary("square", Op::Mul, x, x, without_bool(x.dtype())); }
+
+Tensor sqrt(const Tensor& x) { return function("sqrt", Op::Sqrt, x); }
+Tensor exp(const Tensor& x) { return function("exp", Op::Exp, x); }
+Tensor log(const Tensor& x) { return function("log", Op::Log, x); }
+Tensor sin(const Tensor& x) { return function("sin", Op::Sin, x); }
+Tensor cos(const Tensor& x) { return function("cos", Op::Cos, x); }
+Tensor tanh(const Tensor& x) { return function("tanh", Op::Tanh, x); }
+
+Tensor floor(const Tensor& x) { return rounding("floor", Op::Floor, x); }
+Tensor ceil(const Tensor& x) { return rounding("ceil", Op::Ceil, x); }
+Tensor trunc(const Tensor& x) { return rounding("trunc", Op::Trunc, x); }
+
+Tensor astype(const Tensor& x, DType dtype) {
+  return x.dtype() == dtype ? x : ops::elementwise(Op::Cast, dtype, x.shape(), {ops::node_of(x)});
+}
+
+}  // namespace tenure

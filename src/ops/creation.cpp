@@ -1,0 +1,189 @@
+#include "tenure/creation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "ops/support.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/manipulation.hpp"
+
+namespace tenure {
+namespace {
+
+using ops::context_for;
+
+class MemorySource final : public runtime::ByteSource {
+ public:
+  explicit MemorySource(std::span<const std::byte> bytes) : bytes_(bytes) {}
+
+  void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override {
+    std::memcpy(destination.data(), bytes_.data() + offset_bytes, destination.size());
+  }
+
+ private:
+  std::span<const std::byte> bytes_;
+};
+
+Tensor filled(std::string_view name, const Shape& shape, const Scalar& value, DType dtype, runtime::Context& context) {
+  check_shape(name, shape);
+  const Tensor element = ops::scalar_tensor(name, value, dtype, context);
+  return ops::elementwise(ir::Op::Copy, dtype, shape, {ops::node_of(element)});
+}
+
+/// For each element of a matrix, its column less its row.
+Tensor diagonal_numbers(std::int64_t rows, std::int64_t columns, runtime::Context& context) {
+  return ops::iota({columns}, context) - ops::iota({rows, 1}, context);
+}
+
+Tensor diagonal_numbers_of(std::string_view name, const Tensor& x) {
+  if (x.ndim() < 2) fail<ValueError>("{}: needs two axes or more, but the shape is {}", name, to_string(x.shape()));
+  return diagonal_numbers(x.shape()[x.shape().size() - 2], x.shape().back(), ops::node_of(x)->context);
+}
+
+__extension__ using Wide = __int128;
+
+Wide exact_value(const Scalar& integer) {
+  return std::visit([](auto number) { return static_cast<Wide>(number); }, integer.value());
+}
+
+std::int64_t checked_length(double length) {
+  if (!(length < 0x1p56)) fail<ValueError>("arange: the length must be finite and under 2^56, but it is {}", length);
+  return length > 0 ? static_cast<std::int64_t>(length) : 0;
+}
+
+Tensor integer_range(Wide start, Wide stop, Wide step, DType dtype, runtime::Context& context) {
+  const Wide steps = std::max<Wide>(0, (stop - start + step + (step > 0 ? -1 : 1)) / step);
+  checked_length(static_cast<double>(steps));
+  const auto length = static_cast<std::int64_t>(steps);
+  const Wide last = start + (steps - 1) * step;
+  for (const Wide end : {start, last}) {
+    const Scalar value = end < 0 ? Scalar(static_cast<std::int64_t>(end)) : Scalar(static_cast<std::uint64_t>(end));
+    if (length > 0) ops::scalar_tensor("arange", value, dtype, context);
+  }
+  // The arithmetic wraps, and every result fits.
+  const Tensor values =
+      ops::iota({length}, context) * static_cast<std::int64_t>(step) + static_cast<std::int64_t>(start);
+  const bool is_unsigned = std::max(start, last) > static_cast<Wide>(highest_bits(int64));
+  return astype(is_unsigned ? astype(values, uint64) : values, dtype);
+}
+
+}  // namespace
+
+Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape, const CreateOptions& options) {
+  check_shape("asarray", shape);
+  if (bytes.size() != byte_size(shape, dtype)) {
+    fail<ValueError>("asarray: shape {} of {} takes {} bytes, but {} were given", to_string(shape), dtype_name(dtype),
+                     byte_size(shape, dtype), bytes.size());
+  }
+  runtime::Context& context = context_for(options.device);
+  const Tensor x =
+      ops::wrap(graph::make_input(context, dtype, shape, context.upload(MemorySource(bytes), bytes.size())));
+  return astype(x, options.dtype.value_or(dtype));
+}
+
+Tensor asarray(const Operand& value, const CreateOptions& options) {
+  if (const Tensor* x = value.tensor()) {
+    return astype(x->to_device(options.device.value_or(x->device())), options.dtype.value_or(x->dtype()));
+  }
+  const Scalar& number = *value.scalar();
+  return ops::scalar_tensor("asarray", number, options.dtype.value_or(ops::natural_dtype(number)),
+                            context_for(options.device));
+}
+
+Tensor full(const Shape& shape, Scalar fill_value, const CreateOptions& options) {
+  return filled("full", shape, fill_value, options.dtype.value_or(ops::natural_dtype(fill_value)),
+                context_for(options.device));
+}
+
+Tensor zeros(const Shape& shape, const CreateOptions& options) {
+  return filled("zeros", shape, 0, options.dtype.value_or(float64), context_for(options.device));
+}
+
+Tensor ones(const Shape& shape, const CreateOptions& options) {
+  return filled("ones", shape, 1, options.dtype.value_or(float64), context_for(options.device));
+}
+
+// Zeros cost nothing until they are stored, and keep results the same from run to run.
+Tensor empty(const Shape& shape, const CreateOptions& options) {
+  return filled("empty", shape, 0, options.dtype.value_or(float64), context_for(options.device));
+}
+
+Tensor full_like(const Tensor& x, Scalar fill_value, const CreateOptions& options) {
+  return filled("full_like", x.shape(), fill_value, options.dtype.value_or(x.dtype()),
+                options.device ? context_for(options.device) : ops::node_of(x)->context);
+}
+
+Tensor zeros_like(const Tensor& x, const CreateOptions& options) { return full_like(x, 0, options); }
+Tensor ones_like(const Tensor& x, const CreateOptions& options) { return full_like(x, 1, options); }
+Tensor empty_like(const Tensor& x, const CreateOptions& options) { return full_like(x, 0, options); }
+
+Tensor arange(Scalar stop, const CreateOptions& options) { return arange(0, stop, 1, options); }
+Tensor arange(Scalar start, Scalar stop, const CreateOptions& options) { return arange(start, stop, 1, options); }
+
+Tensor arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& options) {
+  using ops::to_double;
+  if (to_double(step) == 0) fail<ValueError>("arange: the step must not be 0");
+  runtime::Context& context = context_for(options.device);
+  const auto is_integral = [](const Scalar& number) { return ops::natural_dtype(number) != float64; };
+  if (is_integral(start) && is_integral(stop) && is_integral(step)) {
+    return integer_range(exact_value(start), exact_value(stop), exact_value(step), options.dtype.value_or(int64),
+                         context);
+  }
+  const std::int64_t length = checked_length(std::ceil((to_double(stop) - to_double(start)) / to_double(step)));
+  // NumPy's step is the distance between its first two values.
+  const double distance = (to_double(start) + to_double(step)) - to_double(start);
+  const Tensor values = ops::iota({length}, context) * (length > 1 ? distance : 0.0) + to_double(start);
+  return astype(values, options.dtype.value_or(float64));
+}
+
+Tensor linspace(double start, double stop, std::int64_t num, const LinspaceOptions& options) {
+  check_shape("linspace", {num});
+  const Tensor position = ops::iota({num}, context_for(options.device));
+  const auto intervals = static_cast<double>(std::max<std::int64_t>(1, options.endpoint ? num - 1 : num));
+  const double step = (stop - start) / intervals;
+  // A step that underflows would lose the whole distance.
+  Tensor values = (step == 0 ? position / intervals * (stop - start) : position * step) + start;
+  if (options.endpoint && num > 1) values = where(position == num - 1, stop, values);
+  const DType dtype = options.dtype.value_or(float64);
+  return astype(is_integer(dtype) ? floor(values) : values, dtype);
+}
+
+Tensor eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols, const EyeOptions& options) {
+  const std::int64_t columns = n_cols.value_or(n_rows);
+  check_shape("eye", {n_rows, columns});
+  return astype(diagonal_numbers(n_rows, columns, context_for(options.device)) == options.k,
+                options.dtype.value_or(float64));
+}
+
+Tensor tril(const Tensor& x, const TriangleOptions& options) {
+  return where(diagonal_numbers_of("tril", x) <= options.k, x, false);
+}
+Tensor triu(const Tensor& x, const TriangleOptions& options) {
+  return where(diagonal_numbers_of("triu", x) >= options.k, x, false);
+}
+
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, const MeshgridOptions& options) {
+  if (options.indexing != "xy" && options.indexing != "ij") {
+    fail<ValueError>("meshgrid: indexing must be 'xy' or 'ij', not '{}'", options.indexing);
+  }
+  const bool swaps = options.indexing == "xy" && arrays.size() > 1;
+  const auto axis_of = [&](std::size_t array) { return swaps && array < 2 ? 1 - array : array; };
+  Shape shape = Shape::filled(arrays.size(), 1);
+  for (std::size_t array = 0; array < arrays.size(); ++array) {
+    ops::check_same_device("meshgrid", arrays[0], arrays[array]);
+    shape[axis_of(array)] = arrays[array].size();
+  }
+  check_shape("meshgrid", shape);
+  std::vector<Tensor> grids;
+  grids.reserve(arrays.size());
+  for (std::size_t array = 0; array < arrays.size(); ++array) {
+    Shape line = Shape::filled(arrays.size(), 1);
+    line[axis_of(array)] = arrays[array].size();
+    grids.push_back(broadcast_to(reshape(arrays[array], line), shape));
+  }
+  return grids;
+}
+
+}  // namespace tenure

@@ -1,0 +1,93 @@
+#include "tenure/matmul.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "graph/matrix.hpp"
+#include "ops/support.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/manipulation.hpp"
+#include "tenure/reduction.hpp"
+
+namespace tenure {
+namespace {
+
+Shape batch_of(const Tensor& matrices) {
+  return Shape(std::span(matrices.shape().begin(), matrices.shape().size() - 2));
+}
+
+Shape with_matrix(Shape batch, std::int64_t rows, std::int64_t columns) {
+  batch.push_back(rows);
+  batch.push_back(columns);
+  return batch;
+}
+
+std::int64_t rows_of(const Tensor& matrices) { return matrices.shape()[matrices.shape().size() - 2]; }
+
+bool suits_library(const Tensor& matrices) {
+  return graph::as_matrices(matrices.shape(), graph::layout_of(*ops::node_of(matrices))).has_value();
+}
+
+/// Copies as little as it can: nothing, else the operand, else the operand for every matrix of the batch.
+graph::NodePtr library_operand(const Tensor& matrices, const Shape& batch) {
+  const Shape shape = with_matrix(batch, rows_of(matrices), matrices.shape().back());
+  Tensor operand = broadcast_to(matrices, shape);
+  if (!suits_library(operand)) operand = broadcast_to(contiguous(matrices), shape);
+  return ops::node_of(suits_library(operand) ? operand : contiguous(operand));
+}
+
+Tensor library_product(const Tensor& a, const Tensor& b, const Shape& batch) {
+  const Shape shape = with_matrix(batch, rows_of(a), b.shape().back());
+  return ops::wrap(schedule::record({ir::NodeKind::Matmul, a.dtype(), shape},
+                                    {library_operand(a, batch), library_operand(b, batch)}));
+}
+
+/// The products fuse into the sum, so they are never stored.
+Tensor composed_product(const Tensor& a, const Tensor& b) {
+  return sum(expand_dims(a, -1) * expand_dims(b, -3), {.axis = -2, .dtype = a.dtype()});
+}
+
+Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
+  constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();
+  // With a vector as operand or as result, memory is the limit, and fusing saves more than a library could.
+  const auto [least, most] = std::minmax({rows_of(a), rows_of(b), b.shape().back()});
+  if (!is_float(a.dtype()) || !ops::node_of(a)->context.target().library_matmul || least <= 1 || most > max_extent ||
+      element_count(batch) == 0) {
+    return composed_product(a, b);
+  }
+  // Many matrices times one are one tall product.
+  const std::int64_t all_rows = a.size() / rows_of(b);
+  if (element_count(batch_of(b)) == 1 && all_rows <= max_extent) {
+    return library_product(reshape(a, {all_rows, rows_of(b)}), reshape(b, {rows_of(b), b.shape().back()}), {});
+  }
+  return library_product(a, b, batch);
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  ops::check_same_device("matmul", a, b);
+  const auto refuse = [&](std::string_view rule) {
+    fail<ValueError>("matmul: {}: {} and {}", rule, to_string(a.shape()), to_string(b.shape()));
+  };
+  if (a.ndim() == 0 || b.ndim() == 0) refuse("each operand needs at least one axis");
+  const Tensor left = a.ndim() == 1 ? expand_dims(a, 0) : a;
+  const Tensor right = b.ndim() == 1 ? expand_dims(b, 1) : b;
+  if (left.shape().back() != rows_of(right)) refuse("inner sizes differ");
+
+  Shape batch;
+  try {
+    batch = broadcast_shapes("matmul", batch_of(left), batch_of(right));
+  } catch (const ValueError&) {
+    refuse("batch axes do not broadcast");
+  }
+  Shape shape = batch;
+  if (a.ndim() > 1) shape.push_back(rows_of(left));
+  if (b.ndim() > 1) shape.push_back(right.shape().back());
+  check_shape("matmul", shape);
+  const DType dtype = result_type(a.dtype(), b.dtype());
+  return reshape(product(astype(left, dtype), astype(right, dtype), batch), shape);
+}
+
+}  // namespace tenure

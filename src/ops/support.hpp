@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "graph/node.hpp"
+#include "schedule/evaluate.hpp"
+#include "tenure/tensor.hpp"
+
+// What the families of operations share.
+
+namespace tenure {
+
+struct TensorAccess {
+  static const graph::NodePtr& node(const Tensor& tensor) { return tensor.node_; }
+  static Tensor wrap(graph::NodePtr node) { return Tensor(std::move(node)); }
+};
+
+namespace ops {
+
+inline const graph::NodePtr& node_of(const Tensor& tensor) { return TensorAccess::node(tensor); }
+inline Tensor wrap(graph::NodePtr node) { return TensorAccess::wrap(std::move(node)); }
+
+/// The device that the user chose, else the default.
+runtime::Context& context_for(const std::optional<Device>& device);
+/// Throws DeviceError unless both are on one device.
+void check_same_device(std::string_view operation, const Tensor& a, const Tensor& b);
+
+/// The dtype that a number has on its own: bool, `int64`, `uint64` or `float64`.
+DType natural_dtype(const Scalar& scalar);
+double to_double(const Scalar& scalar);
+bool fits(const Scalar& scalar, DType dtype);
+/// A tensor of rank 0. A floating number is truncated for an integer dtype. Throws OverflowError unless it `fits`.
+Tensor scalar_tensor(std::string_view operation, const Scalar& scalar, DType dtype, runtime::Context& context);
+
+/// The dtype of an operation on both, with numbers weak.
+DType promote(const Operand& a, const Operand& b);
+/// The floating dtype that functions such as `sqrt` give for `dtype`.
+DType floating_dtype(DType dtype);
+
+/// Records an elementwise op on inputs that broadcast to `shape`.
+inline Tensor elementwise(ir::Op op, DType dtype, const Shape& shape, graph::Inputs inputs) {
+  return wrap(schedule::record({ir::NodeKind::Elementwise, dtype, shape, op}, std::move(inputs)));
+}
+
+/// The elements of `x` at the row-major positions that `layout` gives: a view of `x`, or else of a lazy copy.
+inline Tensor view(const Tensor& x, const Shape& shape, const ir::Layout& layout) {
+  graph::NodePtr direct = graph::make_view(node_of(x), shape, layout);
+  if (direct) return wrap(std::move(direct));
+  return wrap(graph::make_view(node_of(elementwise(ir::Op::Copy, x.dtype(), x.shape(), {node_of(x)})), shape, layout));
+}
+
+/// 0, 1, 2, ... in row-major order, as `int64`.
+inline Tensor iota(const Shape& shape, runtime::Context& context) {
+  return wrap(graph::make_node(context, {ir::NodeKind::Iota, int64, shape}));
+}
+
+}  // namespace ops
+}  // namespace tenure
