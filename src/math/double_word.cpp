@@ -1,0 +1,48 @@
+#include "math/double_word.hpp"
+
+#include "dsl/trace.hpp"
+#include "math/float_parts.hpp"
+
+namespace tenure::math {
+
+using dsl::Value;
+
+namespace {
+
+/// Halves that are short enough to multiply exactly. A mask cannot overflow, as Veltkamp's multiplication can; the
+/// price is one more bit in a low half of float64, which costs only the last bit of the smallest partial product.
+DoubleWord halves(const Value& x) {
+  const int low_bits = (FloatFormat(x.dtype()).precision + 1) / 2;
+  const Value high = bitcast(bits_of(x) & -(std::int64_t{1} << low_bits), x.dtype());
+  return {high, x - high};
+}
+
+}  // namespace
+
+DoubleWord exact_sum(const Value& larger, const Value& smaller) {
+  const Value sum = larger + smaller;
+  return {sum, (larger - sum) + smaller};
+}
+
+DoubleWord exact_product(const Value& a, const Value& b) {
+  const Value product = a * b;
+  if (dsl::current_target().fused_multiply_add) return {product, multiply_add(a, b, -product)};
+  const DoubleWord x = halves(a);
+  const DoubleWord y = halves(b);
+  Value error = x.high * y.high - product;
+  error = multiply_add(x.high, y.low, error);
+  error = multiply_add(x.low, y.high, error);
+  return {product, multiply_add(x.low, y.low, error)};
+}
+
+DoubleWord operator*(const DoubleWord& a, const Value& b) {
+  const DoubleWord product = exact_product(a.high, b);
+  return {product.high, multiply_add(a.low, b, product.low)};
+}
+
+DoubleWord operator*(const DoubleWord& a, const DoubleWord& b) {
+  const DoubleWord product = a * b.high;
+  return {product.high, multiply_add(a.high, b.low, product.low)};
+}
+
+}  // namespace tenure::math

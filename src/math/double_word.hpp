@@ -1,0 +1,23 @@
+#pragma once
+
+#include "dsl/value.hpp"
+
+// Nearly twice a dtype's precision, from pairs of floats.
+
+namespace tenure::math {
+
+/// The unevaluated sum `high + low`, where `low` is much the smaller.
+struct DoubleWord {
+  dsl::Value high;
+  dsl::Value low;
+};
+
+/// The rounded sum and its error. `larger` must be 0, or have an exponent no less than that of `smaller`.
+DoubleWord exact_sum(const dsl::Value& larger, const dsl::Value& smaller);
+/// The rounded product and its error, unless either overflows or underflows.
+DoubleWord exact_product(const dsl::Value& a, const dsl::Value& b);
+
+DoubleWord operator*(const DoubleWord& a, const dsl::Value& b);
+DoubleWord operator*(const DoubleWord& a, const DoubleWord& b);
+
+}  // namespace tenure::math
