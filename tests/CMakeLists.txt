@@ -1,5 +1,13 @@
 find_package(GTest REQUIRED)
 
+# What both programs use.
+add_library(test_support STATIC support/accuracy.cpp)
+target_include_directories(test_support PUBLIC .)
+# References must round as the kernels do.
+target_compile_options(test_support PUBLIC -O1 -ffp-contract=off)
+target_link_libraries(test_support PUBLIC tenure::tenure)
+tenure_set_warnings(test_support)
+
 # Each folder is one GoogleTest program. `internal` may include headers from src/.
 foreach(suite conformance internal)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
@@ -7,13 +15,10 @@ foreach(suite conformance internal)
     continue()
   endif()
   add_executable(${suite}_tests ${sources})
-  target_include_directories(${suite}_tests PRIVATE .)
   if(suite STREQUAL internal)
     target_include_directories(internal_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
   endif()
-  # References must round as the kernels do.
-  target_compile_options(${suite}_tests PRIVATE -O1 -ffp-contract=off)
-  target_link_libraries(${suite}_tests PRIVATE tenure::tenure GTest::gtest_main)
+  target_link_libraries(${suite}_tests PRIVATE test_support GTest::gtest_main)
   tenure_set_warnings(${suite}_tests)
   add_test(NAME ${suite} COMMAND ${suite}_tests)
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT TENURE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

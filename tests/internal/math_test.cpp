@@ -1,0 +1,184 @@
+#include <gtest/gtest.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "backends/cpu/backend.hpp"
+#include "dsl/trace.hpp"
+#include "kernels/lower.hpp"
+#include "support/accuracy.hpp"
+
+namespace tenure::test {
+namespace {
+
+using ir::Op;
+
+runtime::Backend& backend() {
+  static const std::unique_ptr<runtime::Backend> instance = cpu::make_backend();
+  return *instance;
+}
+
+int widest_lanes(DType dtype) { return backend().properties().target.vector_bytes / static_cast<int>(itemsize(dtype)); }
+
+ir::Kernel lowered_kernel(Op op, ir::Type type, bool is_fused) {
+  ir::Target target = backend().properties().target;
+  target.fused_multiply_add = is_fused;
+  const ir::Kernel kernel = dsl::trace(target, {}, [&] {
+    const dsl::Array xs = dsl::Array::input(type.dtype);
+    const dsl::Array ys = dsl::Array::input(type.dtype);
+    const dsl::Array results = dsl::Array::output(type.dtype);
+    const dsl::Value first = dsl::group_id(int64) * type.lanes;
+    const dsl::Value x = xs.load_run(first, type.lanes);
+    const dsl::Value y = ys.load_run(first, type.lanes);
+    results.store(first, ir::operand_count(op) == 1 ? dsl::apply(op, {x}) : dsl::apply(op, {x, y}));
+  });
+  return kernels::lower(kernel, target);
+}
+
+template <class T>
+std::vector<double> launch(const runtime::LoadedKernel& kernel, int lanes, const std::vector<Sample>& samples) {
+  const std::size_t groups = samples.size() / static_cast<std::size_t>(lanes) + 1;
+  std::vector<T> xs(groups * static_cast<std::size_t>(lanes));
+  std::vector<T> ys(xs.size());
+  std::vector<T> results(xs.size());
+  for (std::size_t at = 0; at < samples.size(); ++at) {
+    xs[at] = static_cast<T>(samples[at].x);
+    ys[at] = static_cast<T>(samples[at].y);
+  }
+  const auto arguments = std::bit_cast<std::array<std::uint64_t, 3>>(std::array{xs.data(), ys.data(), results.data()});
+  const std::unique_ptr<runtime::Queue> queue = backend().make_queue();
+  queue->launch(kernel, static_cast<std::int64_t>(groups), arguments);
+  queue->finish();
+  results.resize(samples.size());
+  return {results.begin(), results.end()};
+}
+
+std::vector<double> evaluate(Op op, ir::Type type, bool is_fused, const std::vector<Sample>& samples) {
+  const ir::Kernel kernel = lowered_kernel(op, type, is_fused);
+  const auto loaded = backend().load(backend().compile(backend().emit(kernel)), kernel);
+  return (type.dtype == float32 ? launch<float> : launch<double>)(*loaded, type.lanes, samples);
+}
+
+/// TENURE_TEST_SAMPLES makes the search for the worst error longer.
+std::size_t random_count() {
+  const char* count = std::getenv("TENURE_TEST_SAMPLES");
+  return count != nullptr ? std::stoul(count) : 100'000;
+}
+
+struct Function {
+  const char* name;
+  Op op;
+  /// Tighter than the promised 4 ULP, so that a loss shows here although the samples miss the very worst argument.
+  double max_ulps;
+};
+
+constexpr std::array<Function, 7> functions = {{{"exp", Op::Exp, 1.5},
+                                                {"log", Op::Log, 1.5},
+                                                {"sin", Op::Sin, 3},
+                                                {"cos", Op::Cos, 3},
+                                                {"tanh", Op::Tanh, 2},
+                                                {"pow", Op::Pow, 1.5},
+                                                {"fmod", Op::Fmod, 0}}};
+
+class MathFunction : public testing::TestWithParam<std::tuple<Function, DType, bool>> {
+ protected:
+  const Function function = std::get<0>(GetParam());
+  const DType dtype = std::get<1>(GetParam());
+  const bool is_fused = std::get<2>(GetParam());
+};
+
+TEST_P(MathFunction, IsAccurateOverItsDomain) {
+  const std::vector<Sample> samples = accuracy_samples(function.name, dtype, random_count());
+  const WorstError worst =
+      worst_error(samples, evaluate(function.op, {dtype, widest_lanes(dtype)}, is_fused, samples), dtype);
+  RecordProperty("worst_ulps", std::to_string(worst.ulps));
+  EXPECT_LE(worst.ulps, function.max_ulps) << worst.description;
+}
+
+TEST_P(MathFunction, GivesEachLaneTheResultOfAScalar) {
+  const std::vector<Sample> samples = accuracy_samples(function.name, dtype, 4000);
+  const std::vector<double> alone = evaluate(function.op, {dtype}, is_fused, samples);
+  // A kernel that also holds narrower dtypes has more lanes than one register.
+  const std::vector<double> together = evaluate(function.op, {dtype, 2 * widest_lanes(dtype)}, is_fused, samples);
+  for (std::size_t at = 0; at < samples.size(); ++at) {
+    ASSERT_EQ(ulp_error(together[at], alone[at], dtype), 0) << std::hexfloat << samples[at].x << ", " << samples[at].y;
+  }
+}
+
+TEST_P(MathFunction, NeedsNothingThatATargetMayLack) {
+  for (const ir::Instruction& instruction : lowered_kernel(function.op, {dtype}, is_fused).code) {
+    EXPECT_NE(ir::op_class(instruction.op), ir::OpClass::Function);
+    EXPECT_NE(ir::op_class(instruction.op), ir::OpClass::Composite);
+    EXPECT_TRUE(is_fused || instruction.op != Op::Fma);
+    EXPECT_TRUE(dtype == float64 || instruction.type.dtype != float64);
+  }
+}
+
+std::string variant_name(DType dtype, bool is_fused) {
+  return std::string(dtype_name(dtype)) + (is_fused ? "_fused" : "_unfused");
+}
+
+INSTANTIATE_TEST_SUITE_P(, MathFunction,
+                         testing::Combine(testing::ValuesIn(functions), testing::Values(float32, float64),
+                                          testing::Bool()),
+                         [](const auto& test) {
+                           return std::string(std::get<0>(test.param).name) + "_" +
+                                  variant_name(std::get<1>(test.param), std::get<2>(test.param));
+                         });
+
+/// Results that people compare with `==`, where a few ULP would be a surprise.
+class ExactResult : public testing::TestWithParam<std::tuple<DType, bool>> {
+ protected:
+  void expect_exact(Op op, const std::vector<Sample>& samples) const {
+    const WorstError worst = worst_error(samples, evaluate(op, {dtype}, std::get<1>(GetParam()), samples), dtype);
+    EXPECT_EQ(worst.ulps, 0) << ir::op_name(op) << ": " << worst.description;
+  }
+
+  const DType dtype = std::get<0>(GetParam());
+};
+
+TEST_P(ExactResult, OnesOfTheCStandard) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  expect_exact(Op::Exp, {{0.0, 0, 1}, {-0.0, 0, 1}});
+  expect_exact(Op::Cos, {{0.0, 0, 1}, {-0.0, 0, 1}});
+  expect_exact(Op::Tanh, {{infinity, 0, 1}, {-infinity, 0, -1}, {30, 0, 1}});
+  expect_exact(Op::Pow, {{std::nan(""), 0, 1}, {1, std::nan(""), 1}, {-1, infinity, 1}, {-1, -infinity, 1}});
+}
+
+TEST_P(ExactResult, RepresentablePowers) {
+  const long double limit = dtype == float32 ? 0x1p24 : 0x1p53;
+  std::vector<Sample> samples;
+  for (int base = -300; base <= 300; ++base) {
+    long double power = 1;
+    for (int exponent = 0; exponent < 60 && std::abs(power) <= limit; ++exponent, power *= base) {
+      samples.push_back({static_cast<double>(base), static_cast<double>(exponent), power});
+    }
+    samples.push_back({static_cast<double>(base * base), 0.5, static_cast<long double>(std::abs(base))});
+  }
+  for (int exponent = -149; exponent < 128; ++exponent) {
+    samples.push_back({2, static_cast<double>(exponent), std::ldexp(1.0L, exponent)});
+  }
+  expect_exact(Op::Pow, samples);
+}
+
+INSTANTIATE_TEST_SUITE_P(, ExactResult, testing::Combine(testing::Values(float32, float64), testing::Bool()),
+                         [](const auto& test) { return std::apply(variant_name, test.param); });
+
+TEST(UlpError, CountsInTheBinadeOfTheExactValue) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  EXPECT_EQ(ulp_error(1 + 0x3p-23, 1, float32), 3);
+  EXPECT_EQ(ulp_error(1, 1 - 0x1p-52L, float64), 2);
+  EXPECT_EQ(ulp_error(0, 0x5p-149L, float32), 5);
+  EXPECT_EQ(ulp_error(infinity, std::numeric_limits<float>::max(), float32), 1);
+  EXPECT_EQ(ulp_error(-0.0, 0, float32), infinity);
+  EXPECT_EQ(ulp_error(std::nan(""), 1, float64), infinity);
+}
+
+}  // namespace
+}  // namespace tenure::test

@@ -1,0 +1,239 @@
+#include "support/accuracy.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <random>
+#include <sstream>
+#include <stdexcept>
+#include <utility>
+
+namespace tenure::test {
+namespace {
+
+static_assert(std::numeric_limits<long double>::digits >= 64, "the reference needs more bits than float64 has");
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr long double half_pi = std::numbers::pi_v<long double> / 2;
+
+struct Format {
+  explicit Format(DType dtype)
+      : is_single(dtype == float32), precision(is_single ? 24 : 53), max_exponent(is_single ? 127 : 1023) {}
+
+  double rounded(long double x) const { return is_single ? static_cast<float>(x) : static_cast<double>(x); }
+  double next(double x, double towards) const {
+    return is_single ? std::nextafter(static_cast<float>(x), static_cast<float>(towards)) : std::nextafter(x, towards);
+  }
+
+  bool is_single;
+  int precision;
+  int max_exponent;
+  int min_exponent = 1 - max_exponent;
+  int subnormal_exponent = min_exponent - precision + 1;
+};
+
+using Reference = long double (*)(long double, long double);
+
+class Sampler {
+ public:
+  Sampler(DType dtype, std::size_t random_count) : format_(dtype), random_count_(random_count) {}
+
+  std::vector<Sample> run(std::string_view function) && {
+    const Reference reference = add_arguments(function);
+    for (Sample& sample : samples_) sample.exact = reference(sample.x, sample.y);
+    // Hard and easy arguments then share vectors.
+    std::shuffle(samples_.begin(), samples_.end(), random_);
+    return std::move(samples_);
+  }
+
+ private:
+  Reference add_arguments(std::string_view function) {
+    if (function == "pow") {
+      add_pairs();
+      add_powers();
+      return [](long double x, long double y) { return std::pow(x, y); };
+    }
+    if (function == "fmod") {
+      add_pairs();
+      add_near_multiples();
+      return [](long double x, long double y) { return std::fmod(x, y); };
+    }
+    add_singles();
+    if (function == "exp") {
+      add_exp_range();
+      return [](long double x, long double) { return std::exp(x); };
+    }
+    if (function == "log") {
+      repeat([&] { add(1 + with_exponent(-format_.precision, -1)); });
+      return [](long double x, long double) { return std::log(x); };
+    }
+    if (function == "tanh") {
+      repeat([&] { add(uniform(-1.5, 1.5)); });
+      return [](long double x, long double) { return std::tanh(x); };
+    }
+    add_quarter_turns();
+    if (function == "sin") return [](long double x, long double) { return std::sin(x); };
+    if (function == "cos") return [](long double x, long double) { return std::cos(x); };
+    throw std::invalid_argument("no samples for " + std::string(function));
+  }
+
+  void add(long double x, long double y = 0) { samples_.push_back({format_.rounded(x), format_.rounded(y)}); }
+
+  void add_around(long double center) {
+    for (const double towards : {-infinity, infinity}) {
+      double x = format_.rounded(center);
+      for (int step = 0; step < 3; ++step, x = format_.next(x, towards)) add(x);
+    }
+  }
+
+  /// One of the four or so kinds of random argument that a function gets.
+  void repeat(const auto& add_one) {
+    for (std::size_t done = 0; done < random_count_ / 4; ++done) add_one();
+  }
+
+  double uniform(double low, double high) { return std::uniform_real_distribution(low, high)(random_); }
+  int integer(int low, int high) { return std::uniform_int_distribution(low, high)(random_); }
+  double with_exponent(int low, int high) {
+    const double significand = uniform(1, 2);
+    const int exponent = integer(low, high);
+    return format_.rounded(std::ldexp(integer(0, 1) == 0 ? significand : -significand, exponent));
+  }
+  double any_finite() { return with_exponent(format_.subnormal_exponent, format_.max_exponent); }
+
+  std::vector<double> special_values() const {
+    const double odd_limit = std::ldexp(1.0, format_.precision);
+    const double smallest_normal = std::ldexp(1.0, format_.min_exponent);
+    std::vector<double> values = {std::numeric_limits<double>::quiet_NaN()};
+    for (const double size : {0.0, format_.next(0, 1), format_.next(smallest_normal, 0), smallest_normal, 0.5,
+                              format_.next(1, 0), 1.0, format_.next(1, 2), 1.5, 2.0, 3.0, 10.0, odd_limit / 2 - 0.5,
+                              odd_limit - 1, odd_limit, odd_limit + 2, format_.next(infinity, 0), infinity}) {
+      values.insert(values.end(), {size, -size});
+    }
+    return values;
+  }
+
+  void add_singles() {
+    for (const double x : special_values()) add(x);
+    for (int exponent = format_.subnormal_exponent; exponent <= format_.max_exponent; ++exponent) {
+      add_around(std::ldexp(1.0, exponent));
+      add_around(std::ldexp(std::numbers::sqrt2, exponent));
+    }
+    repeat([&] { add(any_finite()); });
+    repeat([&] { add(with_exponent(-12, format_.precision + 2)); });
+    repeat([&] { add(uniform(-20, 20)); });
+  }
+
+  void add_exp_range() {
+    // Half steps are where the reduction changes its multiple, and whole ones where results change their exponent.
+    for (int halves = 2 * format_.subnormal_exponent - 8; halves <= 2 * format_.max_exponent + 8; ++halves) {
+      add_around(halves * std::numbers::ln2_v<long double> / 2);
+    }
+    repeat([&] { add(exp_argument()); });
+  }
+
+  /// From just below underflow to just above overflow.
+  double exp_argument() {
+    return uniform(format_.subnormal_exponent - 3, format_.max_exponent + 3) * std::numbers::ln2;
+  }
+
+  void add_quarter_turns() {
+    for (int eighths = 1; eighths < 6000; ++eighths) add_around(eighths * half_pi / 2);
+    for (int exponent = -format_.precision; exponent <= format_.max_exponent + 1 - format_.precision; ++exponent) {
+      add_nearest_to_quarter_turns(exponent);
+    }
+    repeat([&] { add(with_exponent(0, format_.precision)); });
+  }
+
+  /// Of all `n * 2^exponent`, those nearest to a multiple of pi / 2 have for `n` a denominator of the continued
+  /// fraction of their ratio. Each distance comes afresh from the C library, so Euclid's algorithm loses no digits.
+  void add_nearest_to_quarter_turns(int exponent) {
+    long double earlier = 0;
+    long double earlier_distance = half_pi;
+    for (long double n = 1; n < std::ldexp(1.0L, format_.precision);) {
+      const long double x = std::ldexp(n, exponent);
+      if (n > std::ldexp(1.0L, format_.precision - 10)) add(integer(0, 1) == 0 ? x : -x);
+      const long double slope = std::abs(std::tan(x));
+      const long double distance = std::atan(std::min(slope, 1 / slope));
+      const long double quotient = std::floor(std::exchange(earlier_distance, distance) / distance);
+      earlier = std::exchange(n, quotient * n + earlier);
+    }
+  }
+
+  void add_pairs() {
+    const std::vector<double> specials = special_values();
+    for (const double special : specials) {
+      for (const double other : specials) add(special, other);
+      for (int count = 0; count < 20; ++count) {
+        add(special, any_finite());
+        add(any_finite(), special);
+      }
+    }
+    repeat([&] { samples_.push_back({any_finite(), any_finite()}); });
+    repeat([&] { samples_.push_back({with_exponent(-4, 8), with_exponent(-4, 4)}); });
+  }
+
+  /// Exponents that spread the results over the whole range, where they magnify the error of the logarithm most.
+  void add_powers() {
+    const auto add_with_base = [&](double base) {
+      const double y = exp_argument() / std::log(std::abs(base));
+      add(base, base < 0 ? std::round(y) : y);
+    };
+    repeat([&] { add_with_base(any_finite()); });
+    repeat([&] { add_with_base(with_exponent(-1, 0)); });
+    repeat([&] { add_with_base(format_.rounded(1 + with_exponent(-format_.precision, -2))); });
+  }
+
+  /// Quotients that are nearly integers, where an estimate of them is most often off by one.
+  void add_near_multiples() {
+    repeat([&] {
+      const double y = any_finite();
+      add(y * std::round(with_exponent(0, 2 * format_.precision)), y);
+    });
+    repeat([&] {
+      const double y = std::round(with_exponent(0, 10));
+      add(y * std::round(with_exponent(0, 30)), y);
+    });
+  }
+
+  Format format_;
+  std::size_t random_count_;
+  std::mt19937_64 random_{20};
+  std::vector<Sample> samples_;
+};
+
+}  // namespace
+
+std::vector<Sample> accuracy_samples(std::string_view function, DType dtype, std::size_t random_count) {
+  return Sampler(dtype, random_count).run(function);
+}
+
+double ulp_error(double result, long double exact, DType dtype) {
+  if (std::isnan(exact) || std::isnan(result)) return std::isnan(exact) && std::isnan(result) ? 0 : infinity;
+  if (std::signbit(exact) != std::signbit(result)) return infinity;
+  if (exact == 0 || std::isinf(exact)) return result == exact ? 0 : infinity;
+  const Format format(dtype);
+  // Infinity stands where the next power of two would be.
+  const long double overflow = std::ldexp(1.0L, format.max_exponent + 1);
+  const long double wanted = std::min(std::abs(exact), overflow);
+  const long double given = std::min<long double>(std::abs(result), overflow);
+  const int exponent = std::clamp(std::ilogb(wanted), format.min_exponent, format.max_exponent);
+  return static_cast<double>(std::ldexp(std::abs(given - wanted), format.precision - 1 - exponent));
+}
+
+WorstError worst_error(const std::vector<Sample>& samples, const std::vector<double>& results, DType dtype) {
+  double ulps = -1;
+  std::size_t worst = 0;
+  for (std::size_t at = 0; at < samples.size(); ++at) {
+    const double error = ulp_error(results.at(at), samples[at].exact, dtype);
+    if (error <= ulps) continue;
+    ulps = error;
+    worst = at;
+  }
+  std::ostringstream text;
+  text << std::hexfloat << "x = " << samples.at(worst).x << ", y = " << samples[worst].y << " gave " << results[worst]
+       << " for " << static_cast<double>(samples[worst].exact);
+  return {ulps, text.str()};
+}
+
+}  // namespace tenure::test
