@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tenure::io {
+
+/// `text` with control characters and bytes that are not UTF-8 written as `\xNN`, so that foreign text can neither
+/// break a message's line nor command a terminal.
+std::string escaped(std::string_view text);
+
+/// `text` escaped, cut short if it is long, and in single quotes.
+std::string in_quotes(std::string_view text);
+
+constexpr bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
+
+}  // namespace tenure::io
