@@ -1,0 +1,15 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+/// The values as NumPy's `print` shows them. Past 1000 elements only the first and last three entries of each axis are
+/// shown, and only those are read from the device.
+std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace tenure

@@ -1,0 +1,167 @@
+#include "tenure/print.hpp"
+
+#include <ostream>
+
+#include "base/error.hpp"
+#include "base/shape.hpp"
+#include "io/print_numbers.hpp"
+#include "tenure/evaluation.hpp"
+
+namespace tenure {
+namespace {
+
+// NumPy's default print options.
+constexpr std::int64_t max_unabridged_elements = 1000;
+constexpr std::int64_t edge_entries = 3;
+constexpr std::size_t line_width = 75;
+
+/// The axes whose middle is left out.
+AxisMask abridged_axes(const Tensor& tensor) {
+  AxisMask axes = 0;
+  if (tensor.size() <= max_unabridged_elements) return axes;
+  for (std::size_t axis = 0; axis < tensor.shape().size(); ++axis) {
+    if (tensor.shape()[axis] > 2 * edge_entries) axes |= axis_bit(axis);
+  }
+  return axes;
+}
+
+/// The shown elements in row-major order. Each corner of the abridged axes is one read.
+template <class T>
+std::vector<T> read_shown(const Tensor& tensor, AxisMask abridged, std::size_t axis = 0) {
+  if (abridged >> axis == 0) return tensor.to_vector<T>();
+  if (!has_axis(abridged, axis)) return read_shown<T>(tensor, abridged, axis + 1);
+
+  const auto read_edge = [&](const Slice& edge) {
+    std::vector<Index> entries(axis, slice());
+    entries.emplace_back(edge);
+    return read_shown<T>(tensor.index(entries), abridged, axis + 1);
+  };
+  const std::vector<T> head = read_edge(slice(0, edge_entries));
+  const std::vector<T> tail = read_edge(slice(-edge_entries, std::nullopt));
+
+  // The two edges alternate, once for each position on the axes before this one.
+  const std::int64_t run_count = element_count(tensor.shape(), axis_bit(axis) - 1);
+  const std::int64_t run_size = std::ssize(head) / run_count;
+  std::vector<T> values;
+  values.reserve(2 * head.size());
+  for (std::int64_t start = 0; start < std::ssize(head); start += run_size) {
+    values.insert(values.end(), head.begin() + start, head.begin() + start + run_size);
+    values.insert(values.end(), tail.begin() + start, tail.begin() + start + run_size);
+  }
+  return values;
+}
+
+/// The text of each shown element.
+template <class T>
+std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged) {
+  const std::vector<T> values = read_shown<T>(tensor, abridged);
+  const bool is_scalar = tensor.ndim() == 0;
+  if constexpr (std::is_floating_point_v<T>) {
+    return is_scalar ? std::vector{io::format_float(values[0])} : io::format_floats<T>(values);
+  } else {
+    std::vector<std::string> words;
+    words.reserve(values.size());
+    for (const T value : values) {
+      if constexpr (std::is_same_v<T, bool>) {
+        words.emplace_back(!value ? "False" : is_scalar ? "True" : " True");
+      } else {
+        words.push_back(std::to_string(value));
+      }
+    }
+    io::pad_to_one_width(words);
+    return words;
+  }
+}
+
+std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged) {
+  switch (tensor.dtype()) {
+    case bool_: return read_words<bool>(tensor, abridged);
+    case int8: return read_words<std::int8_t>(tensor, abridged);
+    case int16: return read_words<std::int16_t>(tensor, abridged);
+    case int32: return read_words<std::int32_t>(tensor, abridged);
+    case int64: return read_words<std::int64_t>(tensor, abridged);
+    case uint8: return read_words<std::uint8_t>(tensor, abridged);
+    case uint16: return read_words<std::uint16_t>(tensor, abridged);
+    case uint32: return read_words<std::uint32_t>(tensor, abridged);
+    case uint64: return read_words<std::uint64_t>(tensor, abridged);
+    case float32: return read_words<float>(tensor, abridged);
+    case float64: return read_words<double>(tensor, abridged);
+  }
+  broken("every dtype can be printed");
+}
+
+/// Sets words in nested brackets, and wraps the lines.
+class Layout {
+ public:
+  Layout(Shape shape, AxisMask abridged, std::vector<std::string> words)
+      : shape_(std::move(shape)), abridged_(abridged), words_(std::move(words)) {}
+
+  std::string take_text() {
+    write_axis(0);
+    return std::move(text_);
+  }
+
+ private:
+  void write_axis(std::size_t axis) {
+    const bool is_abridged = has_axis(abridged_, axis);
+    const std::size_t inner_rank = shape_.size() - axis - 1;
+    // The gap takes the place of one more entry.
+    const std::int64_t entry_count = is_abridged ? 2 * edge_entries + 1 : shape_[axis];
+    text_ += '[';
+    for (std::int64_t entry = 0; entry < entry_count; ++entry) {
+      const bool is_gap = is_abridged && entry == edge_entries;
+      if (inner_rank == 0) {
+        write_word(is_gap ? "..." : words_[next_word_++], entry == 0);
+        continue;
+      }
+      if (entry > 0) start_line(inner_rank, axis + 1);
+      if (is_gap) {
+        text_ += "...";
+      } else {
+        write_axis(axis + 1);
+      }
+    }
+    text_ += ']';
+  }
+
+  void write_word(std::string_view word, bool is_first) {
+    if (!is_first) {
+      text_ += ' ';
+      // Every line leaves room for all the closing brackets.
+      if (text_.size() - line_start_ + word.size() + shape_.size() > line_width) {
+        text_.erase(text_.find_last_not_of(' ') + 1);
+        start_line(1, shape_.size());
+      }
+    }
+    text_ += word;
+  }
+
+  void start_line(std::size_t newlines, std::size_t indent) {
+    text_.append(newlines, '\n');
+    line_start_ = text_.size();
+    text_.append(indent, ' ');
+  }
+
+  Shape shape_;
+  AxisMask abridged_;
+  std::vector<std::string> words_;
+  std::size_t next_word_ = 0;
+  std::string text_;
+  std::size_t line_start_ = 0;
+};
+
+}  // namespace
+
+std::string to_string(const Tensor& tensor) {
+  if (tensor.size() == 0) return "[]";
+  // Otherwise each corner would run the pending work again.
+  eval(tensor);
+  const AxisMask abridged = abridged_axes(tensor);
+  std::vector<std::string> words = read_words(tensor, abridged);
+  if (tensor.ndim() == 0) return words[0];
+  return Layout(tensor.shape(), abridged, std::move(words)).take_text();
+}
+
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) { return stream << to_string(tensor); }
+
+}  // namespace tenure
