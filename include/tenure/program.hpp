@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "tenure/error.hpp"
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+namespace program {
+struct Code;
+}
+
+/// A mistake at one place in a program's text. `what()` is the cause, then that line with carets under the place.
+class ProgramError : public Error {
+ public:
+  ProgramError(const std::string& message, std::size_t offset_bytes, std::size_t size_bytes)
+      : Error(message), offset_bytes_(offset_bytes), size_bytes_(size_bytes) {}
+
+  std::size_t offset_bytes() const { return offset_bytes_; }
+  std::size_t size_bytes() const { return size_bytes_; }
+
+ private:
+  std::size_t offset_bytes_;
+  std::size_t size_bytes_;
+};
+
+/// What a program gives: `x + 1` a tensor, `x.ndim` a number, `x.dtype` its name, and `x.shape` a tuple of values.
+struct ProgramValue {
+  std::variant<Tensor, Scalar, std::string, std::vector<ProgramValue>> content;
+
+  /// The tensors in it, to pass to `eval` or `explain`.
+  std::vector<Tensor> tensors() const;
+};
+
+/// A tuple that holds tensors has one entry below the other. Anything else is as Python prints it.
+std::string to_string(const ProgramValue& value);
+
+struct ProgramOptions {
+  /// Where the tensors that the program creates go; by default to the default device.
+  std::optional<Device> device = std::nullopt;
+};
+
+/// NumPy-like source text: assignments, then one expression. docs/cli.md describes the language and its limits.
+class Program {
+ public:
+  using Inputs = std::map<std::string, Tensor>;
+
+  /// Checks the syntax and every name, function and keyword, and starts no device. Throws ProgramError, or ValueError
+  /// for a text over the limit or an input name that is repeated or not a name.
+  explicit Program(std::string_view text, const std::vector<std::string>& input_names = {});
+
+  /// Whether the program reads this input. One that it does not read may be left out of `Inputs`.
+  bool uses(std::string_view input_name) const;
+
+  /// Records the program's operations, which stay lazy. A bad shape, dtype or index is a ProgramError.
+  ProgramValue run(Inputs inputs, const ProgramOptions& options = {}) const;
+  /// The same, for a result that must be one tensor. A number or a list of numbers becomes one.
+  Tensor run_to_tensor(Inputs inputs, const ProgramOptions& options = {}) const;
+
+ private:
+  std::string text_;
+  std::shared_ptr<const program::Code> code_;
+};
+
+}  // namespace tenure

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "program/diagnostic.hpp"
+#include "program/functions.hpp"
+#include "program/names.hpp"
+#include "program/operators.hpp"
+#include "program/value.hpp"
+
+// A parsed program is a flat list of steps for a stack machine. A tree would be as deep as `a + a + a ...` is long, and
+// both running and destroying it would recurse.
+
+namespace tenure::program {
+namespace step {
+
+struct Push {
+  Value value;
+};
+
+struct Load {
+  std::string name;
+};
+
+/// Pops a value into a variable.
+struct Store {
+  std::string name;
+};
+
+struct Duplicate {};
+
+/// Replaces a tuple, list or tensor by its `count` entries, the first on top.
+struct Unpack {
+  std::size_t count;
+};
+
+/// The values on top of the stack that a step consumes: for each, whether a `*` spreads it.
+using Items = std::vector<bool>;
+
+struct Build {
+  Sequence::Kind kind;
+  Items items;
+};
+
+struct Call {
+  const Function* function;
+  Items items;
+  /// The names of the last items.
+  std::vector<std::string> keywords;
+};
+
+struct Apply {
+  const Operator* op;
+};
+
+struct Not {};
+
+struct ReadAttribute {
+  const Attribute* attribute;
+};
+
+/// Pops the step, the stop and the start.
+struct BuildSlice {};
+
+struct Subscript {};
+
+// Jumps go forward only, so every program ends. They are relative, so the parser can move finished code.
+
+struct Jump {
+  std::size_t skipped_steps = 0;
+};
+
+/// Pops a condition.
+struct JumpUnless {
+  std::size_t skipped_steps = 0;
+};
+
+/// `and` and `or`: keeps the value on top and jumps if its truth is `decisive`, else pops it.
+struct ShortCircuit {
+  bool decisive;
+  std::size_t skipped_steps = 0;
+};
+
+/// The first comparison of `a < b < c`: leaves `b` if it holds, else leaves its result and jumps.
+struct ChainLink {
+  const Operator* op;
+  std::size_t skipped_steps = 0;
+};
+
+}  // namespace step
+
+struct Step {
+  using Action = std::variant<step::Push, step::Load, step::Store, step::Duplicate, step::Unpack, step::Build,
+                              step::Call, step::Apply, step::Not, step::ReadAttribute, step::BuildSlice,
+                              step::Subscript, step::Jump, step::JumpUnless, step::ShortCircuit, step::ChainLink>;
+
+  Action action;
+  /// Where an error of this step points.
+  Span span;
+};
+
+/// Running the steps leaves the program's result as the only value on the stack.
+struct Code {
+  std::vector<Step> steps;
+  std::set<std::string, std::less<>> used_inputs;
+  /// The last expression.
+  Span result_span;
+};
+
+}  // namespace tenure::program

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "tenure/program.hpp"
+
+namespace tenure::program {
+
+/// A piece of the program's text.
+struct Span {
+  std::size_t offset_bytes = 0;
+  std::size_t size_bytes = 0;
+};
+
+/// Throws a ProgramError with the cause alone. `Program` adds the line, through `with_source_line`.
+template <class... Args>
+[[noreturn]] void fail_at(Span span, fmt::format_string<Args...> pattern, Args&&... arguments) {
+  throw ProgramError(formatted(pattern, std::forward<Args>(arguments)...), span.offset_bytes, span.size_bytes);
+}
+
+/// The same error, followed by its line of `text` and a line of carets.
+ProgramError with_source_line(const ProgramError& error, std::string_view text);
+
+/// "; did you mean 'sum'?" if one of `known` is close to `name`, else nothing. The first of equals wins.
+std::string suggestion(std::string_view name, const std::vector<std::string_view>& known);
+
+}  // namespace tenure::program

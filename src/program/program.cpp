@@ -1,0 +1,122 @@
+#include "tenure/program.hpp"
+
+#include <set>
+
+#include "io/escape.hpp"
+#include "io/print_numbers.hpp"
+#include "program/convert.hpp"
+#include "program/evaluator.hpp"
+#include "program/lexer.hpp"
+#include "program/limits.hpp"
+#include "program/parser.hpp"
+#include "tenure/evaluation.hpp"
+#include "tenure/print.hpp"
+
+namespace tenure {
+namespace {
+
+using program::Number;
+using program::Sequence;
+using program::Value;
+
+void check_input_names(const std::vector<std::string>& names) {
+  std::set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!program::is_name(name)) {
+      fail<ValueError>("{} cannot name an input: use letters, digits and _, and no keyword", io::in_quotes(name));
+    }
+    if (!seen.insert(name).second) fail<ValueError>("input {} is given twice", io::in_quotes(name));
+  }
+}
+
+ProgramValue to_public(const Value& value) {
+  if (const auto* tensor = value.get<Tensor>()) return {*tensor};
+  if (const auto* number = value.get<Number>()) return {program::to_scalar(*number)};
+  if (const auto* dtype = value.get<DType>()) return {std::string(dtype_name(*dtype))};
+  if (const auto* text = value.get<std::string>()) return {io::escaped(*text)};
+  const auto* sequence = value.get<Sequence>();
+  if (sequence == nullptr) program::reject(value, "the result", "a tensor, a number, a dtype or a tuple of them");
+  std::vector<ProgramValue> items;
+  for (const Value& item : sequence->items()) items.push_back(to_public(item));
+  return {std::move(items)};
+}
+
+/// Runs the code, and passes its result through `finish`, whose errors point at the last expression.
+template <class Finish>
+auto run_code(const program::Code& code, std::string_view text, Program::Inputs inputs, const ProgramOptions& options,
+              Finish finish) {
+  for (const std::string& name : code.used_inputs) {
+    if (!inputs.contains(name)) fail<ValueError>("the program's input '{}' is missing", name);
+  }
+  try {
+    const Value result = program::evaluate(code, std::move(inputs), options.device);
+    try {
+      return finish(result);
+    } catch (const Error&) {
+      program::rethrow_at(code.result_span);
+    }
+  } catch (const ProgramError& error) {
+    throw program::with_source_line(error, text);
+  }
+}
+
+std::string scalar_text(const Scalar& scalar) {
+  if (const bool* truth = std::get_if<bool>(&scalar.value())) return *truth ? "True" : "False";
+  if (const double* real = std::get_if<double>(&scalar.value())) return io::format_float(*real);
+  return std::visit([](auto integer) { return formatted("{}", integer); }, scalar.value());
+}
+
+}  // namespace
+
+Program::Program(std::string_view text, const std::vector<std::string>& input_names) {
+  if (text.size() > program::max_program_bytes) {
+    fail<ValueError>("the program has {} bytes, over the limit of {}", text.size(), program::max_program_bytes);
+  }
+  check_input_names(input_names);
+  text_ = text;
+  try {
+    code_ = std::make_shared<const program::Code>(program::parse(text, input_names));
+  } catch (const ProgramError& error) {
+    throw program::with_source_line(error, text);
+  }
+}
+
+bool Program::uses(std::string_view input_name) const { return code_->used_inputs.contains(input_name); }
+
+ProgramValue Program::run(Inputs inputs, const ProgramOptions& options) const {
+  return run_code(*code_, text_, std::move(inputs), options, to_public);
+}
+
+Tensor Program::run_to_tensor(Inputs inputs, const ProgramOptions& options) const {
+  return run_code(*code_, text_, std::move(inputs), options, [&](const Value& result) {
+    if (const auto* tensor = result.get<Tensor>()) return *tensor;
+    return program::to_tensor(result, "a result that must be one tensor", {.device = options.device});
+  });
+}
+
+std::vector<Tensor> ProgramValue::tensors() const {
+  if (const auto* tensor = std::get_if<Tensor>(&content)) return {*tensor};
+  std::vector<Tensor> found;
+  if (const auto* items = std::get_if<std::vector<ProgramValue>>(&content)) {
+    for (const ProgramValue& item : *items) {
+      for (const Tensor& tensor : item.tensors()) found.push_back(tensor);
+    }
+  }
+  return found;
+}
+
+std::string to_string(const ProgramValue& value) {
+  if (const auto* tensor = std::get_if<Tensor>(&value.content)) return to_string(*tensor);
+  if (const auto* scalar = std::get_if<Scalar>(&value.content)) return scalar_text(*scalar);
+  if (const auto* text = std::get_if<std::string>(&value.content)) return *text;
+
+  // Together they can share kernels.
+  const std::vector<Tensor> tensors = value.tensors();
+  if (!tensors.empty()) eval(tensors);
+  std::vector<std::string> parts;
+  for (const ProgramValue& item : std::get<std::vector<ProgramValue>>(value.content)) parts.push_back(to_string(item));
+  if (!tensors.empty()) return joined(parts, "\n");
+  return formatted("({}{})", joined(parts), parts.size() == 1 ? "," : "");
+}
+
+}  // namespace tenure
