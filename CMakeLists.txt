@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(tenure VERSION 0.1.0 LANGUAGES CXX)
 
-option(TENURE_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(TENURE_BUILD_CLI "Build the tenure command" ${PROJECT_IS_TOP_LEVEL})
+option(TENURE_BUILD_TESTS "Build the tests, the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(TENURE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -36,7 +37,26 @@ target_link_libraries(tenure PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TENURE_VERSION="${PROJECT_VERSION}")
 tenure_set_warnings(tenure)
 
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(tenure_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tenure)
+write_basic_package_version_file(tenure-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS tenure EXPORT tenure-targets)
+install(DIRECTORY include/tenure DESTINATION include)
+install(EXPORT tenure-targets NAMESPACE tenure:: DESTINATION ${tenure_package_dir})
+install(FILES cmake/tenure-config.cmake ${PROJECT_BINARY_DIR}/tenure-config-version.cmake
+  DESTINATION ${tenure_package_dir})
+
+if(TENURE_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+
 if(TENURE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
+  tenure_set_warnings(softmax)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+    add_subdirectory(bench)
+  endif()
 endif()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace tenure::cli {
+
+struct EvalCommand {
+  std::string program;
+  /// Each is "NAME=FILE".
+  std::vector<std::string> inputs;
+  std::optional<std::string> output;
+  std::string device = "auto";
+  bool force = false;
+  bool explain = false;
+  bool stats = false;
+  bool json = false;
+};
+
+struct DevicesCommand {
+  bool json = false;
+};
+
+/// `--help` and `--version`.
+struct ShowText {
+  std::string text;
+};
+
+using Command = std::variant<EvalCommand, DevicesCommand, ShowText>;
+
+/// `arguments` are without the program's own name. Throws ValueError for a command line that is not understood.
+Command parse_command_line(std::vector<std::string> arguments);
+
+}  // namespace tenure::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "arguments.hpp"
+
+namespace tenure::cli {
+
+/// Each throws on failure.
+void run(const EvalCommand& command);
+void run(const DevicesCommand& command);
+
+}  // namespace tenure::cli

@@ -1,0 +1,31 @@
+"""An outside project finds the installed library, and the example works."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("TENURE_BIN", ROOT / "build/bin/tenure")).resolve().parents[1]
+
+
+def test_example_builds_against_the_installed_package(tmp_path):
+    def run(*command):
+        environment = {**os.environ, "TENURE_CACHE_DIR": str(tmp_path / "cache")}
+        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    prefix = tmp_path / "prefix"
+    run("cmake", "--install", BUILD, "--prefix", prefix)
+    assert run(prefix / "bin/tenure", "--version").startswith("tenure ")
+    run("cmake", "-S", ROOT / "examples", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "out")
+
+    x = np.random.default_rng(0).standard_normal((5, 30), dtype=np.float32)
+    np.save(tmp_path / "x.npy", x)
+    printed = run("out/softmax", "x.npy", "p.npy", "cpu")
+    e = np.exp(x - x.max(axis=1, keepdims=True))
+    np.testing.assert_allclose(np.load(tmp_path / "p.npy"), e / e.sum(axis=1, keepdims=True), rtol=1e-5)
+    np.testing.assert_allclose([float(line.strip("[] ")) for line in printed.splitlines()], e[0, :10], rtol=1e-5)
