@@ -1,0 +1,68 @@
+# Shortcuts over CMake. On Debian and Ubuntu each first installs what is missing. Programs land in build/bin/.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+CLANG_FORMAT ?= $(shell command -v clang-format-14 || echo clang-format)
+
+TENURE := $(BUILD)/bin/tenure
+VENV := $(BUILD)/venv
+SOURCE_FOLDERS := $(wildcard include src cli bench examples tests tools)
+CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
+TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py')
+
+.PHONY: all configure demo test lint format bench clean
+# Two installs or two builds must not run at once; each step is parallel by itself.
+.NOTPARALLEL:
+
+all: configure
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+configure:
+	@tools/install_packages.sh
+	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+
+demo: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_cli
+	@mkdir -p $(BUILD)/demo
+	$(TENURE) eval 'astype(4 * sin(arange(4096 * 1024) ** 1.5), float32).reshape(4096, 1024)' \
+	  -o $(BUILD)/demo/logits.npy --force
+	$(TENURE) eval 'e = exp(x - max(x, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)' \
+	  x=$(BUILD)/demo/logits.npy -o $(BUILD)/demo/p.npy --force --explain
+	$(TENURE) eval 'p, sum(p, axis=1)' p=$(BUILD)/demo/p.npy
+
+test: all $(VENV)/test.installed
+	ctest --test-dir $(BUILD) --output-on-failure
+	TENURE_BIN=$(TENURE) $(VENV)/bin/python -m pytest -q -rs tests
+
+lint: configure $(VENV)/lint.installed
+	@tools/install_packages.sh lint
+	$(VENV)/bin/python tools/check_layers.py
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict $(TYPED_PYTHON_FILES)
+	@echo clang-format
+	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
+	@echo clang-tidy
+	@echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy -p $(BUILD) --quiet
+
+format: $(VENV)/lint.installed
+	@tools/install_packages.sh lint
+	@$(CLANG_FORMAT) -i $(CXX_FILES)
+	$(VENV)/bin/ruff format .
+
+bench: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_bench
+	$(BUILD)/bin/tenure_bench
+
+clean:
+	rm -rf $(BUILD)
+
+$(VENV)/lint.installed: $(VENV)/test.installed
+
+$(VENV)/%.installed: tools/requirements-%.txt
+	@tools/install_packages.sh python
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	@echo "Installing into $(VENV):" $$(cut -d= -f1 $< | uniq)
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@

@@ -1,0 +1,78 @@
+#!/bin/sh
+# Installs the Debian or Ubuntu packages that are missing, and says which.
+# Usage: install_packages.sh [python] [lint]. What the build needs is always included.
+set -eu
+
+# Each word is one need: packages that would meet it, the best first, split by '|'.
+missing=""
+
+need() { missing="$missing $1"; }
+has_command() { command -v "$1" >/dev/null 2>&1; }
+has_header() { [ -e "/usr/include/$1" ] || [ -e "/usr/local/include/$1" ]; }
+has_library() { PATH="$PATH:/sbin:/usr/sbin" ldconfig -p | grep -Eq "$1"; }
+
+has_command g++ || need g++
+has_command cmake || need cmake
+has_command ninja || need ninja-build
+has_header fmt/core.h || need libfmt-dev
+has_header xxhash.h || need libxxhash-dev
+has_header CLI/CLI.hpp || need libcli11-dev
+has_header nlohmann/json.hpp || need nlohmann-json3-dev
+has_header gtest/gtest.h || need libgtest-dev
+has_library 'libLLVM(-|\.so\.)1[5-9]' ||
+  need 'libllvm16|libllvm16t64|libllvm15|libllvm15t64|libllvm17|libllvm17t64|libllvm18|libllvm19'
+has_library 'libopenblas\.so\.0' || need libopenblas0-pthread
+
+for group in "$@"; do
+  case $group in
+    python)
+      python3 -c 'import ensurepip' 2>/dev/null || need python3-venv
+      ;;
+    lint)
+      # Versions of clang-format disagree, so one is preferred.
+      has_command clang-format-14 || has_command clang-format || need 'clang-format-14|clang-format'
+      has_command clang-tidy || need clang-tidy
+      ;;
+    *)
+      echo "$0: unknown group '$group'" >&2
+      exit 2
+      ;;
+  esac
+done
+
+[ -n "$missing" ] || exit 0
+
+if ! has_command apt-get; then
+  echo "This system has no apt-get. If the build fails, install its equivalents of:$missing" >&2
+  exit 0
+fi
+
+sudo=""
+if [ "$(id -u)" -ne 0 ]; then
+  if ! has_command sudo; then
+    echo "These packages are missing; install them as root:$missing" >&2
+    exit 1
+  fi
+  sudo=sudo
+fi
+
+first_available() {
+  for package in $(echo "$1" | tr '|' ' '); do
+    if LC_ALL=C apt-cache policy "$package" | grep -q 'Candidate: [0-9]'; then
+      echo "$package"
+      return
+    fi
+  done
+  echo "This distribution has none of: $1" >&2
+  return 1
+}
+
+echo "Some packages are missing; updating the package lists"
+$sudo apt-get update -qq
+packages=""
+for choices in $missing; do
+  packages="$packages $(first_available "$choices")"
+done
+echo "Installing:$packages"
+# shellcheck disable=SC2086 # The list is meant to split.
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
