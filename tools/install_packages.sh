@@ -19,8 +19,9 @@ has_header xxhash.h || need libxxhash-dev
 has_header CLI/CLI.hpp || need libcli11-dev
 has_header nlohmann/json.hpp || need nlohmann-json3-dev
 has_header gtest/gtest.h || need libgtest-dev
-has_library 'libLLVM(-|\.so\.)1[5-9]' ||
-  need 'libllvm16|libllvm16t64|libllvm15|libllvm15t64|libllvm17|libllvm17t64|libllvm18|libllvm19'
+# The CPU back end does not load LLVM 17.
+has_library 'libLLVM(-|\.so\.)(15|16|18|19)' ||
+  need 'libllvm16|libllvm16t64|libllvm15|libllvm15t64|libllvm18|libllvm19'
 has_library 'libopenblas\.so\.0' || need libopenblas0-pthread
 
 for group in "$@"; do
