@@ -1,0 +1,98 @@
+// With no GPU, the group schedules can still be traced, verified, emitted and compiled.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "backends/cuda/backend.hpp"
+#include "backends/cuda/cuda_emitter.hpp"
+#include "backends/cuda/nvrtc.hpp"
+#include "internal/test_backend.hpp"
+#include "tenure/tenure.hpp"
+
+namespace tenure::testing {
+namespace {
+
+class IdleQueue final : public runtime::Queue {
+ public:
+  void launch(const runtime::LoadedKernel&, std::int64_t, std::span<const std::uint64_t>) override {}
+  void matmul(const runtime::MatmulCall&) override {}
+  void upload(runtime::Address, std::span<const std::byte>) override {}
+  void download(std::span<std::byte>, runtime::Address) override {}
+  Mark mark() override { return 1; }
+  void wait(Mark) override {}
+};
+
+/// Collects the source of every kernel, and runs none.
+class SourceCollector final : public ForwardingBackend {
+ public:
+  explicit SourceCollector(std::set<std::string>& sources) : sources_(sources) { own_properties.target = cuda::target; }
+
+  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<IdleQueue>(); }
+  std::string compiler_identity() override { return "none"; }
+  std::string compile(const std::string&) override { return ""; }
+
+  std::string emit(const ir::Kernel& kernel) const override {
+    std::int64_t shared_bytes = 0;
+    for (const ir::Memory& memory : kernel.memories) {
+      shared_bytes += memory.element_count * static_cast<std::int64_t>(itemsize(memory.dtype));
+    }
+    EXPECT_LE(shared_bytes, cuda::target.shared_bytes);
+    EXPECT_LE(kernel.group_size, cuda::target.max_group_size);
+    return *sources_.insert(cuda::emit_cuda(kernel)).first;
+  }
+
+  std::unique_ptr<runtime::LoadedKernel> load(const std::string&, const ir::Kernel&) override {
+    return std::make_unique<runtime::LoadedKernel>();
+  }
+
+ private:
+  std::set<std::string>& sources_;
+};
+
+Tensor softmax(const Tensor& x, std::int64_t axis) {
+  const Tensor e = exp(x - max(x, {.axis = axis, .keepdims = true}));
+  return e / sum(e, {.axis = axis, .keepdims = true});
+}
+
+std::set<std::string> sources_of_every_schedule(const std::vector<DType>& dtypes) {
+  std::set<std::string> sources;
+  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  for (const DType dtype : dtypes) {
+    for (const Shape& shape : {Shape{100, 4}, Shape{33, 70}, Shape{3, 100000}, Shape{100000, 8}}) {
+      const Tensor x = resident(context, dtype, shape);
+      eval(where(x > 0, x * x, floor_divide(x, x)), sin(x) + pow(x, x), astype(x, int16) << 3);
+      eval(contiguous(matrix_transpose(x)));
+      for (const std::int64_t axis : {0, 1}) {
+        eval(sum(x, {.axis = axis}), argmax(x, {.axis = axis}));
+        eval(softmax(astype(x, float32), axis));
+        eval(cumulative_sum(x, {.axis = axis, .dtype = dtype, .include_initial = true}));
+      }
+    }
+  }
+  return sources;
+}
+
+TEST(CudaSource, EveryScheduleTracesWithinTheLimits) {
+  const std::set<std::string> sources = sources_of_every_schedule({bool_, uint8, int64, float32, float64});
+  for (const char* feature : {"__shfl_xor_sync", "__shfl_up_sync", "__syncthreads", "(const Vector<float32, 4>*)"}) {
+    EXPECT_TRUE(std::ranges::any_of(sources, [&](const std::string& source) {
+      return source.find(feature) != std::string::npos;
+    })) << feature;
+  }
+}
+
+TEST(CudaSource, NvrtcCompilesEverySchedule) {
+  constexpr int hopper = 90;
+  try {
+    cuda::nvrtc_identity(hopper);
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  for (const std::string& source : sources_of_every_schedule({uint8, float64})) {
+    EXPECT_TRUE(cuda::nvrtc_compile(source, hopper).starts_with("\177ELF")) << source;
+  }
+}
+
+}  // namespace
+}  // namespace tenure::testing
