@@ -10,7 +10,7 @@ tenure_set_warnings(test_support)
 
 # Each folder is one GoogleTest program. `internal` may include headers from src/.
 foreach(suite conformance internal)
-  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   if(NOT sources)
     continue()
   endif()

@@ -1,0 +1,81 @@
+#include "conformance/harness/device_test.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+namespace tenure::test {
+namespace {
+
+bool is_required(const std::string& device) {
+  const char* list = std::getenv("TENURE_REQUIRE_DEVICES");
+  std::istringstream names(list != nullptr ? list : "");
+  for (std::string name; std::getline(names, name, ',');) {
+    if (Device(name) == Device(device)) return true;
+  }
+  return false;
+}
+
+/// Why the device cannot be used; empty if it can. Only this device is started, and no kernel is compiled.
+const std::string& problem_with(const std::string& device) {
+  static std::map<std::string, std::string> problems;
+  const auto [entry, is_new] = problems.try_emplace(device);
+  try {
+    if (is_new) upload(reference::vector_of(uint8, {1}), Device(device));
+  } catch (const DeviceError& error) {
+    entry->second = error.what();
+  }
+  return entry->second;
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Variant& variant) { return stream << variant.name; }
+
+std::vector<Variant> variants(const std::vector<std::string>& row_names) {
+  std::vector<Variant> result;
+  // Device by device, so that every shard gets its part of each.
+  for (const std::string device : {"cpu", "cuda"}) {
+    for (std::size_t row = 0; row < row_names.size(); ++row) {
+      result.push_back({device, row, row_names[row].empty() ? device : device + "_" + row_names[row]});
+    }
+  }
+  return result;
+}
+
+std::vector<std::string> dtype_names() {
+  std::vector<std::string> names;
+  names.reserve(reference::dtypes.size());
+  for (const DType dtype : reference::dtypes) names.emplace_back(dtype_name(dtype));
+  return names;
+}
+
+void DeviceTest::SetUp() {
+  const std::string& name = GetParam().device;
+  const std::string& problem = problem_with(name);
+  if (problem.empty()) return;
+  if (name == "cpu" || is_required(name)) FAIL() << name << " is required: " << problem;
+  GTEST_SKIP() << problem;
+}
+
+Twin DeviceTest::integers(DType dtype, const Shape& shape, int low, int high) {
+  std::uniform_int_distribution draw(static_cast<int>(std::max<Number>(low, reference::lowest(dtype))),
+                                     static_cast<int>(std::min<Number>(high, reference::highest(dtype))));
+  return twin(reference::generate(dtype, shape, [&](std::int64_t) { return draw(random_); }));
+}
+
+Twin DeviceTest::reals(DType dtype, const Shape& shape) {
+  std::normal_distribution draw;
+  return twin(reference::generate(dtype, shape,
+                                  [&](std::int64_t) { return reference::converted(draw(random_), float64, dtype); }));
+}
+
+Tensor DeviceTest::noise(const Shape& shape) {
+  std::normal_distribution<float> draw;
+  std::vector<float> values(static_cast<std::size_t>(reference::element_count(shape)));
+  for (float& value : values) value = draw(random_);
+  return asarray(values, shape, on_device());
+}
+
+}  // namespace tenure::test

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "conformance/harness/twin.hpp"
+
+namespace tenure::test {
+
+/// One run of a test: on a device, and for one row of the test's table if it has one.
+struct Variant {
+  std::string device;
+  std::size_t row = 0;
+  std::string name;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Variant& variant);
+std::vector<Variant> variants(const std::vector<std::string>& row_names);
+/// In the order of `reference::dtypes`.
+std::vector<std::string> dtype_names();
+
+template <class Table>
+std::vector<std::string> names_of(const Table& table) {
+  std::vector<std::string> names;
+  names.reserve(table.size());
+  for (const auto& row : table) names.emplace_back(row.name);
+  return names;
+}
+
+/// Skips where the device is missing, or fails if TENURE_REQUIRE_DEVICES, a list split by commas, names it.
+class DeviceTest : public testing::TestWithParam<Variant> {
+ protected:
+  void SetUp() override;
+
+  static Device device() { return Device(GetParam().device); }
+  static std::size_t row() { return GetParam().row; }
+  /// For suites over `dtype_names()`.
+  static DType row_dtype() { return reference::dtypes.at(row()); }
+  static CreateOptions on_device(std::optional<DType> dtype = std::nullopt) { return {dtype, device()}; }
+
+  static Twin twin(const Array& host) { return {upload(host, device()), host}; }
+  /// Random integers from `low` to `high`. Their sums are exact in any order, so that one wrong element shows.
+  Twin integers(DType dtype, const Shape& shape, int low = -4, int high = 4);
+  /// Normally distributed.
+  Twin reals(DType dtype, const Shape& shape);
+  /// The same without a reference, which would take four times the memory.
+  Tensor noise(const Shape& shape);
+
+ private:
+  std::mt19937_64 random_{1};
+};
+
+}  // namespace tenure::test
+
+/// Runs the TEST_Ps of a class that derives from DeviceTest on every device, once for each of the names.
+#define TENURE_DEVICE_FIXTURE(Fixture, row_names)                             \
+  INSTANTIATE_TEST_SUITE_P(, Fixture, testing::ValuesIn(variants(row_names)), \
+                           [](const testing::TestParamInfo<Variant>& test) { return test.param.name; })
+
+/// The same for a suite that needs no members of its own.
+#define TENURE_DEVICE_TABLE_SUITE(Suite, row_names) \
+  class Suite : public DeviceTest {};               \
+  TENURE_DEVICE_FIXTURE(Suite, row_names)
+
+/// A suite whose TEST_Ps run once on every device.
+#define TENURE_DEVICE_SUITE(Suite) TENURE_DEVICE_TABLE_SUITE(Suite, {""})

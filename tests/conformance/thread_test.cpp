@@ -1,0 +1,106 @@
+#include <functional>
+#include <latch>
+#include <thread>
+
+#include "conformance/harness/device_test.hpp"
+#include "conformance/harness/new_process.hpp"
+
+namespace tenure::test {
+namespace {
+
+constexpr int thread_count = 4;
+
+/// Starts `work` on all threads at the same moment.
+void in_parallel(const std::function<void(int thread)>& work) {
+  std::latch start(thread_count);
+  std::vector<std::jthread> threads;
+  threads.reserve(thread_count);
+  for (int thread = 0; thread < thread_count; ++thread) {
+    threads.emplace_back([&, thread] {
+      start.arrive_and_wait();
+      EXPECT_NO_THROW(work(thread));
+    });
+  }
+}
+
+TENURE_DEVICE_SUITE(Threads);
+
+TEST_P(Threads, ReadOnePendingTensorTogether) {
+  const Twin x = integers(int32, {150, 301});
+  for (int round = 0; round < 30; ++round) {
+    const Twin shared = (x + round).cumulative_sum(1);
+    in_parallel([&](int) { EXPECT_TRUE(matches(shared)); });
+  }
+}
+
+TEST_P(Threads, BuildOnOnePendingTensor) {
+  const Twin x = integers(float32, {70, 70});
+  for (int round = 0; round < 30; ++round) {
+    const Twin shared = x * 2 + round;
+    in_parallel([&](int thread) {
+      const Twin own = shared + thread;
+      EXPECT_TRUE(matches(thread % 2 == 0 ? own.reduce(Fold::Sum, 0) : own.transpose().matmul(x), same_value));
+      EXPECT_TRUE(matches(shared.index({thread})));
+    });
+  }
+}
+
+TEST_P(Threads, RunLongLoopsAndReturnAllTheirMemory) {
+  const Twin x = integers(int64, {500});
+  const std::int64_t live_bytes = stats(device()).live_bytes;
+  in_parallel([&](int thread) {
+    Tensor total = x.tensor;
+    for (int step = 0; step < 3000; ++step) total = total + thread;
+    EXPECT_TRUE(matches(total, (x + 3000 * thread).host));
+  });
+  synchronize(device());
+  EXPECT_EQ(stats(device()).live_bytes, live_bytes);
+}
+
+TEST_P(Threads, TransferLargeTensorsTogether) {
+  in_parallel([&](int thread) {
+    std::vector<std::int32_t> values(3'000'001);
+    for (std::size_t at = 0; at < values.size(); ++at) values[at] = static_cast<std::int32_t>(at) * (thread + 1);
+    const Tensor x = asarray(values, {static_cast<std::int64_t>(values.size())}, on_device());
+    EXPECT_TRUE((-(-x)).to_vector<std::int32_t>() == values);
+  });
+}
+
+std::int64_t digest(const Tensor& x) {
+  const std::vector<float> values = x.to_vector<float>();
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+  return static_cast<std::int64_t>(std::hash<std::string_view>()(bytes));
+}
+
+TEST_P(Threads, TheirNumberChangesNoBit) {
+  const NewProcess process([&] {
+    const Tensor flat = noise({3 * 1009 * 1013});
+    Report digests = {{"sum", digest(sum(flat))},
+                      {"chain", digest(flat * flat + sin(flat * 1e5) * 2)},
+                      {"cumulative_sum", digest(cumulative_sum(flat))},
+                      {"dot", digest(matmul(flat, flat))}};
+    for (const std::int64_t rows : {3, 3 * 1009, 1009 * 1013}) {
+      const Tensor x = reshape(flat, {rows, -1});
+      for (const std::int64_t axis : {0, 1}) {
+        const std::string suffix = "_" + std::to_string(rows) + "_" + std::to_string(axis);
+        const Tensor e = exp(x - max(x, {.axis = axis, .keepdims = true}));
+        digests["sum" + suffix] = digest(sum(x, {.axis = axis}));
+        digests["var" + suffix] = digest(var(x, {.axis = axis}));
+        digests["softmax" + suffix] = digest(e / sum(e, {.axis = axis, .keepdims = true}));
+        digests["cumulative_sum" + suffix] = digest(cumulative_sum(x, {.axis = axis}));
+      }
+    }
+    const Tensor matrix = reshape(flat, {-1, 1013});
+    digests["matmul"] = digest(matmul(matrix[slice(0, 1031)], matrix_transpose(matrix[slice(1, 778)])));
+    digests["matvec"] = digest(matmul(matrix, matrix[0]));
+    return digests;
+  });
+  const Report alone = process.run({{"TENURE_THREADS", "1"}});
+  for (const char* count : {"2", "5"}) {
+    const Report shared = process.run({{"TENURE_THREADS", count}});
+    for (const auto& [name, value] : alone) EXPECT_EQ(shared.at(name), value) << name << " on " << count << " threads";
+  }
+}
+
+}  // namespace
+}  // namespace tenure::test
