@@ -46,7 +46,8 @@ Number floor_remainder(Number a, Number b, DType dtype) {
 }
 
 Number power_of(Number a, Number b, DType dtype) {
-  if (is_floating(dtype)) return std::pow(a, b);
+  // On x86, glibc's long double pow gives infinity for (-inf, -2^63), where C demands 0.
+  if (is_floating(dtype)) return std::isinf(a) ? std::pow(real(a), real(b)) : std::pow(a, b);
   if (b < 0) return std::abs(a) == 1 ? std::pow(a, b) : 0;
   if (b == 0) return 1;
   const Number root = power_of(a, std::floor(b / 2), dtype);
