@@ -97,7 +97,7 @@ def test_explain_and_stats_go_to_stderr(tenure):
     x = np.arange(3.0)
     explained = tenure.succeed("eval", "sum(x * 2)", *tenure.inputs(x=x), "--explain")
     assert explained.stdout == "6.0\n"
-    assert "kernel" in explained.stderr
+    assert "sum" in explained.stderr
     counted = tenure.succeed("eval", "sum(x * 2)", "x=x.npy", "--stats")
     assert counted.stdout == "6.0\n"
     assert f"\nuploaded_bytes: {x.nbytes}\n" in counted.stderr
