@@ -1,0 +1,93 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "dsl/trace.hpp"
+#include "ir/passes.hpp"
+#include "tenure/error.hpp"
+
+namespace tenure::ir {
+namespace {
+
+using dsl::Array;
+using dsl::Value;
+
+Kernel traced(const dsl::Block& body) { return dsl::trace({}, {}, body); }
+
+auto count_of(const Kernel& kernel, Op op) { return std::ranges::count(kernel.code, op, &Instruction::op); }
+
+std::string complaint_about(const dsl::Block& body) {
+  try {
+    verify(traced(body));
+  } catch (const InternalError& error) {
+    return error.what();
+  }
+  return "none";
+}
+
+TEST(Ir, PrintsOneInstructionALine) {
+  const Kernel kernel = traced([] {
+    const Array output = Array::output(float32);
+    const Value group = dsl::group_id(int32);
+    dsl::if_then(group < 2, [&] { output.store(group, 1.5); });
+  });
+  EXPECT_EQ(print(kernel),
+            "kernel: 1 items a group, 1 arguments\n"
+            "m0: float32 output #0\n"
+            "%0: int32 = GroupId\n"
+            "%1: int32 = Constant 2\n"
+            "%2: bool = Less %0 %1\n"
+            "If %2\n"
+            "  %4: float32 = Constant 1.5\n"
+            "  Store m0 %0 %4\n"
+            "EndIf\n");
+}
+
+TEST(Ir, TheVerifierNamesTheBrokenRule) {
+  const auto expect_rule = [](const char* rule, const dsl::Block& body) {
+    const std::string complaint = complaint_about(body);
+    EXPECT_NE(complaint.find(rule), std::string::npos) << complaint;
+  };
+  expect_rule("not visible", [] {
+    Value inside;
+    dsl::if_then(dsl::group_id(int32) < 2, [&] { inside = dsl::item_id(int32); });
+    Array::output(int32).store(0, inside);
+  });
+  expect_rule("does not take this dtype", [] { dsl::sqrt(dsl::group_id(int32)); });
+  expect_rule("differ in dtype", [] { dsl::group_id(int32) + dsl::group_id(int64); });
+  expect_rule("bad store", [] { Array::input(int32).store(0, 1); });
+  expect_rule("not closed", [] { dsl::emit(Op::Loop, {}); });
+  expect_rule("scalar bool", [] { dsl::if_then(dsl::lane_ids({int32, 4}) < 2, [] {}); });
+}
+
+TEST(Ir, SimplifyMergesReadsOfInputsButNotOfSharedMemory) {
+  const Kernel kernel = simplify(traced([] {
+    const Array input = Array::input(float32);
+    const Array shared = Array::shared(float32, 1);
+    dsl::sqrt(input.load(1));
+    shared.store(0, input.load(0) + input.load(0));
+    shared.store(0, shared.load(0) * shared.load(0));
+  }));
+  verify(kernel);
+  EXPECT_EQ(count_of(kernel, Op::Sqrt), 0);
+  EXPECT_EQ(count_of(kernel, Op::Load), 3);
+}
+
+TEST(Ir, ScalarizeKeepsOnlyConsecutiveAccessesAsVectors) {
+  const Kernel kernel = scalarize(traced([] {
+    const Array input = Array::input(float32);
+    const Value lanes = dsl::lane_ids({int32, 4});
+    Array::output(float32).store(0, input.load_run(0, 4) * input.load(lanes * 3), lanes < 3);
+  }));
+  verify(kernel);
+  EXPECT_EQ(count_of(kernel, Op::Load), 1 + 4);
+  EXPECT_EQ(count_of(kernel, Op::Store), 1 + 3);
+  for (const Instruction& instruction : kernel.code) {
+    if (is_elementwise(instruction.op)) {
+      EXPECT_EQ(instruction.type.lanes, 1);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tenure::ir

@@ -1,0 +1,177 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <random>
+
+#include "base/environment.hpp"
+#include "internal/test_backend.hpp"
+#include "kernels/probe.hpp"
+#include "runtime/thread_pool.hpp"
+#include "tenure/tenure.hpp"
+
+namespace tenure::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+struct Pool : ::testing::Test {
+  ForwardingBackend backend;
+  std::unique_ptr<runtime::Queue> queue = backend.make_queue();
+  runtime::MemoryPool pool{backend, *queue, "test"};
+};
+
+TEST_F(Pool, ReusesABlockForANearbySize) {
+  const runtime::Address first = pool.allocate(100000)->address();
+  const auto second = pool.allocate(99000);
+  EXPECT_EQ(second->address(), first);
+  EXPECT_EQ(backend.allocations, 1);
+  EXPECT_EQ(pool.use().live_bytes, 99000);
+  EXPECT_EQ(pool.use().peak_bytes, 100000);
+  EXPECT_EQ(pool.use().pooled_bytes, 0);
+}
+
+TEST_F(Pool, StaysBoundedWhileSizesGrow) {
+  for (std::size_t size = 1; size <= 200; ++size) pool.allocate(size * mebibyte);
+  EXPECT_LE(pool.use().pooled_bytes, 400 * mebibyte);
+}
+
+TEST_F(Pool, GivesUpItsBlocksBeforeItFailsAndThenNamesTheAmounts) {
+  backend.own_properties.memory_bytes = 16 * mebibyte;
+  pool.allocate(3 * mebibyte);
+  const auto large = pool.allocate(14 * mebibyte);
+  EXPECT_EQ(backend.releases, 1);
+  try {
+    pool.allocate(4 * mebibyte);
+    FAIL() << "the allocation succeeded";
+  } catch (const MemoryError& error) {
+    EXPECT_STREQ(error.what(),
+                 "test is out of memory: 4.0 MiB asked for, 14.0 MiB in use by tensors, 16.0 MiB on the device");
+  }
+  EXPECT_NE(pool.allocate(mebibyte)->address(), 0);
+}
+
+class DiskCache : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_NE(mkdtemp(folder.data()), nullptr);
+    setenv("TENURE_CACHE_DIR", folder.c_str(), 1);
+  }
+
+  void TearDown() override {
+    setenv("TENURE_CACHE_DIR", previous_.c_str(), 1);
+    fs::remove_all(folder);
+  }
+
+  /// As a new process would.
+  static std::int64_t compiles_with_new_cache() {
+    ForwardingBackend backend;
+    runtime::Counters counters;
+    runtime::KernelCache(backend, counters).get({}, [&] {
+      return kernels::halving_kernel(backend.properties().target);
+    });
+    return counters.compiles;
+  }
+
+  std::string folder = fs::temp_directory_path() / "tenure-cache-XXXXXX";
+
+ private:
+  std::string previous_ = environment_variable("TENURE_CACHE_DIR").value_or("");
+};
+
+TEST_F(DiskCache, RebuildsADamagedEntry) {
+  EXPECT_EQ(compiles_with_new_cache(), 1);
+  EXPECT_EQ(compiles_with_new_cache(), 0);
+  const fs::path entry = fs::directory_iterator(fs::path(folder) / "kernels-v1")->path();
+  std::fstream(entry, std::ios::in | std::ios::out).seekp(200) << "damage";
+  EXPECT_EQ(compiles_with_new_cache(), 1);
+  fs::resize_file(entry, 10);
+  EXPECT_EQ(compiles_with_new_cache(), 1);
+  EXPECT_EQ(compiles_with_new_cache(), 0);
+}
+
+TEST_F(DiskCache, WorksWithoutAFolder) {
+  std::ofstream(fs::path(folder) / "kernels-v1") << "a file is in the way";
+  EXPECT_EQ(compiles_with_new_cache(), 1);
+  EXPECT_EQ(compiles_with_new_cache(), 1);
+}
+
+struct Bytes final : runtime::ByteSource, runtime::ByteSink {
+  void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override {
+    if (offset_bytes + destination.size() > content.size()) throw FileError("too short");
+    std::memcpy(destination.data(), content.data() + offset_bytes, destination.size());
+  }
+
+  void write(std::span<const std::byte> bytes) override { content.insert(content.end(), bytes.begin(), bytes.end()); }
+
+  std::vector<std::byte> content;
+};
+
+TEST(Staging, CarriesEverySizeBothWaysAndSurvivesAFailedRead) {
+  auto backend = std::make_unique<ForwardingBackend>();
+  backend->own_properties.is_host = false;
+  runtime::Context context(Device("cpu"), std::move(backend));
+  std::mt19937 random(2);
+  for (const std::size_t size_bytes : {std::size_t{1}, 2 * mebibyte, 2 * mebibyte + 1, 37 * mebibyte + 5}) {
+    Bytes source;
+    source.content.resize(size_bytes);
+    for (std::size_t i = 0; i < size_bytes; i += 97) source.content[i] = static_cast<std::byte>(random());
+    EXPECT_THROW(context.upload(source, size_bytes + 1), FileError);
+    EXPECT_EQ(context.pool().use().live_bytes, 0);
+
+    const auto buffer = context.upload(source, size_bytes);
+    Bytes sink;
+    context.download(sink, buffer->address(), size_bytes);
+    EXPECT_TRUE(sink.content == source.content) << size_bytes;
+  }
+}
+
+TEST(ThreadPool, RunsEachTaskOnce) {
+  std::vector<int> runs(10000);
+  runtime::parallel_for(runs.size(), [&](std::size_t task) { ++runs[task]; });
+  EXPECT_EQ(runs, std::vector<int>(runs.size(), 1));
+}
+
+/// Takes whole graphs, and fills each output with the number of the graph's nodes.
+class GraphBackend final : public ForwardingBackend {
+ public:
+  struct Program final : runtime::GraphProgram {
+    explicit Program(ir::Graph graph) : graph(std::move(graph)) {}
+    std::string describe() const override { return "one whole graph\n"; }
+
+    void run(runtime::Context& context, std::vector<runtime::Slot>& slots) override {
+      for (std::size_t node = 0; node < graph.size(); ++node) {
+        if (!graph[node].is_output) continue;
+        const std::size_t size_bytes = byte_size(graph[node].operation.shape, graph[node].operation.dtype);
+        slots[node].buffer = context.pool().allocate(size_bytes);
+        std::memset(runtime::host_pointer(slots[node].buffer->address()), static_cast<int>(graph.size()), size_bytes);
+      }
+    }
+
+    ir::Graph graph;
+  };
+
+  std::unique_ptr<runtime::GraphProgram> compile_graph(const ir::Graph& graph) override {
+    return std::make_unique<Program>(graph);
+  }
+};
+
+TEST(GraphSeam, ABackEndCanTakeGraphsBeforeFusion) {
+  runtime::Context context(Device("pjrt"), std::make_unique<GraphBackend>());
+  const Tensor x = resident(context, uint8, {2, 3});
+  for (const int scalar : {1, 2}) {
+    // An input, a scalar, an addition and a reduction.
+    const Tensor y = max(x + scalar, {.axis = 1});
+    EXPECT_EQ(explain(y), "on pjrt:0:\none whole graph\n");
+    EXPECT_EQ(y.to_vector<std::uint8_t>(), (std::vector<std::uint8_t>{4, 4}));
+  }
+  EXPECT_EQ(context.counters().plans, 1);
+  EXPECT_EQ(context.counters().compiles + context.counters().cache_hits, 0);
+}
+
+}  // namespace
+}  // namespace tenure::testing
