@@ -60,7 +60,7 @@ DType index_dtype(const Region& region, const ir::Target& target) {
 }
 
 /// Short loops are unrolled, as far as the code stays small.
-AxisMask fixed_axes(const Region& region, bool row_is_serial) {
+AxisMask fixed_axes(const Region& region, bool may_fix_row) {
   constexpr std::int64_t max_unrolled_cost = 1024;
   AxisMask fixed = 0;
   std::int64_t cost = body_cost(region);
@@ -71,7 +71,7 @@ AxisMask fixed_axes(const Region& region, bool row_is_serial) {
     cost *= count;
   };
   for (const Expr& expr : region.exprs) fix_if_small(expr.nested_axes);
-  if (row_is_serial) fix_if_small(region.mask_of(AxisRole::Row));
+  if (may_fix_row) fix_if_small(region.mask_of(AxisRole::Row));
   return fixed;
 }
 
@@ -126,7 +126,8 @@ class Planner {
   void add(Region region, const SchedulePair& schedule) {
     Launch launch{std::move(region), &schedule.on(target_)};
     launch.tuning.index = index_dtype(launch.region, target_);
-    launch.tuning.fixed_axes = fixed_axes(launch.region, &schedule == &map_schedule);
+    // After the first launch the row is made of chunks, and a new count of those must not mean a new kernel.
+    launch.tuning.fixed_axes = fixed_axes(launch.region, &schedule == &map_schedule && launches.empty());
     launch.schedule->configure(launch, target_);
     launches.push_back(std::move(launch));
   }
