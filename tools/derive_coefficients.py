@@ -112,7 +112,7 @@ def remez(points: Sequence[Real], values: Sequence[Real], weights: Sequence[Real
             for point, value, weight in zip(points, values, weights, strict=True)
         ]
         if max(map(abs, errors)) <= abs(level) * LEVEL_TOLERANCE:
-            return coefficients
+            return list(coefficients)
         reference = alternating_peaks(errors, count)
     raise ArithmeticError("the Remez exchange did not settle")
 
