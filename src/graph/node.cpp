@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/region.hpp"
+
 namespace tenure::graph {
 
 using ir::NodeKind;
@@ -13,14 +15,18 @@ Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
       size(element_count(shape())),
       footprint(size),
       inputs(std::move(inputs)) {
-  std::int64_t total_weight = 1;
+  std::int64_t total_weight = own_weight();
+  std::size_t total_bytes = 0;
   std::int64_t largest_input = 0;
   for (const NodePtr& input : this->inputs) {
     if (!input) continue;
     total_weight += input->weight.load(std::memory_order_relaxed);
+    total_bytes += input->read_bytes.load(std::memory_order_relaxed);
     largest_input = std::max(largest_input, input->footprint);
   }
   weight.store(total_weight, std::memory_order_relaxed);
+  // Sharing can double the sum at every step.
+  read_bytes.store(std::min(total_bytes, std::size_t{1} << 60), std::memory_order_relaxed);
   if (is_view() || this->operation.kind == NodeKind::Elementwise) footprint = std::min(size, largest_input);
 }
 
@@ -46,10 +52,13 @@ bool Node::is_expansion() const {
   return size > 2 * footprint && byte_size(shape(), dtype()) > large_bytes;
 }
 
+std::int64_t Node::own_weight() const { return buffer ? buffer_weight : std::max(1, kernels::op_cost(operation.op)); }
+
 void Node::set_buffer(std::shared_ptr<const runtime::Buffer> evaluated) {
   buffer = std::move(evaluated);
   inputs = {};
   weight.store(buffer_weight, std::memory_order_relaxed);
+  read_bytes.store(buffer->size_bytes(), std::memory_order_relaxed);
 }
 
 NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,

@@ -29,6 +29,8 @@ struct Node {
   /// Whether the value is large, and much larger than what it is made from, as an outer product is. Such a value is
   /// stored only if it has to be.
   bool is_expansion() const;
+  /// Without its inputs. It grows with the code that the node becomes.
+  std::int64_t own_weight() const;
   void set_buffer(std::shared_ptr<const runtime::Buffer> evaluated);
 
   runtime::Context& context;
@@ -40,6 +42,8 @@ struct Node {
   Bits scalar = 0;
   /// At least the weight of the graph that evaluation would take on: shared nodes may be counted several times.
   std::atomic<std::int64_t> weight;
+  /// Likewise, the bytes of the buffers that the pending graph reads.
+  std::atomic<std::size_t> read_bytes;
 
   // The context's evaluation lock guards the rest, but for the input of a view, which never changes.
   Inputs inputs;
@@ -50,7 +54,7 @@ struct Node {
   std::size_t snapshot_position = 0;
 };
 
-/// The weight of an operation is 1. A buffer weighs more, because a pending graph keeps its memory alive.
+/// A buffer weighs as much as several operations, because it is an argument of the kernel and a stream from memory.
 inline constexpr std::int64_t buffer_weight = 10;
 
 NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,

@@ -38,10 +38,22 @@ void Snapshot::add(const NodePtr& root) {
     }
     node->snapshot_position = entries_.size();
     entries_.push_back({node});
-    weight_ += node->buffer ? buffer_weight : 1;
+    weight_ += node->own_weight();
     path.pop_back();
   }
   entry_of(*root).is_output = !root->buffer;
+}
+
+bool Snapshot::is_held(const Entry& entry) { return entry.node.use_count() > entry.users + 1; }
+
+Snapshot::Retained Snapshot::retained() const {
+  Retained retained;
+  for (const Entry& entry : entries_) {
+    if (!entry.node->buffer || is_held(entry)) continue;
+    retained.bytes += entry.node->buffer->size_bytes();
+    retained.largest_bytes = std::max(retained.largest_bytes, entry.node->buffer->size_bytes());
+  }
+  return retained;
 }
 
 void Snapshot::choose_outputs() {
@@ -51,7 +63,7 @@ void Snapshot::choose_outputs() {
     Entry& entry = entries_[position];
     const Node& node = *entry.node;
     if (node.buffer) continue;
-    entry.outlives = entry.outlives || entry.node.use_count() > entry.users + 1;
+    entry.outlives = entry.outlives || is_held(entry);
     const bool repeats = node.was_computed && !is_free(node) && !node.is_expansion();
     const bool is_new_work =
         entry.is_output || !node.was_computed || (on_frontier[position] && !(repeats && entry.outlives));

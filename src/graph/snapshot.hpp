@@ -17,6 +17,14 @@ class Snapshot {
   /// The true weight of the graph.
   std::int64_t weight() const { return weight_; }
 
+  /// The buffers that nothing but this graph keeps alive.
+  struct Retained {
+    std::size_t bytes = 0;
+    std::size_t largest_bytes = 0;
+  };
+
+  Retained retained() const;
+
   /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
   /// outputs of those among them that would otherwise be computed for a second time and still not be stored.
   void choose_outputs();
@@ -37,6 +45,8 @@ class Snapshot {
     bool outlives = false;
   };
 
+  /// Whether anything outside the snapshot points to the node.
+  static bool is_held(const Entry& entry);
   bool contains(const Node& node) const;
   Entry& entry_of(const Node& node) { return entries_[node.snapshot_position]; }
 

@@ -186,7 +186,8 @@ std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous) {
 
 std::int64_t row_chunk_length(const Region& region, const ir::Target& target) {
   const std::int64_t length = region.count_of(AxisRole::Row);
-  std::int64_t chunk = 4096;
+  // About 128 steps for each lane. A short innermost axis leaves lanes idle.
+  std::int64_t chunk = 128 * std::min<std::int64_t>(region.axes[region.axes_of(AxisRole::Row).back()].extent, 32);
   if (target.has_groups()) {
     // Many groups, so that the last wave of them is a small part of the time.
     constexpr std::int64_t enough_groups = 8192;

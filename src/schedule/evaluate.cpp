@@ -11,6 +11,9 @@ using graph::Snapshot;
 
 /// Enough for a few hundred operations on a few dozen tensors, which is as much as one kernel should hold.
 constexpr std::int64_t weight_budget = 400;
+/// A pending graph may keep this much memory alive that the user has let go of, or else this many buffers.
+constexpr std::size_t retained_bytes_budget = std::size_t{16} << 20;
+constexpr std::size_t retained_buffers_budget = 6;
 
 std::shared_ptr<runtime::GraphProgram> compile(runtime::Context& context, const Snapshot& snapshot) {
   const ir::Graph graph = snapshot.graph();
@@ -59,14 +62,22 @@ std::shared_ptr<const runtime::Buffer> buffer_of(const NodePtr& node) {
 NodePtr record(ir::Operation operation, graph::Inputs inputs) {
   runtime::Context& context = inputs[0]->context;
   NodePtr node = graph::make_node(context, std::move(operation), std::move(inputs));
-  if (node->weight.load(std::memory_order_relaxed) <= weight_budget) return node;
+  // The node's own figures are upper bounds, and spare most calls the exact count.
+  const std::int64_t weight = node->weight.load(std::memory_order_relaxed);
+  const bool may_retain_too_much = weight > graph::buffer_weight * std::int64_t{retained_buffers_budget} &&
+                                   node->read_bytes.load(std::memory_order_relaxed) > retained_bytes_budget;
+  if (weight <= weight_budget && !may_retain_too_much) return node;
 
   const std::lock_guard lock(context.evaluation_mutex());
   Snapshot snapshot;
   snapshot.add(node);
   node->weight.store(snapshot.weight(), std::memory_order_relaxed);
+  const Snapshot::Retained retained = snapshot.retained();
+  const bool retains_too_much =
+      retained.bytes > std::max(retained_bytes_budget, retained_buffers_budget * retained.largest_bytes);
   // An expansion is usually reduced again a few steps later, so it gets some more room.
-  if (snapshot.weight() > (node->is_expansion() ? 2 : 1) * weight_budget) {
+  if (node->is_expansion() ? snapshot.weight() > 2 * weight_budget
+                           : snapshot.weight() > weight_budget || retains_too_much) {
     snapshot.choose_outputs();
     run(context, snapshot);
   }
