@@ -23,7 +23,7 @@ def pytest_generate_tests(metafunc):
         for report in device_reports():
             if not report["usable"]:
                 # Only a GPU may be missing.
-                skip = pytest.mark.skipif(report["name"] != "cpu", reason=f"{report['name']}: {report['problem']}")
+                skip = pytest.mark.skipif(report["name"] != "cpu", reason=f"no {report['name']}: see `tenure devices`")
                 devices.append(pytest.param(report["name"], marks=skip))
         metafunc.parametrize("device", devices)
 
