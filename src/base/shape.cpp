@@ -52,7 +52,8 @@ std::size_t byte_size(const Shape& shape, DType dtype) {
 void check_shape(std::string_view operation, const Shape& shape) {
   // Leaves room for the widest element, and for rounding a byte count up.
   constexpr std::int64_t max_elements = std::int64_t{1} << 56;
-  if (shape.size() > max_rank) fail<ValueError>("{}: rank {} is over the limit of {}", operation, shape.size(), max_rank);
+  if (shape.size() > max_rank)
+    fail<ValueError>("{}: rank {} is over the limit of {}", operation, shape.size(), max_rank);
   std::int64_t count = 1;
   for (const std::int64_t extent : shape) {
     if (extent < 0) fail<ValueError>("{}: an extent is negative: {}", operation, to_string(shape));
@@ -81,7 +82,8 @@ Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& 
 
 std::size_t resolve_axis(std::string_view operation, std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
-  if (axis < -count || axis >= count) fail<ValueError>("{}: axis {} is out of range for rank {}", operation, axis, rank);
+  if (axis < -count || axis >= count)
+    fail<ValueError>("{}: axis {} is out of range for rank {}", operation, axis, rank);
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 
@@ -90,7 +92,8 @@ AxisMask resolve_axes(std::string_view operation, const Axes& axes, std::size_t 
   AxisMask mask = 0;
   for (const std::int64_t given : axes.list()) {
     const std::size_t axis = resolve_axis(operation, given, rank);
-    if (has_axis(mask, axis)) fail<ValueError>("{}: axis {} is repeated in {}", operation, axis, to_string(axes.list()));
+    if (has_axis(mask, axis))
+      fail<ValueError>("{}: axis {} is repeated in {}", operation, axis, to_string(axes.list()));
     mask |= axis_bit(axis);
   }
   return mask;

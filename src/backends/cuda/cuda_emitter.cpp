@@ -146,7 +146,7 @@ class Emitter {
   std::string expression(const Instruction& instruction) const {
     const DType dtype = instruction.type.dtype;
     const std::uint64_t attribute = instruction.attribute;
-    const std::string a = name(instruction.operands[0]);
+    std::string a = name(instruction.operands[0]);
     switch (instruction.op) {
       // As bits, so that no digit is lost and NaN and infinity need no spelling. The only vector constant is zero.
       case Op::Constant: return instruction.type.lanes > 1 ? "{}" : from_bits(dtype, formatted("{:#x}ull", attribute));
