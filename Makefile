@@ -38,6 +38,7 @@ test: all $(VENV)/test.installed
 lint: configure $(VENV)/lint.installed
 	@tools/install_packages.sh lint
 	$(VENV)/bin/python tools/check_layers.py
+	$(VENV)/bin/python tools/derive_coefficients.py --check
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict $(TYPED_PYTHON_FILES)
