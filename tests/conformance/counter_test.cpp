@@ -1,6 +1,5 @@
 // What fusion and the caches promise, read from the counters and never from a clock.
 
-#include <algorithm>
 #include <fstream>
 
 #include "conformance/harness/device_test.hpp"
@@ -184,6 +183,9 @@ TEST_P(Counters, TransfersAreCounted) {
   EXPECT_EQ(after.downloaded_bytes, 4004);
   EXPECT_EQ(after.readbacks, 2);
   EXPECT_EQ(after.scalar_syncs, 1);
+  const auto items = after.items();
+  EXPECT_EQ(std::map(items.begin(), items.end()).at("downloaded_bytes"), 4004);
+  EXPECT_GE(stats().downloaded_bytes, 4004);
 }
 
 TEST_P(Counters, MemoryGoesWithTheLastHandle) {
@@ -287,14 +289,19 @@ TEST_P(Counters, LongChainsOfViewsAndSharedOperands) {
 }
 
 TEST_P(Counters, RepeatedStencilStepsDoNotMultiplyTheirReads) {
-  // Fusing all the steps would read the input through ever more views.
-  Twin x = integers(int64, {90, 90});
-  for (int step = 0; step < 30; ++step) {
-    x = x.index({slice(2, none), slice(1, -1)}) + x.index({slice(none, -2), slice(1, -1)}) -
-        x.index({slice(1, -1), slice(2, none)}) + x.index({slice(1, -1), slice(none, -2)});
-  }
-  EXPECT_LE(cost_of(x.tensor).compiles, 20);
-  EXPECT_TRUE(matches(x));
+  const NewProcess process([&] {
+    Twin x = integers(int64, {90, 90});
+    return growth_of(device(), [&] {
+      // Fusing all the steps would read the input through ever more views.
+      const Slice inner = slice(1, -1);
+      for (int step = 0; step < 30; ++step) {
+        x = x.index({slice(2, none), inner}) + x.index({slice(none, -2), inner}) - x.index({inner, slice(2, none)}) +
+            x.index({inner, slice(none, -2)});
+      }
+      EXPECT_TRUE(matches(x));
+    });
+  });
+  expect_bounded(process.run());
 }
 
 }  // namespace
