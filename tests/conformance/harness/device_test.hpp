@@ -60,10 +60,12 @@ class DeviceTest : public testing::TestWithParam<Variant> {
   INSTANTIATE_TEST_SUITE_P(, Fixture, testing::ValuesIn(variants(row_names)), \
                            [](const testing::TestParamInfo<Variant>& test) { return test.param.name; })
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a class name cannot be in parentheses.
 /// The same for a suite that needs no members of its own.
 #define TENURE_DEVICE_TABLE_SUITE(Suite, row_names) \
   class Suite : public DeviceTest {};               \
   TENURE_DEVICE_FIXTURE(Suite, row_names)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// A suite whose TEST_Ps run once on every device.
 #define TENURE_DEVICE_SUITE(Suite) TENURE_DEVICE_TABLE_SUITE(Suite, {""})
