@@ -12,7 +12,8 @@
 
 namespace tenure {
 
-/// Starts the pending work of these tensors. Evaluating several at once lets them share kernels.
+/// Starts the pending work of these tensors. Evaluating several at once lets them share kernels. For a view it
+/// evaluates all of what is viewed; `eval(contiguous(view))` computes only the view's part.
 void eval(const std::vector<Tensor>& tensors);
 
 template <std::same_as<Tensor>... Rest>

@@ -10,24 +10,33 @@ namespace tenure::graph {
 using ir::NodeKind;
 
 Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
-    : context(context),
-      operation(std::move(operation)),
-      size(element_count(shape())),
-      footprint(size),
-      inputs(std::move(inputs)) {
+    : context(context), operation(std::move(operation)), size(element_count(shape())), inputs(std::move(inputs)) {
   std::int64_t total_weight = own_weight();
   std::size_t total_bytes = 0;
-  std::int64_t largest_input = 0;
   for (const NodePtr& input : this->inputs) {
     if (!input) continue;
     total_weight += input->weight.load(std::memory_order_relaxed);
     total_bytes += input->read_bytes.load(std::memory_order_relaxed);
-    largest_input = std::max(largest_input, input->footprint);
   }
   weight.store(total_weight, std::memory_order_relaxed);
   // Sharing can double the sum at every step.
   read_bytes.store(std::min(total_bytes, std::size_t{1} << 60), std::memory_order_relaxed);
-  if (is_view() || this->operation.kind == NodeKind::Elementwise) footprint = std::min(size, largest_input);
+  update_footprint();
+}
+
+bool Node::is_fill() const {
+  return operation.kind == NodeKind::Elementwise && operation.op == ir::Op::Copy && inputs[0] &&
+         inputs[0]->operation.kind == NodeKind::Scalar;
+}
+
+void Node::update_footprint() {
+  // Whoever asks for `zeros(shape)` expects a tensor of that size.
+  const bool is_own_source = buffer || is_fill() || !(is_view() || operation.kind == NodeKind::Elementwise);
+  std::int64_t largest = is_own_source ? size : 0;
+  for (const NodePtr& input : inputs) {
+    if (input) largest = std::max(largest, input->footprint.load(std::memory_order_relaxed));
+  }
+  footprint.store(std::min(size, largest), std::memory_order_relaxed);
 }
 
 Node::~Node() {
@@ -52,11 +61,16 @@ bool Node::is_expansion() const {
   return size > 2 * footprint && byte_size(shape(), dtype()) > large_bytes;
 }
 
-std::int64_t Node::own_weight() const { return buffer ? buffer_weight : std::max(1, kernels::op_cost(operation.op)); }
+std::int64_t Node::own_weight() const {
+  if (buffer) return buffer_weight;
+  // A view becomes an access, whose address and strides are arguments.
+  return is_view() ? 2 + static_cast<std::int64_t>(shape().size()) : std::max(1, kernels::op_cost(operation.op));
+}
 
 void Node::set_buffer(std::shared_ptr<const runtime::Buffer> evaluated) {
   buffer = std::move(evaluated);
   inputs = {};
+  update_footprint();
   weight.store(buffer_weight, std::memory_order_relaxed);
   read_bytes.store(buffer->size_bytes(), std::memory_order_relaxed);
 }

@@ -29,6 +29,10 @@ struct Node {
   /// Whether the value is large, and much larger than what it is made from, as an outer product is. Such a value is
   /// stored only if it has to be.
   bool is_expansion() const;
+  /// Whether every element is one run-time number.
+  bool is_fill() const;
+  /// Needed again when an input has been evaluated.
+  void update_footprint();
   /// Without its inputs. It grows with the code that the node becomes.
   std::int64_t own_weight() const;
   void set_buffer(std::shared_ptr<const runtime::Buffer> evaluated);
@@ -37,7 +41,7 @@ struct Node {
   const ir::Operation operation;
   const std::int64_t size;
   /// The elements of the largest tensor that this one is an elementwise function of.
-  std::int64_t footprint;
+  std::atomic<std::int64_t> footprint;
   /// Of a Scalar.
   Bits scalar = 0;
   /// At least the weight of the graph that evaluation would take on: shared nodes may be counted several times.
@@ -48,8 +52,8 @@ struct Node {
   // The context's evaluation lock guards the rest, but for the input of a view, which never changes.
   Inputs inputs;
   std::shared_ptr<const runtime::Buffer> buffer;
-  /// Whether a kernel has computed the value before without storing it.
-  bool was_computed = false;
+  /// How many evaluations have computed the value without storing it.
+  int times_computed = 0;
   /// Its place in the snapshot that is being taken.
   std::size_t snapshot_position = 0;
 };

@@ -8,12 +8,14 @@ using ir::NodeKind;
 
 namespace {
 
-/// Reading the stored value would cost as much as making it again.
-bool is_free(const Node& node) {
-  const ir::Operation& operation = node.operation;
-  const bool fills = operation.kind == NodeKind::Elementwise && operation.op == ir::Op::Copy &&
-                     node.inputs[0]->operation.kind == NodeKind::Scalar;
-  return fills || node.is_view() || operation.kind == NodeKind::Scalar || operation.kind == NodeKind::Iota;
+/// Whether a value that is needed once more has been computed often enough to be stored.
+bool is_due_for_storing(const Node& node) {
+  // Reading these would cost as much as making them again.
+  const NodeKind kind = node.operation.kind;
+  if (node.is_fill() || kind == NodeKind::View || kind == NodeKind::Scalar || kind == NodeKind::Iota) return false;
+  if (!node.is_expansion()) return node.times_computed >= 1;
+  const std::uint64_t memory_bytes = node.context.backend().properties().memory_bytes;
+  return node.times_computed >= 3 && byte_size(node.shape(), node.dtype()) <= memory_bytes / 16;
 }
 
 }  // namespace
@@ -36,6 +38,7 @@ void Snapshot::add(const NodePtr& root) {
     for (const NodePtr& input : node->inputs) {
       if (input) ++entry_of(*input).users;
     }
+    node->update_footprint();
     node->snapshot_position = entries_.size();
     entries_.push_back({node});
     weight_ += node->own_weight();
@@ -62,11 +65,11 @@ void Snapshot::choose_outputs() {
   for (std::size_t position = entries_.size(); position-- > 0;) {
     Entry& entry = entries_[position];
     const Node& node = *entry.node;
-    if (node.buffer) continue;
     entry.outlives = entry.outlives || is_held(entry);
-    const bool repeats = node.was_computed && !is_free(node) && !node.is_expansion();
+    if (node.buffer) continue;
+    const bool repeats = is_due_for_storing(node);
     const bool is_new_work =
-        entry.is_output || !node.was_computed || (on_frontier[position] && !(repeats && entry.outlives));
+        entry.is_output || node.times_computed == 0 || (on_frontier[position] && !(repeats && entry.outlives));
     if (repeats && entry.outlives && on_frontier[position]) entry.is_output = true;
     for (const NodePtr& input : node.inputs) {
       if (!input) continue;
@@ -74,6 +77,16 @@ void Snapshot::choose_outputs() {
       if (entry.outlives && !entry.is_output) entry_of(*input).outlives = true;
     }
   }
+}
+
+std::size_t Snapshot::freed_bytes() const {
+  std::size_t freed = 0;
+  std::size_t stored = 0;
+  for (const Entry& entry : entries_) {
+    if (entry.node->buffer && !entry.outlives) freed += entry.node->buffer->size_bytes();
+    if (entry.is_output) stored += byte_size(entry.node->shape(), entry.node->dtype());
+  }
+  return freed - std::min(freed, stored);
 }
 
 Hash Snapshot::key() const {
@@ -116,7 +129,7 @@ std::vector<runtime::Slot> Snapshot::slots() const {
 void Snapshot::commit(std::vector<runtime::Slot>& slots) {
   for (std::size_t position = 0; position < entries_.size(); ++position) {
     Node& node = *entries_[position].node;
-    node.was_computed = true;
+    node.times_computed = std::min(node.times_computed + 1, 1000);
     if (!node.buffer && slots[position].buffer) node.set_buffer(std::move(slots[position].buffer));
   }
 }

@@ -28,6 +28,8 @@ class Snapshot {
   /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
   /// outputs of those among them that would otherwise be computed for a second time and still not be stored.
   void choose_outputs();
+  /// After that: how much less memory will be in use once the graph is evaluated.
+  std::size_t freed_bytes() const;
 
   /// Equal for snapshots with equal graphs.
   Hash key() const;

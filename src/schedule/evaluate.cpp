@@ -1,5 +1,7 @@
 #include "schedule/evaluate.hpp"
 
+#include <deque>
+
 #include "graph/snapshot.hpp"
 #include "schedule/plan.hpp"
 
@@ -57,16 +59,14 @@ std::shared_ptr<const runtime::Buffer> buffer_of(const NodePtr& node) {
   return graph::base_of(node)->buffer;
 }
 
-}  // namespace
-
-NodePtr record(ir::Operation operation, graph::Inputs inputs) {
-  runtime::Context& context = inputs[0]->context;
-  NodePtr node = graph::make_node(context, std::move(operation), std::move(inputs));
+/// Evaluates the node if its graph has grown too heavy, or keeps too much memory alive.
+void bound_graph(const NodePtr& node) {
+  runtime::Context& context = node->context;
   // The node's own figures are upper bounds, and spare most calls the exact count.
   const std::int64_t weight = node->weight.load(std::memory_order_relaxed);
   const bool may_retain_too_much = weight > graph::buffer_weight * std::int64_t{retained_buffers_budget} &&
                                    node->read_bytes.load(std::memory_order_relaxed) > retained_bytes_budget;
-  if (weight <= weight_budget && !may_retain_too_much) return node;
+  if (weight <= weight_budget && !may_retain_too_much) return;
 
   const std::lock_guard lock(context.evaluation_mutex());
   Snapshot snapshot;
@@ -81,6 +81,36 @@ NodePtr record(ir::Operation operation, graph::Inputs inputs) {
     snapshot.choose_outputs();
     run(context, snapshot);
   }
+}
+
+/// A loop that keeps one small result for each large tensor builds many graphs, each within the budget. So each thread
+/// watches its latest large reductions, and evaluates them when that frees enough memory.
+void bound_reductions(const NodePtr& latest) {
+  constexpr std::size_t min_read_bytes = std::size_t{1} << 20;
+  constexpr std::size_t max_watched = 32;
+  if (latest->read_bytes.load(std::memory_order_relaxed) < min_read_bytes) return;
+  thread_local std::deque<std::weak_ptr<graph::Node>> watched;
+  runtime::Context& context = latest->context;
+
+  const std::lock_guard lock(context.evaluation_mutex());
+  Snapshot snapshot;
+  for (const std::weak_ptr<graph::Node>& entry : watched) {
+    const NodePtr node = entry.lock();
+    if (node && &node->context == &context && !node->buffer && snapshot.weight() <= weight_budget) snapshot.add(node);
+  }
+  snapshot.choose_outputs();
+  if (snapshot.freed_bytes() > retained_bytes_budget) run(context, snapshot);
+  if (watched.size() == max_watched) watched.pop_front();
+  watched.push_back(latest);
+}
+
+}  // namespace
+
+NodePtr record(ir::Operation operation, graph::Inputs inputs) {
+  runtime::Context& context = inputs[0]->context;
+  NodePtr node = graph::make_node(context, std::move(operation), std::move(inputs));
+  bound_graph(node);
+  if (node->operation.kind == ir::NodeKind::Reduce) bound_reductions(node);
   return node;
 }
 

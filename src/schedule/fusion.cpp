@@ -19,6 +19,8 @@ constexpr double round_trip_cost = 16;
 constexpr std::int64_t trivial_cost = 4;
 /// These bound the size of a kernel.
 constexpr std::size_t max_fused_uses = 8;
+constexpr double max_repeated_cost = 256;
+constexpr int max_row_passes = 6;
 constexpr std::size_t max_group_outputs = 16;
 constexpr double max_nested_steps = 256;
 /// An AxisMask has 64 bits, and the schedules add axes of their own.
@@ -127,8 +129,9 @@ class Fuser {
     // Work that follows a reduction stays with it: both are fused, or the result of both is stored.
     if (traits.reduction) return uses.size() == 1 && (repeats <= 0 || claim_row(*traits.reduction, uses[0]));
     const bool is_expansion = traits.size > 2 * traits.footprint;
-    if (traits.cost <= trivial_cost || (is_expansion && repeats < max_fused_uses)) return true;
-    return static_cast<double>(traits.cost) * repeats <= round_trip_cost;
+    // Storing an expansion would take much more memory than anything else in the graph.
+    const double allowed_cost = is_expansion ? max_repeated_cost : round_trip_cost;
+    return traits.cost <= trivial_cost || static_cast<double>(traits.cost) * repeats <= allowed_cost;
   }
 
   bool place_reduction(std::size_t reduction, Use& use) {
@@ -163,8 +166,8 @@ class Fuser {
     const AxisMask broadcast = outer & ~moving;
     if (row != 0) {
       const bool is_short = element_count(extents) <= kernels::max_short_row;
-      return broadcast == 0 && extents == extents_of(group, row) && (fits || !use.in_row) &&
-             (is_short || is_contiguous == group.row_is_contiguous);
+      return broadcast == 0 && extents == extents_of(group, row) && (fits || use.later_passes == 0) &&
+             use.later_passes < max_row_passes && (is_short || is_contiguous == group.row_is_contiguous);
     }
     if (broadcast != 0) {
       // The result goes back along the axes that it was reduced over, as in softmax.
@@ -213,7 +216,7 @@ class Fuser {
       };
       if (!std::ranges::all_of(fusion_.uses[node], allows)) continue;
       const auto used_here = std::ranges::find(fusion_.uses[node], own.group, &Use::group);
-      own.in_row = used_here != fusion_.uses[node].end() && used_here->in_row;
+      own.later_passes = used_here != fusion_.uses[node].end() ? used_here->later_passes : 0;
 
       const std::optional<std::size_t> reduction = traits_[node].reduction;
       if (reduction == node) {
@@ -223,7 +226,7 @@ class Fuser {
         return true;
       }
     }
-    own.in_row = false;
+    own.later_passes = 0;
     return false;
   }
 
@@ -247,10 +250,10 @@ class Fuser {
     std::vector<Use>& uses = fusion_.uses[node];
     for (std::size_t position = 0; position < uses.size(); ++position) {
       if (uses[position].group != use.group || uses[position].layout != use.layout) continue;
-      uses[position].in_row = uses[position].in_row || use.in_row;
+      uses[position].later_passes = std::max(uses[position].later_passes, use.later_passes);
       return position;
     }
-    uses.push_back({use.group, use.layout, use.in_row, use.reshaped});
+    uses.push_back({use.group, use.layout, use.later_passes, use.reshaped});
     return uses.size() - 1;
   }
 
@@ -261,9 +264,10 @@ class Fuser {
       const std::optional<ir::Layout> layout = input_layout(node, use, use.input_uses.size());
       if (!layout) return false;
       const bool reshapes = consumer.kind == NodeKind::View;
-      const bool in_row = use.in_row || (consumer.kind == NodeKind::Reduce &&
-                                         fusion_.groups[use.group].axes[use.reduced_axes[0]].role == AxisRole::Row);
-      use.input_uses.push_back(add_use(input, {use.group, *layout, in_row, reshapes ? input : use.reshaped}));
+      const bool is_pass = consumer.kind == NodeKind::Reduce &&
+                           fusion_.groups[use.group].axes[use.reduced_axes[0]].role == AxisRole::Row;
+      use.input_uses.push_back(
+          add_use(input, {use.group, *layout, use.later_passes + (is_pass ? 1 : 0), reshapes ? input : use.reshaped}));
     }
     return true;
   }

@@ -14,8 +14,8 @@ struct Use {
   std::size_t group = 0;
   /// From the group's axes to the node's row-major positions.
   ir::Layout layout = {};
-  /// Whether the value is needed while the row is walked.
-  bool in_row = false;
+  /// How many reductions of the row, one after another, wait for the value.
+  int later_passes = 0;
   /// The nearest node above this use whose shape the group's axes do not follow. Storing it mends a use that no
   /// strides can describe.
   std::size_t reshaped = 0;

@@ -171,6 +171,52 @@ TEST_P(Counters, ALoopThatReadsEachStepDoesConstantWork) {
   EXPECT_EQ(stats(device()).plans, 0);
 }
 
+TEST_P(Counters, SoDoesALoopOnALargeValueThatWasMadeFromLittle) {
+  constexpr std::int64_t side = 2100;
+  const Tensor line = zeros({side}, on_device(int32));
+  for (Tensor x : {zeros({side, side}, on_device(int32)), expand_dims(line, 1) + line}) {
+    for (int step = 1; step <= 24; ++step) {
+      if (step == 12) reset_stats(device());
+      x = x + 1;
+      ASSERT_EQ(max(x).item<std::int32_t>(), step);
+    }
+    EXPECT_EQ(stats(device()).plans, 0);
+  }
+}
+
+TEST_P(Counters, PendingWorkDoesNotHoardTensorsThatWereLetGo) {
+  constexpr std::int64_t length = 1 << 20;
+  const auto term = [&](int value) { return asarray(std::vector(length, value), {length}, on_device()); };
+  reset_stats(device());
+  const std::int64_t live_before = stats(device()).live_bytes;
+
+  Tensor total = term(0);
+  Tensors means;
+  for (int value = 1; value <= 40; ++value) total = total + term(value);
+  EXPECT_EQ(min(total).item<int>(), 820);
+  for (int value = 0; value < 40; ++value) means.push_back(mean(term(value)));
+  for (int value = 0; value < 40; ++value) EXPECT_EQ(means[value].item<double>(), value);
+  // Forty terms take 160 MiB.
+  EXPECT_LE(stats(device()).peak_bytes - live_before, 64 << 20);
+}
+
+TEST_P(Counters, WorkThatWouldMakeAHugeKernelIsCut) {
+  const auto launches_of = [&](const Tensor& result) {
+    reset_stats(device());
+    eval(result);
+    return stats(device()).launches;
+  };
+  const Twin x = integers(int32, {4, 600});
+  Tensor passes = x.tensor;
+  for (int pass = 0; pass < 30; ++pass) passes = passes - max(passes, {.axis = 1, .keepdims = true}) + 4;
+  EXPECT_GE(launches_of(passes), 4);
+  EXPECT_TRUE(matches(passes, x.host));
+
+  Tensor costly = noise({400, 1}) * noise({90});
+  for (int step = 0; step < 20; ++step) costly = exp(-costly * costly);
+  EXPECT_EQ(launches_of(costly[slice(0, 300)] + costly[slice(1, 301)] + costly[slice(2, 302)]), 2);
+}
+
 TEST_P(Counters, TransfersAreCounted) {
   reset_stats(device());
   const Tensor x = noise({1000});
