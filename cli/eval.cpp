@@ -63,6 +63,10 @@ Program::Inputs load_inputs(const Program& program, const std::vector<Input>& in
 }
 
 void print_plan(const std::vector<Tensor>& tensors) {
+  // A long program, or one that reads a value, launches work on its way.
+  if (const std::int64_t earlier = stats().launches; earlier > 0) {
+    print_note("launches while the program ran, not listed here: " + std::to_string(earlier));
+  }
   print_note(tensors.empty() ? "no kernels: the result is computed on the host" : explain(tensors));
 }
 

@@ -37,7 +37,8 @@ std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 /// A C++ type that has a dtype.
 template <class T>
-concept Element = std::is_arithmetic_v<T> && sizeof(T) <= 8;
+concept Element = (std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<std::remove_cv_t<T>, float> ||
+                  std::is_same_v<std::remove_cv_t<T>, double>;
 
 /// The dtype of a C++ type.
 template <Element T>

@@ -35,6 +35,7 @@ inline constexpr Ellipsis ellipsis;
 /// One entry of an index: an integer, a slice, `newaxis` or `ellipsis`.
 class Index {
  public:
+  /// Later versions may add alternatives.
   using Value = std::variant<std::int64_t, Slice, NewAxis, Ellipsis>;
 
   /// A huge unsigned position stays out of range; it does not wrap into a negative one.

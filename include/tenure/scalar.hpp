@@ -12,7 +12,7 @@ namespace tenure {
 /// promotion, so `x * 2.0` keeps the dtype of a `float32` tensor.
 class Scalar {
  public:
-  /// `std::uint64_t` holds only what is too large for `std::int64_t`.
+  /// `std::uint64_t` holds only what is too large for `std::int64_t`. Later versions may add alternatives.
   using Value = std::variant<bool, std::int64_t, std::uint64_t, double>;
 
   template <Element T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -52,11 +53,15 @@ class Shape {
 std::string to_string(const Shape& shape);
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
-/// One axis, a list of axes, or by default all of them. Negative axes count from the end.
+/// One axis, a list of axes, or by default all of them. Negative axes count from the end. `{}` is the
+/// default; an empty `std::vector` is no axis.
 class Axes {
  public:
   Axes() = default;
   Axes(std::int64_t axis) : list_{axis}, all_(false) {}
+  /// A flag in the place of the axis is a mistake.
+  template <std::same_as<bool> Flag>
+  Axes(Flag) = delete;
   Axes(std::initializer_list<std::int64_t> axes) : list_(axes), all_(false) {}
   Axes(const std::vector<std::int64_t>& axes) : list_(axes), all_(false) {}
 

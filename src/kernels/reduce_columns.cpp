@@ -49,6 +49,36 @@ void configure_loops(Launch& launch, const ir::Target& target) {
   configure_blocks(launch, task_columns);
 }
 
+/// For each reduction, an accumulator for each of a task's columns.
+struct ColumnSums {
+  ColumnSums(const Frame& frame, const RowPass& pass, const Value& columns, int lanes)
+      : reducers(reducers_of(frame.region(), pass.reductions)), columns(columns), index(frame.index()), lanes(lanes) {
+    for (const Reducer& reducer : reducers) arrays.emplace_back(reducer.identity(1), task_columns);
+  }
+
+  void for_each(const std::function<void(std::size_t reduction, const Value& column)>& body) const {
+    dsl::for_range(index, 0, columns, lanes, [&](const Value& column) {
+      for (std::size_t i = 0; i < reducers.size(); ++i) body(i, column);
+    });
+  }
+
+  void clear() const {
+    for_each([&](std::size_t i, const Value& column) { arrays[i].store(column, reducers[i].identity(lanes)); });
+  }
+
+  Partial get(std::size_t reduction, const Value& column) const { return arrays[reduction].load(column, lanes); }
+
+  void add(std::size_t reduction, const Value& column, const Partial& partial) const {
+    arrays[reduction].store(column, reducers[reduction].combine(get(reduction, column), partial));
+  }
+
+  std::vector<Reducer> reducers;
+  std::vector<PartialArray> arrays;
+  Value columns;
+  DType index;
+  int lanes;
+};
+
 // The columns are the inner loop, so that memory is read in order; their accumulators are arrays.
 void trace_loops(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
@@ -57,24 +87,31 @@ void trace_loops(const Frame& frame, const Tuning& tuning) {
   const Value first = block.number * task_columns;
   const Range columns{first, lesser(first + task_columns, frame.extent(block.axis))};
 
-  std::vector<std::pair<Reducer, PartialArray>> sums;
-  for (const Reducer& reducer : reducers_of(region, pass.reductions)) {
-    sums.emplace_back(reducer, PartialArray(reducer.identity(1), task_columns));
-  }
-  dsl::for_range(frame.index(), 0, columns.end - first, tuning.lanes, [&](const Value& column) {
-    for (const auto& [reducer, array] : sums) array.store(column, reducer.identity(tuning.lanes));
-  });
-  for_each_position(block.start, region.axes_of(AxisRole::Row), block.rows, [&](Point& line) {
-    line.prepare(pass.values);
-    for_each_vector(line, {block.axis}, columns, tuning, [&](Point& point, const Value& column) {
-      for (const auto& [reducer, array] : sums) {
-        array.store(column - first, reducer.combine(array.load(column - first, tuning.lanes), reducer.element(point)));
-      }
+  const ColumnSums totals(frame, pass, columns.end - first, tuning.lanes);
+  const auto add_rows = [&](const Range& rows, const ColumnSums& sums) {
+    sums.clear();
+    for_each_position(block.start, region.axes_of(AxisRole::Row), rows, [&](Point& line) {
+      line.prepare(pass.values);
+      for_each_vector(line, {block.axis}, columns, tuning, [&](Point& point, const Value& column) {
+        for (std::size_t i = 0; i < sums.reducers.size(); ++i)
+          sums.add(i, column - first, sums.reducers[i].element(point));
+      });
     });
-  });
+  };
+  if (sums_floats(region, pass.reductions)) {
+    const ColumnSums sums(frame, pass, totals.columns, tuning.lanes);
+    totals.clear();
+    for_each_block(frame, block.rows, block_steps, [&](const Range& rows) {
+      add_rows(rows, sums);
+      totals.for_each([&](std::size_t i, const Value& column) { totals.add(i, column, sums.get(i, column)); });
+    });
+  } else {
+    add_rows(block.rows, totals);
+  }
   for_each_vector(block.start, {block.axis}, columns, tuning, [&](Point& point, const Value& column) {
-    for (const auto& [reducer, array] : sums)
-      point.define(reducer.id(), reducer.result(array.load(column - first, tuning.lanes)));
+    for (std::size_t i = 0; i < totals.reducers.size(); ++i) {
+      point.define(totals.reducers[i].id(), totals.reducers[i].result(totals.get(i, column - first)));
+    }
     point.store(region.outputs);
   });
 }
@@ -142,20 +179,21 @@ void trace_groups(const Frame& frame, const Tuning& tuning) {
                             frame.extent(block.axis), tuning.lanes);
   columns.prepare(pass.values);
 
-  const std::vector<Accumulator> accumulators = accumulators_of(region, pass.reductions, tuning.lanes);
-  dsl::for_range(frame.index(), block.rows.begin + line, block.rows.end, lines * tuning.unroll,
-                 [&](const Value& first) {
-                   std::vector<Point> points;
-                   for (int turn = 0; turn < tuning.unroll; ++turn) {
-                     const Value row = first + lines * turn;
-                     points.push_back(columns.at(region.axes_of(AxisRole::Row), row).only_if(row < block.rows.end));
-                     points.back().start_reads(pass.values);
-                   }
-                   for (Point& point : points) {
-                     for (const Accumulator& accumulator : accumulators)
-                       accumulator.add(accumulator.reducer().masked_element(point));
-                   }
-                 });
+  const auto add_rows = [&](const Range& rows, const std::vector<Accumulator>& sums) {
+    dsl::for_range(frame.index(), rows.begin + line, rows.end, lines * tuning.unroll, [&](const Value& first) {
+      std::vector<Point> points;
+      for (int turn = 0; turn < tuning.unroll; ++turn) {
+        const Value row = first + lines * turn;
+        points.push_back(columns.at(region.axes_of(AxisRole::Row), row).only_if(row < rows.end));
+        points.back().start_reads(pass.values);
+      }
+      for (Point& point : points) {
+        for (const Accumulator& sum : sums) sum.add(sum.reducer().masked_element(point));
+      }
+    });
+  };
+  const std::vector<Accumulator> accumulators =
+      accumulate(frame, pass.reductions, tuning.lanes, block.rows, lines * block_steps, add_rows);
 
   LineCombiner combiner(item, width, tuning.group_size);
   for (const Accumulator& accumulator : accumulators) {
@@ -171,24 +209,18 @@ void trace_groups(const Frame& frame, const Tuning& tuning) {
   columns.only_if(line == 0).store(region.outputs);
 }
 
-bool sums_floats(const Region& region) {
-  return std::ranges::any_of(region.exprs, [](const Expr& expr) {
-    return expr.reduces_row() && expr.reducer == ir::Reducer::Sum && is_float(expr.dtype);
-  });
-}
-
 }  // namespace
 
 std::int64_t column_chunk_length(const Region& region, const ir::Target& target) {
   const std::int64_t length = region.count_of(AxisRole::Row);
   const std::int64_t columns = region.count_of(AxisRole::Outer);
-  // The steps of one accumulator. Only rounding errors call for so few of them.
-  const std::int64_t max_steps = sums_floats(region) ? 128 : 16384;
+  // With many columns, few chunks keep the partial results small.
+  constexpr std::int64_t max_steps = 1 << 16;
   std::int64_t chunk = 0;
   if (target.has_groups()) {
     constexpr std::int64_t enough_items = 1 << 22;
     const int lines = default_group_size(target) / group_width(region, aligned_lanes(region, column_axis(region)));
-    chunk = lines * round_up(std::clamp<std::int64_t>(columns * length / enough_items, 16, max_steps), 4);
+    chunk = lines * round_up(std::clamp<std::int64_t>(columns * length / enough_items, 16, max_steps / lines), 4);
   } else {
     chunk = std::clamp<std::int64_t>(columns * length / task_columns / 256, 128, max_steps);
   }

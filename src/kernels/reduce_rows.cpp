@@ -80,17 +80,21 @@ void trace_loops(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const std::vector<RowPass> passes = row_passes(region);
   const KeptValues kept(frame, passes, tuning.lanes);
+  const AxisList axes = region.axes_of(AxisRole::Row);
+  // A short innermost axis leaves lanes idle, so the others take more steps.
+  const Value block_length = lesser(frame.extent(axes.back()), tuning.lanes) * block_steps;
   for_each_row_of_task(frame, [&](Point& row, const Range& range) {
     for (std::size_t pass = 0; pass < passes.size(); ++pass) {
       row.prepare(passes[pass].values);
-      const std::vector<Accumulator> accumulators = accumulators_of(region, passes[pass].reductions, tuning.lanes);
-      for_each_vector(row, region.axes_of(AxisRole::Row), range, tuning, [&](Point& point, const Value& position) {
-        kept.exchange(pass, point, position);
-        for (const Accumulator& accumulator : accumulators)
-          accumulator.add(accumulator.reducer().masked_element(point));
-        point.store(passes[pass].outputs);
-      });
-      for (const Accumulator& accumulator : accumulators) {
+      const auto add_range = [&](const Range& part, const std::vector<Accumulator>& sums) {
+        for_each_vector(row, axes, part, tuning, [&](Point& point, const Value& position) {
+          kept.exchange(pass, point, position);
+          for (const Accumulator& sum : sums) sum.add(sum.reducer().masked_element(point));
+          point.store(passes[pass].outputs);
+        });
+      };
+      for (const Accumulator& accumulator :
+           accumulate(frame, passes[pass].reductions, tuning.lanes, range, block_length, add_range)) {
         const Reducer& reducer = accumulator.reducer();
         row.define(reducer.id(), reducer.result(reducer.fold_lanes(accumulator.get())));
       }
@@ -186,14 +190,11 @@ std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous) {
 
 std::int64_t row_chunk_length(const Region& region, const ir::Target& target) {
   const std::int64_t length = region.count_of(AxisRole::Row);
-  // About 128 steps for each lane. A short innermost axis leaves lanes idle.
-  std::int64_t chunk = 128 * std::min<std::int64_t>(region.axes[region.axes_of(AxisRole::Row).back()].extent, 32);
-  if (target.has_groups()) {
-    // Many groups, so that the last wave of them is a small part of the time.
-    constexpr std::int64_t enough_groups = 8192;
-    const std::int64_t share = region.count_of(AxisRole::Outer) * length / enough_groups;
-    chunk = round_up(std::clamp<std::int64_t>(share, 8192, 65536), 4096);
-  }
+  // Many groups, so that the last wave of them is a small part of the time.
+  const std::int64_t enough_groups = target.has_groups() ? 8192 : 1024;
+  const std::int64_t share = region.count_of(AxisRole::Outer) * length / enough_groups;
+  const std::int64_t chunk =
+      round_up(std::clamp<std::int64_t>(share, 8192, target.has_groups() ? 1 << 16 : 1 << 19), 4096);
   return length <= 2 * chunk ? length : chunk;
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/reducer.hpp"
 
+#include <algorithm>
+
 namespace tenure::kernels {
 
 using dsl::Value;
@@ -90,6 +92,34 @@ std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& r
   accumulators.reserve(reductions.size());
   for (const ExprId id : reductions) accumulators.emplace_back(Reducer(region, id), lanes);
   return accumulators;
+}
+
+bool sums_floats(const Region& region, const ExprList& reductions) {
+  return std::ranges::any_of(
+      reductions, [&](ExprId id) { return region.exprs[id].reducer == Kind::Sum && is_float(region.exprs[id].dtype); });
+}
+
+void for_each_block(const Frame& frame, const Range& range, const Value& length,
+                    const std::function<void(const Range&)>& body) {
+  dsl::for_range(frame.index(), range.begin, range.end, length, [&](const Value& begin) {
+    body({begin, lesser(begin + length, range.end)});
+  });
+}
+
+std::vector<Accumulator> accumulate(
+    const Frame& frame, const ExprList& reductions, int lanes, const Range& range, const Value& length,
+    const std::function<void(const Range&, const std::vector<Accumulator>&)>& add_range) {
+  std::vector<Accumulator> totals = accumulators_of(frame.region(), reductions, lanes);
+  if (!sums_floats(frame.region(), reductions)) {
+    add_range(range, totals);
+    return totals;
+  }
+  for_each_block(frame, range, length, [&](const Range& block) {
+    const std::vector<Accumulator> sums = accumulators_of(frame.region(), reductions, lanes);
+    add_range(block, sums);
+    for (std::size_t i = 0; i < sums.size(); ++i) totals[i].add(sums[i].get());
+  });
+  return totals;
 }
 
 PartialArray::PartialArray(const Partial& like, std::int64_t count)

@@ -65,6 +65,22 @@ class Accumulator {
 
 std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& reductions, int lanes);
 
+/// An accumulator takes about this many steps before its sum goes into another, which keeps rounding errors small.
+inline constexpr int block_steps = 128;
+
+/// Whether the reductions need that.
+bool sums_floats(const Region& region, const ExprList& reductions);
+
+/// Visits `range` in blocks of `length` positions.
+void for_each_block(const Frame& frame, const Range& range, const dsl::Value& length,
+                    const std::function<void(const Range&)>& body);
+
+/// Reduces over `range`, in blocks of `length` positions if the reductions sum floats. `add_range` adds the elements
+/// of some range to some accumulators.
+std::vector<Accumulator> accumulate(
+    const Frame& frame, const ExprList& reductions, int lanes, const Range& range, const dsl::Value& length,
+    const std::function<void(const Range&, const std::vector<Accumulator>&)>& add_range);
+
 /// Partials in shared memory.
 class PartialArray {
  public:

@@ -18,7 +18,8 @@ namespace tenure::runtime {
 /// A place in device memory. Byte offsets may be added to it.
 using Address = std::uint64_t;
 
-/// Allocations start on a multiple of this, and their sizes are multiples of it.
+/// Allocations start on a multiple of this, and their sizes are multiples of it. The group schedules count on
+/// both for every buffer: they judge a vector's alignment by its offset alone, and read all of a partly masked one.
 inline constexpr std::size_t allocation_alignment_bytes = 256;
 
 struct DeviceProperties {

@@ -103,6 +103,11 @@ def test_explain_and_stats_go_to_stderr(tenure):
     assert f"\nuploaded_bytes: {x.nbytes}\n" in counted.stderr
 
 
+def test_explain_counts_what_ran_before_the_last_plan(tenure):
+    explained = tenure.succeed("eval", "x * int(sum(x))", *tenure.inputs(x=np.arange(3.0)), "--explain")
+    assert "not listed here: 1\n" in explained.stderr
+
+
 def test_chain_is_one_launch(tenure):
     x = np.ones(1000, np.float32)
     assert counters(tenure, "a*b + sin(c)*2", "-o", "out.npy", a=x, b=x, c=x)["launches"] == 1

@@ -266,5 +266,25 @@ TEST_P(LongSum, ErrorDoesNotGrowWithTheLength) {
   EXPECT_TRUE(matches(total, reference::broadcast({float32, {}, {exact}}, total.shape()), {.ulps = 64}));
 }
 
+TENURE_DEVICE_SUITE(BlockedSum);
+
+TEST_P(BlockedSum, ARowThatIsWalkedTwiceKeepsItsDigitsWithAShortInnerAxis) {
+  const Tensor x =
+      asarray(std::vector(std::size_t{16384} * 3, 0.1F), {16384, 3}, on_device()).index({slice(), slice(0, 2)});
+  EXPECT_LE(max(abs(contiguous(x - mean(x)))).item<float>(), 64 * 0x1p-27F);
+}
+
+TEST_P(BlockedSum, AllPairsNeedFewPartialResultsAndKeepTheirDigits) {
+  constexpr std::int64_t points = 1 << 15;
+  const Tensor tenths = asarray(std::vector(points, 0.1F), {points}, on_device());
+  const Tensor all_ones = asarray(std::vector(points, 1.0F), {points, 1}, on_device());
+  reset_stats(device());
+  const std::int64_t live_before = stats(device()).live_bytes;
+  const Tensor sums = sum(all_ones * tenths, {.axis = 1});
+  EXPECT_TRUE(matches(sums, reference::broadcast({float32, {}, {Number{0.1F} * points}}, {points}), {.ulps = 64}));
+  // One partial result for every 128 pairs would take 32 MiB.
+  EXPECT_LE(stats(device()).peak_bytes - live_before, 8 << 20);
+}
+
 }  // namespace
 }  // namespace tenure::test

@@ -1,3 +1,4 @@
+#include <cfenv>
 #include <functional>
 #include <latch>
 #include <thread>
@@ -100,6 +101,17 @@ TEST_P(Threads, TheirNumberChangesNoBit) {
     const Report shared = process.run({{"TENURE_THREADS", count}});
     for (const auto& [name, value] : alone) EXPECT_EQ(shared.at(name), value) << name << " on " << count << " threads";
   }
+}
+
+TEST_P(Threads, TheCallersRoundingModeChangesNoBit) {
+  const Twin x = reals(float32, {300, 300});
+  const auto compute = [&] { return (x.tensor / 3 + matmul(x.tensor, x.tensor)).to_vector<float>(); };
+  const std::vector<float> expected = compute();
+  std::fesetround(FE_UPWARD);
+  const std::vector<float> rounded_up = compute();
+  EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_TRUE(rounded_up == expected);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/cpu/blas.hpp"
+#include "backends/cpu/float_mode.hpp"
 #include "backends/cpu/jit.hpp"
 #include "backends/cpu/llvm_emitter.hpp"
 #include "base/format.hpp"
@@ -68,6 +69,7 @@ class CpuQueue final : public runtime::Queue {
     // A thread takes a run of groups, so that it streams through memory and touches new pages alone.
     const std::int64_t run = ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count()));
     runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), [&](std::size_t task) {
+      const DefaultFloatMode mode;
       std::byte* scratch = thread_scratch(kernel.scratch_bytes);
       const std::int64_t first = static_cast<std::int64_t>(task) * run;
       for (std::int64_t group = first; group < std::min(first + run, group_count); ++group) {

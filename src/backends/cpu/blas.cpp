@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/float_mode.hpp"
 #include "base/shape.hpp"
 #include "base/vendor_library.hpp"
 #include "runtime/thread_pool.hpp"
@@ -69,6 +70,7 @@ void multiply(Gemm<T> gemm, const MatmulCall& call) {
   const std::int64_t down = ceil_div(call.m, tile.rows);
   const std::int64_t tasks = ceil_div(call.batch, tile.matrices) * down * across;
   runtime::parallel_for(static_cast<std::size_t>(tasks), [&](std::size_t index) {
+    const DefaultFloatMode mode;
     const auto task = static_cast<std::int64_t>(index);
     const std::int64_t column = task % across * tile.columns;
     const std::int64_t row = task / across % down * tile.rows;

@@ -1,0 +1,37 @@
+#pragma once
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#else
+#include <cfenv>
+#endif
+
+namespace tenure::cpu {
+
+/// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing. Code that was linked with
+/// -ffast-math changes a thread's mode, and a result must not depend on which thread computed it.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+
+#if defined(__x86_64__)
+  // Much quicker than <cfenv>, which also saves the x87 unit.
+  DefaultFloatMode() { _mm_setcsr(_MM_MASK_MASK); }
+  ~DefaultFloatMode() { _mm_setcsr(previous_); }
+
+ private:
+  unsigned previous_ = _mm_getcsr();
+#else
+  DefaultFloatMode() {
+    std::fegetenv(&previous_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatMode() { std::fesetenv(&previous_); }
+
+ private:
+  std::fenv_t previous_{};
+#endif
+};
+
+}  // namespace tenure::cpu

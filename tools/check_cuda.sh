@@ -1,0 +1,37 @@
+#!/bin/bash
+# Runs the conformance suite on a CUDA device, plainly and under compute-sanitizer, with one process a core.
+# Usage: check_cuda.sh CONFORMANCE_TESTS LOG_FOLDER [plain|memcheck|racecheck|synccheck]...
+set -u
+
+tests=$1
+logs=$2
+shift 2
+[ $# -gt 0 ] || set -- plain memcheck racecheck synccheck
+shards=$(nproc)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir -p "$logs"
+export TENURE_REQUIRE_DEVICES=cuda TENURE_CACHE_DIR=$scratch/cache GTEST_TOTAL_SHARDS=$shards
+
+status=0
+for mode in "$@"; do
+  command=("$tests" --gtest_filter='*cuda*')
+  # The huge tensors would take the race checker hours, and their kernels are those of smaller tests.
+  [ "$mode" != racecheck ] || command=("$tests" --gtest_filter='*cuda*-*Huge*')
+  [ "$mode" = plain ] || command=(compute-sanitizer --tool "$mode" --error-exitcode 9 "${command[@]}")
+
+  started=$SECONDS
+  processes=()
+  for ((shard = 0; shard < shards; shard++)); do
+    GTEST_SHARD_INDEX=$shard "${command[@]}" >"$scratch/$shard.log" 2>&1 &
+    processes+=($!)
+  done
+  result=passed
+  for process in "${processes[@]}"; do
+    wait "$process" || { result=FAILED; status=1; }
+  done
+  cat "$scratch"/*.log >"$logs/$mode.log"
+  echo "$mode: $result, $(grep -c '^\[       OK' "$logs/$mode.log") tests ok in $((SECONDS - started)) s"
+  grep -E 'FAILED.*ms\)|SUMMARY' "$logs/$mode.log" | sort | uniq -c | cut -c 1-160 | head -n 20
+done
+exit $status
