@@ -34,6 +34,7 @@ class ProgramError : public Error {
 
 /// What a program gives: `x + 1` a tensor, `x.ndim` a number, `x.dtype` its name, and `x.shape` a tuple of values.
 struct ProgramValue {
+  /// Later versions may add alternatives.
   std::variant<Tensor, Scalar, std::string, std::vector<ProgramValue>> content;
 
   /// The tensors in it, to pass to `eval` or `explain`.
