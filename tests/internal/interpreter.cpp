@@ -1,0 +1,428 @@
+// The items of a group run in lockstep, an instruction at a time. That order would hide races, so they are found from
+// who has touched an element since the last barrier, not from the values.
+#include "internal/interpreter.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <numeric>
+
+#include "base/dtype.hpp"
+#include "base/error.hpp"
+#include "internal/test_backend.hpp"
+
+namespace tenure::testing {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::ValueId;
+using runtime::Address;
+
+void require(bool condition, const char* fault) {
+  if (!condition) throw DeviceError(fault);
+}
+
+/// Stands for an unspecified value. It is huge in every dtype, so that it shows in a result.
+Bits poison(DType dtype) { return Bits{0x7e7e7e7e7e7e7e7e} >> (64 - bit_width(dtype)); }
+
+double call_function(Op op, double x) {
+  static const std::map<Op, double (*)(double)> functions = {{Op::Exp, std::exp}, {Op::Sin, std::sin}};
+  require(functions.contains(op), "the interpreter lacks this function");
+  return functions.at(op)(x);
+}
+
+template <class T>
+bool compare(Op op, T a, T b) {
+  return op == Op::Equal ? a == b : op == Op::NotEqual ? a != b : op == Op::Less ? a < b : a <= b;
+}
+
+template <class T>
+Bits compute_float(Op op, DType to, T a, T b, T c) {
+  switch (op) {
+    case Op::Add: return float_bits(to, a + b);
+    case Op::Sub: return float_bits(to, a - b);
+    case Op::Mul: return float_bits(to, a * b);
+    case Op::Div: return float_bits(to, a / b);
+    case Op::Neg: return float_bits(to, -a);
+    case Op::FloatAbs: return float_bits(to, std::fabs(a));
+    case Op::Sqrt: return float_bits(to, std::sqrt(a));
+    case Op::Fma: return float_bits(to, std::fma(a, b, c));
+    case Op::Floor: return float_bits(to, std::floor(a));
+    case Op::Ceil: return float_bits(to, std::ceil(a));
+    case Op::Trunc: return float_bits(to, std::trunc(a));
+    case Op::Convert:
+      if (is_float(to)) return float_bits(to, a);
+      if (to == bool_) return a != 0;
+      if (a >= 0 && a < 0x1p64) return integer_bits(to, static_cast<std::int64_t>(static_cast<std::uint64_t>(a)));
+      return a < 0 && a >= -0x1p63 ? integer_bits(to, static_cast<std::int64_t>(a)) : poison(to);
+    default: return ir::is_comparison(op) ? compare(op, a, b) : float_bits(to, call_function(op, a));
+  }
+}
+
+/// `T` is `std::int64_t` or `std::uint64_t`.
+template <class T>
+Bits compute_integer(Op op, DType to, T a, T b) {
+  const auto wrapped = [&](auto value) { return integer_bits(to, static_cast<std::int64_t>(value)); };
+  // Unsigned, because signed overflow is undefined in C++.
+  const auto x = static_cast<Bits>(a);
+  const auto y = static_cast<Bits>(b);
+  switch (op) {
+    case Op::Add: return wrapped(x + y);
+    case Op::Sub: return wrapped(x - y);
+    case Op::Mul: return wrapped(x * y);
+    case Op::Div: require(b != 0, "division by zero"); return wrapped(a / b);
+    case Op::Neg: return wrapped(-x);
+    case Op::And: return wrapped(x & y);
+    case Op::Or: return wrapped(x | y);
+    case Op::Xor: return wrapped(x ^ y);
+    case Op::Not: return to == bool_ ? x ^ 1 : wrapped(~x);
+    case Op::Shl: return y < static_cast<Bits>(bit_width(to)) ? wrapped(x << y) : poison(to);
+    case Op::Shr: return y < static_cast<Bits>(bit_width(to)) ? wrapped(a >> y) : poison(to);
+    case Op::Convert:
+      if (to == bool_) return a != 0;
+      if (!is_float(to)) return wrapped(a);
+      return float_bits(to, to == float32 ? static_cast<float>(a) : static_cast<double>(a));
+    default: require(ir::is_comparison(op), "the op is not lowered"); return compare(op, a, b);
+  }
+}
+
+/// An elementwise op on scalars of dtype `from`.
+Bits compute(Op op, DType from, DType to, Bits a, Bits b, Bits c) {
+  if (op == Op::Copy || op == Op::Bitcast) return a;
+  if (op == Op::Select) return a != 0 ? b : c;
+  const auto single = [](Bits bits) { return static_cast<float>(float_value(float32, bits)); };
+  if (from == float32) return compute_float(op, to, single(a), single(b), single(c));
+  if (from == float64) return compute_float(op, to, float_value(from, a), float_value(from, b), float_value(from, c));
+  if (from == uint64) return compute_integer(op, to, a, b);
+  return compute_integer(op, to, integer_value(from, a), integer_value(from, b));
+}
+
+struct Allocation {
+  Address start = 0;
+  std::vector<std::byte> bytes;
+  std::vector<std::uint8_t> is_written;
+
+  std::size_t offset_of(Address address, std::size_t size_bytes) const {
+    require(address >= start && address - start + size_bytes <= bytes.size(), "access outside the allocation");
+    return address - start;
+  }
+};
+
+/// Allocations lie far apart, because a kernel's address argument may point just outside the one that it means.
+class DeviceMemory {
+ public:
+  Address allocate(std::size_t size_bytes) {
+    const Address start = ++count_ * spacing;
+    allocations_[start] = {start, std::vector(size_bytes, std::byte{0x7e}), std::vector<std::uint8_t>(size_bytes)};
+    return start;
+  }
+
+  void release(Address start) { allocations_.erase(start); }
+  Allocation& nearest(Address address) { return allocations_.at((address + spacing / 2) / spacing * spacing); }
+
+ private:
+  static constexpr Address spacing = Address{1} << 40;
+  Address count_ = 0;
+  std::map<Address, Allocation> allocations_;
+};
+
+struct SharedElement {
+  static constexpr int nobody = -1;
+  static constexpr int several = -2;
+
+  std::optional<Bits> value;
+  /// Since the last barrier.
+  int writer = nobody;
+  int reader = nobody;
+};
+
+/// Runs the groups of one launch.
+class GroupRunner {
+ public:
+  GroupRunner(const ir::Kernel& kernel, std::span<const std::uint64_t> arguments, DeviceMemory& memory, int subgroup)
+      : kernel_(kernel), arguments_(arguments), memory_(memory), subgroup_size_(subgroup) {
+    for (const Instruction& instruction : kernel.code) values_.emplace_back(kernel.group_size * instruction.type.lanes);
+  }
+
+  void run(std::int64_t group) {
+    group_ = group;
+    shared_.clear();
+    for (const ir::Memory& memory : kernel_.memories) shared_.emplace_back(memory.element_count);
+    Items everyone(static_cast<std::size_t>(kernel_.group_size));
+    std::iota(everyone.begin(), everyone.end(), 0);
+    run_block(0, everyone);
+  }
+
+ private:
+  /// Those that are active, in rising order.
+  using Items = std::vector<int>;
+
+  Bits& value(ValueId id, int item, int lane = 0) {
+    const int place = lane * kernel_.group_size + item;
+    return values_[static_cast<std::size_t>(id)][static_cast<std::size_t>(place)];
+  }
+
+  Items those_with(ValueId condition, bool wanted, Items items) {
+    std::erase_if(items, [&](int item) { return (value(condition, item) != 0) != wanted; });
+    return items;
+  }
+
+  /// Returns the instruction that ends the block. Items that break out of a loop leave `items`.
+  ValueId run_block(ValueId id, Items& items) {
+    for (; id < kernel_.size(); ++id) {
+      const ValueId condition = kernel_[id].operands[0];
+      switch (kernel_[id].op) {
+        case Op::If: {
+          Items taken = those_with(condition, true, items);
+          Items others = those_with(condition, false, items);
+          id = run_block(id + 1, taken);
+          if (kernel_[id].op == Op::Else) id = run_block(id + 1, others);
+          break;
+        }
+        case Op::Loop: {
+          const ValueId body = id + 1;
+          Items looping = items;
+          do {
+            id = run_block(body, looping);
+          } while (!looping.empty());
+          break;
+        }
+        case Op::BreakUnless: items = those_with(condition, true, items); break;
+        case Op::Else:
+        case Op::EndIf:
+        case Op::EndLoop: return id;
+        case Op::Barrier: barrier(items); break;
+        case Op::ItemsXor:
+        case Op::ItemsUp: exchange(id, items); break;
+        default:
+          for (const int item : items) step(id, item);
+      }
+    }
+    return id;
+  }
+
+  void barrier(const Items& items) {
+    if (items.empty()) return;
+    require(std::ssize(items) == kernel_.group_size, "only some items reach a barrier");
+    for (std::vector<SharedElement>& array : shared_) {
+      for (SharedElement& element : array) element = {element.value};
+    }
+  }
+
+  void exchange(ValueId id, const Items& items) {
+    const Instruction& instruction = kernel_[id];
+    const int distance = static_cast<int>(instruction.attribute);
+    require(distance < subgroup_size_, "an exchange leaves the subgroup");
+    for (const int item : items) {
+      const int place = item % subgroup_size_;
+      // Round the subgroup, so that one missing item is always noticed.
+      const int neighbour = item - place + (place + 1) % subgroup_size_;
+      require(std::ranges::binary_search(items, neighbour), "only some items reach an exchange");
+      const int partner = instruction.op == Op::ItemsXor ? item ^ distance : place < distance ? item : item - distance;
+      value(id, item) = value(instruction.operands[0], partner);
+    }
+  }
+
+  void step(ValueId id, int item) {
+    const Instruction& instruction = kernel_[id];
+    const auto& [op, type, operands, attribute] = instruction;
+    const auto operand = [&](std::size_t position) {
+      return instruction.operands[position] == ir::no_value ? 0 : value(instruction.operands[position], item);
+    };
+    Bits& result = value(id, item);
+    switch (op) {
+      case Op::Constant:
+        for (int lane = 0; lane < type.lanes; ++lane) value(id, item, lane) = attribute;
+        break;
+      case Op::Argument: result = arguments_[attribute] & (~Bits{0} >> (64 - bit_width(type.dtype))); break;
+      case Op::GroupId: result = static_cast<Bits>(group_); break;
+      case Op::ItemId: result = static_cast<Bits>(item); break;
+      case Op::Variable:
+      case Op::Get: result = operand(0); break;
+      case Op::Set: value(operands[0], item) = operand(1); break;
+      case Op::Extract: result = value(operands[0], item, static_cast<int>(attribute)); break;
+      case Op::Insert:
+        for (int lane = 0; lane < type.lanes; ++lane) value(id, item, lane) = value(operands[0], item, lane);
+        value(id, item, static_cast<int>(attribute)) = operand(1);
+        break;
+      case Op::Load:
+      case Op::Store: access(id, item); break;
+      default: result = compute(op, kernel_[operands[0]].type.dtype, type.dtype, operand(0), operand(1), operand(2));
+    }
+  }
+
+  void access(ValueId id, int item) {
+    const auto& [op, type, operands, attribute] = kernel_[id];
+    const bool is_store = op == Op::Store;
+    const ValueId data = is_store ? operands[1] : id;
+    const ValueId mask = operands[is_store ? 2 : 1];
+    if (mask != ir::no_value && value(mask, item) == 0) {
+      for (int lane = 0; lane < type.lanes; ++lane) value(id, item, lane) = poison(type.dtype);
+      return;
+    }
+    const std::int64_t index = integer_value(kernel_[operands[0]].type.dtype, value(operands[0], item));
+    const ir::Memory& memory = kernel_.memories[attribute];
+    if (memory.space == ir::Space::Shared) {
+      require(index >= 0 && index + type.lanes <= memory.element_count, "access outside the shared array");
+      require(index % type.lanes == 0, "misaligned access");
+      for (int lane = 0; lane < type.lanes; ++lane) {
+        access_shared(shared_[attribute][static_cast<std::size_t>(index + lane)], is_store, item,
+                      value(data, item, lane));
+      }
+      return;
+    }
+
+    const std::size_t size_bytes = itemsize(type.dtype);
+    const std::size_t vector_bytes = size_bytes * static_cast<std::size_t>(type.lanes);
+    const Address base = arguments_[static_cast<std::size_t>(memory.argument_slot)];
+    Allocation& allocation = memory_.nearest(base);
+    std::size_t offset = allocation.offset_of(base + static_cast<Address>(index) * size_bytes, vector_bytes);
+    require(offset % vector_bytes == 0, "misaligned access");
+    // The later lanes of a load may lie in the padding.
+    require(is_store || allocation.is_written[offset] != 0, "an element was never written");
+    for (int lane = 0; lane < type.lanes; ++lane, offset += size_bytes) {
+      Bits& bits = value(data, item, lane);
+      if (is_store) {
+        require(allocation.is_written[offset] == 0, "an element is written twice");
+        std::memset(&allocation.is_written[offset], 1, size_bytes);
+        std::memcpy(&allocation.bytes[offset], &bits, size_bytes);
+      } else {
+        bits = 0;
+        std::memcpy(&bits, &allocation.bytes[offset], size_bytes);
+      }
+    }
+  }
+
+  static void access_shared(SharedElement& element, bool is_store, int item, Bits& bits) {
+    const auto is_alone = [&](int other) { return other == SharedElement::nobody || other == item; };
+    require(is_alone(element.writer), "race with a write of shared memory");
+    if (is_store) {
+      require(is_alone(element.reader), "race with a read of shared memory");
+      element.value = bits;
+      element.writer = item;
+    } else {
+      require(element.value.has_value(), "read of unwritten shared memory");
+      bits = *element.value;
+      element.reader = is_alone(element.reader) ? item : SharedElement::several;
+    }
+  }
+
+  const ir::Kernel& kernel_;
+  std::span<const std::uint64_t> arguments_;
+  DeviceMemory& memory_;
+  int subgroup_size_;
+  std::int64_t group_ = 0;
+  /// For each instruction, by lane and then by item.
+  std::vector<std::vector<Bits>> values_;
+  std::vector<std::vector<SharedElement>> shared_;
+};
+
+struct KeptKernel final : runtime::LoadedKernel {
+  explicit KeptKernel(ir::Kernel lowered) : kernel(std::move(lowered)) {}
+  ir::Kernel kernel;
+};
+
+class InterpretingQueue final : public runtime::Queue {
+ public:
+  InterpretingQueue(DeviceMemory& memory, int subgroup_size, std::vector<std::string>& launches)
+      : memory_(memory), subgroup_size_(subgroup_size), launches_(launches) {}
+
+  void launch(const runtime::LoadedKernel& loaded, std::int64_t group_count,
+              std::span<const std::uint64_t> arguments) override {
+    const ir::Kernel& kernel = static_cast<const KeptKernel&>(loaded).kernel;
+    int lanes = 1;
+    for (const Instruction& instruction : kernel.code) lanes = std::max(lanes, instruction.type.lanes);
+    launches_.push_back(formatted("{} x {} x {}", group_count, kernel.group_size, lanes));
+
+    // The pool reuses blocks, and one launch writes all of a buffer.
+    for (const ir::Memory& memory : kernel.memories) {
+      if (memory.space != ir::Space::Output) continue;
+      std::ranges::fill(memory_.nearest(arguments[static_cast<std::size_t>(memory.argument_slot)]).is_written, 0);
+    }
+    GroupRunner runner(kernel, arguments, memory_, subgroup_size_);
+    for (std::int64_t group = 0; group < group_count; ++group) runner.run(group);
+  }
+
+  void matmul(const runtime::MatmulCall&) override { throw DeviceError("the interpreter runs only kernels"); }
+
+  void upload(Address destination, std::span<const std::byte> source) override {
+    Allocation& allocation = memory_.nearest(destination);
+    const std::size_t offset = allocation.offset_of(destination, source.size());
+    std::ranges::copy(source, &allocation.bytes[offset]);
+    std::fill_n(&allocation.is_written[offset], source.size(), 1);
+  }
+
+  void download(std::span<std::byte> destination, Address source) override {
+    const Allocation& allocation = memory_.nearest(source);
+    const std::size_t offset = allocation.offset_of(source, destination.size());
+    require(std::ranges::count(std::span(allocation.is_written).subspan(offset, destination.size()), 0) == 0,
+            "an element was never written");
+    std::copy_n(&allocation.bytes[offset], destination.size(), destination.begin());
+  }
+
+  // Work is done by the time that it is queued.
+  Mark mark() override { return 1; }
+  void wait(Mark) override {}
+
+ private:
+  DeviceMemory& memory_;
+  int subgroup_size_;
+  std::vector<std::string>& launches_;
+};
+
+class InterpretingBackend final : public ForwardingBackend {
+ public:
+  InterpretingBackend(const ir::Target& target, std::vector<std::string>& launches) : launches_(launches) {
+    own_properties.is_host = false;
+    own_properties.target = target;
+  }
+
+  std::unique_ptr<runtime::Queue> make_queue() override {
+    return std::make_unique<InterpretingQueue>(memory_, own_properties.target.subgroup_size, launches_);
+  }
+
+  Address allocate(runtime::MemorySpace space, std::size_t size_bytes) override {
+    if (space == runtime::MemorySpace::Device) return memory_.allocate(size_bytes);
+    return ForwardingBackend::allocate(space, size_bytes);
+  }
+
+  void release(runtime::MemorySpace space, Address address, std::size_t size_bytes) noexcept override {
+    if (space == runtime::MemorySpace::Device) return memory_.release(address);
+    ForwardingBackend::release(space, address, size_bytes);
+  }
+
+  // `load` is given the kernel itself, so there is no need for a source or a binary.
+  std::string emit(const ir::Kernel&) const override { return ""; }
+  std::string compiler_identity() override { return "interpreter"; }
+  std::string compile(const std::string&) override { return ""; }
+
+  std::unique_ptr<runtime::LoadedKernel> load(const std::string&, const ir::Kernel& kernel) override {
+    const ir::Target& target = own_properties.target;
+    std::int64_t shared_bytes = 0;
+    for (const ir::Memory& memory : kernel.memories) {
+      shared_bytes += memory.element_count * static_cast<std::int64_t>(itemsize(memory.dtype));
+    }
+    require(shared_bytes <= target.shared_bytes, "too much shared memory");
+    require(kernel.group_size <= target.max_group_size, "too many items");
+    for (const Instruction& instruction : kernel.code) {
+      const bool is_function = ir::op_class(instruction.op) == ir::OpClass::Function;
+      require(is_function ? target.native_functions : instruction.op != Op::Fma || target.fused_multiply_add,
+              "the target lacks an op");
+    }
+    return std::make_unique<KeptKernel>(kernel);
+  }
+
+ private:
+  DeviceMemory memory_;
+  std::vector<std::string>& launches_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Backend> make_interpreter(const ir::Target& target, std::vector<std::string>& launches) {
+  return std::make_unique<InterpretingBackend>(target, launches);
+}
+
+}  // namespace tenure::testing
