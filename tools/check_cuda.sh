@@ -16,8 +16,8 @@ export TENURE_REQUIRE_DEVICES=cuda TENURE_CACHE_DIR=$scratch/cache GTEST_TOTAL_S
 status=0
 for mode in "$@"; do
   command=("$tests" --gtest_filter='*cuda*')
-  # The huge tensors would take the race checker hours, and their kernels are those of smaller tests.
-  [ "$mode" != racecheck ] || command=("$tests" --gtest_filter='*cuda*-*Huge*')
+  # The race checker is too slow for the huge tensors, and its own memory breaks the tests of bounded growth.
+  [ "$mode" != racecheck ] || command=("$tests" --gtest_filter='*cuda*-*Huge*:*Bounded*')
   [ "$mode" = plain ] || command=(compute-sanitizer --tool "$mode" --error-exitcode 9 "${command[@]}")
 
   started=$SECONDS
