@@ -21,6 +21,9 @@ LEVEL_TOLERANCE = 1.001
 # Argument reductions round their quotient, so a reduced argument can lie just outside its nominal interval.
 INTERVAL_MARGIN = 1.02
 TANH_SERIES_LIMIT = 0.5625
+ATAN_SERIES_LIMIT = 0.5625
+ERF_SERIES_LIMIT = 0.5
+ERFC_CENTER = 2.0
 # Payne and Hanek's reduction multiplies by this many words of 2/pi.
 WINDOW_WORDS = 3
 
@@ -38,6 +41,11 @@ class Format:
     sin_terms: int
     cos_terms: int
     tanh_terms: int
+    expm1_terms: int
+    asin_terms: int
+    atan_terms: int
+    erf_terms: int
+    erfc_terms: int
 
     @property
     def exponent_bits(self) -> int:
@@ -50,8 +58,38 @@ class Format:
 
 
 FORMATS = (
-    Format("float32", 32, 24, exp_terms=5, log_terms=3, precise_log_terms=3, sin_terms=3, cos_terms=4, tanh_terms=5),
-    Format("float64", 64, 53, exp_terms=10, log_terms=7, precise_log_terms=8, sin_terms=6, cos_terms=7, tanh_terms=11),
+    Format(
+        "float32",
+        32,
+        24,
+        exp_terms=5,
+        log_terms=3,
+        precise_log_terms=3,
+        sin_terms=3,
+        cos_terms=4,
+        tanh_terms=5,
+        expm1_terms=6,
+        asin_terms=5,
+        atan_terms=6,
+        erf_terms=5,
+        erfc_terms=11,
+    ),
+    Format(
+        "float64",
+        64,
+        53,
+        exp_terms=10,
+        log_terms=7,
+        precise_log_terms=8,
+        sin_terms=6,
+        cos_terms=7,
+        tanh_terms=11,
+        expm1_terms=11,
+        asin_terms=12,
+        atan_terms=14,
+        erf_terms=9,
+        erfc_terms=24,
+    ),
 )
 
 
@@ -180,6 +218,8 @@ def exponential_fields(form: Format) -> list[Field]:
             "Two parts. The first is short, so that its product with any exponent is exact.",
             split(mp.ln2, [bits - form.exponent_bits, bits]),
         ),
+        real_field("log2_e", "Two parts.", split(1 / mp.ln2, [bits, bits])),
+        real_field("log10_e", "Two parts.", split(1 / mp.ln10, [bits, bits])),
         real_field("two_thirds", "Two parts.", split(two_thirds, [bits, bits])),
         polynomial_field(
             "exp",
@@ -188,6 +228,15 @@ def exponential_fields(form: Format) -> list[Field]:
             lambda r: r**2 / mp.exp(r),
             (-exp_limit, exp_limit),
             form.exp_terms,
+            bits,
+        ),
+        polynomial_field(
+            "expm1",
+            "The same, fitted for the relative error of exp(r) - 1.",
+            lambda r: (mp.expm1(r) - r) / r**2,
+            lambda r: r**2 / mp.expm1(r),
+            (-exp_limit, exp_limit),
+            form.expm1_terms,
             bits,
         ),
         odd_series_field(
@@ -262,6 +311,54 @@ def trigonometric_fields(form: Format) -> list[Field]:
     ]
 
 
+def inverse_trigonometric_fields(form: Format) -> list[Field]:
+    bits = form.precision
+    return [
+        odd_series_field("asin", "asin(x) = x + x^3 P(x^2), for |x| <= 1/2.", mp.asin, [1], 0.5, form.asin_terms, bits),
+        odd_series_field(
+            "atan",
+            "atan(x) = x + x^3 P(x^2), for |x| <= atan_series_limit.",
+            mp.atan,
+            [1],
+            ATAN_SERIES_LIMIT,
+            form.atan_terms,
+            bits,
+        ),
+    ]
+
+
+def error_function_fields(form: Format) -> list[Field]:
+    underflow_limit = mp.sqrt((2 ** (form.exponent_bits - 1) + form.precision) * mp.ln2)
+
+    def mapped(x: Real) -> Real:
+        return (mp.mpf(x) - ERFC_CENTER) / (x + ERFC_CENTER)
+
+    def exponent_rest(q: Real) -> Real:
+        x = ERFC_CENTER * (1 + q) / (1 - q)
+        return mp.log(mp.erfc(x) * (1 + 2 * x)) + x**2
+
+    return [
+        polynomial_field(
+            "erf",
+            "erf(x) = x + x P(x^2), for |x| <= erf_series_limit.",
+            lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+            lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)),
+            (0, mp.mpf(ERF_SERIES_LIMIT) ** 2),
+            form.erf_terms,
+            form.precision,
+        ),
+        polynomial_field(
+            "erfc",
+            "erfc(x) = exp(P(q) - x^2) / (1 + 2 x) from there on, with q = (x - erfc_center) / (x + erfc_center).",
+            exponent_rest,
+            lambda _: mp.one,
+            (mapped(ERF_SERIES_LIMIT), mapped(underflow_limit)),
+            form.erfc_terms,
+            form.precision,
+        ),
+    ]
+
+
 def definition_lines(form: Format, fields: Sequence[Field]) -> list[str]:
     lines = []
     for field in fields:
@@ -279,7 +376,8 @@ def definition_lines(form: Format, fields: Sequence[Field]) -> list[str]:
 
 def header_text() -> str:
     mp.prec = 400
-    fields = {form: exponential_fields(form) + trigonometric_fields(form) for form in FORMATS}
+    families = (exponential_fields, trigonometric_fields, inverse_trigonometric_fields, error_function_fields)
+    fields = {form: [field for family in families for field in family(form)] for form in FORMATS}
     lines = [
         "#pragma once",
         "",
@@ -292,6 +390,9 @@ def header_text() -> str:
         "namespace tenure::math {",
         "",
         f"inline constexpr double tanh_series_limit = {TANH_SERIES_LIMIT};",
+        f"inline constexpr double atan_series_limit = {ATAN_SERIES_LIMIT};",
+        f"inline constexpr double erf_series_limit = {ERF_SERIES_LIMIT};",
+        f"inline constexpr double erfc_center = {ERFC_CENTER};",
         "",
         "/// Every number is exact in its dtype. Polynomials start with the constant term, and parts with the largest.",
         "struct Coefficients {",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tenure/tensor.hpp"
 
 // Operands broadcast and promote as in NumPy 2. At least one operand of each call must be a tensor.
@@ -22,19 +24,61 @@ Tensor minimum(const Operand& a, const Operand& b);
 /// NaN wins.
 Tensor maximum(const Operand& a, const Operand& b);
 
+struct ClipOptions {
+  std::optional<Operand> min = {};
+  std::optional<Operand> max = {};
+};
+
+/// `minimum(maximum(x, min), max)`, so NaN wins. An integer bound that every value of the dtype meets need not fit it.
+Tensor clip(const Tensor& x, const ClipOptions& options = {});
+
 Tensor negative(const Tensor& x);
 Tensor positive(const Tensor& x);
 Tensor abs(const Tensor& x);
 Tensor square(const Tensor& x);
+/// -1, 0 or 1 in the dtype of `x`; NaN for NaN.
+Tensor sign(const Tensor& x);
+Tensor signbit(const Tensor& x);
+/// The magnitude of `a` with the sign of `b`.
+Tensor copysign(const Operand& a, const Operand& b);
+/// The float next to `a` in the direction of `b`.
+Tensor nextafter(const Operand& a, const Operand& b);
+/// Keeps an integer dtype, as NumPy does: the quotient is truncated, and is 0 for 0.
+Tensor reciprocal(const Tensor& x);
+
 Tensor sqrt(const Tensor& x);
+/// `1 / sqrt(x)`.
+Tensor rsqrt(const Tensor& x);
+Tensor hypot(const Operand& a, const Operand& b);
 Tensor exp(const Tensor& x);
+Tensor expm1(const Tensor& x);
 Tensor log(const Tensor& x);
+Tensor log1p(const Tensor& x);
+Tensor log2(const Tensor& x);
+Tensor log10(const Tensor& x);
+/// `log(exp(a) + exp(b))` without overflow. A result near 0 is only as accurate as the larger operand's last places.
+Tensor logaddexp(const Operand& a, const Operand& b);
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
+Tensor tan(const Tensor& x);
+Tensor asin(const Tensor& x);
+Tensor acos(const Tensor& x);
+Tensor atan(const Tensor& x);
+Tensor atan2(const Operand& y, const Operand& x);
+Tensor sinh(const Tensor& x);
+Tensor cosh(const Tensor& x);
 Tensor tanh(const Tensor& x);
+Tensor asinh(const Tensor& x);
+Tensor acosh(const Tensor& x);
+Tensor atanh(const Tensor& x);
+Tensor erf(const Tensor& x);
+Tensor erfc(const Tensor& x);
+
 Tensor floor(const Tensor& x);
 Tensor ceil(const Tensor& x);
 Tensor trunc(const Tensor& x);
+/// Halves go to the even neighbour.
+Tensor round(const Tensor& x);
 Tensor isnan(const Tensor& x);
 Tensor isinf(const Tensor& x);
 Tensor isfinite(const Tensor& x);

@@ -50,12 +50,32 @@
   X(ShiftLeft,   Composite,  2, I)                                                                                   \
   X(ShiftRight,  Composite,  2, I)                                                                                   \
   X(IntegerPow,  Composite,  2, I)                                                                                   \
+  X(Round,       Composite,  1, F)                                                                                   \
+  X(CopySign,    Composite,  2, F)                                                                                   \
+  X(NextAfter,   Composite,  2, F)                                                                                   \
   /* C's functions; expanded too, unless the target has its own. */                                                  \
   X(Exp,         Function,   1, F)                                                                                   \
   X(Log,         Function,   1, F)                                                                                   \
   X(Sin,         Function,   1, F)                                                                                   \
   X(Cos,         Function,   1, F)                                                                                   \
   X(Tanh,        Function,   1, F)                                                                                   \
+  X(Expm1,       Function,   1, F)                                                                                   \
+  X(Log1p,       Function,   1, F)                                                                                   \
+  X(Log2,        Function,   1, F)                                                                                   \
+  X(Log10,       Function,   1, F)                                                                                   \
+  X(Tan,         Function,   1, F)                                                                                   \
+  X(Sinh,        Function,   1, F)                                                                                   \
+  X(Cosh,        Function,   1, F)                                                                                   \
+  X(Asin,        Function,   1, F)                                                                                   \
+  X(Acos,        Function,   1, F)                                                                                   \
+  X(Atan,        Function,   1, F)                                                                                   \
+  X(Asinh,       Function,   1, F)                                                                                   \
+  X(Acosh,       Function,   1, F)                                                                                   \
+  X(Atanh,       Function,   1, F)                                                                                   \
+  X(Erf,         Function,   1, F)                                                                                   \
+  X(Erfc,        Function,   1, F)                                                                                   \
+  X(Atan2,       Function,   2, F)                                                                                   \
+  X(Hypot,       Function,   2, F)                                                                                   \
   X(Pow,         Function,   2, F)                                                                                   \
   X(Fmod,        Function,   2, F)                                                                                   \
   /* Across the lanes of one vector. The attribute is a lane, or a distance. */                                      \

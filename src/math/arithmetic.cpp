@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "dsl/trace.hpp"
+#include "math/float_parts.hpp"
 #include "math/functions.hpp"
 
 namespace tenure::math {
@@ -113,6 +114,23 @@ Value integer_pow(const Value& base, const Value& exponent) {
   if (is_unsigned(base.dtype())) return result.get();
   // For 1 and -1 only the exponent's parity matters, which its unsigned reading keeps.
   return select((exponent < 0) & (base != 1) & (base != -1), 0, result.get());
+}
+
+Value round(const Value& x) {
+  // Floats of this size are one apart, so the addition does the rounding, and larger ones are whole already.
+  const double shifter = std::ldexp(1.0, FloatFormat(x.dtype()).fraction_bits);
+  const Value magnitude = fabs(x);
+  return select(magnitude < shifter, flip_sign((magnitude + shifter) - shifter, x), x);
+}
+
+Value copy_sign(const Value& magnitude, const Value& sign) { return flip_sign(fabs(magnitude), sign); }
+
+Value next_after(const Value& x, const Value& towards) {
+  // Floats of one sign are ordered as their bits are. From a zero, the step takes the sign of its goal.
+  const Value bits = bits_of(select(x == 0, zero_with_sign_of(towards), x));
+  const Value grows = (x == 0) | ((x < towards) == (x > 0));
+  const Value neighbour = bitcast(select(grows, bits + 1, bits - 1), x.dtype());
+  return select(is_nan(x) | is_nan(towards), x + towards, select(x == towards, towards, neighbour));
 }
 
 }  // namespace tenure::math

@@ -17,5 +17,9 @@ dsl::Value shift_left(const dsl::Value& x, const dsl::Value& count);
 dsl::Value shift_right(const dsl::Value& x, const dsl::Value& count);
 /// A negative exponent gives the real result, truncated; 0 for a base of 0.
 dsl::Value integer_pow(const dsl::Value& base, const dsl::Value& exponent);
+/// Halves go to the even neighbour.
+dsl::Value round(const dsl::Value& x);
+dsl::Value copy_sign(const dsl::Value& magnitude, const dsl::Value& sign);
+dsl::Value next_after(const dsl::Value& x, const dsl::Value& towards);
 
 }  // namespace tenure::math

@@ -24,6 +24,12 @@ DoubleWord exact_sum(const Value& larger, const Value& smaller) {
   return {sum, (larger - sum) + smaller};
 }
 
+DoubleWord unordered_exact_sum(const Value& a, const Value& b) {
+  const Value sum = a + b;
+  const Value share_of_b = sum - a;
+  return {sum, (a - (sum - share_of_b)) + (b - share_of_b)};
+}
+
 DoubleWord exact_product(const Value& a, const Value& b) {
   const Value product = a * b;
   if (dsl::current_target().fused_multiply_add) return {product, multiply_add(a, b, -product)};
@@ -43,6 +49,13 @@ DoubleWord operator*(const DoubleWord& a, const Value& b) {
 DoubleWord operator*(const DoubleWord& a, const DoubleWord& b) {
   const DoubleWord product = a * b.high;
   return {product.high, multiply_add(a.high, b.low, product.low)};
+}
+
+Value quotient(const DoubleWord& a, const DoubleWord& b) {
+  const Value reciprocal = 1 / b.high;
+  const Value estimate = a.high * reciprocal;
+  const DoubleWord recovered = b * estimate;
+  return multiply_add(((a.high - recovered.high) - recovered.low) + a.low, reciprocal, estimate);
 }
 
 }  // namespace tenure::math

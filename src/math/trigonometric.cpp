@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dsl/trace.hpp"
+#include "math/double_word.hpp"
 #include "math/float_parts.hpp"
 #include "math/functions.hpp"
 
@@ -17,7 +18,8 @@ namespace {
 /// An angle of `quadrant * pi / 2 + rest`, with `|rest| <= pi / 4`. Only the quadrant's last two bits count.
 struct Angle {
   Value quadrant;
-  Value rest;
+  /// Only tan needs the low word; elsewhere it is dead code.
+  DoubleWord rest;
 };
 
 /// The exponent from which on arguments are too large for `reduce_moderate`. Without fused multiply-add, its quotient
@@ -30,11 +32,18 @@ int huge_exponent(const FloatFormat& format) {
 Angle reduce_moderate(const Value& magnitude, int quarter_turns, const FloatFormat& format) {
   const Rounded quotient = round_product(magnitude, 2 / std::numbers::pi, quarter_turns);
   const bool is_fused = dsl::current_target().fused_multiply_add;
-  Value rest = magnitude;
-  for (const double part : is_fused ? format.coefficients.half_pi : format.coefficients.short_half_pi) {
-    rest = multiply_add(quotient.value, -part, rest);
+  const std::span<const double> parts = is_fused ? format.coefficients.half_pi : format.coefficients.short_half_pi;
+  Value rest = multiply_add(quotient.value, -parts[0], magnitude);
+  Value lost = 0.0;
+  for (const double part : parts.subspan(1)) {
+    const Value next = multiply_add(quotient.value, -part, rest);
+    const Value product = quotient.value * -part;
+    const DoubleWord sum = unordered_exact_sum(rest, product);
+    // The products of short parts are exact, and then `next` is that sum.
+    lost = lost + (is_fused ? (sum.high - next) + multiply_add(quotient.value, -part, -product) + sum.low : sum.low);
+    rest = next;
   }
-  return {quotient.low_bits, rest};
+  return {quotient.low_bits, {rest, lost}};
 }
 
 /// The upper word of the product of two unsigned words, from products of their halves.
@@ -71,7 +80,7 @@ Window two_over_pi_window(const Value& position, const FloatFormat& format) {
 }
 
 /// pi / 2 times a signed fraction of two words. No float is so near a multiple of pi / 2 that `high` holds no digit.
-Value quarter_turns_to_radians(const Value& high, const Value& low, const FloatFormat& format) {
+DoubleWord quarter_turns_to_radians(const Value& high, const Value& low, const FloatFormat& format) {
   // The parts of a magnitude cannot cancel. The complement is one unit short of it, far below the last bit kept.
   const Value sign = bitcast(bits_of(high) >> (format.width - 1), high.dtype());
   const Value magnitude = high ^ sign;
@@ -81,8 +90,9 @@ Value quarter_turns_to_radians(const Value& high, const Value& low, const FloatF
   const Value tail =
       multiply_add(convert(low ^ sign, format.dtype), unit, convert(bits_of(magnitude & excess), format.dtype));
   const std::span<const double> half_pi = format.coefficients.half_pi;
-  const Value small_terms = multiply_add(tail, half_pi[0] * unit, head * (half_pi[1] * unit));
-  return flip_sign(multiply_add(head, half_pi[0] * unit, small_terms), high);
+  const DoubleWord product = exact_sum(head, tail) * constant_pair(format.dtype, half_pi[0] * unit, half_pi[1] * unit);
+  const DoubleWord radians = exact_sum(product.high, product.low);
+  return {flip_sign(radians.high, high), flip_sign(radians.low, high)};
 }
 
 /// Payne and Hanek's reduction: multiplies the significand, as an integer, by only those bits of 2 / pi that reach the
@@ -110,21 +120,24 @@ Angle reduce_huge(const Value& magnitude, int quarter_turns, const FloatFormat& 
 Angle reduce(const Value& magnitude, int quarter_turns, const FloatFormat& format) {
   const Angle moderate = reduce_moderate(magnitude, quarter_turns, format);
   const dsl::Variable quadrant(moderate.quadrant);
-  const dsl::Variable rest(moderate.rest);
+  const dsl::Variable rest(moderate.rest.high);
+  const dsl::Variable rest_low(moderate.rest.low);
   const Value is_huge = magnitude >= std::ldexp(1.0, huge_exponent(format));
   dsl::if_then(any_lane(is_huge), [&] {
     const Angle huge = reduce_huge(magnitude, quarter_turns, format);
     const Value applies = is_huge & (magnitude < std::numeric_limits<double>::infinity());
     quadrant.set(select(applies, huge.quadrant, moderate.quadrant));
-    rest.set(select(applies, huge.rest, moderate.rest));
+    rest.set(select(applies, huge.rest.high, moderate.rest.high));
+    rest_low.set(select(applies, huge.rest.low, moderate.rest.low));
   });
-  return {quadrant.get(), rest.get()};
+  return {quadrant.get(), {rest.get(), rest_low.get()}};
 }
 
 /// sin(magnitude + quarter_turns * pi / 2)
 Value shifted_sine(const Value& magnitude, int quarter_turns) {
   const FloatFormat format(magnitude.dtype());
-  const auto [quadrant, r] = reduce(magnitude, quarter_turns, format);
+  const auto [quadrant, rest] = reduce(magnitude, quarter_turns, format);
+  const Value r = rest.high;
   const Value z = r * r;
   const Value sine = multiply_add(r * z, polynomial(z, format.coefficients.sin), r);
   const Value cosine = multiply_add(z, polynomial(z, format.coefficients.cos), 1);
@@ -135,5 +148,23 @@ Value shifted_sine(const Value& magnitude, int quarter_turns) {
 
 Value sin(const Value& x) { return flip_sign(shifted_sine(fabs(x), 0), x); }
 Value cos(const Value& x) { return shifted_sine(fabs(x), 1); }
+
+Value tan(const Value& x) {
+  const FloatFormat format(x.dtype());
+  const auto [quadrant, rest] = reduce(fabs(x), 0, format);
+  const Value r = rest.high;
+  const Value z = r * r;
+  // The errors of a rounded rest, sine and cosine would add up to more than the bound, so each keeps a low word.
+  const Value cosine_rest = z * polynomial(z, format.coefficients.cos);
+  const Value sine_rest = r * z * polynomial(z, format.coefficients.sin);
+  const DoubleWord sine = exact_sum(r, sine_rest + multiply_add(rest.low, cosine_rest, rest.low));
+  const DoubleWord cosine = exact_sum(1, multiply_add(-r, rest.low, cosine_rest));
+  const Value is_even = (quadrant & 1) == 0;
+  const auto choose = [&](const DoubleWord& even, const DoubleWord& odd) {
+    return DoubleWord{select(is_even, even.high, odd.high), select(is_even, even.low, odd.low)};
+  };
+  const Value ratio = quotient(choose(sine, cosine), choose(cosine, sine));
+  return flip_sign(select(is_even, ratio, -ratio), x);
+}
 
 }  // namespace tenure::math

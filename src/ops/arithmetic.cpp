@@ -20,10 +20,6 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// NumPy has these operations for no bool, and takes the smallest integer in its place.
 DType without_bool(DType dtype) { return dtype == bool_ ? int8 : dtype; }
 
-Tensor function(std::string_view name, Op op, const Tensor& x) {
-  return unary(name, op, x, ops::floating_dtype(x.dtype()));
-}
-
 Tensor rounding(std::string_view name, Op op, const Tensor& x) {
   return is_float(x.dtype()) ? unary(name, op, x, x.dtype()) : x;
 }
@@ -48,6 +44,16 @@ std::optional<Tensor> simple_power(const Tensor& base, double exponent) {
   // Unlike a square root, a power of minus zero or minus infinity is positive.
   const Tensor root = where(base == -infinity, infinity, abs(sqrt(base)));
   return exponent > 0 ? root : 1 / root;
+}
+
+/// One side of `clip`. A number past that end of an integer dtype's range bounds nothing.
+Tensor bounded(Op op, const Tensor& x, const Operand& bound) {
+  const DType dtype = promote(x, bound);
+  const Scalar* number = bound.scalar();
+  if (number != nullptr && !ops::fits(*number, dtype) && (ops::to_double(*number) < 0) == (op == Op::Maximum)) {
+    return astype(x, dtype);
+  }
+  return binary("clip", op, x, bound, dtype);
 }
 
 }  // namespace
@@ -92,6 +98,11 @@ Tensor pow(const Operand& a, const Operand& b) {
 Tensor minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::Minimum, a, b, promote(a, b)); }
 Tensor maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::Maximum, a, b, promote(a, b)); }
 
+Tensor clip(const Tensor& x, const ClipOptions& options) {
+  const Tensor raised = options.min ? bounded(Op::Maximum, x, *options.min) : x;
+  return options.max ? bounded(Op::Minimum, raised, *options.max) : raised;
+}
+
 Tensor negative(const Tensor& x) { return unary("negative", Op::Neg, x, x.dtype()); }
 
 Tensor positive(const Tensor& x) {
@@ -104,16 +115,22 @@ Tensor abs(const Tensor& x) {
 }
 Tensor square(const Tensor& x) { return binary("square", Op::Mul, x, x, without_bool(x.dtype())); }
 
-Tensor sqrt(const Tensor& x) { return function("sqrt", Op::Sqrt, x); }
-Tensor exp(const Tensor& x) { return function("exp", Op::Exp, x); }
-Tensor log(const Tensor& x) { return function("log", Op::Log, x); }
-Tensor sin(const Tensor& x) { return function("sin", Op::Sin, x); }
-Tensor cos(const Tensor& x) { return function("cos", Op::Cos, x); }
-Tensor tanh(const Tensor& x) { return function("tanh", Op::Tanh, x); }
+Tensor sign(const Tensor& x) {
+  if (x.dtype() == bool_) fail<TypeError>("sign: not defined for bool");
+  const Tensor unit = astype(x > 0, x.dtype()) - astype(x < 0, x.dtype());
+  return is_float(x.dtype()) ? where(isnan(x), x, unit) : unit;
+}
+
+Tensor reciprocal(const Tensor& x) {
+  if (is_float(x.dtype())) return 1 / x;
+  const Tensor integers = astype(x, without_bool(x.dtype()));
+  return where(abs(integers) == 1, integers, 0);
+}
 
 Tensor floor(const Tensor& x) { return rounding("floor", Op::Floor, x); }
 Tensor ceil(const Tensor& x) { return rounding("ceil", Op::Ceil, x); }
 Tensor trunc(const Tensor& x) { return rounding("trunc", Op::Trunc, x); }
+Tensor round(const Tensor& x) { return rounding("round", Op::Round, x.dtype() == bool_ ? astype(x, float32) : x); }
 
 Tensor astype(const Tensor& x, DType dtype) {
   return x.dtype() == dtype ? x : ops::elementwise(Op::Cast, dtype, x.shape(), {ops::node_of(x)});

@@ -44,6 +44,18 @@ Value call_where(Args args) {
   return {where(args.tensor("condition"), args.operand("x1"), args.operand("x2"))};
 }
 
+Value call_clip(Args args) {
+  const auto is_weak = [&](std::string_view name) { return !args.has(name) || args[name].is<Number>(); };
+  if (args["x"].is<Number>() && is_weak("min") && is_weak("max")) {
+    const Number raised = args.has("min") ? host::maximum(args.number("x"), args.number("min")) : args.number("x");
+    return {args.has("max") ? host::minimum(raised, args.number("max")) : raised};
+  }
+  ClipOptions options;
+  if (args.has("min")) options.min = args.operand("min");
+  if (args.has("max")) options.max = args.operand("max");
+  return {clip(args.tensor(), options)};
+}
+
 // Reductions: all of a list of weak numbers, as in `prod(x.shape)`, gives a weak number.
 
 template <class Options>
@@ -236,19 +248,45 @@ const std::vector<Function>& function_table() {
       {"pow|power", two_operands, binary<pow, host::pow>},
       {"minimum", two_operands, binary<minimum, host::minimum>},
       {"maximum", two_operands, binary<maximum, host::maximum>},
+      {"clip", "x, min|a_min?, max|a_max?", call_clip},
       {"negative", "x", unary<negative, host::negative>},
       {"positive", "x", unary<positive, host::positive>},
       {"abs|absolute", "x", unary<abs, host::abs>},
       {"square", "x", unary<square, host::square>},
+      {"sign", "x", unary<sign, host::sign>},
+      {"signbit", "x", unary<signbit, host::signbit>},
+      {"copysign", two_operands, binary<copysign, host::real<std::copysign>>},
+      {"nextafter", two_operands, binary<nextafter, host::real<std::nextafter>>},
+      {"reciprocal", "x", unary<reciprocal, host::reciprocal>},
       {"sqrt", "x", unary<sqrt, host::real<std::sqrt>>},
+      {"rsqrt", "x", unary<rsqrt, host::rsqrt>},
+      {"hypot", two_operands, binary<hypot, host::real<std::hypot>>},
       {"exp", "x", unary<exp, host::real<std::exp>>},
+      {"expm1", "x", unary<expm1, host::real<std::expm1>>},
       {"log", "x", unary<log, host::real<std::log>>},
+      {"log1p", "x", unary<log1p, host::real<std::log1p>>},
+      {"log2", "x", unary<log2, host::real<std::log2>>},
+      {"log10", "x", unary<log10, host::real<std::log10>>},
+      {"logaddexp", two_operands, binary<logaddexp, host::logaddexp>},
       {"sin", "x", unary<sin, host::real<std::sin>>},
       {"cos", "x", unary<cos, host::real<std::cos>>},
+      {"tan", "x", unary<tan, host::real<std::tan>>},
+      {"asin|arcsin", "x", unary<asin, host::real<std::asin>>},
+      {"acos|arccos", "x", unary<acos, host::real<std::acos>>},
+      {"atan|arctan", "x", unary<atan, host::real<std::atan>>},
+      {"atan2|arctan2", two_operands, binary<atan2, host::real<std::atan2>>},
+      {"sinh", "x", unary<sinh, host::real<std::sinh>>},
+      {"cosh", "x", unary<cosh, host::real<std::cosh>>},
       {"tanh", "x", unary<tanh, host::real<std::tanh>>},
+      {"asinh|arcsinh", "x", unary<asinh, host::real<std::asinh>>},
+      {"acosh|arccosh", "x", unary<acosh, host::real<std::acosh>>},
+      {"atanh|arctanh", "x", unary<atanh, host::real<std::atanh>>},
+      {"erf", "x", unary<erf, host::real<std::erf>>},
+      {"erfc", "x", unary<erfc, host::real<std::erfc>>},
       {"floor", "x", unary<floor, host::rounded<std::floor>>},
       {"ceil", "x", unary<ceil, host::rounded<std::ceil>>},
       {"trunc", "x", unary<trunc, host::rounded<std::trunc>>},
+      {"round|around", "x", unary<round, host::rounded<std::nearbyint>>},
       {"isnan", "x", unary<isnan, host::isnan>},
       {"isinf", "x", unary<isinf, host::isinf>},
       {"isfinite", "x", unary<isfinite, host::isfinite>},

@@ -150,10 +150,29 @@ Number maximum(const Number& a, const Number& b) {
   return is_nonzero(greater_equal(a, b)) || is_nonzero(isnan(a)) ? promoted(a, b) : promoted(b, a);
 }
 
+Number logaddexp(const Number& a, const Number& b) {
+  const double larger = real_value(maximum(a, b));
+  const double smaller = real_value(minimum(a, b));
+  // Equal infinities have no difference.
+  return larger + std::log1p(smaller == larger ? 1 : std::exp(smaller - larger));
+}
+
+Number sign(const Number& x) {
+  if (is_nonzero(isnan(x))) return x;
+  return promoted(Integer{real_value(x) > 0 ? 1 : real_value(x) < 0 ? -1 : 0}, x);
+}
+
+Number reciprocal(const Number& x) {
+  if (is_real(x)) return 1 / real_value(x);
+  return std::abs(real_value(x)) == 1 ? integer_value(x) : Integer{0};
+}
+
 Number negative(const Number& x) { return is_real(x) ? Number(-real_value(x)) : subtract(Integer{0}, x); }
 Number positive(const Number& x) { return promoted(x, Integer{0}); }
 Number abs(const Number& x) { return std::signbit(real_value(x)) ? negative(x) : positive(x); }
 Number square(const Number& x) { return multiply(x, x); }
+Number signbit(const Number& x) { return std::signbit(real_value(x)); }
+Number rsqrt(const Number& x) { return 1 / std::sqrt(real_value(x)); }
 Number isnan(const Number& x) { return std::isnan(real_value(x)); }
 Number isinf(const Number& x) { return std::isinf(real_value(x)); }
 Number isfinite(const Number& x) { return std::isfinite(real_value(x)); }

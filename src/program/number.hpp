@@ -36,11 +36,16 @@ Number remainder(const Number& a, const Number& b);
 Number pow(const Number& a, const Number& b);
 Number minimum(const Number& a, const Number& b);
 Number maximum(const Number& a, const Number& b);
+Number logaddexp(const Number& a, const Number& b);
 
 Number negative(const Number& x);
 Number positive(const Number& x);
 Number abs(const Number& x);
 Number square(const Number& x);
+Number sign(const Number& x);
+Number signbit(const Number& x);
+Number reciprocal(const Number& x);
+Number rsqrt(const Number& x);
 Number isnan(const Number& x);
 Number isinf(const Number& x);
 Number isfinite(const Number& x);
@@ -49,6 +54,11 @@ Number isfinite(const Number& x);
 template <double (*Apply)(double)>
 Number real(const Number& x) {
   return Apply(real_value(x));
+}
+
+template <double (*Apply)(double, double)>
+Number real(const Number& a, const Number& b) {
+  return Apply(real_value(a), real_value(b));
 }
 
 /// A rounding function of <cmath>, which leaves an integer as it is.

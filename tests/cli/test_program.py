@@ -57,6 +57,18 @@ EXPRESSIONS = {
     + calls("logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor", "i, j - 1")
     + calls("bitwise_left_shift left_shift bitwise_right_shift right_shift", "i, j")
     + ["where(m, x, 0)", "where(m, 1, 2.5)", "matmul(t, y)", "x * [1, 2, 3, 4, 5, 6]"],
+    "signs": calls("sign signbit round around reciprocal", "x")
+    + calls("sign signbit round reciprocal", "2 * j - 5")
+    + calls("copysign nextafter", "x, v")
+    + ["round(i / 2)", "x.round()", "copysign(j, -1)", "nextafter(x, inf) > x"],
+    "clip": ["clip(x, -0.5, 1)", "clip(x, None, v)", "clip(i, min=j)", "clip(x, a_min=0, a_max=y)", "clip(i)"]
+    + ["x.clip(0)", "clip(i, 0.5, 3)", "clip(i, -2**40, 2**40)", "clip(1, x, y)"],
+    "functions": calls("expm1 tan sinh cosh atan arctan asinh arcsinh", "x")
+    + calls("log1p log2 log10 acosh arccosh", "j")
+    + calls("asin arcsin acos arccos atanh arctanh", "y / 2")
+    + calls("atan2 arctan2 hypot logaddexp", "x, y")
+    + calls("atan2 hypot logaddexp copysign nextafter", "i.astype(int16), j.astype(uint16)")
+    + ["logaddexp(x * 1000, 0)", "hypot(2, i)"],
     "reductions": calls("sum prod mean var std min amin max amax argmin argmax", "x, 1")
     + calls("all any", "m, axis=0, keepdims=True")
     + ["sum(t, axis=(0, -1))", "sum(i, None, float32)", "var(y, ddof=1)", "std(y, axis=0, correction=1)"]
@@ -107,6 +119,13 @@ def test_programs(tenure, program):
     np.testing.assert_allclose(tenure.saved(program, **ARRAYS), expected, rtol=1e-5, atol=1e-6, strict=True)
 
 
+def test_functions_that_numpy_lacks(tenure):
+    y = ARRAYS["y"]
+    expected = [np.vectorize(function)(y) for function in (math.erf, math.erfc, lambda value: value**-0.5)]
+    np.testing.assert_allclose(tenure.json("erf(y), erfc(y), rsqrt(y)", y=y), expected, rtol=2e-15)
+    assert tenure.json("erf(0.5), erfc(2), rsqrt(4)") == pytest.approx([math.erf(0.5), math.erfc(2), 0.5], rel=1e-15)
+
+
 def test_promotion_is_that_of_numpy_2(tenure):
     arrays = {
         f"x_{code}": np.ones(1, code) for code in ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
@@ -121,7 +140,7 @@ def test_promotion_is_that_of_numpy_2(tenure):
 
 def test_functions_of_weak_numbers_are_weak(tenure):
     weak = ["sqrt(64)", "exp(1)", "maximum(x.size, 2.5)", "prod(x.shape)", "mean(x.shape)", "where(True, 1, 2.0)"]
-    weak += ["float(y.sum())", "y[0, 0].item()", "min(len(x), 3)"]
+    weak += ["float(y.sum())", "y[0, 0].item()", "min(len(x), 3)", "rsqrt(64)", "clip(5, 0, 2.5)", "hypot(3, 4)"]
     assert tenure.json(", ".join(f"(x / {text}).dtype" for text in weak), **ARRAYS) == ["float32"] * len(weak)
 
 
@@ -145,6 +164,10 @@ def test_host_arithmetic_is_pythons(host):
 def test_host_functions(host):
     texts = calls("sqrt exp log sin cos tanh floor ceil trunc square isnan isinf isfinite logical_not", "2.5")
     texts += calls("minimum maximum logical_and logical_or logical_xor", "0, 2.5")
+    texts += calls("sign signbit round reciprocal expm1 log1p log2 log10 tan atan sinh cosh asinh acosh", "2.5")
+    texts += calls("asin acos atanh sign signbit round", "-0.75") + calls("sign reciprocal round", "-3")
+    texts += calls("copysign nextafter atan2 hypot logaddexp", "2, -2.5")
+    texts += ["logaddexp(900, 900)", "clip(5, 0, 2.5)", "clip(-1, min=0)", "clip(1, max=3)", "sign(0)"]
     texts += ["floor(3)", "prod((2, 3))", "max([1, 5, 2])", "argmax([1, 5, 2])", "where(False, 1.0, 2)", "pi", "e"]
     assert host.json(", ".join(texts)) == pytest.approx([float(by_numpy(text, {})) for text in texts], rel=1e-15)
 

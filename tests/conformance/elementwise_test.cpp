@@ -16,7 +16,7 @@ TEST_P(EveryDType, UnaryOpsOnEdgeValues) {
   for (const Operation& op : reference::operations()) {
     if (op.unary == nullptr) continue;
     if (reference::result_dtype(op, row_dtype(), row_dtype())) {
-      batch.add(std::string(op.name), x.apply(op.name), tolerance_of(op));
+      batch.add(std::string(op.name), x.apply(op.name), tolerance_of(op, device()));
     } else {
       EXPECT_THROW(op.unary(x.tensor), TypeError) << op.name;
     }
@@ -33,7 +33,7 @@ TEST_P(EveryDType, BinaryOpsOnEveryPairOfEdgeValues) {
   for (const Operation& op : reference::operations()) {
     if (op.binary == nullptr) continue;
     if (reference::result_dtype(op, row_dtype(), row_dtype())) {
-      batch.add(std::string(op.name), a.apply(op.name, b), tolerance_of(op));
+      batch.add(std::string(op.name), a.apply(op.name, b), tolerance_of(op, device()));
     } else {
       EXPECT_THROW(op.binary(a.tensor, b.tensor), TypeError) << op.name;
     }
@@ -178,7 +178,74 @@ TEST_P(Elementwise, AnyNonzeroByteIsTrue) {
   EXPECT_EQ(sum(x).item<std::int64_t>(), 4);
 }
 
-const std::vector<std::string> function_names = {"exp", "log", "sin", "cos", "tanh", "pow", "remainder"};
+TEST_P(Elementwise, SignBitOfANanInMemoryIsRead) {
+  for (const DType dtype : {float32, float64}) {
+    const Tensor x = upload(reference::vector_of(dtype, {nan, -nan}), device());
+    EXPECT_TRUE(matches(signbit(x), reference::vector_of(bool_, {0, 1})));
+    EXPECT_TRUE(matches(copysign(2, x), reference::vector_of(dtype, {2, -2})));
+  }
+}
+
+TEST_P(Elementwise, ClipBroadcastsAndKeepsNan) {
+  const Tensor x = upload(reference::vector_of(float32, {-inf, 0.5, 3, nan}), device());
+  const Tensor bound = upload(reference::vector_of(float32, {0, nan, 5, 0}), device());
+  EXPECT_TRUE(matches(clip(x, {0, 1}), reference::vector_of(float32, {0, 0.5, 1, nan})));
+  EXPECT_TRUE(matches(clip(x, {.min = bound}), reference::vector_of(float32, {0, nan, 5, nan})));
+  EXPECT_TRUE(matches(clip(x, {.max = bound}), reference::vector_of(float32, {-inf, nan, 3, nan})));
+  EXPECT_TRUE(matches(clip(x, {2, 1}), reference::vector_of(float32, {1, 1, 1, nan})));
+  EXPECT_TRUE(matches(clip(x), download(x)));
+  EXPECT_EQ(clip(x, {.min = expand_dims(bound, 1)}).shape(), (Shape{4, 4}));
+  EXPECT_THROW(clip(x, {.max = zeros({3}, on_device())}), Error);
+}
+
+TEST_P(Elementwise, ClipIgnoresAnIntegerBoundThatAlwaysHolds) {
+  const Tensor x = upload(reference::vector_of(uint8, {0, 9, 255}), device());
+  EXPECT_TRUE(matches(clip(x, {-1, 1000}), download(x)));
+  EXPECT_TRUE(matches(clip(x, {-1, 10}), reference::vector_of(uint8, {0, 9, 10})));
+  EXPECT_THROW(clip(x, {.min = 1000}), OverflowError);
+  EXPECT_THROW(clip(x, {.max = -1}), OverflowError);
+}
+
+Number last_place(Number x, DType dtype) {
+  const int exponent = std::ilogb(x);
+  return std::ldexp(1.0L, dtype == float32 ? std::max(exponent, -126) - 23 : std::max(exponent, -1022) - 52);
+}
+
+TEST_P(Elementwise, LogAddExpIsAccurateUnlessItsTermsCancel) {
+  for (const DType dtype : {float32, float64}) {
+    const std::vector<Sample> samples = accuracy_samples("logaddexp", dtype, 200'000);
+    std::vector<Number> xs;
+    std::vector<Number> ys;
+    for (const Sample& sample : samples) {
+      xs.push_back(sample.x);
+      ys.push_back(sample.y);
+    }
+    const Array results = download(logaddexp(upload(reference::vector_of(dtype, xs), device()),
+                                             upload(reference::vector_of(dtype, ys), device())));
+    ASSERT_EQ(results.dtype, dtype);
+    double worst_ulps = 0;
+    for (std::size_t at = 0; at < samples.size(); ++at) {
+      const Number exact = samples[at].exact;
+      const Number result = results.values[at];
+      // The result is the sum of the larger operand and a logarithm, so only a negative operand can cancel.
+      const Number larger = std::max(xs[at], ys[at]);
+      const Number term = std::max(-larger, exact - larger);
+      const bool cancels = larger < 0 && term > std::abs(exact);
+      const double ulps = cancels ? static_cast<double>(std::abs(result - exact) / last_place(term, dtype))
+                                  : ulp_error(static_cast<double>(result), exact, dtype);
+      // On `cuda` the bounds of exp and log1p add up to more.
+      ASSERT_LE(ulps, device().name() == "cpu" ? 4 : 7)
+          << std::hexfloat << xs[at] << ", " << ys[at] << " gave " << result;
+      worst_ulps = std::max(worst_ulps, ulps);
+    }
+    RecordProperty("worst_ulps_" + std::string(dtype_name(dtype)), std::to_string(worst_ulps));
+  }
+}
+
+const std::vector<std::string> function_names = {"exp",   "log",   "sin",  "cos",   "tanh",  "pow",      "remainder",
+                                                 "expm1", "log1p", "log2", "log10", "tan",   "sinh",     "cosh",
+                                                 "asin",  "acos",  "atan", "atan2", "asinh", "acosh",    "atanh",
+                                                 "hypot", "rsqrt", "erf",  "erfc",  "round", "nextafter"};
 TENURE_DEVICE_TABLE_SUITE(Accuracy, function_names);
 
 TEST_P(Accuracy, OverTheWholeDomain) {
@@ -192,7 +259,7 @@ TEST_P(Accuracy, OverTheWholeDomain) {
     }
     const Twin x = twin(reference::vector_of(dtype, xs));
     const Twin y = twin(reference::vector_of(dtype, ys));
-    EXPECT_TRUE(matches(op.unary != nullptr ? x.apply(op.name) : x.apply(op.name, y), tolerance_of(op)));
+    EXPECT_TRUE(matches(op.unary != nullptr ? x.apply(op.name) : x.apply(op.name, y), tolerance_of(op, device())));
   }
 }
 

@@ -151,7 +151,9 @@ class RandomGraph {
     // Drawn evenly, comparisons would soon leave only bools.
     const std::array common = {"add", "subtract", "multiply", "maximum"};
     if (chance(45)) return reference::operation(common[below(common.size())]);
-    return reference::operations()[below(reference::operations().size())];
+    const Operation& op = reference::operations()[below(reference::operations().size())];
+    // These would show the sign of a computed NaN, which is not specified.
+    return op.name == "signbit" || op.name == "copysign" ? any_operation() : op;
   }
 
   void add_elementwise(Id x) {
@@ -160,16 +162,16 @@ class RandomGraph {
     if (!reference::result_dtype(op, host(x).dtype, host(x).dtype)) return add_elementwise(x);
     if (op.unary != nullptr) {
       add(
-          text, {x}, [&](const Twins& in) { return in[0].apply(op.name); }, tolerance_of(op));
+          text, {x}, [&](const Twins& in) { return in[0].apply(op.name); }, tolerance_of(op, device_));
     } else if (const Id y = chance(25) ? x : partner_of(x);
                y != x && reference::result_dtype(op, host(x).dtype, host(y).dtype)) {
       add(
-          text, {x, y}, [&](const Twins& in) { return in[0].apply(op.name, in[1]); }, tolerance_of(op));
+          text, {x, y}, [&](const Twins& in) { return in[0].apply(op.name, in[1]); }, tolerance_of(op, device_));
     } else {
       const std::int64_t scalar = between(host(x).dtype == bool_ ? 3 : 0, 5);
       add(
           text + " by " + std::to_string(scalar), {x}, [&](const Twins& in) { return in[0].apply(op.name, scalar); },
-          tolerance_of(op));
+          tolerance_of(op, device_));
     }
   }
 

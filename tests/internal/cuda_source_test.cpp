@@ -73,6 +73,29 @@ std::set<std::string> sources_of_every_schedule(const std::vector<DType>& dtypes
   return sources;
 }
 
+/// Kernels that call all the functions which CUDA supplies, and those that are expanded for it.
+std::set<std::string> sources_of_every_function(DType dtype) {
+  std::set<std::string> sources;
+  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  const Tensor x = resident(context, dtype, {7});
+  eval(exp(x) + expm1(x) + log(x) + log1p(x) + log2(x) + log10(x) + erf(x) + erfc(x) + hypot(x, 2));
+  eval(sin(x) + cos(x) + tan(x) + asin(x) + acos(x) + atan(x) + atan2(x, 2));
+  eval(sinh(x) + cosh(x) + tanh(x) + asinh(x) + acosh(x) + atanh(x) + round(x) + copysign(2, x) + nextafter(x, 2));
+  return sources;
+}
+
+TEST(CudaSource, FunctionsAreCudasOwn) {
+  for (const DType dtype : {float32, float64}) {
+    std::string all;
+    for (const std::string& source : sources_of_every_function(dtype)) all += source;
+    for (const std::string name :
+         {"exp",  "expm1", "log",  "log1p", "log2", "log10", "sin",   "cos",   "tan", "asin", "acos",
+          "atan", "atan2", "sinh", "cosh",  "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "hypot"}) {
+      EXPECT_NE(all.find(" " + name + (dtype == float32 ? "f(" : "(")), std::string::npos) << name;
+    }
+  }
+}
+
 TEST(CudaSource, EveryScheduleTracesWithinTheLimits) {
   const std::set<std::string> sources = sources_of_every_schedule({bool_, uint8, int64, float32, float64});
   for (const char* feature : {"__shfl_xor_sync", "__shfl_up_sync", "__syncthreads", "(const Vector<float32, 4>*)"}) {
@@ -82,14 +105,16 @@ TEST(CudaSource, EveryScheduleTracesWithinTheLimits) {
   }
 }
 
-TEST(CudaSource, NvrtcCompilesEverySchedule) {
+TEST(CudaSource, NvrtcCompilesEveryScheduleAndFunction) {
   constexpr int hopper = 90;
   try {
     cuda::nvrtc_identity(hopper);
   } catch (const DeviceError& error) {
     GTEST_SKIP() << error.what();
   }
-  for (const std::string& source : sources_of_every_schedule({uint8, float64})) {
+  std::set<std::string> sources = sources_of_every_schedule({uint8, float64});
+  for (const DType dtype : {float32, float64}) sources.merge(sources_of_every_function(dtype));
+  for (const std::string& source : sources) {
     EXPECT_TRUE(cuda::nvrtc_compile(source, hopper).starts_with("\177ELF")) << source;
   }
 }

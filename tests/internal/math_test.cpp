@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <numbers>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -78,13 +79,15 @@ struct Function {
   double max_ulps;
 };
 
-constexpr std::array<Function, 7> functions = {{{"exp", Op::Exp, 1.5},
-                                                {"log", Op::Log, 1.5},
-                                                {"sin", Op::Sin, 3},
-                                                {"cos", Op::Cos, 3},
-                                                {"tanh", Op::Tanh, 2},
-                                                {"pow", Op::Pow, 1.5},
-                                                {"fmod", Op::Fmod, 0}}};
+constexpr auto functions = std::to_array<Function>({
+    {"exp", Op::Exp, 1.5},   {"expm1", Op::Expm1, 2},         {"log", Op::Log, 1.5},   {"log1p", Op::Log1p, 2},
+    {"log2", Op::Log2, 1},   {"log10", Op::Log10, 1},         {"sin", Op::Sin, 3},     {"cos", Op::Cos, 3},
+    {"tan", Op::Tan, 3},     {"asin", Op::Asin, 2.5},           {"acos", Op::Acos, 2},   {"atan", Op::Atan, 3},
+    {"atan2", Op::Atan2, 3}, {"sinh", Op::Sinh, 3},           {"cosh", Op::Cosh, 2},   {"tanh", Op::Tanh, 2},
+    {"asinh", Op::Asinh, 3}, {"acosh", Op::Acosh, 3},         {"atanh", Op::Atanh, 3}, {"erf", Op::Erf, 2},
+    {"erfc", Op::Erfc, 3},   {"hypot", Op::Hypot, 2},         {"pow", Op::Pow, 1.5},   {"fmod", Op::Fmod, 0},
+    {"round", Op::Round, 0}, {"nextafter", Op::NextAfter, 0},
+});
 
 class MathFunction : public testing::TestWithParam<std::tuple<Function, DType, bool>> {
  protected:
@@ -148,7 +151,33 @@ TEST_P(ExactResult, OnesOfTheCStandard) {
   expect_exact(Op::Exp, {{0.0, 0, 1}, {-0.0, 0, 1}});
   expect_exact(Op::Cos, {{0.0, 0, 1}, {-0.0, 0, 1}});
   expect_exact(Op::Tanh, {{infinity, 0, 1}, {-infinity, 0, -1}, {30, 0, 1}});
+  expect_exact(Op::Cosh, {{0.0, 0, 1}, {-0.0, 0, 1}});
+  expect_exact(Op::Expm1, {{-infinity, 0, -1}, {-50, 0, -1}});
+  expect_exact(Op::Erf, {{infinity, 0, 1}, {-infinity, 0, -1}});
+  expect_exact(Op::Erfc, {{0, 0, 1}, {-infinity, 0, 2}});
+  expect_exact(Op::Hypot, {{3, 4, 5}, {-5, 12, 13}, {0x3p100, 0x4p100, 0x5p100}, {0x3p-149, 0x4p-149, 0x5p-149}});
   expect_exact(Op::Pow, {{std::nan(""), 0, 1}, {1, std::nan(""), 1}, {-1, infinity, 1}, {-1, -infinity, 1}});
+}
+
+TEST_P(ExactResult, LogarithmsOfPowersOfTheBase) {
+  std::vector<Sample> twos;
+  for (int exponent = -149; exponent < 128; ++exponent) twos.push_back({std::ldexp(1.0, exponent), 0, 1.0L * exponent});
+  expect_exact(Op::Log2, twos);
+  std::vector<Sample> tens;
+  for (int exponent = -30; exponent <= 30; ++exponent) tens.push_back({std::pow(10.0, exponent), 0, 1.0L * exponent});
+  expect_exact(Op::Log10, tens);
+}
+
+TEST_P(ExactResult, AnglesOfTheAxesAndDiagonals) {
+  const auto turns = [&](long double eighths) -> long double {
+    const long double angle = eighths * std::numbers::pi_v<long double> / 4;
+    return dtype == float32 ? static_cast<float>(angle) : static_cast<double>(angle);
+  };
+  const double infinity = std::numeric_limits<double>::infinity();
+  expect_exact(Op::Asin, {{1, 0, turns(2)}, {-1, 0, turns(-2)}});
+  expect_exact(Op::Acos, {{0, 0, turns(2)}, {-1, 0, turns(4)}});
+  expect_exact(Op::Atan, {{1, 0, turns(1)}, {-infinity, 0, turns(-2)}});
+  expect_exact(Op::Atan2, {{7, 7, turns(1)}, {1, 0, turns(2)}, {infinity, -infinity, turns(3)}, {-0.0, -1, turns(-4)}});
 }
 
 TEST_P(ExactResult, RepresentablePowers) {

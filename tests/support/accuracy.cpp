@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <map>
 #include <numbers>
 #include <random>
 #include <sstream>
@@ -33,7 +35,22 @@ struct Format {
   int subnormal_exponent = min_exponent - precision + 1;
 };
 
-using Reference = long double (*)(long double, long double);
+using Reference = std::function<long double(long double, long double)>;
+
+/// The functions of one argument.
+const std::map<std::string_view, long double (*)(long double)> unary_references = {
+    {"exp", std::exp},         {"expm1", std::expm1},
+    {"log", std::log},         {"log1p", std::log1p},
+    {"log2", std::log2},       {"log10", std::log10},
+    {"sin", std::sin},         {"cos", std::cos},
+    {"tan", std::tan},         {"asin", std::asin},
+    {"acos", std::acos},       {"atan", std::atan},
+    {"sinh", std::sinh},       {"cosh", std::cosh},
+    {"tanh", std::tanh},       {"asinh", std::asinh},
+    {"acosh", std::acosh},     {"atanh", std::atanh},
+    {"erf", std::erf},         {"erfc", std::erfc},
+    {"round", std::nearbyint}, {"rsqrt", [](long double x) { return 1 / std::sqrt(x); }},
+};
 
 class Sampler {
  public:
@@ -59,23 +76,34 @@ class Sampler {
       add_near_multiples();
       return [](long double x, long double y) { return std::fmod(x, y); };
     }
+    if (function == "atan2" || function == "hypot" || function == "logaddexp") {
+      add_pairs();
+      add_similar_pairs();
+      if (function == "atan2") return [](long double y, long double x) { return std::atan2(y, x); };
+      if (function == "hypot") return [](long double x, long double y) { return std::hypot(x, y); };
+      repeat([&] { add(with_exponent(-format_.precision - 20, 0), uniform(-60, 0)); });
+      return log_add_exp;
+    }
+    if (function == "nextafter") {
+      add_pairs();
+      return [format = format_](double x, double y) { return format.next(x, y); };
+    }
+    const auto found = unary_references.find(function);
+    if (found == unary_references.end()) throw std::invalid_argument("no samples for " + std::string(function));
     add_singles();
-    if (function == "exp") {
-      add_exp_range();
-      return [](long double x, long double) { return std::exp(x); };
-    }
-    if (function == "log") {
-      repeat([&] { add(1 + with_exponent(-format_.precision, -1)); });
-      return [](long double x, long double) { return std::log(x); };
-    }
-    if (function == "tanh") {
-      repeat([&] { add(uniform(-1.5, 1.5)); });
-      return [](long double x, long double) { return std::tanh(x); };
-    }
-    add_quarter_turns();
-    if (function == "sin") return [](long double x, long double) { return std::sin(x); };
-    if (function == "cos") return [](long double x, long double) { return std::cos(x); };
-    throw std::invalid_argument("no samples for " + std::string(function));
+    add_hard_singles(function);
+    return [reference = found->second](long double x, long double) { return reference(x); };
+  }
+
+  void add_hard_singles(std::string_view function) {
+    if (function == "sin" || function == "cos" || function == "tan") return add_quarter_turns();
+    if (function == "exp" || function == "expm1" || function == "sinh" || function == "cosh") add_exp_range();
+    if (function == "erfc") repeat([&] { add(std::sqrt(std::abs(exp_argument()))); });
+    if (function == "round") repeat([&] { add_around(std::floor(with_exponent(0, format_.precision)) + 0.5); });
+    // Most functions change their method in here, and many have a zero, a pole or the end of their domain at 1 or -1.
+    repeat([&] { add(uniform(-1.5, 1.5)); });
+    repeat([&] { add(1 + with_exponent(-format_.precision, -1)); });
+    repeat([&] { add(-1 + with_exponent(-format_.precision, -1)); });
   }
 
   void add(long double x, long double y = 0) { samples_.push_back({format_.rounded(x), format_.rounded(y)}); }
@@ -173,6 +201,14 @@ class Sampler {
     repeat([&] { samples_.push_back({with_exponent(-4, 8), with_exponent(-4, 4)}); });
   }
 
+  /// Both operands matter to the result, at every scale.
+  void add_similar_pairs() {
+    repeat([&] {
+      const double x = any_finite();
+      add(x, x * with_exponent(-3, 2));
+    });
+  }
+
   /// Exponents that spread the results over the whole range, where they magnify the error of the logarithm most.
   void add_powers() {
     const auto add_with_base = [&](double base) {
@@ -206,6 +242,11 @@ class Sampler {
 
 std::vector<Sample> accuracy_samples(std::string_view function, DType dtype, std::size_t random_count) {
   return Sampler(dtype, random_count).run(function);
+}
+
+long double log_add_exp(long double a, long double b) {
+  if (a == b) return a + std::numbers::ln2_v<long double>;
+  return a > b ? a + std::log1p(std::exp(b - a)) : b + std::log1p(std::exp(a - b));
 }
 
 double ulp_error(double result, long double exact, DType dtype) {

@@ -19,8 +19,10 @@ struct Sample {
 };
 
 /// Special values, the edges of overflow and underflow, the function's own worst cases, and about `random_count`
-/// seeded arguments, all in a shuffled order. `function` is exp, log, sin, cos, tanh, pow or fmod.
+/// seeded arguments, all in a shuffled order. `function` is a name from C, or rsqrt or logaddexp.
 std::vector<Sample> accuracy_samples(std::string_view function, DType dtype, std::size_t random_count);
+
+long double log_add_exp(long double a, long double b);
 
 /// The distance in units of the last place of `exact`. It is infinite for a wrong sign, also of a zero, and where
 /// `exact` is NaN, infinite or zero and the result is not the same.

@@ -38,6 +38,16 @@ bool is_close(Number actual, Number expected, DType dtype, const Tolerance& tole
 
 }  // namespace
 
+Tolerance tolerance_of(const reference::Operation& op, const Device& device) {
+  Tolerance tolerance = {op.ulps, 0, op.either_zero};
+  if (!device.name().starts_with("cuda")) return tolerance;
+  // The CUDA C++ Programming Guide counts from the correctly rounded result, which is up to half a ULP from the exact
+  // one. It gives 4 ULP for tanf, acoshf, powf and erfcf, 5 for erfc, and less for the others.
+  if (op.name == "tan" || op.name == "acosh" || op.name == "pow") tolerance.ulps = 4.5;
+  if (op.name == "erfc") tolerance.ulps = 5.5;
+  return tolerance;
+}
+
 Tensor upload(const Array& host, const Device& device) {
   return with_element_type(host.dtype, [&]<class T>(T) {
     return asarray(std::vector<T>(host.values.begin(), host.values.end()), host.shape, {.device = device});

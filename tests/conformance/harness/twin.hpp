@@ -69,7 +69,8 @@ struct Tolerance {
 /// For sums and extremes, where the sign of a zero depends on an order that is not promised.
 inline constexpr Tolerance same_value = {.either_zero = true};
 
-inline Tolerance tolerance_of(const reference::Operation& op) { return {op.ulps, 0, op.either_zero}; }
+/// On `cuda` this is NVIDIA's documented bound, where that is the looser.
+Tolerance tolerance_of(const reference::Operation& op, const Device& device);
 
 /// Compares dtype, shape and elements.
 testing::AssertionResult matches(const Array& actual, const Array& expected, const Tolerance& tolerance = {});

@@ -64,6 +64,11 @@ Number shifted_right(Number a, Number b, DType dtype) {
 
 Number inverted(Number a, Number /*b*/, DType dtype) { return dtype == bool_ ? 1 - a : wrapped(~whole(a), dtype); }
 
+Number neighbour(Number a, Number b, DType dtype) {
+  if (dtype == float32) return std::nextafter(static_cast<float>(a), static_cast<float>(b));
+  return std::nextafter(real(a), real(b));
+}
+
 // An expression of `a`, `b` and `dtype` as the `element` of an Operation.
 #define ELEMENT(expression) \
   [](Number a, [[maybe_unused]] Number b, [[maybe_unused]] DType dtype) -> Number { return expression; }
@@ -96,6 +101,33 @@ const std::array table = {
     UNARY(sin, Typing::Function, ELEMENT(std::sin(a)), function_ulps),
     UNARY(cos, Typing::Function, ELEMENT(std::cos(a)), function_ulps),
     UNARY(tanh, Typing::Function, ELEMENT(std::tanh(a)), function_ulps),
+    UNARY(expm1, Typing::Function, ELEMENT(std::expm1(a)), function_ulps),
+    UNARY(log1p, Typing::Function, ELEMENT(std::log1p(a)), function_ulps),
+    UNARY(log2, Typing::Function, ELEMENT(std::log2(a)), function_ulps),
+    UNARY(log10, Typing::Function, ELEMENT(std::log10(a)), function_ulps),
+    UNARY(tan, Typing::Function, ELEMENT(std::tan(a)), function_ulps),
+    UNARY(sinh, Typing::Function, ELEMENT(std::sinh(a)), function_ulps),
+    UNARY(cosh, Typing::Function, ELEMENT(std::cosh(a)), function_ulps),
+    UNARY(asin, Typing::Function, ELEMENT(std::asin(a)), function_ulps),
+    UNARY(acos, Typing::Function, ELEMENT(std::acos(a)), function_ulps),
+    UNARY(atan, Typing::Function, ELEMENT(std::atan(a)), function_ulps),
+    UNARY(asinh, Typing::Function, ELEMENT(std::asinh(a)), function_ulps),
+    UNARY(acosh, Typing::Function, ELEMENT(std::acosh(a)), function_ulps),
+    UNARY(atanh, Typing::Function, ELEMENT(std::atanh(a)), function_ulps),
+    UNARY(erf, Typing::Function, ELEMENT(std::erf(a)), function_ulps),
+    UNARY(erfc, Typing::Function, ELEMENT(std::erfc(a)), function_ulps),
+    UNARY(rsqrt, Typing::Function, ELEMENT(1 / std::sqrt(a)), function_ulps),
+    BINARY(atan2, Typing::Function, ELEMENT(std::atan2(a, b)), function_ulps),
+    BINARY(hypot, Typing::Function, ELEMENT(std::hypot(a, b)), function_ulps),
+    BINARY(copysign, Typing::Function, ELEMENT(std::copysign(a, b))),
+    BINARY(nextafter, Typing::Function, neighbour),
+    UNARY(sign, Typing::Numeric, ELEMENT(std::isnan(a) ? a : truth(a > 0) - truth(a < 0))),
+    UNARY(signbit, Typing::Predicate, ELEMENT(truth(std::signbit(a)))),
+    UNARY(reciprocal, Typing::BoolAsInt8,
+          ELEMENT(is_floating(dtype) ? 1 / real(a)
+                  : std::abs(a) == 1 ? a
+                                     : 0)),
+    UNARY(round, Typing::BoolAsFloat32, ELEMENT(std::nearbyint(a))),
     UNARY(floor, Typing::Same, ELEMENT(std::floor(a))),
     UNARY(ceil, Typing::Same, ELEMENT(std::ceil(a))),
     UNARY(trunc, Typing::Same, ELEMENT(std::trunc(a))),
@@ -141,9 +173,10 @@ std::optional<DType> result_dtype(const Operation& op, DType a, DType b) {
     case Typing::Same: return common;
     case Typing::Numeric: return common == bool_ ? std::nullopt : std::optional(common);
     case Typing::BoolAsInt8: return at_least_int8;
+    case Typing::BoolAsFloat32: return common == bool_ ? float32 : common;
     case Typing::Bitwise: return is_floating(common) ? std::nullopt : std::optional(common);
     case Typing::Shift: return is_floating(common) ? std::nullopt : std::optional(at_least_int8);
-    case Typing::Function: return promoted(common, float32);
+    case Typing::Function: return promoted(promoted(a, float32), promoted(b, float32));
     case Typing::Division: return is_floating(common) ? common : float64;
     default: return bool_;
   }

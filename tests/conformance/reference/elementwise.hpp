@@ -15,11 +15,12 @@ enum class Typing : std::uint8_t {
   /// Bool is an error.
   Numeric,
   BoolAsInt8,
+  BoolAsFloat32,
   /// Floats are an error.
   Bitwise,
   /// Floats are an error, and bool becomes `int8`.
   Shift,
-  /// The smallest floating dtype that holds the operand.
+  /// The smallest floating dtype that holds each operand.
   Function,
   /// Integers become `float64`.
   Division,
