@@ -61,7 +61,8 @@ struct LinspaceOptions {
   bool endpoint = true;
 };
 
-Tensor linspace(double start, double stop, std::int64_t num, const LinspaceOptions& options = {});
+/// The dtype is `complex128` if an end is complex, else `float64`.
+Tensor linspace(Scalar start, Scalar stop, std::int64_t num, const LinspaceOptions& options = {});
 
 struct EyeOptions {
   std::int64_t k = 0;

@@ -10,7 +10,23 @@
 namespace tenure {
 
 /// The type of a tensor's elements.
-enum class DType : std::uint8_t { Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32, Float64 };
+enum class DType : std::uint8_t {
+  Bool,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float32,
+  Float64,
+  Float16,
+  BFloat16,
+  Complex64,
+  Complex128
+};
 
 inline constexpr DType bool_ = DType::Bool;
 inline constexpr DType int8 = DType::Int8;
@@ -21,8 +37,12 @@ inline constexpr DType uint8 = DType::UInt8;
 inline constexpr DType uint16 = DType::UInt16;
 inline constexpr DType uint32 = DType::UInt32;
 inline constexpr DType uint64 = DType::UInt64;
+inline constexpr DType float16 = DType::Float16;
+inline constexpr DType bfloat16 = DType::BFloat16;
 inline constexpr DType float32 = DType::Float32;
 inline constexpr DType float64 = DType::Float64;
+inline constexpr DType complex64 = DType::Complex64;
+inline constexpr DType complex128 = DType::Complex128;
 
 /// NumPy's name of the dtype, such as "float32".
 std::string_view dtype_name(DType dtype);
@@ -35,16 +55,29 @@ DType result_type(DType a, DType b);
 
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
-/// A C++ type that has a dtype.
 template <class T>
-concept Element = (std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<std::remove_cv_t<T>, float> ||
-                  std::is_same_v<std::remove_cv_t<T>, double>;
+concept FloatElement = std::is_same_v < std::remove_cv_t<T>,
+float > || std::is_same_v<std::remove_cv_t<T>, double>;
+
+/// `std::complex`, described so that this header need not include it.
+template <class T>
+concept ComplexElement = FloatElement<typename T::value_type> && sizeof(T) == 2 * sizeof(typename T::value_type) &&
+                         requires(const T& z) {
+  z.real();
+  z.imag();
+};
+
+/// A C++ type that has a dtype. C++20 has none for the 16-bit floats: convert those with `astype`, or use their bytes.
+template <class T>
+concept Element = (std::is_integral_v<T> && sizeof(T) <= 8) || FloatElement<T> || ComplexElement<T>;
 
 /// The dtype of a C++ type.
 template <Element T>
 constexpr DType dtype_of() {
   if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>) {
     return bool_;
+  } else if constexpr (ComplexElement<T>) {
+    return sizeof(T) == 8 ? complex64 : complex128;
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? float32 : float64;
   } else if constexpr (std::is_signed_v<T>) {

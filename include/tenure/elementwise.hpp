@@ -46,6 +46,13 @@ Tensor nextafter(const Operand& a, const Operand& b);
 /// Keeps an integer dtype, as NumPy does: the quotient is truncated, and is 0 for 0.
 Tensor reciprocal(const Tensor& x);
 
+/// The parts of a complex tensor. A real tensor is its own real part and conjugate, and its imaginary part is zero.
+Tensor real(const Tensor& x);
+Tensor imag(const Tensor& x);
+Tensor conj(const Tensor& x);
+/// Joins two real parts. Unlike `real + imag * 1j` it keeps infinities and the signs of zeros.
+Tensor complex_from_parts(const Operand& real, const Operand& imag);
+
 Tensor sqrt(const Tensor& x);
 /// `1 / sqrt(x)`.
 Tensor rsqrt(const Tensor& x);

@@ -3,11 +3,17 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <variant>
+#include <vector>
+
+#include "tenure/shape.hpp"
 
 namespace tenure {
+
+class Tensor;
 
 /// Python's `start:stop:step`.
 struct Slice {
@@ -32,11 +38,18 @@ inline constexpr NewAxis newaxis;
 /// Python's `...` in an index.
 inline constexpr Ellipsis ellipsis;
 
-/// One entry of an index: an integer, a slice, `newaxis` or `ellipsis`.
+/// An integer array on the host, in row-major order. Unlike a tensor's, its values are checked at the call.
+struct Positions {
+  std::vector<std::int64_t> values;
+  /// By default one axis.
+  std::optional<Shape> shape = std::nullopt;
+};
+
+/// One entry of an index: an integer, a slice, `newaxis`, `ellipsis`, positions, or a tensor of integers or bools.
 class Index {
  public:
   /// Later versions may add alternatives.
-  using Value = std::variant<std::int64_t, Slice, NewAxis, Ellipsis>;
+  using Value = std::variant<std::int64_t, Slice, NewAxis, Ellipsis, Positions, std::shared_ptr<const Tensor>>;
 
   /// A huge unsigned position stays out of range; it does not wrap into a negative one.
   template <std::integral T>
@@ -46,6 +59,8 @@ class Index {
   Index(Slice range) : value_(range) {}
   Index(NewAxis entry) : value_(entry) {}
   Index(Ellipsis entry) : value_(entry) {}
+  Index(Positions positions) : value_(std::move(positions)) {}
+  Index(const Tensor& positions_or_mask);
 
   const Value& value() const { return value_; }
 

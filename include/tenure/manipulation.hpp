@@ -5,7 +5,7 @@
 
 #include "tenure/tensor.hpp"
 
-// All of these but `contiguous` give views, which copy nothing.
+// The tensors that these give are views, which copy nothing; `contiguous` is the exception.
 
 namespace tenure {
 
@@ -14,7 +14,11 @@ Tensor reshape(const Tensor& x, const Shape& shape);
 Tensor permute_dims(const Tensor& x, const Shape& axes);
 /// Swaps the last two axes.
 Tensor matrix_transpose(const Tensor& x);
+/// Moves each axis of `source` to the same place in `destination`; the others keep their order.
+Tensor moveaxis(const Tensor& x, const Shape& source, const Shape& destination);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
+Shape broadcast_shapes(const std::vector<Shape>& shapes);
+std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays);
 /// Inserts axes of extent 1, at these positions of the result.
 Tensor expand_dims(const Tensor& x, const Axes& axis = 0);
 /// Removes these axes, which must have extent 1; by default every such axis.

@@ -47,10 +47,11 @@ struct CumulativeOptions {
   /// May be left out for a tensor of rank 0 or 1.
   std::optional<std::int64_t> axis = std::nullopt;
   std::optional<DType> dtype = std::nullopt;
-  /// Starts the result with a zero, which makes the axis one longer.
+  /// Starts the result with a zero, or for a product a one, which makes the axis one longer.
   bool include_initial = false;
 };
 
 Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options = {});
+Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options = {});
 
 }  // namespace tenure

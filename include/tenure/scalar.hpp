@@ -8,17 +8,28 @@
 
 namespace tenure {
 
-/// A C++ number as an operand. It is weak, as in NumPy 2: only its kind (bool, integer or floating) takes part in
-/// promotion, so `x * 2.0` keeps the dtype of a `float32` tensor.
+/// A C++ number as an operand. It is weak, as in NumPy 2: only its kind (bool, integer, floating or complex) takes part
+/// in promotion, so `x * 2.0` keeps the dtype of a `float32` tensor.
 class Scalar {
  public:
+  struct Complex {
+    double real = 0;
+    double imag = 0;
+
+    friend bool operator==(const Complex&, const Complex&) = default;
+  };
+
   /// `std::uint64_t` holds only what is too large for `std::int64_t`. Later versions may add alternatives.
-  using Value = std::variant<bool, std::int64_t, std::uint64_t, double>;
+  using Value = std::variant<bool, std::int64_t, std::uint64_t, double, Complex>;
+
+  Scalar(Complex value) : value_(value) {}
 
   template <Element T>
   Scalar(T value) {
     if constexpr (std::is_same_v<T, bool>) {
       value_ = value;
+    } else if constexpr (ComplexElement<T>) {
+      value_ = Complex{value.real(), value.imag()};
     } else if constexpr (std::is_floating_point_v<T>) {
       value_ = static_cast<double>(value);
     } else if (std::is_unsigned_v<T> && static_cast<std::int64_t>(value) < 0) {

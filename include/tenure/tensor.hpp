@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -17,6 +19,8 @@ namespace tenure {
 namespace graph {
 struct Node;
 }
+
+class Operand;
 
 /// An immutable array on one device. Operations on it are recorded, and run fused when a value is read, saved or
 /// passed to `eval`. Copying a Tensor copies no data.
@@ -34,10 +38,18 @@ class Tensor {
   /// The number of elements.
   std::int64_t size() const;
 
-  /// NumPy's basic indexing: `x.index({0, slice(0, 10), newaxis})` is `x[0, 0:10, None]`. The result is a view.
+  /// NumPy's indexing: `x.index({0, slice(0, 10), newaxis})` is `x[0, 0:10, None]`. Without positions or tensors among
+  /// the entries, the result is a view. A mask is evaluated at the call. A tensor's element that is out of range is an
+  /// IndexError when a result that depends on it is read.
   Tensor index(const std::vector<Index>& entries) const;
   /// Indexes the first axis.
   Tensor operator[](const Index& entry) const { return index({entry}); }
+
+  /// `x[entries] = value`: gives this tensor a new value, and changes no other. `value` is broadcast and converted. Of
+  /// repeated positions the last one counts. If nothing else holds the old value, only the part written costs anything.
+  void set(const std::vector<Index>& entries, const Operand& value) &;
+  void set(std::initializer_list<Index> entries, const Operand& value) & { set(std::vector(entries), value); }
+  void set(const Index& entry, const Operand& value) & { set({entry}, value); }
 
   /// The same values on `device`.
   Tensor to_device(const Device& device) const;
@@ -55,6 +67,9 @@ class Tensor {
       return values;
     }
   }
+
+  /// Copies the elements, packed in row-major order, to a destination of exactly their size.
+  void to_bytes(std::span<std::byte> destination) const;
 
   /// The only element. `T` must be the tensor's dtype.
   template <Element T>

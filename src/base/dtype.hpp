@@ -1,30 +1,36 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
-#include "tenure/dtype.hpp"
+#include "tenure/dtype_info.hpp"
 
 namespace tenure {
 
-enum class DTypeKind : std::uint8_t { Bool, Signed, Unsigned, Float };
-
-std::span<const DType> all_dtypes();
-DTypeKind kind_of(DType dtype);
-/// The dtype of that kind and size, if there is one.
+/// The dtype of that kind and size, if there is one. It is never `bfloat16`.
 std::optional<DType> find_dtype(DTypeKind kind, std::size_t size_bytes);
 
 inline bool is_float(DType dtype) { return kind_of(dtype) == DTypeKind::Float; }
+inline bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
+inline bool is_complex(DType dtype) { return kind_of(dtype) == DTypeKind::Complex; }
+/// Real floating or complex.
+inline bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
 inline bool is_signed(DType dtype) { return kind_of(dtype) == DTypeKind::Signed; }
 inline bool is_unsigned(DType dtype) { return kind_of(dtype) == DTypeKind::Unsigned; }
 inline bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
 inline int bit_width(DType dtype) { return static_cast<int>(itemsize(dtype)) * 8; }
 
+/// An element is `part_count` neighbouring values of this dtype. For any but a complex dtype it is the dtype itself.
+DType part_dtype(DType dtype);
+inline int part_count(DType dtype) { return static_cast<int>(itemsize(dtype) / itemsize(part_dtype(dtype))); }
+/// The dtype that arithmetic on `dtype` is done in: `float32` for the 16-bit floats.
+inline DType computed_as(DType dtype) { return is_half(dtype) ? float32 : dtype; }
+
 /// The integer dtypes of the same size.
 DType signed_like(DType dtype);
 DType unsigned_like(DType dtype);
 
-/// One element's bytes, extended with zeros to 64 bits.
+/// One element's bytes, extended with zeros to 64 bits. Of an element with several parts it is the first, and the
+/// others are zero.
 using Bits = std::uint64_t;
 
 /// The value converted to `dtype`: rounded for a floating dtype, wrapped for an integer one.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -55,6 +56,8 @@ struct Operation {
 };
 
 inline constexpr std::size_t max_inputs = 3;
+/// The offset of a value that an Update leaves out.
+inline constexpr std::int64_t skipped_offset = std::numeric_limits<std::int64_t>::min();
 
 struct GraphNode {
   Operation operation;

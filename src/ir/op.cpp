@@ -10,6 +10,7 @@ namespace {
 constexpr unsigned B = 1;
 constexpr unsigned I = 2;
 constexpr unsigned F = 4;
+constexpr unsigned C = 8;
 
 struct OpInfo {
   std::string_view name;
@@ -33,17 +34,23 @@ OpClass op_class(Op op) { return info(op).op_class; }
 int operand_count(Op op) { return info(op).operand_count; }
 
 bool accepts(Op op, DType dtype) {
-  const unsigned wanted = is_float(dtype) ? F : is_integer(dtype) ? I : B;
+  const unsigned wanted = is_complex(dtype) ? C : is_float(dtype) ? F : is_integer(dtype) ? I : B;
   return (info(op).dtypes & wanted) != 0;
 }
 
 bool is_elementwise(Op op) {
   const OpClass of = op_class(op);
-  return of == OpClass::Primitive || of == OpClass::Composite || of == OpClass::Function;
+  return of == OpClass::Primitive || of == OpClass::Composite || of == OpClass::Function || of == OpClass::Parts;
 }
 
 bool is_comparison(Op op) { return op == Op::Equal || op == Op::NotEqual || op == Op::Less || op == Op::LessEqual; }
-bool is_conversion(Op op) { return op == Op::Convert || op == Op::Bitcast || op == Op::Cast; }
-bool has_result(Op op) { return op_class(op) != OpClass::Control && op != Op::Store && op != Op::Set; }
+bool is_conversion(Op op) {
+  return op == Op::Convert || op == Op::Bitcast || op == Op::Cast || op == Op::HalfToFloat || op == Op::FloatToHalf ||
+         op_class(op) == OpClass::Parts;
+}
+bool has_result(Op op) {
+  return op_class(op) != OpClass::Control && op != Op::Store && op != Op::Set && !is_atomic(op);
+}
+bool is_atomic(Op op) { return op == Op::AtomicAdd || op == Op::AtomicMax; }
 
 }  // namespace tenure::ir

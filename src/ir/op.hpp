@@ -5,25 +5,25 @@
 
 #include "tenure/dtype.hpp"
 
-// The op table: name, class, operand count, and the dtypes accepted (Bool, Integer, Float).
+// The op table: name, class, operand count, and the dtypes accepted (Bool, Integer, Float, Complex).
 // clang-format off
 #define TENURE_IR_OPS(X)                                                                                             \
   /* Sources. The attribute is the constant's bits, or the argument's slot. */                                       \
-  X(Constant,    Source,     0, B | I | F)                                                                           \
+  X(Constant,    Source,     0, B | I | F | C)                                                                       \
   X(Argument,    Source,     0, I | F)                                                                               \
   X(GroupId,     Source,     0, I)                                                                                   \
   X(ItemId,      Source,     0, I)                                                                                   \
-  X(LaneIds,     Source,     0, I)         /* 0, 1, 2, ... */                                                        \
+  X(LaneIds,     Source,     0, I)             /* 0, 1, 2, ... */                                                    \
   /* What every emitter translates. Integers wrap; floats round to nearest, and are never contracted. */             \
-  X(Copy,        Primitive,  1, B | I | F)                                                                           \
-  X(Add,         Primitive,  2, I | F)                                                                               \
-  X(Sub,         Primitive,  2, I | F)                                                                               \
-  X(Mul,         Primitive,  2, I | F)                                                                               \
-  X(Div,         Primitive,  2, I | F)     /* integers truncate; undefined for x / 0 and INT_MIN / -1 */             \
-  X(Neg,         Primitive,  1, I | F)                                                                               \
+  X(Copy,        Primitive,  1, B | I | F | C)                                                                       \
+  X(Add,         Primitive,  2, I | F | C)                                                                           \
+  X(Sub,         Primitive,  2, I | F | C)                                                                           \
+  X(Mul,         Primitive,  2, I | F | C)                                                                           \
+  X(Div,         Primitive,  2, I | F | C)     /* integers truncate; undefined for x / 0 and INT_MIN / -1 */         \
+  X(Neg,         Primitive,  1, I | F | C)                                                                           \
   X(FloatAbs,    Primitive,  1, F)                                                                                   \
-  X(Sqrt,        Primitive,  1, F)                                                                                   \
-  X(Fma,         Primitive,  3, F)         /* only where the target has it */                                        \
+  X(Sqrt,        Primitive,  1, F | C)                                                                               \
+  X(Fma,         Primitive,  3, F)             /* only where the target has it */                                    \
   X(Floor,       Primitive,  1, F)                                                                                   \
   X(Ceil,        Primitive,  1, F)                                                                                   \
   X(Trunc,       Primitive,  1, F)                                                                                   \
@@ -31,17 +31,17 @@
   X(Or,          Primitive,  2, B | I)                                                                               \
   X(Xor,         Primitive,  2, B | I)                                                                               \
   X(Not,         Primitive,  1, B | I)                                                                               \
-  X(Shl,         Primitive,  2, I)         /* undefined unless 0 <= count < width */                                 \
-  X(Shr,         Primitive,  2, I)         /* likewise; arithmetic for signed dtypes */                              \
-  X(Equal,       Primitive,  2, B | I | F)                                                                           \
-  X(NotEqual,    Primitive,  2, B | I | F) /* true for NaN */                                                        \
+  X(Shl,         Primitive,  2, I)             /* undefined unless 0 <= count < width */                             \
+  X(Shr,         Primitive,  2, I)             /* likewise; arithmetic for signed dtypes */                          \
+  X(Equal,       Primitive,  2, B | I | F | C)                                                                       \
+  X(NotEqual,    Primitive,  2, B | I | F | C) /* true for NaN */                                                    \
   X(Less,        Primitive,  2, B | I | F)                                                                           \
   X(LessEqual,   Primitive,  2, B | I | F)                                                                           \
-  X(Select,      Primitive,  3, B | I | F)                                                                           \
-  X(Convert,     Primitive,  1, B | I | F) /* undefined for a float outside the integer's range */                   \
+  X(Select,      Primitive,  3, B | I | F | C)                                                                       \
+  X(Convert,     Primitive,  1, B | I | F | C) /* undefined for a float outside the integer's range */               \
   X(Bitcast,     Primitive,  1, I | F)                                                                               \
   /* Defined for every input, with NumPy's meaning; the math library expands them into primitives. */                \
-  X(Cast,        Composite,  1, B | I | F)                                                                           \
+  X(Cast,        Composite,  1, B | I | F | C)                                                                       \
   X(Abs,         Composite,  1, I | F)                                                                               \
   X(Minimum,     Composite,  2, B | I | F)                                                                           \
   X(Maximum,     Composite,  2, B | I | F)                                                                           \
@@ -50,60 +50,71 @@
   X(ShiftLeft,   Composite,  2, I)                                                                                   \
   X(ShiftRight,  Composite,  2, I)                                                                                   \
   X(IntegerPow,  Composite,  2, I)                                                                                   \
-  X(Round,       Composite,  1, F)                                                                                   \
+  X(Round,       Composite,  1, F | C)                                                                               \
   X(CopySign,    Composite,  2, F)                                                                                   \
   X(NextAfter,   Composite,  2, F)                                                                                   \
+  X(Threefry,    Composite,  2, I)             /* 20 rounds of Threefry-2x32: uint64 counter, uint64 key */          \
   /* C's functions; expanded too, unless the target has its own. */                                                  \
-  X(Exp,         Function,   1, F)                                                                                   \
-  X(Log,         Function,   1, F)                                                                                   \
-  X(Sin,         Function,   1, F)                                                                                   \
-  X(Cos,         Function,   1, F)                                                                                   \
-  X(Tanh,        Function,   1, F)                                                                                   \
-  X(Expm1,       Function,   1, F)                                                                                   \
-  X(Log1p,       Function,   1, F)                                                                                   \
-  X(Log2,        Function,   1, F)                                                                                   \
-  X(Log10,       Function,   1, F)                                                                                   \
-  X(Tan,         Function,   1, F)                                                                                   \
-  X(Sinh,        Function,   1, F)                                                                                   \
-  X(Cosh,        Function,   1, F)                                                                                   \
-  X(Asin,        Function,   1, F)                                                                                   \
-  X(Acos,        Function,   1, F)                                                                                   \
-  X(Atan,        Function,   1, F)                                                                                   \
-  X(Asinh,       Function,   1, F)                                                                                   \
-  X(Acosh,       Function,   1, F)                                                                                   \
-  X(Atanh,       Function,   1, F)                                                                                   \
+  X(Exp,         Function,   1, F | C)                                                                               \
+  X(Log,         Function,   1, F | C)                                                                               \
+  X(Sin,         Function,   1, F | C)                                                                               \
+  X(Cos,         Function,   1, F | C)                                                                               \
+  X(Tanh,        Function,   1, F | C)                                                                               \
+  X(Expm1,       Function,   1, F | C)                                                                               \
+  X(Log1p,       Function,   1, F | C)                                                                               \
+  X(Log2,        Function,   1, F | C)                                                                               \
+  X(Log10,       Function,   1, F | C)                                                                               \
+  X(Tan,         Function,   1, F | C)                                                                               \
+  X(Sinh,        Function,   1, F | C)                                                                               \
+  X(Cosh,        Function,   1, F | C)                                                                               \
+  X(Asin,        Function,   1, F | C)                                                                               \
+  X(Acos,        Function,   1, F | C)                                                                               \
+  X(Atan,        Function,   1, F | C)                                                                               \
+  X(Asinh,       Function,   1, F | C)                                                                               \
+  X(Acosh,       Function,   1, F | C)                                                                               \
+  X(Atanh,       Function,   1, F | C)                                                                               \
   X(Erf,         Function,   1, F)                                                                                   \
   X(Erfc,        Function,   1, F)                                                                                   \
   X(Atan2,       Function,   2, F)                                                                                   \
   X(Hypot,       Function,   2, F)                                                                                   \
-  X(Pow,         Function,   2, F)                                                                                   \
+  X(Pow,         Function,   2, F | C)                                                                               \
   X(Fmod,        Function,   2, F)                                                                                   \
+  X(HalfToFloat, Function,   1, I)             /* from the bits of a float16, as uint16 */                           \
+  X(FloatToHalf, Function,   1, F)             /* from float32 */                                                    \
+  /* Complex numbers and their parts. `math::represent` removes these, and every complex or 16-bit floating type. */ \
+  X(Complex,     Parts,      2, F)                                                                                   \
+  X(Real,        Parts,      1, C)                                                                                   \
+  X(Imag,        Parts,      1, C)                                                                                   \
+  X(Modulus,     Parts,      1, C)                                                                                   \
   /* Across the lanes of one vector. The attribute is a lane, or a distance. */                                      \
-  X(Splat,       Lanes,      1, B | I | F)                                                                           \
-  X(Extract,     Lanes,      1, B | I | F)                                                                           \
-  X(Insert,      Lanes,      2, B | I | F)                                                                           \
+  X(Splat,       Lanes,      1, B | I | F | C)                                                                       \
+  X(Extract,     Lanes,      1, B | I | F | C)                                                                       \
+  X(Insert,      Lanes,      2, B | I | F | C)                                                                       \
   X(AnyLane,     Lanes,      1, B)                                                                                   \
-  X(LanesXor,    Lanes,      1, B | I | F) /* lane i gets lane i ^ distance */                                       \
-  X(LanesUp,     Lanes,      1, B | I | F) /* lane i gets lane i - distance, or keeps its own */                     \
+  X(LanesXor,    Lanes,      1, B | I | F | C) /* lane i gets lane i ^ distance */                                   \
+  X(LanesUp,     Lanes,      1, B | I | F | C) /* lane i gets lane i - distance, or keeps its own */                 \
   /* The same across the items of a subgroup, all of which must take part; 32- and 64-bit scalars only. */           \
-  X(ItemsXor,    Subgroup,   1, I | F)                                                                               \
-  X(ItemsUp,     Subgroup,   1, I | F)                                                                               \
+  X(ItemsXor,    Subgroup,   1, I | F | C)                                                                           \
+  X(ItemsUp,     Subgroup,   1, I | F | C)                                                                           \
   /* The attribute is the memory. A scalar index with a vector value reaches consecutive elements. The last */       \
   /* operand, a mask, may be left out; a masked lane touches no memory and loads an unspecified value. */            \
-  X(Load,        Memory,     2, I | F)     /* index, mask */                                                         \
-  X(Store,       Memory,     3, I | F)     /* index, value, mask */                                                  \
+  X(Load,        Memory,     2, I | F | C)     /* index, mask */                                                     \
+  X(Store,       Memory,     3, I | F | C)     /* index, value, mask */                                              \
+  /* Index, value: one scalar of 32 or 64 bits, with no mask. They order nothing else. */                            \
+  X(AtomicAdd,   Memory,     2, I | F | C)                                                                           \
+  X(AtomicMax,   Memory,     2, I)             /* signed */                                                          \
   /* Mutable locals. */                                                                                              \
-  X(Variable,    State,      1, B | I | F) /* initial value */                                                       \
-  X(Get,         State,      1, B | I | F) /* variable */                                                            \
-  X(Set,         State,      2, B | I | F) /* variable, value */                                                     \
+  X(Variable,    State,      1, B | I | F | C) /* initial value */                                                   \
+  X(Get,         State,      1, B | I | F | C) /* variable */                                                        \
+  X(Set,         State,      2, B | I | F | C) /* variable, value */                                                 \
   /* Structured control flow on scalar conditions. A value is visible until its block ends. */                       \
   X(If,          Control,    1, B)                                                                                   \
   X(Else,        Control,    0, B)                                                                                   \
   X(EndIf,       Control,    0, B)                                                                                   \
   X(Loop,        Control,    0, B)                                                                                   \
-  X(BreakUnless, Control,    1, B)         /* directly inside a loop */                                              \
+  X(BreakUnless, Control,    1, B)             /* directly inside a loop */                                          \
   X(EndLoop,     Control,    0, B)                                                                                   \
-  X(Barrier,     Control,    0, B)         /* for the whole group; orders its shared memory */
+  X(Barrier,     Control,    0, B)             /* for the whole group; orders its shared memory */
 // clang-format on
 
 namespace tenure::ir {
@@ -114,7 +125,18 @@ enum class Op : std::uint8_t {
 #undef TENURE_OP_NAME
 };
 
-enum class OpClass : std::uint8_t { Source, Primitive, Composite, Function, Lanes, Subgroup, Memory, State, Control };
+enum class OpClass : std::uint8_t {
+  Source,
+  Primitive,
+  Composite,
+  Function,
+  Parts,
+  Lanes,
+  Subgroup,
+  Memory,
+  State,
+  Control
+};
 
 std::string_view op_name(Op op);
 OpClass op_class(Op op);
@@ -124,8 +146,9 @@ bool accepts(Op op, DType dtype);
 /// Whether lane `i` of the result depends only on lane `i` of the operands. These are also the graph's elementwise ops.
 bool is_elementwise(Op op);
 bool is_comparison(Op op);
-/// Whether the result's dtype is chosen freely.
+/// Whether the result's dtype does not follow from the usual rules, and is given with the op.
 bool is_conversion(Op op);
 bool has_result(Op op);
+bool is_atomic(Op op);
 
 }  // namespace tenure::ir

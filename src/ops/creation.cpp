@@ -13,6 +13,7 @@ namespace tenure {
 namespace {
 
 using ops::context_for;
+using ops::filled;
 
 class MemorySource final : public runtime::ByteSource {
  public:
@@ -26,12 +27,6 @@ class MemorySource final : public runtime::ByteSource {
   std::span<const std::byte> bytes_;
 };
 
-Tensor filled(std::string_view name, const Shape& shape, const Scalar& value, DType dtype, runtime::Context& context) {
-  check_shape(name, shape);
-  const Tensor element = ops::scalar_tensor(name, value, dtype, context);
-  return ops::elementwise(ir::Op::Copy, dtype, shape, {ops::node_of(element)});
-}
-
 /// For each element of a matrix, its column less its row.
 Tensor diagonal_numbers(std::int64_t rows, std::int64_t columns, runtime::Context& context) {
   return ops::iota({columns}, context) - ops::iota({rows, 1}, context);
@@ -42,11 +37,7 @@ Tensor diagonal_numbers_of(std::string_view name, const Tensor& x) {
   return diagonal_numbers(x.shape()[x.shape().size() - 2], x.shape().back(), ops::node_of(x)->context);
 }
 
-__extension__ using Wide = __int128;
-
-Wide exact_value(const Scalar& integer) {
-  return std::visit([](auto number) { return static_cast<Wide>(number); }, integer.value());
-}
+using Wide = ops::WideInteger;
 
 std::int64_t checked_length(double length) {
   if (!(length < 0x1p56)) fail<ValueError>("arange: the length must be finite and under 2^56, but it is {}", length);
@@ -67,6 +58,15 @@ Tensor integer_range(Wide start, Wide stop, Wide step, DType dtype, runtime::Con
       ops::iota({length}, context) * static_cast<std::int64_t>(step) + static_cast<std::int64_t>(start);
   const bool is_unsigned = std::max(start, last) > static_cast<Wide>(highest_bits(int64));
   return astype(is_unsigned ? astype(values, uint64) : values, dtype);
+}
+
+Tensor spaced_values(double start, double stop, std::int64_t num, const LinspaceOptions& options) {
+  const Tensor position = ops::iota({num}, context_for(options.device));
+  const auto intervals = static_cast<double>(std::max<std::int64_t>(1, options.endpoint ? num - 1 : num));
+  const double step = (stop - start) / intervals;
+  // A step that underflows would lose the whole distance.
+  const Tensor values = (step == 0 ? position / intervals * (stop - start) : position * step) + start;
+  return options.endpoint && num > 1 ? where(position == num - 1, stop, values) : values;
 }
 
 }  // namespace
@@ -124,12 +124,15 @@ Tensor arange(Scalar start, Scalar stop, const CreateOptions& options) { return 
 
 Tensor arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& options) {
   using ops::to_double;
+  for (const Scalar& number : {start, stop, step}) {
+    if (is_complex(ops::natural_dtype(number))) fail<TypeError>("arange: not defined for complex numbers");
+  }
   if (to_double(step) == 0) fail<ValueError>("arange: the step must not be 0");
   runtime::Context& context = context_for(options.device);
   const auto is_integral = [](const Scalar& number) { return ops::natural_dtype(number) != float64; };
   if (is_integral(start) && is_integral(stop) && is_integral(step)) {
-    return integer_range(exact_value(start), exact_value(stop), exact_value(step), options.dtype.value_or(int64),
-                         context);
+    return integer_range(ops::real_part<Wide>(start), ops::real_part<Wide>(stop), ops::real_part<Wide>(step),
+                         options.dtype.value_or(int64), context);
   }
   const std::int64_t length = checked_length(std::ceil((to_double(stop) - to_double(start)) / to_double(step)));
   // NumPy's step is the distance between its first two values.
@@ -138,15 +141,14 @@ Tensor arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& optio
   return astype(values, options.dtype.value_or(float64));
 }
 
-Tensor linspace(double start, double stop, std::int64_t num, const LinspaceOptions& options) {
+Tensor linspace(Scalar start, Scalar stop, std::int64_t num, const LinspaceOptions& options) {
   check_shape("linspace", {num});
-  const Tensor position = ops::iota({num}, context_for(options.device));
-  const auto intervals = static_cast<double>(std::max<std::int64_t>(1, options.endpoint ? num - 1 : num));
-  const double step = (stop - start) / intervals;
-  // A step that underflows would lose the whole distance.
-  Tensor values = (step == 0 ? position / intervals * (stop - start) : position * step) + start;
-  if (options.endpoint && num > 1) values = where(position == num - 1, stop, values);
-  const DType dtype = options.dtype.value_or(float64);
+  Tensor values = spaced_values(ops::to_double(start), ops::to_double(stop), num, options);
+  if (is_complex(ops::natural_dtype(start)) || is_complex(ops::natural_dtype(stop))) {
+    values =
+        complex_from_parts(values, spaced_values(ops::imaginary_part(start), ops::imaginary_part(stop), num, options));
+  }
+  const DType dtype = options.dtype.value_or(values.dtype());
   return astype(is_integer(dtype) ? floor(values) : values, dtype);
 }
 

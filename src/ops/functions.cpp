@@ -1,6 +1,8 @@
 // The elementwise functions that compute in a floating dtype, whatever their operands have.
 #include "base/dtype.hpp"
+#include "base/error.hpp"
 #include "ops/operands.hpp"
+#include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
 
 namespace tenure {
@@ -23,7 +25,27 @@ Tensor function(std::string_view name, Op op, const Operand& a, const Operand& b
   return ops::binary(name, op, a, b, floating_dtype(a, b));
 }
 
+Tensor part(Op op, const Tensor& x) {
+  return ops::elementwise(op, part_dtype(x.dtype()), x.shape(), {ops::node_of(x)});
+}
+
 }  // namespace
+
+Tensor real(const Tensor& x) { return is_complex(x.dtype()) ? part(Op::Real, x) : x; }
+Tensor imag(const Tensor& x) { return is_complex(x.dtype()) ? part(Op::Imag, x) : zeros_like(x); }
+Tensor conj(const Tensor& x) { return is_complex(x.dtype()) ? complex_from_parts(real(x), -imag(x)) : x; }
+
+Tensor complex_from_parts(const Operand& real, const Operand& imag) {
+  constexpr std::string_view name = "complex_from_parts";
+  const Tensor& beside = ops::tensor_among(name, real, imag);
+  const DType dtype = result_type(ops::promote(real, imag), float32);
+  if (is_complex(dtype)) fail<TypeError>("{}: the parts must be real, not {}", name, dtype_name(dtype));
+  const Tensor first = ops::as_tensor(name, real, dtype, beside);
+  const Tensor second = ops::as_tensor(name, imag, dtype, beside);
+  return ops::elementwise(Op::Complex, result_type(dtype, complex64),
+                          broadcast_shapes(name, first.shape(), second.shape()),
+                          {ops::node_of(first), ops::node_of(second)});
+}
 
 Tensor signbit(const Tensor& x) { return (is_float(x.dtype()) ? copysign(1, x) : x) < 0; }
 Tensor copysign(const Operand& a, const Operand& b) { return function("copysign", Op::CopySign, a, b); }

@@ -1,6 +1,7 @@
 #include "tenure/matmul.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "base/error.hpp"
@@ -52,9 +53,16 @@ Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
   constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();
   // With a vector as operand or as result, memory is the limit, and fusing saves more than a library could.
   const auto [least, most] = std::minmax({rows_of(a), rows_of(b), b.shape().back()});
-  if (!is_float(a.dtype()) || !ops::node_of(a)->context.target().library_matmul || least <= 1 || most > max_extent ||
+  if (!is_inexact(a.dtype()) || !ops::node_of(a)->context.target().library_matmul || least <= 1 || most > max_extent ||
       element_count(batch) == 0) {
     return composed_product(a, b);
+  }
+  if (is_complex(a.dtype())) {
+    const std::array parts = {real(a), imag(a), real(b), imag(b)};
+    const auto term = [&](std::size_t left, std::size_t right) {
+      return product(parts[left], parts[2 + right], batch);
+    };
+    return complex_from_parts(term(0, 0) - term(1, 1), term(0, 1) + term(1, 0));
   }
   // Many matrices times one are one tall product.
   const std::int64_t all_rows = a.size() / rows_of(b);
@@ -66,7 +74,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
 
 }  // namespace
 
-Tensor matmul(const Tensor& a, const Tensor& b) {
+Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   ops::check_same_device("matmul", a, b);
   const auto refuse = [&](std::string_view rule) {
     fail<ValueError>("matmul: {}: {} and {}", rule, to_string(a.shape()), to_string(b.shape()));
@@ -86,8 +94,9 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   if (a.ndim() > 1) shape.push_back(rows_of(left));
   if (b.ndim() > 1) shape.push_back(right.shape().back());
   check_shape("matmul", shape);
-  const DType dtype = result_type(a.dtype(), b.dtype());
-  return reshape(product(astype(left, dtype), astype(right, dtype), batch), shape);
+  const DType dtype = options.dtype.value_or(result_type(a.dtype(), b.dtype()));
+  const auto widened = [&](const Tensor& x) { return astype(astype(x, dtype), computed_as(dtype)); };
+  return reshape(astype(product(widened(left), widened(right), batch), dtype), shape);
 }
 
 }  // namespace tenure

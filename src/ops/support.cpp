@@ -1,5 +1,6 @@
 #include "ops/support.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "backends/registry.hpp"
@@ -8,12 +9,13 @@
 namespace tenure::ops {
 namespace {
 
-/// bool, then integers, then floats.
-int category(DType dtype) { return is_float(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
+/// bool, then integers, then floats, then complex numbers.
+int category(DType dtype) { return is_complex(dtype) ? 3 : is_float(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
 
 DType weak_result(DType strong, const Scalar& scalar) {
   const DType natural = natural_dtype(scalar);
   if (category(natural) <= category(strong)) return strong;
+  if (is_complex(natural)) return is_float(strong) ? result_type(strong, complex64) : complex128;
   return is_float(natural) ? float64 : int64;
 }
 
@@ -26,9 +28,7 @@ std::optional<Scalar> truncated(const Scalar& scalar) {
   return std::nullopt;
 }
 
-std::int64_t wrapped(const Scalar& integer) {
-  return std::visit([](auto number) { return static_cast<std::int64_t>(number); }, integer.value());
-}
+std::int64_t wrapped(const Scalar& integer) { return static_cast<std::int64_t>(real_part<WideInteger>(integer)); }
 
 }  // namespace
 
@@ -43,11 +43,8 @@ void check_same_device(std::string_view operation, const Tensor& a, const Tensor
 }
 
 DType natural_dtype(const Scalar& scalar) {
-  return std::visit([]<class T>(T) { return dtype_of<T>(); }, scalar.value());
-}
-
-double to_double(const Scalar& scalar) {
-  return std::visit([](auto number) { return static_cast<double>(number); }, scalar.value());
+  constexpr std::array dtypes = {bool_, int64, uint64, float64, complex128};
+  return dtypes[scalar.value().index()];
 }
 
 bool fits(const Scalar& scalar, DType dtype) {
@@ -61,8 +58,19 @@ bool fits(const Scalar& scalar, DType dtype) {
 }
 
 Tensor scalar_tensor(std::string_view operation, const Scalar& scalar, DType dtype, runtime::Context& context) {
+  if (const auto* number = std::get_if<Scalar::Complex>(&scalar.value())) {
+    if (dtype == bool_) return scalar_tensor(operation, number->real != 0 || number->imag != 0, dtype, context);
+    if (!is_complex(dtype)) fail<TypeError>("{}: a complex number cannot become {}", operation, dtype_name(dtype));
+  }
+  if (is_complex(dtype)) {
+    const auto part = [&](double value) {
+      return node_of(scalar_tensor(operation, value, part_dtype(dtype), context));
+    };
+    return elementwise(ir::Op::Complex, dtype, {}, {part(to_double(scalar)), part(imaginary_part(scalar))});
+  }
   if (!fits(scalar, dtype)) {
-    const std::string text = std::visit([](auto number) { return formatted("{}", number); }, scalar.value());
+    const std::string text = is_float(natural_dtype(scalar)) ? formatted("{}", to_double(scalar))
+                                                             : formatted("{}", real_part<WideInteger>(scalar));
     fail<OverflowError>("{}: {} is out of range for {}", operation, text, dtype_name(dtype));
   }
   const Bits bits = is_float(dtype)  ? float_bits(dtype, to_double(scalar))
@@ -78,6 +86,12 @@ DType promote(const Operand& a, const Operand& b) {
   return weak_result(weak_result(bool_, *a.scalar()), *b.scalar());
 }
 
-DType floating_dtype(DType dtype) { return result_type(dtype, float32); }
+DType floating_dtype(DType dtype) { return is_inexact(dtype) ? dtype : result_type(dtype, float16); }
+
+Tensor filled(std::string_view operation, const Shape& shape, const Scalar& value, DType dtype,
+              runtime::Context& context) {
+  check_shape(operation, shape);
+  return elementwise(ir::Op::Copy, dtype, shape, {node_of(scalar_tensor(operation, value, dtype, context))});
+}
 
 }  // namespace tenure::ops

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "tenure/sharing.hpp"
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+/// A variable that aliases as NumPy's arrays do; the arrays of Python and of PROGRAM are these. Copies of a handle and
+/// its views share a cell that holds the current value of their base. Values stay immutable: a write puts a new one
+/// into the cell, and a Tensor that was read before keeps the old one. Threads may share handles, and each write is
+/// atomic.
+class Handle {
+ public:
+  using Function = std::function<Tensor(const Tensor&)>;
+
+  /// A new cell. It takes a snapshot of memory that another library may write.
+  explicit Handle(const Tensor& value);
+  /// A new cell that follows such memory, until it is assigned to.
+  static Handle following(const Tensor& value);
+
+  const Shape& shape() const;
+  DType dtype() const;
+  Device device() const;
+  /// The value now.
+  Tensor value() const;
+
+  /// NumPy's `x[entries]`: an alias if the entries are basic and leave an axis or have an ellipsis, else a new cell.
+  Handle index(const std::vector<Index>& entries) const;
+  /// The alias that `rearrange` describes, if there is one: it must be composed of functions that give views, such as
+  /// `reshape` and `flip`. It is called on a stand-in with this shape and another dtype.
+  std::optional<Handle> view(const Function& rearrange) const;
+  /// An alias that refuses writes.
+  Handle read_only() const;
+  /// False for a broadcast view too.
+  bool is_writable() const;
+
+  /// `x[entries] = value`. Throws ValueError unless the handle is writable.
+  void set(const std::vector<Index>& entries, const Operand& value) const;
+  /// `x[...] = change(x)` as one atomic step. `change` must use no handle.
+  void update(const Function& change) const;
+
+  /// Evaluates the value, and lends its memory to another library; see `SharedMemory`.
+  SharedMemory share(const ShareOptions& options = {}) const;
+
+ private:
+  struct Cell;
+  struct View;
+
+  Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view);
+
+  std::shared_ptr<Cell> cell_;
+  /// Null for the whole of a writable base.
+  std::shared_ptr<const View> view_;
+};
+
+}  // namespace tenure

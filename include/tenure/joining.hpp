@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+// Functions that build a tensor from pieces or from repeats.
+
+struct ConcatOptions {
+  /// With none, the tensors are flattened first.
+  std::optional<std::int64_t> axis = 0;
+};
+
+Tensor concat(const std::vector<Tensor>& arrays, const ConcatOptions& options = {});
+
+struct StackOptions {
+  std::int64_t axis = 0;
+};
+
+Tensor stack(const std::vector<Tensor>& arrays, const StackOptions& options = {});
+/// Views of the slices along an axis.
+std::vector<Tensor> unstack(const Tensor& x, const StackOptions& options = {});
+
+struct RollOptions {
+  /// By default the flattened tensor is rolled.
+  Axes axis = {};
+};
+
+/// `shift` has one entry, or one for each axis.
+Tensor roll(const Tensor& x, const Shape& shift, const RollOptions& options = {});
+Tensor tile(const Tensor& x, const Shape& repetitions);
+
+struct RepeatOptions {
+  /// By default the tensor is flattened.
+  std::optional<std::int64_t> axis = std::nullopt;
+};
+
+/// `repeats` is one count, or a tensor with one for each slice; then the call waits for their sum.
+Tensor repeat(const Tensor& x, const Operand& repeats, const RepeatOptions& options = {});
+
+struct PadOptions {
+  /// "constant", "edge", "reflect", "symmetric" or "wrap".
+  std::string mode = "constant";
+  /// What goes before and after: one pair, or one for each axis. By default zeros.
+  std::vector<std::pair<Scalar, Scalar>> constant_values = {};
+};
+
+/// `pad_width` counts the elements before and after: one pair, or one for each axis.
+Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& pad_width,
+           const PadOptions& options = {});
+
+}  // namespace tenure

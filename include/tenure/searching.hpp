@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+struct SearchOptions {
+  /// "left" or "right".
+  std::string side = "left";
+  /// The indices that sort the haystack.
+  std::optional<Tensor> sorter = std::nullopt;
+};
+
+/// Where each needle would go in a sorted tensor of one axis.
+Tensor searchsorted(const Tensor& haystack, const Operand& needles, const SearchOptions& options = {});
+
+struct IsinOptions {
+  bool invert = false;
+};
+
+/// Whether each of `elements` equals one of `candidates`.
+Tensor isin(const Operand& elements, const Operand& candidates, const IsinOptions& options = {});
+
+struct UniqueResult {
+  /// Sorted. Each NaN is a value of its own.
+  Tensor values;
+  /// The row-major position of each value's first occurrence.
+  Tensor indices;
+  /// With the shape of the input: each element's place in `values`.
+  Tensor inverse_indices;
+  Tensor counts;
+};
+
+/// Waits for the number of values. The members are lazy, so one that is never read costs nothing more.
+UniqueResult unique_all(const Tensor& x);
+Tensor unique_values(const Tensor& x);
+
+}  // namespace tenure

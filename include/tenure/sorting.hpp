@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tenure/tensor.hpp"
+
+namespace tenure {
+
+// Sorting is stable. NaN goes last, also in descending order, and the two zeros are equal. Complex numbers are ordered
+// by their real parts, then by their imaginary parts.
+
+struct SortOptions {
+  std::int64_t axis = -1;
+  bool descending = false;
+};
+
+Tensor sort(const Tensor& x, const SortOptions& options = {});
+Tensor argsort(const Tensor& x, const SortOptions& options = {});
+
+struct TopkOptions {
+  std::int64_t axis = -1;
+  bool largest = true;
+};
+
+struct TopkResult {
+  Tensor values;
+  Tensor indices;
+};
+
+/// The first `k` elements in sorted order, without sorting the rest. Not for complex tensors.
+TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options = {});
+
+}  // namespace tenure

@@ -1,0 +1,19 @@
+#pragma once
+
+namespace tenure {
+
+/// How an interpreter that embeds Tenure stays responsive. The hooks run on the thread that called Tenure.
+struct WaitHooks {
+  /// Called before the thread may block or compute for long, and before it takes any lock that is held for long: the
+  /// place to release the interpreter's own lock. The result is passed to the other two. These pairs do not nest.
+  void* (*begin)() = nullptr;
+  void (*end)(void* state) = nullptr;
+  /// Called between those about 20 times a second. What it throws ends the wait and reaches the caller; the tensors
+  /// keep their values, and can be evaluated again. If it evaluates a tensor itself, that is an Error.
+  void (*poll)(void* state) = nullptr;
+};
+
+/// Call this once, before any thread uses Tenure.
+void set_wait_hooks(const WaitHooks& hooks);
+
+}  // namespace tenure
