@@ -93,6 +93,7 @@ Number read_number(const Tensor& tensor) {
     case DTypeKind::Signed: return Integer{astype(tensor, int64).item<std::int64_t>()};
     case DTypeKind::Unsigned: return Integer{astype(tensor, uint64).item<std::uint64_t>()};
     case DTypeKind::Float: return astype(tensor, float64).item<double>();
+    case DTypeKind::Complex: fail<TypeError>("a complex tensor cannot be read as a real number");
   }
   broken("every dtype can be read as a number");
 }

@@ -63,7 +63,8 @@ auto run_code(const program::Code& code, std::string_view text, Program::Inputs 
 std::string scalar_text(const Scalar& scalar) {
   if (const bool* truth = std::get_if<bool>(&scalar.value())) return *truth ? "True" : "False";
   if (const double* real = std::get_if<double>(&scalar.value())) return io::format_float(*real);
-  return std::visit([](auto integer) { return formatted("{}", integer); }, scalar.value());
+  if (const auto* integer = std::get_if<std::int64_t>(&scalar.value())) return formatted("{}", *integer);
+  return formatted("{}", std::get<std::uint64_t>(scalar.value()));
 }
 
 }  // namespace
