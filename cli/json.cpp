@@ -4,9 +4,11 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <complex>
 #include <nlohmann/json.hpp>
 
 #include "output.hpp"
+#include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 
 namespace tenure::cli {
@@ -69,6 +71,16 @@ class ValuePrinter {
     if (text.find_first_of(".e") == std::string_view::npos) write(".0");
   }
 
+  void write_number(ComplexElement auto number) { write_number(Scalar::Complex{number.real(), number.imag()}); }
+
+  void write_number(Scalar::Complex number) {
+    write("[");
+    write_number(number.real);
+    write(",");
+    write_number(number.imag);
+    write("]");
+  }
+
   void write_number(std::integral auto integer) { write(digits(integer)); }
 
   std::string_view digits(auto number) {
@@ -108,6 +120,10 @@ class ValuePrinter {
       case uint16: return write_elements<std::uint16_t>(tensor);
       case uint32: return write_elements<std::uint32_t>(tensor);
       case uint64: return write_elements<std::uint64_t>(tensor);
+      case float16:
+      case bfloat16: return write_elements<float>(astype(tensor, float32));
+      case complex64: return write_elements<std::complex<float>>(tensor);
+      case complex128: return write_elements<std::complex<double>>(tensor);
       case float32: return write_elements<float>(tensor);
       case float64: return write_elements<double>(tensor);
     }

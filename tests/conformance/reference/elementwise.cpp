@@ -203,7 +203,11 @@ Array where(const Array& condition, const Array& a, const Array& b) {
 }
 
 Array weak(const Scalar& scalar, DType other) {
-  const Number value = std::visit([](auto number) { return static_cast<Number>(number); }, scalar.value());
+  const auto widened = []<class T>(T number) -> Number {
+    if constexpr (std::is_arithmetic_v<T>) return static_cast<Number>(number);
+    throw std::invalid_argument("the reference has no complex numbers");
+  };
+  const Number value = std::visit(widened, scalar.value());
   if (is_floating(other)) return {other, {}, {converted(value, float64, other)}};
   if (std::holds_alternative<double>(scalar.value())) return {float64, {}, {value}};
   return {other == bool_ && !std::holds_alternative<bool>(scalar.value()) ? int64 : other, {}, {value}};
