@@ -1,5 +1,6 @@
 // Chooses a file's format: by its content when loading, by its extension when saving.
 
+#include "base/format.hpp"
 #include "io/atomic_file.hpp"
 #include "io/file.hpp"
 #include "io/npy.hpp"
@@ -36,7 +37,13 @@ Tensor load(const std::string& path, const LoadOptions& options) {
 }
 
 void save(const std::string& path, const Tensor& tensor, const SaveOptions& options) {
-  io::AtomicFile file(checked_destination(path, options));
+  io::Destination destination = checked_destination(path, options);
+  if (!io::npy_can_name(tensor.dtype())) {
+    io::fail_file("save", path,
+                  formatted(".npy has no name for {}; convert it with astype, to float32 for example",
+                            dtype_name(tensor.dtype())));
+  }
+  io::AtomicFile file(std::move(destination));
   io::write_npy(tensor, file);
   file.commit();
 }

@@ -14,18 +14,22 @@ namespace tenure::io {
 namespace {
 
 /// NumPy's code of a dtype, without the byte order: "f4".
-std::string type_code(DType dtype) {
-  const char kind = is_float(dtype) ? 'f' : is_signed(dtype) ? 'i' : is_unsigned(dtype) ? 'u' : 'b';
+std::optional<std::string> type_code(DType dtype) {
+  if (dtype == bfloat16) return std::nullopt;
+  const char kind = is_complex(dtype)    ? 'c'
+                    : is_float(dtype)    ? 'f'
+                    : is_signed(dtype)   ? 'i'
+                    : is_unsigned(dtype) ? 'u'
+                                         : 'b';
   return formatted("{}{}", kind, itemsize(dtype));
 }
 
 [[noreturn]] void reject_dtype(std::string_view descr, std::string_view code) {
   if (code.starts_with('O')) fail<FileError>("it holds an object array, which is a pickle and is never loaded");
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> meanings = {{
-      {"f2", "float16"},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> meanings = {{
       {"f12", "long double"},
       {"f16", "long double"},
-      {"c", "complex"},
+      {"c", "complex long double"},
       {"S", "strings"},
       {"U", "strings"},
       {"V", "raw bytes"},
@@ -108,7 +112,7 @@ class DictParser {
     if (descr.starts_with('>')) array_.byte_order = std::endian::big;
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     const auto dtypes = all_dtypes();
-    const auto found = std::ranges::find(dtypes, code, type_code);
+    const auto found = std::ranges::find_if(dtypes, [&](DType dtype) { return type_code(dtype) == code; });
     if (found == dtypes.end()) reject_dtype(descr, code);
     array_.dtype = *found;
   }
@@ -165,6 +169,8 @@ NpyPreamble parse_npy_preamble(std::string_view start) {
 
 NpyArray parse_npy_dict(std::string_view dict) { return DictParser(dict).parse(); }
 
+bool npy_can_name(DType dtype) { return type_code(dtype).has_value(); }
+
 std::string format_npy_header(DType dtype, const Shape& shape) {
   constexpr std::size_t header_bytes = 4096;
   constexpr std::size_t dict_size_bytes = header_bytes - npy_magic.size() - 4;
@@ -172,8 +178,8 @@ std::string format_npy_header(DType dtype, const Shape& shape) {
 
   std::string header(npy_magic);
   header += {1, 0, static_cast<char>(dict_size_bytes & 0xff), static_cast<char>(dict_size_bytes >> 8)};
-  header += formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", byte_order, type_code(dtype),
-                      to_string(shape));
+  header += formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", byte_order,
+                      type_code(dtype).value(), to_string(shape));
   ensure(header.size() < header_bytes, "the longest shape fits a .npy header");
   header.resize(header_bytes - 1, ' ');
   return header + '\n';

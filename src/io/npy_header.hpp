@@ -34,6 +34,7 @@ struct NpyArray {
 NpyPreamble parse_npy_preamble(std::string_view start);
 NpyArray parse_npy_dict(std::string_view dict);
 
+bool npy_can_name(DType dtype);
 /// Everything before the payload of a row-major array: 4096 bytes, so that the payload can be mapped.
 std::string format_npy_header(DType dtype, const Shape& shape);
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/dtype.hpp"
 #include "base/error.hpp"
 
 namespace tenure::io {
@@ -40,7 +41,7 @@ void normalize_bools(std::span<std::byte> bytes) {
 
 void PayloadSource::read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const {
   file_.read_at(start_bytes_ + offset_bytes, destination);
-  if (byte_order_ != std::endian::native) swap_byte_order(destination, itemsize(dtype_));
+  if (byte_order_ != std::endian::native) swap_byte_order(destination, itemsize(part_dtype(dtype_)));
   if (dtype_ == bool_) normalize_bools(destination);
 }
 

@@ -1,8 +1,11 @@
 #include "tenure/print.hpp"
 
+#include <array>
+#include <bit>
+#include <cstring>
 #include <ostream>
 
-#include "base/error.hpp"
+#include "base/dtype.hpp"
 #include "base/shape.hpp"
 #include "io/print_numbers.hpp"
 #include "tenure/evaluation.hpp"
@@ -25,24 +28,27 @@ AxisMask abridged_axes(const Tensor& tensor) {
   return axes;
 }
 
-/// The shown elements in row-major order. Each corner of the abridged axes is one read.
-template <class T>
-std::vector<T> read_shown(const Tensor& tensor, AxisMask abridged, std::size_t axis = 0) {
-  if (abridged >> axis == 0) return tensor.to_vector<T>();
-  if (!has_axis(abridged, axis)) return read_shown<T>(tensor, abridged, axis + 1);
+/// The bytes of the shown elements in row-major order. Each corner of the abridged axes is one read.
+std::vector<std::byte> read_shown(const Tensor& tensor, AxisMask abridged, std::size_t axis = 0) {
+  if (abridged >> axis == 0) {
+    std::vector<std::byte> bytes(byte_size(tensor.shape(), tensor.dtype()));
+    tensor.to_bytes(bytes);
+    return bytes;
+  }
+  if (!has_axis(abridged, axis)) return read_shown(tensor, abridged, axis + 1);
 
   const auto read_edge = [&](const Slice& edge) {
     std::vector<Index> entries(axis, slice());
     entries.emplace_back(edge);
-    return read_shown<T>(tensor.index(entries), abridged, axis + 1);
+    return read_shown(tensor.index(entries), abridged, axis + 1);
   };
-  const std::vector<T> head = read_edge(slice(0, edge_entries));
-  const std::vector<T> tail = read_edge(slice(-edge_entries, std::nullopt));
+  const std::vector<std::byte> head = read_edge(slice(0, edge_entries));
+  const std::vector<std::byte> tail = read_edge(slice(-edge_entries, std::nullopt));
 
   // The two edges alternate, once for each position on the axes before this one.
   const std::int64_t run_count = element_count(tensor.shape(), axis_bit(axis) - 1);
   const std::int64_t run_size = std::ssize(head) / run_count;
-  std::vector<T> values;
+  std::vector<std::byte> values;
   values.reserve(2 * head.size());
   for (std::int64_t start = 0; start < std::ssize(head); start += run_size) {
     values.insert(values.end(), head.begin() + start, head.begin() + start + run_size);
@@ -51,43 +57,45 @@ std::vector<T> read_shown(const Tensor& tensor, AxisMask abridged, std::size_t a
   return values;
 }
 
-/// The text of each shown element.
-template <class T>
-std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged) {
-  const std::vector<T> values = read_shown<T>(tensor, abridged);
-  const bool is_scalar = tensor.ndim() == 0;
-  if constexpr (std::is_floating_point_v<T>) {
-    return is_scalar ? std::vector{io::format_float(values[0])} : io::format_floats<T>(values);
-  } else {
-    std::vector<std::string> words;
-    words.reserve(values.size());
-    for (const T value : values) {
-      if constexpr (std::is_same_v<T, bool>) {
-        words.emplace_back(!value ? "False" : is_scalar ? "True" : " True");
-      } else {
-        words.push_back(std::to_string(value));
-      }
-    }
-    io::pad_to_one_width(words);
-    return words;
-  }
+/// Each element, or for a complex dtype each part.
+std::vector<Bits> split_into_parts(const std::vector<std::byte>& bytes, DType dtype) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::size_t part_bytes = itemsize(part_dtype(dtype));
+  std::vector<Bits> parts(bytes.size() / part_bytes);
+  for (std::size_t part = 0; part < parts.size(); ++part)
+    std::memcpy(&parts[part], &bytes[part * part_bytes], part_bytes);
+  return parts;
 }
 
+std::vector<std::string> inexact_words(const std::vector<Bits>& parts, DType dtype, bool is_scalar) {
+  const DType real = part_dtype(dtype);
+  std::array<std::vector<double>, 2> values;
+  for (std::size_t part = 0; part < parts.size(); ++part)
+    values[is_complex(dtype) ? part % 2 : 0].push_back(float_value(real, parts[part]));
+  const auto& [reals, imaginaries] = values;
+  if (!is_complex(dtype))
+    return is_scalar ? std::vector{io::format_float(reals[0], real)} : io::format_floats(reals, real);
+  return is_scalar ? std::vector{io::format_complex(reals[0], imaginaries[0], real)}
+                   : io::format_complexes(reals, imaginaries, real);
+}
+
+/// The text of each shown element.
 std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged) {
-  switch (tensor.dtype()) {
-    case bool_: return read_words<bool>(tensor, abridged);
-    case int8: return read_words<std::int8_t>(tensor, abridged);
-    case int16: return read_words<std::int16_t>(tensor, abridged);
-    case int32: return read_words<std::int32_t>(tensor, abridged);
-    case int64: return read_words<std::int64_t>(tensor, abridged);
-    case uint8: return read_words<std::uint8_t>(tensor, abridged);
-    case uint16: return read_words<std::uint16_t>(tensor, abridged);
-    case uint32: return read_words<std::uint32_t>(tensor, abridged);
-    case uint64: return read_words<std::uint64_t>(tensor, abridged);
-    case float32: return read_words<float>(tensor, abridged);
-    case float64: return read_words<double>(tensor, abridged);
+  const DType dtype = tensor.dtype();
+  const std::vector<Bits> parts = split_into_parts(read_shown(tensor, abridged), dtype);
+  const bool is_scalar = tensor.ndim() == 0;
+  if (is_inexact(dtype)) return inexact_words(parts, dtype, is_scalar);
+  std::vector<std::string> words;
+  words.reserve(parts.size());
+  for (const Bits bits : parts) {
+    if (dtype == bool_) {
+      words.emplace_back(bits == 0 ? "False" : is_scalar ? "True" : " True");
+    } else {
+      words.push_back(is_signed(dtype) ? std::to_string(integer_value(dtype, bits)) : std::to_string(bits));
+    }
   }
-  broken("every dtype can be printed");
+  io::pad_to_one_width(words);
+  return words;
 }
 
 /// Sets words in nested brackets, and wraps the lines.

@@ -1,21 +1,24 @@
 #pragma once
 
-#include <concepts>
 #include <span>
 #include <string>
 #include <vector>
 
-// Floating numbers as NumPy writes them with its default print options. Defined for `float` and `double`.
+#include "tenure/dtype.hpp"
+
+// Numbers as NumPy writes them with its default print options. Every value is exact in `dtype`, a real floating one.
 
 namespace tenure::io {
 
 /// A number by itself, with the fewest digits that identify it: "0.1", "3.0", "1e-05".
-template <std::floating_point T>
-std::string format_float(T value);
+std::string format_float(double value, DType dtype = float64);
+/// Likewise: "(1+0.5j)", "2j".
+std::string format_complex(double real, double imag, DType dtype = float64);
 
 /// The elements of one array: all in one notation, of one width, and with their points aligned.
-template <std::floating_point T>
-std::vector<std::string> format_floats(std::span<const T> values);
+std::vector<std::string> format_floats(std::span<const double> values, DType dtype);
+/// The real parts are aligned as one array, and the imaginary parts as another.
+std::vector<std::string> format_complexes(std::span<const double> reals, std::span<const double> imags, DType dtype);
 
 /// Right-aligns the words.
 void pad_to_one_width(std::vector<std::string>& words);
