@@ -4,6 +4,7 @@
 #include "dsl/trace.hpp"
 #include "math/arithmetic.hpp"
 #include "math/functions.hpp"
+#include "math/threefry.hpp"
 
 namespace tenure::math {
 
@@ -27,6 +28,7 @@ dsl::Value expansion(const ir::Instruction& instruction) {
     case Op::Round: return round(a);
     case Op::CopySign: return copy_sign(a, b);
     case Op::NextAfter: return next_after(a, b);
+    case Op::Threefry: return threefry(a, b);
     case Op::Exp: return exp(a);
     case Op::Log: return log(a);
     case Op::Sin: return sin(a);

@@ -1,18 +1,14 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 #include <numbers>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include "backends/cpu/backend.hpp"
-#include "dsl/trace.hpp"
-#include "kernels/lower.hpp"
+#include "internal/host_kernel.hpp"
 #include "support/accuracy.hpp"
 
 namespace tenure::test {
@@ -20,56 +16,19 @@ namespace {
 
 using ir::Op;
 
-runtime::Backend& backend() {
-  static const std::unique_ptr<runtime::Backend> instance = cpu::make_backend();
-  return *instance;
-}
-
-int widest_lanes(DType dtype) { return backend().properties().target.vector_bytes / static_cast<int>(itemsize(dtype)); }
-
-ir::Kernel lowered_kernel(Op op, ir::Type type, bool is_fused) {
-  ir::Target target = backend().properties().target;
-  target.fused_multiply_add = is_fused;
-  const ir::Kernel kernel = dsl::trace(target, {}, [&] {
-    const dsl::Array xs = dsl::Array::input(type.dtype);
-    const dsl::Array ys = dsl::Array::input(type.dtype);
-    const dsl::Array results = dsl::Array::output(type.dtype);
-    const dsl::Value first = dsl::group_id(int64) * type.lanes;
-    const dsl::Value x = xs.load_run(first, type.lanes);
-    const dsl::Value y = ys.load_run(first, type.lanes);
-    results.store(first, ir::operand_count(op) == 1 ? dsl::apply(op, {x}) : dsl::apply(op, {x, y}));
-  });
-  return kernels::lower(kernel, target);
-}
-
-template <class T>
-std::vector<double> launch(const runtime::LoadedKernel& kernel, int lanes, const std::vector<Sample>& samples) {
-  const std::size_t groups = samples.size() / static_cast<std::size_t>(lanes) + 1;
-  std::vector<T> xs(groups * static_cast<std::size_t>(lanes));
-  std::vector<T> ys(xs.size());
-  std::vector<T> results(xs.size());
-  for (std::size_t at = 0; at < samples.size(); ++at) {
-    xs[at] = static_cast<T>(samples[at].x);
-    ys[at] = static_cast<T>(samples[at].y);
-  }
-  const auto arguments = std::bit_cast<std::array<std::uint64_t, 3>>(std::array{xs.data(), ys.data(), results.data()});
-  const std::unique_ptr<runtime::Queue> queue = backend().make_queue();
-  queue->launch(kernel, static_cast<std::int64_t>(groups), arguments);
-  queue->finish();
-  results.resize(samples.size());
-  return {results.begin(), results.end()};
+HostKernel kernel_of(Op op, ir::Type type, bool is_fused) {
+  return {type, is_fused, 2, [op](const Values& x) {
+            return Values{ir::operand_count(op) == 1 ? dsl::apply(op, {x[0]}) : dsl::apply(op, {x[0], x[1]})};
+          }};
 }
 
 std::vector<double> evaluate(Op op, ir::Type type, bool is_fused, const std::vector<Sample>& samples) {
-  const ir::Kernel kernel = lowered_kernel(op, type, is_fused);
-  const auto loaded = backend().load(backend().compile(backend().emit(kernel)), kernel);
-  return (type.dtype == float32 ? launch<float> : launch<double>)(*loaded, type.lanes, samples);
-}
-
-/// TENURE_TEST_SAMPLES makes the search for the worst error longer.
-std::size_t random_count() {
-  const char* count = std::getenv("TENURE_TEST_SAMPLES");
-  return count != nullptr ? std::stoul(count) : 100'000;
+  std::vector<std::vector<double>> columns(2);
+  for (const Sample& sample : samples) {
+    columns[0].push_back(sample.x);
+    columns[1].push_back(sample.y);
+  }
+  return run_floating(kernel_of(op, type, is_fused), columns)[0];
 }
 
 struct Function {
@@ -82,7 +41,7 @@ struct Function {
 constexpr auto functions = std::to_array<Function>({
     {"exp", Op::Exp, 1.5},   {"expm1", Op::Expm1, 2},         {"log", Op::Log, 1.5},   {"log1p", Op::Log1p, 2},
     {"log2", Op::Log2, 1},   {"log10", Op::Log10, 1},         {"sin", Op::Sin, 3},     {"cos", Op::Cos, 3},
-    {"tan", Op::Tan, 3},     {"asin", Op::Asin, 2.5},           {"acos", Op::Acos, 2},   {"atan", Op::Atan, 3},
+    {"tan", Op::Tan, 3},     {"asin", Op::Asin, 2.5},         {"acos", Op::Acos, 2},   {"atan", Op::Atan, 3},
     {"atan2", Op::Atan2, 3}, {"sinh", Op::Sinh, 3},           {"cosh", Op::Cosh, 2},   {"tanh", Op::Tanh, 2},
     {"asinh", Op::Asinh, 3}, {"acosh", Op::Acosh, 3},         {"atanh", Op::Atanh, 3}, {"erf", Op::Erf, 2},
     {"erfc", Op::Erfc, 3},   {"hypot", Op::Hypot, 2},         {"pow", Op::Pow, 1.5},   {"fmod", Op::Fmod, 0},
@@ -97,7 +56,7 @@ class MathFunction : public testing::TestWithParam<std::tuple<Function, DType, b
 };
 
 TEST_P(MathFunction, IsAccurateOverItsDomain) {
-  const std::vector<Sample> samples = accuracy_samples(function.name, dtype, random_count());
+  const std::vector<Sample> samples = accuracy_samples(function.name, dtype, sample_count(100'000));
   const WorstError worst =
       worst_error(samples, evaluate(function.op, {dtype, widest_lanes(dtype)}, is_fused, samples), dtype);
   RecordProperty("worst_ulps", std::to_string(worst.ulps));
@@ -115,7 +74,7 @@ TEST_P(MathFunction, GivesEachLaneTheResultOfAScalar) {
 }
 
 TEST_P(MathFunction, NeedsNothingThatATargetMayLack) {
-  for (const ir::Instruction& instruction : lowered_kernel(function.op, {dtype}, is_fused).code) {
+  for (const ir::Instruction& instruction : lowered(kernel_of(function.op, {dtype}, is_fused)).code) {
     EXPECT_NE(ir::op_class(instruction.op), ir::OpClass::Function);
     EXPECT_NE(ir::op_class(instruction.op), ir::OpClass::Composite);
     EXPECT_TRUE(is_fused || instruction.op != Op::Fma);
@@ -198,6 +157,16 @@ TEST_P(ExactResult, RepresentablePowers) {
 
 INSTANTIATE_TEST_SUITE_P(, ExactResult, testing::Combine(testing::Values(float32, float64), testing::Bool()),
                          [](const auto& test) { return std::apply(variant_name, test.param); });
+
+// The known answers that the authors of Threefry publish with Random123.
+TEST(Threefry, GivesTheKnownAnswers) {
+  const std::vector<std::uint64_t> counters = {0, 0xffffffff'ffffffff, 0x85a308d3'243f6a88};
+  const std::vector<std::uint64_t> keys = {0, 0xffffffff'ffffffff, 0x03707344'13198a2e};
+  const std::vector<std::uint64_t> answers = {0x99ba4efe'6b200159, 0xbb002be7'1cb996fc, 0x483df7a0'c4923a9c};
+  for (const int lanes : {1, widest_lanes(uint32)}) {
+    EXPECT_EQ(run<std::uint64_t>(kernel_of(Op::Threefry, {uint64, lanes}, false), {counters, keys})[0], answers);
+  }
+}
 
 TEST(UlpError, CountsInTheBinadeOfTheExactValue) {
   const double infinity = std::numeric_limits<double>::infinity();
