@@ -47,12 +47,54 @@ Tensor matrix_transpose(const Tensor& x) {
   return permute_dims(x, axes);
 }
 
+Tensor moveaxis(const Tensor& x, const Shape& source, const Shape& destination) {
+  if (source.size() != destination.size()) {
+    fail<ValueError>("moveaxis: source {} and destination {} differ in length", to_string(source),
+                     to_string(destination));
+  }
+  const std::size_t rank = x.shape().size();
+  const AxisMask moved = resolve_axes("moveaxis", std::vector(source.begin(), source.end()), rank);
+  const AxisMask taken = resolve_axes("moveaxis", std::vector(destination.begin(), destination.end()), rank);
+  Shape axes = Shape::filled(rank, 0);
+  for (std::size_t move = 0; move < source.size(); ++move) {
+    axes[resolve_axis("moveaxis", destination[move], rank)] = source[move];
+  }
+  std::size_t place = 0;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (has_axis(moved, axis)) continue;
+    while (has_axis(taken, place)) ++place;
+    axes[place++] = static_cast<std::int64_t>(axis);
+  }
+  return permute_dims(x, axes);
+}
+
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   check_shape("broadcast_to", shape);
   if (broadcast_shapes("broadcast_to", x.shape(), shape) != shape) {
     fail<ValueError>("broadcast_to: shape {} cannot become {}", to_string(x.shape()), to_string(shape));
   }
   return ops::view(x, shape, ir::broadcast_layout(x.shape(), shape));
+}
+
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  Shape result;
+  for (const Shape& shape : shapes) {
+    check_shape("broadcast_shapes", shape);
+    result = broadcast_shapes("broadcast_shapes", result, shape);
+  }
+  return result;
+}
+
+std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays) {
+  Shape shape;
+  for (const Tensor& x : arrays) {
+    ops::check_same_device("broadcast_arrays", arrays[0], x);
+    shape = broadcast_shapes("broadcast_arrays", shape, x.shape());
+  }
+  std::vector<Tensor> views;
+  views.reserve(arrays.size());
+  for (const Tensor& x : arrays) views.push_back(broadcast_to(x, shape));
+  return views;
 }
 
 Tensor expand_dims(const Tensor& x, const Axes& axis) {
