@@ -9,11 +9,12 @@ using dsl::Value;
 
 namespace {
 
-/// Halves that are short enough to multiply exactly. A mask cannot overflow, as Veltkamp's multiplication can; the
-/// price is one more bit in a low half of float64, which costs only the last bit of the smallest partial product.
+/// Halves that are short enough to multiply exactly: rounding the high one, where that does not overflow, lets the sign
+/// of the low one stand for a bit. Veltkamp's multiplication would overflow much sooner.
 DoubleWord halves(const Value& x) {
-  const int low_bits = (FloatFormat(x.dtype()).precision + 1) / 2;
-  const Value high = bitcast(bits_of(x) & -(std::int64_t{1} << low_bits), x.dtype());
+  const std::int64_t unit = std::int64_t{1} << ((FloatFormat(x.dtype()).precision + 1) / 2);
+  const Value can_round_up = fabs(x) < finfo(x.dtype()).max / 2;
+  const Value high = bitcast(select(can_round_up, bits_of(x) + unit / 2, bits_of(x)) & -unit, x.dtype());
   return {high, x - high};
 }
 

@@ -28,7 +28,7 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 Exact exact_expm1(const Exact& z) {
   const Exact whole = std::exp(z);
-  if (!(std::abs(z) < 1)) return {whole.real() - 1, whole.imag()};
+  if (!(std::abs(z.real()) < 1)) return {whole.real() - 1, whole.imag()};
   const long double half_sine = std::sin(z.imag() / 2);
   return {std::expm1(z.real()) * std::cos(z.imag()) - 2 * half_sine * half_sine + 0, whole.imag()};
 }
