@@ -1,0 +1,256 @@
+"""Tenure and its peers behind one interface. Each is imported only by the process that times it."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from workloads import Array, Workload
+
+
+class Library:
+    """NumPy. The others override what they spell differently."""
+
+    module = "numpy"
+    device_kinds: tuple[str, ...] = ("cpu",)
+    # Whether first calls take so long that they are made ahead, beside those of the other libraries.
+    compiles_slowly = False
+
+    def __init__(self, kind: str, index: int) -> None:
+        self.kind = kind
+        self.index = index
+        self.root: Any = import_module(self.module)
+        self.xp = self.start()
+        # Plain attributes, so that the tiny workload times no wrapper.
+        self.sin, self.exp, self.sqrt = self.xp.sin, self.xp.exp, self.xp.sqrt
+
+    def start(self) -> Any:
+        """Chooses the device, and returns the namespace of array functions."""
+        return self.root
+
+    def upload(self, values: NDArray[Any]) -> Array:
+        return self.xp.array(values)
+
+    def download(self, x: Array) -> NDArray[Any]:
+        return np.asarray(x)
+
+    def function(self, workload: Workload) -> Callable[..., Array]:
+        """Starts the work for some inputs, and need not wait for it."""
+        return partial(workload.compute, self)
+
+    def wait(self, latest: Array) -> None:
+        pass
+
+    def release_memory(self) -> None:
+        pass
+
+    def launches(self) -> int | None:
+        return None
+
+    def max(self, x: Array, axis: int, keepdims: bool) -> Array:
+        return self.xp.max(x, axis=axis, keepdims=keepdims)
+
+    def sum(self, x: Array, axis: int | None = None, keepdims: bool = False) -> Array:
+        return self.xp.sum(x, axis=axis, keepdims=keepdims)
+
+    def mean(self, x: Array, axis: int) -> Array:
+        return self.xp.mean(x, axis=axis)
+
+    def argmin(self, x: Array, axis: int) -> Array:
+        return self.xp.argmin(x, axis=axis)
+
+    def cumsum(self, x: Array) -> Array:
+        return self.xp.cumsum(x)
+
+    def contiguous(self, x: Array) -> Array:
+        return self.xp.ascontiguousarray(x)
+
+    def sort(self, x: Array) -> Array:
+        return self.xp.sort(x)
+
+    def top_indices(self, x: Array, k: int) -> Array:
+        unordered = self.xp.argpartition(x, x.shape[1] - k, axis=1)[:, -k:]
+        order = self.xp.argsort(-self.xp.take_along_axis(x, unordered, axis=1), axis=1)
+        return self.xp.take_along_axis(unordered, order, axis=1)
+
+    def scatter_add(self, x: Array, indices: Array, updates: Array) -> Array:
+        result = x.copy()
+        self.xp.add.at(result, indices, updates)
+        return result
+
+    def set_row(self, x: Array, position: int, row: Array) -> Array:
+        x[position] = row
+        return x
+
+
+class Tenure(Library):
+    module = "tenure"
+    device_kinds = ("cpu", "cuda")
+
+    def start(self) -> Any:
+        self.device = "cpu" if self.kind == "cpu" else f"{self.kind}:{self.index}"
+        return self.root
+
+    def upload(self, values: NDArray[Any]) -> Array:
+        return self.xp.asarray(values, device=self.device)
+
+    def function(self, workload: Workload) -> Callable[..., Array]:
+        compute, evaluate = workload.compute, self.xp.eval
+
+        def call(*inputs: Array) -> Array:
+            result = compute(self, *inputs)
+            evaluate(result)
+            return result
+
+        return call
+
+    def wait(self, latest: Array) -> None:
+        self.xp.synchronize(self.device)
+
+    def launches(self) -> int | None:
+        return int(self.xp.stats(self.device)["launches"])
+
+    def cumsum(self, x: Array) -> Array:
+        return self.xp.cumulative_sum(x)
+
+    def contiguous(self, x: Array) -> Array:
+        return self.xp.contiguous(x)
+
+    def top_indices(self, x: Array, k: int) -> Array:
+        return self.xp.topk(x, k, axis=1)[1]
+
+    def scatter_add(self, x: Array, indices: Array, updates: Array) -> Array:
+        return self.xp.scatter_add(x, indices, updates)
+
+
+class CuPy(Library):
+    module = "cupy"
+    device_kinds = ("cuda",)
+    compiles_slowly = True
+
+    def start(self) -> Any:
+        self.root.cuda.Device(self.index).use()
+        return self.root
+
+    def download(self, x: Array) -> NDArray[Any]:
+        return np.asarray(self.xp.asnumpy(x))
+
+    def wait(self, latest: Array) -> None:
+        self.xp.cuda.Device(self.index).synchronize()
+
+    def release_memory(self) -> None:
+        self.xp.get_default_memory_pool().free_all_blocks()
+
+
+class Torch(Library):
+    module = "torch"
+    device_kinds = ("cpu", "cuda")
+
+    def start(self) -> Any:
+        self.root.set_float32_matmul_precision("highest")
+        if self.kind == "cuda":
+            self.root.cuda.set_device(self.index)
+        return self.root
+
+    def upload(self, values: NDArray[Any]) -> Array:
+        return self.xp.from_numpy(values).to(self.kind, copy=True)
+
+    def download(self, x: Array) -> NDArray[Any]:
+        return np.asarray(x.cpu().numpy())
+
+    def wait(self, latest: Array) -> None:
+        if self.kind == "cuda":
+            self.xp.cuda.synchronize()
+
+    def release_memory(self) -> None:
+        if self.kind == "cuda":
+            self.xp.cuda.empty_cache()
+
+    def max(self, x: Array, axis: int, keepdims: bool) -> Array:
+        return x.amax(dim=axis, keepdim=keepdims)
+
+    def sum(self, x: Array, axis: int | None = None, keepdims: bool = False) -> Array:
+        return x.sum() if axis is None else x.sum(dim=axis, keepdim=keepdims)
+
+    def mean(self, x: Array, axis: int) -> Array:
+        return x.mean(dim=axis)
+
+    def argmin(self, x: Array, axis: int) -> Array:
+        return x.argmin(dim=axis)
+
+    def cumsum(self, x: Array) -> Array:
+        return x.cumsum(dim=0)
+
+    def contiguous(self, x: Array) -> Array:
+        return x.contiguous()
+
+    def sort(self, x: Array) -> Array:
+        return x.sort()[0]
+
+    def top_indices(self, x: Array, k: int) -> Array:
+        return x.topk(k, dim=1)[1]
+
+    def scatter_add(self, x: Array, indices: Array, updates: Array) -> Array:
+        return x.index_add(0, indices, updates)
+
+
+class TorchCompiled(Torch):
+    compiles_slowly = True
+
+    def function(self, workload: Workload) -> Callable[..., Array]:
+        return partial(self.xp.compile(workload.compute, dynamic=False), self)
+
+
+class Jax(Library):
+    module = "jax"
+    device_kinds = ("cpu", "cuda")
+    compiles_slowly = True
+
+    def __init__(self, kind: str, index: int) -> None:
+        # By default it takes most of the GPU's memory, which the other libraries need too.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        os.environ["JAX_PLATFORMS"] = kind
+        super().__init__(kind, index)
+
+    def start(self) -> Any:
+        self.root.config.update("jax_default_matmul_precision", "highest")
+        self.device = self.root.devices()[self.index]
+        return import_module("jax.numpy")
+
+    def upload(self, values: NDArray[Any]) -> Array:
+        # On the CPU it may keep using the memory that it is given.
+        return self.root.device_put(np.array(values) if self.kind == "cpu" else values, self.device)
+
+    def function(self, workload: Workload) -> Callable[..., Array]:
+        call = super().function(workload)
+        if not workload.shape_depends_on_data:
+            call = self.root.jit(call, donate_argnums=(0,) if workload.in_place else ())
+        return call
+
+    def wait(self, latest: Array) -> None:
+        self.root.block_until_ready(latest)
+
+    def contiguous(self, x: Array) -> Array:
+        return x
+
+    def top_indices(self, x: Array, k: int) -> Array:
+        return self.root.lax.top_k(x, k)[1]
+
+    def scatter_add(self, x: Array, indices: Array, updates: Array) -> Array:
+        return x.at[indices].add(updates)
+
+    def set_row(self, x: Array, position: int, row: Array) -> Array:
+        return x.at[position].set(row)
+
+
+LIBRARIES: dict[str, type[Library]] = {
+    "tenure": Tenure,
+    "numpy": Library,
+    "torch": Torch,
+    "torch.compile": TorchCompiled,
+    "jax.jit": Jax,
+    "cupy": CuPy,
+}

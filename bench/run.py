@@ -1,0 +1,152 @@
+"""Times Tenure beside the peers that are installed, after checking each result against NumPy in float64."""
+
+import argparse
+import math
+import re
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from data import Expected, dtype_of, expected_result, write_inputs
+from libraries import LIBRARIES
+from timing import copy_bandwidth
+from worker import Failure, Measurement, Setup, Worker
+from workloads import SIZES, Workload, workloads
+
+
+def parse_arguments() -> argparse.Namespace:
+    names, peers = list(workloads(SIZES["cpu"])), [name for name in LIBRARIES if name != "tenure"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"by default all: {', '.join(names)}")
+    parser.add_argument("--device", help="cpu, cuda or cuda:N; by default Tenure's default device")
+    parser.add_argument("--peers", help=f"'none', or some of {','.join(peers)}; by default all that are installed")
+    parser.add_argument("--sizes", choices=list(SIZES), help="by default those of the device")
+    parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one answer of a library")
+    arguments = parser.parse_args()
+
+    if find_spec("tenure") is None:
+        parser.error("the tenure package is not installed; `make bench` installs it")
+    device = arguments.device or str(import_module("tenure").empty(()).device)
+    if not (parts := re.fullmatch(r"(cpu|cuda)(?::(\d+))?", device)):
+        parser.error(f"the device must be cpu, cuda or cuda:N, not '{device}'")
+    arguments.device, arguments.kind, arguments.index = device, parts[1], int(parts[2] or 0)
+    arguments.sizes = arguments.sizes or ("cpu" if arguments.kind == "cpu" else "gpu")
+
+    possible = [name for name in peers if arguments.kind in LIBRARIES[name].device_kinds]
+    if arguments.peers is None:
+        arguments.peers = [name for name in possible if find_spec(LIBRARIES[name].module)]
+    else:
+        arguments.peers = [] if arguments.peers == "none" else list(dict.fromkeys(arguments.peers.split(",")))
+    for what, chosen, known in (("workload", arguments.workloads, names), ("peer", arguments.peers, possible)):
+        for name in chosen:
+            if name not in known:
+                parser.error(f"there is no {what} '{name}' on {device}; there are {', '.join(known)}")
+    arguments.workloads = arguments.workloads or names
+    return arguments
+
+
+def ready_workers(workers: list[Worker]) -> list[Worker]:
+    ready = []
+    for worker in workers:
+        version = worker.version()
+        if isinstance(version, Failure):
+            print(f"{worker.name} did not start: {version.reason}")
+        else:
+            print(worker.name, version)
+            ready.append(worker)
+    return ready
+
+
+def measured_bandwidth(setup: Setup) -> float | None:
+    try:
+        bandwidth = copy_bandwidth(setup.kind, setup.index)
+    except OSError as error:
+        print(f"copy bandwidth: unknown: {error}")
+        return None
+    print(f"copy bandwidth: {bandwidth / 1e9:.1f} GB/s")
+    return bandwidth
+
+
+def floor_seconds(workload: Workload, expected: Expected, bandwidth: float | None) -> float | None:
+    if workload.reads == 0 or bandwidth is None:
+        return None
+    read_bytes = sum(math.prod(wanted.shape) * dtype_of(wanted).itemsize for wanted in workload.inputs)
+    written_bytes = math.prod(expected.shape) * (8 if expected.values.dtype.kind == "i" else 4)
+    return (workload.reads * read_bytes + written_bytes) / bandwidth
+
+
+def print_row(name: str, own: list[str], peers: list[str]) -> None:
+    cells = [name.ljust(11), *(cell.rjust(9) for cell in own), *(cell.rjust(18) for cell in peers)]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.{max(0, -math.floor(math.log10(seconds)) - 1)}f}"
+
+
+def own_cells(own: Measurement | Failure, floor: float | None) -> list[str]:
+    if isinstance(own, Failure):
+        return ["failed", "", "", ""]
+    over_floor = f"{own.seconds / floor:.2f}" if floor else ""
+    return [milliseconds(own.seconds), over_floor, str(own.launches), milliseconds(own.first_seconds)]
+
+
+def peer_cell(peer: Measurement | Failure, own: Measurement | Failure) -> str:
+    if isinstance(peer, Failure):
+        return "failed"
+    return milliseconds(peer.seconds) + ("" if isinstance(own, Failure) else f" ({peer.seconds / own.seconds:.2f}x)")
+
+
+def compare(arguments: argparse.Namespace, cleanup: ExitStack) -> bool:
+    """Whether Tenure gave every result."""
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    setup = Setup(arguments.kind, arguments.index, arguments.sizes, folder)
+    chosen = {name: workloads(SIZES[setup.sizes])[name] for name in arguments.workloads}
+    print(f"device {arguments.device}, {setup.sizes} sizes", flush=True)
+    for workload in chosen.values():
+        write_inputs(folder, workload)
+
+    # Imports, slow compilers and the oracle run side by side. From then on only one process works at a time.
+    workers = []
+    for name in ["tenure", *arguments.peers]:
+        workers.append(Worker(name, setup, list(chosen), arguments.timeout))
+        cleanup.callback(workers[-1].close)
+    with ThreadPoolExecutor(2 if setup.kind == "cpu" else 4) as threads:
+        expected = dict(zip(chosen, threads.map(partial(expected_result, folder), chosen.values()), strict=True))
+    tenure, peers = workers[0], ready_workers(workers)
+    if tenure not in peers:
+        return False
+    peers.remove(tenure)
+    bandwidth = measured_bandwidth(setup)
+
+    print("\nMilliseconds. In brackets, the peer's time over Tenure's.\n")
+    print_row("workload", ["tenure", "x floor", "launches", "1st call"], [peer.name for peer in peers])
+    print_row("---", ["---:"] * 4, ["---:"] * len(peers))
+    failures = []
+    for name, workload in chosen.items():
+        own, *others = results = [worker.measure(name, expected[name]) for worker in [tenure, *peers]]
+        floor = floor_seconds(workload, expected[name], bandwidth)
+        print_row(name, own_cells(own, floor), [peer_cell(other, own) for other in others])
+        for worker, result in zip([tenure, *peers], results, strict=True):
+            if isinstance(result, Failure):
+                failures.append(worker.name)
+                print(f"{worker.name} failed on {name}: {result.reason}", file=sys.stderr, flush=True)
+    return "tenure" not in failures
+
+
+def main() -> int:
+    arguments, began = parse_arguments(), time.perf_counter()
+    with ExitStack() as cleanup:
+        succeeded = compare(arguments, cleanup)
+    print(f"\nThe run took {time.perf_counter() - began:.0f} s.")
+    return 0 if succeeded else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
