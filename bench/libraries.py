@@ -201,7 +201,9 @@ class TorchCompiled(Torch):
     compiles_slowly = True
 
     def function(self, workload: Workload) -> Callable[..., Array]:
-        return partial(self.xp.compile(workload.compute, dynamic=False), self)
+        # Without `fullgraph` it would quietly run eagerly what it cannot trace.
+        whole = not workload.shape_depends_on_data
+        return partial(self.xp.compile(workload.compute, dynamic=False, fullgraph=whole), self)
 
 
 class Jax(Library):
