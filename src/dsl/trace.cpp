@@ -86,6 +86,14 @@ void Array::store(const Value& index, const Value& value, const Value& mask) con
   }
 }
 
+void Array::combine(Op op, const Value& index, const Value& value, const Value& mask) const {
+  for (int lane = 0; lane < index.lanes(); ++lane) {
+    if_then(extract(mask, lane), [&] {
+      emit(op, {dtype_}, {traced_index(extract(index, lane)), extract(value, lane).as({dtype_})}, memory_);
+    });
+  }
+}
+
 Variable::Variable(const Value& initial)
     : variable_(emit(Op::Variable, {initial.dtype(), initial.lanes()}, {initial})) {}
 

@@ -34,6 +34,8 @@ class Array {
   Value load_run(const Value& index, int lanes, const Value& mask = true) const;
   /// With a scalar index, the lanes of `value` go to consecutive elements.
   void store(const Value& index, const Value& value, const Value& mask = true) const;
+  /// Op::AtomicAdd or Op::AtomicMax, for each lane of `index`.
+  void combine(ir::Op op, const Value& index, const Value& value, const Value& mask = true) const;
 
  private:
   Array(ir::Space space, DType dtype, std::int64_t element_count);

@@ -14,12 +14,12 @@ namespace {
 bool both_integers(const Value& a, const Value& b) { return a.integer() != nullptr && b.integer() != nullptr; }
 
 /// Identities such as `x + 0` are not exact for floats.
-bool is_exact(const Value& x) { return x.is_literal() ? x.integer() != nullptr : !is_float(x.dtype()); }
+bool is_exact(const Value& x) { return x.is_literal() ? x.integer() != nullptr : !is_inexact(x.dtype()); }
 
 bool is_condition(const Value& x) { return x.is_literal() || x.dtype() == bool_; }
 
 Value exchange_items(Op op, const Value& x, int distance) {
-  const Value wide = itemsize(x.dtype()) < 4 ? convert(x, int32) : x;
+  const Value wide = itemsize(x.dtype()) < 4 ? convert(x, is_half(x.dtype()) ? float32 : int32) : x;
   return convert(emit(op, {wide.dtype()}, {wide}, static_cast<std::uint64_t>(distance)), x.dtype());
 }
 

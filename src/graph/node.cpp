@@ -64,7 +64,7 @@ bool Node::is_expansion() const {
 std::int64_t Node::own_weight() const {
   if (buffer) return buffer_weight;
   // A view becomes an access, whose address and strides are arguments.
-  return is_view() ? 2 + static_cast<std::int64_t>(shape().size()) : std::max(1, kernels::op_cost(operation.op));
+  return is_view() ? 2 + static_cast<std::int64_t>(shape().size()) : std::max(1, kernels::op_cost(operation.op, dtype()));
 }
 
 void Node::set_buffer(std::shared_ptr<const runtime::Buffer> evaluated) {

@@ -31,7 +31,7 @@ class Verifier {
     const int count = operand_count(instruction.op);
     for (int position = 0; position < static_cast<int>(instruction.operands.size()); ++position) {
       const ValueId operand = instruction.operands[static_cast<std::size_t>(position)];
-      const bool is_mask = op_class(instruction.op) == OpClass::Memory && position == count - 1;
+      const bool is_mask = (instruction.op == Op::Load || instruction.op == Op::Store) && position == count - 1;
       if (operand == no_value) {
         require(position >= count || is_mask, "an operand is missing");
         continue;
@@ -97,7 +97,8 @@ class Verifier {
     require(memory.dtype == instruction.type.dtype, "the memory has another dtype");
     const Type index = type_of(0);
     require((index.dtype == int32 || index.dtype == int64) && (index.lanes == 1 || index.lanes == lanes), "bad index");
-    const bool is_store = instruction.op == Op::Store;
+    require(!is_atomic(instruction.op) || (lanes == 1 && itemsize(memory.dtype) >= 4), "bad atomic");
+    const bool is_store = instruction.op != Op::Load;
     const std::size_t mask = is_store ? 2 : 1;
     if (instruction.operands[mask] != no_value) {
       require(type_of(mask) == Type{bool_, lanes} || type_of(mask) == Type{bool_, 1}, "bad mask");

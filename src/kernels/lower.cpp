@@ -2,11 +2,13 @@
 
 #include "ir/passes.hpp"
 #include "math/expand.hpp"
+#include "math/represent.hpp"
 
 namespace tenure::kernels {
 
 ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   ir::verify(kernel);
+  kernel = math::represent(kernel, target);
   // Before the expansion, so that each lane takes the slow path of a function on its own.
   if (target.vector_bytes == 0) kernel = ir::scalarize(kernel);
   kernel = ir::simplify(math::expand(ir::simplify(kernel), target));

@@ -93,6 +93,10 @@ Value Point::evaluate(ExprId id) {
     case ExprKind::Gather:
       return frame_->access(expr.source).array.value().load(operand(0), operand(0).lanes() > 1 ? mask_ : valid_);
     case ExprKind::Apply:
+      if (expr.op == ir::Op::Complex) {
+        const ir::Type part{operand(0).dtype(), std::max(operand(0).lanes(), operand(1).lanes())};
+        return dsl::emit(expr.op, {expr.dtype, part.lanes}, {operand(0).as(part), operand(1).as(part)});
+      }
       if (ir::is_conversion(expr.op)) return dsl::emit(expr.op, {expr.dtype, operand(0).lanes()}, {operand(0)});
       if (expr.operands.size() == 1) return dsl::apply(expr.op, {operand(0)});
       if (expr.operands.size() == 2) return dsl::apply(expr.op, {operand(0), operand(1)});

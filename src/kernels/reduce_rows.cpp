@@ -61,7 +61,7 @@ class KeptValues {
   static bool is_costly_row_value(const Frame& frame, ExprId id) {
     const Region& region = frame.region();
     const Expr& expr = region.exprs[id];
-    return expr.kind == ExprKind::Apply && op_cost(expr.op) >= op_cost(ir::Op::Exp) &&
+    return expr.kind == ExprKind::Apply && op_cost(expr.op, expr.dtype) >= op_cost(ir::Op::Exp, float32) &&
            (frame.varying(id) & region.mask_of(AxisRole::Row)) != 0 &&
            (frame.varying(id) & region.mask_of(AxisRole::Nested)) == 0;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/dtype.hpp"
 #include "base/format.hpp"
 
 namespace tenure::kernels {
@@ -112,9 +113,12 @@ const Expr* find_scan(const Region& region) {
   return scan == region.exprs.end() ? nullptr : &*scan;
 }
 
-int op_cost(ir::Op op) {
+int op_cost(ir::Op op, DType dtype) {
   using ir::Op;
   if (op == Op::Copy) return 0;
+  if (is_complex(dtype) && op_cost(op, float32) > 1) return op == Op::Div ? 20 : 70;
+  if (op == Op::Threefry) return 30;
+  if (op == Op::Modulus) return 10;
   if (op == Op::Div || op == Op::Sqrt) return 3;
   if (op == Op::Pow || op == Op::IntegerPow || op == Op::FloorDivide || op == Op::Remainder) return 20;
   return ir::op_class(op) == ir::OpClass::Function ? 10 : 1;
@@ -122,7 +126,7 @@ int op_cost(ir::Op op) {
 
 int body_cost(const Region& region) {
   int cost = 0;
-  for (const Expr& expr : region.exprs) cost += expr.kind == ExprKind::Apply ? op_cost(expr.op) : 1;
+  for (const Expr& expr : region.exprs) cost += expr.kind == ExprKind::Apply ? op_cost(expr.op, expr.dtype) : 1;
   return cost;
 }
 

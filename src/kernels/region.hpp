@@ -139,8 +139,8 @@ std::vector<Output> outer_outputs(const Region& region);
 /// Null if the region is no scan.
 const Expr* find_scan(const Region& region);
 
-/// A rough price of an op, in additions.
-int op_cost(ir::Op op);
+/// A rough price of an op with a result of this dtype, in additions.
+int op_cost(ir::Op op, DType dtype);
 /// The same for all expressions, each counted once: a measure of the code's size too.
 int body_cost(const Region& region);
 

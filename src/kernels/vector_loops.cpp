@@ -33,7 +33,7 @@ void tune_vectors(Launch& launch, const ir::Target& target, std::size_t axis) {
   for (const Expr& expr : region.exprs) {
     // The result of a reduction along the lanes is not a vector.
     const bool is_folded = expr.reduces_row() && region.axes[axis].role == AxisRole::Row;
-    if (!is_folded) widest_bytes = std::max(widest_bytes, itemsize(expr.dtype));
+    if (!is_folded) widest_bytes = std::max(widest_bytes, itemsize(computed_as(part_dtype(expr.dtype))));
   }
   // Narrow elements are gathered one lane at a time, so more lanes would only make more code.
   for (const Access& access : region.accesses) {

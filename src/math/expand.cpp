@@ -4,6 +4,7 @@
 #include "dsl/trace.hpp"
 #include "math/arithmetic.hpp"
 #include "math/functions.hpp"
+#include "math/half.hpp"
 #include "math/threefry.hpp"
 
 namespace tenure::math {
@@ -53,6 +54,8 @@ dsl::Value expansion(const ir::Instruction& instruction) {
     case Op::Hypot: return hypot(a, b);
     case Op::Pow: return pow(a, b);
     case Op::Fmod: return fmod(a, b);
+    case Op::HalfToFloat: return float16_to_float(a);
+    case Op::FloatToHalf: return float_to_float16(a);
     default: broken(formatted("{} has no expansion", ir::op_name(instruction.op)));
   }
 }

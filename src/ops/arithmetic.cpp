@@ -21,7 +21,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 DType without_bool(DType dtype) { return dtype == bool_ ? int8 : dtype; }
 
 Tensor rounding(std::string_view name, Op op, const Tensor& x) {
-  return is_float(x.dtype()) ? unary(name, op, x, x.dtype()) : x;
+  return is_inexact(x.dtype()) ? unary(name, op, x, x.dtype()) : x;
 }
 
 Tensor power_by_squaring(Tensor base, std::int64_t exponent) {
@@ -35,15 +35,33 @@ Tensor power_by_squaring(Tensor base, std::int64_t exponent) {
 
 /// The exponents that count as structure. Longer chains of floating products would lose too many digits.
 std::optional<Tensor> simple_power(const Tensor& base, double exponent) {
-  const double largest = is_float(base.dtype()) ? 4 : 16;
+  // Each product of 16-bit floats would be rounded.
+  if (is_half(base.dtype())) {
+    const std::optional<Tensor> wide = simple_power(astype(base, float32), exponent);
+    return wide ? std::optional(astype(*wide, base.dtype())) : std::nullopt;
+  }
+  const double largest = is_inexact(base.dtype()) ? 4 : 16;
   if (exponent >= 0 && exponent <= largest && exponent == std::floor(exponent)) {
     return power_by_squaring(base, static_cast<std::int64_t>(exponent));
   }
   if (exponent == -1) return 1 / base;
   if (std::abs(exponent) != 0.5) return std::nullopt;
+  if (is_complex(base.dtype())) return exponent > 0 ? sqrt(base) : 1 / sqrt(base);
   // Unlike a square root, a power of minus zero or minus infinity is positive.
   const Tensor root = where(base == -infinity, infinity, abs(sqrt(base)));
   return exponent > 0 ? root : 1 / root;
+}
+
+Tensor complex_sign(const Tensor& z) {
+  // Scaled so that the modulus neither overflows nor is subnormal. Beside an infinite part, a finite one counts as 0.
+  const Tensor larger = maximum(abs(real(z)), abs(imag(z)));
+  const auto scaled = [&](const Tensor& part) {
+    return where(isinf(larger) & (abs(real(z)) != abs(imag(z))) & isinf(part), sign(part), part / larger);
+  };
+  const Tensor x = scaled(real(z));
+  const Tensor y = scaled(imag(z));
+  const Tensor modulus = sqrt(x * x + y * y);
+  return where(larger == 0, 0, complex_from_parts(x / modulus, y / modulus));
 }
 
 /// One side of `clip`. A number past that end of an integer dtype's range bounds nothing.
@@ -72,7 +90,7 @@ Tensor subtract(const Operand& a, const Operand& b) { return binary("subtract", 
 
 Tensor divide(const Operand& a, const Operand& b) {
   const DType dtype = promote(a, b);
-  return binary("divide", Op::Div, a, b, is_float(dtype) ? dtype : float64);
+  return binary("divide", Op::Div, a, b, is_inexact(dtype) ? dtype : float64);
 }
 
 Tensor floor_divide(const Operand& a, const Operand& b) {
@@ -85,14 +103,14 @@ Tensor remainder(const Operand& a, const Operand& b) {
 
 Tensor pow(const Operand& a, const Operand& b) {
   const DType dtype = without_bool(promote(a, b));
-  if (a.tensor() != nullptr && b.scalar() != nullptr) {
+  if (a.tensor() != nullptr && b.scalar() != nullptr && ops::imaginary_part(*b.scalar()) == 0) {
     const double exponent = ops::to_double(*b.scalar());
-    if (exponent < 0 && !is_float(dtype)) {
+    if (exponent < 0 && !is_inexact(dtype)) {
       fail<ValueError>("pow: an integer to a negative power is no integer: {} ** {}", dtype_name(dtype), exponent);
     }
     if (std::optional<Tensor> result = simple_power(astype(*a.tensor(), dtype), exponent)) return *result;
   }
-  return binary("pow", is_float(dtype) ? Op::Pow : Op::IntegerPow, a, b, dtype);
+  return binary("pow", is_inexact(dtype) ? Op::Pow : Op::IntegerPow, a, b, dtype);
 }
 
 Tensor minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::Minimum, a, b, promote(a, b)); }
@@ -111,18 +129,20 @@ Tensor positive(const Tensor& x) {
 }
 
 Tensor abs(const Tensor& x) {
+  if (is_complex(x.dtype())) return ops::elementwise(Op::Modulus, part_dtype(x.dtype()), x.shape(), {ops::node_of(x)});
   return is_float(x.dtype()) || is_signed(x.dtype()) ? unary("abs", Op::Abs, x, x.dtype()) : x;
 }
 Tensor square(const Tensor& x) { return binary("square", Op::Mul, x, x, without_bool(x.dtype())); }
 
 Tensor sign(const Tensor& x) {
   if (x.dtype() == bool_) fail<TypeError>("sign: not defined for bool");
+  if (is_complex(x.dtype())) return complex_sign(x);
   const Tensor unit = astype(x > 0, x.dtype()) - astype(x < 0, x.dtype());
   return is_float(x.dtype()) ? where(isnan(x), x, unit) : unit;
 }
 
 Tensor reciprocal(const Tensor& x) {
-  if (is_float(x.dtype())) return 1 / x;
+  if (is_inexact(x.dtype())) return 1 / x;
   const Tensor integers = astype(x, without_bool(x.dtype()));
   return where(abs(integers) == 1, integers, 0);
 }
@@ -130,9 +150,13 @@ Tensor reciprocal(const Tensor& x) {
 Tensor floor(const Tensor& x) { return rounding("floor", Op::Floor, x); }
 Tensor ceil(const Tensor& x) { return rounding("ceil", Op::Ceil, x); }
 Tensor trunc(const Tensor& x) { return rounding("trunc", Op::Trunc, x); }
-Tensor round(const Tensor& x) { return rounding("round", Op::Round, x.dtype() == bool_ ? astype(x, float32) : x); }
+Tensor round(const Tensor& x) { return rounding("round", Op::Round, x.dtype() == bool_ ? astype(x, float16) : x); }
 
 Tensor astype(const Tensor& x, DType dtype) {
+  if (is_complex(x.dtype()) && !is_complex(dtype) && dtype != bool_) {
+    fail<TypeError>("astype: {} cannot become {}; take its real part or its abs first", dtype_name(x.dtype()),
+                    dtype_name(dtype));
+  }
   return x.dtype() == dtype ? x : ops::elementwise(Op::Cast, dtype, x.shape(), {ops::node_of(x)});
 }
 

@@ -47,12 +47,19 @@ Tensor complex_from_parts(const Operand& real, const Operand& imag) {
                           {ops::node_of(first), ops::node_of(second)});
 }
 
-Tensor signbit(const Tensor& x) { return (is_float(x.dtype()) ? copysign(1, x) : x) < 0; }
+Tensor signbit(const Tensor& x) {
+  if (is_complex(x.dtype())) fail<TypeError>("signbit: not defined for {}", dtype_name(x.dtype()));
+  return (is_float(x.dtype()) ? copysign(1, x) : x) < 0; }
 Tensor copysign(const Operand& a, const Operand& b) { return function("copysign", Op::CopySign, a, b); }
 Tensor nextafter(const Operand& a, const Operand& b) { return function("nextafter", Op::NextAfter, a, b); }
 
 Tensor sqrt(const Tensor& x) { return function("sqrt", Op::Sqrt, x); }
-Tensor rsqrt(const Tensor& x) { return 1 / sqrt(x); }
+
+Tensor rsqrt(const Tensor& x) {
+  const DType dtype = ops::floating_dtype(x.dtype());
+  return astype(1 / sqrt(astype(x, computed_as(dtype))), dtype);
+}
+
 Tensor hypot(const Operand& a, const Operand& b) { return function("hypot", Op::Hypot, a, b); }
 
 Tensor exp(const Tensor& x) { return function("exp", Op::Exp, x); }
@@ -63,15 +70,16 @@ Tensor log2(const Tensor& x) { return function("log2", Op::Log2, x); }
 Tensor log10(const Tensor& x) { return function("log10", Op::Log10, x); }
 
 Tensor logaddexp(const Operand& a, const Operand& b) {
-  const Tensor larger = function("logaddexp", Op::Maximum, a, b);
-  const Tensor smaller = function("logaddexp", Op::Minimum, a, b);
+  const DType dtype = floating_dtype(a, b);
+  const Tensor larger = astype(function("logaddexp", Op::Maximum, a, b), computed_as(dtype));
+  const Tensor smaller = astype(function("logaddexp", Op::Minimum, a, b), computed_as(dtype));
   // Equal infinities have no difference.
   const Tensor gap = where(smaller == larger, 0, smaller - larger);
   // exp would magnify the rounding of the gap, which shows where the larger operand is tiny. In that case this is the
   // exact error of the gap.
   const Tensor gap_error = (smaller - gap) - larger;
   const Tensor ratio = exp(gap);
-  return larger + log1p(ratio + ratio * where((abs(larger) < 1) & (ratio > 0), gap_error, 0));
+  return astype(larger + log1p(ratio + ratio * where((abs(larger) < 1) & (ratio > 0), gap_error, 0)), dtype);
 }
 
 Tensor sin(const Tensor& x) { return function("sin", Op::Sin, x); }

@@ -61,9 +61,17 @@ Tensor greater_equal(const Operand& a, const Operand& b) {
   return compare_swapped("greater_equal", Op::LessEqual, a, b);
 }
 
-Tensor isnan(const Tensor& x) { return is_float(x.dtype()) ? not_equal(x, x) : constant_truth(x, false); }
-Tensor isinf(const Tensor& x) { return is_float(x.dtype()) ? abs(x) == infinity : constant_truth(x, false); }
-Tensor isfinite(const Tensor& x) { return is_float(x.dtype()) ? abs(x) < infinity : constant_truth(x, true); }
+Tensor isnan(const Tensor& x) { return is_inexact(x.dtype()) ? not_equal(x, x) : constant_truth(x, false); }
+
+Tensor isinf(const Tensor& x) {
+  if (is_complex(x.dtype())) return isinf(real(x)) | isinf(imag(x));
+  return is_float(x.dtype()) ? abs(x) == infinity : constant_truth(x, false);
+}
+
+Tensor isfinite(const Tensor& x) {
+  if (is_complex(x.dtype())) return isfinite(real(x)) & isfinite(imag(x));
+  return is_float(x.dtype()) ? abs(x) < infinity : constant_truth(x, true);
+}
 
 Tensor logical_and(const Operand& a, const Operand& b) { return binary("logical_and", Op::And, a, b, bool_); }
 Tensor logical_or(const Operand& a, const Operand& b) { return binary("logical_or", Op::Or, a, b, bool_); }

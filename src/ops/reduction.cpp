@@ -1,11 +1,11 @@
 #include "tenure/reduction.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/error.hpp"
 #include "ops/support.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/joining.hpp"
 #include "tenure/manipulation.hpp"
 
 namespace tenure {
@@ -34,9 +34,11 @@ struct Reduction {
 };
 
 Tensor filled_beside(const Tensor& x, const Shape& shape, DType dtype, Scalar value) {
-  const Tensor element = ops::scalar_tensor("reduce", value, dtype, ops::node_of(x)->context);
-  return ops::elementwise(ir::Op::Copy, dtype, shape, {ops::node_of(element)});
+  return ops::filled("reduce", shape, value, dtype, ops::context_of(x));
 }
+
+/// 16-bit floats accumulate in `float32`.
+Tensor widened(const Tensor& x) { return astype(x, computed_as(x.dtype())); }
 
 /// The sum and the product of bools are `any` and `all`.
 Reducer for_dtype(Reducer reducer, DType dtype) {
@@ -46,20 +48,20 @@ Reducer for_dtype(Reducer reducer, DType dtype) {
 
 Tensor reduce(Reducer reducer, const Tensor& x, const Reduction& over) {
   const DType dtype = ir::finds_position(reducer) ? int64 : x.dtype();
+  const bool compares = reducer != Reducer::Sum && reducer != Reducer::Product;
+  if (compares && is_complex(x.dtype())) fail<TypeError>("{}: not defined for {}", over.name, dtype_name(x.dtype()));
   if (over.count == 0) {
-    if (reducer != Reducer::Sum && reducer != Reducer::Product) {
-      fail<ValueError>("{}: there are no elements to reduce in shape {}", over.name, to_string(x.shape()));
-    }
+    if (compares) fail<ValueError>("{}: there are no elements to reduce in shape {}", over.name, to_string(x.shape()));
     return filled_beside(x, over.shape, dtype, reducer == Reducer::Sum ? 0 : 1);
   }
   if (over.axes == 0)
     return ir::finds_position(reducer) ? filled_beside(x, over.shape, dtype, 0) : reshape(x, over.shape);
-  return ops::wrap(schedule::record({.kind = NodeKind::Reduce,
-                                     .dtype = dtype,
-                                     .shape = over.shape,
-                                     .reducer = for_dtype(reducer, dtype),
-                                     .axes = over.axes},
-                                    {ops::node_of(x)}));
+  const ir::Operation operation{.kind = NodeKind::Reduce,
+                                .dtype = computed_as(dtype),
+                                .shape = over.shape,
+                                .reducer = for_dtype(reducer, dtype),
+                                .axes = over.axes};
+  return astype(ops::wrap(schedule::record(operation, {ops::node_of(widened(x))})), dtype);
 }
 
 Tensor reduce(std::string_view name, Reducer reducer, const Tensor& x, const ReduceOptions& options) {
@@ -67,41 +69,50 @@ Tensor reduce(std::string_view name, Reducer reducer, const Tensor& x, const Red
 }
 
 Tensor widened_for_sum(const Tensor& x, const std::optional<DType>& dtype) {
-  return astype(x, dtype.value_or(is_float(x.dtype()) ? x.dtype() : is_unsigned(x.dtype()) ? uint64 : int64));
+  return astype(x, dtype.value_or(is_inexact(x.dtype()) ? x.dtype() : is_unsigned(x.dtype()) ? uint64 : int64));
 }
 
-Tensor as_floating(const Tensor& x) { return is_float(x.dtype()) ? x : astype(x, float64); }
+Tensor as_floating(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, float64); }
 
-Tensor mean_over(const Tensor& x, const Reduction& over) { return reduce(Reducer::Sum, x, over) / over.count; }
+/// Not yet rounded to a 16-bit float.
+Tensor mean_over(const Tensor& x, const Reduction& over) {
+  const Tensor total = reduce(Reducer::Sum, widened(x), over);
+  if (!is_complex(x.dtype())) return total / over.count;
+  return complex_from_parts(real(total) / over.count, imag(total) / over.count);
+}
 
-/// Two passes: the mean of the squares less the square of the mean would cancel.
+/// Two passes: the mean of the squares less the square of the mean would cancel. Not yet rounded to a 16-bit float.
 Tensor variance(std::string_view name, const Tensor& x, const VarianceOptions& options) {
-  const Tensor values = as_floating(x);
+  const Tensor values = widened(as_floating(x));
   const Tensor deviations = values - mean_over(values, {name, x, options.axis, true});
+  const Tensor squares =
+      is_complex(x.dtype()) ? square(real(deviations)) + square(imag(deviations)) : square(deviations);
   const Reduction over(name, x, options.axis, options.keepdims);
-  return reduce(Reducer::Sum, square(deviations), over) /
-         std::max(static_cast<double>(over.count) - options.correction, 0.0);
+  return reduce(Reducer::Sum, squares, over) / std::max(static_cast<double>(over.count) - options.correction, 0.0);
 }
 
-/// Puts a zero in front of every line along `axis`.
-Tensor with_initial_zero(const Tensor& x, std::size_t axis) {
-  Shape shape = x.shape();
-  ++shape[axis];
-  check_shape("cumulative_sum", shape);
-  if (x.size() == 0) return filled_beside(x, shape, x.dtype(), 0);
+Tensor rounded_like(const Tensor& x, const Tensor& result) {
+  return is_half(x.dtype()) ? astype(result, x.dtype()) : result;
+}
 
-  runtime::Context& context = ops::node_of(x)->context;
-  ir::Layout line_starts = ir::packed_layout(x.shape());
-  const std::int64_t step = std::exchange(line_starts.strides[axis], 0);
-  Shape line = Shape::filled(shape.size(), 1);
-  line[axis] = shape[axis];
-  const Tensor place = ops::iota(line, context);
-  const Tensor positions = ops::view(ops::iota(x.shape(), context), shape, line_starts) + maximum(place - 1, 0) * step;
-  const Tensor source =
-      ops::node_of(x)->is_view() ? ops::elementwise(ir::Op::Copy, x.dtype(), x.shape(), {ops::node_of(x)}) : x;
-  const Tensor shifted = ops::wrap(
-      schedule::record({NodeKind::Gather, x.dtype(), shape}, {ops::node_of(source), ops::node_of(positions)}));
-  return where(place > 0, shifted, false);
+Tensor cumulative(std::string_view name, Reducer reducer, const Tensor& x, const CumulativeOptions& options) {
+  if (!options.axis && x.ndim() > 1) fail<ValueError>("{}: an axis is needed for shape {}", name, to_string(x.shape()));
+  Tensor running = widened_for_sum(x.ndim() == 0 ? reshape(x, {1}) : x, options.dtype);
+  const DType dtype = running.dtype();
+  Shape shape = running.shape();
+  const std::size_t axis = resolve_axis(name, options.axis.value_or(0), shape.size());
+  if (shape[axis] > 1) {
+    const ir::Operation operation{.kind = NodeKind::Scan,
+                                  .dtype = computed_as(dtype),
+                                  .shape = shape,
+                                  .reducer = for_dtype(reducer, dtype),
+                                  .axes = axis_bit(axis)};
+    running = astype(ops::wrap(schedule::record(operation, {ops::node_of(widened(running))})), dtype);
+  }
+  if (!options.include_initial) return running;
+  shape[axis] = 1;
+  const Tensor initial = filled_beside(x, shape, dtype, reducer == Reducer::Sum ? 0 : 1);
+  return concat({initial, running}, {.axis = static_cast<std::int64_t>(axis)});
 }
 
 }  // namespace
@@ -119,8 +130,8 @@ Tensor mean(const Tensor& x, const SumOptions& options) {
   return astype(mean_over(values, {"mean", x, options.axis, options.keepdims}), values.dtype());
 }
 
-Tensor var(const Tensor& x, const VarianceOptions& options) { return variance("var", x, options); }
-Tensor std(const Tensor& x, const VarianceOptions& options) { return sqrt(variance("std", x, options)); }
+Tensor var(const Tensor& x, const VarianceOptions& options) { return rounded_like(x, variance("var", x, options)); }
+Tensor std(const Tensor& x, const VarianceOptions& options) { return rounded_like(x, sqrt(variance("std", x, options))); }
 
 Tensor min(const Tensor& x, const ReduceOptions& options) { return reduce("min", Reducer::Min, x, options); }
 Tensor max(const Tensor& x, const ReduceOptions& options) { return reduce("max", Reducer::Max, x, options); }
@@ -134,19 +145,11 @@ Tensor any(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options) {
-  if (!options.axis && x.ndim() > 1)
-    fail<ValueError>("cumulative_sum: an axis is needed for shape {}", to_string(x.shape()));
-  Tensor sums = widened_for_sum(x.ndim() == 0 ? reshape(x, {1}) : x, options.dtype);
-  const std::size_t axis = resolve_axis("cumulative_sum", options.axis.value_or(0), sums.shape().size());
-  if (sums.shape()[axis] > 1) {
-    sums = ops::wrap(schedule::record({.kind = NodeKind::Scan,
-                                       .dtype = sums.dtype(),
-                                       .shape = sums.shape(),
-                                       .reducer = for_dtype(Reducer::Sum, sums.dtype()),
-                                       .axes = axis_bit(axis)},
-                                      {ops::node_of(sums)}));
-  }
-  return options.include_initial ? with_initial_zero(sums, axis) : sums;
+  return cumulative("cumulative_sum", Reducer::Sum, x, options);
+}
+
+Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options) {
+  return cumulative("cumulative_prod", Reducer::Product, x, options);
 }
 
 }  // namespace tenure

@@ -51,7 +51,7 @@ std::vector<Traits> find_traits(const ir::Graph& graph, const std::vector<bool>&
       traits.reduces_fast_axis = has_axis(operation.axes, as_input(node.inputs[0]).fast_axis);
     }
     if (operation.kind == NodeKind::View || operation.kind == NodeKind::Elementwise) {
-      traits.cost = kernels::op_cost(operation.op);
+      traits.cost = kernels::op_cost(operation.op, operation.dtype);
       traits.footprint = 0;
       for (const std::size_t id : node.inputs) {
         const Traits input = as_input(id);

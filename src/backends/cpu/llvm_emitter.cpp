@@ -251,6 +251,11 @@ class Emitter {
     const Argument address{with_lanes("ptr", index_lanes),
                            define(formatted("getelementptr {}, ptr %m{}, {}", type_name({type.dtype}),
                                             instruction.attribute, typed(index)))};
+    if (ir::is_atomic(instruction.op)) {
+      const char* operation = instruction.op == Op::AtomicMax ? "max" : binary_mnemonic(Op::Add, type.dtype);
+      define(formatted("atomicrmw {} ptr {}, {} monotonic", operation, address.value, typed(instruction.operands[1])));
+      return "";
+    }
     if (mask == ir::no_value && index_lanes == 1) {
       if (is_load) return define(formatted("load {}, ptr {}, align {}", type_name(type), address.value, alignment));
       statement(formatted("store {}, ptr {}, align {}", typed(instruction.operands[1]), address.value, alignment));

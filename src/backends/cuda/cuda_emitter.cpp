@@ -25,6 +25,12 @@ typedef unsigned long long uint64;
 typedef float float32;
 typedef double float64;
 template <class T, int N> struct alignas(sizeof(T) * N) Vector { T lane[N]; };
+__device__ __forceinline__ float32 half_to_float(uint16 bits) {
+  float32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x;
+}
+__device__ __forceinline__ uint16 float_to_half(float32 x) {
+  uint16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits;
+}
 )";
 
 std::string type_name(Type type) {
@@ -112,7 +118,7 @@ class Emitter {
       const ir::Memory& memory = kernel_.memories[id];
       const std::string_view element = dtype_name(memory.dtype);
       if (memory.space == ir::Space::Shared) {
-        line(formatted("__shared__ {} m{}[{}];", element, id, memory.element_count));
+        line(formatted("__shared__ __align__(32) {} m{}[{}];", element, id, memory.element_count));
         continue;
       }
       parameters +=
@@ -141,6 +147,8 @@ class Emitter {
     switch (instruction.op) {
       case Op::Set: return line(formatted("{} = {};", name(a), name(b)));
       case Op::Store: return line(formatted("{}{} = {};", guard(c), element(instruction), name(b)));
+      case Op::AtomicAdd:
+      case Op::AtomicMax: return line(atomic(instruction));
       case Op::Load:
         if (b == ir::no_value) return line(formatted("{} = {};", declaration, element(instruction)));
         return line(formatted("{} = {{}}; {}{} = {};", declaration, guard(b), name(id), element(instruction)));
@@ -158,6 +166,14 @@ class Emitter {
     if (access.type.lanes == 1) return formatted("m{}[{}]", access.attribute, index);
     return formatted("*({}{}*)(m{} + {})", access.op == Op::Load ? "const " : "", type_name(access.type),
                      access.attribute, index);
+  }
+
+  static std::string atomic(const Instruction& access) {
+    const bool adds = access.op == Op::AtomicAdd;
+    // There is no addition of signed 64-bit integers.
+    const DType dtype = adds && access.type.dtype == int64 ? uint64 : access.type.dtype;
+    return formatted("atomic{0}(({1}*)&{2}, ({1}){3});", adds ? "Add" : "Max", dtype_name(dtype), element(access),
+                     name(access.operands[1]));
   }
 
   std::string expression(const Instruction& instruction) const {
@@ -197,6 +213,8 @@ class Emitter {
       case Op::Not: return (from == bool_ ? "!" : "~") + operands[0];
       case Op::Select: return formatted("{} ? {} : {}", operands[0], operands[1], operands[2]);
       case Op::Convert: return formatted("({}){}", dtype_name(instruction.type.dtype), operands[0]);
+      case Op::HalfToFloat: return formatted("half_to_float({})", operands[0]);
+      case Op::FloatToHalf: return formatted("float_to_half({})", operands[0]);
       case Op::Bitcast: return from_bits(instruction.type.dtype, to_bits(from, operands[0]));
       default: return joined(operands, formatted(" {} ", operator_text(op)));
     }

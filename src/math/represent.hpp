@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ir/kernel.hpp"
+#include "ir/target.hpp"
+
+namespace tenure::math {
+
+/// Removes the dtypes that no emitter knows. A complex value becomes its two parts, which are neighbours in memory. A
+/// 16-bit float becomes its bits, and each op on it is done in `float32` and rounded.
+ir::Kernel represent(const ir::Kernel& kernel, const ir::Target& target);
+
+}  // namespace tenure::math
