@@ -10,6 +10,8 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "kernels/probe.hpp"
+#include "runtime/fork.hpp"
+#include "runtime/waiting.hpp"
 
 namespace tenure {
 namespace backends {
@@ -74,6 +76,7 @@ bool probe_keeps_subnormals(runtime::Context& context) {
 DeviceReport probe(const Device& device) {
   DeviceReport report;
   report.name = device.name();
+  const runtime::WaitScope scope;
   try {
     runtime::Context& context = context_of(device);
     report.description = context.backend().properties().description;
@@ -117,6 +120,8 @@ Device first_working_gpu_or_cpu() {
 }  // namespace
 
 runtime::Context& context_of(const Device& device) {
+  runtime::check_not_forked_in_use();
+  const runtime::WaitScope scope;
   Registry& all = registry();
   const std::lock_guard lock(all.mutex);
   const auto found = std::ranges::find(all.contexts, device, &runtime::Context::device);
@@ -125,6 +130,8 @@ runtime::Context& context_of(const Device& device) {
 }
 
 std::vector<runtime::Context*> started_contexts() {
+  runtime::check_not_forked_in_use();
+  const runtime::WaitScope scope;
   const std::lock_guard lock(registry().mutex);
   return registry().contexts;
 }
@@ -143,6 +150,7 @@ std::vector<DeviceReport> probe_devices() {
 }
 
 std::vector<Device> devices() {
+  runtime::check_not_forked_in_use();
   static const std::vector<Device> usable = [] {
     std::vector<Device> found;
     for (const DeviceReport& report : probe_devices()) {
@@ -162,6 +170,7 @@ Device default_device() {
       fail<ValueError>("TENURE_DEVICE: {}", error.what());
     }
   }
+  runtime::check_not_forked_in_use();
   static const Device found = backends::first_working_gpu_or_cpu();
   return found;
 }

@@ -28,6 +28,8 @@ VendorLibrary::Symbol VendorLibrary::operator[](const std::string& name) const {
   return {address};
 }
 
+VendorLibrary::Symbol VendorLibrary::find(const std::string& name) const { return {dlsym(handle_, name.c_str())}; }
+
 std::string VendorLibrary::identity(const std::string& symbol) const {
   Dl_info info{};
   if (dladdr((*this)[symbol].address, &info) == 0) return file_;

@@ -26,6 +26,9 @@ class VendorLibrary {
   /// Throws DeviceError if the library lacks the symbol.
   Symbol operator[](const std::string& name) const;
 
+  /// Null if the library lacks it.
+  Symbol find(const std::string& name) const;
+
   /// The real path and size of the file that holds `symbol`, which tell one build of a library from another.
   std::string identity(const std::string& symbol) const;
 

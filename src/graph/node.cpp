@@ -12,11 +12,13 @@ using ir::NodeKind;
 Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
     : context(context), operation(std::move(operation)), size(element_count(shape())), inputs(std::move(inputs)) {
   std::int64_t total_weight = own_weight();
-  std::size_t total_bytes = 0;
+  // Whatever reads an Update will read a buffer of its size.
+  std::size_t total_bytes = this->operation.kind == NodeKind::Update ? byte_size(shape(), dtype()) : 0;
   for (const NodePtr& input : this->inputs) {
     if (!input) continue;
     total_weight += input->weight.load(std::memory_order_relaxed);
     total_bytes += input->read_bytes.load(std::memory_order_relaxed);
+    if (input->checks) checks = merged(checks, input->checks);
   }
   weight.store(total_weight, std::memory_order_relaxed);
   // Sharing can double the sum at every step.
@@ -62,7 +64,7 @@ bool Node::is_expansion() const {
 }
 
 std::int64_t Node::own_weight() const {
-  if (buffer) return buffer_weight;
+  if (buffer || operation.kind == NodeKind::Update || operation.kind == NodeKind::Sort) return buffer_weight;
   // A view becomes an access, whose address and strides are arguments.
   return is_view() ? 2 + static_cast<std::int64_t>(shape().size()) : std::max(1, kernels::op_cost(operation.op, dtype()));
 }

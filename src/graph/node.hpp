@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "graph/index_check.hpp"
 #include "ir/graph.hpp"
 #include "runtime/context.hpp"
 
@@ -31,6 +32,8 @@ struct Node {
   bool is_expansion() const;
   /// Whether every element is one run-time number.
   bool is_fill() const;
+  /// Whether another library may write the memory that the node, or the view, reads.
+  bool is_volatile() const { return (is_view() ? inputs[0]->writers : writers).load(std::memory_order_relaxed) > 0; }
   /// Needed again when an input has been evaluated.
   void update_footprint();
   /// Without its inputs. It grows with the code that the node becomes.
@@ -48,6 +51,10 @@ struct Node {
   std::atomic<std::int64_t> weight;
   /// Likewise, the bytes of the buffers that the pending graph reads.
   std::atomic<std::size_t> read_bytes;
+  /// The other libraries that may write the buffer.
+  std::atomic<int> writers = 0;
+  /// Those of its inputs, and perhaps one more. They change only before a second thread can see the node.
+  Checks checks;
 
   // The context's evaluation lock guards the rest, but for the input of a view, which never changes.
   Inputs inputs;

@@ -25,6 +25,15 @@ bool Snapshot::contains(const Node& node) const {
 }
 
 void Snapshot::add(const NodePtr& root) {
+  add_output(root);
+  if (!root->checks) return;
+  // A check that stayed pending would keep its indices alive.
+  for (const auto& check : *root->checks) {
+    if (!check->worst->buffer) add_output(check->worst);
+  }
+}
+
+void Snapshot::add_output(const NodePtr& root) {
   std::vector<const NodePtr*> path;
   if (!contains(*root)) path.push_back(&root);
   while (!path.empty()) {
@@ -59,6 +68,18 @@ Snapshot::Retained Snapshot::retained() const {
   return retained;
 }
 
+std::vector<NodePtr> Snapshot::held_readers(const Node& source) const {
+  std::vector<bool> reads_source;
+  std::vector<NodePtr> held;
+  for (const Entry& entry : entries_) {
+    reads_source.push_back(std::ranges::any_of(entry.node->inputs, [&](const NodePtr& input) {
+      return input && (input.get() == &source || reads_source[input->snapshot_position]);
+    }));
+    if (reads_source.back() && !entry.node->is_view() && is_held(entry)) held.push_back(entry.node);
+  }
+  return held;
+}
+
 void Snapshot::choose_outputs() {
   // A node is on the frontier if it feeds work that is new, or work that is never stored.
   std::vector<bool> on_frontier(entries_.size());
@@ -70,13 +91,16 @@ void Snapshot::choose_outputs() {
     const bool repeats = is_due_for_storing(node);
     const bool is_new_work =
         entry.is_output || node.times_computed == 0 || (on_frontier[position] && !(repeats && entry.outlives));
-    if (repeats && entry.outlives && on_frontier[position]) entry.is_output = true;
+    if (entry.outlives && ((repeats && on_frontier[position]) || ir::is_always_stored(node.operation.kind)))
+      entry.is_output = true;
     for (const NodePtr& input : node.inputs) {
       if (!input) continue;
       if (is_new_work) on_frontier[input->snapshot_position] = true;
       if (entry.outlives && !entry.is_output) entry_of(*input).outlives = true;
     }
   }
+  // A buffer that does not outlive may be overwritten, and whoever held it last must have finished with it.
+  std::atomic_thread_fence(std::memory_order_acquire);
 }
 
 std::size_t Snapshot::freed_bytes() const {

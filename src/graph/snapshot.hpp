@@ -11,7 +11,7 @@ namespace tenure::graph {
 /// context's evaluation lock for as long as a snapshot lives.
 class Snapshot {
  public:
-  /// Adds the root as an output. It must not be a view.
+  /// Adds the root as an output, and so its index checks. It must not be a view.
   void add(const NodePtr& root);
 
   /// The true weight of the graph.
@@ -24,6 +24,9 @@ class Snapshot {
   };
 
   Retained retained() const;
+
+  /// The pending nodes, other than views, that are computed from `source` and that something outside the snapshot holds.
+  std::vector<NodePtr> held_readers(const Node& source) const;
 
   /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
   /// outputs of those among them that would otherwise be computed for a second time and still not be stored.
@@ -47,6 +50,7 @@ class Snapshot {
     bool outlives = false;
   };
 
+  void add_output(const NodePtr& root);
   /// Whether anything outside the snapshot points to the node.
   static bool is_held(const Entry& entry);
   bool contains(const Node& node) const;

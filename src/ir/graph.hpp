@@ -24,8 +24,8 @@ enum class NodeKind : std::uint8_t {
   View,
   /// `op` on the inputs, which broadcast to the node's shape.
   Elementwise,
-  /// The elements of the first input, which is no view, at the row-major positions that the second holds. Those must
-  /// be in range.
+  /// The first input is a view with the node's shape. The second, of `int64`, broadcasts to that shape and moves each
+  /// of the view's positions. The moved positions must be in range.
   Gather,
   /// `reducer` over `axes` of the input, none of extent 1. The shape may keep those axes with extent 1, or drop them.
   Reduce,
@@ -33,7 +33,21 @@ enum class NodeKind : std::uint8_t {
   Scan,
   /// (..., m, k) times (..., k, n), floating, with the same batch axes in both.
   Matmul,
+  /// Memory with no values, for an Update to fill.
+  Empty,
+  /// The first input, which is no view, with the second written at the row-major positions that `layout` gives over the
+  /// second's shape. A third input moves those positions as in a Gather; with it, `op` may be Add or Maximum, to combine
+  /// the values with what is there, in any order.
+  Update,
+  /// For each row of a packed matrix of unsigned keys, the positions that put it in rising order; equal keys keep theirs.
+  Sort,
 };
+
+/// Whether a node of this kind is never fused into its consumers, and shares its kernels with no other result.
+constexpr bool is_always_stored(NodeKind kind) {
+  return kind == NodeKind::Scan || kind == NodeKind::Matmul || kind == NodeKind::Empty || kind == NodeKind::Update ||
+         kind == NodeKind::Sort;
+}
 
 enum class Reducer : std::uint8_t { Sum, Product, Min, Max, ArgMin, ArgMax };
 

@@ -3,7 +3,9 @@
 #include "kernels/frame.hpp"
 
 #include <algorithm>
+#include <memory>
 
+#include "base/format.hpp"
 #include "kernels/lower.hpp"
 
 namespace tenure::kernels {
@@ -122,6 +124,19 @@ ir::Kernel generate(const Launch& launch, const ir::Target& target) {
   ir::Kernel start;
   start.group_size = launch.tuning.group_size;
   return lower(dsl::trace(target, start, [&] { launch.schedule->trace(Frame(launch), launch.tuning); }), target);
+}
+
+Call call_of(Launch launch) {
+  const auto shared = std::make_shared<const Launch>(std::move(launch));
+  Call call{kernel_key(*shared), [shared](const ir::Target& target) { return generate(*shared, target); },
+            [shared] { return formatted("{} {}", shared->schedule->name, describe(shared->region)); },
+            shared->group_count, arguments_of(*shared)};
+  for (const Access& access : shared->region.accesses) {
+    if (access.kind == AccessKind::Position) continue;
+    std::vector<std::size_t>& slots = access.kind == AccessKind::Read ? call.reads : call.writes;
+    if (std::ranges::count(slots, access.slot) == 0) slots.push_back(access.slot);
+  }
+  return call;
 }
 
 }  // namespace tenure::kernels

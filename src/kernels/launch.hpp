@@ -67,22 +67,8 @@ Hash kernel_key(const Launch& launch);
 /// The lowered kernel.
 ir::Kernel generate(const Launch& launch, const ir::Target& target);
 
-/// How to make one argument of a launch.
-struct Argument {
-  enum class Kind : std::uint8_t {
-    /// `value` itself.
-    Number,
-    /// The address of the slot's buffer, plus `value` bytes.
-    Address,
-    /// The slot's run-time number.
-    Scalar,
-  };
-
-  Kind kind = Kind::Number;
-  std::int64_t value = 0;
-  std::size_t slot = 0;
-};
-
 std::vector<Argument> arguments_of(const Launch& launch);
+/// All three together.
+Call call_of(Launch launch);
 
 }  // namespace tenure::kernels

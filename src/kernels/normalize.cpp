@@ -80,10 +80,13 @@ Region normalize(Region region) {
   const ir::Layout& written = region.accesses[region.outputs[0].access].layout;
   // An access that ignores an outer axis, as an operand of a matrix product does, cannot order them.
   const bool leads_outer_axes = (written.moving_axes() & region.mask_of(AxisRole::Outer) & ~leading.moving_axes()) == 0;
-  std::ranges::stable_sort(order, {}, [&](std::size_t axis) {
-    const AxisRole role = region.axes[axis].role;
-    return std::pair(role, -std::abs((role == AxisRole::Outer && !leads_outer_axes ? written : leading).stride(axis)));
-  });
+  // The strides of a scatter do not say where it writes.
+  if (region.exprs[region.outputs[0].expr].kind != ExprKind::Scatter) {
+    std::ranges::stable_sort(order, {}, [&](std::size_t axis) {
+      const AxisRole role = region.axes[axis].role;
+      return std::pair(role, -std::abs((role == AxisRole::Outer && !leads_outer_axes ? written : leading).stride(axis)));
+    });
+  }
 
   // For each new axis, the old one whose strides it takes. A region with one row has no outer axis to take them from.
   std::vector<Axis> axes;

@@ -90,8 +90,8 @@ Value Point::evaluate(ExprId id) {
       const Frame::BoundAccess& access = frame_->access(expr.source);
       return access.array ? read(access) : position(access, expr.dtype, true);
     }
-    case ExprKind::Gather:
-      return frame_->access(expr.source).array.value().load(operand(0), operand(0).lanes() > 1 ? mask_ : valid_);
+    case ExprKind::Gather: return gather(frame_->access(expr.source), operand(0));
+    case ExprKind::Scatter: return operand(0);
     case ExprKind::Apply:
       if (expr.op == ir::Op::Complex) {
         const ir::Type part{operand(0).dtype(), std::max(operand(0).lanes(), operand(1).lanes())};
@@ -135,9 +135,35 @@ Value Point::read(const Frame::BoundAccess& access) const {
   return extract(array.load_run(first, group_vector_lanes, valid_), static_cast<int>(lane));
 }
 
+bool Point::stays_a_run(const Frame::BoundAccess& access, const Value& offset) const {
+  // Without vector arithmetic a run must be aligned, and nothing is known of the offset.
+  return offset.lanes() == 1 && lane_stride(access).is(1) && dsl::current_target().vector_bytes > 0;
+}
+
+Value Point::gather(const Frame::BoundAccess& access, const Value& offset) const {
+  const bool is_run = stays_a_run(access, offset);
+  const Value index = convert(position(access, frame_->index(), !is_run), int64) + offset;
+  if (is_run) return access.array.value().load_run(index, lanes_, mask_);
+  return access.array.value().load(index, index.lanes() > 1 ? mask_ : valid_);
+}
+
+void Point::scatter(const Frame::BoundAccess& access, const Expr& expr) const {
+  const dsl::Array& array = access.array.value();
+  const Value result = known(expr.operands[0]).as({expr.dtype, lanes_});
+  const Value offset = known(expr.operands[1]);
+  const Value is_written = offset != ir::skipped_offset;
+  const bool is_run = expr.op == ir::Op::Copy && stays_a_run(access, offset);
+  const Value index = convert(position(access, frame_->index(), !is_run), int64) + offset;
+  if (is_run) return dsl::if_then(is_written, [&] { array.store(index, result, mask_); });
+  if (expr.op == ir::Op::Copy) return array.store(index.as({int64, lanes_}), result, mask_ & is_written);
+  array.combine(expr.op == ir::Op::Add ? ir::Op::AtomicAdd : ir::Op::AtomicMax, index.as({int64, lanes_}), result,
+                mask_ & is_written);
+}
+
 void Point::store(const Output& output) {
   const Frame::BoundAccess& access = frame_->access(output.access);
   const Value result = value(output.expr);
+  if (const Expr& expr = frame_->region().exprs[output.expr]; expr.kind == ExprKind::Scatter) return scatter(access, expr);
   const Value stride = lane_stride(access);
   if (stride.is(0))
     return access.array.value().store(position(access, frame_->index(), false), extract(result, 0), valid_);

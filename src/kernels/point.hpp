@@ -53,6 +53,10 @@ class Point {
   dsl::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
   dsl::Value lane_stride(const Frame::BoundAccess& access) const;
   dsl::Value read(const Frame::BoundAccess& access) const;
+  /// Whether the lanes are still one run when their positions are moved by `offset`.
+  bool stays_a_run(const Frame::BoundAccess& access, const dsl::Value& offset) const;
+  dsl::Value gather(const Frame::BoundAccess& access, const dsl::Value& offset) const;
+  void scatter(const Frame::BoundAccess& access, const Expr& expr) const;
 
   const Frame* frame_;
   std::vector<dsl::Value> coordinates_;

@@ -11,6 +11,7 @@ namespace {
 
 std::string operation_name(const Expr& expr) {
   if (expr.kind == ExprKind::Gather) return "gather";
+  if (expr.kind == ExprKind::Scatter) return "scatter";
   if (expr.kind != ExprKind::Apply) {
     return formatted("{}{}", expr.kind == ExprKind::Scan ? "running " : "", ir::reducer_name(expr.reducer));
   }

@@ -47,8 +47,11 @@ struct Access {
 enum class ExprKind : std::uint8_t {
   /// The value of access `source`.
   Access,
-  /// The element of access `source` that the operand counts to.
+  /// The element of access `source`, with its position moved by the operand.
   Gather,
+  /// Only as an output: the first operand, whose position is moved by the second, and which `op` combines with what is
+  /// there. `ir::skipped_offset` leaves it out.
+  Scatter,
   /// The run-time number in slot `source` of the plan.
   Scalar,
   /// `op` on the operands.

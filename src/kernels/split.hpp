@@ -2,15 +2,13 @@
 
 #include <functional>
 
+#include "kernels/call.hpp"
 #include "kernels/region.hpp"
 
 // Cutting a long row into chunks gives every core work, and keeps each chain of additions short. The chunks depend on
 // the shape alone, so the bits do not depend on how many cores there are.
 
 namespace tenure::kernels {
-
-/// Makes a slot for a temporary of so many elements.
-using NewSlot = std::function<std::size_t(DType dtype, std::int64_t element_count)>;
 
 struct Chunking {
   std::int64_t length = 0;

@@ -59,7 +59,7 @@ void eval(const std::vector<Tensor>& tensors) {
 }
 
 void synchronize(const std::optional<Device>& device) {
-  for (Context* context : contexts_for(device)) context->queue().finish();
+  for (Context* context : contexts_for(device)) context->finish();
 }
 
 std::string explain(const std::vector<Tensor>& tensors) {

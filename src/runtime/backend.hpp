@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -76,6 +77,13 @@ class Queue {
   virtual Mark mark() = 0;
   /// Returns when that work is done, and throws if it failed.
   virtual void wait(Mark mark) = 0;
+
+  /// The vendor's handle of the queue, if it has one.
+  virtual std::optional<std::uintptr_t> native_handle() const { return std::nullopt; }
+  /// Has another library's queue, given by such a handle, wait for the work given so far.
+  virtual void hand_over(std::uintptr_t /*other*/) { finish(); }
+  /// Has the work given from now on wait for all that other libraries have queued on the device.
+  virtual void wait_for_others() {}
 
   void finish() { wait(mark()); }
 };

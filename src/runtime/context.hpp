@@ -23,13 +23,14 @@ class Context {
   const Device& device() const { return device_; }
   Backend& backend() { return *backend_; }
   const ir::Target& target() const { return backend_->properties().target; }
-  Queue& queue() { return *queue_; }
+  /// Throws DeviceError in a forked child that cannot use the device.
+  Queue& queue();
   Counters& counters() { return counters_; }
   MemoryPool& pool() { return pool_; }
   KernelCache& kernels() { return kernels_; }
 
   /// Guards the pending nodes of this device's tensors, and `programs`. Recording an operation does not take it.
-  std::mutex& evaluation_mutex() { return evaluation_mutex_; }
+  std::timed_mutex& evaluation_mutex() { return evaluation_mutex_; }
   /// The plan cache, keyed on a graph's structure and sizes.
   LruCache<GraphProgram>& programs() { return programs_; }
 
@@ -37,16 +38,19 @@ class Context {
   std::shared_ptr<const Buffer> upload(const ByteSource& source, std::size_t size_bytes);
   /// Gives the bytes to `sink` once the work that is queued has made them.
   void download(ByteSink& sink, Address source, std::size_t size_bytes);
+  /// Waits for the work that is queued.
+  void finish();
 
  private:
   Device device_;
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<Queue> queue_;
+  ForkWatch fork_watch_;
   Counters counters_;
   MemoryPool pool_;
   StagingRing staging_;
   KernelCache kernels_;
-  std::mutex evaluation_mutex_;
+  std::timed_mutex evaluation_mutex_;
   LruCache<GraphProgram> programs_{1024};
 };
 

@@ -17,6 +17,7 @@ struct Slot {
   std::shared_ptr<const Buffer> buffer;
   /// Given for a Scalar.
   Bits scalar = 0;
+  /// Without it, the program may overwrite the buffer or let go of it, unless that is foreign.
   bool keep = false;
 };
 
@@ -25,7 +26,8 @@ class GraphProgram {
  public:
   virtual ~GraphProgram() = default;
 
-  /// Queues the work. There is one slot for each node. The caller holds the context's evaluation lock.
+  /// Queues the work. There is one slot for each node. The caller holds the context's evaluation lock. If it
+  /// throws, the nodes whose slots have buffers are complete, and the rest can be computed from them.
   virtual void run(Context& context, std::vector<Slot>& slots) = 0;
   /// What `run` does, for people.
   virtual std::string describe() const = 0;

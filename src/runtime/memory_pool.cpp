@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "runtime/waiting.hpp"
 
 namespace tenure::runtime {
 namespace {
@@ -21,7 +22,7 @@ std::size_t capacity_for(std::size_t size_bytes) {
 Buffer::~Buffer() { pool_.take_back(*this); }
 
 MemoryPool::MemoryPool(Backend& backend, Queue& queue, std::string device_name)
-    : backend_(backend), queue_(queue), device_name_(std::move(device_name)) {}
+    : backend_(backend), queue_(queue), device_name_(std::move(device_name)), fork_watch_(device_name_, backend.properties().is_host) {}
 
 MemoryPool::~MemoryPool() { shrink_to(0); }
 
@@ -30,6 +31,8 @@ std::shared_ptr<const Buffer> MemoryPool::allocate(std::size_t size_bytes) {
   std::size_t capacity_bytes = capacity_for(size_bytes);
   Address address = 0;
 
+  fork_watch_.check();
+  const WaitScope scope;
   const std::lock_guard lock(mutex_);
   const auto block = free_blocks_.lower_bound(capacity_bytes);
   if (block != free_blocks_.end() && block->first <= capacity_bytes + capacity_bytes / 4) {
@@ -62,8 +65,14 @@ Address MemoryPool::allocate_block(std::size_t capacity_bytes) {
                     format_bytes(static_cast<double>(memory_bytes)));
 }
 
-void MemoryPool::take_back(const Buffer& buffer) noexcept {
-  if (buffer.capacity_bytes_ == 0) return;
+void MemoryPool::take_back(Buffer& buffer) noexcept {
+  if ((buffer.capacity_bytes_ == 0 && !buffer.owner_) || fork_watch_.is_lost()) return;
+  const WaitScope scope;
+  if (buffer.is_foreign_) {
+    // Its owner does not know of our queue.
+    finish_queue();
+    return release_after_scope(std::move(buffer.owner_));
+  }
   const std::lock_guard lock(mutex_);
   use_.live_bytes -= buffer.size_bytes_;
   use_.pooled_bytes += buffer.capacity_bytes_;
@@ -72,13 +81,18 @@ void MemoryPool::take_back(const Buffer& buffer) noexcept {
   shrink_to(backend_.properties().memory_bytes / 4);
 }
 
-void MemoryPool::shrink_to(std::size_t pooled_bytes) noexcept {
-  if (use_.pooled_bytes <= pooled_bytes) return;
+void MemoryPool::finish_queue() noexcept {
+  const Uninterruptible whole;
   try {
     queue_.finish();
   } catch (const Error&) {
     // A failed queue runs nothing more, and reports its failure again at its next use.
   }
+}
+
+void MemoryPool::shrink_to(std::size_t pooled_bytes) noexcept {
+  if (use_.pooled_bytes <= pooled_bytes) return;
+  finish_queue();
   while (use_.pooled_bytes > pooled_bytes) {
     const auto largest = std::prev(free_blocks_.end());
     backend_.release(MemorySpace::Device, largest->second, largest->first);
@@ -88,11 +102,15 @@ void MemoryPool::shrink_to(std::size_t pooled_bytes) noexcept {
 }
 
 MemoryUse MemoryPool::use() const {
+  check_not_forked_in_use();
+  const WaitScope scope;
   const std::lock_guard lock(mutex_);
   return use_;
 }
 
 void MemoryPool::reset_peak() {
+  check_not_forked_in_use();
+  const WaitScope scope;
   const std::lock_guard lock(mutex_);
   use_.peak_bytes = use_.live_bytes;
 }

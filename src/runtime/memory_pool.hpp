@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runtime/backend.hpp"
+#include "runtime/fork.hpp"
 
 namespace tenure::runtime {
 
@@ -16,12 +17,17 @@ class Buffer {
  public:
   Buffer(MemoryPool& pool, Address address, std::size_t size_bytes, std::size_t capacity_bytes)
       : pool_(pool), address_(address), size_bytes_(size_bytes), capacity_bytes_(capacity_bytes) {}
+  /// Another library's memory, which is valid for as long as `owner` lives.
+  Buffer(MemoryPool& pool, Address address, std::size_t size_bytes, std::shared_ptr<const void> owner)
+      : pool_(pool), address_(address), size_bytes_(size_bytes), is_foreign_(true), owner_(std::move(owner)) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
 
   Address address() const { return address_; }
   std::size_t size_bytes() const { return size_bytes_; }
+  /// Tenure never writes such memory.
+  bool is_foreign() const { return is_foreign_; }
 
  private:
   friend class MemoryPool;
@@ -29,7 +35,9 @@ class Buffer {
   MemoryPool& pool_;
   Address address_;
   std::size_t size_bytes_;
-  std::size_t capacity_bytes_;
+  std::size_t capacity_bytes_ = 0;
+  bool is_foreign_ = false;
+  std::shared_ptr<const void> owner_;
 };
 
 struct MemoryUse {
@@ -56,13 +64,15 @@ class MemoryPool {
  private:
   friend class Buffer;
 
-  void take_back(const Buffer& buffer) noexcept;
+  void take_back(Buffer& buffer) noexcept;
+  void finish_queue() noexcept;
   Address allocate_block(std::size_t capacity_bytes);
   void shrink_to(std::size_t pooled_bytes) noexcept;
 
   Backend& backend_;
   Queue& queue_;
   std::string device_name_;
+  ForkWatch fork_watch_;
   mutable std::mutex mutex_;
   /// By capacity in bytes.
   std::multimap<std::size_t, Address> free_blocks_;

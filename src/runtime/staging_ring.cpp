@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "runtime/thread_pool.hpp"
+#include "runtime/waiting.hpp"
 
 namespace tenure::runtime {
 namespace {
@@ -44,12 +45,18 @@ void StagingRing::upload(Address destination, const ByteSource& source, std::siz
   const std::size_t pieces = piece_count(size_bytes);
   const std::size_t readers =
       std::clamp<std::size_t>(pieces / min_pieces_per_reader, 1, std::min(max_readers, thread_count()));
-  const std::lock_guard lock(mutex_);
+  const PatientLock lock(mutex_);
   reserve(std::min(2 * readers, pieces));
   std::atomic<std::size_t> next_piece = 0;
   parallel_for(readers, [&](std::size_t reader) {
     std::size_t turn = 0;
     for (std::size_t piece = next_piece++; piece < pieces; piece = next_piece++) {
+      try {
+        poll();
+      } catch (...) {
+        next_piece = pieces;
+        throw;
+      }
       Block& block = blocks_[2 * reader + turn++ % 2];
       const std::span<std::byte> bytes = when_idle(block, piece_bytes(piece, size_bytes));
       source.read_at(piece * block_bytes, bytes);
@@ -62,9 +69,10 @@ void StagingRing::upload(Address destination, const ByteSource& source, std::siz
 
 void StagingRing::download(ByteSink& sink, Address source, std::size_t size_bytes) {
   const std::size_t pieces = piece_count(size_bytes);
-  const std::lock_guard lock(mutex_);
+  const PatientLock lock(mutex_);
   reserve(std::min<std::size_t>(2, pieces));
   for (std::size_t piece = 0; piece <= pieces; ++piece) {
+    poll();
     if (piece < pieces) {
       Block& block = blocks_[piece % 2];
       queue_.download({host_pointer(block.address), piece_bytes(piece, size_bytes)}, source + piece * block_bytes);

@@ -34,7 +34,7 @@ class StagingRing {
 
   Backend& backend_;
   Queue& queue_;
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   std::vector<Block> blocks_;
   /// The allocations that the blocks lie in, with their sizes in bytes.
   std::vector<std::pair<Address, std::size_t>> allocations_;

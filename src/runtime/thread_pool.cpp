@@ -12,7 +12,9 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/host_limits.hpp"
+#include "runtime/waiting.hpp"
 
 namespace tenure::runtime {
 namespace {
@@ -79,7 +81,10 @@ class ThreadPool {
     lock.unlock();
     std::exception_ptr error;
     try {
-      for (std::size_t index = job.next++; index < job.count; index = job.next++) job.task(index);
+      for (std::size_t index = job.next++; index < job.count; index = job.next++) {
+        poll();
+        job.task(index);
+      }
     } catch (...) {
       error = std::current_exception();
       job.next = job.count;
@@ -95,6 +100,17 @@ class ThreadPool {
   std::vector<Job*> open_jobs_;
 };
 
+/// Never destroyed: the workers sleep in it until the process ends. A forked child has none of them, and starts its own.
+ThreadPool& pool_of_this_process() {
+  static std::mutex mutex;
+  static ThreadPool* pool = nullptr;
+  static int depth = 0;
+  const std::lock_guard lock(mutex);
+  if (pool == nullptr || depth != fork_depth()) pool = new ThreadPool(thread_count() - 1);
+  depth = fork_depth();
+  return *pool;
+}
+
 }  // namespace
 
 std::size_t thread_count() {
@@ -104,13 +120,14 @@ std::size_t thread_count() {
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
   if (count <= 1 || thread_count() == 1) {
-    for (std::size_t index = 0; index < count; ++index) task(index);
+    for (std::size_t index = 0; index < count; ++index) {
+      poll();
+      task(index);
+    }
     return;
   }
-  // Never destroyed: the workers sleep in it until the process ends.
-  static ThreadPool& pool = *new ThreadPool(thread_count() - 1);
   Job job{count, task};
-  pool.run(job);
+  pool_of_this_process().run(job);
 }
 
 }  // namespace tenure::runtime

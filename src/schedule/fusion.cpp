@@ -72,6 +72,12 @@ AxisList add_axes(Group& group, const Shape& extents, AxisRole role, AxisMask en
   return added;
 }
 
+/// Whether a node reads the buffer of that input, or of what it is a view of, in its own way.
+bool reads_indirectly(NodeKind kind, std::size_t input) {
+  return kind == NodeKind::Matmul || kind == NodeKind::Sort ||
+         (input == 0 && (kind == NodeKind::Gather || kind == NodeKind::Update));
+}
+
 class Fuser {
  public:
   /// `must_store` grows when a run fails.
@@ -185,12 +191,14 @@ class Fuser {
 
   void store(std::size_t node) {
     const ir::Operation& stored = operation(node);
-    Use own{.layout = ir::packed_layout(stored.shape), .reshaped = node};
-    const bool is_exclusive = stored.kind == NodeKind::Scan || stored.kind == NodeKind::Matmul;
+    const bool is_update = stored.kind == NodeKind::Update;
+    const Shape& shape = is_update ? operation(graph_[node].inputs[1]).shape : stored.shape;
+    Use own{.layout = is_update ? stored.layout : ir::packed_layout(shape), .reshaped = node};
+    const bool is_exclusive = ir::is_always_stored(stored.kind);
     if (is_exclusive || !try_joining(node, own)) {
       own.group = fusion_.groups.size();
-      Group& group = fusion_.groups.emplace_back(Group{stored.shape});
-      add_axes(group, stored.shape, AxisRole::Outer, 0);
+      Group& group = fusion_.groups.emplace_back(Group{shape});
+      add_axes(group, shape, AxisRole::Outer, 0);
       if (stored.kind == NodeKind::Reduce) ensure(place_reduction(node, own), "a reduction fits a group of its own");
       if (stored.kind == NodeKind::Scan) group.axes[kernels::axes_in(stored.axes)[0]].role = AxisRole::Row;
       group.is_exclusive = is_exclusive;
@@ -212,7 +220,7 @@ class Fuser {
       if (group.is_exclusive || group.shape != operation(node).shape || group.stored.size() >= max_group_outputs)
         continue;
       const auto allows = [&](const Use& use) {
-        return use.group == own.group ? use.layout == own.layout : !depends_on(own.group, use.group);
+        return use.group == own.group ? use.layout == own.layout && !use.is_indirect : !depends_on(own.group, use.group);
       };
       if (!std::ranges::all_of(fusion_.uses[node], allows)) continue;
       const auto used_here = std::ranges::find(fusion_.uses[node], own.group, &Use::group);
@@ -249,11 +257,12 @@ class Fuser {
   std::size_t add_use(std::size_t node, const Use& use) {
     std::vector<Use>& uses = fusion_.uses[node];
     for (std::size_t position = 0; position < uses.size(); ++position) {
-      if (uses[position].group != use.group || uses[position].layout != use.layout) continue;
+      const Use& known = uses[position];
+      if (known.group != use.group || known.layout != use.layout || known.is_indirect != use.is_indirect) continue;
       uses[position].later_passes = std::max(uses[position].later_passes, use.later_passes);
       return position;
     }
-    uses.push_back({use.group, use.layout, use.later_passes, use.reshaped});
+    uses.push_back({use.group, use.layout, use.later_passes, use.reshaped, use.is_indirect});
     return uses.size() - 1;
   }
 
@@ -266,8 +275,8 @@ class Fuser {
       const bool reshapes = consumer.kind == NodeKind::View;
       const bool is_pass = consumer.kind == NodeKind::Reduce &&
                            fusion_.groups[use.group].axes[use.reduced_axes[0]].role == AxisRole::Row;
-      use.input_uses.push_back(
-          add_use(input, {use.group, *layout, use.later_passes + (is_pass ? 1 : 0), reshapes ? input : use.reshaped}));
+      const bool is_indirect = use.is_indirect || reads_indirectly(consumer.kind, use.input_uses.size());
+      use.input_uses.push_back(add_use(input, {use.group, *layout, use.later_passes + (is_pass ? 1 : 0), reshapes ? input : use.reshaped, is_indirect}));
     }
     return true;
   }
@@ -276,14 +285,10 @@ class Fuser {
     const ir::Operation& consumer = operation(node);
     const Shape& shape = operation(graph_[node].inputs[position]).shape;
     const Shape extents = extents_of(fusion_.groups[use.group]);
-    // These read their input's buffer in their own way; the use only records that the group needs it.
-    if (consumer.kind == NodeKind::Matmul || (consumer.kind == NodeKind::Gather && position == 0)) {
-      return ir::Layout{{}, whole_buffer};
-    }
-    if (consumer.kind == NodeKind::View) {
-      if (use.layout.offset == whole_buffer) return use.layout;
-      return ir::compose(extents, use.layout, consumer.shape, consumer.layout);
-    }
+    // Such a use only records that the group needs the input's buffer.
+    if (consumer.kind != NodeKind::Gather && reads_indirectly(consumer.kind, position)) return ir::Layout{};
+    if (consumer.kind == NodeKind::Update) return ir::broadcast_layout(shape, fusion_.groups[use.group].shape);
+    if (consumer.kind == NodeKind::View) return ir::compose(extents, use.layout, consumer.shape, consumer.layout);
     if (consumer.kind != NodeKind::Reduce) {
       if (shape == consumer.shape) return use.layout;
       return ir::compose(extents, use.layout, consumer.shape, ir::broadcast_layout(shape, consumer.shape));
@@ -299,9 +304,6 @@ class Fuser {
     return layout;
   }
 
-  /// The offset of such a use, which no other has.
-  static constexpr std::int64_t whole_buffer = -1;
-
   const ir::Graph& graph_;
   const ir::Target& target_;
   std::vector<bool>& must_store_;
@@ -316,10 +318,10 @@ std::vector<bool> nodes_that_must_be_stored(const ir::Graph& graph) {
   };
   for (std::size_t node = 0; node < graph.size(); ++node) {
     const NodeKind kind = graph[node].operation.kind;
-    must_store[node] =
-        graph[node].is_output || kind == NodeKind::Input || kind == NodeKind::Scan || kind == NodeKind::Matmul;
-    if (kind == NodeKind::Matmul) std::ranges::for_each(graph[node].inputs, store_base);
-    if (kind == NodeKind::Gather) store_base(graph[node].inputs[0]);
+    must_store[node] = graph[node].is_output || kind == NodeKind::Input || ir::is_always_stored(kind);
+    for (std::size_t input = 0; input < graph[node].inputs.size(); ++input) {
+      if (reads_indirectly(kind, input)) store_base(graph[node].inputs[input]);
+    }
   }
   return must_store;
 }

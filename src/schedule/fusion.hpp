@@ -19,6 +19,8 @@ struct Use {
   /// The nearest node above this use whose shape the group's axes do not follow. Storing it mends a use that no
   /// strides can describe.
   std::size_t reshaped = 0;
+  /// Whether the kernel reads other places than `layout` gives, so that the node must be whole before it starts.
+  bool is_indirect = false;
   /// Whether the kernel computes the value. If not, it reads the node's buffer.
   bool is_fused = false;
   /// For each input of the node, the position of the use that this one makes of it.
@@ -27,9 +29,9 @@ struct Use {
   kernels::AxisList reduced_axes = {};
 };
 
-/// The nodes that one region computes and stores, or one library matmul.
+/// The nodes that one region computes and stores, or one node that has kernels of its own.
 struct Group {
-  /// Of the stored nodes. The first axes of the group are these.
+  /// Of the stored nodes, or of what an Update writes. The first axes of the group are these.
   Shape shape;
   std::vector<kernels::Axis> axes = {};
   /// For each nested axis, the axes of the loops around it.
@@ -39,7 +41,7 @@ struct Group {
   std::vector<std::size_t> needs = {};
   /// Whether the row's elements are neighbours in memory.
   bool row_is_contiguous = false;
-  /// A scan or a matmul shares its group with nothing.
+  /// See `ir::is_always_stored`.
   bool is_exclusive = false;
 };
 
@@ -58,7 +60,7 @@ Fusion fuse(const ir::Graph& graph, const ir::Target& target);
 /// The groups' positions, each after those that it needs.
 std::vector<std::size_t> launch_order(const Fusion& fusion);
 
-/// The region of each group; that of a matmul means nothing. Slots are the positions of nodes.
+/// The region of each group; that of a Matmul, an Empty or a Sort means nothing. Slots are the positions of nodes.
 std::vector<kernels::Region> build_regions(const ir::Graph& graph, const Fusion& fusion);
 
 }  // namespace tenure::schedule

@@ -1,155 +1,144 @@
 #include "schedule/plan.hpp"
 
 #include <algorithm>
-#include <variant>
+#include <optional>
 
 #include "base/format.hpp"
-#include "graph/matrix.hpp"
-#include "kernels/launch.hpp"
 #include "runtime/context.hpp"
-#include "schedule/fusion.hpp"
+#include "runtime/waiting.hpp"
+#include "schedule/steps.hpp"
 
 namespace tenure::schedule {
 namespace {
 
 using kernels::Argument;
+using Slots = std::vector<runtime::Slot>;
 
-struct KernelCall {
-  kernels::Launch launch;
-  Hash key;
+struct PlannedStep : Step {
+  /// Whether no later step reads its first operand.
+  bool is_last_reader = false;
+  /// The slots to let go of after it.
+  std::vector<std::size_t> releases = {};
 };
 
-struct Step {
-  std::variant<KernelCall, runtime::MatmulCall> call;
-  /// For a matmul, the addresses of both operands and of the result.
-  std::vector<Argument> arguments;
-  std::vector<std::size_t> reads = {};
-  std::vector<std::size_t> writes = {};
-  /// The slots that no later step reads.
-  std::vector<std::size_t> last_reads = {};
-};
+using Stage = std::vector<PlannedStep>;
 
 class Plan final : public runtime::GraphProgram {
  public:
-  Plan(const ir::Graph& graph, const ir::Target& target) {
-    for (const ir::GraphNode& node : graph)
-      slot_bytes_.push_back(byte_size(node.operation.shape, node.operation.dtype));
-    const kernels::NewSlot new_slot = [&](DType dtype, std::int64_t element_count) {
-      slot_bytes_.push_back(byte_size({element_count}, dtype));
-      return slot_bytes_.size() - 1;
-    };
-
-    const Fusion fusion = fuse(graph, target);
-    std::vector<kernels::Region> regions = build_regions(graph, fusion);
-    for (const std::size_t group : launch_order(fusion)) {
-      const std::size_t first = fusion.groups[group].stored[0];
-      if (graph[first].operation.kind == ir::NodeKind::Matmul) {
-        add_matmul(graph, first);
-        continue;
-      }
-      for (kernels::Launch& launch : kernels::plan_launches(std::move(regions[group]), target, new_slot)) {
-        add_kernel(std::move(launch));
+  Plan(Steps steps, std::size_t node_count) : slot_bytes_(std::move(steps.slot_bytes)) {
+    for (std::vector<Step>& stage : steps.stages) {
+      stages_.emplace_back();
+      for (Step& step : stage) {
+        const auto* call = std::get_if<kernels::Call>(&step.work);
+        is_quick_ = is_quick_ && call != nullptr && call->group_count == 1;
+        stages_.back().push_back({std::move(step)});
       }
     }
-
-    std::vector<bool> is_read_later(slot_bytes_.size());
-    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-      for (const std::size_t slot : step->reads) {
-        if (!is_read_later[slot]) step->last_reads.push_back(slot);
-        is_read_later[slot] = true;
-      }
-    }
+    find_releases(node_count);
   }
 
-  void run(runtime::Context& context, std::vector<runtime::Slot>& slots) override {
+  void run(runtime::Context& context, Slots& slots) override {
+    if (!is_quick_) runtime::may_block();
     slots.resize(slot_bytes_.size());
-    for (const Step& step : steps_) {
-      for (const std::size_t slot : step.writes) slots[slot].buffer = context.pool().allocate(slot_bytes_[slot]);
-      words_.clear();
-      for (const Argument& argument : step.arguments) words_.push_back(word_of(argument, slots));
-      std::visit([&](const auto& call) { start(context, call); }, step.call);
-      ++context.counters().launches;
-      for (const std::size_t slot : step.last_reads) {
-        if (!slots[slot].keep) slots[slot].buffer = nullptr;
+    for (const Stage& stage : stages_) {
+      try {
+        for (const PlannedStep& step : stage) run_step(context, step, slots);
+      } catch (...) {
+        for (const PlannedStep& step : stage) {
+          for (const std::size_t slot : step.writes) slots[slot].buffer = nullptr;
+        }
+        throw;
       }
     }
   }
 
   std::string describe() const override {
     std::string text;
-    for (std::size_t number = 0; number < steps_.size(); ++number) {
-      const Step& step = steps_[number];
-      text += formatted("{}. {}\n   reads {}; writes {}\n", number + 1,
-                        std::visit([](const auto& call) { return describe_call(call); }, step.call),
-                        describe_slots(step.reads), describe_slots(step.writes));
+    int number = 0;
+    for (const Stage& stage : stages_) {
+      for (const PlannedStep& step : stage) {
+        if (std::holds_alternative<Allocation>(step.work)) continue;
+        text += formatted("{}. {}\n   reads {}; writes {}\n", ++number, describe_work(step), describe_slots(step.reads),
+                          describe_slots(step.writes));
+      }
     }
     return text;
   }
 
  private:
-  void add_kernel(kernels::Launch launch) {
-    std::vector<std::size_t> reads;
-    std::vector<std::size_t> writes;
-    for (const kernels::Access& access : launch.region.accesses) {
-      if (access.kind == kernels::AccessKind::Position) continue;
-      std::vector<std::size_t>& slots = access.kind == kernels::AccessKind::Read ? reads : writes;
-      if (std::ranges::count(slots, access.slot) == 0) slots.push_back(access.slot);
+  /// A node lives until the stage of its last reader is complete, so that a run which stops can be taken up again.
+  void find_releases(std::size_t node_count) {
+    std::vector<bool> is_read_later(slot_bytes_.size());
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+      for (auto step = stage->rbegin(); step != stage->rend(); ++step) {
+        step->is_last_reader = !step->reads.empty() && !is_read_later[step->reads[0]];
+        for (const std::size_t slot : step->reads) {
+          if (!is_read_later[slot]) (slot < node_count ? stage->back() : *step).releases.push_back(slot);
+          is_read_later[slot] = true;
+        }
+      }
     }
-    std::vector<Argument> arguments = kernels::arguments_of(launch);
-    const Hash key = kernels::kernel_key(launch);
-    steps_.push_back({KernelCall{std::move(launch), key}, std::move(arguments), std::move(reads), std::move(writes)});
   }
 
-  void add_matmul(const ir::Graph& graph, std::size_t node) {
-    const ir::Operation& result = graph[node].operation;
-    const Shape& shape = result.shape;
-    runtime::MatmulCall call{.dtype = result.dtype, .m = shape[shape.size() - 2], .n = shape.back()};
-    call.k = graph[graph[node].inputs[0]].operation.shape.back();
-    call.batch = element_count(shape) / call.m / call.n;
-
-    Step step{call, {}, {}, {node}};
-    const auto add_operand = [&](std::size_t input) {
-      const ir::Operation& operand = graph[input].operation;
-      const bool is_view = operand.kind == ir::NodeKind::View;
-      const ir::Layout layout = is_view ? operand.layout : ir::packed_layout(operand.shape);
-      step.reads.push_back(is_view ? graph[input].inputs[0] : input);
-      step.arguments.push_back({Argument::Kind::Address,
-                                layout.offset * static_cast<std::int64_t>(itemsize(call.dtype)), step.reads.back()});
-      return graph::as_matrices(operand.shape, layout).value();
-    };
-    call.a = add_operand(graph[node].inputs[0]);
-    call.b = add_operand(graph[node].inputs[1]);
-    step.arguments.push_back({Argument::Kind::Address, 0, node});
-    step.call = call;
-    steps_.push_back(std::move(step));
+  static bool takes_over(const PlannedStep& step, const Slots& slots) {
+    if (step.role != Step::Role::CopyBase || !step.is_last_reader) return false;
+    const runtime::Slot& base = slots[step.reads[0]];
+    return !base.keep && !base.buffer->is_foreign();
   }
 
-  static std::uint64_t word_of(const Argument& argument, const std::vector<runtime::Slot>& slots) {
+  void run_step(runtime::Context& context, const PlannedStep& step, Slots& slots) {
+    if (takes_over(step, slots)) {
+      slots[step.writes[0]].buffer = slots[step.reads[0]].buffer;
+    } else {
+      for (const std::size_t slot : step.writes) {
+        if (!slots[slot].buffer) slots[slot].buffer = context.pool().allocate(slot_bytes_[slot]);
+      }
+      std::optional<runtime::Uninterruptible> whole;
+      if (step.role == Step::Role::Overwrite) whole.emplace();
+      std::visit([&](const auto& work) { start(context, work, slots); }, step.work);
+    }
+    for (const std::size_t slot : step.releases) {
+      if (!slots[slot].keep) slots[slot].buffer = nullptr;
+    }
+  }
+
+  static std::uint64_t word_of(const Argument& argument, const Slots& slots) {
     if (argument.kind == Argument::Kind::Scalar) return slots[argument.slot].scalar;
     const runtime::Address base = argument.kind == Argument::Kind::Address ? slots[argument.slot].buffer->address() : 0;
     return base + static_cast<std::uint64_t>(argument.value);
   }
 
-  void start(runtime::Context& context, const KernelCall& call) const {
-    const auto kernel =
-        context.kernels().get(call.key, [&] { return kernels::generate(call.launch, context.target()); });
-    context.queue().launch(*kernel, call.launch.group_count, words_);
+  void start(runtime::Context& context, const kernels::Call& call, const Slots& slots) {
+    words_.clear();
+    for (const Argument& argument : call.arguments) words_.push_back(word_of(argument, slots));
+    const auto kernel = context.kernels().get(call.key, [&] {
+      runtime::may_block();
+      return call.generate(context.target());
+    });
+    context.queue().launch(*kernel, call.group_count, words_);
+    ++context.counters().launches;
   }
 
-  void start(runtime::Context& context, runtime::MatmulCall call) const {
-    call.a.address = words_[0];
-    call.b.address = words_[1];
-    call.result = words_[2];
+  static void start(runtime::Context& context, const LibraryMatmul& matmul, const Slots& slots) {
+    runtime::MatmulCall call = matmul.call;
+    call.a.address = word_of(matmul.arguments[0], slots);
+    call.b.address = word_of(matmul.arguments[1], slots);
+    call.result = word_of(matmul.arguments[2], slots);
     context.queue().matmul(call);
+    ++context.counters().launches;
   }
 
-  static std::string describe_call(const KernelCall& call) {
-    return formatted("{} {}", call.launch.schedule->name, kernels::describe(call.launch.region));
-  }
+  static void start(runtime::Context& /*context*/, const Allocation& /*nothing*/, const Slots& /*slots*/) {}
 
-  static std::string describe_call(const runtime::MatmulCall& call) {
-    return formatted("library matmul, {}: {} of ({}, {}) @ ({}, {})", dtype_name(call.dtype), call.batch, call.m,
-                     call.k, call.k, call.n);
+  static std::string describe_work(const PlannedStep& step) {
+    if (const auto* matmul = std::get_if<LibraryMatmul>(&step.work)) {
+      const runtime::MatmulCall& call = matmul->call;
+      return formatted("library matmul, {}: {} of ({}, {}) @ ({}, {})", dtype_name(call.dtype), call.batch, call.m,
+                       call.k, call.k, call.n);
+    }
+    const std::string text = std::get<kernels::Call>(step.work).describe();
+    const bool may_be_left_out = step.role == Step::Role::CopyBase && step.is_last_reader;
+    return may_be_left_out ? text + ", only if the old value is still in use" : text;
   }
 
   std::string describe_slots(const std::vector<std::size_t>& slots) const {
@@ -160,9 +149,10 @@ class Plan final : public runtime::GraphProgram {
     return parts.empty() ? "nothing" : joined(parts);
   }
 
-  /// The graph's nodes, then the temporaries.
   std::vector<std::size_t> slot_bytes_;
-  std::vector<Step> steps_;
+  std::vector<Stage> stages_;
+  /// Whether it is over too soon to let another thread in.
+  bool is_quick_ = true;
   /// The arguments of the step being started.
   std::vector<std::uint64_t> words_;
 };
@@ -170,7 +160,7 @@ class Plan final : public runtime::GraphProgram {
 }  // namespace
 
 std::unique_ptr<runtime::GraphProgram> make_plan(const ir::Graph& graph, const ir::Target& target) {
-  return std::make_unique<Plan>(graph, target);
+  return std::make_unique<Plan>(steps_for(graph, target), graph.size());
 }
 
 }  // namespace tenure::schedule

@@ -42,8 +42,15 @@ ExprId add_fused(Region& region, const ir::Operation& operation, std::size_t nod
       expr.kind = ExprKind::Gather;
       expr.source = region.exprs[expr.operands[0]].source;
       expr.operands.erase(expr.operands.begin());
-      region.accesses[expr.source].layout = {};
       break;
+    case NodeKind::Update:
+      expr.kind = ExprKind::Scatter;
+      expr.operands.erase(expr.operands.begin());
+      if (expr.operands.size() == 1) return expr.operands[0];
+      break;
+    case NodeKind::Matmul:
+    case NodeKind::Empty:
+    case NodeKind::Sort: break;
     case NodeKind::Reduce:
       expr.kind = ExprKind::Reduce;
       for (const std::size_t axis : use.reduced_axes) {

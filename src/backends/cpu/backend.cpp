@@ -23,6 +23,7 @@ using runtime::Address;
 using runtime::host_pointer;
 
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+constexpr std::int64_t max_run = 256;
 
 std::string processor_name() {
   std::ifstream info("/proc/cpuinfo");
@@ -66,15 +67,18 @@ class CpuQueue final : public runtime::Queue {
   void launch(const runtime::LoadedKernel& loaded, std::int64_t group_count,
               std::span<const std::uint64_t> arguments) override {
     const auto& kernel = static_cast<const CpuKernel&>(loaded);
-    // A thread takes a run of groups, so that it streams through memory and touches new pages alone.
-    const std::int64_t run = ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count()));
-    runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), [&](std::size_t task) {
+    const auto run_groups = [&](std::int64_t first, std::int64_t end) {
       const DefaultFloatMode mode;
       std::byte* scratch = thread_scratch(kernel.scratch_bytes);
+      for (std::int64_t group = first; group < end; ++group) (*kernel.function)(arguments.data(), group, scratch);
+    };
+    if (group_count == 1) return run_groups(0, 1);
+    // A thread takes a run of groups, so that it streams through memory and touches new pages alone. An interrupt is
+    // answered between runs.
+    const std::int64_t run = std::min(ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count())), max_run);
+    runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), [&](std::size_t task) {
       const std::int64_t first = static_cast<std::int64_t>(task) * run;
-      for (std::int64_t group = first; group < std::min(first + run, group_count); ++group) {
-        (*kernel.function)(arguments.data(), group, scratch);
-      }
+      run_groups(first, std::min(first + run, group_count));
     });
   }
 

@@ -10,6 +10,7 @@
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "base/error.hpp"
+#include "runtime/waiting.hpp"
 
 namespace tenure::cuda {
 namespace {
@@ -66,11 +67,7 @@ class CudaQueue final : public runtime::Queue {
     Handle stream = nullptr;
     driver_.check(driver_.StreamCreate(&stream, Driver::stream_non_blocking), "create a stream");
     stream_.reset(stream);
-    while (events_.size() < event_count) {
-      Handle event = nullptr;
-      driver_.check(driver_.EventCreate(&event, Driver::event_disable_timing), "create an event");
-      events_.emplace_back(event, driver_.EventDestroy);
-    }
+    while (events_.size() < event_count) events_.push_back(new_event());
   }
 
   ~CudaQueue() override {
@@ -111,12 +108,38 @@ class CudaQueue final : public runtime::Queue {
 
   void wait(Mark mark) override {
     const CurrentContext current(context_);
+    if (runtime::is_interruptible()) {
+      runtime::wait_until([&] { return driver_.EventQuery(event_of(mark)) != Driver::not_ready; });
+    }
     driver_.check(driver_.EventSynchronize(event_of(mark)), "finish its work");
+  }
+
+  std::optional<std::uintptr_t> native_handle() const override { return reinterpret_cast<std::uintptr_t>(stream_.get()); }
+
+  void hand_over(std::uintptr_t other) override {
+    Handle event = event_of(mark());
+    const CurrentContext current(context_);
+    driver_.check(driver_.StreamWaitEvent(runtime::host_pointer<void>(other), event, 0), "order two streams");
+  }
+
+  void wait_for_others() override {
+    constexpr std::string_view action = "wait for other streams";
+    const CurrentContext current(context_);
+    if (driver_.CtxRecordEvent == nullptr) return driver_.check(driver_.CtxSynchronize(), action);
+    const Owned event = new_event();
+    driver_.check(driver_.CtxRecordEvent(context_, event.get()), action);
+    driver_.check(driver_.StreamWaitEvent(stream_.get(), event.get(), 0), action);
   }
 
  private:
   /// Marks take turns with the events. One that was recorded again stands for later work, so a wait is never short.
   static constexpr std::size_t event_count = 128;
+
+  Owned new_event() const {
+    Handle event = nullptr;
+    driver_.check(driver_.EventCreate(&event, Driver::event_disable_timing), "create an event");
+    return {event, driver_.EventDestroy};
+  }
 
   Handle event_of(Mark mark) const { return events_[mark % event_count].get(); }
 

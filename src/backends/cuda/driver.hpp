@@ -16,6 +16,7 @@ struct Driver {
   using Result = int;
 
   static constexpr Result out_of_memory = 2;
+  static constexpr Result not_ready = 600;
   static constexpr int attribute_compute_major = 75;
   static constexpr int attribute_compute_minor = 76;
   static constexpr unsigned stream_non_blocking = 1;
@@ -43,6 +44,8 @@ struct Driver {
   Result (*CtxPushCurrent)(Handle context) = library["cuCtxPushCurrent_v2"];
   Result (*CtxPopCurrent)(Handle* context) = library["cuCtxPopCurrent_v2"];
   Result (*CtxSynchronize)() = library["cuCtxSynchronize"];
+  /// Null before CUDA 12.5.
+  Result (*CtxRecordEvent)(Handle context, Handle event) = library.find("cuCtxRecordEvent");
 
   Result (*MemAlloc)(std::uint64_t* address, std::size_t size_bytes) = library["cuMemAlloc_v2"];
   Result (*MemFree)(std::uint64_t address) = library["cuMemFree_v2"];
@@ -55,9 +58,11 @@ struct Driver {
 
   Result (*StreamCreate)(Handle* stream, unsigned flags) = library["cuStreamCreate"];
   Result (*StreamDestroy)(Handle stream) = library["cuStreamDestroy_v2"];
+  Result (*StreamWaitEvent)(Handle stream, Handle event, unsigned flags) = library["cuStreamWaitEvent"];
   Result (*EventCreate)(Handle* event, unsigned flags) = library["cuEventCreate"];
   Result (*EventDestroy)(Handle event) = library["cuEventDestroy_v2"];
   Result (*EventRecord)(Handle event, Handle stream) = library["cuEventRecord"];
+  Result (*EventQuery)(Handle event) = library["cuEventQuery"];
   Result (*EventSynchronize)(Handle event) = library["cuEventSynchronize"];
 
   Result (*ModuleLoadData)(Handle* module, const void* image) = library["cuModuleLoadData"];

@@ -1,0 +1,109 @@
+// A radix sort from the lowest digit up. A pass counts each tile's digits, scans the counts, and then has each tile
+// move its elements to their places.
+#include "kernels/sort.hpp"
+
+#include "base/format.hpp"
+#include "kernels/launch.hpp"
+#include "kernels/radix.hpp"
+
+namespace tenure::kernels {
+namespace {
+
+Argument number(std::int64_t value) { return {Argument::Kind::Number, value}; }
+Argument address(std::size_t slot) { return {Argument::Kind::Address, 0, slot}; }
+
+class SortPlanner {
+ public:
+  SortPlanner(const SortTask& task, const ir::Target& target, const NewSlot& new_slot)
+      : task_(task),
+        target_(target),
+        new_slot_(new_slot),
+        tuning_(tune_radix(task.key, task.position, task.length, target)),
+        tiles_(ceil_div(task.length, tuning_.tile_length())),
+        keys_(task.keys_slot) {}
+
+  std::vector<Call> run() && {
+    for (int shift = 0; shift < bit_width(task_.key); shift += tuning_.digit_bits) {
+      place(shift, tiles_ > 1 ? std::optional(running_sums(count(shift))) : std::nullopt);
+    }
+    return std::move(calls_);
+  }
+
+ private:
+  using Generate = ir::Kernel (*)(const RadixTuning&, const ir::Target&);
+
+  /// With the arguments that both kernels start with.
+  Call& add_call(std::string_view name, Generate generate, int shift) {
+    KeyBuilder key;
+    key.add(name, tuning_.key, tuning_.position, tuning_.group_size, tuning_.digit_bits, tuning_.per_item);
+    const auto describe = [name, shift, task = task_] {
+      return formatted("{} over {}, rows of {}: from bit {}", name, task.rows, task.length, shift);
+    };
+    return calls_.emplace_back(
+        Call{key.hash(),
+             [generate, tuning = tuning_](const ir::Target& target) { return generate(tuning, target); },
+             describe,
+             task_.rows * tiles_,
+             {address(keys_), number(task_.length), number(tiles_), number(shift)},
+             {keys_}});
+  }
+
+  std::int64_t counts_per_row() const { return tuning_.digits() * tiles_; }
+
+  std::size_t count(int shift) {
+    const std::size_t counts = new_slot_(task_.position, task_.rows * counts_per_row());
+    Call& call = add_call("sort count", radix_count_kernel, shift);
+    call.arguments.push_back(address(counts));
+    call.writes = {counts};
+    return counts;
+  }
+
+  std::size_t running_sums(std::size_t counts) {
+    const std::size_t sums = new_slot_(task_.position, task_.rows * counts_per_row());
+    const ir::Layout layout = ir::packed_layout({task_.rows, counts_per_row()});
+    Region region;
+    region.axes = {{task_.rows, AxisRole::Outer}, {counts_per_row(), AxisRole::Row}};
+    const ExprId count = region.add_value_of({AccessKind::Read, task_.position, layout, counts});
+    region.add_output(region.add({ExprKind::Scan, task_.position, {count}}), layout, sums);
+    for (Launch& launch : plan_launches(std::move(region), target_, new_slot_))
+      calls_.push_back(call_of(std::move(launch)));
+    return sums;
+  }
+
+  void place(int shift, std::optional<std::size_t> ends) {
+    const bool is_last = shift + tuning_.digit_bits >= bit_width(task_.key);
+    const std::int64_t size = task_.rows * task_.length;
+    const std::optional<std::size_t> new_keys = is_last ? std::nullopt : std::optional(new_slot_(task_.key, size));
+    const std::size_t new_positions = is_last ? task_.positions_slot : new_slot_(task_.position, size);
+
+    Call& call = add_call("sort place", radix_place_kernel, shift);
+    const auto pass = [&](std::optional<std::size_t> slot, std::vector<std::size_t>& uses) {
+      call.arguments.push_back(slot ? address(*slot) : number(0));
+      if (slot) uses.push_back(*slot);
+    };
+    pass(positions_, call.reads);
+    pass(ends, call.reads);
+    pass(new_keys, call.writes);
+    pass(new_positions, call.writes);
+    keys_ = new_keys.value_or(keys_);
+    positions_ = new_positions;
+  }
+
+  const SortTask& task_;
+  const ir::Target& target_;
+  const NewSlot& new_slot_;
+  RadixTuning tuning_;
+  std::int64_t tiles_;
+  /// The slots that the next pass reads.
+  std::size_t keys_;
+  std::optional<std::size_t> positions_;
+  std::vector<Call> calls_;
+};
+
+}  // namespace
+
+std::vector<Call> plan_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot) {
+  return SortPlanner(task, target, new_slot).run();
+}
+
+}  // namespace tenure::kernels

@@ -1,0 +1,117 @@
+#include "runtime/waiting.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "base/error.hpp"
+#include "runtime/fork.hpp"
+#include "tenure/waiting.hpp"
+
+namespace tenure {
+namespace {
+
+WaitHooks installed_hooks;
+
+}  // namespace
+
+void set_wait_hooks(const WaitHooks& hooks) { installed_hooks = hooks; }
+
+namespace runtime {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds poll_interval{50};
+
+struct Release {
+  std::shared_ptr<const void> owner;
+  std::unique_ptr<Release> next;
+};
+
+/// It has no destructor, so that tensors can be freed while a thread ends.
+struct ThreadState {
+  int scopes = 0;
+  int uninterruptible = 0;
+  bool has_begun = false;
+  bool is_polling = false;
+  void* hook_state = nullptr;
+  Clock::time_point next_poll;
+  /// Owned.
+  Release* releases = nullptr;
+};
+
+constinit thread_local ThreadState this_thread;
+std::atomic<int> threads_in_scope = 0;
+
+}  // namespace
+
+WaitScope::WaitScope() noexcept {
+  if (this_thread.scopes++ == 0) ++threads_in_scope;
+}
+
+WaitScope::~WaitScope() {
+  ThreadState& state = this_thread;
+  if (--state.scopes > 0) return;
+  --threads_in_scope;
+  if (std::exchange(state.has_begun, false) && installed_hooks.end != nullptr) installed_hooks.end(state.hook_state);
+  std::unique_ptr<Release> release(std::exchange(state.releases, nullptr));
+  while (release) release = std::move(release->next);
+}
+
+void may_block() noexcept {
+  ThreadState& state = this_thread;
+  if (state.scopes == 0 || state.has_begun || installed_hooks.begin == nullptr) return;
+  state.hook_state = installed_hooks.begin();
+  state.has_begun = true;
+  state.next_poll = Clock::now() + poll_interval;
+}
+
+bool is_interruptible() {
+  const ThreadState& state = this_thread;
+  return state.has_begun && state.uninterruptible == 0 && !state.is_polling && installed_hooks.poll != nullptr;
+}
+
+void poll() {
+  ThreadState& state = this_thread;
+  if (!is_interruptible() || Clock::now() < state.next_poll) return;
+  state.is_polling = true;
+  try {
+    installed_hooks.poll(state.hook_state);
+  } catch (...) {
+    state.is_polling = false;
+    throw;
+  }
+  state.is_polling = false;
+  state.next_poll = Clock::now() + poll_interval;
+}
+
+void wait_until(const std::function<bool()>& is_done) {
+  // A sleep lasts at least 50 microseconds, which only a long wait can afford.
+  const Clock::time_point start_sleeping = Clock::now() + std::chrono::milliseconds(20);
+  while (!is_done()) {
+    if (Clock::now() < start_sleeping) continue;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    poll();
+  }
+}
+
+Uninterruptible::Uninterruptible() noexcept { ++this_thread.uninterruptible; }
+Uninterruptible::~Uninterruptible() { --this_thread.uninterruptible; }
+
+PatientLock::PatientLock(std::timed_mutex& mutex) : lock_(mutex, std::defer_lock) {
+  if (this_thread.is_polling) fail<Error>("a signal handler cannot use tensors while it interrupts Tenure");
+  check_not_forked_in_use();
+  if (lock_.try_lock()) return;
+  may_block();
+  while (!lock_.try_lock_for(poll_interval)) poll();
+}
+
+void release_after_scope(std::shared_ptr<const void> owner) {
+  this_thread.releases = new Release{std::move(owner), std::unique_ptr<Release>(this_thread.releases)};
+}
+
+bool is_other_thread_in_scope() { return threads_in_scope > (this_thread.scopes > 0 ? 1 : 0); }
+
+}  // namespace runtime
+}  // namespace tenure

@@ -1,0 +1,111 @@
+#include "schedule/steps.hpp"
+
+#include "graph/matrix.hpp"
+#include "kernels/launch.hpp"
+#include "kernels/sort.hpp"
+#include "schedule/fusion.hpp"
+
+namespace tenure::schedule {
+namespace {
+
+using ir::NodeKind;
+using kernels::Argument;
+
+class StepBuilder {
+ public:
+  StepBuilder(const ir::Graph& graph, const ir::Target& target) : graph_(graph), target_(target) {
+    for (const ir::GraphNode& node : graph) steps_.slot_bytes.push_back(byte_size(node.operation.shape, node.operation.dtype));
+  }
+
+  Steps run() && {
+    const Fusion fusion = fuse(graph_, target_);
+    std::vector<kernels::Region> regions = build_regions(graph_, fusion);
+    for (const std::size_t group : launch_order(fusion)) {
+      const std::size_t node = fusion.groups[group].stored[0];
+      steps_.stages.emplace_back();
+      switch (graph_[node].operation.kind) {
+        case NodeKind::Matmul: add_matmul(node); break;
+        case NodeKind::Sort: add_sort(node); break;
+        case NodeKind::Empty: add({Allocation{}, {}, {node}}); break;
+        case NodeKind::Update:
+          add_region(copy_region(graph_[node].inputs[0], node), Step::Role::CopyBase);
+          add_region(std::move(regions[group]), Step::Role::Overwrite);
+          break;
+        default: add_region(std::move(regions[group]), Step::Role::Compute);
+      }
+    }
+    return std::move(steps_);
+  }
+
+ private:
+  void add(Step step) { steps_.stages.back().push_back(std::move(step)); }
+
+  void add_call(kernels::Call call, Step::Role role) {
+    std::vector<std::size_t> reads = call.reads;
+    std::vector<std::size_t> writes = call.writes;
+    add({std::move(call), std::move(reads), std::move(writes), role});
+  }
+
+  void add_region(kernels::Region region, Step::Role role) {
+    for (kernels::Launch& launch : kernels::plan_launches(std::move(region), target_, new_slot_))
+      add_call(kernels::call_of(std::move(launch)), role);
+  }
+
+  kernels::Region copy_region(std::size_t from, std::size_t to) const {
+    const ir::Operation& source = graph_[from].operation;
+    const Shape flat = {element_count(source.shape)};
+    const ir::Layout layout = ir::packed_layout(flat);
+    kernels::Region region;
+    region.axes = {{flat[0]}};
+    region.add_output(region.add_value_of({kernels::AccessKind::Read, source.dtype, layout, from}), layout, to);
+    return region;
+  }
+
+  /// The slot that an input is read from.
+  std::size_t base_of(std::size_t node) const {
+    return graph_[node].operation.kind == NodeKind::View ? graph_[node].inputs[0] : node;
+  }
+
+  void add_sort(std::size_t node) {
+    const ir::Operation& result = graph_[node].operation;
+    const std::size_t keys = base_of(graph_[node].inputs[0]);
+    const kernels::SortTask task{graph_[keys].operation.dtype, result.dtype, result.shape[0], result.shape[1], keys, node};
+    for (kernels::Call& call : kernels::plan_sort(task, target_, new_slot_)) add_call(std::move(call), Step::Role::Compute);
+  }
+
+  void add_matmul(std::size_t node) {
+    const ir::Operation& result = graph_[node].operation;
+    const std::vector<std::size_t>& inputs = graph_[node].inputs;
+    const Shape& shape = result.shape;
+    LibraryMatmul matmul{{.dtype = result.dtype, .m = shape[shape.size() - 2], .n = shape.back()}, {}};
+    runtime::MatmulCall& call = matmul.call;
+    call.k = graph_[inputs[0]].operation.shape.back();
+    call.batch = element_count(shape) / call.m / call.n;
+
+    const auto add_operand = [&](std::size_t input) {
+      const ir::Operation& operand = graph_[input].operation;
+      const ir::Layout layout = operand.kind == NodeKind::View ? operand.layout : ir::packed_layout(operand.shape);
+      const std::int64_t offset_bytes = layout.offset * static_cast<std::int64_t>(itemsize(call.dtype));
+      matmul.arguments.push_back({Argument::Kind::Address, offset_bytes, base_of(input)});
+      return graph::as_matrices(operand.shape, layout).value();
+    };
+    call.a = add_operand(inputs[0]);
+    call.b = add_operand(inputs[1]);
+    matmul.arguments.push_back({Argument::Kind::Address, 0, node});
+    add({std::move(matmul), {base_of(inputs[0]), base_of(inputs[1])}, {node}});
+  }
+
+  const ir::Graph& graph_;
+  const ir::Target& target_;
+  Steps steps_;
+  const kernels::NewSlot new_slot_ = [this](DType dtype, std::int64_t element_count) {
+    steps_.slot_bytes.push_back(byte_size({element_count}, dtype));
+    return steps_.slot_bytes.size() - 1;
+  };
+};
+
+}  // namespace
+
+Steps steps_for(const ir::Graph& graph, const ir::Target& target) { return StepBuilder(graph, target).run(); }
+
+}  // namespace tenure::schedule
