@@ -53,6 +53,10 @@ class Handle {
   struct View;
 
   Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view);
+  View own_view() const;
+  Tensor part_of(const Tensor& whole) const;
+  /// For a thread that holds the cell's lock.
+  void assign(const std::vector<Index>& entries, const Operand& value) const;
 
   std::shared_ptr<Cell> cell_;
   /// Null for the whole of a writable base.

@@ -66,7 +66,8 @@ bool Node::is_expansion() const {
 std::int64_t Node::own_weight() const {
   if (buffer || operation.kind == NodeKind::Update || operation.kind == NodeKind::Sort) return buffer_weight;
   // A view becomes an access, whose address and strides are arguments.
-  return is_view() ? 2 + static_cast<std::int64_t>(shape().size()) : std::max(1, kernels::op_cost(operation.op, dtype()));
+  return is_view() ? 2 + static_cast<std::int64_t>(shape().size())
+                   : std::max(1, kernels::op_cost(operation.op, dtype()));
 }
 
 void Node::set_buffer(std::shared_ptr<const runtime::Buffer> evaluated) {
@@ -98,6 +99,10 @@ NodePtr make_node(runtime::Context& context, ir::Operation operation, Inputs inp
 
 ir::Layout layout_of(const Node& node) {
   return node.is_view() ? node.operation.layout : ir::packed_layout(node.shape());
+}
+
+bool is_whole(const Node& node) {
+  return !node.is_view() || (node.size == node.inputs[0]->size && ir::is_packed(node.shape(), node.operation.layout));
 }
 
 NodePtr make_view(const NodePtr& source, const Shape& shape, const ir::Layout& layout) {

@@ -82,5 +82,7 @@ NodePtr make_view(const NodePtr& source, const Shape& shape, const ir::Layout& l
 inline const NodePtr& base_of(const NodePtr& node) { return node->is_view() ? node->inputs[0] : node; }
 /// Where the elements are within `base_of`.
 ir::Layout layout_of(const Node& node);
+/// Whether those are all of the base's elements, in their order.
+bool is_whole(const Node& node);
 
 }  // namespace tenure::graph

@@ -5,6 +5,7 @@
 
 #include "graph/node.hpp"
 #include "schedule/evaluate.hpp"
+#include "schedule/record.hpp"
 #include "tenure/tensor.hpp"
 
 // What the families of operations share.
@@ -73,8 +74,16 @@ inline Tensor elementwise(ir::Op op, DType dtype, const Shape& shape, graph::Inp
 inline Tensor view(const Tensor& x, const Shape& shape, const ir::Layout& layout) {
   graph::NodePtr direct = graph::make_view(node_of(x), shape, layout);
   if (direct) return wrap(std::move(direct));
-  return wrap(graph::make_view(node_of(elementwise(ir::Op::Copy, x.dtype(), x.shape(), {node_of(x)})), shape, layout));
+  return wrap(graph::make_view(schedule::record_copy(node_of(x)), shape, layout));
 }
+
+/// `x`, or a snapshot of it if another library may write its memory.
+inline Tensor settled(const Tensor& x) {
+  return node_of(x)->is_volatile() ? wrap(schedule::record_copy(node_of(x))) : x;
+}
+
+/// The narrower of `int32` and `int64` that holds positions up to `count`, with room for a kernel's padding.
+inline DType position_dtype(std::int64_t count) { return count < (std::int64_t{1} << 31) - (1 << 20) ? int32 : int64; }
 
 /// 0, 1, 2, ... in row-major order, as `int64`.
 inline Tensor iota(const Shape& shape, runtime::Context& context) {

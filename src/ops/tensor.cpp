@@ -1,29 +1,11 @@
 #include "tenure/tensor.hpp"
 
-#include <cstring>
-
 #include "base/error.hpp"
 #include "ops/support.hpp"
 #include "schedule/evaluate.hpp"
 #include "tenure/creation.hpp"
 
 namespace tenure {
-namespace {
-
-class MemorySink final : public runtime::ByteSink {
- public:
-  explicit MemorySink(void* destination) : next_(static_cast<std::byte*>(destination)) {}
-
-  void write(std::span<const std::byte> bytes) override {
-    std::memcpy(next_, bytes.data(), bytes.size());
-    next_ += bytes.size();
-  }
-
- private:
-  std::byte* next_;
-};
-
-}  // namespace
 
 const Shape& Tensor::shape() const { return node_->shape(); }
 DType Tensor::dtype() const { return node_->dtype(); }
@@ -38,6 +20,14 @@ Tensor Tensor::to_device(const Device& target) const {
   return from_bytes(bytes, dtype(), shape(), {.device = target});
 }
 
+void Tensor::to_bytes(std::span<std::byte> destination) const {
+  if (destination.size() != byte_size(shape(), dtype())) {
+    fail<ValueError>("to_bytes: the tensor has {} bytes, and the destination {}", byte_size(shape(), dtype()),
+                     destination.size());
+  }
+  read_into(destination.data());
+}
+
 void Tensor::check_read(DType wanted, bool single) const {
   const std::string_view operation = single ? "item" : "to_vector";
   if (wanted != dtype()) {
@@ -49,7 +39,7 @@ void Tensor::check_read(DType wanted, bool single) const {
 }
 
 void Tensor::read_into(void* destination) const {
-  MemorySink sink(destination);
+  runtime::MemorySink sink(destination);
   schedule::read(node_, sink);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 namespace tenure::runtime {
@@ -20,6 +21,20 @@ class ByteSink {
   virtual ~ByteSink() = default;
   /// Takes all of `bytes`, or throws.
   virtual void write(std::span<const std::byte> bytes) = 0;
+};
+
+/// Fills memory that has room for all that is written.
+class MemorySink final : public ByteSink {
+ public:
+  explicit MemorySink(void* destination) : next_(static_cast<std::byte*>(destination)) {}
+
+  void write(std::span<const std::byte> bytes) override {
+    std::memcpy(next_, bytes.data(), bytes.size());
+    next_ += bytes.size();
+  }
+
+ private:
+  std::byte* next_;
 };
 
 }  // namespace tenure::runtime

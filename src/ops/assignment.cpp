@@ -1,0 +1,118 @@
+#include "ops/assignment.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "ops/operands.hpp"
+#include "ops/selection.hpp"
+#include "ops/update.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/manipulation.hpp"
+#include "tenure/sorting.hpp"
+
+namespace tenure {
+namespace ops {
+namespace {
+
+constexpr std::string_view name = "assign";
+
+/// As in NumPy, a value may have more axes than its place, if their extent is 1.
+Tensor fitted(const Tensor& value, const Shape& place) {
+  std::span<const std::int64_t> extents(value.shape().begin(), value.shape().size());
+  while (extents.size() > place.size() && extents[0] == 1) extents = extents.subspan(1);
+  const auto fits = [](std::int64_t extent, std::int64_t room) { return extent == room || extent == 1; };
+  if (extents.size() > place.size() ||
+      !std::equal(extents.begin(), extents.end(), place.end() - extents.size(), fits)) {
+    fail<ValueError>("{}: a value of shape {} cannot be broadcast to shape {}", name, to_string(value.shape()),
+                     to_string(place));
+  }
+  return reshape(value, Shape(extents));
+}
+
+/// For each of some numbers below `limit`, whether no later one equals it.
+Tensor is_last_occurrence(const Tensor& numbers, std::int64_t limit) {
+  runtime::Context& context = context_of(numbers);
+  const std::int64_t count = numbers.size();
+  const DType dtype = position_dtype(count);
+  if (limit / 8 <= count) {
+    const Tensor order = astype(iota({count}, context), dtype);
+    const Tensor cleared =
+        update(uninitialised({limit}, dtype, context), {}, filled(name, {count}, 0, dtype, context), numbers);
+    return take_unchecked(update(cleared, {}, order, numbers, ir::Op::Maximum), numbers, 0) == order;
+  }
+  // A table would be much larger than the part that is written.
+  const Tensor order = argsort(astype(numbers, unsigned_like(position_dtype(limit))));
+  const Tensor place = iota({count}, context);
+  const Tensor next = take_unchecked(order, minimum(place + 1, count - 1), 0);
+  const Tensor is_last = (place == count - 1) | (take_unchecked(numbers, order, 0) != take_unchecked(numbers, next, 0));
+  return update(uninitialised({count}, bool_, context), {}, is_last, order);
+}
+
+/// Whether the value is the same wherever the picks lead, so that their order does not matter.
+bool ignores_picks(const Tensor& value, const Selection& part) {
+  const AxisMask moving = graph::layout_of(*node_of(broadcast_to(value, part.shape))).moving_axes();
+  return ((moving >> part.picked_axis) & (axis_bit(part.picked_shape.size()) - 1)) == 0;
+}
+
+/// Of the picks that lead to one place, all but the last are skipped.
+Tensor offsets_for(const Selection& part, const Tensor& value) {
+  const Tensor offsets = part.picked_offsets();
+  if (!part.may_repeat || ignores_picks(value, part)) return offsets;
+  Tensor target = part.picks[0].positions;
+  std::int64_t target_count = part.picks[0].extent;
+  for (std::size_t i = 1; i < part.picks.size(); ++i) {
+    target = target * part.picks[i].extent + part.picks[i].positions;
+    target_count *= part.picks[i].extent;
+  }
+  const Tensor is_last = is_last_occurrence(reshape(target, {-1}), target_count);
+  return where(reshape(is_last, part.picked_shape), offsets, skipped);
+}
+
+/// `x[a:b] += 1` ends by assigning a part to itself.
+bool is_same_part(const Tensor& whole, const Selection& part, const Tensor& value) {
+  const graph::Node& given = *node_of(value);
+  return graph::base_of(node_of(value)) == graph::base_of(node_of(whole)) && given.shape() == part.shape &&
+         graph::layout_of(given) ==
+             ir::compose(part.shape, part.layout, whole.shape(), graph::layout_of(*node_of(whole)));
+}
+
+/// Null unless the index is one mask for every element.
+const Tensor* whole_mask(const std::vector<Index>& entries, const Shape& shape) {
+  const auto* tensor = entries.size() == 1 ? std::get_if<std::shared_ptr<const Tensor>>(&entries[0].value()) : nullptr;
+  return tensor != nullptr && (*tensor)->dtype() == bool_ && (*tensor)->shape() == shape ? tensor->get() : nullptr;
+}
+
+}  // namespace
+
+Tensor assigned(const Tensor& whole, const Shape& shape, const ir::Layout& layout, const std::vector<Index>& entries,
+                const Operand& value) {
+  const Tensor given = as_tensor(name, value, whole.dtype(), whole);
+  if (const Tensor* mask = whole_mask(entries, shape); mask != nullptr && given.size() == 1) {
+    // This needs no count, and fuses.
+    check_same_device(name, whole, *mask);
+    return assigned(whole, shape, layout, {}, where(*mask, reshape(given, {}), view(whole, shape, layout)));
+  }
+
+  const Selection part = select(name, shape, layout, entries, context_of(whole));
+  const Tensor values = fitted(given, part.shape);
+  const std::int64_t size = element_count(part.shape);
+  if (size == 0 || (part.picks.empty() && is_same_part(whole, part, values))) return whole;
+  if (part.picks.empty() && size == whole.size() && ir::is_packed(part.shape, part.layout))
+    return reshape(settled(contiguous(broadcast_to(values, part.shape))), whole.shape());
+
+  std::optional<Tensor> offsets;
+  if (!part.picks.empty()) offsets = part.aligned(offsets_for(part, values));
+  // A view cannot be evaluated on its own, and this one may be a view of what it is about to overwrite.
+  const Tensor own_values = node_of(values)->is_view() ? wrap(schedule::record_copy(node_of(values))) : values;
+  return update(wrap(schedule::prepare_overwrite(node_of(whole))), part.layout, broadcast_to(own_values, part.shape),
+                offsets);
+}
+
+}  // namespace ops
+
+void Tensor::set(const std::vector<Index>& entries, const Operand& value) & {
+  *this = ops::assigned(*this, shape(), ir::packed_layout(shape()), entries, value);
+}
+
+}  // namespace tenure

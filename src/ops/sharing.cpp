@@ -1,0 +1,90 @@
+#include "ops/sharing.hpp"
+
+#include "base/error.hpp"
+#include "runtime/waiting.hpp"
+
+namespace tenure {
+namespace ops {
+
+Loan::Loan(graph::NodePtr node, bool frozen) : node_(std::move(node)), frozen_(frozen) {
+  if (!frozen_) ++node_->writers;
+}
+
+Loan::~Loan() {
+  const runtime::WaitScope scope;
+  try {
+    // The borrower may have queued work on the memory, on any stream, and let go at once.
+    node_->context.queue().wait_for_others();
+  } catch (const Error&) {
+    // A device that has failed runs nothing more, and says so at its next use.
+  }
+  if (!frozen_) --node_->writers;
+}
+
+SharedMemory lent(const Tensor& x, std::shared_ptr<const Loan> loan, const ShareOptions& options) {
+  const ir::Layout layout = graph::layout_of(*node_of(x));
+  Shape strides;
+  for (std::size_t axis = 0; axis < x.shape().size(); ++axis) strides.push_back(layout.stride(axis));
+  const runtime::Address address =
+      schedule::buffer_of(node_of(x))->address() + static_cast<std::uint64_t>(layout.offset) * itemsize(x.dtype());
+  if (options.stream) context_of(x).queue().hand_over(*options.stream);
+  return {
+      runtime::host_pointer<void>(address), x.dtype(), x.shape(), strides, x.device(), std::move(loan), options.frozen};
+}
+
+}  // namespace ops
+
+namespace {
+
+constexpr std::string_view name = "sharing memory";
+
+/// The positions that the elements span, counted from the one whose indices are zero.
+std::pair<std::int64_t, std::int64_t> reach_of(const SharedMemory& memory) {
+  ops::WideInteger lowest = 0;
+  ops::WideInteger highest = 0;
+  for (std::size_t axis = 0; axis < memory.shape.size(); ++axis) {
+    const ops::WideInteger travel = static_cast<ops::WideInteger>(memory.strides[axis]) * (memory.shape[axis] - 1);
+    (travel < 0 ? lowest : highest) += travel;
+  }
+  if (highest - lowest >= std::int64_t{1} << 56)
+    fail<ValueError>("{}: the strides {} reach too far", name, to_string(memory.strides));
+  return {static_cast<std::int64_t>(lowest), static_cast<std::int64_t>(highest)};
+}
+
+}  // namespace
+
+Tensor from_shared_memory(const SharedMemory& memory) {
+  check_shape(name, memory.shape);
+  if (memory.strides.size() != memory.shape.size())
+    fail<ValueError>("{}: strides {} do not match shape {}", name, to_string(memory.strides), to_string(memory.shape));
+  runtime::Context& context = ops::context_for(memory.device);
+  if (element_count(memory.shape) == 0)
+    return ops::wrap(graph::make_node(context, {ir::NodeKind::Input, memory.dtype, memory.shape}));
+
+  const bool is_host = context.backend().properties().is_host;
+  const std::size_t element_bytes = itemsize(memory.dtype);
+  const std::size_t alignment = is_host ? itemsize(part_dtype(memory.dtype)) : element_bytes;
+  const auto origin = reinterpret_cast<runtime::Address>(memory.data);
+  if (origin == 0 || origin % alignment != 0) {
+    fail<ValueError>("{}: {} needs an address that is a multiple of {}, not {:#x}", name, dtype_name(memory.dtype),
+                     alignment, origin);
+  }
+  const auto [lowest, highest] = reach_of(memory);
+  runtime::Address start = origin + static_cast<std::uint64_t>(lowest) * element_bytes;
+  // The group schedules judge alignment by offsets, so the buffer starts earlier and the tensor is a view of it.
+  if (!is_host) start -= start % runtime::allocation_alignment_bytes;
+  const auto offset = static_cast<std::int64_t>((origin - start) / element_bytes);
+
+  const Shape span = {offset + highest + 1};
+  const graph::NodePtr base = graph::make_input(
+      context, memory.dtype, span,
+      std::make_shared<runtime::Buffer>(context.pool(), start, byte_size(span, memory.dtype), memory.owner));
+  base->writers = memory.frozen ? 0 : 1;
+  return ops::wrap(graph::make_view(base, memory.shape, {memory.strides, offset}));
+}
+
+std::optional<std::uintptr_t> native_stream(const Device& device) {
+  return ops::context_for(device).queue().native_handle();
+}
+
+}  // namespace tenure

@@ -1,0 +1,142 @@
+// Every dtype is sorted as unsigned keys, along the rows of a matrix.
+#include "tenure/sorting.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "ops/update.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/joining.hpp"
+#include "tenure/manipulation.hpp"
+#include "tenure/reduction.hpp"
+
+namespace tenure {
+namespace {
+
+using ops::context_of;
+using ops::iota;
+
+/// A tensor as a matrix whose rows run along one of its axes.
+class Rows {
+ public:
+  Rows(std::string_view operation, const Shape& shape, std::int64_t axis)
+      : shape_(shape), axis_(static_cast<std::int64_t>(resolve_axis(operation, axis, shape.size()))) {}
+
+  std::size_t axis() const { return static_cast<std::size_t>(axis_); }
+  std::int64_t length() const { return shape_[axis()]; }
+
+  Tensor of(const Tensor& x) const { return reshape(moveaxis(x, axis_, -1), {element_count(others()), length()}); }
+
+  /// The other way; the rows may have a new length.
+  Tensor restored(const Tensor& matrix) const {
+    Shape shape = others();
+    shape.push_back(matrix.shape()[1]);
+    return moveaxis(reshape(matrix, shape), -1, axis_);
+  }
+
+ private:
+  Shape others() const {
+    Shape others;
+    for (std::size_t other = 0; other < shape_.size(); ++other) {
+      if (other != axis()) others.push_back(shape_[other]);
+    }
+    return others;
+  }
+
+  Shape shape_;
+  std::int64_t axis_;
+};
+
+/// Unsigned numbers that rise in the order wanted.
+Tensor keys_of(const Tensor& x, bool descending) {
+  const DType key = x.dtype() == bool_ ? uint8 : unsigned_like(x.dtype());
+  const Bits sign_bit = Bits{1} << (bit_width(key) - 1);
+  const auto directed = [&](const Tensor& rising) { return descending ? bitwise_invert(rising) : rising; };
+  if (!is_float(x.dtype())) return directed(is_signed(x.dtype()) ? astype(x, key) ^ sign_bit : astype(x, key));
+  const Tensor bits = ops::elementwise(ir::Op::Bitcast, key, x.shape(), {ops::node_of(x)});
+  // Minus zero is not above the sign bit, and so gets the key of plus zero.
+  return where(isnan(x), highest_bits(key), directed(where(bits > sign_bit, bitwise_invert(bits), bits | sign_bit)));
+}
+
+/// In a short row, each element finds its place by counting those that go before it.
+Tensor order_by_counting(const Tensor& keys) {
+  runtime::Context& context = context_of(keys);
+  const std::int64_t length = keys.shape()[1];
+  const Tensor own = expand_dims(keys, 2);
+  const Tensor other = expand_dims(keys, 1);
+  const Tensor is_earlier = astype(iota({length}, context), int32) < astype(iota({length, 1}, context), int32);
+  const Tensor places = sum((other < own) | ((other == own) & is_earlier), {.axis = 2, .dtype = int32});
+  return ops::update(ops::uninitialised(keys.shape(), int64, context), {{length, 0}},
+                     broadcast_to(iota({length}, context), keys.shape()), astype(places, int64));
+}
+
+/// For each row, the positions that sort it, as `int64`.
+Tensor order_of(const Tensor& keys) {
+  runtime::Context& context = context_of(keys);
+  const std::int64_t length = keys.shape()[1];
+  if (length <= 1) return ops::filled("sort", keys.shape(), 0, int64, context);
+  if (length <= (context.target().has_groups() ? 256 : 64)) return order_by_counting(keys);
+  const ir::Operation sort{ir::NodeKind::Sort, ops::position_dtype(length), keys.shape()};
+  return astype(ops::wrap(schedule::record(sort, {ops::node_of(contiguous(keys))})), int64);
+}
+
+Tensor order_of_values(const Tensor& rows, bool descending) {
+  if (!is_complex(rows.dtype())) return order_of(keys_of(rows, descending));
+  // A stable sort for each criterion, the weakest first. As in NumPy, a NaN in either part outweighs the other part.
+  const Tensor nans = astype(isnan(real(rows)), uint8) * 2 + astype(isnan(imag(rows)), uint8);
+  Tensor order = order_of(keys_of(imag(rows), descending));
+  for (const Tensor& keys : {keys_of(real(rows), descending), nans})
+    order = ops::take_along_unchecked(order, order_of(ops::take_along_unchecked(keys, order, 1)), 1);
+  return order;
+}
+
+Tensor first_columns(const Tensor& matrix, std::int64_t count) { return matrix.index({slice(), slice(0, count)}); }
+
+/// The first `k` of `order_of_values`. They lie in the `k` blocks with the best first elements, or behind the last
+/// block, so one pass over the rows leaves little to sort.
+Tensor first_in_order(const Tensor& rows, std::int64_t k, bool descending) {
+  const std::int64_t count = rows.shape()[0];
+  const std::int64_t length = rows.shape()[1];
+  const auto block = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::sqrt(length / k))));
+  if (block < 4) return first_columns(order_of_values(rows, descending), k);
+
+  runtime::Context& context = context_of(rows);
+  const std::int64_t blocks = length / block;
+  const Tensor in_blocks = reshape(first_columns(rows, blocks * block), {count, blocks, block});
+  const Tensor best = first_columns(order_of(min(keys_of(in_blocks, descending), {.axis = 2})), k);
+  // In rising order, so that ties still go to the lowest position.
+  const Tensor chosen =
+      ops::take_along_unchecked(best, order_of(astype(best, unsigned_like(ops::position_dtype(blocks)))), 1);
+  const Tensor rest = iota({length - blocks * block}, context) + blocks * block;
+  const Tensor candidates =
+      concat({reshape(expand_dims(chosen, 2) * block + iota({block}, context), {count, k * block}),
+              broadcast_to(rest, {count, rest.size()})},
+             {.axis = 1});
+  const Tensor order = order_of_values(ops::take_along_unchecked(rows, candidates, 1), descending);
+  return ops::take_along_unchecked(candidates, first_columns(order, k), 1);
+}
+
+}  // namespace
+
+Tensor argsort(const Tensor& x, const SortOptions& options) {
+  const Rows rows("argsort", x.shape(), options.axis);
+  return rows.restored(order_of_values(rows.of(x), options.descending));
+}
+
+Tensor sort(const Tensor& x, const SortOptions& options) {
+  const Rows rows("sort", x.shape(), options.axis);
+  return ops::take_along_unchecked(x, argsort(x, options), rows.axis());
+}
+
+TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options) {
+  if (is_complex(x.dtype())) fail<TypeError>("topk: not defined for {}", dtype_name(x.dtype()));
+  const Rows rows("topk", x.shape(), options.axis);
+  if (k < 0 || k > rows.length()) fail<ValueError>("topk: k must be from 0 to {}, but it is {}", rows.length(), k);
+  const Tensor matrix = rows.of(x);
+  const Tensor indices =
+      rows.restored(k == 0 ? iota({matrix.shape()[0], 0}, context_of(x)) : first_in_order(matrix, k, options.largest));
+  return {ops::take_along_unchecked(x, indices, rows.axis()), indices};
+}
+
+}  // namespace tenure

@@ -1,0 +1,168 @@
+#include "schedule/record.hpp"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "graph/snapshot.hpp"
+#include "runtime/waiting.hpp"
+#include "schedule/evaluate.hpp"
+
+namespace tenure::schedule {
+namespace {
+
+using graph::NodePtr;
+using graph::Snapshot;
+using ir::NodeKind;
+
+/// A pending graph may keep this much memory alive that the user has let go of, or else this many buffers.
+constexpr std::size_t retained_bytes_budget = std::size_t{16} << 20;
+constexpr std::size_t retained_buffers_budget = 6;
+/// A smaller tensor is copied for an assignment sooner than its readers are looked for.
+constexpr std::size_t large_base_bytes = std::size_t{64} << 10;
+constexpr std::size_t max_open_checks = 8;
+
+std::size_t bytes_of(const graph::Node& node) { return byte_size(node.shape(), node.dtype()); }
+
+/// Evaluates the node if its graph has grown too heavy, or keeps too much memory alive.
+void bound_graph(const NodePtr& node) {
+  runtime::Context& context = node->context;
+  // The node's own figures are upper bounds, and spare most calls the exact count.
+  const std::int64_t weight = node->weight.load(std::memory_order_relaxed);
+  const bool may_retain_too_much = weight > graph::buffer_weight * std::int64_t{retained_buffers_budget} &&
+                                   node->read_bytes.load(std::memory_order_relaxed) > retained_bytes_budget;
+  if (weight <= weight_budget && !may_retain_too_much) return;
+
+  const runtime::PatientLock lock(context.evaluation_mutex());
+  Snapshot snapshot;
+  snapshot.add(node);
+  node->weight.store(snapshot.weight(), std::memory_order_relaxed);
+  const Snapshot::Retained retained = snapshot.retained();
+  const bool retains_too_much =
+      retained.bytes > std::max(retained_bytes_budget, retained_buffers_budget * retained.largest_bytes);
+  // An expansion is usually reduced again a few steps later, so it gets some more room.
+  if (node->is_expansion() ? snapshot.weight() > 2 * weight_budget
+                           : snapshot.weight() > weight_budget || retains_too_much) {
+    snapshot.choose_outputs();
+    run(context, snapshot);
+  }
+}
+
+/// A loop that keeps one small result for each large tensor builds many graphs, each within the budget. So each thread
+/// watches its latest large reductions, and evaluates them when that frees enough memory.
+void bound_reductions(const NodePtr& latest) {
+  constexpr std::size_t min_read_bytes = std::size_t{1} << 20;
+  constexpr std::size_t max_watched = 32;
+  if (latest->read_bytes.load(std::memory_order_relaxed) < min_read_bytes) return;
+  thread_local std::deque<std::weak_ptr<graph::Node>> watched;
+  runtime::Context& context = latest->context;
+
+  const runtime::PatientLock lock(context.evaluation_mutex());
+  Snapshot snapshot;
+  for (const std::weak_ptr<graph::Node>& entry : watched) {
+    const NodePtr node = entry.lock();
+    if (node && &node->context == &context && !node->buffer && snapshot.weight() <= weight_budget) snapshot.add(node);
+  }
+  snapshot.choose_outputs();
+  if (snapshot.freed_bytes() > retained_bytes_budget) run(context, snapshot);
+  if (watched.size() == max_watched) watched.pop_front();
+  watched.push_back(latest);
+}
+
+/// Many checks become one, which no longer knows what was indexed.
+void bound_checks(graph::Node& node) {
+  if (!node.checks || node.checks->size() <= max_open_checks) return;
+  NodePtr worst;
+  for (const auto& check : *node.checks)
+    worst = worst ? record({NodeKind::Elementwise, int64, {}, ir::Op::Maximum}, {worst, check->worst}) : check->worst;
+  node.checks = std::make_shared<const graph::CheckList>(
+      1, std::make_shared<const graph::IndexCheck>(worst, "index", "a tensor that this result depends on"));
+}
+
+/// Nodes do not know their consumers. So that an assignment can find those of its base, each thread remembers its
+/// latest nodes that read much memory. One that is missed costs a copy, no more.
+class LatestReaders {
+ public:
+  static LatestReaders& of_this_thread() {
+    thread_local LatestReaders readers;
+    return readers;
+  }
+
+  void add(const NodePtr& node) { nodes_[count_++ % nodes_.size()] = node; }
+
+  std::vector<NodePtr> held_readers(const graph::Node& source) const {
+    const runtime::PatientLock lock(source.context.evaluation_mutex());
+    Snapshot snapshot;
+    for (const std::weak_ptr<graph::Node>& entry : nodes_) {
+      const NodePtr node = entry.lock();
+      if (node && &node->context == &source.context && !node->buffer) snapshot.add(node);
+    }
+    return snapshot.held_readers(source);
+  }
+
+ private:
+  std::array<std::weak_ptr<graph::Node>, 128> nodes_;
+  std::size_t count_ = 0;
+};
+
+bool is_volatile(const NodePtr& input) { return input && input->is_volatile(); }
+
+/// The same view of a copy, or a copy of the view, whichever is smaller.
+NodePtr snapshot_of(const NodePtr& input) {
+  const NodePtr& base = graph::base_of(input);
+  if (input->size <= base->size) return record_copy(input);
+  return graph::make_node(input->context, input->operation, {record_copy(base)});
+}
+
+NodePtr read_at_once(NodePtr node) {
+  if (!node->is_expansion()) {
+    evaluate({&node, 1});
+    return node;
+  }
+  graph::Inputs inputs = node->inputs;
+  for (NodePtr& input : inputs) {
+    if (is_volatile(input)) input = snapshot_of(input);
+  }
+  return record(node->operation, std::move(inputs));
+}
+
+}  // namespace
+
+NodePtr record(ir::Operation operation, graph::Inputs inputs) {
+  runtime::Context& context = inputs[0]->context;
+  const NodeKind kind = operation.kind;
+  const bool reads_volatile = std::ranges::any_of(inputs, is_volatile);
+  // The caller still holds the base of an Update, so evaluating the Update now would copy that.
+  if (kind == NodeKind::Update) bound_graph(inputs[0]);
+  NodePtr node = graph::make_node(context, std::move(operation), std::move(inputs));
+  bound_checks(*node);
+  if (reads_volatile) return read_at_once(std::move(node));
+  if (kind != NodeKind::Update) bound_graph(node);
+  if (kind == NodeKind::Reduce) bound_reductions(node);
+  if (node->read_bytes.load(std::memory_order_relaxed) >= large_base_bytes) LatestReaders::of_this_thread().add(node);
+  return node;
+}
+
+NodePtr record_copy(const NodePtr& node) {
+  return record({NodeKind::Elementwise, node->dtype(), node->shape(), ir::Op::Copy}, {node});
+}
+
+NodePtr prepare_overwrite(const NodePtr& value) {
+  if (!graph::is_whole(*value) || value->is_volatile()) return record_copy(value);
+  const NodePtr& base = graph::base_of(value);
+  const bool is_shared = value.use_count() > 1 || base.use_count() > 1;
+  const bool may_have_readers = is_shared && bytes_of(*base) >= large_base_bytes;
+  if (!buffer_of(base)) {
+    // What can be fused is computed straight into the memory that will be overwritten.
+    if (!ir::is_always_stored(base->operation.kind)) return is_shared ? record_copy(value) : value;
+    evaluate({&base, 1});
+  }
+  if (may_have_readers) {
+    std::vector<NodePtr> readers = LatestReaders::of_this_thread().held_readers(*base);
+    std::erase_if(readers, [&](const NodePtr& reader) { return 2 * bytes_of(*reader) > bytes_of(*base); });
+    evaluate(readers);
+  }
+  return value;
+}
+
+}  // namespace tenure::schedule

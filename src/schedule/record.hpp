@@ -1,0 +1,24 @@
+#pragma once
+
+#include "graph/node.hpp"
+
+// Work stays pending unless that would cost too much, or could change a result. This decides when.
+
+namespace tenure::schedule {
+
+/// Enough for a few hundred operations on a few dozen tensors, which is as much as one kernel should hold.
+inline constexpr std::int64_t weight_budget = 400;
+
+/// Adds an operation to the graph of its inputs. The node is evaluated at once if it reads memory that another library
+/// may write, or if the pending graph has grown too heavy: a loop that never reads its result must not grow without
+/// end.
+graph::NodePtr record(ir::Operation operation, graph::Inputs inputs);
+
+/// Records a packed copy.
+graph::NodePtr record_copy(const graph::NodePtr& node);
+
+/// For a value that is about to be replaced by an Update of itself: an equal node, ready to be updated in place. This
+/// evaluates the Update before it, and the small pending results that read it.
+graph::NodePtr prepare_overwrite(const graph::NodePtr& value);
+
+}  // namespace tenure::schedule
