@@ -2,6 +2,7 @@
 // move its elements to their places.
 #include "kernels/sort.hpp"
 
+#include "base/dtype.hpp"
 #include "base/format.hpp"
 #include "kernels/launch.hpp"
 #include "kernels/radix.hpp"

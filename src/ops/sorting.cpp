@@ -26,13 +26,13 @@ class Rows {
   std::size_t axis() const { return static_cast<std::size_t>(axis_); }
   std::int64_t length() const { return shape_[axis()]; }
 
-  Tensor of(const Tensor& x) const { return reshape(moveaxis(x, axis_, -1), {element_count(others()), length()}); }
+  Tensor of(const Tensor& x) const { return reshape(moveaxis(x, {axis_}, {-1}), {element_count(others()), length()}); }
 
   /// The other way; the rows may have a new length.
   Tensor restored(const Tensor& matrix) const {
     Shape shape = others();
     shape.push_back(matrix.shape()[1]);
-    return moveaxis(reshape(matrix, shape), -1, axis_);
+    return moveaxis(reshape(matrix, shape), {-1}, {axis_});
   }
 
  private:

@@ -73,6 +73,21 @@ std::set<std::string> sources_of_every_schedule(const std::vector<DType>& dtypes
   return sources;
 }
 
+/// The 16-bit floats and complex numbers, gathers, scatters and sorts.
+std::set<std::string> sources_of_indexing(const std::vector<DType>& dtypes) {
+  std::set<std::string> sources;
+  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  const Tensor indices = resident(context, int32, {300});
+  for (const DType dtype : dtypes) {
+    Tensor x = resident(context, dtype, {300, 40});
+    eval(x * x / x + exp(x), sum(x, {.axis = 1}), cumulative_sum(x, {.axis = 1}), contiguous(matrix_transpose(x)));
+    eval(scatter_add(x, indices, x), sort(reshape(x, {-1})));
+    x.set(indices, x[indices]);
+    eval(x);
+  }
+  return sources;
+}
+
 /// Kernels that call all the functions which CUDA supplies, and those that are expanded for it.
 std::set<std::string> sources_of_every_function(DType dtype) {
   std::set<std::string> sources;
@@ -97,8 +112,10 @@ TEST(CudaSource, FunctionsAreCudasOwn) {
 }
 
 TEST(CudaSource, EveryScheduleTracesWithinTheLimits) {
-  const std::set<std::string> sources = sources_of_every_schedule({bool_, uint8, int64, float32, float64});
-  for (const char* feature : {"__shfl_xor_sync", "__shfl_up_sync", "__syncthreads", "(const Vector<float32, 4>*)"}) {
+  std::set<std::string> sources = sources_of_every_schedule({bool_, uint8, int64, float32, float64});
+  sources.merge(sources_of_indexing({int8, float16, float64, complex128}));
+  for (const char* feature : {"__shfl_xor_sync", "__shfl_up_sync", "__syncthreads", "atomicAdd", "atomicMax",
+                              "(const Vector<float32, 4>*)"}) {
     EXPECT_TRUE(std::ranges::any_of(sources, [&](const std::string& source) {
       return source.find(feature) != std::string::npos;
     })) << feature;
@@ -114,6 +131,7 @@ TEST(CudaSource, NvrtcCompilesEveryScheduleAndFunction) {
   }
   std::set<std::string> sources = sources_of_every_schedule({uint8, float64});
   for (const DType dtype : {float32, float64}) sources.merge(sources_of_every_function(dtype));
+  sources.merge(sources_of_indexing({int64, float16, bfloat16, complex64}));
   for (const std::string& source : sources) {
     EXPECT_TRUE(cuda::nvrtc_compile(source, hopper).starts_with("\177ELF")) << source;
   }

@@ -1,13 +1,11 @@
 // Runs the schedules for groups of items in the interpreter, and compares their results with the CPU's.
 #include <gtest/gtest.h>
 
-#include <cmath>
-#include <cstring>
-#include <random>
 #include <sstream>
 
 #include "backends/cuda/backend.hpp"
 #include "dsl/trace.hpp"
+#include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
 #include "internal/test_backend.hpp"
 #include "kernels/lower.hpp"
@@ -20,11 +18,6 @@ namespace {
 
 using dsl::Array;
 using dsl::Value;
-using Tensors = std::vector<Tensor>;
-using Program = std::function<Tensors(const Tensor& x)>;
-
-/// As a modest Vulkan device is.
-constexpr ir::Target small_target{.max_group_size = 256, .subgroup_size = 8, .shared_bytes = 16 << 10};
 
 /// What the interpreter says to one group of `items`, whose output has 64 elements.
 std::string fault_of(const std::function<void(const Array& output, const Value& item)>& body, int items = 64) {
@@ -94,33 +87,6 @@ TEST(Interpreter, FindsItemsThatDoNotTakePart) {
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, item); }, 512), "too many items");
 }
 
-struct Input {
-  Shape shape;
-  DType dtype = float32;
-  bool has_nans = false;
-  /// Puts the first extreme, or the first NaN, late in the first row.
-  std::size_t leading_zeros = 0;
-};
-
-/// Seeded small integers, so that sums are exact in any order and extremes are tied.
-Tensor upload(runtime::Context& context, const Input& input) {
-  std::mt19937 random(1);
-  const std::size_t size_bytes = itemsize(input.dtype);
-  std::vector<std::byte> bytes(byte_size(input.shape, input.dtype));
-  for (std::size_t offset = input.leading_zeros * size_bytes; offset < bytes.size(); offset += size_bytes) {
-    Bits bits = integer_bits(input.dtype, static_cast<std::int64_t>(random() % 41) - 20);
-    if (input.has_nans && random() % 500 == 0) bits = float_bits(input.dtype, std::nan(""));
-    std::memcpy(&bytes[offset], &bits, size_bytes);
-  }
-  auto buffer = context.pool().allocate(bytes.size());
-  context.queue().upload(buffer->address(), bytes);
-  return ops::wrap(graph::make_input(context, input.dtype, input.shape, std::move(buffer)));
-}
-
-std::vector<double> values_of(const Tensor& x) {
-  return astype(x.to_device(Device("cpu")), float64).to_vector<double>();
-}
-
 /// The schedules that `explain` names, in order.
 std::string schedules_in(const std::string& explanation) {
   std::string names;
@@ -156,14 +122,7 @@ void check_on(const ir::Target& target, const Input& input, const Expected& expe
   }
 
   eval(references);
-  for (std::size_t output = 0; output < results.size(); ++output) {
-    const std::vector<double> got = values_of(results[output]);
-    const std::vector<double> wanted = values_of(references[output]);
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (std::isnan(got[i]) && std::isnan(wanted[i])) continue;
-      ASSERT_NEAR(got[i], wanted[i], expected.tolerance * std::abs(wanted[i])) << "output " << output << " at " << i;
-    }
-  }
+  expect_near(results, references, expected.tolerance);
 }
 
 void check(const Input& input, const Expected& expected, const Program& program) {
@@ -188,9 +147,8 @@ Program passes(std::int64_t axis) {
   };
 }
 
-Program running_sums(std::int64_t axis, bool include_initial = false) {
-  return
-      [=](const Tensor& x) { return Tensors{cumulative_sum(x, {.axis = axis, .include_initial = include_initial})}; };
+Program running_sums(std::int64_t axis) {
+  return [=](const Tensor& x) { return Tensors{cumulative_sum(x, {.axis = axis})}; };
 }
 
 TEST(GroupSchedules, Map) {
@@ -314,16 +272,12 @@ TEST(GroupSchedules, ColumnsInSeveralBlocks) {
 }
 
 TEST(GroupSchedules, Scans) {
-  for (const bool initial : {false, true}) {
-    // A further kernel shifts the sums to make room for the initial zero.
-    const std::string shift = initial ? ", map" : "";
-    check({{300, 7}}, {"map" + shift, "2 x 256 x 1"}, running_sums(1, initial));
-    check({{40, 300}, int32}, {"map" + shift, "2 x 256 x 1"}, running_sums(0, initial));
-    check({{300, 70}}, {"reduce columns, map, map" + shift, "6 x 256 x 1"}, running_sums(0, initial));
-    check({{11, 200}}, {"scan" + shift, "2 x 256 x 4"}, running_sums(1, initial));
-    check({{3, 1300}, uint8}, {"scan" + shift, "3 x 256 x 4"}, running_sums(1, initial));
-    check({{2, 17000}}, {"reduce rows, map, scan" + shift, "6 x 256 x 4"}, running_sums(1, initial));
-  }
+  check({{300, 7}}, {"map", "2 x 256 x 1"}, running_sums(1));
+  check({{40, 300}, int32}, {"map", "2 x 256 x 1"}, running_sums(0));
+  check({{300, 70}}, {"reduce columns, map, map", "6 x 256 x 1"}, running_sums(0));
+  check({{11, 200}}, {"scan", "2 x 256 x 4"}, running_sums(1));
+  check({{3, 1300}, uint8}, {"scan", "3 x 256 x 4"}, running_sums(1));
+  check({{2, 17000}}, {"reduce rows, map, scan", "6 x 256 x 4"}, running_sums(1));
 }
 
 }  // namespace

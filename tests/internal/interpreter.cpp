@@ -92,6 +92,8 @@ Bits compute_integer(Op op, DType to, T a, T b) {
 Bits compute(Op op, DType from, DType to, Bits a, Bits b, Bits c) {
   if (op == Op::Copy || op == Op::Bitcast) return a;
   if (op == Op::Select) return a != 0 ? b : c;
+  if (op == Op::HalfToFloat) return float_bits(float32, float_value(float16, a));
+  if (op == Op::FloatToHalf) return float_bits(float16, float_value(float32, a));
   const auto single = [](Bits bits) { return static_cast<float>(float_value(float32, bits)); };
   if (from == float32) return compute_float(op, to, single(a), single(b), single(c));
   if (from == float64) return compute_float(op, to, float_value(from, a), float_value(from, b), float_value(from, c));
@@ -102,7 +104,8 @@ Bits compute(Op op, DType from, DType to, Bits a, Bits b, Bits c) {
 struct Allocation {
   Address start = 0;
   std::vector<std::byte> bytes;
-  std::vector<std::uint8_t> is_written;
+  /// For each byte, the last launch or upload that wrote it, counted from 1.
+  std::vector<int> writer;
 
   std::size_t offset_of(Address address, std::size_t size_bytes) const {
     require(address >= start && address - start + size_bytes <= bytes.size(), "access outside the allocation");
@@ -115,9 +118,12 @@ class DeviceMemory {
  public:
   Address allocate(std::size_t size_bytes) {
     const Address start = ++count_ * spacing;
-    allocations_[start] = {start, std::vector(size_bytes, std::byte{0x7e}), std::vector<std::uint8_t>(size_bytes)};
+    allocations_[start] = {start, std::vector(size_bytes, std::byte{0x7e}), std::vector<int>(size_bytes)};
     return start;
   }
+
+  /// The current launch or upload.
+  int turn = 0;
 
   void release(Address start) { allocations_.erase(start); }
   Allocation& nearest(Address address) { return allocations_.at((address + spacing / 2) / spacing * spacing); }
@@ -249,6 +255,8 @@ class GroupRunner {
         break;
       case Op::Load:
       case Op::Store: access(id, item); break;
+      case Op::AtomicAdd:
+      case Op::AtomicMax: combine(instruction, operand(0), operand(1)); break;
       default: result = compute(op, kernel_[operands[0]].type.dtype, type.dtype, operand(0), operand(1), operand(2));
     }
   }
@@ -281,18 +289,35 @@ class GroupRunner {
     std::size_t offset = allocation.offset_of(base + static_cast<Address>(index) * size_bytes, vector_bytes);
     require(offset % vector_bytes == 0, "misaligned access");
     // The later lanes of a load may lie in the padding.
-    require(is_store || allocation.is_written[offset] != 0, "an element was never written");
+    require(is_store || allocation.writer[offset] != 0, "an element was never written");
     for (int lane = 0; lane < type.lanes; ++lane, offset += size_bytes) {
       Bits& bits = value(data, item, lane);
       if (is_store) {
-        require(allocation.is_written[offset] == 0, "an element is written twice");
-        std::memset(&allocation.is_written[offset], 1, size_bytes);
+        const bool is_same = std::memcmp(&allocation.bytes[offset], &bits, size_bytes) == 0;
+        require(allocation.writer[offset] != memory_.turn || is_same, "an element is written twice");
+        std::fill_n(&allocation.writer[offset], size_bytes, memory_.turn);
         std::memcpy(&allocation.bytes[offset], &bits, size_bytes);
       } else {
         bits = 0;
         std::memcpy(&bits, &allocation.bytes[offset], size_bytes);
       }
     }
+  }
+
+  void combine(const Instruction& instruction, Bits index, Bits given) {
+    const DType dtype = instruction.type.dtype;
+    const Address base = arguments_[static_cast<std::size_t>(kernel_.memories[instruction.attribute].argument_slot)];
+    Allocation& allocation = memory_.nearest(base);
+    const std::size_t offset = allocation.offset_of(base + index * itemsize(dtype), itemsize(dtype));
+    require(allocation.writer[offset] != 0, "an element was never written");
+    Bits bits = 0;
+    std::memcpy(&bits, &allocation.bytes[offset], itemsize(dtype));
+    if (instruction.op == Op::AtomicAdd) {
+      bits = compute(Op::Add, dtype, dtype, bits, given, 0);
+    } else if (compute(Op::Less, dtype, bool_, bits, given, 0) != 0) {
+      bits = given;
+    }
+    std::memcpy(&allocation.bytes[offset], &bits, itemsize(dtype));
   }
 
   static void access_shared(SharedElement& element, bool is_store, int item, Bits& bits) {
@@ -336,11 +361,7 @@ class InterpretingQueue final : public runtime::Queue {
     for (const Instruction& instruction : kernel.code) lanes = std::max(lanes, instruction.type.lanes);
     launches_.push_back(formatted("{} x {} x {}", group_count, kernel.group_size, lanes));
 
-    // The pool reuses blocks, and one launch writes all of a buffer.
-    for (const ir::Memory& memory : kernel.memories) {
-      if (memory.space != ir::Space::Output) continue;
-      std::ranges::fill(memory_.nearest(arguments[static_cast<std::size_t>(memory.argument_slot)]).is_written, 0);
-    }
+    ++memory_.turn;
     GroupRunner runner(kernel, arguments, memory_, subgroup_size_);
     for (std::int64_t group = 0; group < group_count; ++group) runner.run(group);
   }
@@ -351,13 +372,13 @@ class InterpretingQueue final : public runtime::Queue {
     Allocation& allocation = memory_.nearest(destination);
     const std::size_t offset = allocation.offset_of(destination, source.size());
     std::ranges::copy(source, &allocation.bytes[offset]);
-    std::fill_n(&allocation.is_written[offset], source.size(), 1);
+    std::fill_n(&allocation.writer[offset], source.size(), ++memory_.turn);
   }
 
   void download(std::span<std::byte> destination, Address source) override {
     const Allocation& allocation = memory_.nearest(source);
     const std::size_t offset = allocation.offset_of(source, destination.size());
-    require(std::ranges::count(std::span(allocation.is_written).subspan(offset, destination.size()), 0) == 0,
+    require(std::ranges::count(std::span(allocation.writer).subspan(offset, destination.size()), 0) == 0,
             "an element was never written");
     std::copy_n(&allocation.bytes[offset], destination.size(), destination.begin());
   }

@@ -13,7 +13,8 @@ namespace tenure::testing {
 ///   - an access outside its allocation or shared array, or a misaligned vector;
 ///   - a race on shared memory, or a read of shared memory that is not written;
 ///   - a barrier or subgroup exchange that only some items reach;
-///   - an output element that is written twice, or is read or downloaded though it was never written;
+///   - an output element that one launch writes twice with different values, or that is read or downloaded though it
+///   was never written;
 ///   - a kernel beyond the target's limits.
 ///
 /// Each launch adds a line such as "3 x 256 x 4" to `launches`: the groups, their items, and the widest access.
