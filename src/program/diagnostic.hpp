@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "base/error.hpp"
 #include "tenure/program.hpp"
@@ -25,8 +24,5 @@ template <class... Args>
 
 /// The same error, followed by its line of `text` and a line of carets.
 ProgramError with_source_line(const ProgramError& error, std::string_view text);
-
-/// "; did you mean 'sum'?" if one of `known` is close to `name`, else nothing. The first of equals wins.
-std::string suggestion(std::string_view name, const std::vector<std::string_view>& known);
 
 }  // namespace tenure::program

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "tenure/handle.hpp"
+
+// Tenure's functions by name, on dynamically typed values: what a binding for another language is built on. PROGRAM and
+// the Python module are two such front ends.
+
+namespace tenure::table {
+
+struct Value;
+
+struct None {};
+
+/// Wider than any dtype, so that `2**64 - 1` and `-2**63` are exact, as they are in Python.
+__extension__ using Integer = __int128;
+
+/// A weak number, which lives on the host.
+using Number = std::variant<bool, Integer, double, Scalar::Complex>;
+
+/// An integer too large even for `Integer`. Only a floating dtype can take it.
+struct HugeInteger {
+  double rounded = 0;
+};
+
+/// Packed row-major elements in host memory. They are copied to the device of the call that uses them.
+struct HostArray {
+  std::span<const std::byte> bytes;
+  DType dtype = float64;
+  Shape shape;
+  /// Keeps `bytes` valid.
+  std::shared_ptr<const void> owner;
+};
+
+/// The type of a tuple whose entries have names.
+struct Record {
+  std::string_view name;
+  std::vector<std::string_view> fields;
+};
+
+/// An immutable list or tuple. Copies share their items.
+class Sequence {
+ public:
+  enum class Kind : std::uint8_t { Tuple, List };
+  /// The limit is what lets code recurse over values, destructors included.
+  static constexpr int max_depth = 100;
+
+  /// Throws ValueError past `max_depth`.
+  Sequence(Kind kind, std::vector<Value> items, const Record* record = nullptr);
+
+  Kind kind() const { return kind_; }
+  const std::vector<Value>& items() const { return *items_; }
+  /// Null unless the entries have names.
+  const Record* record() const { return record_; }
+  /// The entries at every depth, with a shared list counted at each of its places.
+  std::size_t total_entries() const { return total_entries_; }
+
+ private:
+  std::shared_ptr<const std::vector<Value>> items_;
+  const Record* record_;
+  std::size_t total_entries_ = 0;
+  int depth_ = 1;
+  Kind kind_;
+};
+
+/// An argument or a result. A device is its name. No result holds a HugeInteger or a HostArray.
+struct Value {
+  /// Later versions may add alternatives.
+  std::variant<None, Number, Handle, DType, std::string, Slice, Ellipsis, Sequence, HugeInteger,
+               std::shared_ptr<const HostArray>>
+      content;
+
+  /// Null if the value is something else.
+  template <class T>
+  const T* get() const {
+    return std::get_if<T>(&content);
+  }
+
+  template <class T>
+  bool is() const {
+    return std::holds_alternative<T>(content);
+  }
+};
+
+struct Entry;
+
+/// One function of the table. Where NumPy's gives a view, its result aliases the argument.
+class Function {
+ public:
+  using Unary = Tensor (*)(const Tensor&);
+  using Binary = Tensor (*)(const Operand&, const Operand&);
+
+  explicit Function(const Entry& entry) : entry_(&entry) {}
+
+  /// "sum", or "random.normal".
+  std::string_view name() const;
+  /// The parameters as Python writes them: "x, /, *, axis=None".
+  std::string signature() const;
+  std::string_view description() const;
+
+  /// `keywords` name the last of `arguments`. Besides what `signature` shows, NumPy's keywords and its order of
+  /// positional arguments are accepted. `device` is for new tensors when no argument decides it.
+  Value call(std::span<const Value> arguments, std::span<const std::string_view> keywords = {},
+             const std::optional<Device>& device = std::nullopt) const;
+  /// `x += other` and its kin. The result must have the shape of `x`, and a dtype of no higher kind.
+  void call_in_place(const Handle& x, const Value& other) const;
+
+  /// The C++ function, if this is an elementwise one of so many operands; else null. It is a faster way to the same
+  /// result when an operand is a tensor.
+  Unary unary() const;
+  Binary binary() const;
+
+ private:
+  const Entry* entry_;
+};
+
+/// The array API standard's functions and Tenure's own.
+std::vector<Function> functions();
+/// Also knows NumPy's spellings ("arcsin"), and some functions that only NumPy has ("cumsum").
+std::optional<Function> find_function(std::string_view name);
+
+/// NumPy's `x[index]` and `x[index] = value`.
+Handle get_item(const Handle& x, const Value& index);
+void set_item(const Handle& x, const Value& index, const Value& value);
+
+/// Waits for the elements, and gives them in row-major order.
+std::vector<Number> read_numbers(const Tensor& tensor);
+
+}  // namespace tenure::table

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "table/convert.hpp"
+
+// Between numbers and their bytes, on the host: it checks their range, and needs no kernel.
+
+namespace tenure::table {
+
+/// Whether it is a number, or nested lists of only numbers.
+bool holds_only_numbers(const Value& value);
+
+/// For a value that holds only numbers. By default the dtype is the one that NumPy would infer.
+HostArray pack_numbers(const Value& value, const Role& role, std::optional<DType> dtype);
+
+std::vector<Number> unpack_numbers(const HostArray& array);
+
+}  // namespace tenure::table
