@@ -21,9 +21,10 @@ LAYERS = [
     BACKENDS,
     "src/ops",
     "src/io",
+    "src/table",
     "src/program",
 ]
-PUBLIC_HEADERS_ONLY = ["cli", "examples", "bench", "tests/conformance"]
+PUBLIC_HEADERS_ONLY = ["cli", "python", "examples", "bench", "tests/conformance"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

@@ -31,7 +31,15 @@ struct Store {
   std::string name;
 };
 
-struct Duplicate {};
+/// Pops an index, a tensor and the value to assign, which lies below the two or above them.
+struct StoreItem {
+  bool is_value_on_top;
+};
+
+/// Pushes the top `count` values again.
+struct Duplicate {
+  std::size_t count = 1;
+};
 
 /// Replaces a tuple, list or tensor by its `count` entries, the first on top.
 struct Unpack {
@@ -57,10 +65,15 @@ struct Apply {
   const Operator* op;
 };
 
+/// `a += b`: writes into a tensor, and makes a new value of anything else.
+struct ApplyInPlace {
+  const Operator* op;
+};
+
 struct Not {};
 
 struct ReadAttribute {
-  const Attribute* attribute;
+  std::string name;
 };
 
 /// Pops the step, the stop and the start.
@@ -94,9 +107,10 @@ struct ChainLink {
 }  // namespace step
 
 struct Step {
-  using Action = std::variant<step::Push, step::Load, step::Store, step::Duplicate, step::Unpack, step::Build,
-                              step::Call, step::Apply, step::Not, step::ReadAttribute, step::BuildSlice,
-                              step::Subscript, step::Jump, step::JumpUnless, step::ShortCircuit, step::ChainLink>;
+  using Action =
+      std::variant<step::Push, step::Load, step::Store, step::StoreItem, step::Duplicate, step::Unpack, step::Build,
+                   step::Call, step::Apply, step::ApplyInPlace, step::Not, step::ReadAttribute, step::BuildSlice,
+                   step::Subscript, step::Jump, step::JumpUnless, step::ShortCircuit, step::ChainLink>;
 
   Action action;
   /// Where an error of this step points.

@@ -1,9 +1,9 @@
 #include "program/evaluator.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "io/escape.hpp"
-#include "program/convert.hpp"
 
 namespace tenure::program {
 namespace {
@@ -14,7 +14,7 @@ class Machine {
     // Moved out, so that an input that is assigned over is freed.
     while (!inputs.empty()) {
       const auto input = inputs.extract(inputs.begin());
-      variables_[input.key()] = {input.mapped()};
+      variables_[input.key()] = {Handle(input.mapped())};
     }
   }
 
@@ -57,7 +57,7 @@ class Machine {
         continue;
       }
       const auto* spread = value.get<Sequence>();
-      if (spread == nullptr) reject(value, "the value after '*'", "a list or a tuple");
+      if (spread == nullptr) reject(value, {"the value after '*'"}, "a list or a tuple");
       values.insert(values.end(), spread->items().begin(), spread->items().end());
     }
     stack_.resize(first);
@@ -67,16 +67,28 @@ class Machine {
   void execute(const step::Push& action) { push(action.value); }
   void execute(const step::Load& action) { push(variables_.at(action.name)); }
   void execute(const step::Store& action) { variables_[action.name] = pop(); }
-  void execute(const step::Duplicate&) { push(stack_.back()); }
   void execute(const step::Build& action) { push({Sequence(action.kind, pop_items(action.items))}); }
   void execute(const step::Not&) { push({Number(!to_truth(pop()))}); }
   void execute(const step::Jump& action) { next_step_ += action.skipped_steps; }
 
+  void execute(const step::Duplicate& action) {
+    for (std::size_t i = 0; i < action.count; ++i) push(stack_[stack_.size() - action.count]);
+  }
+
+  void execute(const step::StoreItem& action) {
+    std::vector<Value> parts = pop_items({false, false, false});
+    if (!action.is_value_on_top) std::rotate(parts.begin(), parts.begin() + 1, parts.end());
+    const auto* tensor = parts[0].get<Handle>();
+    if (tensor == nullptr)
+      fail<TypeError>("only a tensor's items can be assigned to, not those of {}", describe(parts[0]));
+    table::set_item(*tensor, parts[1], parts[2]);
+  }
+
   void execute(const step::Unpack& action) {
     const Value value = pop();
     const auto* sequence = value.get<Sequence>();
-    const auto* tensor = value.get<Tensor>();
-    if (sequence == nullptr && (tensor == nullptr || tensor->ndim() == 0)) {
+    const auto* tensor = value.get<Handle>();
+    if (sequence == nullptr && (tensor == nullptr || tensor->shape().empty())) {
       fail<TypeError>("{} cannot be unpacked", describe(value));
     }
     const std::int64_t count = sequence != nullptr ? std::ssize(sequence->items()) : tensor->shape()[0];
@@ -96,12 +108,12 @@ class Machine {
     push(apply_operator(*action.op, pop(), right));
   }
 
-  void execute(const step::ReadAttribute& action) {
-    const Value value = pop();
-    const auto* tensor = value.get<Tensor>();
-    if (tensor == nullptr) fail<TypeError>("{} has no attribute '{}'", describe(value), action.attribute->name);
-    push(action.attribute->read(*tensor));
+  void execute(const step::ApplyInPlace& action) {
+    const Value right = pop();
+    push(apply_in_place(*action.op, pop(), right));
   }
+
+  void execute(const step::ReadAttribute& action) { push(read_attribute(pop(), action.name)); }
 
   void execute(const step::BuildSlice&) {
     const std::vector<Value> parts = pop_items({false, false, false});

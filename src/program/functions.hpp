@@ -5,24 +5,26 @@
 #include <string_view>
 #include <vector>
 
-#include "program/arguments.hpp"
-#include "program/signature.hpp"
+#include "program/value.hpp"
+#include "program/weak_functions.hpp"
+#include "table/entry.hpp"
 
 namespace tenure::program {
 
-/// A function that a program can call.
+/// A function that a program can call: one of the table's, or one of Python's own.
 struct Function {
-  /// Its name, then any other spellings, split by `|`.
-  std::string_view names;
-  /// If the first parameter is `x`, the function is a method too.
-  Signature signature;
-  Value (*apply)(const Arguments&);
+  const table::Entry& entry;
+  /// Null if the function never gives a weak number.
+  WeakFunction weak;
 
-  std::string_view name() const { return names.substr(0, names.find('|')); }
-  bool is_method() const { return signature.find("x") == 0; }
+  std::string_view name() const { return entry.name(); }
+  /// If the first parameter is `x`, the function is a method too.
+  bool is_method() const { return entry.signature.find("x") == 0; }
   /// `keywords` name the last of `arguments`. `device` is where the program creates its tensors.
-  Value call(std::vector<Value> arguments, const std::vector<std::string>& keywords,
+  Value call(const std::vector<Value>& arguments, const std::vector<std::string>& keywords,
              const std::optional<Device>& device) const;
+  /// Throws the TypeError that a call with so many arguments would.
+  void check_call(std::size_t argument_count, const std::vector<std::string>& keywords) const;
 };
 
 /// Null if there is none.

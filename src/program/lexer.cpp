@@ -147,9 +147,7 @@ class Lexer {
 };
 
 [[noreturn]] void reject_numeral(const Token& token) {
-  const bool is_imaginary = token.text.ends_with('j') || token.text.ends_with('J');
-  fail_at(token.span, "{} is not a valid number{}", io::in_quotes(token.text),
-          is_imaginary ? ": complex numbers are not supported" : "");
+  fail_at(token.span, "{} is not a valid number", io::in_quotes(token.text));
 }
 
 Integer parse_integer(const Token& token, std::string_view digits, int base) {
@@ -197,6 +195,10 @@ Number parse_numeral(const Token& token) {
   std::string numeral(token.text);
   std::erase(numeral, '_');
   if (const int base = base_of(token.text); base != 10) return parse_integer(token, numeral.substr(2), base);
+  if (numeral.ends_with('j') || numeral.ends_with('J')) {
+    numeral.pop_back();
+    return Scalar::Complex{0, parse_real(token, numeral)};
+  }
   if (numeral.find_first_of(".eE") == std::string::npos) return parse_integer(token, numeral, 10);
   return parse_real(token, numeral);
 }

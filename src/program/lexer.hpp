@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "program/diagnostic.hpp"
-#include "program/number.hpp"
+#include "program/value.hpp"
 
 namespace tenure::program {
 

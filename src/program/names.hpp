@@ -14,13 +14,9 @@ namespace tenure::program {
 std::optional<Value> find_constant(std::string_view name);
 std::vector<std::string_view> constant_names();
 
-struct Attribute {
-  std::string_view name;
-  Value (*read)(const Tensor&);
-};
-
-/// Null if there is none.
-const Attribute* find_attribute(std::string_view name);
+/// Those of a tensor, and the fields of named tuples.
 std::vector<std::string_view> attribute_names();
+bool is_attribute(std::string_view name);
+Value read_attribute(const Value& value, std::string_view name);
 
 }  // namespace tenure::program

@@ -3,20 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 
 #include "base/error.hpp"
 
 namespace tenure::program {
 namespace {
 
-[[noreturn]] void overflow() { fail<OverflowError>("the integer is over the limit of 127 bits; write it as a float"); }
-
 bool either_real(const Number& a, const Number& b) { return is_real(a) || is_real(b); }
 
 Integer checked_product(Integer a, Integer b) {
   Integer product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) overflow();
+  if (__builtin_mul_overflow(a, b, &product)) table::reject_huge_integer();
   return product;
 }
 
@@ -56,47 +53,19 @@ Number combine_bits(const Number& a, const Number& b, Combine combine) {
 
 }  // namespace
 
-double real_value(const Number& number) {
-  return std::visit([](auto value) { return static_cast<double>(value); }, number);
-}
-
-Integer integer_value(const Number& number) {
-  if (const double* real = std::get_if<double>(&number)) {
-    if (!std::isfinite(*real)) fail<ValueError>("{} cannot be converted to an integer", *real);
-    if (std::abs(*real) >= 0x1p127) overflow();
-  }
-  return std::visit([](auto value) { return static_cast<Integer>(value); }, number);
-}
-
-bool fits_scalar(const Number& number) {
-  const Integer* integer = std::get_if<Integer>(&number);
-  return integer == nullptr || (*integer >= std::numeric_limits<std::int64_t>::min() &&
-                                *integer <= std::numeric_limits<std::uint64_t>::max());
-}
-
-Scalar to_scalar(const Number& number) {
-  if (!fits_scalar(number)) {
-    fail<OverflowError>("the integer {:.6g} does not fit 64 bits; write it as a float", real_value(number));
-  }
-  if (const bool* truth = std::get_if<bool>(&number)) return *truth;
-  if (is_real(number)) return real_value(number);
-  const Integer integer = integer_value(number);
-  return integer < 0 ? Scalar(static_cast<std::int64_t>(integer)) : Scalar(static_cast<std::uint64_t>(integer));
-}
-
 namespace host {
 
 Number add(const Number& a, const Number& b) {
   if (either_real(a, b)) return real_value(a) + real_value(b);
   Integer sum = 0;
-  if (__builtin_add_overflow(integer_value(a), integer_value(b), &sum)) overflow();
+  if (__builtin_add_overflow(integer_value(a), integer_value(b), &sum)) table::reject_huge_integer();
   return sum;
 }
 
 Number subtract(const Number& a, const Number& b) {
   if (either_real(a, b)) return real_value(a) - real_value(b);
   Integer difference = 0;
-  if (__builtin_sub_overflow(integer_value(a), integer_value(b), &difference)) overflow();
+  if (__builtin_sub_overflow(integer_value(a), integer_value(b), &difference)) table::reject_huge_integer();
   return difference;
 }
 

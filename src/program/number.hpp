@@ -1,30 +1,11 @@
 #pragma once
 
-#include <variant>
-
-#include "tenure/scalar.hpp"
+#include "program/value.hpp"
 
 namespace tenure::program {
 
-/// Wider than any dtype, so that `2**64 - 1` and `-2**63` are exact, as they are in Python.
-__extension__ using Integer = __int128;
-
-/// A weak number, which lives on the host.
-using Number = std::variant<bool, Integer, double>;
-
-inline bool is_real(const Number& number) { return std::holds_alternative<double>(number); }
-double real_value(const Number& number);
-/// Truncates a real. Throws if it is not finite or too large.
-Integer integer_value(const Number& number);
-inline bool is_nonzero(const Number& number) { return real_value(number) != 0; }
-
-/// Whether a Scalar can hold it.
-bool fits_scalar(const Number& number);
-/// Throws OverflowError if none can.
-Scalar to_scalar(const Number& number);
-
-/// The elementwise functions on weak numbers. Integers are exact, and past 127 bits an OverflowError. Division by zero,
-/// NaN and `~` of a bool follow the rules for tensors.
+/// The elementwise functions on real weak numbers. Integers are exact, and past 127 bits an OverflowError. Division by
+/// zero, NaN and `~` of a bool follow the rules for tensors.
 namespace host {
 
 Number add(const Number& a, const Number& b);

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "base/error.hpp"
-#include "program/convert.hpp"
 #include "program/functions.hpp"
 #include "program/limits.hpp"
 
@@ -35,10 +34,10 @@ constexpr std::array operators = std::to_array<Operator>({
 });
 
 bool are_equal(const Value& a, const Value& b) {
-  if (a.is<Tensor>() || b.is<Tensor>()) fail<TypeError>("lists that hold tensors cannot be compared");
-  if (a.is<Number>() && b.is<Number>()) return is_nonzero(host::equal(*a.get<Number>(), *b.get<Number>()));
+  if (a.is<Handle>() || b.is<Handle>()) fail<TypeError>("lists that hold tensors cannot be compared");
+  if (a.is<Number>() && b.is<Number>()) return to_truth(find_function("equal")->call({a, b}, {}, std::nullopt));
   if (a.is<std::string>() && b.is<std::string>()) return *a.get<std::string>() == *b.get<std::string>();
-  if (a.is<DType>() || b.is<DType>()) return to_dtype(a, "the left operand") == to_dtype(b, "the right operand");
+  if (a.is<DType>() || b.is<DType>()) return to_dtype(a, {"the left operand"}) == to_dtype(b, {"the right operand"});
   const auto* left = a.get<Sequence>();
   const auto* right = b.get<Sequence>();
   if (left == nullptr || right == nullptr) return a.content.index() == b.content.index();
@@ -53,7 +52,7 @@ Value concatenated(const Sequence& a, const Sequence& b) {
 }
 
 Value repeated(const Sequence& sequence, const Value& count) {
-  const Integer wanted = to_wide_integer(count, "a list's repeat count");
+  const Integer wanted = to_wide_integer(count, {"a list's repeat count"});
   const auto times = static_cast<std::size_t>(std::clamp<Integer>(wanted, 0, max_list_entries + 1));
   check_list_entries(times * sequence.total_entries());
   std::vector<Value> items;
@@ -67,31 +66,7 @@ Value repeated(const Sequence& sequence, const Value& count) {
 std::optional<std::int64_t> slice_part(const Value& part) {
   if (part.is<None>()) return std::nullopt;
   constexpr Integer limit = std::numeric_limits<std::int64_t>::max();
-  return static_cast<std::int64_t>(std::clamp(to_wide_integer(part, "each part of a slice"), -limit, limit));
-}
-
-Index to_index(const Value& entry) {
-  if (entry.is<None>()) return newaxis;
-  if (entry.is<Ellipsis>()) return ellipsis;
-  if (const auto* range = entry.get<Slice>()) return *range;
-
-  const auto* tensor = entry.get<Tensor>();
-  const auto* number = entry.get<Number>();
-  if ((tensor != nullptr && tensor->dtype() == bool_) || (number != nullptr && std::holds_alternative<bool>(*number))) {
-    fail<TypeError>("indexing with a mask is not supported; where(mask, a, b) selects elementwise");
-  }
-  if ((tensor != nullptr && tensor->ndim() > 0) || entry.is<Sequence>()) {
-    fail<TypeError>("indexing with an array or a list is not supported; use integers, slices, None and ...");
-  }
-  return to_integer(entry, "an index");
-}
-
-Value subscript_tensor(const Tensor& tensor, const Value& index) {
-  const auto* tuple = index.get<Sequence>();
-  if (tuple == nullptr || tuple->kind() != Sequence::Kind::Tuple) return {tensor[to_index(index)]};
-  std::vector<Index> entries;
-  for (const Value& entry : tuple->items()) entries.push_back(to_index(entry));
-  return {tensor.index(entries)};
+  return static_cast<std::int64_t>(std::clamp(to_wide_integer(part, {"each part of a slice"}), -limit, limit));
 }
 
 Value slice_sequence(const Sequence& sequence, const Slice& range) {
@@ -120,7 +95,7 @@ const Operator* find_operator(std::string_view symbol) {
 }
 
 Value apply_operator(const Operator& op, const Value& a, const Value& b) {
-  const bool is_arithmetic = a.is<Tensor>() || b.is<Tensor>() || (a.is<Number>() && b.is<Number>() && op.symbol != "@");
+  const bool is_arithmetic = a.is<Handle>() || b.is<Handle>() || (a.is<Number>() && b.is<Number>() && op.symbol != "@");
   // No device is needed: a list goes to the device of the other operand.
   if (is_arithmetic) return find_function(op.function)->call({a, b}, {}, std::nullopt);
 
@@ -136,6 +111,13 @@ Value apply_operator(const Operator& op, const Value& a, const Value& b) {
                   left != nullptr || right != nullptr ? "; asarray makes a tensor of a list" : "");
 }
 
+Value apply_in_place(const Operator& op, const Value& a, const Value& b) {
+  const auto* tensor = a.get<Handle>();
+  if (tensor == nullptr) return apply_operator(op, a, b);
+  table::Function(find_function(op.function)->entry).call_in_place(*tensor, b);
+  return a;
+}
+
 Slice make_slice(const Value& start, const Value& stop, const Value& step) {
   const Slice range = slice(slice_part(start), slice_part(stop), slice_part(step).value_or(1));
   if (range.step == 0) fail<ValueError>("a slice's step cannot be zero");
@@ -143,13 +125,13 @@ Slice make_slice(const Value& start, const Value& stop, const Value& step) {
 }
 
 Value subscript(const Value& container, const Value& index) {
-  if (const auto* tensor = container.get<Tensor>()) return subscript_tensor(*tensor, index);
+  if (const auto* tensor = container.get<Handle>()) return {table::get_item(*tensor, index)};
   const auto* sequence = container.get<Sequence>();
   if (sequence == nullptr) fail<TypeError>("{} cannot be indexed", describe(container));
   if (const auto* range = index.get<Slice>()) return slice_sequence(*sequence, *range);
 
   const std::int64_t size = std::ssize(sequence->items());
-  const std::int64_t position = to_integer(index, "a list's index");
+  const std::int64_t position = to_integer(index, {"a list's index"});
   if (position < -size || position >= size) {
     fail<IndexError>("index {} is out of range for {} of length {}", position, describe(container), size);
   }

@@ -24,6 +24,8 @@ const Operator* find_operator(std::string_view symbol);
 
 /// Between lists, tuples, dtypes and strings the operator has Python's meaning: `x.shape + (1,)` is a longer tuple.
 Value apply_operator(const Operator& op, const Value& a, const Value& b);
+/// `a += b` and its kin. A tensor is written to and returned; anything else gives a new value.
+Value apply_in_place(const Operator& op, const Value& a, const Value& b);
 
 /// `start:stop:step`, each None if it is left out.
 Slice make_slice(const Value& start, const Value& stop, const Value& step);

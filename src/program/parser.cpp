@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "io/escape.hpp"
-#include "program/convert.hpp"
 #include "program/lexer.hpp"
 #include "program/limits.hpp"
 #include "program/scope.hpp"
@@ -39,13 +38,21 @@ const Operator* operator_of(const Token& token) {
   return token.kind == TokenKind::Symbol ? find_operator(token.text) : nullptr;
 }
 
+/// The operator of `+=` and its kin; else null.
+const Operator* in_place_operator_of(const Token& token) {
+  if (token.kind != TokenKind::Symbol || !token.text.ends_with('=') || operator_of(token) != nullptr) return nullptr;
+  return find_operator(token.text.substr(0, token.text.size() - 1));
+}
+
 class Parser {
  public:
   Parser(std::string_view text, const std::vector<std::string>& input_names)
       : tokens_(tokenize(text)), scope_(input_names) {}
 
   Code parse_program() {
-    for (skip_separators(); is_assignment(); skip_separators()) parse_assignment();
+    for (skip_separators(); is_assignment() || is_update(); skip_separators()) {
+      is_update() ? parse_update() : parse_assignment();
+    }
     if (peek().kind == TokenKind::End) {
       fail_at(peek().span, "the program {}; it must end with an expression, which is its result",
               steps_.empty() ? "is empty" : "ends with an assignment");
@@ -86,13 +93,7 @@ class Parser {
   }
 
   void expect_statement_end() const {
-    const Token& token = peek();
-    if (ends_statement(token)) return;
-    const std::string_view symbol = token.text.substr(0, token.text.size() - 1);
-    if (token.kind == TokenKind::Symbol && token.text.ends_with('=') && find_operator(symbol) != nullptr) {
-      fail_at(token.span, "'{0}=' is not supported; write a = a {0} b", symbol);
-    }
-    reject_token("an operator or the end of the statement");
+    if (!ends_statement(peek())) reject_token("an operator or the end of the statement");
   }
 
   [[noreturn]] void reject_token(std::string_view expected) const {
@@ -125,12 +126,61 @@ class Parser {
 
   // Statements
 
-  /// Whether an `=` outside brackets is still to come in this statement.
-  bool is_assignment() const {
+  /// Whether such a token is still to come in this statement, outside brackets.
+  template <class Predicate>
+  bool is_ahead(Predicate matches) const {
     for (std::size_t ahead = 0; !ends_statement(peek(ahead)); ++ahead) {
-      if (is_symbol(peek(ahead), "=") && peek(ahead).depth == 0) return true;
+      if (peek(ahead).depth == 0 && matches(peek(ahead))) return true;
     }
     return false;
+  }
+
+  bool is_assignment() const {
+    return is_ahead([](const Token& token) { return is_symbol(token, "="); });
+  }
+
+  bool is_update() const { return is_ahead(in_place_operator_of); }
+
+  [[noreturn]] void reject_target() const {
+    fail_at(peek().span, "only names, indexed tensors and tuples of those can be assigned to");
+  }
+
+  /// Whether more than a name starts here: `x[0]`, `x.T[0]` or `flip(x)[0]`.
+  bool at_item() const { return is_symbol(peek(1), "[") || is_symbol(peek(1), ".") || is_symbol(peek(1), "("); }
+
+  /// Leaves the tensor and the index on the stack, and returns the place of the bracket.
+  Span parse_item_target() {
+    parse_postfix();
+    if (!std::holds_alternative<step::Subscript>(steps_.back().action)) reject_target();
+    const Span span = steps_.back().span;
+    steps_.pop_back();
+    return span;
+  }
+
+  /// `a += b` or `a[i] += b`.
+  void parse_update() {
+    const Token& first = peek();
+    if (first.kind != TokenKind::Name) reject_token("a name");
+    const bool is_item = at_item();
+    const Span target = is_item ? parse_item_target() : take().span;
+    if (is_item) {
+      emit(step::Duplicate{2}, target);
+      emit(step::Subscript{}, target);
+    } else {
+      emit(scope_.value_of(first, false), target);
+    }
+    const Operator* op = in_place_operator_of(peek());
+    if (op == nullptr) fail_at(peek().span, "only a name or an indexed tensor can be updated");
+    const Span span = take().span;
+    parse_bare_tuple();
+    expect_statement_end();
+    emit(step::ApplyInPlace{op}, span);
+    if (is_item) {
+      emit(step::StoreItem{.is_value_on_top = true}, target);
+    } else {
+      emit(step::Store{std::string(first.text)}, target);
+      scope_.assign(first.text);
+    }
   }
 
   void parse_assignment() {
@@ -165,7 +215,7 @@ class Parser {
       if (!accept(",")) break;
       unpacks = true;
     } while (!at(closing));
-    if (!accept(closing)) fail_at(peek().span, "only names and tuples of names can be assigned to");
+    if (!accept(closing)) reject_target();
     if (unpacks) emit_before(start, step::Unpack{count}, span);
   }
 
@@ -174,8 +224,11 @@ class Parser {
       const Nesting nesting(depth_, peek().span);
       return parse_targets(take().text == "(" ? ")" : "]", names);
     }
+    if (peek().kind == TokenKind::Name && at_item()) {
+      emit(step::StoreItem{.is_value_on_top = false}, parse_item_target());
+      return;
+    }
     const Token& name = expect_name();
-    if (at("[")) fail_at(peek().span, "assigning to an index is not supported; where(mask, a, b) builds a new tensor");
     emit(step::Store{std::string(name.text)}, name.span);
     names.push_back(name.text);
   }
@@ -305,7 +358,8 @@ class Parser {
   void parse_member() {
     const Token& name = expect_name();
     if (at("(")) return parse_call(Scope::method(name), name.span, {false});
-    emit(step::ReadAttribute{&Scope::attribute(name)}, name.span);
+    Scope::check_attribute(name);
+    emit(step::ReadAttribute{std::string(name.text)}, name.span);
   }
 
   void parse_subscript() {
@@ -362,11 +416,11 @@ class Parser {
     emit(std::move(call), span);
   }
 
-  /// Binds placeholders, so that a wrong call is refused before any input is loaded.
+  /// So that a wrong call is refused before any input is loaded.
   static void check_argument_count(const step::Call& call, Span span) {
     if (std::find(call.items.begin(), call.items.end(), true) != call.items.end()) return;
     try {
-      call.function->signature.bind(call.function->name(), std::vector<Value>(call.items.size()), call.keywords);
+      call.function->check_call(call.items.size(), call.keywords);
     } catch (const TypeError& error) {
       fail_at(span, "{}", error.what());
     }
@@ -395,13 +449,24 @@ class Parser {
     const bool has_prefix = peek().text == "np" && !scope_.is_variable("np") && is_symbol(peek(1), ".");
     if (has_prefix) position_ += 2;
     const Token& name = expect_name();
-    if (!at("(")) {
+    if (name.text == "random" && (has_prefix || !scope_.is_variable("random")) && accept(".")) {
+      parse_random_call();
+    } else if (!at("(")) {
       emit(scope_.value_of(name, has_prefix), name.span);
-    } else if (const auto dtype = find_named_dtype(name.text); dtype && find_function(name.text) == nullptr) {
+    } else if (const auto dtype = table::find_named_dtype(name.text); dtype && find_function(name.text) == nullptr) {
       parse_conversion(*dtype, name.span);
     } else {
       parse_call(scope_.function(name), name.span, {});
     }
+  }
+
+  void parse_random_call() {
+    Token name = expect_name();
+    const std::string full_name = formatted("random.{}", name.text);
+    name.text = full_name;
+    const Function& function = scope_.function(name);
+    if (!at("(")) reject_token("'('");
+    parse_call(function, name.span, {});
   }
 
   /// `float32(x)` is `asarray(x, float32)`.

@@ -1,10 +1,10 @@
 #include "tenure/program.hpp"
 
+#include <cmath>
 #include <set>
 
 #include "io/escape.hpp"
 #include "io/print_numbers.hpp"
-#include "program/convert.hpp"
 #include "program/evaluator.hpp"
 #include "program/lexer.hpp"
 #include "program/limits.hpp"
@@ -30,12 +30,12 @@ void check_input_names(const std::vector<std::string>& names) {
 }
 
 ProgramValue to_public(const Value& value) {
-  if (const auto* tensor = value.get<Tensor>()) return {*tensor};
-  if (const auto* number = value.get<Number>()) return {program::to_scalar(*number)};
+  if (const auto* tensor = value.get<Handle>()) return {tensor->value()};
+  if (const auto* number = value.get<Number>()) return {table::to_scalar(*number)};
   if (const auto* dtype = value.get<DType>()) return {std::string(dtype_name(*dtype))};
   if (const auto* text = value.get<std::string>()) return {io::escaped(*text)};
   const auto* sequence = value.get<Sequence>();
-  if (sequence == nullptr) program::reject(value, "the result", "a tensor, a number, a dtype or a tuple of them");
+  if (sequence == nullptr) reject(value, {"the result"}, "a tensor, a number, a dtype or a tuple of them");
   std::vector<ProgramValue> items;
   for (const Value& item : sequence->items()) items.push_back(to_public(item));
   return {std::move(items)};
@@ -60,7 +60,19 @@ auto run_code(const program::Code& code, std::string_view text, Program::Inputs 
   }
 }
 
+/// As Python writes it: "2j", "(1.5-2j)".
+std::string complex_text(const Scalar::Complex& number) {
+  const auto part = [](double value) {
+    const std::string text = io::format_float(value);
+    return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+  };
+  const std::string imag = part(number.imag) + 'j';
+  if (number.real == 0 && !std::signbit(number.real)) return imag;
+  return formatted("({}{}{})", part(number.real), imag.starts_with('-') ? "" : "+", imag);
+}
+
 std::string scalar_text(const Scalar& scalar) {
+  if (const auto* number = std::get_if<Scalar::Complex>(&scalar.value())) return complex_text(*number);
   if (const bool* truth = std::get_if<bool>(&scalar.value())) return *truth ? "True" : "False";
   if (const double* real = std::get_if<double>(&scalar.value())) return io::format_float(*real);
   if (const auto* integer = std::get_if<std::int64_t>(&scalar.value())) return formatted("{}", *integer);
@@ -90,8 +102,8 @@ ProgramValue Program::run(Inputs inputs, const ProgramOptions& options) const {
 
 Tensor Program::run_to_tensor(Inputs inputs, const ProgramOptions& options) const {
   return run_code(*code_, text_, std::move(inputs), options, [&](const Value& result) {
-    if (const auto* tensor = result.get<Tensor>()) return *tensor;
-    return program::to_tensor(result, "a result that must be one tensor", {.device = options.device});
+    const std::optional<Device> device = device_of(result) ? std::nullopt : options.device;
+    return to_tensor(result, {"a result that must be one tensor"}, {.device = device});
   });
 }
 

@@ -1,9 +1,12 @@
 #include "program/scope.hpp"
 
 #include "io/escape.hpp"
+#include "table/suggestion.hpp"
 
 namespace tenure::program {
 namespace {
+
+using table::suggestion;
 
 std::vector<std::string_view> member_names() {
   std::vector<std::string_view> names = attribute_names();
@@ -48,23 +51,23 @@ const Function& Scope::method(const Token& name) {
   const Function* found = find_function(name.text);
   if (found != nullptr && found->is_method()) return *found;
   if (found != nullptr) fail_at(name.span, "'{0}' is not a method; call it as {0}(...)", name.text);
-  if (find_attribute(name.text) != nullptr) fail_at(name.span, "'{}' is not a method; leave out the ()", name.text);
+  if (is_attribute(name.text)) fail_at(name.span, "'{}' is not a method; leave out the ()", name.text);
   fail_at(name.span, "unknown method {}{}", io::in_quotes(name.text), suggestion(name.text, member_names()));
 }
 
-const Attribute& Scope::attribute(const Token& name) {
-  if (const Attribute* found = find_attribute(name.text)) return *found;
+void Scope::check_attribute(const Token& name) {
+  if (is_attribute(name.text)) return;
   const Function* function = find_function(name.text);
   if (function != nullptr && function->is_method()) fail_at(name.span, "'{0}' is a method; call it: .{0}()", name.text);
   fail_at(name.span, "unknown attribute {}{}", io::in_quotes(name.text), suggestion(name.text, member_names()));
 }
 
 void Scope::check_keyword(const Function& function, const Token& keyword) {
-  if (function.signature.find(keyword.text)) return;
-  const std::vector<std::string_view> known = function.signature.names();
-  const std::string hint = suggestion(keyword.text, known);
-  fail_at(keyword.span, "{} has no argument {}{}", function.name(), io::in_quotes(keyword.text),
-          hint.empty() ? "; it takes " + joined(known) : hint);
+  try {
+    function.entry.signature.position_of(function.name(), keyword.text);
+  } catch (const TypeError& error) {
+    fail_at(keyword.span, "{}", error.what());
+  }
 }
 
 }  // namespace tenure::program

@@ -26,7 +26,7 @@ class Scope {
   /// Variables do not hide functions: `max = max(x); max(y)` works.
   const Function& function(const Token& name) const;
   static const Function& method(const Token& name);
-  static const Attribute& attribute(const Token& name);
+  static void check_attribute(const Token& name);
   static void check_keyword(const Function& function, const Token& keyword);
 
  private:

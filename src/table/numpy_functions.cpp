@@ -61,7 +61,8 @@ Value call_unique(Args args) {
 Tensor are_close(Args args) {
   const Tensor a = args.tensor("a");
   // As a float: integers would wrap in the difference.
-  const Tensor b = (is_weak(args["b"]) ? zeros({}, {a.dtype(), a.device()}) * 1.0 + args.scalar("b") : args.tensor("b") * 1.0);
+  const Tensor b =
+      (is_weak(args["b"]) ? zeros({}, {a.dtype(), a.device()}) * 1.0 + args.scalar("b") : args.tensor("b") * 1.0);
   const Tensor close = ((abs(a - b) <= args.real("atol") + args.real("rtol") * abs(b)) & isfinite(b)) | (a == b);
   return args.flag("equal_nan") ? close | (isnan(a) & isnan(b)) : close;
 }
@@ -97,7 +98,8 @@ constexpr const char* cumulative_parameters = "x, /, axis=None, dtype=None";
 Entries numpy_entries() {
   return {
       {"array", "obj, dtype=None, *, device=None", call_array, "asarray, always with a copy."},
-      {"copy", "x, /", call_copy, "A tensor with the same values that aliases nothing. No data is copied until a write."},
+      {"copy", "x, /", call_copy,
+       "A tensor with the same values that aliases nothing. No data is copied until a write."},
       {"identity", "n, dtype=None, *, device=None", call_identity, "The identity matrix."},
       {"ravel", "x, /", call_ravel, "The elements on one axis: a view where strides allow."},
       {"flatten", "x, /", call_flatten, "A new tensor with the elements on one axis."},
@@ -106,7 +108,8 @@ Entries numpy_entries() {
        "The running sums along an axis. By default x is flattened."},
       {"cumprod", cumulative_parameters, cumulative<cumulative_prod>,
        "The running products along an axis. By default x is flattened."},
-      {"dot", "x, other, /", call_dot, "The sum of products over the last axis of x and the last but one of the other."},
+      {"dot", "x, other, /", call_dot,
+       "The sum of products over the last axis of x and the last but one of the other."},
       {"unique", "x, /", call_unique, "The distinct values, sorted, with at most one NaN."},
       {"isclose", close_parameters, call_isclose, "Whether abs(a - b) <= atol + rtol * abs(b)."},
       {"allclose", close_parameters, call_allclose, "Whether isclose holds everywhere."},

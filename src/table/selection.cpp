@@ -97,12 +97,14 @@ Entries selection_entries() {
        "the last bits can differ from run to run."},
       {"nonzero", "x, /", call_nonzero, "For each axis, the indices of the elements that are not zero."},
       {"searchsorted", "x1, x2|v, /, *, side='left', sorter=None;", call_searchsorted,
-       "Where each element of x2 would go in the sorted vector x1: before its equals, or with side='right' after them."},
+       "Where each element of x2 would go in the sorted vector x1: before its equals, or with side='right' after "
+       "them."},
       {"isin", "x1, x2|test_elements, /, *, invert=False", call_isin, "Whether each element of x1 occurs in x2."},
       {"unique_all", "x, /", call_unique_all,
        "The sorted distinct values, the first position of each, each element's place among them, and their counts."},
       {"unique_counts", "x, /", call_unique_counts, "The sorted distinct values, and how often each occurs."},
-      {"unique_inverse", "x, /", call_unique_inverse, "The sorted distinct values, and each element's place among them."},
+      {"unique_inverse", "x, /", call_unique_inverse,
+       "The sorted distinct values, and each element's place among them."},
       {"unique_values", "x, /", call_unique_values, "The distinct values, sorted. Each NaN is a value of its own."},
   };
 }
