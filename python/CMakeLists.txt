@@ -1,0 +1,35 @@
+# The Python package. It is part of the main build, and can also be built alone against an installed Tenure, for another
+# Python. Either way the folder `tenure` next to this file's build output is complete, and can be moved.
+if(NOT TARGET tenure::tenure)
+  cmake_minimum_required(VERSION 3.22)
+  project(tenure_python LANGUAGES CXX)
+  find_package(tenure REQUIRED)
+endif()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package_dir ${CMAKE_CURRENT_BINARY_DIR}/tenure)
+file(GLOB package_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tenure CONFIGURE_DEPENDS
+  tenure/*.py tenure/*.pyi tenure/py.typed)
+foreach(name ${package_files})
+  add_custom_command(OUTPUT ${package_dir}/${name} DEPENDS tenure/${name}
+    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tenure/${name} ${package_dir}/${name})
+endforeach()
+list(TRANSFORM package_files PREPEND ${package_dir}/)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenure ${sources})
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package_dir})
+target_link_libraries(_core PRIVATE tenure::tenure)
+# Nothing but the module's entry point is exported, which also makes it load faster.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+if(COMMAND tenure_set_warnings)
+  tenure_set_warnings(_core)
+endif()
+add_custom_target(tenure_python ALL DEPENDS _core ${package_files})
+
+install(TARGETS _core LIBRARY DESTINATION tenure COMPONENT wheel EXCLUDE_FROM_ALL)
+install(FILES ${package_files} DESTINATION tenure COMPONENT wheel EXCLUDE_FROM_ALL)

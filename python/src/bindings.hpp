@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "boundary.hpp"
+
+// The parts of the module, one a file.
+
+namespace tenure::python {
+
+void bind_dtypes_and_devices(nb::module_& module);
+void bind_tensor(nb::module_& module);
+void bind_functions(nb::module_& module);
+void bind_runtime(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+
+std::vector<PyType_Slot> operator_slots();
+
+template <class Function>
+PyType_Slot slot(int id, Function* function) {
+  return {id, reinterpret_cast<void*>(function)};
+}
+
+}  // namespace tenure::python

@@ -1,0 +1,120 @@
+// The function table, as the module's functions and the tensor's methods.
+
+#include <array>
+
+#include "bindings.hpp"
+#include "builtins.hpp"
+#include "tenure/error.hpp"
+#include "values.hpp"
+
+namespace tenure::python {
+namespace {
+
+using table::Function;
+using table::Value;
+
+/// Those that NumPy's arrays have, and the standard's `to_device`.
+constexpr std::array method_names = {
+    "all",     "any",     "argmax", "argmin",       "argsort", "astype", "clip", "conj",     "conjugate",
+    "copy",    "cumprod", "cumsum", "dot",          "flatten", "item",   "max",  "mean",     "min",
+    "nonzero", "prod",    "ravel",  "repeat",       "reshape", "round",  "std",  "squeeze",  "searchsorted",
+    "sum",     "take",    "var",    "to_device",    "swapaxes", "transpose"};
+
+/// `first`, unless it is null, comes before the call's own arguments.
+nb::object call_table(const Function& function, nb::handle first, const Call& call,
+                      const std::optional<Device>& device = std::nullopt) {
+  std::vector<Value> values;
+  values.reserve(call.arguments.size() + 1);
+  if (first.is_valid()) values.push_back(to_value(first, function.name()));
+  for (PyObject* argument : call.arguments) values.push_back(to_value(argument, function.name()));
+  std::vector<std::string_view> keywords;
+  if (call.keywords.is_valid()) {
+    for (const nb::handle keyword : nb::borrow<nb::tuple>(call.keywords)) keywords.push_back(text_of(keyword));
+  }
+  const Value result = function.call(values, keywords, device);
+
+  // A tensor that comes back unchanged is the same object.
+  const auto* handle = result.get<Handle>();
+  if (handle != nullptr && !values.empty()) {
+    const nb::handle source = first.is_valid() ? first : call.arguments[0];
+    if (const Handle* given = handle_in(source); given != nullptr && handle->is(*given)) return nb::borrow(source);
+  }
+  return from_value(result);
+}
+
+nb::object call_function(const Function& function, const Call& call) {
+  const std::size_t count = call.keywords.is_valid() ? 0 : call.arguments.size();
+  if (count == 1 && function.unary() != nullptr) {
+    if (const Handle* x = handle_in(call.arguments[0])) return wrap(function.unary()(x->value()));
+  }
+  if (count == 2 && function.binary() != nullptr) {
+    if (nb::object result = try_binary(function.binary(), call.arguments[0], call.arguments[1])) return result;
+  }
+  return call_table(function, {}, call);
+}
+
+/// Borrowed; None if it is not given.
+nb::handle keyword_value(const Call& call, std::string_view name) {
+  const std::size_t count = call.keywords.is_valid() ? nb::len(call.keywords) : 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (text_of(PyTuple_GET_ITEM(call.keywords.ptr(), i)) == name) return call.arguments.last(count)[i];
+  }
+  return Py_None;
+}
+
+/// Only `asarray` takes the arrays of every other library, and only it can share their memory.
+nb::object call_asarray(const Function& function, const Call& call) {
+  const nb::handle source = call.arguments.empty() ? Py_None : call.arguments[0];
+  if (handle_in(source) != nullptr || source.is_none()) return call_table(function, {}, call);
+  const nb::object adopted = call_python("tenure._interop", "adopt", source, keyword_value(call, "copy"));
+  return call_table(function, adopted, {call.self, call.arguments.subspan(1), call.keywords});
+}
+
+/// `_call(name, like, ...)`: a function under any of its names, with new tensors on the device of `like`.
+nb::object call_by_name(const Call& call) {
+  if (call.arguments.size() < 2) throw TypeError("_call: a name and a tensor are needed");
+  const std::optional<Function> function = table::find_function(text_of(call.arguments[0]));
+  if (!function) return nb::not_implemented();
+  const Device device = to_handle(call.arguments[1], "_call").device();
+  return call_table(*function, {}, {call.self, call.arguments.subspan(2), call.keywords}, device);
+}
+
+std::string without_first_parameter(const std::string& signature) {
+  const std::size_t comma = signature.find(", ");
+  return comma == std::string::npos ? "" : signature.substr(comma + 2);
+}
+
+/// Methods take NumPy's positional arguments, which a function's signature shows as keywords.
+void define_methods() {
+  for (const char* name : method_names) {
+    const Function function = table::find_function(name).value();
+    define_method(tensor_type, {name, without_first_parameter(function.signature()), function.description(),
+                                [function](const Call& call) { return call_table(function, call.self, call); }});
+  }
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) {
+  constexpr std::string_view random_prefix = "random.";
+  const nb::object random = checked(Py_XNewRef(PyImport_AddModule("tenure.random")));
+  random.attr("__doc__") = "Counter-based random tensors: an element depends only on the seed and on its position.";
+  module.attr("random") = random;
+
+  for (const Function& function : table::functions()) {
+    const std::string signature = function.signature();
+    const auto call = function.name() == "asarray" ? call_asarray : call_function;
+    Builtin builtin{function.name(), signature, function.description(),
+                    [function, call](const Call& arguments) { return call(function, arguments); }};
+    if (builtin.name.starts_with(random_prefix)) {
+      builtin.name.remove_prefix(random_prefix.size());
+      define_function(random, "tenure.random", builtin);
+    } else {
+      define_function(module, "tenure", builtin);
+    }
+  }
+  define_function(module, "tenure._core", {"_call", "name, like, /, *args, **kwargs", "", call_by_name});
+  define_methods();
+}
+
+}  // namespace tenure::python

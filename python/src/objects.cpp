@@ -1,0 +1,128 @@
+#include "objects.hpp"
+
+#include <vector>
+
+#include "bindings.hpp"
+#include "tenure/dtype_info.hpp"
+#include "tenure/error.hpp"
+
+namespace tenure::python {
+namespace {
+
+/// One for each dtype, never freed.
+std::vector<PyObject*> dtype_objects;
+
+nb::object dtype_equals(const DTypeObject& self, nb::handle other) {
+  if (nb::isinstance<DTypeObject>(other)) return nb::bool_(nb::cast<DTypeObject&>(other).dtype == self.dtype);
+  return call_python("tenure._interop", "names_dtype", other, wrap(self.dtype));
+}
+
+nb::str numpy_kind(const DTypeObject& self) {
+  switch (kind_of(self.dtype)) {
+    case DTypeKind::Bool: return nb::str("b");
+    case DTypeKind::Signed: return nb::str("i");
+    case DTypeKind::Unsigned: return nb::str("u");
+    case DTypeKind::Float: return nb::str("f");
+    case DTypeKind::Complex: return nb::str("c");
+  }
+  return nb::str("V");
+}
+
+void bind_dtypes(nb::module_& module) {
+  const auto name = [](const DTypeObject& self) { return wrap(dtype_name(self.dtype)); };
+  nb::class_<DTypeObject> type(module, "DType", nb::is_final(), "The type of a tensor's elements, such as float32.");
+  type.attr("__module__") = "tenure";
+  type.def_prop_ro("name", name, "NumPy's name for it.")
+      .def_prop_ro("kind", numpy_kind, "NumPy's letter for its kind: b, i, u, f or c.")
+      .def_prop_ro(
+          "itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); }, "The bytes in one element.")
+      .def_prop_ro(
+          "dtype", [=](const DTypeObject& self) { return call_python("tenure._numpy", "dtype_named", name(self)); },
+          "NumPy's dtype of this name, which is how numpy.dtype converts it.")
+      .def("__eq__", dtype_equals, nb::arg("other").none())
+      .def("__hash__", [=](const DTypeObject& self) { return nb::hash(name(self)); })
+      .def("__str__", name)
+      .def("__repr__", [=](const DTypeObject& self) { return nb::str("tenure.{}").format(name(self)); })
+      .def("__reduce__", name);
+
+  dtype_objects.resize(all_dtypes().size());
+  for (const DType dtype : all_dtypes()) {
+    dtype_objects[static_cast<std::size_t>(dtype)] = nb::cast(DTypeObject{dtype}).release().ptr();
+    nb::setattr(module, wrap(dtype_name(dtype)), wrap(dtype));
+  }
+}
+
+nb::object device_equals(const Device& self, nb::handle other) {
+  if (!nb::isinstance<Device>(other) && !nb::isinstance<nb::str>(other)) return nb::not_implemented();
+  try {
+    return nb::bool_(to_device(other) == self);
+  } catch (const ValueError&) {
+    return nb::bool_(false);
+  }
+}
+
+void bind_devices(nb::module_& module) {
+  const auto name = [](const Device& self) { return wrap(self.name()); };
+  nb::class_<Device> type(module, "Device", nb::is_final(), "A device, such as cpu or cuda:0. It equals its name.");
+  type.attr("__module__") = "tenure";
+  type.def(
+          "__init__", [](Device* self, nb::handle name) { new (self) Device(*to_device(name)); }, nb::arg("name"))
+      .def_prop_ro(
+          "kind", [](const Device& self) { return wrap(self.kind()); }, "'cpu' or 'cuda'.")
+      .def_prop_ro("index", &Device::index, "Its number among the devices of its kind.")
+      .def("__eq__", device_equals, nb::arg("other").none())
+      .def("__hash__", [=](const Device& self) { return nb::hash(name(self)); })
+      .def("__str__", name)
+      .def("__repr__", [=](const Device& self) { return nb::str("tenure.Device({!r})").format(name(self)); })
+      .def("__reduce__",
+           [=](const Device& self) { return nb::make_tuple(nb::type<Device>(), nb::make_tuple(name(self))); });
+}
+
+}  // namespace
+
+void bind_dtypes_and_devices(nb::module_& module) {
+  bind_dtypes(module);
+  bind_devices(module);
+}
+
+const Handle& to_handle(nb::handle object, std::string_view function) {
+  if (const Handle* handle = handle_in(object)) return *handle;
+  throw TypeError(std::string(function) + ": expected a tensor, not " + type_name_of(object));
+}
+
+std::optional<Device> to_device(nb::handle object) {
+  if (object.is_none()) return std::nullopt;
+  if (nb::isinstance<Device>(object)) return nb::cast<Device>(object);
+  if (nb::isinstance<nb::str>(object)) return Device(text_of(object));
+  throw TypeError("expected a device or its name, not " + type_name_of(object));
+}
+
+nb::object wrap(Handle handle) {
+  nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(tensor_type));
+  new (nb::inst_ptr<TensorObject>(object)) TensorObject(std::move(handle));
+  nb::inst_mark_ready(object);
+  return object;
+}
+
+nb::object wrap(DType dtype) { return nb::borrow(dtype_objects[static_cast<std::size_t>(dtype)]); }
+
+nb::object wrap(const Shape& shape) {
+  nb::object tuple = checked(PyTuple_New(std::ssize(shape)));
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    PyTuple_SET_ITEM(tuple.ptr(), axis, nb::int_(shape[axis]).release().ptr());
+  }
+  return tuple;
+}
+
+nb::str wrap(std::string_view text) { return nb::str(text.data(), text.size()); }
+
+std::string_view text_of(nb::handle string) {
+  Py_ssize_t size_bytes = 0;
+  const char* data = PyUnicode_AsUTF8AndSize(string.ptr(), &size_bytes);
+  if (data == nullptr) throw nb::python_error();
+  return {data, static_cast<std::size_t>(size_bytes)};
+}
+
+std::string type_name_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+
+}  // namespace tenure::python

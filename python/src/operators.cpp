@@ -1,0 +1,131 @@
+// The tensor's operators, as slots of its type: the interpreter calls them with no look-up.
+
+#include <algorithm>
+#include <array>
+
+#include "bindings.hpp"
+#include "values.hpp"
+
+namespace tenure::python {
+namespace {
+
+using table::Function;
+using table::Value;
+
+/// A function's name as a template argument.
+template <std::size_t Size>
+struct Name {
+  constexpr Name(const char (&name)[Size]) { std::copy_n(name, Size, text); }
+  char text[Size]{};
+};
+
+template <Name FunctionName>
+const Function& function_named() {
+  static const Function function = table::find_function(FunctionName.text).value();
+  return function;
+}
+
+/// Nothing for what is no array, number or list: its own reflected operator then gets a turn.
+std::optional<Value> to_operand(nb::handle object) {
+  std::optional<Value> value = try_to_value(object);
+  const bool is_other = value && (value->is<table::None>() || value->is<std::string>() || value->is<DType>() ||
+                                  value->is<Slice>() || value->is<Ellipsis>());
+  return is_other ? std::nullopt : value;
+}
+
+PyObject* apply(const Function& function, PyObject* a, PyObject* b) {
+  return guarded([&]() -> nb::object {
+    if (function.binary() != nullptr) {
+      if (nb::object result = try_binary(function.binary(), a, b)) return result;
+    }
+    const std::optional<Value> left = to_operand(a);
+    const std::optional<Value> right = to_operand(b);
+    if (!left || !right) return nb::not_implemented();
+    return from_value(function.call(std::array{*left, *right}));
+  });
+}
+
+PyObject* apply_in_place(const Function& function, PyObject* self, PyObject* other) {
+  return guarded([&]() -> nb::object {
+    const std::optional<Value> operand = to_operand(other);
+    if (!operand) return nb::not_implemented();
+    function.call_in_place(*handle_in(self), *operand);
+    return nb::borrow(self);
+  });
+}
+
+template <Name FunctionName>
+PyObject* unary(PyObject* self) {
+  return guarded([&] { return wrap(function_named<FunctionName>().unary()(handle_in(self)->value())); });
+}
+
+template <Name FunctionName>
+PyObject* binary(PyObject* a, PyObject* b) {
+  return apply(function_named<FunctionName>(), a, b);
+}
+
+template <Name FunctionName>
+PyObject* in_place(PyObject* self, PyObject* other) {
+  return apply_in_place(function_named<FunctionName>(), self, other);
+}
+
+template <PyObject* (*Power)(PyObject*, PyObject*)>
+PyObject* without_modulus(PyObject* a, PyObject* b, PyObject* modulus) {
+  return modulus == Py_None ? Power(a, b) : Py_NewRef(Py_NotImplemented);
+}
+
+PyObject* divide_with_remainder(PyObject* a, PyObject* b) {
+  return guarded([&]() -> nb::object {
+    nb::object quotient = checked(binary<"floor_divide">(a, b));
+    if (quotient.ptr() == Py_NotImplemented) return quotient;
+    return nb::make_tuple(quotient, checked(binary<"remainder">(a, b)));
+  });
+}
+
+PyObject* compare(PyObject* a, PyObject* b, int comparison) {
+  switch (comparison) {
+    case Py_LT: return binary<"less">(a, b);
+    case Py_LE: return binary<"less_equal">(a, b);
+    case Py_EQ: return binary<"equal">(a, b);
+    case Py_NE: return binary<"not_equal">(a, b);
+    case Py_GT: return binary<"greater">(a, b);
+    default: return binary<"greater_equal">(a, b);
+  }
+}
+
+template <Name FunctionName>
+void add_operator(std::vector<PyType_Slot>& slots, int id, int in_place_id) {
+  slots.push_back(slot(id, binary<FunctionName>));
+  slots.push_back(slot(in_place_id, in_place<FunctionName>));
+}
+
+}  // namespace
+
+std::vector<PyType_Slot> operator_slots() {
+  std::vector<PyType_Slot> slots = {
+      slot(Py_nb_negative, unary<"negative">),
+      slot(Py_nb_positive, unary<"positive">),
+      slot(Py_nb_absolute, unary<"abs">),
+      slot(Py_nb_invert, unary<"bitwise_invert">),
+      slot(Py_nb_power, without_modulus<binary<"pow">>),
+      slot(Py_nb_inplace_power, without_modulus<in_place<"pow">>),
+      slot(Py_nb_divmod, divide_with_remainder),
+      slot(Py_tp_richcompare, compare),
+      slot(Py_tp_hash, PyObject_HashNotImplemented),
+  };
+  add_operator<"add">(slots, Py_nb_add, Py_nb_inplace_add);
+  add_operator<"subtract">(slots, Py_nb_subtract, Py_nb_inplace_subtract);
+  add_operator<"multiply">(slots, Py_nb_multiply, Py_nb_inplace_multiply);
+  add_operator<"divide">(slots, Py_nb_true_divide, Py_nb_inplace_true_divide);
+  add_operator<"floor_divide">(slots, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
+  add_operator<"remainder">(slots, Py_nb_remainder, Py_nb_inplace_remainder);
+  add_operator<"matmul">(slots, Py_nb_matrix_multiply, Py_nb_inplace_matrix_multiply);
+  add_operator<"bitwise_and">(slots, Py_nb_and, Py_nb_inplace_and);
+  add_operator<"bitwise_or">(slots, Py_nb_or, Py_nb_inplace_or);
+  add_operator<"bitwise_xor">(slots, Py_nb_xor, Py_nb_inplace_xor);
+  add_operator<"bitwise_left_shift">(slots, Py_nb_lshift, Py_nb_inplace_lshift);
+  add_operator<"bitwise_right_shift">(slots, Py_nb_rshift, Py_nb_inplace_rshift);
+  return slots;
+}
+
+}  // namespace tenure::python

@@ -1,0 +1,93 @@
+// Evaluation, devices, counters, files and raw bytes. The private functions have wrappers in the Python part.
+
+#include "bindings.hpp"
+#include "buffer.hpp"
+#include "builtins.hpp"
+#include "objects.hpp"
+#include "tenure/creation.hpp"
+#include "tenure/error.hpp"
+#include "tenure/evaluation.hpp"
+#include "tenure/io.hpp"
+
+namespace tenure::python {
+namespace {
+
+using namespace nb::literals;
+
+std::vector<Tensor> to_tensors(const Call& call, const std::string& function) {
+  if (call.keywords.is_valid() && nb::len(call.keywords) > 0) throw TypeError(function + " takes no keywords");
+  std::vector<Tensor> tensors;
+  tensors.reserve(call.arguments.size());
+  for (PyObject* argument : call.arguments) tensors.push_back(to_handle(argument, function).value());
+  return tensors;
+}
+
+nb::object call_eval(const Call& call) {
+  eval(to_tensors(call, "eval"));
+  return nb::none();
+}
+
+nb::object call_explain(const Call& call) { return wrap(explain(to_tensors(call, "explain"))); }
+
+nb::list list_devices() {
+  nb::list list;
+  for (const Device& device : devices()) list.append(device);
+  return list;
+}
+
+nb::dict read_stats(nb::handle device) {
+  nb::dict counters;
+  for (const auto& [name, count] : stats(to_device(device)).items()) counters[wrap(name)] = count;
+  return counters;
+}
+
+std::string to_path(const nb::bytes& path) { return {path.c_str(), path.size()}; }
+
+nb::object load_file(const nb::bytes& path, nb::handle device) {
+  return wrap(load(to_path(path), {.device = to_device(device)}));
+}
+
+void save_file(const nb::bytes& path, nb::handle x, bool overwrite) {
+  save(to_path(path), to_handle(x, "save").value(), {.overwrite = overwrite});
+}
+
+void read_into(const TensorObject& x, nb::handle destination) {
+  const Buffer buffer(destination, PyBUF_WRITABLE);
+  x.handle.value().to_bytes(buffer.bytes());
+}
+
+nb::object from_buffer(nb::handle source, const DTypeObject& dtype, const nb::tuple& extents, nb::handle device) {
+  const Buffer buffer(source, PyBUF_SIMPLE);
+  Shape shape;
+  for (const nb::handle extent : extents) shape.push_back(nb::cast<std::int64_t>(extent));
+  return wrap(from_bytes(buffer.bytes(), dtype.dtype, shape, {.device = to_device(device)}));
+}
+
+}  // namespace
+
+void bind_runtime(nb::module_& module) {
+  define_function(module, "tenure",
+                  {"eval", "*tensors", "Starts the pending work of the tensors. Together they can share kernels.",
+                   call_eval});
+  define_function(module, "tenure",
+                  {"explain", "*tensors", "The kernels that eval would run, as text. It runs nothing.", call_explain});
+  module.def("_devices", list_devices)
+      .def("_default_device", default_device)
+      .def(
+          "_synchronize",
+          [](nb::handle device) {
+            synchronize(to_device(device));
+            run_releases();
+          },
+          "device"_a.none())
+      .def("_stats", read_stats, "device"_a.none())
+      .def(
+          "_reset_stats", [](nb::handle device) { reset_stats(to_device(device)); }, "device"_a.none())
+      .def("_load", load_file, "path"_a, "device"_a.none())
+      .def("_save", save_file, "path"_a, "x"_a.none(), "overwrite"_a)
+      .def("_read_into", read_into)
+      .def("_from_buffer", from_buffer)
+      .def("_share_buffer", [](nb::handle object) { return wrap(share_buffer(object)); });
+}
+
+}  // namespace tenure::python

@@ -1,0 +1,138 @@
+#include "values.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "buffer.hpp"
+#include "tenure/error.hpp"
+
+namespace tenure::python {
+namespace {
+
+using table::Integer;
+using table::Number;
+using table::Sequence;
+using table::Value;
+
+std::optional<std::int64_t> small_integer(nb::handle object) {
+  int overflow = 0;
+  const long long value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+  return overflow == 0 ? std::optional<std::int64_t>(value) : std::nullopt;
+}
+
+Value integer_to_value(nb::handle object) {
+  if (const auto small = small_integer(object)) return {Number(Integer{*small})};
+  if (const auto high = small_integer(checked(PyNumber_Rshift(object.ptr(), nb::int_(64).ptr())))) {
+    return {Number(Integer{*high} * (Integer{1} << 64) + PyLong_AsUnsignedLongLongMask(object.ptr()))};
+  }
+  return {table::HugeInteger{PyFloat_AsDouble(checked(PyNumber_Float(object.ptr())).ptr())}};
+}
+
+std::optional<Value> number_to_value(nb::handle object) {
+  if (PyBool_Check(object.ptr())) return Value{Number(object.ptr() == Py_True)};
+  if (PyLong_Check(object.ptr())) return integer_to_value(object);
+  if (PyFloat_Check(object.ptr())) return Value{Number(PyFloat_AS_DOUBLE(object.ptr()))};
+  if (!PyComplex_Check(object.ptr())) return std::nullopt;
+  return Value{Number(Scalar::Complex{PyComplex_RealAsDouble(object.ptr()), PyComplex_ImagAsDouble(object.ptr())})};
+}
+
+/// Python lets a slice's parts be any size.
+std::optional<std::int64_t> slice_part(PyObject* part) {
+  if (part == Py_None) return std::nullopt;
+  const std::int64_t value = PyNumber_AsSsize_t(part, nullptr);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return std::max(value, -std::numeric_limits<std::int64_t>::max());
+}
+
+Value slice_to_value(nb::handle object) {
+  const auto* parts = reinterpret_cast<PySliceObject*>(object.ptr());
+  return {Slice{slice_part(parts->start), slice_part(parts->stop), slice_part(parts->step).value_or(1)}};
+}
+
+std::optional<Value> convert(nb::handle object, int depth);
+
+Value sequence_to_value(nb::handle object, int depth) {
+  // This also ends a list that holds itself.
+  if (depth == Sequence::max_depth) {
+    throw ValueError("lists are nested past the limit of " + std::to_string(Sequence::max_depth) + " levels");
+  }
+  if (depth > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+  std::vector<Value> items;
+  items.reserve(static_cast<std::size_t>(PySequence_Fast_GET_SIZE(object.ptr())));
+  // Converting an item can run code that changes the list.
+  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object.ptr()); ++i) {
+    const nb::object item = nb::borrow(PySequence_Fast_GET_ITEM(object.ptr(), i));
+    std::optional<Value> value = convert(item, depth + 1);
+    if (!value) throw TypeError("a list or tuple cannot hold an object of type " + type_name_of(item) + " here");
+    items.push_back(std::move(*value));
+  }
+  return {Sequence(PyTuple_Check(object.ptr()) ? Sequence::Kind::Tuple : Sequence::Kind::List, std::move(items))};
+}
+
+std::optional<Value> convert(nb::handle object, int depth) {
+  if (const Handle* handle = handle_in(object)) return Value{*handle};
+  if (object.is_none()) return Value{};
+  if (PyUnicode_Check(object.ptr())) return Value{std::string(text_of(object))};
+  // Before the numbers: NumPy's float64 is a float, but it is not weak.
+  if (PyObject_CheckBuffer(object.ptr()) != 0) return Value{to_host_array(object)};
+  if (PyTuple_Check(object.ptr()) || PyList_Check(object.ptr())) return sequence_to_value(object, depth);
+  if (PySlice_Check(object.ptr())) return slice_to_value(object);
+  if (std::optional<Value> number = number_to_value(object)) return number;
+  if (object.ptr() == Py_Ellipsis) return Value{ellipsis};
+  if (nb::isinstance<DTypeObject>(object)) return Value{nb::cast<DTypeObject>(object).dtype};
+  if (nb::isinstance<Device>(object)) return Value{nb::cast<Device>(object).name()};
+  const nb::object simpler = call_python("tenure._interop", "simplify", object);
+  return simpler.is_none() ? std::nullopt : convert(simpler, depth);
+}
+
+nb::object from_sequence(const Sequence& sequence) {
+  nb::list items;
+  for (const Value& item : sequence.items()) items.append(from_value(item));
+  if (const table::Record* record = sequence.record()) {
+    return call_python("tenure._records", std::string(record->name).c_str(), *items);
+  }
+  return sequence.kind() == Sequence::Kind::List ? nb::object(items) : nb::tuple(items);
+}
+
+std::optional<Operand> plain_operand(nb::handle object) {
+  if (const Handle* handle = handle_in(object)) return handle->value();
+  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (!PyLong_CheckExact(object.ptr())) return std::nullopt;
+  return small_integer(object);
+}
+
+}  // namespace
+
+std::optional<Value> try_to_value(nb::handle object) { return convert(object, 0); }
+
+Value to_value(nb::handle object, std::string_view function) {
+  if (std::optional<Value> value = try_to_value(object)) return std::move(*value);
+  throw TypeError(std::string(function) + " cannot take an object of type " + type_name_of(object));
+}
+
+nb::object from_value(const Value& value) {
+  if (const auto* handle = value.get<Handle>()) return wrap(*handle);
+  if (const auto* number = value.get<Number>()) return from_number(*number);
+  if (const auto* dtype = value.get<DType>()) return wrap(*dtype);
+  if (const auto* sequence = value.get<Sequence>()) return from_sequence(*sequence);
+  throw InternalError("internal error: a function gave a value that Python has no object for");
+}
+
+nb::object from_number(const Number& number) {
+  if (const auto* real = std::get_if<double>(&number)) return nb::float_(*real);
+  if (const auto* truth = std::get_if<bool>(&number)) return nb::bool_(*truth);
+  if (const auto* parts = std::get_if<Scalar::Complex>(&number)) {
+    return checked(PyComplex_FromDoubles(parts->real, parts->imag));
+  }
+  const Integer integer = std::get<Integer>(number);
+  return integer < 0 ? nb::int_(static_cast<std::int64_t>(integer)) : nb::int_(static_cast<std::uint64_t>(integer));
+}
+
+nb::object try_binary(table::Function::Binary apply, nb::handle a, nb::handle b) {
+  const std::optional<Operand> left = plain_operand(a);
+  const std::optional<Operand> right = plain_operand(b);
+  if (!left || !right || (left->tensor() == nullptr && right->tensor() == nullptr)) return {};
+  return wrap(apply(*left, *right));
+}
+
+}  // namespace tenure::python

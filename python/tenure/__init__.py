@@ -1,0 +1,23 @@
+"""Lazy, fusing tensors on the CPU and on CUDA: a namespace of the Python array API standard."""
+
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
+from . import _core, _methods
+from ._core import *  # noqa: F403
+from ._dlpack import from_dlpack as from_dlpack
+from ._info import __array_api_version__ as __array_api_version__
+from ._info import __array_namespace_info__ as __array_namespace_info__
+from ._runtime import devices as devices
+from ._runtime import load as load
+from ._runtime import reset_stats as reset_stats
+from ._runtime import save as save
+from ._runtime import stats as stats
+from ._runtime import synchronize as synchronize
+
+__version__: str = _core._version
+newaxis: None = None
+
+_methods.attach()

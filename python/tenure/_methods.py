@@ -1,0 +1,124 @@
+"""The tensor's methods that only speak Python's protocols."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Collection, Mapping
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from . import _core, _dlpack
+from ._core import Tensor
+from ._info import API_VERSIONS, DTYPES
+
+if TYPE_CHECKING:
+    import numpy
+
+_PICKLE_VERSION = 1
+
+
+def restore(version: int, *state: Any) -> Tensor:
+    """Pickles name this function, so it must stay here. The bytes are little-endian, in row-major order."""
+    if version != _PICKLE_VERSION:
+        raise ValueError(f"the tensor was pickled in format {version}, but this Tenure reads {_PICKLE_VERSION}")
+    dtype, shape, device, data = state
+    if dtype not in DTYPES:
+        raise ValueError(f"the pickled tensor has the unknown dtype {dtype!r}")
+    return _core._from_buffer(data, DTYPES[dtype], shape, device)
+
+
+def __reduce__(self: Tensor, /) -> tuple[Callable[..., Tensor], tuple[object, ...]]:
+    data = bytearray(self.nbytes)
+    _core._read_into(self, data)
+    return restore, (_PICKLE_VERSION, self.dtype.name, self.shape, str(self.device), data)
+
+
+def __copy__(self: Tensor, /) -> Tensor:
+    return self.copy()
+
+
+def __deepcopy__(self: Tensor, memo: object, /) -> Tensor:
+    return self.copy()
+
+
+def __complex__(self: Tensor, /) -> complex:
+    if self.size != 1:
+        raise TypeError(f"only a tensor of one element can become a complex, not one of shape {self.shape}")
+    return complex(self.item())
+
+
+def __format__(self: Tensor, spec: str, /) -> str:
+    if spec and self.ndim > 0:
+        raise TypeError(f"only a tensor of rank 0 takes a format, not one of shape {self.shape}")
+    return format(self.item(), spec) if spec else str(self)
+
+
+def __contains__(self: Tensor, value: Any, /) -> bool:
+    matches = self == value
+    return isinstance(matches, Tensor) and bool(matches.any())
+
+
+def sort(self: Tensor, /, axis: int = -1) -> None:
+    """Sorts along an axis in place, as NumPy's method does."""
+    self[...] = _core.sort(self, axis=axis)
+
+
+def __array_namespace__(self: Tensor, /, *, api_version: str | None = None) -> ModuleType:
+    """The module tenure."""
+    if api_version is not None and api_version not in API_VERSIONS:
+        raise ValueError(f"the array API version {api_version!r} is not one of {', '.join(API_VERSIONS)}")
+    return sys.modules["tenure"]
+
+
+def __dlpack__(
+    self: Tensor,
+    /,
+    *,
+    stream: Any = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[Any, int] | None = None,
+    copy: bool | None = None,
+) -> object:
+    """Evaluates the tensor, and lends its memory. On CUDA, the borrower's stream waits for the value."""
+    return _dlpack.lend(self, stream, max_version, dl_device, copy)
+
+
+def __dlpack_device__(self: Tensor, /) -> tuple[int, int]:
+    """DLPack's device type and the device's number."""
+    return _dlpack.device_of(self)
+
+
+def __array__(self: Tensor, /, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
+    """The elements, read back from any device. The array is read-only unless copy is True."""
+    from ._numpy import to_array
+
+    return to_array(self, dtype, copy)
+
+
+def __array_ufunc__(self: Tensor, ufunc: numpy.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+    """Runs one of NumPy's ufuncs on the tensor's device."""
+    from ._numpy import call_ufunc
+
+    return call_ufunc(self, ufunc, method, inputs, kwargs)
+
+
+def __array_function__(
+    self: Tensor,
+    function: Callable[..., Any],
+    types: Collection[type],
+    args: tuple[Any, ...],
+    kwargs: Mapping[str, Any],
+    /,
+) -> Any:
+    """Runs one of NumPy's functions on the tensor's device."""
+    from ._numpy import call_function
+
+    return call_function(self, function, types, args, kwargs)
+
+
+def attach() -> None:
+    python = (__reduce__, __copy__, __deepcopy__, __complex__, __format__, __contains__, sort)
+    arrays = (__array_namespace__, __dlpack__, __dlpack_device__, __array__, __array_ufunc__, __array_function__)
+    for method in (*python, *arrays):
+        method.__qualname__ = f"Tensor.{method.__name__}"
+        setattr(Tensor, method.__name__, method)

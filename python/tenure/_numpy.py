@@ -1,0 +1,141 @@
+"""NumPy's conversion and dispatch protocols. This is imported only when NumPy calls."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._core import DType, Tensor
+
+# Keywords that Tenure's functions lack, with the values at which they change nothing.
+_NEUTRAL: dict[str, tuple[object, ...]] = {
+    "assume_unique": (False, True),
+    "casting": ("same_kind", "unsafe"),
+    "decimals": (0,),
+    "dtype": (None,),
+    "kind": (None, "quicksort", "mergesort", "heapsort", "stable", "sort", "table"),
+    "mode": ("raise",),
+    "order": (None, "C"),
+    "out": (None,),
+    "shape": (None,),
+    "sparse": (False,),
+    "subok": (False, True),
+    "where": (True,),
+}
+_UFUNC_METHODS = {
+    ("add", "reduce"): "sum",
+    ("multiply", "reduce"): "prod",
+    ("minimum", "reduce"): "min",
+    ("maximum", "reduce"): "max",
+    ("logical_and", "reduce"): "all",
+    ("logical_or", "reduce"): "any",
+    ("add", "accumulate"): "cumsum",
+    ("multiply", "accumulate"): "cumprod",
+}
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")  # It registers the name with NumPy.
+        except ImportError:
+            raise TypeError("NumPy has no bfloat16: convert with astype(float32), or install ml_dtypes") from None
+    return np.dtype(name)
+
+
+def to_array(x: Tensor, dtype: Any, copy: bool | None) -> np.ndarray[Any, Any]:
+    own = dtype_named(x.dtype.name)
+    wanted = own if dtype is None else np.dtype(dtype)
+    if copy is False:
+        if x.device != "cpu" or wanted != own or x.dtype == _core.bfloat16:
+            raise ValueError(f"copy is False, but {x.dtype} on {x.device} needs a copy to become NumPy's {wanted}")
+        array = np.from_dlpack(x)
+    else:
+        array = np.empty(x.shape, own)
+        _core._read_into(x, array.reshape(-1).view(np.uint8))
+        array = array.astype(wanted, copy=False)
+    if not copy:
+        # A write would never reach the tensor.
+        array.flags.writeable = False
+    return array
+
+
+def _is_neutral(name: str, value: object) -> bool:
+    is_plain = value is None or isinstance(value, (bool, int, str))
+    return (is_plain and value in _NEUTRAL.get(name, ())) or value is getattr(np, "_NoValue", NotImplemented)
+
+
+def _store(result: Any, out: object) -> Any:
+    """Honours out=."""
+    if out is None or result is NotImplemented:
+        return result
+    if not isinstance(out, Tensor):
+        raise TypeError(f"out must be a tensor, not {type(out).__name__}; numpy.asarray reads a tensor back")
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TypeError(f"the result is {result.dtype}, so it cannot be stored in {out.dtype}")
+    out[...] = result
+    return out
+
+
+def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+    if any(hasattr(item, "__array_ufunc__") and not isinstance(item, (Tensor, np.ndarray)) for item in inputs):
+        return NotImplemented
+    options = {name: value for name, value in kwargs.items() if not _is_neutral(name, value)}
+    out, *more = options.pop("out", (None,))
+    name = {"rint": "round"}.get(ufunc.__name__, ufunc.__name__)
+    if method != "__call__":
+        name = _UFUNC_METHODS.get((name, method), "")
+        options.setdefault("axis", 0)
+    return NotImplemented if more else _store(_core._call(name, x, *inputs, **options), out)
+
+
+def _like(name: str) -> Callable[..., Any]:
+    """Unlike the standard's, NumPy's zeros_like and its kin take a shape."""
+
+    def create(x: Tensor, *args: Any, shape: Any = None, order: object = None, **kwargs: Any) -> Any:
+        prototype = x if shape is None else _core.empty(shape, dtype=x.dtype, device=x.device)
+        return _core._call(name, x, prototype, *args, **kwargs)
+
+    return create
+
+
+def _where(condition: Tensor, *choices: Any) -> Any:
+    return _core.where(condition, *choices) if choices else _core.nonzero(condition)
+
+
+def _norm(x: Tensor, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    is_matrix_norm = ord is not None and (x.ndim if axis is None else np.size(axis)) != 1
+    return NotImplemented if is_matrix_norm else _core.norm(x, ord, axis, keepdims)
+
+
+# Where NumPy's function is not simply Tenure's of that name.
+_ADAPTERS: dict[Callable[..., Any], Callable[..., Any]] = {
+    np.shape: lambda x: x.shape,
+    np.ndim: lambda x: x.ndim,
+    np.size: lambda x, axis=None: x.size if axis is None else x.shape[axis],
+    np.iscomplexobj: lambda x: x.dtype.kind == "c",
+    np.isrealobj: lambda x: x.dtype.kind != "c",
+    np.where: _where,
+    np.linalg.norm: _norm,
+    **{getattr(np, name): _like(name) for name in ("empty_like", "zeros_like", "ones_like", "full_like")},
+}
+
+
+def call_function(
+    x: Tensor, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> Any:
+    if not all(issubclass(kind, (Tensor, np.ndarray)) for kind in types):
+        return NotImplemented
+    options = {name: value for name, value in kwargs.items() if not _is_neutral(name, value)}
+    out = options.pop("out", None)
+    if function in _ADAPTERS:
+        result = _ADAPTERS[function](*args, **options)
+    elif getattr(np, function.__name__, None) is function:
+        result = _core._call(function.__name__, x, *args, **options)
+    else:
+        return NotImplemented
+    return result.dtype if isinstance(result, DType) else _store(result, out)
