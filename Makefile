@@ -7,11 +7,12 @@ CLANG_FORMAT ?= $(shell command -v clang-format-14 || echo clang-format)
 
 TENURE := $(BUILD)/bin/tenure
 VENV := $(BUILD)/venv
-SOURCE_FOLDERS := $(wildcard include src cli bench examples tests tools)
+PYTHON := PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
+SOURCE_FOLDERS := $(wildcard include src cli python bench examples tests tools)
 CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
-TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py')
+TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py' -o -name '*.pyi')
 
-.PHONY: all configure demo test lint format bench clean
+.PHONY: all configure configure-python demo test lint format bench clean
 # Two installs or two builds must not run at once; each step is parallel by itself.
 .NOTPARALLEL:
 
@@ -22,6 +23,11 @@ configure:
 	@tools/install_packages.sh
 	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
 
+# From then on the build has the Python package too, in build/python/.
+configure-python: $(VENV)/test.installed
+	@$(MAKE) --no-print-directory configure \
+	  CMAKE_FLAGS='$(CMAKE_FLAGS) -DTENURE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python'
+
 demo: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_cli
 	@mkdir -p $(BUILD)/demo
@@ -31,11 +37,12 @@ demo: configure
 	  x=$(BUILD)/demo/logits.npy -o $(BUILD)/demo/p.npy --force --explain
 	$(TENURE) eval 'p, sum(p, axis=1)' p=$(BUILD)/demo/p.npy
 
-test: all $(VENV)/test.installed
+test: configure-python
+	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --output-on-failure
-	TENURE_BIN=$(TENURE) $(VENV)/bin/python -m pytest -q -rs tests
+	TENURE_BIN=$(TENURE) $(PYTHON) -m pytest -q -rs tests
 
-lint: configure $(VENV)/lint.installed
+lint: configure-python $(VENV)/lint.installed
 	@tools/install_packages.sh lint
 	$(VENV)/bin/python tools/check_layers.py
 	$(VENV)/bin/python tools/derive_coefficients.py --check
@@ -52,9 +59,9 @@ format: $(VENV)/lint.installed
 	@$(CLANG_FORMAT) -i $(CXX_FILES)
 	$(VENV)/bin/ruff format .
 
-bench: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_bench
-	$(BUILD)/bin/tenure_bench
+bench: configure-python
+	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_cli tenure_python
+	$(PYTHON) bench/run.py $(ARGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -28,6 +28,8 @@ for group in "$@"; do
   case $group in
     python)
       python3 -c 'import ensurepip' 2>/dev/null || need python3-venv
+      [ -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h" ] ||
+        need python3-dev
       ;;
     lint)
       # Versions of clang-format disagree, so one is preferred.

@@ -39,6 +39,8 @@ class Handle {
   Handle read_only() const;
   /// False for a broadcast view too.
   bool is_writable() const;
+  /// Whether one is a copy of the other, as Python's `is` asks. Two views that were made apart are not.
+  bool is(const Handle& other) const { return cell_ == other.cell_ && view_ == other.view_; }
 
   /// `x[entries] = value`. Throws ValueError unless the handle is writable.
   void set(const std::vector<Index>& entries, const Operand& value) const;

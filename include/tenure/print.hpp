@@ -10,6 +10,8 @@ namespace tenure {
 /// The values as NumPy's `print` shows them. Past 1000 elements only the first and last three entries of each axis are
 /// shown, and only those are read from the device.
 std::string to_string(const Tensor& tensor);
+/// As NumPy's `repr` shows an array, with the dtype and the device: "Tensor([1, 2], dtype=int8, device='cpu')".
+std::string repr(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
 }  // namespace tenure

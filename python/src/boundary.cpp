@@ -17,7 +17,7 @@ struct Interrupted : std::exception {
   const char* what() const noexcept override { return "interrupted by a signal"; }
 };
 
-void* release_gil() { return PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; }
+void* release_gil() { return holds_gil() ? PyEval_SaveThread() : nullptr; }
 
 void take_gil(void* state) {
   if (state == nullptr) return;

@@ -15,6 +15,8 @@ namespace nb = nanobind;
 /// Makes the library's errors Python's own, and lets it release the GIL and answer signals while it waits.
 void connect_interpreter();
 
+inline bool holds_gil() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0; }
+
 /// Call it in a catch block.
 void set_python_error() noexcept;
 

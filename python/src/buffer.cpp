@@ -42,8 +42,8 @@ std::shared_ptr<Buffer> try_buffer(nb::handle object) {
 bool is_ready_to_use(const Buffer& buffer, nb::handle object) {
   const std::optional<DType> dtype = buffer.dtype();
   // NumPy's scalars of other types pose as plain bytes.
-  return dtype && PyBuffer_IsContiguous(&buffer.view(), 'C') != 0 && (dtype != uint8 || !nb::hasattr(object, "dtype") ||
-                                                                     text_of(nb::str(object.attr("dtype"))) == "uint8");
+  return dtype && PyBuffer_IsContiguous(&buffer.view(), 'C') != 0 &&
+         (dtype != uint8 || !nb::hasattr(object, "dtype") || text_of(nb::str(object.attr("dtype"))) == "uint8");
 }
 
 }  // namespace
@@ -74,7 +74,8 @@ std::shared_ptr<const HostArray> to_host_array(nb::handle object) {
     const auto buffer = std::make_shared<Buffer>(packed[0], PyBUF_SIMPLE);
     Shape shape;
     for (const nb::handle extent : object.attr("shape")) shape.push_back(nb::cast<std::int64_t>(extent));
-    return std::make_shared<HostArray>(HostArray{buffer->bytes(), nb::cast<DTypeObject>(packed[1]).dtype, shape, buffer});
+    return std::make_shared<HostArray>(
+        HostArray{buffer->bytes(), nb::cast<DTypeObject>(packed[1]).dtype, shape, buffer});
   }
   const Buffer strided(object, PyBUF_RECORDS_RO);
   const DType dtype = supported_dtype(strided);

@@ -19,7 +19,9 @@ class Buffer {
   ~Buffer() { PyBuffer_Release(&view_); }
 
   /// Only of a packed buffer.
-  std::span<std::byte> bytes() const { return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)}; }
+  std::span<std::byte> bytes() const {
+    return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
+  }
   /// Nothing for a format that Tenure lacks, or for the other byte order.
   std::optional<DType> dtype() const;
   Shape shape() const;

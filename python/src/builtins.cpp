@@ -61,7 +61,8 @@ void define_function(nb::handle module, const char* public_name, const Builtin& 
 
 void define_method(PyTypeObject* type, const Builtin& method) {
   PyMethodDef* definition = define(method, "$self");
-  nb::handle(reinterpret_cast<PyObject*>(type)).attr(definition->ml_name) = checked(PyDescr_NewMethod(type, definition));
+  nb::handle(reinterpret_cast<PyObject*>(type)).attr(definition->ml_name) =
+      checked(PyDescr_NewMethod(type, definition));
 }
 
 }  // namespace tenure::python

@@ -48,7 +48,7 @@ struct Loan {
 template <class Managed>
 void end_loan(Managed* managed) {
   delete static_cast<Loan<Managed>*>(managed->context);
-  if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) run_releases();
+  if (holds_gil()) run_releases();
 }
 
 template <class Managed>

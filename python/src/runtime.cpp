@@ -66,9 +66,9 @@ nb::object from_buffer(nb::handle source, const DTypeObject& dtype, const nb::tu
 }  // namespace
 
 void bind_runtime(nb::module_& module) {
-  define_function(module, "tenure",
-                  {"eval", "*tensors", "Starts the pending work of the tensors. Together they can share kernels.",
-                   call_eval});
+  define_function(
+      module, "tenure",
+      {"eval", "*tensors", "Starts the pending work of the tensors. Together they can share kernels.", call_eval});
   define_function(module, "tenure",
                   {"explain", "*tensors", "The kernels that eval would run, as text. It runs nothing.", call_explain});
   module.def("_devices", list_devices)

@@ -34,7 +34,9 @@ nb::object part_of(std::string_view part, const Handle& x) {
 
 template <auto Read>
 constexpr PyGetSetDef attribute(const char* name, const char* description) {
-  const auto get = [](PyObject* self, void*) { return guarded([&]() -> nb::object { return Read(*handle_in(self)); }); };
+  const auto get = [](PyObject* self, void*) {
+    return guarded([&]() -> nb::object { return Read(*handle_in(self)); });
+  };
   return {name, get, nullptr, description, nullptr};
 }
 
@@ -196,7 +198,7 @@ void bind_tensor(nb::module_& module) {
       "An array on one device. Operations on it are recorded, and run fused when a value is read.");
   type.attr("__module__") = "tenure";
   tensor_type = reinterpret_cast<PyTypeObject*>(type.ptr());
-  define_method(tensor_type, {"tolist", "/", "The elements as nested lists of Python's numbers.", to_list});
+  define_method(tensor_type, {"tolist", "", "The elements as nested lists of Python's numbers.", to_list});
 }
 
 }  // namespace tenure::python

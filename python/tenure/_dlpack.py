@@ -48,8 +48,7 @@ def lend(
     waiting = _waiting_stream(device, stream)
     is_copy = bool(copy) or device != x.device
     if is_copy:
-        # The product is what a lazy copy is not: memory of its own, in row-major order.
-        x = _core._unshared(x.to_device(device))
+        x = x.to_device(device).copy()
     return _core._lend(x, max_version is not None and max_version[0] >= 1, is_copy, waiting)
 
 

@@ -101,8 +101,14 @@ std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged) {
 /// Sets words in nested brackets, and wraps the lines.
 class Layout {
  public:
-  Layout(Shape shape, AxisMask abridged, std::vector<std::string> words)
-      : shape_(std::move(shape)), abridged_(abridged), words_(std::move(words)) {}
+  /// With a prefix, such as "Tensor(", the layout is that of NumPy's `repr`.
+  Layout(Shape shape, AxisMask abridged, std::vector<std::string> words, std::string_view prefix)
+      : shape_(std::move(shape)),
+        abridged_(abridged),
+        words_(std::move(words)),
+        margin_(prefix.size()),
+        separator_(prefix.empty() ? "" : ","),
+        text_(prefix) {}
 
   std::string take_text() {
     write_axis(0);
@@ -118,6 +124,7 @@ class Layout {
     text_ += '[';
     for (std::int64_t entry = 0; entry < entry_count; ++entry) {
       const bool is_gap = is_abridged && entry == edge_entries;
+      if (entry > 0) text_ += separator_;
       if (inner_rank == 0) {
         write_word(is_gap ? "..." : words_[next_word_++], entry == 0);
         continue;
@@ -136,7 +143,7 @@ class Layout {
     if (!is_first) {
       text_ += ' ';
       // Every line leaves room for all the closing brackets.
-      if (text_.size() - line_start_ + word.size() + shape_.size() > line_width) {
+      if (text_.size() - line_start_ + word.size() + shape_.size() + separator_.size() > line_width) {
         text_.erase(text_.find_last_not_of(' ') + 1);
         start_line(1, shape_.size());
       }
@@ -147,27 +154,43 @@ class Layout {
   void start_line(std::size_t newlines, std::size_t indent) {
     text_.append(newlines, '\n');
     line_start_ = text_.size();
-    text_.append(indent, ' ');
+    text_.append(margin_ + indent, ' ');
   }
 
   Shape shape_;
   AxisMask abridged_;
   std::vector<std::string> words_;
+  std::size_t margin_;
+  std::string_view separator_;
   std::size_t next_word_ = 0;
   std::string text_;
   std::size_t line_start_ = 0;
 };
 
-}  // namespace
-
-std::string to_string(const Tensor& tensor) {
-  if (tensor.size() == 0) return "[]";
+std::string values_text(const Tensor& tensor, std::string_view prefix) {
+  if (tensor.size() == 0) return formatted("{}[]", prefix);
   // Otherwise each corner would run the pending work again.
   eval(tensor);
   const AxisMask abridged = abridged_axes(tensor);
   std::vector<std::string> words = read_words(tensor, abridged);
-  if (tensor.ndim() == 0) return words[0];
-  return Layout(tensor.shape(), abridged, std::move(words)).take_text();
+  if (tensor.ndim() == 0) return formatted("{}{}", prefix, words[0]);
+  return Layout(tensor.shape(), abridged, std::move(words), prefix).take_text();
+}
+
+}  // namespace
+
+std::string to_string(const Tensor& tensor) { return values_text(tensor, ""); }
+
+std::string repr(const Tensor& tensor) {
+  constexpr std::string_view prefix = "Tensor(";
+  const std::string values = values_text(tensor, prefix) + ',';
+  const bool hides_shape = abridged_axes(tensor) != 0 || (tensor.size() == 0 && tensor.ndim() > 1);
+  const std::string rest =
+      formatted("{}dtype={}, device='{}')", hides_shape ? formatted("shape={}, ", to_string(tensor.shape())) : "",
+                dtype_name(tensor.dtype()), tensor.device().name());
+  const std::size_t last_line_size = values.size() - (values.rfind('\n') + 1);
+  const bool fits = last_line_size + 1 + rest.size() <= line_width;
+  return values + (fits ? " " : '\n' + std::string(prefix.size(), ' ')) + rest;
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) { return stream << to_string(tensor); }

@@ -1,0 +1,51 @@
+"""The Python package's tests import it from wherever Python finds it; `make test` points at build/python."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+
+import pytest
+
+# Before the first kernel: the user's own cache is neither read nor filled.
+if "TENURE_CACHE_DIR" not in os.environ:
+    CACHE = tempfile.TemporaryDirectory(prefix="tenure-kernels-")
+    os.environ["TENURE_CACHE_DIR"] = CACHE.name
+
+import tenure as tn
+
+PRESENT = [str(device) for device in tn.devices()]
+REQUIRED = ["cpu", *filter(None, os.environ.get("TENURE_REQUIRE_DEVICES", "").split(","))]
+
+
+def require(name):
+    if tn.Device(name) not in tn.devices():
+        (pytest.fail if name in REQUIRED else pytest.skip)(f"no {name}: see `tenure devices`")
+    return name
+
+
+@pytest.fixture(scope="session", params=PRESENT + [kind for kind in ("cpu", "cuda") if tn.Device(kind) not in PRESENT])
+def device(request):
+    """The name of each device. A missing GPU is a visible skip."""
+    return require(request.param)
+
+
+@pytest.fixture(scope="session")
+def cuda():
+    """The name of the first GPU."""
+    return str(tn.Device(require("cuda")))
+
+
+@pytest.fixture
+def run_script(tmp_path):
+    """Runs Python source in a new process, which must succeed silently on stderr, and gives its output."""
+
+    def run(source, *arguments, **environment):
+        environment = {**os.environ, "PYTHONPATH": os.path.dirname(tn.__path__[0]), **environment}
+        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(source), *arguments]
+        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+        assert (result.returncode, result.stderr) == (0, ""), result.stdout
+        return result.stdout.strip()
+
+    return run
