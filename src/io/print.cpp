@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "base/dtype.hpp"
+#include "base/format.hpp"
 #include "base/shape.hpp"
 #include "io/print_numbers.hpp"
 #include "tenure/evaluation.hpp"
