@@ -21,7 +21,13 @@ constexpr long double half_pi = std::numbers::pi_v<long double> / 2;
 
 struct Format {
   explicit Format(DType dtype)
-      : is_single(dtype == float32), precision(is_single ? 24 : 53), max_exponent(is_single ? 127 : 1023) {}
+      : is_single(dtype == float32),
+        precision(dtype == float16 ? 11
+                  : is_single      ? 24
+                                   : 53),
+        max_exponent(dtype == float16 ? 15
+                     : is_single      ? 127
+                                      : 1023) {}
 
   double rounded(long double x) const { return is_single ? static_cast<float>(x) : static_cast<double>(x); }
   double next(double x, double towards) const {

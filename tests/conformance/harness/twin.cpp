@@ -49,12 +49,14 @@ Tolerance tolerance_of(const reference::Operation& op, const Device& device) {
 }
 
 Tensor upload(const Array& host, const Device& device) {
+  if (host.dtype == float16) return astype(upload({float32, host.shape, host.values}, device), float16);
   return with_element_type(host.dtype, [&]<class T>(T) {
     return asarray(std::vector<T>(host.values.begin(), host.values.end()), host.shape, {.device = device});
   });
 }
 
 Array download(const Tensor& tensor) {
+  if (tensor.dtype() == float16) return {float16, tensor.shape(), download(astype(tensor, float32)).values};
   return with_element_type(tensor.dtype(), [&]<class T>(T) {
     const std::vector<T> values = tensor.to_vector<T>();
     return Array{tensor.dtype(), tensor.shape(), {values.begin(), values.end()}};

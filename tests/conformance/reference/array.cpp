@@ -54,15 +54,18 @@ Range resolve(const Slice& range, std::int64_t extent) {
 
 }  // namespace
 
-bool is_floating(DType dtype) { return dtype == float32 || dtype == float64; }
+bool is_floating(DType dtype) { return dtype == float16 || dtype == float32 || dtype == float64; }
 
 bool is_unsigned_integer(DType dtype) {
   return dtype == uint8 || dtype == uint16 || dtype == uint32 || dtype == uint64;
 }
 
-int bits_in(DType dtype) { return std::array{1, 8, 16, 32, 64, 8, 16, 32, 64, 32, 64}[position_of(dtype)]; }
+int bits_in(DType dtype) {
+  return dtype == float16 ? 16 : std::array{1, 8, 16, 32, 64, 8, 16, 32, 64, 32, 64}[position_of(dtype)];
+}
 
 Number highest(DType dtype) {
+  if (dtype == float16) return 65504;
   if (dtype == float32) return std::numeric_limits<float>::max();
   if (dtype == float64) return std::numeric_limits<double>::max();
   return std::ldexp(1.0L, bits_in(dtype) - (lowest(dtype) < 0 ? 1 : 0)) - 1;
@@ -76,10 +79,11 @@ Number lowest(DType dtype) {
 DType promoted(DType a, DType b) {
   // The first dtype, by size, that holds every value of both.
   const auto holds = [](DType wide, DType narrow) {
+    if (wide == float16) return narrow == float16 || bits_in(narrow) <= 8;
     if (wide == float32) return narrow == float32 || bits_in(narrow) <= 16;
     return !is_floating(narrow) && lowest(wide) <= lowest(narrow) && highest(narrow) <= highest(wide);
   };
-  for (const DType dtype : {bool_, uint8, int8, uint16, int16, uint32, int32, uint64, int64, float32}) {
+  for (const DType dtype : {bool_, uint8, int8, uint16, int16, uint32, int32, uint64, int64, float16, float32}) {
     if (holds(dtype, a) && holds(dtype, b)) return dtype;
   }
   return float64;
@@ -93,8 +97,15 @@ Number wrapped(__int128_t value, DType dtype) {
   return static_cast<Number>(static_cast<std::int64_t>(top_aligned) >> unused);
 }
 
+Number half_spacing(Number value) { return std::ldexp(1.0L, std::max(std::ilogb(value), -14) - 10); }
+
 Number converted(Number value, DType from, DType to) {
   if (to == bool_) return value != 0 ? 1 : 0;
+  if (to == float16) {
+    if (!std::isfinite(value)) return value;
+    const Number rounded = std::nearbyint(value / half_spacing(value)) * half_spacing(value);
+    return std::abs(rounded) > highest(float16) ? value * std::numeric_limits<Number>::infinity() : rounded;
+  }
   if (to == float32) return static_cast<float>(value);
   if (to == float64) return static_cast<double>(value);
   if (!is_floating(from)) return wrapped(static_cast<__int128_t>(value), to);

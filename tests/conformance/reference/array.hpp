@@ -16,6 +16,7 @@ namespace tenure::test::reference {
 /// Holds every element of every dtype exactly.
 using Number = long double;
 
+/// The inputs of the tests. `float16` comes up as a result.
 inline constexpr std::array<DType, 11> dtypes = {bool_,  int8,   int16,  int32,   int64,  uint8,
                                                  uint16, uint32, uint64, float32, float64};
 
@@ -28,6 +29,8 @@ Number highest(DType dtype);
 DType promoted(DType a, DType b);
 /// The integer modulo the dtype's range; for bool, whether it is not zero.
 Number wrapped(__int128_t value, DType dtype);
+/// The distance between the `float16`s around a finite value.
+Number half_spacing(Number value);
 /// What `astype` gives.
 Number converted(Number value, DType from, DType to);
 

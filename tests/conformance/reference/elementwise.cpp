@@ -65,6 +65,11 @@ Number shifted_right(Number a, Number b, DType dtype) {
 Number inverted(Number a, Number /*b*/, DType dtype) { return dtype == bool_ ? 1 - a : wrapped(~whole(a), dtype); }
 
 Number neighbour(Number a, Number b, DType dtype) {
+  if (dtype == float16 && (a < b || a > b)) {
+    if (std::isinf(a)) return std::copysign(highest(dtype), a);
+    const Number next = a + std::copysign(half_spacing(std::nextafter(a, b)), b - a);
+    return converted(next == 0 ? std::copysign(0.0L, a) : next, dtype, dtype);
+  }
   if (dtype == float32) return std::nextafter(static_cast<float>(a), static_cast<float>(b));
   return std::nextafter(real(a), real(b));
 }
@@ -127,7 +132,7 @@ const std::array table = {
           ELEMENT(is_floating(dtype) ? 1 / real(a)
                   : std::abs(a) == 1 ? a
                                      : 0)),
-    UNARY(round, Typing::BoolAsFloat32, ELEMENT(std::nearbyint(a))),
+    UNARY(round, Typing::BoolAsFloat16, ELEMENT(std::nearbyint(a))),
     UNARY(floor, Typing::Same, ELEMENT(std::floor(a))),
     UNARY(ceil, Typing::Same, ELEMENT(std::ceil(a))),
     UNARY(trunc, Typing::Same, ELEMENT(std::trunc(a))),
@@ -173,10 +178,10 @@ std::optional<DType> result_dtype(const Operation& op, DType a, DType b) {
     case Typing::Same: return common;
     case Typing::Numeric: return common == bool_ ? std::nullopt : std::optional(common);
     case Typing::BoolAsInt8: return at_least_int8;
-    case Typing::BoolAsFloat32: return common == bool_ ? float32 : common;
+    case Typing::BoolAsFloat16: return common == bool_ ? float16 : common;
     case Typing::Bitwise: return is_floating(common) ? std::nullopt : std::optional(common);
     case Typing::Shift: return is_floating(common) ? std::nullopt : std::optional(at_least_int8);
-    case Typing::Function: return promoted(promoted(a, float32), promoted(b, float32));
+    case Typing::Function: return promoted(promoted(a, float16), promoted(b, float16));
     case Typing::Division: return is_floating(common) ? common : float64;
     default: return bool_;
   }

@@ -15,7 +15,7 @@ enum class Typing : std::uint8_t {
   /// Bool is an error.
   Numeric,
   BoolAsInt8,
-  BoolAsFloat32,
+  BoolAsFloat16,
   /// Floats are an error.
   Bitwise,
   /// Floats are an error, and bool becomes `int8`.
