@@ -43,7 +43,8 @@ bool is_ready_to_use(const Buffer& buffer, nb::handle object) {
   const std::optional<DType> dtype = buffer.dtype();
   // NumPy's scalars of other types pose as plain bytes.
   return dtype && PyBuffer_IsContiguous(&buffer.view(), 'C') != 0 &&
-         (dtype != uint8 || !nb::hasattr(object, "dtype") || text_of(nb::str(object.attr("dtype"))) == "uint8");
+         (dtype != uint8 || !nb::hasattr(object, "dtype") ||
+          text_of(nb::str(nb::handle(object.attr("dtype")))) == "uint8");
 }
 
 }  // namespace
