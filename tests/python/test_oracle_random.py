@@ -117,7 +117,7 @@ def test_without_a_seed_each_call_differs_and_keeps_its_values(device):
         ("uniform", [(-2,)], {}, ValueError, "an extent is negative"),
         ("normal", [(2,)], {"scale": -1}, ValueError, "the scale must be at least 0"),
         ("integers", [3, 3, (2,)], {}, ValueError, "is empty"),
-        ("integers", [0, 2.5, (2,)], {}, TypeError, "must be integers"),
+        ("integers", [0, 2.5, (2,)], {}, TypeError, "must be an integer"),
         ("integers", [0, 257, (2,)], {"dtype": tn.uint8}, OverflowError, "do not all fit uint8"),
         ("integers", [0, 2, (2,)], {"dtype": tn.float32}, TypeError, "must be an integer or bool"),
     ],
