@@ -27,8 +27,6 @@ class Handle {
   const Shape& shape() const;
   DType dtype() const;
   Device device() const;
-  /// Whether one is a copy of the other, or both are of a third: Python's `is`.
-  bool is(const Handle& other) const { return cell_ == other.cell_ && view_ == other.view_; }
   /// The value now.
   Tensor value() const;
 
