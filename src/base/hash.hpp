@@ -25,7 +25,18 @@ Hash hash_bytes(std::string_view bytes);
 /// Collects the fields of a cache key.
 class KeyBuilder {
  public:
-  KeyBuilder() { words_.reserve(256); }
+  // A larger block would miss the allocator's quick path.
+  KeyBuilder() { words_.reserve(120); }
+
+  /// Fields of one byte as one word, the first in the lowest byte.
+  template <class... Fields>
+  static std::uint64_t packed(Fields... fields) {
+    static_assert(sizeof...(Fields) <= 8 && ((sizeof(Fields) == 1) && ...));
+    std::uint64_t word = 0;
+    int shift = 0;
+    ((word |= static_cast<std::uint64_t>(fields) << shift, shift += 8), ...);
+    return word;
+  }
 
   template <class... Fields>
   void add(const Fields&... fields) {

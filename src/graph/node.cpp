@@ -42,6 +42,10 @@ void Node::update_footprint() {
 }
 
 Node::~Node() {
+  if (std::ranges::none_of(inputs, [&](const NodePtr& input) {
+        return input && input.use_count() <= std::ranges::count(inputs, input);
+      }))
+    return;
   // Letting each node destroy its inputs would recurse as deep as the graph is.
   thread_local std::vector<NodePtr>* orphans = nullptr;
   std::vector<NodePtr> own;

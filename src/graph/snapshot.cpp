@@ -8,6 +8,8 @@ using ir::NodeKind;
 
 namespace {
 
+constexpr std::size_t usual_size = 32;
+
 /// Whether a value that is needed once more has been computed often enough to be stored.
 bool is_due_for_storing(const Node& node) {
   // Reading these would cost as much as making them again.
@@ -19,6 +21,13 @@ bool is_due_for_storing(const Node& node) {
 }
 
 }  // namespace
+
+Snapshot::Snapshot() { entries_.reserve(usual_size); }
+
+Snapshot::~Snapshot() {
+  // Consumers first, so that no node is the last owner of its inputs.
+  while (!entries_.empty()) entries_.pop_back();
+}
 
 bool Snapshot::contains(const Node& node) const {
   return node.snapshot_position < entries_.size() && entries_[node.snapshot_position].node.get() == &node;
@@ -35,6 +44,7 @@ void Snapshot::add(const NodePtr& root) {
 
 void Snapshot::add_output(const NodePtr& root) {
   std::vector<const NodePtr*> path;
+  path.reserve(usual_size);
   if (!contains(*root)) path.push_back(&root);
   while (!path.empty()) {
     const NodePtr& node = *path.back();
@@ -81,8 +91,6 @@ std::vector<NodePtr> Snapshot::held_readers(const Node& source) const {
 }
 
 void Snapshot::choose_outputs() {
-  // A node is on the frontier if it feeds work that is new, or work that is never stored.
-  std::vector<bool> on_frontier(entries_.size());
   for (std::size_t position = entries_.size(); position-- > 0;) {
     Entry& entry = entries_[position];
     const Node& node = *entry.node;
@@ -90,12 +98,12 @@ void Snapshot::choose_outputs() {
     if (node.buffer) continue;
     const bool repeats = is_due_for_storing(node);
     const bool is_new_work =
-        entry.is_output || node.times_computed == 0 || (on_frontier[position] && !(repeats && entry.outlives));
-    if (entry.outlives && ((repeats && on_frontier[position]) || ir::is_always_stored(node.operation.kind)))
+        entry.is_output || node.times_computed == 0 || (entry.is_on_frontier && !(repeats && entry.outlives));
+    if (entry.outlives && ((repeats && entry.is_on_frontier) || ir::is_always_stored(node.operation.kind)))
       entry.is_output = true;
     for (const NodePtr& input : node.inputs) {
       if (!input) continue;
-      if (is_new_work) on_frontier[input->snapshot_position] = true;
+      if (is_new_work) entry_of(*input).is_on_frontier = true;
       if (entry.outlives && !entry.is_output) entry_of(*input).outlives = true;
     }
   }
@@ -118,11 +126,17 @@ Hash Snapshot::key() const {
   for (const Entry& entry : entries_) {
     const Node& node = *entry.node;
     const ir::Operation& operation = node.operation;
-    key.add(node.buffer ? NodeKind::Input : operation.kind, operation.dtype, operation.shape);
-    if (node.buffer) continue;
-    key.add(entry.is_output, operation.op, operation.reducer, operation.axes, operation.layout.strides,
-            operation.layout.offset);
-    for (const NodePtr& input : node.inputs) key.add(input ? input->snapshot_position + 1 : 0);
+    const NodeKind kind = node.buffer ? NodeKind::Input : operation.kind;
+    // What an evaluated node was computed by no longer matters.
+    key.add(node.buffer ? KeyBuilder::packed(kind, operation.dtype)
+                        : KeyBuilder::packed(kind, operation.dtype, entry.is_output, operation.op, operation.reducer),
+            operation.shape);
+    if (kind == NodeKind::Reduce || kind == NodeKind::Scan) key.add(operation.axes);
+    if (kind == NodeKind::View || kind == NodeKind::Update) key.add(operation.layout.strides, operation.layout.offset);
+    // An operation has one count of inputs, but for an Update.
+    for (const NodePtr& input : node.inputs) {
+      if (input || kind == NodeKind::Update) key.add(input ? input->snapshot_position + 1 : 0);
+    }
   }
   return key.hash();
 }

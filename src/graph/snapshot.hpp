@@ -11,6 +11,11 @@ namespace tenure::graph {
 /// context's evaluation lock for as long as a snapshot lives.
 class Snapshot {
  public:
+  Snapshot();
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+  ~Snapshot();
+
   /// Adds the root as an output, and so its index checks. It must not be a view.
   void add(const NodePtr& root);
 
@@ -25,7 +30,8 @@ class Snapshot {
 
   Retained retained() const;
 
-  /// The pending nodes, other than views, that are computed from `source` and that something outside the snapshot holds.
+  /// The pending nodes, other than views, that are computed from `source` and that something outside the snapshot
+  /// holds.
   std::vector<NodePtr> held_readers(const Node& source) const;
 
   /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
@@ -48,6 +54,8 @@ class Snapshot {
     long users = 0;
     bool is_output = false;
     bool outlives = false;
+    /// Whether it feeds work that is new, or work that is never stored.
+    bool is_on_frontier = false;
   };
 
   void add_output(const NodePtr& root);
