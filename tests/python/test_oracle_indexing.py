@@ -90,9 +90,11 @@ def test_scatter_add(device, data):
     a, x = draw.pair(draw.shape(min_rank=1, max_rank=3, min_side=1), [dtype], values)
     axis = draw.axis(a.ndim)
     positions = draw.positions(a.shape[axis], draw.choice((9,), (2, 3), (0,), ()))
-    b, y = draw.pair(draw.narrowed(np.take(a, positions, axis).shape), [dtype], values)
+    shape = np.take(a, positions, axis).shape
+    b, y = draw.pair(draw.narrowed(shape), [dtype], values)
     expected = widened(a).copy()
-    np.add.at(expected, (*[slice(None)] * (axis % a.ndim), positions), widened(b))
+    # NumPy 2.4 reads past the end of updates that it must broadcast itself.
+    np.add.at(expected, (*[slice(None)] * (axis % a.ndim), positions), np.broadcast_to(widened(b), shape).copy())
     assert_same(tn.scatter_add(x, draw.tensor(positions), y, axis=axis), expected.astype(dtype), zero_signs=False)
     assert_same(x, a)
 

@@ -137,6 +137,6 @@ class Mirror(RuleBasedStateMachine):
             assert_same(x, a)
 
 
-@pytest.mark.parametrize(("dtype", "count"), [("int32", 60), ("float16", 10), ("complex64", 10)])
+@pytest.mark.parametrize(("dtype", "count"), [("int32", 120), ("float16", 20), ("complex64", 20)])
 def test_sequences(device, dtype, count):
     run_state_machine_as_test(lambda: Mirror(device, dtype), settings=oracle.settings(count, stateful_step_count=25))
