@@ -1,0 +1,47 @@
+"""That the benchmark runs and refuses wrong results. No time is judged."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import tenure as tn
+
+SCRIPT = Path(__file__).parents[2] / "bench/run.py"
+
+
+def run_benchmark(*arguments, folder):
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), os.path.dirname(tn.__path__[0])])}
+    command = [sys.executable, SCRIPT, "--sizes", "small", *arguments]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+
+
+def test_every_workload_passes_its_check(device, tmp_path):
+    result = run_benchmark("--device", device, "--peers", "none", folder=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "| chain " in result.stdout and "| set_row " in result.stdout
+
+
+FAULTY_PEER = """
+import os
+import numpy
+from numpy import *
+
+cumsum = lambda x: numpy.cumsum(x[::-1])
+sort = lambda x: os._exit(3)
+"""
+
+
+def test_a_wrong_or_crashing_peer_does_not_end_the_run(tmp_path):
+    (tmp_path / "jax").mkdir()
+    (tmp_path / "jax/numpy.py").write_text(FAULTY_PEER)
+    (tmp_path / "jax/__init__.py").write_text(
+        "from unittest.mock import Mock\n"
+        "__version__, config, devices, block_until_ready = 'faulty', Mock(), lambda: [None], id\n"
+        "device_put = jit = lambda first, *rest, **options: first\n"
+    )
+    result = run_benchmark("--device", "cpu", "--peers", "jax.jit", "cumsum", "sort", "tiny", folder=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "jax.jit failed on cumsum: ValueError: wrong result" in result.stderr
+    assert "jax.jit failed on sort: its process ended with status 3" in result.stderr
+    assert result.stdout.count("failed") == 2 and result.stdout.count("x)") == 1
