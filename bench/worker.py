@@ -122,6 +122,7 @@ class Worker:
         self.spawn(ahead if LIBRARIES[name].compiles_slowly else [])
 
     def spawn(self, ahead: list[str]) -> None:
+        self.ahead = ahead
         context = multiprocessing.get_context("spawn")
         self.connection, other_end = context.Pipe()
         self.process = context.Process(target=serve, args=(other_end, self.name, self.setup, ahead))
@@ -142,6 +143,10 @@ class Worker:
     def version(self) -> str | Failure:
         """Waits until the library is ready."""
         answer: str | Failure = self.receive()
+        if isinstance(answer, Failure) and self.ahead:
+            # A single workload may be to blame.
+            self.spawn([])
+            return self.version()
         return answer
 
     def measure(self, key: str, expected: Expected) -> Measurement | Failure:
