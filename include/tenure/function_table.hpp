@@ -105,10 +105,12 @@ class Function {
   std::string_view name() const;
   /// The parameters as Python writes them: "x, /, *, axis=None".
   std::string signature() const;
+  /// The same with NumPy's positional arguments, as a method shows them: "x, /, axis=None".
+  std::string numpy_signature() const;
   std::string_view description() const;
 
-  /// `keywords` name the last of `arguments`. Besides what `signature` shows, NumPy's keywords and its order of
-  /// positional arguments are accepted. `device` is for new tensors when no argument decides it.
+  /// `keywords` name the last of `arguments`. Both signatures are accepted, and so are NumPy's names for
+  /// keywords. `device` is for new tensors when no argument decides it.
   Value call(std::span<const Value> arguments, std::span<const std::string_view> keywords = {},
              const std::optional<Device>& device = std::nullopt) const;
   /// `x += other` and its kin. The result must have the shape of `x`, and a dtype of no higher kind.

@@ -84,11 +84,10 @@ std::string without_first_parameter(const std::string& signature) {
   return comma == std::string::npos ? "" : signature.substr(comma + 2);
 }
 
-/// Methods take NumPy's positional arguments, which a function's signature shows as keywords.
 void define_methods() {
   for (const char* name : method_names) {
     const Function function = table::find_function(name).value();
-    define_method(tensor_type, {name, without_first_parameter(function.signature()), function.description(),
+    define_method(tensor_type, {name, without_first_parameter(function.numpy_signature()), function.description(),
                                 [function](const Call& call) { return call_table(function, call.self, call); }});
   }
 }

@@ -48,7 +48,8 @@ Tensor multiply_matrices(const Operand& a, const Operand& b) {
 }  // namespace
 
 std::string_view Function::name() const { return entry_->name(); }
-std::string Function::signature() const { return entry_->signature.python_text(); }
+std::string Function::signature() const { return entry_->signature.standard_text(); }
+std::string Function::numpy_signature() const { return entry_->signature.numpy_text(); }
 std::string_view Function::description() const { return entry_->description; }
 Function::Unary Function::unary() const { return entry_->unary; }
 Function::Binary Function::binary() const { return entry_->binary; }

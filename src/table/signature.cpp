@@ -33,18 +33,18 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 Signature::Signature(const char* text) {
-  std::optional<std::size_t> count;
+  std::optional<std::size_t> star;
+  std::optional<std::size_t> semicolon;
   for (std::string_view entry : split(text, " ")) {
-    const bool ends_positional = entry.ends_with(';');
-    if (entry.ends_with(',') || ends_positional) entry.remove_suffix(1);
-    if (entry == "*" || entry == "/") {
-      python_entries_.emplace_back(entry);
-    } else {
-      add_parameter(entry);
-    }
-    if (ends_positional || entry.starts_with('*')) count = parameters_.size();
+    const char ending = entry.back();
+    if (ending == ',' || ending == ';') entry.remove_suffix(1);
+    if (entry != "*" && entry != "/") add_parameter(entry);
+    if (entry == "/") positional_only_count_ = parameters_.size();
+    if (entry.starts_with('*')) star = parameters_.size();
+    if (ending == ';') semicolon = parameters_.size();
   }
-  positional_count_ = count.value_or(parameters_.size());
+  standard_positional_count_ = star.value_or(parameters_.size());
+  positional_count_ = semicolon.value_or(standard_positional_count_);
   ensure(parameters_.size() <= max_parameters, "a function has few parameters");
 }
 
@@ -55,16 +55,32 @@ void Signature::add_parameter(std::string_view entry) {
     names.remove_suffix(3);
     gathering_ = Gathering::IfSeveral;
   }
-  python_entries_.push_back(formatted("{}{}", names.substr(0, names.find('|')), default_text));
   if (names.starts_with('*')) {
     names.remove_prefix(1);
     gathering_ = Gathering::Always;
   }
-  parameters_.push_back({split(names, "|"), std::nullopt});
+  parameters_.push_back({split(names, "|"), std::nullopt, default_text});
   if (!default_text.empty()) parameters_.back().fallback = parse_default(default_text.substr(1));
 }
 
-std::string Signature::python_text() const { return joined(python_entries_); }
+std::string Signature::text(std::size_t keywords_start, bool has_star_parameter) const {
+  std::vector<std::string> entries;
+  for (std::size_t position = 0; position < parameters_.size(); ++position) {
+    const Parameter& parameter = parameters_[position];
+    if (position == keywords_start && !has_star_parameter) entries.emplace_back("*");
+    entries.push_back(has_star_parameter && position + 1 == keywords_start
+                          ? formatted("*{}", parameter.names[0])
+                          : formatted("{}{}", parameter.names[0], parameter.fallback_text));
+    if (position + 1 == positional_only_count_) entries.emplace_back("/");
+  }
+  return joined(entries);
+}
+
+std::string Signature::standard_text() const {
+  return text(standard_positional_count_, gathering_ == Gathering::Always);
+}
+
+std::string Signature::numpy_text() const { return text(positional_count_, gathering_ != Gathering::Never); }
 
 std::optional<std::size_t> Signature::find(std::string_view name) const {
   for (std::size_t position = 0; position < parameters_.size(); ++position) {

@@ -26,6 +26,8 @@ class Signature {
   struct Parameter {
     std::vector<std::string_view> names;
     std::optional<Value> fallback;
+    /// With its `=`, or empty.
+    std::string_view fallback_text;
   };
 
   Signature(const char* text);
@@ -33,8 +35,9 @@ class Signature {
   const std::vector<Parameter>& parameters() const { return parameters_; }
   std::size_t positional_count() const { return positional_count_; }
   Gathering gathering() const { return gathering_; }
-  /// Without the additions.
-  std::string python_text() const;
+  /// In Python's own notation: as the standard has it, and with all that may be given by position.
+  std::string standard_text() const;
+  std::string numpy_text() const;
 
   /// The position of the parameter that has this name.
   std::optional<std::size_t> find(std::string_view name) const;
@@ -43,9 +46,12 @@ class Signature {
 
  private:
   void add_parameter(std::string_view entry);
+  std::string text(std::size_t keywords_start, bool has_star_parameter) const;
 
   std::vector<Parameter> parameters_;
-  std::vector<std::string> python_entries_;
+  /// Where the `/` and the `*` are.
+  std::size_t positional_only_count_ = 0;
+  std::size_t standard_positional_count_ = 0;
   std::size_t positional_count_ = 0;
   Gathering gathering_ = Gathering::Never;
 };

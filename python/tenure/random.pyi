@@ -1,0 +1,32 @@
+from typing import SupportsIndex
+
+from ._core import Tensor, _Axes, _DeviceLike, _DTypeLike
+
+def integers(
+    low: SupportsIndex,
+    high: SupportsIndex,
+    shape: _Axes,
+    *,
+    endpoint: bool = False,
+    seed: SupportsIndex | None = None,
+    dtype: _DTypeLike | None = None,
+    device: _DeviceLike | None = None,
+) -> Tensor: ...
+def normal(
+    shape: _Axes,
+    *,
+    loc: float = 0.0,
+    scale: float = 1.0,
+    seed: SupportsIndex | None = None,
+    dtype: _DTypeLike | None = None,
+    device: _DeviceLike | None = None,
+) -> Tensor: ...
+def uniform(
+    shape: _Axes,
+    *,
+    low: float = 0.0,
+    high: float = 1.0,
+    seed: SupportsIndex | None = None,
+    dtype: _DTypeLike | None = None,
+    device: _DeviceLike | None = None,
+) -> Tensor: ...
