@@ -86,7 +86,13 @@ Value maximum(const Value& a, const Value& b) {
   return is_float(a.dtype()) ? select(is_nan(a), a, greater(a, b)) : greater(a, b);
 }
 
-Value floor_divide(const Value& a, const Value& b) { return divide(a, b).quotient; }
+Value floor_divide(const Value& a, const Value& b) {
+  const Value quotient = divide(a, b).quotient;
+  if (!is_float(a.dtype())) return quotient;
+  // The array API standard takes the plain quotient of an infinity. NumPy has NaN for `inf // 2` and -1 for `-1 // inf`.
+  return select((fabs(a) == HUGE_VAL) | (fabs(b) == HUGE_VAL), a / b, quotient);
+}
+
 Value remainder(const Value& a, const Value& b) { return divide(a, b).remainder; }
 
 Value shift_left(const Value& x, const Value& count) {

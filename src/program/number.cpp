@@ -80,7 +80,7 @@ Number floor_divide(const Number& a, const Number& b) {
   if (either_real(a, b)) {
     const double dividend = real_value(a);
     const double divisor = real_value(b);
-    if (divisor == 0) return dividend / divisor;
+    if (divisor == 0 || std::isinf(dividend) || std::isinf(divisor)) return dividend / divisor;
     // Flooring the rounded quotient would make `1 // 0.1` ten. It is nine, as 0.1 is a little over a tenth.
     const double rest = std::fmod(dividend, divisor);
     const double quotient =

@@ -32,6 +32,7 @@ Number negated(Number a, Number /*b*/, DType dtype) { return is_floating(dtype) 
 
 Number floor_quotient(Number a, Number b, DType dtype) {
   if (b == 0) return is_floating(dtype) ? a / b : 0;
+  if (std::isinf(a) || std::isinf(b)) return a / b;
   const Number rest = std::fmod(a, b);
   const int excess = rest != 0 && (rest < 0) != (b < 0) ? 1 : 0;
   if (!is_floating(dtype)) return wrapped(whole(a) / whole(b) - excess, dtype);
