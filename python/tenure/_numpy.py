@@ -51,7 +51,7 @@ def to_array(x: Tensor, dtype: Any, copy: bool | None) -> np.ndarray[Any, Any]:
     own = dtype_named(x.dtype.name)
     wanted = own if dtype is None else np.dtype(dtype)
     if copy is False:
-        if x.device != "cpu" or wanted != own or x.dtype == _core.bfloat16:
+        if x.device.kind != "cpu" or wanted != own or x.dtype == _core.bfloat16:
             raise ValueError(f"copy is False, but {x.dtype} on {x.device} needs a copy to become NumPy's {wanted}")
         array = np.from_dlpack(x)
     else:

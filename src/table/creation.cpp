@@ -1,5 +1,8 @@
 #include "tenure/creation.hpp"
 
+#include <algorithm>
+#include <limits>
+
 #include "base/error.hpp"
 #include "table/entry.hpp"
 #include "tenure/manipulation.hpp"
@@ -17,9 +20,17 @@ Value like(Args args) {
   return tensor_to_value(Create(args.tensor(), args.create_options()));
 }
 
+/// One that is beyond 64 bits is outside every matrix all the same.
+std::int64_t diagonal(Args args) {
+  constexpr Integer limit = std::numeric_limits<std::int64_t>::max();
+  if (const auto* huge = args["k"].get<HugeInteger>())
+    return static_cast<std::int64_t>(huge->rounded < 0 ? -limit : limit);
+  return static_cast<std::int64_t>(std::clamp(to_wide_integer(args["k"], args.role("k")), -limit, limit));
+}
+
 template <Tensor (*Apply)(const Tensor&, const TriangleOptions&)>
 Value triangle(Args args) {
-  return tensor_to_value(Apply(args.tensor(), {.k = args.integer("k")}));
+  return tensor_to_value(Apply(args.tensor(), {.k = diagonal(args)}));
 }
 
 Value call_asarray(Args args) {
@@ -65,7 +76,7 @@ Value call_linspace(Args args) {
 }
 
 Value call_eye(Args args) {
-  const EyeOptions options{.k = args.integer("k"), .dtype = args.dtype(), .device = args.device()};
+  const EyeOptions options{.k = diagonal(args), .dtype = args.dtype(), .device = args.device()};
   return tensor_to_value(eye(args.integer("n_rows"), args.optional_integer("n_cols"), options));
 }
 

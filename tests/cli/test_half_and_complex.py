@@ -51,7 +51,9 @@ def test_every_float16_has_numpys_digits(host):
 
 def test_bfloat16_is_printed_with_the_fewest_digits(host):
     program = "x = astype(x, bfloat16); x[:3], x[0], x[3], x[4]"
-    assert host.printed(program, x=np.array([0.1, 3.14159, -2, 3e38, 1e-40])) == "[ 0.1   3.14 -2.  ]\n0.1\n3e+38\n9e-41"
+    assert (
+        host.printed(program, x=np.array([0.1, 3.14159, -2, 3e38, 1e-40])) == "[ 0.1   3.14 -2.  ]\n0.1\n3e+38\n9e-41"
+    )
 
 
 @pytest.mark.parametrize("dtype", [pytest.param(np.complex64, marks=needs_numpy_2_3), np.complex128])

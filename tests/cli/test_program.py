@@ -21,7 +21,8 @@ NUMPY = {name: getattr(np, name) for name in np.__all__ if name not in ("bool", 
 
 def by_numpy(program, arrays):
     *assignments, result = program.split(";")
-    names = {**NUMPY, "np": np, "contiguous": np.ascontiguousarray, **arrays}
+    names = {**NUMPY, "np": np, "contiguous": np.ascontiguousarray}
+    names.update({name: array.copy() for name, array in arrays.items()})
     with np.errstate(all="ignore"):
         exec(";".join(assignments), names)
         return eval(result, names)
@@ -89,6 +90,24 @@ EXPRESSIONS = {
     + ["triu(x, 1)", "meshgrid(v, arange(2.0, dtype=float32))[1]", "meshgrid(v, v[:2], indexing='ij')[0]"],
     "arrays": ["array([1, 2.5])", "asarray([[True], [False]])", "array([])", "array(3)", "array([1, -2], int8)"]
     + ["array([2**64 - 1])", "array([1.9, -1.9], dtype=int)", "array(x.shape)", "asarray(x, float64)", "float32(0.1)"],
+    "advanced_indexing": ["x[m]", "x[x > 0]", "x[[0, -1]]", "x[:, j[0]]", "x[[0, 1], [2, 3]]", "x[True]", "x[[]]"]
+    + ["t[[1, 0], :, j[0, :2] - 1]", "x[m[:, 0], ::2]", "x[[True, False, True, True]]", "take(x, [5, 0], axis=1)"]
+    + ["take_along_axis(x, j, 1)", "nonzero(m)[1]"],
+    "joining": ["concat([x, y])", "concatenate((x, y), axis=None)", "stack([v, v], 1)", "array([x, y])", "tile(v, 2)"]
+    + ["roll(x, 1, 0)", "repeat(v, j[0])", "x.repeat(2, axis=0)", "pad(x, 1)", "pad(x, ((0, 1), (2, 0)), 'edge')"]
+    + ["unstack(x, axis=1)[2]", "moveaxis(t, 0, -1)", "swapaxes(t, 0, 1)", "broadcast_arrays(x, v)[1]"],
+    "ordering": ["sort(x)", "sort(x, axis=None)", "argsort(y, 0)", "searchsorted(sort(v), x)", "isin(i, [1, 2])"]
+    + ["unique(i)", "unique_counts(i).counts", "bincount(j.ravel())", "count_nonzero(m, 0)", "diff(x, 2, 0)"],
+    "products": [
+        "tensordot(t, x, 1)",
+        "vecdot(x, v)",
+        "dot(x, v)",
+        "x.T.dot(t.mT)",
+        "cumprod(j, 0)",
+        "isclose(x, 0.5, 1)",
+    ],
+    "complex": ["(x * 2j).imag", "abs(y + 1 - 2.5J)", "conj(x + 1e-1j * v).imag", "real(exp(1j * pi * y))", "x.real"]
+    + ["array([1, 2j]).imag", "i.astype(complex).real", "abs(x * complex(3, 4))"],
     "weak": ["x * 2.5", "i + 1", "i * 0.5", "m + 1", "x / x.shape[0]", "x * pi", "x * 10**20", "x * float64(2)"],
 }
 
@@ -110,6 +129,13 @@ def test_expressions(tenure, family):
         "a = b = x + 1; (c, [d]), f, = (a, [b]), 2; c * d * f",
         "first, second = t; first - second",
         "x = x + 1; x = x * x; x",
+        "x[0] = 1; x[1:, ::2] = v[:3]; x[m] = 0; x[[0, 2], [1, 1]] = 5, 6; x",
+        "a = x; b = x.copy(); c = x + 0; a += 1; x *= y; x[0] -= v; stack([a, b, c])",
+        "row = t[1]; row[2][1:] = 7; t.T[0, 0] = -1; t.reshape(-1)[::5] **= 2; flip(t)[0, 0, 0] = 3; t + row",
+        "before = x * 2; x[1:] = x[:-1]; x[0], x[1] = x[3], x[2]; x + before",
+        "picked = x[[0]]; picked[0] = 9; element = x[0, 0]; x[0, 0] = 4; x * element",
+        "n = 1; n += 2; n <<= 1; i //= n; i[j > 2] %= 2; i @= eye(6, dtype=int32); i",
+        "values, counts = unique_counts(i); values * counts",
         "x if x.ndim == 2 and not x.size < 3 else y",
         "y if 0 < x.max() < 0.001 else x",
     ],
@@ -124,6 +150,26 @@ def test_functions_that_numpy_lacks(tenure):
     expected = [np.vectorize(function)(y) for function in (math.erf, math.erfc, lambda value: value**-0.5)]
     np.testing.assert_allclose(tenure.json("erf(y), erfc(y), rsqrt(y)", y=y), expected, rtol=2e-15)
     assert tenure.json("erf(0.5), erfc(2), rsqrt(4)") == pytest.approx([math.erf(0.5), math.erfc(2), 0.5], rel=1e-15)
+
+
+def test_tuple_results(tenure):
+    v = ARRAYS["v"]
+    order = np.argsort(-v)[:2]
+    expected = [v[order].tolist(), order.tolist()]
+    assert tenure.json("values, indices = topk(v, 2); values, indices", v=v) == expected
+    assert tenure.json("best = topk(v, k=2); best.values, best[1]", v=v) == expected
+    assert tenure.json("finfo(v).eps, iinfo(int8).min", v=v) == [np.finfo(np.float32).eps, -128]
+
+
+def test_random(tenure):
+    first, again, other, dice = tenure.json(
+        "random.uniform(50, seed=1), np.random.uniform((50,), seed=1), random.uniform(50, seed=2), "
+        "random.integers(1, 7, 200, seed=0)"
+    )
+    assert first == again != other
+    assert 0 <= min(first) < max(first) < 1
+    assert set(dice) == {1, 2, 3, 4, 5, 6}
+    assert tenure.json("random.size", random=np.ones(3)) == 3
 
 
 def test_promotion_is_that_of_numpy_2(tenure):
@@ -157,6 +203,7 @@ def test_host_arithmetic_is_pythons(host):
     texts += ["(1, 2) + (3,)", "(0, 1) * 2", "2 * (1,)", "(1,) * -1"]
     texts += ["(1, 2, 3)[::-1]", "(1, 2, 3)[-2:9]", "(1, 2)[-1]"]
     texts += ["(1, (2,)) == (1, (2.0,))", "[1] == (1,)", "(*(1, 2), 3)", "len([1, 2])", "max(3, 4)", "sum((1, 2.5))"]
+    texts += ["2j", "1 - 2.5j", "-1e3J", "(1 + 2j) * (3 - 1j)", "4j / 2", "abs(3 + 4j)", "(1 + 2j).imag", "1j == 1j"]
     texts += ["bool(())", "float(3)", "None == None", "'a' != 'b'"]
     assert host.printed(", ".join(texts)) == str(tuple(map(eval, texts)))
 
