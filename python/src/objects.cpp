@@ -17,6 +17,12 @@ nb::object dtype_equals(const DTypeObject& self, nb::handle other) {
   return call_python("tenure._interop", "names_dtype", other, wrap(self.dtype));
 }
 
+nb::object numpy_dtype(const DTypeObject& self) {
+  return call_python("tenure._numpy", "dtype_named", wrap(dtype_name(self.dtype)));
+}
+
+nb::object numpy_scalar_type(const DTypeObject& self) { return numpy_dtype(self).attr("type"); }
+
 nb::str numpy_kind(const DTypeObject& self) {
   switch (kind_of(self.dtype)) {
     case DTypeKind::Bool: return nb::str("b");
@@ -36,9 +42,8 @@ void bind_dtypes(nb::module_& module) {
       .def_prop_ro("kind", numpy_kind, "NumPy's letter for its kind: b, i, u, f or c.")
       .def_prop_ro(
           "itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); }, "The bytes in one element.")
-      .def_prop_ro(
-          "dtype", [=](const DTypeObject& self) { return call_python("tenure._numpy", "dtype_named", name(self)); },
-          "NumPy's dtype of this name, which is how numpy.dtype converts it.")
+      .def_prop_ro("dtype", numpy_dtype, "NumPy's dtype of this name, which is how numpy.dtype converts it.")
+      .def_prop_ro("type", numpy_scalar_type, "NumPy's scalar type of this name.")
       .def("__eq__", dtype_equals, nb::arg("other").none())
       .def("__hash__", [=](const DTypeObject& self) { return nb::hash(name(self)); })
       .def("__str__", name)

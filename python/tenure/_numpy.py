@@ -81,6 +81,16 @@ def _store(result: Any, out: object) -> Any:
     return out
 
 
+def _operand(item: Any, dtype: Any, x: Tensor) -> Any:
+    """An input of a ufunc, converted as its dtype= asks. A Python number stays weak."""
+    if type(item) in (bool, int, float, complex):
+        return item
+    tensor = item if isinstance(item, Tensor) else _core.asarray(item, device=x.device)
+    if dtype is not None and not np.can_cast(tensor.dtype, dtype, "same_kind"):
+        raise TypeError(f"an input is {tensor.dtype}, so it cannot be converted to {np.dtype(dtype)}")
+    return _core.asarray(tensor, dtype=dtype)
+
+
 def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
     if any(hasattr(item, "__array_ufunc__") and not isinstance(item, (Tensor, np.ndarray)) for item in inputs):
         return NotImplemented
@@ -89,8 +99,16 @@ def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
     name = {"rint": "round"}.get(ufunc.__name__, ufunc.__name__)
     if method != "__call__":
         name = _UFUNC_METHODS.get((name, method), "")
-        options.setdefault("axis", 0)
-    return NotImplemented if more else _store(_core._call(name, x, *inputs, **options), out)
+        return _store(_core._call(name, x, *inputs, **{"axis": 0, **options}), out)
+    if name == "divmod" and not kwargs:
+        return divmod(*(_operand(item, None, x) for item in inputs))
+    if more:
+        return NotImplemented
+    if (dtype := options.pop("dtype", None)) is not None:
+        inputs = tuple(_operand(item, dtype, x) for item in inputs)
+    result = _core._call(name, x, *inputs, **options)
+    is_as_asked = dtype is None or result is NotImplemented or result.dtype == np.dtype(dtype)
+    return _store(result, out) if is_as_asked else NotImplemented
 
 
 def _like(name: str) -> Callable[..., Any]:

@@ -10,6 +10,7 @@ A = np.array([[0.5, -1.0, 4.0], [1.0, 4.0, -9.0]])
 DISPATCHED = """
     np.exp(x); np.arctan2(x, 2); np.add(a, x); a * x; np.float32(2) - x; np.power(x, 2); np.rint(x); np.absolute(x)
     np.matmul(x, a.T); np.logical_not(x); np.add.reduce(x); np.maximum.reduce(x, axis=None); np.add.accumulate(x, 1)
+    np.add(x, a, dtype=np.float32); np.divmod(a, x)[1]; np.negative(x, where=True); np.vecdot(x, a)
     np.sum(x, 0); np.mean(x, axis=1, keepdims=True, out=None); np.std(x, ddof=1, dtype=None); np.amax(x); np.cumsum(x)
     np.concatenate([x, a], axis=1); np.stack((x, x)); np.reshape(x, (3, 2), order="C"); np.transpose(x); np.ravel(x)
     np.where(x > 0, x, 0); np.where(x > 0)[1]; np.clip(x, a_min=0, a_max=1); np.round(x); np.dot(x, a.T); np.copy(x)
@@ -54,6 +55,7 @@ UNSUPPORTED = """
     np.fft.fft(x); np.linalg.svd(x); np.linalg.norm(x, 2); np.median(x); np.cbrt(x); np.add.outer(x, x); np.modf(x)
     np.add.at(x, 0, 1); np.sum(x, where=a > 0); np.round(x, 2); np.reshape(x, 6, order="F"); np.add(x, 1, out=a.copy())
     np.add(x, 1, out=x.astype(int)); np.take(x, 9, mode="clip"); np.unique(x, return_counts=True); np.emath.sqrt(x)
+    np.add(x, x, dtype=int); np.less(x, x, dtype=float)
 """
 
 

@@ -35,7 +35,7 @@ def test_every_function_has_a_docstring_and_a_signature():
     functions = [member for member in members if inspect.isroutine(member)]
     assert len(functions) > 180
     for function in functions:
-        assert function.__doc__.endswith("."), function
+        assert inspect.getdoc(function).endswith("."), function
         assert "kwargs" not in inspect.signature(function).parameters, function
     assert str(inspect.signature(tn.sum)) == "(x, /, *, axis=None, dtype=None, keepdims=False)"
     assert str(inspect.signature(tn.ones(1).sum)) == "(axis=None, dtype=None, *, keepdims=False)"
