@@ -44,7 +44,7 @@ def run_script(tmp_path):
     def run(source, *arguments, **environment):
         environment = {**os.environ, "PYTHONPATH": os.path.dirname(tn.__path__[0]), **environment}
         command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(source), *arguments]
-        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
         assert (result.returncode, result.stderr) == (0, ""), result.stdout
         return result.stdout.strip()
 

@@ -13,10 +13,10 @@ import signal, sys, threading
 import tenure as tn
 
 def endless():
-    return tn.sum(tn.sin(tn.arange(2**42, device="cpu") * 0.5))
+    return tn.sum(tn.sin(tn.arange(2**40, device="cpu") * 0.5))
 
 def wait_for_launch():
-    while tn.stats("cpu")["launches"] == 0:
+    while tn.stats("cpu")["peak_bytes"] == 0:
         pass
 """
 
@@ -123,7 +123,7 @@ import tenure as tn
 
 def in_child(work):
     if (child := os.fork()) == 0:
-        signal.alarm(120)
+        signal.alarm(60)
         try:
             print(work(), flush=True)
         except RuntimeError as error:
