@@ -6,6 +6,7 @@
 #include "graph/node.hpp"
 #include "schedule/evaluate.hpp"
 #include "schedule/record.hpp"
+#include "tenure/manipulation.hpp"
 #include "tenure/tensor.hpp"
 
 // What the families of operations share.
@@ -80,6 +81,14 @@ inline Tensor view(const Tensor& x, const Shape& shape, const ir::Layout& layout
 /// `x`, or a snapshot of it if another library may write its memory.
 inline Tensor settled(const Tensor& x) {
   return node_of(x)->is_volatile() ? wrap(schedule::record_copy(node_of(x))) : x;
+}
+
+/// `x` in memory that nothing changes. Computed a second time, a value can differ where a reduction is fused in another
+/// way, so what is both measured and used as addresses must be fixed first.
+inline Tensor fixed(const Tensor& x) {
+  const Tensor packed = settled(contiguous(x));
+  schedule::evaluate({&node_of(packed), 1});
+  return packed;
 }
 
 /// The narrower of `int32` and `int64` that holds positions up to `count`, with room for a kernel's padding.

@@ -36,6 +36,17 @@ void for_each_snapshot(std::span<const NodePtr> roots, Handle handle) {
   }
 }
 
+/// What a pending copy is a copy of, if that is in memory and in order; else the node. Reading one element makes no
+/// kernel.
+NodePtr original_of(const NodePtr& node) {
+  if (node->operation.kind != ir::NodeKind::Elementwise || node->operation.op != ir::Op::Copy) return node;
+  const runtime::PatientLock lock(node->context.evaluation_mutex());
+  const NodePtr& input = node->inputs[0];
+  const bool is_at_hand = input && input->size == node->size && graph::base_of(input)->buffer &&
+                          ir::is_packed(input->shape(), graph::layout_of(*input));
+  return is_at_hand ? input : node;
+}
+
 }  // namespace
 
 void run(runtime::Context& context, Snapshot& snapshot) {
@@ -87,12 +98,13 @@ std::string explain(std::span<const NodePtr> roots) {
   return text;
 }
 
-void read(const NodePtr& node, runtime::ByteSink& sink) {
+void read(const NodePtr& wanted, runtime::ByteSink& sink) {
+  const NodePtr node = original_of(wanted);
   const bool is_in_order = ir::is_packed(node->shape(), graph::layout_of(*node));
   const bool reads_base = is_in_order && (node->size == graph::base_of(node)->size || buffer_of(node));
   const NodePtr packed = reads_base ? node : record_copy(node);
   evaluate({&packed, 1});
-  check_indices(*packed);
+  check_indices(*wanted);
 
   const auto offset_bytes = static_cast<std::uint64_t>(graph::layout_of(*packed).offset) * itemsize(node->dtype());
   runtime::Context& context = node->context;

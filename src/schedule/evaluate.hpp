@@ -26,6 +26,6 @@ std::shared_ptr<const runtime::Buffer> buffer_of(const graph::NodePtr& node);
 void check_indices(const graph::Node& node);
 
 /// Gives the elements to `sink` in row-major order. Of a pending tensor, a view computes only its own part.
-void read(const graph::NodePtr& node, runtime::ByteSink& sink);
+void read(const graph::NodePtr& wanted, runtime::ByteSink& sink);
 
 }  // namespace tenure::schedule

@@ -58,6 +58,13 @@ TEST_P(Indexing, AGatherFusesIntoItsSum) {
   EXPECT_EQ(stats(device()).launches, 1);
 }
 
+TEST_P(Indexing, ACopiedElementIsReadWithoutAKernel) {
+  const Tensor element = contiguous(counted({10})[7]);
+  reset_stats(device());
+  EXPECT_EQ(element.item<std::int64_t>(), 7);
+  EXPECT_EQ(stats(device()).launches, 0);
+}
+
 TEST_P(Indexing, ABadIndexSpoilsOnlyWhatDependsOnIt) {
   const Tensor x = counted({5});
   const Tensor bad = list({1, 5});
