@@ -64,7 +64,7 @@ Complex exp(const Complex& z) {
   const Complex result{growth.times(call(Op::Cos, y), magnitude),
                        select(y == 0, y, growth.times(call(Op::Sin, y), magnitude))};
   // Zero and infinity need no angle.
-  return choose(is_infinite(x) & ~is_finite(y), choose(x < 0, {0, 0}, {x, y - y}), result);
+  return choose(is_infinite(x) & ~is_finite(y), choose(x < 0, {0, 0}, {x, y * 0}), result);
 }
 
 Complex expm1(const Complex& z) {
