@@ -73,11 +73,9 @@ def test_exact_functions_of_two_operands(device, name, dtype):
     a, b = seeded(wild_values, dtype, (2, COUNT))
     result, expected = getattr(tn, name)(tensor(a, device), tensor(b, device)), rounded_once(name, a, b)
     if name == "floor_divide" and dtype in FLOATS:
-        # The standard wants an infinite quotient of an infinity, where NumPy gives NaN; and it allows -0 for -1.
-        is_infinite = np.isinf(widened(a)) | np.isinf(widened(b))
-        assert_same(result[~is_infinite], expected[~is_infinite])
-    else:
-        assert_same(result, expected, zero_signs=name not in ("minimum", "maximum"))
+        # With an infinite operand the standard takes the plain quotient, unlike NumPy.
+        expected = np.where(np.isinf(widened(a)) | np.isinf(widened(b)), rounded_once("divide", a, b), expected)
+    assert_same(result, expected, zero_signs=name not in ("minimum", "maximum"))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
