@@ -89,7 +89,8 @@ Value maximum(const Value& a, const Value& b) {
 Value floor_divide(const Value& a, const Value& b) {
   const Value quotient = divide(a, b).quotient;
   if (!is_float(a.dtype())) return quotient;
-  // The array API standard takes the plain quotient of an infinity. NumPy has NaN for `inf // 2` and -1 for `-1 // inf`.
+  // The array API standard takes the plain quotient of an infinity. NumPy has NaN for `inf // 2` and -1 for `-1 //
+  // inf`.
   return select((fabs(a) == HUGE_VAL) | (fabs(b) == HUGE_VAL), a / b, quotient);
 }
 
