@@ -77,7 +77,7 @@ def test_a_wait_for_a_gpu_answers_ctrl_c(run_script, cuda):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        count = 2**39  # Seconds of work, which the GPU finishes even after the wait has ended.
+        count = 2**38  # Seconds of work, which the GPU finishes even after the wait has ended.
         total = tn.sum(tn.sin(tn.arange(count, device=sys.argv[1]) * 0.5))
         threading.Thread(target=interrupt).start()
         try:

@@ -67,7 +67,7 @@ def peer(request, library):
 
 
 def stay_busy(cuda):
-    tn.eval(tn.sum(tn.sin(tn.arange(2**34, device=cuda) * 0.5)))
+    tn.eval(tn.sum(tn.sin(tn.arange(2**33, device=cuda) * 0.5)))
 
 
 def assert_filled(a, value):
