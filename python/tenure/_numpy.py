@@ -101,7 +101,7 @@ def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
         name = _UFUNC_METHODS.get((name, method), "")
         return _store(_core._call(name, x, *inputs, **{"axis": 0, **options}), out)
     if name == "divmod" and not kwargs:
-        return divmod(*(_operand(item, None, x) for item in inputs))
+        return divmod(_operand(inputs[0], None, x), _operand(inputs[1], None, x))
     if more:
         return NotImplemented
     if (dtype := options.pop("dtype", None)) is not None:

@@ -119,6 +119,19 @@ std::vector<std::int64_t> to_integers(const Value& value, const Role& role) {
   return integers;
 }
 
+Value to_lists(const Value& value) {
+  const Shape* shape = shape_of(value);
+  if (shape == nullptr || shape->empty() || shape->size() > 2 || std::ranges::max(*shape) > max_rank) return value;
+  std::vector<Value> items;
+  for (const Number& number : elements_of(value)) items.push_back({number});
+  if (shape->size() == 1) return {Sequence(Sequence::Kind::List, std::move(items))};
+  std::vector<Value> rows;
+  for (auto start = items.begin(); start != items.end(); start += shape->back()) {
+    rows.push_back({Sequence(Sequence::Kind::List, {start, start + shape->back()})});
+  }
+  return {Sequence(Sequence::Kind::List, std::move(rows))};
+}
+
 Scalar to_scalar(const Value& value, const Role& role, bool is_for_floats) {
   if (const auto* huge = value.get<HugeInteger>(); huge != nullptr && is_for_floats) return huge->rounded;
   const Number number = to_number(value, role);

@@ -28,6 +28,8 @@ Integer to_wide_integer(const Value& value, const Role& role);
 std::int64_t to_integer(const Value& value, const Role& role);
 /// One integer, or a list, tuple or array of them.
 std::vector<std::int64_t> to_integers(const Value& value, const Role& role);
+/// The rows of an array of one or two axes as lists, for an argument such as `pad_width`. Anything else is unchanged.
+Value to_lists(const Value& value);
 /// An integer that no Scalar holds becomes a float if it is meant for a floating dtype: `x * 10**20`.
 Scalar to_scalar(const Value& value, const Role& role, bool is_for_floats);
 

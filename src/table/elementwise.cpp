@@ -9,6 +9,7 @@
 namespace tenure::table {
 namespace {
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr const char* one_operand = "x, /";
 constexpr const char* two_operands = "x1, x2, /";
 
@@ -34,7 +35,6 @@ Entry binary(std::string_view names, std::string_view description) {
 /// An integer beyond 64 bits compares with every integer element as an infinity does.
 std::optional<Scalar> beyond_every_element(const Value& value, const Value& other) {
   if (is_inexact(dtype_in(other).value_or(float64))) return std::nullopt;
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   if (const auto* huge = value.get<HugeInteger>()) return std::copysign(infinity, huge->rounded);
   const auto* number = value.get<Number>();
   if (number == nullptr || fits_scalar(*number)) return std::nullopt;
@@ -62,7 +62,12 @@ Value call_where(Args args) {
 }
 
 Value call_clip(Args args) {
-  const ClipOptions options{.min = args.optional_operand("min"), .max = args.optional_operand("max")};
+  // A bound that every element meets does nothing, however large it is.
+  const auto bound = [&](std::string_view name, double harmless) {
+    const std::optional<Scalar> beyond = beyond_every_element(args[name], args["x"]);
+    return beyond && std::get<double>(beyond->value()) == harmless ? std::nullopt : args.optional_operand(name);
+  };
+  const ClipOptions options{.min = bound("min", -infinity), .max = bound("max", infinity)};
   return tensor_to_value(clip(args.tensor(), options));
 }
 

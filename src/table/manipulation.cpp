@@ -128,7 +128,8 @@ auto to_pair(const Value& value, const Role& role, Convert convert) {
 
 /// One pair, or a list of them.
 template <class Convert>
-auto to_pairs(const Value& value, const Role& role, Convert convert) {
+auto to_pairs(const Value& given, const Role& role, Convert convert) {
+  const Value value = to_lists(given);
   const auto* sequence = value.get<Sequence>();
   std::vector<decltype(to_pair(value, role, convert))> pairs;
   if (sequence != nullptr && (sequence->items().empty() || sequence->items()[0].is<Sequence>())) {

@@ -45,7 +45,8 @@ Value call_matmul(Args args) {
 Value call_tensordot(Args args) {
   const Tensor a = args.tensor("x1");
   const Tensor b = args.tensor("x2");
-  const auto* pair = args["axes"].get<Sequence>();
+  const Value axes = to_lists(args["axes"]);
+  const auto* pair = axes.get<Sequence>();
   if (pair == nullptr) return tensor_to_value(tensordot(a, b, args.integer("axes")));
   const Role role = args.role("axes");
   if (pair->items().size() != 2) reject(args["axes"], role, "a count or a pair of lists of axes");

@@ -127,6 +127,8 @@ def test_integers_of_any_size(device):
     assert x.tolist() == [0, 2**64 - 1]
     assert (x < 2**64).tolist() == (x > -(10**50)).tolist() == [True, True]
     assert tn.asarray([10**50], dtype=float, device=device).tolist() == [1e50]
+    assert tn.clip(x, -(10**50), 2**64).tolist() == x.tolist()
+    assert tn.eye(1, k=2**63, device=device).tolist() == [[0]]
     assert x[-(10**50) : 10**50].shape == (2,)
 
 
@@ -137,6 +139,8 @@ def test_numpy_integers_and_tensors_as_axes_shapes_and_indices(device):
     assert_equal(x.sum(np.int32(1), keepdims=np.True_), a.sum(1, keepdims=True))
     assert_equal(x.reshape(np.array([4, 6])), a.reshape(4, 6))
     assert_equal(x[np.int64(1), one:, np.array([0, 3], np.uint8)], a[1, 1:, [0, 3]])
+    widths = np.array([[1, 0], [0, 0], [2, 1]])
+    assert_equal(tn.pad(x, widths), np.pad(a, widths))
     assert_equal(x[a > 20], a[a > 20])
     assert "ab"[one] == "b"
 
