@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-
 import tenure as tn
 
 # Work that takes minutes on a CPU and no memory, for a wait that must be cut short.

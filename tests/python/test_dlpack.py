@@ -6,7 +6,6 @@ import weakref
 
 import numpy as np
 import pytest
-
 import tenure as tn
 
 DTYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128".split()

@@ -6,7 +6,6 @@ runs once beforehand, since compiling a kernel or allocating memory can wait for
 
 import numpy as np
 import pytest
-
 import tenure as tn
 
 COUNT = 2**22

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 import tenure as tn
 
 A = np.array([[0.5, -1.0, 4.0], [1.0, 4.0, -9.0]])

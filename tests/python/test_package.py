@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import tenure as tn
 
 PACKAGE = Path(tn.__file__).parent

@@ -7,7 +7,6 @@ import weakref
 
 import numpy as np
 import pytest
-
 import tenure as tn
 
 A = np.array([[3, -1, 4], [1, 5, -9]])
