@@ -117,7 +117,7 @@ def test_python_numbers_are_weak_and_numpy_scalars_are_not(device):
     for other in (2, 2.5, True, 1j, 10**20, 10**38 * 2, np.float64(2), np.int8(2), np.array(2), [1, 2], a[::-1]):
         assert_equal(x + other, a + other)
         assert_equal(other - x, other - a)
-        assert_equal(tn.multiply(other, x), np.multiply(other, a))
+        assert_equal(tn.subtract(other, x), np.subtract(other, a))
         assert (x * other).device == device
 
 
