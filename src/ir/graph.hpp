@@ -36,10 +36,12 @@ enum class NodeKind : std::uint8_t {
   /// Memory with no values, for an Update to fill.
   Empty,
   /// The first input, which is no view, with the second written at the row-major positions that `layout` gives over the
-  /// second's shape. A third input moves those positions as in a Gather; with it, `op` may be Add or Maximum, to combine
+  /// second's shape. A third input moves those positions as in a Gather; with it, `op` may be Add or Maximum, to
+  /// combine
   /// the values with what is there, in any order.
   Update,
-  /// For each row of a packed matrix of unsigned keys, the positions that put it in rising order; equal keys keep theirs.
+  /// For each row of a packed matrix of unsigned keys, the positions that put it in rising order; equal keys keep
+  /// theirs.
   Sort,
 };
 

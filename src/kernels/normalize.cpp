@@ -84,7 +84,8 @@ Region normalize(Region region) {
   if (region.exprs[region.outputs[0].expr].kind != ExprKind::Scatter) {
     std::ranges::stable_sort(order, {}, [&](std::size_t axis) {
       const AxisRole role = region.axes[axis].role;
-      return std::pair(role, -std::abs((role == AxisRole::Outer && !leads_outer_axes ? written : leading).stride(axis)));
+      return std::pair(role,
+                       -std::abs((role == AxisRole::Outer && !leads_outer_axes ? written : leading).stride(axis)));
     });
   }
 

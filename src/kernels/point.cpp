@@ -163,7 +163,8 @@ void Point::scatter(const Frame::BoundAccess& access, const Expr& expr) const {
 void Point::store(const Output& output) {
   const Frame::BoundAccess& access = frame_->access(output.access);
   const Value result = value(output.expr);
-  if (const Expr& expr = frame_->region().exprs[output.expr]; expr.kind == ExprKind::Scatter) return scatter(access, expr);
+  if (const Expr& expr = frame_->region().exprs[output.expr]; expr.kind == ExprKind::Scatter)
+    return scatter(access, expr);
   const Value stride = lane_stride(access);
   if (stride.is(0))
     return access.array.value().store(position(access, frame_->index(), false), extract(result, 0), valid_);

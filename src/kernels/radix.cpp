@@ -106,7 +106,9 @@ class Tile {
   /// Replaces each counter by the sum of those of lower digits, and of the same digit in lower items.
   void scan_counters() const {
     const Value share = item * (tuning_.digits() + 1);
-    const auto for_share = [&](const Visit& visit) { dsl::for_range(int32, share, share + tuning_.digits(), 1, visit); };
+    const auto for_share = [&](const Visit& visit) {
+      dsl::for_range(int32, share, share + tuning_.digits(), 1, visit);
+    };
     dsl::barrier();
     const dsl::Variable sum(dsl::constant(int32, 0));
     if (tuning_.group_size > 1) {

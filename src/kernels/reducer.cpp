@@ -95,8 +95,9 @@ std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& r
 }
 
 bool sums_floats(const Region& region, const ExprList& reductions) {
-  return std::ranges::any_of(
-      reductions, [&](ExprId id) { return region.exprs[id].reducer == Kind::Sum && is_inexact(region.exprs[id].dtype); });
+  return std::ranges::any_of(reductions, [&](ExprId id) {
+    return region.exprs[id].reducer == Kind::Sum && is_inexact(region.exprs[id].dtype);
+  });
 }
 
 void for_each_block(const Frame& frame, const Range& range, const Value& length,

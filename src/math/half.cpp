@@ -62,7 +62,8 @@ Value next_half_after(const Value& bits, const Value& towards, DType half) {
   const Value x = widen_half(bits, half);
   const Value goal = widen_half(towards, half);
   // Floats of one sign are ordered as their bits are. From a zero, the step takes the sign of its goal.
-  const Value neighbour = select(x == 0, (towards & half_sign_bit) | 1, select((x < goal) == (x > 0), bits + 1, bits - 1));
+  const Value neighbour =
+      select(x == 0, (towards & half_sign_bit) | 1, select((x < goal) == (x > 0), bits + 1, bits - 1));
   return select(is_nan(x), bits, select(is_nan(goal) | (x == goal), towards, neighbour));
 }
 

@@ -119,7 +119,8 @@ Parts complex_access(const Instruction& instruction, const Operands& operands) {
       continue;
     }
     const Value vector = for_each_part(run, {index, run_mask, {}})[0];
-    for (int place = 0; place < width; ++place) loaded[static_cast<std::size_t>(place % 2)].push_back(extract(vector, place));
+    for (int place = 0; place < width; ++place)
+      loaded[static_cast<std::size_t>(place % 2)].push_back(extract(vector, place));
   }
   return is_load ? Parts{pack(loaded[0]), pack(loaded[1])} : Parts{};
 }

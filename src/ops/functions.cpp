@@ -49,7 +49,8 @@ Tensor complex_from_parts(const Operand& real, const Operand& imag) {
 
 Tensor signbit(const Tensor& x) {
   if (is_complex(x.dtype())) fail<TypeError>("signbit: not defined for {}", dtype_name(x.dtype()));
-  return (is_float(x.dtype()) ? copysign(1, x) : x) < 0; }
+  return (is_float(x.dtype()) ? copysign(1, x) : x) < 0;
+}
 Tensor copysign(const Operand& a, const Operand& b) { return function("copysign", Op::CopySign, a, b); }
 Tensor nextafter(const Operand& a, const Operand& b) { return function("nextafter", Op::NextAfter, a, b); }
 

@@ -131,7 +131,9 @@ Tensor mean(const Tensor& x, const SumOptions& options) {
 }
 
 Tensor var(const Tensor& x, const VarianceOptions& options) { return rounded_like(x, variance("var", x, options)); }
-Tensor std(const Tensor& x, const VarianceOptions& options) { return rounded_like(x, sqrt(variance("std", x, options))); }
+Tensor std(const Tensor& x, const VarianceOptions& options) {
+  return rounded_like(x, sqrt(variance("std", x, options)));
+}
 
 Tensor min(const Tensor& x, const ReduceOptions& options) { return reduce("min", Reducer::Min, x, options); }
 Tensor max(const Tensor& x, const ReduceOptions& options) { return reduce("max", Reducer::Max, x, options); }

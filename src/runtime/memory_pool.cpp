@@ -22,7 +22,10 @@ std::size_t capacity_for(std::size_t size_bytes) {
 Buffer::~Buffer() { pool_.take_back(*this); }
 
 MemoryPool::MemoryPool(Backend& backend, Queue& queue, std::string device_name)
-    : backend_(backend), queue_(queue), device_name_(std::move(device_name)), fork_watch_(device_name_, backend.properties().is_host) {}
+    : backend_(backend),
+      queue_(queue),
+      device_name_(std::move(device_name)),
+      fork_watch_(device_name_, backend.properties().is_host) {}
 
 MemoryPool::~MemoryPool() { shrink_to(0); }
 

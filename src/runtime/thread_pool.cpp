@@ -100,7 +100,8 @@ class ThreadPool {
   std::vector<Job*> open_jobs_;
 };
 
-/// Never destroyed: the workers sleep in it until the process ends. A forked child has none of them, and starts its own.
+/// Never destroyed: the workers sleep in it until the process ends. A forked child has none of them, and starts its
+/// own.
 ThreadPool& pool_of_this_process() {
   static std::mutex mutex;
   static ThreadPool* pool = nullptr;

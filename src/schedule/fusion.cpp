@@ -220,7 +220,8 @@ class Fuser {
       if (group.is_exclusive || group.shape != operation(node).shape || group.stored.size() >= max_group_outputs)
         continue;
       const auto allows = [&](const Use& use) {
-        return use.group == own.group ? use.layout == own.layout && !use.is_indirect : !depends_on(own.group, use.group);
+        return use.group == own.group ? use.layout == own.layout && !use.is_indirect
+                                      : !depends_on(own.group, use.group);
       };
       if (!std::ranges::all_of(fusion_.uses[node], allows)) continue;
       const auto used_here = std::ranges::find(fusion_.uses[node], own.group, &Use::group);
@@ -276,7 +277,8 @@ class Fuser {
       const bool is_pass = consumer.kind == NodeKind::Reduce &&
                            fusion_.groups[use.group].axes[use.reduced_axes[0]].role == AxisRole::Row;
       const bool is_indirect = use.is_indirect || reads_indirectly(consumer.kind, use.input_uses.size());
-      use.input_uses.push_back(add_use(input, {use.group, *layout, use.later_passes + (is_pass ? 1 : 0), reshapes ? input : use.reshaped, is_indirect}));
+      use.input_uses.push_back(add_use(input, {use.group, *layout, use.later_passes + (is_pass ? 1 : 0),
+                                               reshapes ? input : use.reshaped, is_indirect}));
     }
     return true;
   }

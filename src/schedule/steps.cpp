@@ -14,7 +14,8 @@ using kernels::Argument;
 class StepBuilder {
  public:
   StepBuilder(const ir::Graph& graph, const ir::Target& target) : graph_(graph), target_(target) {
-    for (const ir::GraphNode& node : graph) steps_.slot_bytes.push_back(byte_size(node.operation.shape, node.operation.dtype));
+    for (const ir::GraphNode& node : graph)
+      steps_.slot_bytes.push_back(byte_size(node.operation.shape, node.operation.dtype));
   }
 
   Steps run() && {
@@ -69,8 +70,10 @@ class StepBuilder {
   void add_sort(std::size_t node) {
     const ir::Operation& result = graph_[node].operation;
     const std::size_t keys = base_of(graph_[node].inputs[0]);
-    const kernels::SortTask task{graph_[keys].operation.dtype, result.dtype, result.shape[0], result.shape[1], keys, node};
-    for (kernels::Call& call : kernels::plan_sort(task, target_, new_slot_)) add_call(std::move(call), Step::Role::Compute);
+    const kernels::SortTask task{
+        graph_[keys].operation.dtype, result.dtype, result.shape[0], result.shape[1], keys, node};
+    for (kernels::Call& call : kernels::plan_sort(task, target_, new_slot_))
+      add_call(std::move(call), Step::Role::Compute);
   }
 
   void add_matmul(std::size_t node) {

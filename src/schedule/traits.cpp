@@ -47,7 +47,8 @@ std::vector<Traits> find_traits(const ir::Graph& graph, const std::vector<bool>&
     const ir::Operation& operation = node.operation;
     Traits traits = stored_traits(operation.shape);
     if (operation.kind == NodeKind::Scalar) traits.cost = 0;
-    if (operation.kind == NodeKind::Gather) traits.cost = std::min(gather_cost + as_input(node.inputs[1]).cost, max_cost);
+    if (operation.kind == NodeKind::Gather)
+      traits.cost = std::min(gather_cost + as_input(node.inputs[1]).cost, max_cost);
     if (operation.kind == NodeKind::Reduce) {
       traits.reduction = all.size();
       traits.reduces_fast_axis = has_axis(operation.axes, as_input(node.inputs[0]).fast_axis);

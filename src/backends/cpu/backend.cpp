@@ -75,7 +75,8 @@ class CpuQueue final : public runtime::Queue {
     if (group_count == 1) return run_groups(0, 1);
     // A thread takes a run of groups, so that it streams through memory and touches new pages alone. An interrupt is
     // answered between runs.
-    const std::int64_t run = std::min(ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count())), max_run);
+    const std::int64_t run =
+        std::min(ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count())), max_run);
     runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), [&](std::size_t task) {
       const std::int64_t first = static_cast<std::int64_t>(task) * run;
       run_groups(first, std::min(first + run, group_count));

@@ -114,7 +114,9 @@ class CudaQueue final : public runtime::Queue {
     driver_.check(driver_.EventSynchronize(event_of(mark)), "finish its work");
   }
 
-  std::optional<std::uintptr_t> native_handle() const override { return reinterpret_cast<std::uintptr_t>(stream_.get()); }
+  std::optional<std::uintptr_t> native_handle() const override {
+    return reinterpret_cast<std::uintptr_t>(stream_.get());
+  }
 
   void hand_over(std::uintptr_t other) override {
     Handle event = event_of(mark());
