@@ -154,7 +154,7 @@ std::vector<std::string> format_floats(std::span<const double> values, DType dty
 std::vector<std::string> format_complexes(std::span<const double> reals, std::span<const double> imags, DType dtype) {
   std::vector<std::string> tails = aligned_texts(imags, dtype);
   for (std::string& tail : tails) {
-    tail.insert(tail.find_last_not_of(' ') + 1, "j");
+    tail.insert(tail.find_last_not_of(' ') + 1, 1, 'j');
     tail = with_sign(tail);
   }
   pad_to_one_width(tails);
