@@ -129,7 +129,8 @@ Hash Snapshot::key() const {
     const NodeKind kind = node.buffer ? NodeKind::Input : operation.kind;
     // What an evaluated node was computed by no longer matters.
     key.add(node.buffer ? KeyBuilder::packed(kind, operation.dtype)
-                        : KeyBuilder::packed(kind, operation.dtype, entry.is_output, operation.op, operation.reducer),
+                        : KeyBuilder::packed(kind, operation.dtype, entry.is_output, operation.op, operation.reducer,
+                                             operation.sort_result),
             operation.shape);
     if (kind == NodeKind::Reduce || kind == NodeKind::Scan) key.add(operation.axes);
     if (kind == NodeKind::View || kind == NodeKind::Update) key.add(operation.layout.strides, operation.layout.offset);

@@ -40,8 +40,7 @@ enum class NodeKind : std::uint8_t {
   /// combine
   /// the values with what is there, in any order.
   Update,
-  /// For each row of a packed matrix of unsigned keys, the positions that put it in rising order; equal keys keep
-  /// theirs.
+  /// Puts each row of a packed matrix of unsigned keys in rising order; equal keys keep theirs. See `SortResult`.
   Sort,
 };
 
@@ -60,6 +59,14 @@ constexpr std::string_view reducer_name(Reducer reducer) {
   return names[static_cast<std::size_t>(reducer)];
 }
 
+enum class SortResult : std::uint8_t {
+  /// Where in its row each key came from.
+  Positions,
+  Keys,
+  /// The keys too, but the two in the middle of their range count as equal: they stand for a float's two zeros.
+  FloatKeys,
+};
+
 /// What a node computes. It holds everything but the node's inputs, addresses and run-time numbers.
 struct Operation {
   NodeKind kind = NodeKind::Input;
@@ -67,6 +74,7 @@ struct Operation {
   Shape shape = {};
   Op op = Op::Copy;
   Reducer reducer = Reducer::Sum;
+  SortResult sort_result = SortResult::Positions;
   AxisMask axes = 0;
   Layout layout = {};
 };
@@ -74,6 +82,11 @@ struct Operation {
 inline constexpr std::size_t max_inputs = 3;
 /// The offset of a value that an Update leaves out.
 inline constexpr std::int64_t skipped_offset = std::numeric_limits<std::int64_t>::min();
+
+/// The narrower of `int32` and `int64` that holds positions up to `count`, with room for a kernel's padding.
+constexpr DType position_dtype(std::int64_t count) {
+  return count < (std::int64_t{1} << 31) - (1 << 20) ? int32 : int64;
+}
 
 struct GraphNode {
   Operation operation;

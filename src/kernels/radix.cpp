@@ -91,7 +91,9 @@ class Tile {
                   dsl::constant_bits({tuning_.key}, highest_bits(tuning_.key)));
   }
 
-  Value digit_of(const Value& key) const {
+  Value digit_of(Value key) const {
+    if (tuning_.result == ir::SortResult::FloatKeys)
+      key = key + convert(key == dsl::constant_bits({tuning_.key}, highest_bits(tuning_.key) / 2), tuning_.key);
     return convert(key >> convert(shift, tuning_.key), int32) & (tuning_.digits() - 1);
   }
 
@@ -196,6 +198,7 @@ void trace_place(const RadixTuning& tuning) {
     const Value key = keys.load(source);
     const Value destination = moves.load(tile.digit_of(key)) + convert(place, int64);
     const Value is_element = tile.is_element(place);
+    if (!tuning.has_positions()) return new_keys.store(destination, key, is_element);
     const Value position = select(is_later_pass, positions.load(tile.index_of(source), is_element & is_later_pass),
                                   convert(tile.first + convert(source, int64), tuning.position));
     new_keys.store(destination, key, is_element & has_next_pass);
@@ -211,10 +214,11 @@ ir::Kernel generate(void (*trace)(const RadixTuning&), const RadixTuning& tuning
 
 }  // namespace
 
-RadixTuning tune_radix(DType key, DType position, std::int64_t row_length, const ir::Target& target) {
-  if (!target.has_groups()) return {key, position, 1, 8, 1 << 14};
+RadixTuning tune_radix(DType key, ir::SortResult result, std::int64_t row_length, const ir::Target& target) {
+  const DType position = ir::position_dtype(row_length);
+  if (!target.has_groups()) return {key, result, position, 1, 8, 1 << 14};
   // An odd run for each item keeps the items on different banks.
-  RadixTuning tuning{key, position, default_group_size(target), 4, 15};
+  RadixTuning tuning{key, result, position, default_group_size(target), 4, 15};
   while (tuning.per_item > 1 &&
          (tuning.per_item / 2 * tuning.group_size >= row_length || shared_bytes(tuning) > target.shared_bytes)) {
     tuning.per_item /= 2;

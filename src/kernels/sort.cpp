@@ -19,7 +19,7 @@ class SortPlanner {
       : task_(task),
         target_(target),
         new_slot_(new_slot),
-        tuning_(tune_radix(task.key, task.position, task.length, target)),
+        tuning_(tune_radix(task.key, task.result, task.length, target)),
         tiles_(ceil_div(task.length, tuning_.tile_length())),
         keys_(task.keys_slot) {}
 
@@ -36,7 +36,8 @@ class SortPlanner {
   /// With the arguments that both kernels start with.
   Call& add_call(std::string_view name, Generate generate, int shift) {
     KeyBuilder key;
-    key.add(name, tuning_.key, tuning_.position, tuning_.group_size, tuning_.digit_bits, tuning_.per_item);
+    key.add(name, tuning_.key, tuning_.position, tuning_.result, tuning_.group_size, tuning_.digit_bits,
+            tuning_.per_item);
     const auto describe = [name, shift, task = task_] {
       return formatted("{} over {}, rows of {}: from bit {}", name, task.rows, task.length, shift);
     };
@@ -52,7 +53,7 @@ class SortPlanner {
   std::int64_t counts_per_row() const { return tuning_.digits() * tiles_; }
 
   std::size_t count(int shift) {
-    const std::size_t counts = new_slot_(task_.position, task_.rows * counts_per_row());
+    const std::size_t counts = new_slot_(tuning_.position, task_.rows * counts_per_row());
     Call& call = add_call("sort count", radix_count_kernel, shift);
     call.arguments.push_back(address(counts));
     call.writes = {counts};
@@ -60,12 +61,12 @@ class SortPlanner {
   }
 
   std::size_t running_sums(std::size_t counts) {
-    const std::size_t sums = new_slot_(task_.position, task_.rows * counts_per_row());
+    const std::size_t sums = new_slot_(tuning_.position, task_.rows * counts_per_row());
     const ir::Layout layout = ir::packed_layout({task_.rows, counts_per_row()});
     Region region;
     region.axes = {{task_.rows, AxisRole::Outer}, {counts_per_row(), AxisRole::Row}};
-    const ExprId count = region.add_value_of({AccessKind::Read, task_.position, layout, counts});
-    region.add_output(region.add({ExprKind::Scan, task_.position, {count}}), layout, sums);
+    const ExprId count = region.add_value_of({AccessKind::Read, tuning_.position, layout, counts});
+    region.add_output(region.add({ExprKind::Scan, tuning_.position, {count}}), layout, sums);
     for (Launch& launch : plan_launches(std::move(region), target_, new_slot_))
       calls_.push_back(call_of(std::move(launch)));
     return sums;
@@ -74,8 +75,14 @@ class SortPlanner {
   void place(int shift, std::optional<std::size_t> ends) {
     const bool is_last = shift + tuning_.digit_bits >= bit_width(task_.key);
     const std::int64_t size = task_.rows * task_.length;
-    const std::optional<std::size_t> new_keys = is_last ? std::nullopt : std::optional(new_slot_(task_.key, size));
-    const std::size_t new_positions = is_last ? task_.positions_slot : new_slot_(task_.position, size);
+    // Of the last pass only the result is needed.
+    const auto slot_for = [&](DType dtype, bool is_result) -> std::optional<std::size_t> {
+      if (!is_last) return new_slot_(dtype, size);
+      return is_result ? std::optional(task_.result_slot) : std::nullopt;
+    };
+    const std::optional<std::size_t> new_keys = slot_for(task_.key, !tuning_.has_positions());
+    const std::optional<std::size_t> new_positions =
+        tuning_.has_positions() ? slot_for(tuning_.position, true) : std::nullopt;
 
     Call& call = add_call("sort place", radix_place_kernel, shift);
     const auto pass = [&](std::optional<std::size_t> slot, std::vector<std::size_t>& uses) {

@@ -48,15 +48,44 @@ class Rows {
   std::int64_t axis_;
 };
 
+DType key_dtype(DType dtype) { return dtype == bool_ ? uint8 : unsigned_like(dtype); }
+Bits top_bit(DType key) { return Bits{1} << (bit_width(key) - 1); }
+Tensor directed(const Tensor& keys, bool descending) { return descending ? bitwise_invert(keys) : keys; }
+
+Tensor reinterpreted(const Tensor& x, DType dtype) {
+  return ops::elementwise(ir::Op::Bitcast, dtype, x.shape(), {ops::node_of(x)});
+}
+
+enum class Zeros : std::uint8_t { Equal, Apart };
+
 /// Unsigned numbers that rise in the order wanted.
-Tensor keys_of(const Tensor& x, bool descending) {
-  const DType key = x.dtype() == bool_ ? uint8 : unsigned_like(x.dtype());
-  const Bits sign_bit = Bits{1} << (bit_width(key) - 1);
-  const auto directed = [&](const Tensor& rising) { return descending ? bitwise_invert(rising) : rising; };
-  if (!is_float(x.dtype())) return directed(is_signed(x.dtype()) ? astype(x, key) ^ sign_bit : astype(x, key));
-  const Tensor bits = ops::elementwise(ir::Op::Bitcast, key, x.shape(), {ops::node_of(x)});
-  // Minus zero is not above the sign bit, and so gets the key of plus zero.
-  return where(isnan(x), highest_bits(key), directed(where(bits > sign_bit, bitwise_invert(bits), bits | sign_bit)));
+Tensor keys_of(const Tensor& x, bool descending, Zeros zeros = Zeros::Equal) {
+  const DType key = key_dtype(x.dtype());
+  const Bits sign = top_bit(key);
+  if (!is_float(x.dtype())) return directed(is_signed(x.dtype()) ? astype(x, key) ^ sign : astype(x, key), descending);
+  const Tensor bits = reinterpreted(x, key);
+  const Tensor is_negative = zeros == Zeros::Apart ? bits >= sign : bits > sign;
+  return where(isnan(x), highest_bits(key),
+               directed(where(is_negative, bitwise_invert(bits), bits | sign), descending));
+}
+
+/// The other way, for keys with the zeros apart. The last key gives a NaN in both directions.
+Tensor values_of(const Tensor& keys, DType dtype, bool descending) {
+  const Tensor rising = directed(keys, descending);
+  const Bits sign = top_bit(keys.dtype());
+  if (!is_float(dtype)) return astype(is_signed(dtype) ? rising ^ sign : rising, dtype);
+  return reinterpreted(where(rising >= sign, rising ^ sign, bitwise_invert(rising)), dtype);
+}
+
+bool is_short(std::int64_t length, const runtime::Context& context) {
+  return length <= (context.target().has_groups() ? 256 : 64);
+}
+
+Tensor radix_sort(const Tensor& keys, ir::SortResult result) {
+  const DType dtype = result == ir::SortResult::Positions ? ops::position_dtype(keys.shape()[1]) : keys.dtype();
+  return ops::wrap(
+      schedule::record({.kind = ir::NodeKind::Sort, .dtype = dtype, .shape = keys.shape(), .sort_result = result},
+                       {ops::node_of(contiguous(keys))}));
 }
 
 /// In a short row, each element finds its place by counting those that go before it.
@@ -76,9 +105,8 @@ Tensor order_of(const Tensor& keys) {
   runtime::Context& context = context_of(keys);
   const std::int64_t length = keys.shape()[1];
   if (length <= 1) return ops::filled("sort", keys.shape(), 0, int64, context);
-  if (length <= (context.target().has_groups() ? 256 : 64)) return order_by_counting(keys);
-  const ir::Operation sort{ir::NodeKind::Sort, ops::position_dtype(length), keys.shape()};
-  return astype(ops::wrap(schedule::record(sort, {ops::node_of(contiguous(keys))})), int64);
+  return is_short(length, context) ? order_by_counting(keys)
+                                   : astype(radix_sort(keys, ir::SortResult::Positions), int64);
 }
 
 Tensor order_of_values(const Tensor& rows, bool descending) {
@@ -126,7 +154,12 @@ Tensor argsort(const Tensor& x, const SortOptions& options) {
 
 Tensor sort(const Tensor& x, const SortOptions& options) {
   const Rows rows("sort", x.shape(), options.axis);
-  return ops::take_along_unchecked(x, argsort(x, options), rows.axis());
+  if (is_complex(x.dtype()) || is_short(rows.length(), context_of(x)))
+    return ops::take_along_unchecked(x, argsort(x, options), rows.axis());
+  // The keys hold the values, so no positions need to move with them.
+  const Tensor keys = radix_sort(keys_of(rows.of(x), options.descending, Zeros::Apart),
+                                 is_float(x.dtype()) ? ir::SortResult::FloatKeys : ir::SortResult::Keys);
+  return rows.restored(values_of(keys, x.dtype(), options.descending));
 }
 
 TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options) {

@@ -91,8 +91,7 @@ inline Tensor fixed(const Tensor& x) {
   return packed;
 }
 
-/// The narrower of `int32` and `int64` that holds positions up to `count`, with room for a kernel's padding.
-inline DType position_dtype(std::int64_t count) { return count < (std::int64_t{1} << 31) - (1 << 20) ? int32 : int64; }
+using ir::position_dtype;
 
 /// 0, 1, 2, ... in row-major order, as `int64`.
 inline Tensor iota(const Shape& shape, runtime::Context& context) {

@@ -71,7 +71,7 @@ class StepBuilder {
     const ir::Operation& result = graph_[node].operation;
     const std::size_t keys = base_of(graph_[node].inputs[0]);
     const kernels::SortTask task{
-        graph_[keys].operation.dtype, result.dtype, result.shape[0], result.shape[1], keys, node};
+        graph_[keys].operation.dtype, result.sort_result, result.shape[0], result.shape[1], keys, node};
     for (kernels::Call& call : kernels::plan_sort(task, target_, new_slot_))
       add_call(std::move(call), Step::Role::Compute);
   }

@@ -45,6 +45,8 @@ TEST_P(EverySortLayout, IsStableWithNansLast) {
   for (const bool descending : {false, true}) {
     EXPECT_EQ(argsort(x, {.descending = descending}).to_vector<std::int64_t>(),
               expected_order(x, descending, shape[1]));
+    const Tensor in_order = take_along_axis(x, argsort(x, {.descending = descending}));
+    EXPECT_TRUE(matches(sort(x, {.descending = descending}), download(in_order)));
     const std::int64_t k = std::min<std::int64_t>(shape[1], 6);
     EXPECT_EQ(topk(x, k, {.largest = descending}).indices.to_vector<std::int64_t>(), expected_order(x, descending, k));
   }

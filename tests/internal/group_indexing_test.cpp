@@ -56,7 +56,7 @@ TEST(GroupIndexing, ScatteredSums) {
 }
 
 TEST(GroupIndexing, Sorts) {
-  const Program program = [](const Tensor& x) { return Tensors{argsort(x * 997 + flip(x))}; };
+  const Program program = [](const Tensor& x) { return Tensors{argsort(x * 997 + flip(x)), sort(x * 997 + flip(x))}; };
   check({{7, 33}}, program);
   // One tile of each size, and then several with a ragged last one.
   for (const std::int64_t length : {257, 1000, 3840}) check({{2, length}, int16}, program);
