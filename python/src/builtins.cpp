@@ -36,7 +36,7 @@ PyObject* enter(PyObject* self, PyObject* const* arguments, Py_ssize_t positiona
 
 template <std::size_t... Positions>
 constexpr auto entry_points(std::index_sequence<Positions...> /*positions*/) {
-  return std::array{enter<Positions>...};
+  return std::array<decltype(&enter<0>), max_builtins>{enter<Positions>...};
 }
 
 PyMethodDef* define(const Builtin& builtin, std::string_view first_parameter) {

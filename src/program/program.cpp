@@ -66,7 +66,7 @@ std::string complex_text(const Scalar::Complex& number) {
     const std::string text = io::format_float(value);
     return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
   };
-  const std::string imag = part(number.imag) + 'j';
+  std::string imag = part(number.imag) + 'j';
   if (number.real == 0 && !std::signbit(number.real)) return imag;
   return formatted("({}{}{})", part(number.real), imag.starts_with('-') ? "" : "+", imag);
 }

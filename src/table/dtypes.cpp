@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <functional>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
@@ -41,7 +40,7 @@ Value call_result_type(Args args) {
     if (!is_weak(item)) strong.push_back(named_or_own_dtype(item, args.role("each argument")));
   }
   // Promotion is not associative: float16 holds int8 and uint8, but not their int16.
-  std::ranges::stable_partition(strong, is_inexact);
+  std::stable_partition(strong.begin(), strong.end(), is_inexact);
   DType result = bool_;
   for (const DType dtype : strong) result = result_type(result, dtype);
   for (const Value& item : items) {
