@@ -113,8 +113,9 @@ class Function {
   /// keywords. `device` is for new tensors when no argument decides it.
   Value call(std::span<const Value> arguments, std::span<const std::string_view> keywords = {},
              const std::optional<Device>& device = std::nullopt) const;
-  /// `x += other` and its kin. The result must have the shape of `x`, and a dtype of no higher kind.
-  void call_in_place(const Handle& x, const Value& other) const;
+  /// `x += other` and its kin. The result must have the shape of `x`, and a dtype of no higher kind. It gives what
+  /// the name `x` then stands for: `x`, or in the place of a scalar a new one, of any shape and dtype.
+  Handle call_in_place(const Handle& x, const Value& other) const;
 
   /// The C++ function, if this is an elementwise one of so many operands; else null. It is a faster way to the same
   /// result when an operand is a tensor.

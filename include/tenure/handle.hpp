@@ -27,11 +27,16 @@ class Handle {
   const Shape& shape() const;
   DType dtype() const;
   Device device() const;
+  /// Whether this stands for one of NumPy's scalars: it has rank 0, and is no view. An in-place operator makes a new
+  /// one in its place. `index({ellipsis})` gives an array of rank 0.
+  bool is_scalar() const { return !view_ && shape().empty(); }
   /// The value now.
   Tensor value() const;
 
   /// NumPy's `x[entries]`: an alias if the entries are basic and leave an axis or have an ellipsis, else a new cell.
   Handle index(const std::vector<Index>& entries) const;
+  /// The same, but integer tensors of rank 0 count as basic, as NumPy's scalars do. They are not read back.
+  Handle index_by_scalars(const std::vector<Index>& entries) const;
   /// The alias that `rearrange` describes, if there is one: it must be composed of functions that give views, such as
   /// `reshape` and `flip`. It is called on a stand-in with this shape and another dtype.
   std::optional<Handle> view(const Function& rearrange) const;
@@ -44,6 +49,8 @@ class Handle {
 
   /// `x[entries] = value`. Throws ValueError unless the handle is writable.
   void set(const std::vector<Index>& entries, const Operand& value) const;
+  /// The same, with the value read within the step.
+  void set(const std::vector<Index>& entries, const Handle& value) const;
   /// `x[...] = change(x)` as one atomic step. `change` must use no handle.
   void update(const Function& change) const;
 
@@ -56,6 +63,7 @@ class Handle {
 
   Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view);
   View own_view() const;
+  Handle alias(View view) const;
   Tensor part_of(const Tensor& whole) const;
   /// For a thread that holds the cell's lock.
   void assign(const std::vector<Index>& entries, const Operand& value) const;

@@ -49,8 +49,8 @@ PyObject* apply_in_place(const Function& function, PyObject* self, PyObject* oth
   return guarded([&]() -> nb::object {
     const std::optional<Value> operand = to_operand(other);
     if (!operand) return nb::not_implemented();
-    function.call_in_place(*handle_in(self), *operand);
-    return nb::borrow(self);
+    const Handle result = function.call_in_place(*handle_in(self), *operand);
+    return result.is(*handle_in(self)) ? nb::borrow(self) : wrap(result);
   });
 }
 

@@ -26,12 +26,6 @@ Handle apply(std::string_view function, const Handle& x) {
   return *table::find_function(function).value().call(std::array{Value{x}}).get<Handle>();
 }
 
-/// NumPy's parts write through. These cannot, so they refuse the write that would be lost.
-nb::object part_of(std::string_view part, const Handle& x) {
-  const Handle result = apply(part, x);
-  return wrap(result.is(x) ? result : result.read_only());
-}
-
 template <auto Read>
 constexpr PyGetSetDef attribute(const char* name, const char* description) {
   const auto get = [](PyObject* self, void*) {
@@ -49,8 +43,8 @@ nb::object itemsize_of(const Handle& x) { return nb::int_(itemsize(x.dtype())); 
 nb::object nbytes_of(const Handle& x) { return nb::int_(static_cast<std::size_t>(size_of(x)) * itemsize(x.dtype())); }
 nb::object transposed(const Handle& x) { return wrap(apply("permute_dims", x)); }
 nb::object matrices_transposed(const Handle& x) { return wrap(apply("matrix_transpose", x)); }
-nb::object real_part(const Handle& x) { return part_of("real", x); }
-nb::object imaginary_part(const Handle& x) { return part_of("imag", x); }
+nb::object real_part(const Handle& x) { return wrap(apply("real", x)); }
+nb::object imaginary_part(const Handle& x) { return wrap(apply("imag", x)); }
 
 std::array attributes = {
     attribute<shape_of>("shape", "The extent of each axis."),

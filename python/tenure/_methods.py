@@ -58,6 +58,15 @@ def __contains__(self: Tensor, value: Any, /) -> bool:
     return isinstance(matches, Tensor) and bool(matches.any())
 
 
+def __round__(self: Tensor, ndigits: int | None = None, /) -> Tensor | int:
+    return round(self.item()) if ndigits is None else _core.round(self, decimals=ndigits)
+
+
+def fill(self: Tensor, value: Any, /) -> None:
+    """Gives every element this value."""
+    self[...] = value
+
+
 def sort(self: Tensor, /, axis: int = -1) -> None:
     """Sorts along an axis in place, as NumPy's method does."""
     self[...] = _core.sort(self, axis=axis)
@@ -117,8 +126,10 @@ def __array_function__(
 
 
 def attach() -> None:
-    python = (__reduce__, __copy__, __deepcopy__, __complex__, __format__, __contains__, sort)
+    python = (__reduce__, __copy__, __deepcopy__, __complex__, __format__, __contains__, __round__, fill, sort)
     arrays = (__array_namespace__, __dlpack__, __dlpack_device__, __array__, __array_ufunc__, __array_function__)
     for method in (*python, *arrays):
         method.__qualname__ = f"Tensor.{method.__name__}"
         setattr(Tensor, method.__name__, method)
+    # Dask picks the library for a product by this.
+    Tensor.__array_priority__ = 100.0

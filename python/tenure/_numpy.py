@@ -15,7 +15,6 @@ from ._core import DType, Tensor
 _NEUTRAL: dict[str, tuple[object, ...]] = {
     "assume_unique": (False, True),
     "casting": ("same_kind", "unsafe"),
-    "decimals": (0,),
     "dtype": (None,),
     "kind": (None, "quicksort", "mergesort", "heapsort", "stable", "sort", "table"),
     "mode": ("raise",),
@@ -26,6 +25,7 @@ _NEUTRAL: dict[str, tuple[object, ...]] = {
     "subok": (False, True),
     "where": (True,),
 }
+_ACCUMULATE_IN_OUT = (np.sum, np.prod, np.mean, np.cumsum, np.cumprod)
 _UFUNC_METHODS = {
     ("add", "reduce"): "sum",
     ("multiply", "reduce"): "prod",
@@ -96,7 +96,7 @@ def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
         return NotImplemented
     options = {name: value for name, value in kwargs.items() if not _is_neutral(name, value)}
     out, *more = options.pop("out", (None,))
-    name = {"rint": "round"}.get(ufunc.__name__, ufunc.__name__)
+    name = ufunc.__name__
     if method != "__call__":
         name = _UFUNC_METHODS.get((name, method), "")
         return _store(_core._call(name, x, *inputs, **{"axis": 0, **options}), out)
@@ -150,10 +150,14 @@ def call_function(
         return NotImplemented
     options = {name: value for name, value in kwargs.items() if not _is_neutral(name, value)}
     out = options.pop("out", None)
+    if function in _ACCUMULATE_IN_OUT and isinstance(out, Tensor) and len(args) < 3:
+        options.setdefault("dtype", _core.result_type(args[0], out) if out.dtype.kind in "fc" else None)
     if function in _ADAPTERS:
         result = _ADAPTERS[function](*args, **options)
     elif getattr(np, function.__name__, None) is function:
         result = _core._call(function.__name__, x, *args, **options)
     else:
         return NotImplemented
+    if isinstance(out, Tensor) and isinstance(result, Tensor) and result.shape != out.shape:
+        raise ValueError(f"the result has shape {result.shape}, but out has {out.shape}")
     return result.dtype if isinstance(result, DType) else _store(result, out)

@@ -3,9 +3,9 @@ from typing import SupportsIndex
 from ._core import Tensor, _Axes, _DeviceLike, _DTypeLike
 
 def integers(
-    low: SupportsIndex,
-    high: SupportsIndex,
-    shape: _Axes,
+    low: _Axes | None = None,
+    high: SupportsIndex | None = None,
+    shape: _Axes | None = None,
     *,
     endpoint: bool = False,
     seed: SupportsIndex | None = None,

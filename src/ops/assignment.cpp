@@ -1,12 +1,10 @@
-#include "ops/assignment.hpp"
-
 #include <algorithm>
 #include <limits>
 
 #include "base/error.hpp"
 #include "ops/operands.hpp"
+#include "ops/part.hpp"
 #include "ops/selection.hpp"
-#include "ops/update.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/sorting.hpp"
@@ -56,8 +54,9 @@ bool ignores_picks(const Tensor& value, const Selection& part) {
 }
 
 /// Of the picks that lead to one place, all but the last are skipped.
-Tensor offsets_for(const Selection& part, const Tensor& value) {
-  const Tensor offsets = part.picked_offsets();
+std::optional<Tensor> offsets_for(const Selection& part, const std::optional<Tensor>& shift, const Tensor& value) {
+  if (part.picks.empty()) return shift;
+  const Tensor offsets = part.aligned(shift ? part.picked_offsets() + *shift : part.picked_offsets());
   if (!part.may_repeat || ignores_picks(value, part)) return offsets;
   Tensor target = part.picks[0].positions;
   std::int64_t target_count = part.picks[0].extent;
@@ -66,7 +65,7 @@ Tensor offsets_for(const Selection& part, const Tensor& value) {
     target_count *= part.picks[i].extent;
   }
   const Tensor is_last = is_last_occurrence(reshape(target, {-1}), target_count);
-  return where(reshape(is_last, part.picked_shape), offsets, skipped);
+  return where(part.aligned(is_last), offsets, skipped);
 }
 
 /// `x[a:b] += 1` ends by assigning a part to itself.
@@ -85,24 +84,23 @@ const Tensor* whole_mask(const std::vector<Index>& entries, const Shape& shape) 
 
 }  // namespace
 
-Tensor assigned(const Tensor& whole, const Shape& shape, const ir::Layout& layout, const std::vector<Index>& entries,
-                const Operand& value) {
+Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
   const Tensor given = as_tensor(name, value, whole.dtype(), whole);
-  if (const Tensor* mask = whole_mask(entries, shape); mask != nullptr && given.size() == 1) {
+  if (const Tensor* mask = whole_mask(entries, alias.shape); mask != nullptr && given.size() == 1) {
     // This needs no count, and fuses.
     check_same_device(name, whole, *mask);
-    return assigned(whole, shape, layout, {}, where(*mask, reshape(given, {}), view(whole, shape, layout)));
+    return assigned(whole, alias, {}, where(*mask, reshape(given, {}), alias.of(whole)));
   }
 
-  const Selection part = select(name, shape, layout, entries, context_of(whole));
+  const Selection part = select(name, alias.shape, alias.layout, entries, context_of(whole));
   const Tensor values = fitted(given, part.shape);
   const std::int64_t size = element_count(part.shape);
-  if (size == 0 || (part.picks.empty() && is_same_part(whole, part, values))) return whole;
-  if (part.picks.empty() && size == whole.size() && ir::is_packed(part.shape, part.layout))
+  if (size == 0) return whole;
+  const std::optional<Tensor> offsets = offsets_for(part, alias.shift, values);
+  if (!offsets && is_same_part(whole, part, values)) return whole;
+  if (!offsets && size == whole.size() && ir::is_packed(part.shape, part.layout))
     return reshape(settled(contiguous(broadcast_to(values, part.shape))), whole.shape());
 
-  std::optional<Tensor> offsets;
-  if (!part.picks.empty()) offsets = part.aligned(offsets_for(part, values));
   // A view cannot be evaluated on its own, and this one may be a view of what it is about to overwrite.
   const Tensor own_values = node_of(values)->is_view() ? wrap(schedule::record_copy(node_of(values))) : values;
   return update(wrap(schedule::prepare_overwrite(node_of(whole))), part.layout, broadcast_to(own_values, part.shape),
@@ -112,7 +110,7 @@ Tensor assigned(const Tensor& whole, const Shape& shape, const ir::Layout& layou
 }  // namespace ops
 
 void Tensor::set(const std::vector<Index>& entries, const Operand& value) & {
-  *this = ops::assigned(*this, shape(), ir::packed_layout(shape()), entries, value);
+  *this = ops::assigned(*this, ops::Part::all_of(shape()), entries, value);
 }
 
 }  // namespace tenure

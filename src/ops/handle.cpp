@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "base/error.hpp"
-#include "ops/assignment.hpp"
+#include "ops/part.hpp"
 #include "ops/selection.hpp"
 #include "ops/sharing.hpp"
 #include "runtime/waiting.hpp"
+#include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 
 namespace tenure {
@@ -43,11 +45,27 @@ struct Handle::Cell {
 };
 
 struct Handle::View {
-  Shape shape;
-  /// Into the row-major order of the cell's value.
-  ir::Layout layout;
+  ops::Part part;
   bool is_writable = true;
 };
+
+namespace {
+
+/// A view would keep all of its base alive, and make the next assignment to that a copy.
+Tensor independent(const Tensor& value) {
+  const graph::NodePtr& node = ops::node_of(value);
+  const bool is_copied = node->is_volatile() || node->size < graph::base_of(node)->size;
+  return is_copied ? ops::wrap(schedule::record_copy(node)) : value;
+}
+
+bool is_broadcast(const ops::Part& part) {
+  for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
+    if (part.shape[axis] > 1 && part.layout.stride(axis) == 0) return element_count(part.shape) > 0;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::shared_ptr<const ops::Loan> Handle::Cell::lend(bool frozen) {
   const graph::NodePtr& node = ops::node_of(value);
@@ -72,62 +90,73 @@ std::shared_ptr<const ops::Loan> Handle::Cell::lend(bool frozen) {
   return loan;
 }
 
-Handle::Handle(const Tensor& value) : cell_(std::make_shared<Cell>(ops::settled(value))) {}
+Handle::Handle(const Tensor& value) : cell_(std::make_shared<Cell>(independent(value))) {}
 
 Handle::Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view)
     : cell_(std::move(cell)), view_(std::move(view)) {}
 
-Handle Handle::following(const Tensor& value) { return {std::make_shared<Cell>(value), nullptr}; }
+Handle Handle::following(const Tensor& value) {
+  const Handle whole(std::make_shared<Cell>(value), nullptr);
+  return whole.is_scalar() ? whole.index({ellipsis}) : whole;
+}
 
-const Shape& Handle::shape() const { return view_ ? view_->shape : cell_->shape; }
+const Shape& Handle::shape() const { return view_ ? view_->part.shape : cell_->shape; }
 DType Handle::dtype() const { return cell_->dtype; }
 Device Handle::device() const { return cell_->context.device(); }
 bool Handle::is_writable() const { return !view_ || view_->is_writable; }
 
-Handle::View Handle::own_view() const { return view_ ? *view_ : View{cell_->shape, ir::packed_layout(cell_->shape)}; }
-
-Tensor Handle::part_of(const Tensor& whole) const {
-  return view_ ? ops::view(whole, view_->shape, view_->layout) : whole;
-}
+Handle::View Handle::own_view() const { return view_ ? *view_ : View{ops::Part::all_of(cell_->shape)}; }
+Handle Handle::alias(View view) const { return {cell_, std::make_shared<const View>(std::move(view))}; }
+Tensor Handle::part_of(const Tensor& whole) const { return view_ ? view_->part.of(whole) : whole; }
 
 Tensor Handle::value() const { return part_of(cell_->read()); }
 
 Handle Handle::index(const std::vector<Index>& entries) const {
-  if (!ops::is_basic(entries)) return Handle(value().index(entries));
-  const View own = own_view();
-  const ops::Selection part = ops::select("index", own.shape, own.layout, entries, cell_->context);
+  return ops::is_basic(entries) ? index_by_scalars(entries) : Handle(value().index(entries));
+}
+
+Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
+  if (!ops::is_basic(entries, ops::Scalars::AreBasic)) return Handle(value().index(entries));
+  View view = own_view();
+  const ops::Selection chosen = ops::select("index", view.part.shape, view.part.layout, entries, cell_->context);
+  std::optional<Tensor> shift = view.part.shift;
+  if (!chosen.picks.empty()) shift = ops::settled(shift ? *shift + chosen.picked_offsets() : chosen.picked_offsets());
+  view.part = {chosen.shape, chosen.layout, shift};
   const auto is_ellipsis = [](const Index& entry) { return std::holds_alternative<Ellipsis>(entry.value()); };
-  if (part.shape.empty() && std::ranges::none_of(entries, is_ellipsis))
-    return Handle(contiguous(ops::view(cell_->read(), part.shape, part.layout)));
-  return {cell_, std::make_shared<const View>(View{part.shape, part.layout, own.is_writable})};
+  if (chosen.shape.empty() && std::ranges::none_of(entries, is_ellipsis)) return Handle(view.part.of(cell_->read()));
+  return alias(std::move(view));
 }
 
 std::optional<Handle> Handle::view(const Function& rearrange) const {
+  View view = own_view();
   const Tensor positions = ops::iota(cell_->shape, cell_->context);
-  const Tensor result = rearrange(part_of(positions));
+  const Tensor result = rearrange(ops::view(positions, view.part.shape, view.part.layout));
   if (result.size() > 0 && graph::base_of(ops::node_of(result)) != ops::node_of(positions)) return std::nullopt;
-  View view{result.shape(), graph::layout_of(*ops::node_of(result)), is_writable()};
-  for (std::size_t axis = 0; axis < view.shape.size() && result.size() > 0; ++axis) {
-    if (view.shape[axis] > 1 && view.layout.stride(axis) == 0) view.is_writable = false;
-  }
-  return Handle(cell_, std::make_shared<const View>(std::move(view)));
+  view.part.shape = result.shape();
+  view.part.layout = graph::layout_of(*ops::node_of(result));
+  // Another library's memory has strides of its own, and a view must be one of those too.
+  const Tensor whole = cell_->read();
+  if (ops::node_of(whole)->is_volatile() && !graph::make_view(ops::node_of(whole), view.part.shape, view.part.layout))
+    return std::nullopt;
+  view.is_writable = view.is_writable && !is_broadcast(view.part);
+  return alias(std::move(view));
 }
 
-Handle Handle::read_only() const {
-  View view = own_view();
-  view.is_writable = false;
-  return {cell_, std::make_shared<const View>(std::move(view))};
-}
+Handle Handle::read_only() const { return alias({own_view().part, false}); }
 
 void Handle::assign(const std::vector<Index>& entries, const Operand& value) const {
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
-  const View own = own_view();
-  cell_->replace(ops::assigned(cell_->value, own.shape, own.layout, entries, value));
+  cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
 }
 
 void Handle::set(const std::vector<Index>& entries, const Operand& value) const {
   const runtime::PatientLock lock(cell_->writer_mutex);
   assign(entries, value);
+}
+
+void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
+  const runtime::PatientLock lock(cell_->writer_mutex);
+  assign(entries, value.value());
 }
 
 void Handle::update(const Function& change) const {
@@ -137,14 +166,16 @@ void Handle::update(const Function& change) const {
 }
 
 SharedMemory Handle::share(const ShareOptions& options) const {
+  ops::Part part = own_view().part;
+  if (part.shift) part.layout.offset += std::exchange(part.shift, std::nullopt)->item<std::int64_t>();
   const runtime::PatientLock lock(cell_->writer_mutex);
   std::shared_ptr<const ops::Loan> loan = cell_->lend(options.frozen);
-  const Tensor part = part_of(cell_->value);
+  const Tensor lent = part.of(cell_->value);
   // No strides describe some views of strided foreign memory, and such a view is a copy.
-  if (part.size() > 0 && graph::base_of(ops::node_of(part)) != graph::base_of(ops::node_of(cell_->value)))
-    return Handle(part).share(options);
-  schedule::check_indices(*ops::node_of(part));
-  return ops::lent(part, std::move(loan), options);
+  if (lent.size() > 0 && graph::base_of(ops::node_of(lent)) != graph::base_of(ops::node_of(cell_->value)))
+    return Handle(lent).share(options);
+  schedule::check_indices(*ops::node_of(lent));
+  return ops::lent(lent, std::move(loan), options);
 }
 
 }  // namespace tenure

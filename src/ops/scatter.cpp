@@ -65,7 +65,9 @@ Tensor scatter_add(const Tensor& x, const Index& indices, const Operand& updates
                      to_string(part.shape));
   const Tensor offsets =
       part.picks.empty() ? ops::scalar_tensor(name, 0, int64, ops::context_of(x)) : part.aligned(part.picked_offsets());
-  return accumulate(x, part.layout, broadcast_to(terms, part.shape), offsets);
+  // The result usually takes the place of `x`.
+  return accumulate(ops::wrap(schedule::prepare_overwrite(ops::node_of(x))), part.layout,
+                    broadcast_to(terms, part.shape), offsets);
 }
 
 Tensor bincount(const Tensor& x, const BincountOptions& options) {

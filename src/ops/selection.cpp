@@ -228,7 +228,13 @@ std::vector<Index> index_along(std::string_view operation, const Index& indices,
   return entries;
 }
 
-bool is_basic(const std::vector<Index>& entries) { return std::ranges::none_of(entries, is_array); }
+bool is_basic(const std::vector<Index>& entries, Scalars scalars) {
+  return std::ranges::all_of(entries, [&](const Index& entry) {
+    const Tensor* tensor = tensor_in(entry);
+    if (tensor == nullptr) return !is<Positions>(entry);
+    return scalars == Scalars::AreBasic && tensor->ndim() == 0 && is_integer(tensor->dtype());
+  });
+}
 
 Tensor checked_positions(std::string_view operation, const Tensor& indices, std::int64_t extent, std::size_t axis) {
   const DType dtype = indices.dtype();

@@ -41,8 +41,11 @@ Selection select(std::string_view operation, const Shape& shape, const ir::Layou
 /// The index of `take`: `indices`, which must be integers, along one axis.
 std::vector<Index> index_along(std::string_view operation, const Index& indices, std::int64_t axis, std::size_t rank);
 
+/// How integer tensors of rank 0 count.
+enum class Scalars : std::uint8_t { AreArrays, AreBasic };
+
 /// Whether the entries select a view.
-bool is_basic(const std::vector<Index>& entries);
+bool is_basic(const std::vector<Index>& entries, Scalars scalars = Scalars::AreArrays);
 
 /// Indices into an axis as `int64`, with negative ones resolved and bad ones clamped. The result carries the check.
 Tensor checked_positions(std::string_view operation, const Tensor& indices, std::int64_t extent, std::size_t axis);

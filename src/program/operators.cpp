@@ -114,8 +114,7 @@ Value apply_operator(const Operator& op, const Value& a, const Value& b) {
 Value apply_in_place(const Operator& op, const Value& a, const Value& b) {
   const auto* tensor = a.get<Handle>();
   if (tensor == nullptr) return apply_operator(op, a, b);
-  table::Function(find_function(op.function)->entry).call_in_place(*tensor, b);
-  return a;
+  return {table::Function(find_function(op.function)->entry).call_in_place(*tensor, b)};
 }
 
 Slice make_slice(const Value& start, const Value& stop, const Value& step) {

@@ -25,12 +25,14 @@ using Stage = std::vector<PlannedStep>;
 
 class Plan final : public runtime::GraphProgram {
  public:
-  Plan(Steps steps, std::size_t node_count) : slot_bytes_(std::move(steps.slot_bytes)) {
+  Plan(Steps steps, std::size_t node_count)
+      : slot_bytes_(std::move(steps.slot_bytes)), is_input_(slot_bytes_.size(), true) {
     for (std::vector<Step>& stage : steps.stages) {
       stages_.emplace_back();
       for (Step& step : stage) {
         const auto* call = std::get_if<kernels::Call>(&step.work);
         is_quick_ = is_quick_ && call != nullptr && call->group_count == 1;
+        for (const std::size_t slot : step.writes) is_input_[slot] = false;
         stages_.back().push_back({std::move(step)});
       }
     }
@@ -40,13 +42,12 @@ class Plan final : public runtime::GraphProgram {
   void run(runtime::Context& context, Slots& slots) override {
     if (!is_quick_) runtime::may_block();
     slots.resize(slot_bytes_.size());
+    has_overwritten_input_ = false;
     for (const Stage& stage : stages_) {
       try {
         for (const PlannedStep& step : stage) run_step(context, step, slots);
       } catch (...) {
-        for (const PlannedStep& step : stage) {
-          for (const std::size_t slot : step.writes) slots[slot].buffer = nullptr;
-        }
+        discard(stage, slots);
         throw;
       }
     }
@@ -80,6 +81,15 @@ class Plan final : public runtime::GraphProgram {
     }
   }
 
+  /// Takes back what a stage has begun.
+  void discard(const Stage& stage, Slots& slots) const {
+    // While the inputs are intact, a base that may be half overwritten can be computed again.
+    if (takes_over(stage[0], slots) && !has_overwritten_input_) slots[stage[0].reads[0]].buffer = nullptr;
+    for (const PlannedStep& step : stage) {
+      for (const std::size_t slot : step.writes) slots[slot].buffer = nullptr;
+    }
+  }
+
   static bool takes_over(const PlannedStep& step, const Slots& slots) {
     if (step.role != Step::Role::CopyBase || !step.is_last_reader) return false;
     const runtime::Slot& base = slots[step.reads[0]];
@@ -89,12 +99,13 @@ class Plan final : public runtime::GraphProgram {
   void run_step(runtime::Context& context, const PlannedStep& step, Slots& slots) {
     if (takes_over(step, slots)) {
       slots[step.writes[0]].buffer = slots[step.reads[0]].buffer;
+      has_overwritten_input_ = has_overwritten_input_ || is_input_[step.reads[0]];
     } else {
       for (const std::size_t slot : step.writes) {
         if (!slots[slot].buffer) slots[slot].buffer = context.pool().allocate(slot_bytes_[slot]);
       }
       std::optional<runtime::Uninterruptible> whole;
-      if (step.role == Step::Role::Overwrite) whole.emplace();
+      if (step.role == Step::Role::Overwrite && has_overwritten_input_) whole.emplace();
       std::visit([&](const auto& work) { start(context, work, slots); }, step.work);
     }
     for (const std::size_t slot : step.releases) {
@@ -150,9 +161,12 @@ class Plan final : public runtime::GraphProgram {
   }
 
   std::vector<std::size_t> slot_bytes_;
+  std::vector<bool> is_input_;
   std::vector<Stage> stages_;
   /// Whether it is over too soon to let another thread in.
   bool is_quick_ = true;
+  /// In this run. From then on an overwrite cannot be made up for, and must not stop half way.
+  bool has_overwritten_input_ = false;
   /// The arguments of the step being started.
   std::vector<std::uint64_t> words_;
 };

@@ -48,12 +48,24 @@ void bound_graph(const NodePtr& node) {
   }
 }
 
-/// A loop that keeps one small result for each large tensor builds many graphs, each within the budget. So each thread
-/// watches its latest large reductions, and evaluates them when that frees enough memory.
-void bound_reductions(const NodePtr& latest) {
+/// Whether the node is the first in its graph to be much smaller than the large buffers behind it.
+bool is_small_result(const graph::Node& node) {
   constexpr std::size_t min_read_bytes = std::size_t{1} << 20;
+  const std::size_t read_bytes = node.read_bytes.load(std::memory_order_relaxed);
+  if (read_bytes < min_read_bytes) return false;
+  const auto is_small_view = [](const NodePtr& input) {
+    return input && 4 * input->size <= graph::base_of(input)->size;
+  };
+  const NodeKind kind = node.operation.kind;
+  if (kind == NodeKind::Reduce) return true;
+  return 4 * bytes_of(node) <= read_bytes &&
+         (kind == NodeKind::Gather || kind == NodeKind::Matmul || std::ranges::any_of(node.inputs, is_small_view));
+}
+
+/// A loop that keeps one small result for each large tensor builds many graphs, each within the budget. So each thread
+/// watches its latest such results, and evaluates them when that frees enough memory.
+void bound_small_results(const NodePtr& latest) {
   constexpr std::size_t max_watched = 32;
-  if (latest->read_bytes.load(std::memory_order_relaxed) < min_read_bytes) return;
   thread_local std::deque<std::weak_ptr<graph::Node>> watched;
   runtime::Context& context = latest->context;
 
@@ -137,8 +149,9 @@ NodePtr record(ir::Operation operation, graph::Inputs inputs) {
   NodePtr node = graph::make_node(context, std::move(operation), std::move(inputs));
   bound_checks(*node);
   if (reads_volatile) return read_at_once(std::move(node));
+  const bool is_small = is_small_result(*node);
   if (kind != NodeKind::Update) bound_graph(node);
-  if (kind == NodeKind::Reduce) bound_reductions(node);
+  if (is_small) bound_small_results(node);
   if (node->read_bytes.load(std::memory_order_relaxed) >= large_base_bytes) LatestReaders::of_this_thread().add(node);
   return node;
 }

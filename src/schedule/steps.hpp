@@ -23,7 +23,7 @@ struct Step {
     Compute,
     /// It copies the base of an Update, and is left out if the Update can take over the base's memory.
     CopyBase,
-    /// It changes memory that may still be another node's, so it must not stop half way.
+    /// It changes memory that may still be another node's.
     Overwrite,
   };
 

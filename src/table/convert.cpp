@@ -198,6 +198,18 @@ std::optional<DType> find_named_dtype(std::string_view name) {
   if (name == "float") return float64;
   if (name == "complex") return complex128;
   if (name == "bool_") return bool_;
+  if (name == "double") return float64;
+  // NumPy's codes, such as "f4" and "<i8".
+  const std::string_view code =
+      name.starts_with('<') || name.starts_with('=') || name.starts_with('|') ? name.substr(1) : name;
+  for (const DType dtype : all_dtypes()) {
+    const char letter = is_complex(dtype)    ? 'c'
+                        : is_float(dtype)    ? 'f'
+                        : is_signed(dtype)   ? 'i'
+                        : is_unsigned(dtype) ? 'u'
+                                             : 'b';
+    if (dtype != bfloat16 && code == formatted("{}{}", letter, itemsize(dtype))) return dtype;
+  }
   return dtype_from_name(name);
 }
 

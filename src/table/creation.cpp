@@ -12,12 +12,12 @@ namespace {
 
 template <Tensor (*Create)(const Shape&, const CreateOptions&)>
 Value of_shape(Args args) {
-  return tensor_to_value(Create(args.shape(), args.create_options()));
+  return array_to_value(Create(args.shape(), args.create_options()));
 }
 
 template <Tensor (*Create)(const Tensor&, const CreateOptions&)>
 Value like(Args args) {
-  return tensor_to_value(Create(args.tensor(), args.create_options()));
+  return array_to_value(Create(args.tensor(), args.create_options()));
 }
 
 /// One that is beyond 64 bits is outside every matrix all the same.
@@ -30,7 +30,7 @@ std::int64_t diagonal(Args args) {
 
 template <Tensor (*Apply)(const Tensor&, const TriangleOptions&)>
 Value triangle(Args args) {
-  return tensor_to_value(Apply(args.tensor(), {.k = diagonal(args)}));
+  return array_to_value(Apply(args.tensor(), {.k = diagonal(args)}));
 }
 
 Value call_asarray(Args args) {
@@ -45,14 +45,14 @@ Value call_asarray(Args args) {
     fail<ValueError>("asarray: copy is False, but {} needs a copy{}", describe(source),
                      handle != nullptr ? " to change its dtype or device" : "");
   }
-  return tensor_to_value(to_tensor(source, args.role("obj"), options));
+  return array_to_value(to_tensor(source, args.role("obj"), options));
 }
 
 Value filled(Args args, const Shape& shape, std::optional<DType> dtype) {
   const Value& fill = args["fill_value"];
   const CreateOptions options{.dtype = dtype, .device = args.device()};
-  if (is_weak(fill)) return tensor_to_value(full(shape, args.scalar("fill_value"), options));
-  return tensor_to_value(contiguous(broadcast_to(to_tensor(fill, args.role("fill_value"), options), shape)));
+  if (is_weak(fill)) return array_to_value(full(shape, args.scalar("fill_value"), options));
+  return array_to_value(contiguous(broadcast_to(to_tensor(fill, args.role("fill_value"), options), shape)));
 }
 
 Value call_full(Args args) { return filled(args, args.shape(), args.dtype()); }
@@ -64,20 +64,20 @@ Value call_full_like(Args args) {
 
 Value call_arange(Args args) {
   const Scalar step = args.has("step") ? args.scalar("step") : Scalar(1);
-  if (!args.has("stop")) return tensor_to_value(arange(0, args.scalar("start"), step, args.create_options()));
+  if (!args.has("stop")) return array_to_value(arange(0, args.scalar("start"), step, args.create_options()));
   const Scalar start = args.has("start") ? args.scalar("start") : Scalar(0);
-  return tensor_to_value(arange(start, args.scalar("stop"), step, args.create_options()));
+  return array_to_value(arange(start, args.scalar("stop"), step, args.create_options()));
 }
 
 Value call_linspace(Args args) {
   const auto end = [&](std::string_view name) { return to_scalar(args[name], args.role(name), true); };
   const LinspaceOptions options{.dtype = args.dtype(), .device = args.device(), .endpoint = args.flag("endpoint")};
-  return tensor_to_value(linspace(end("start"), end("stop"), args.integer("num"), options));
+  return array_to_value(linspace(end("start"), end("stop"), args.integer("num"), options));
 }
 
 Value call_eye(Args args) {
   const EyeOptions options{.k = diagonal(args), .dtype = args.dtype(), .device = args.device()};
-  return tensor_to_value(eye(args.integer("n_rows"), args.optional_integer("n_cols"), options));
+  return array_to_value(eye(args.integer("n_rows"), args.optional_integer("n_cols"), options));
 }
 
 Value call_meshgrid(Args args) {

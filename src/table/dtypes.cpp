@@ -21,7 +21,7 @@ Value call_astype(Args args) {
   const DType dtype = to_dtype(args["dtype"], args.role("dtype"));
   const Device device = args.device().value_or(x.device());
   if (!args.flag("copy") && dtype == x.dtype() && device == x.device()) return {x};
-  return tensor_to_value(asarray(x.value(), {.dtype = dtype, .device = device}));
+  return copy_to_value(x, asarray(x.value(), {.dtype = dtype, .device = device}));
 }
 
 DType with_weak_number(DType strong, const Value& value) {

@@ -52,10 +52,31 @@ Entry comparison(std::string_view names, std::string_view description) {
   return {names, two_operands, [](Args args) { return apply_comparison(Apply, args); }, description, nullptr, Apply};
 }
 
+// NumPy's parts write through. These cannot, so they refuse the write that would be lost.
+
+Value part_to_value(const Handle& x, const Tensor& part) {
+  return {x.is_scalar() ? Handle(part) : Handle(part).read_only()};
+}
+
 Value call_real(Args args) {
   const Handle x = args.handle();
-  return is_complex(x.dtype()) ? tensor_to_value(real(x.value())) : Value{x};
+  return is_complex(x.dtype()) ? part_to_value(x, real(x.value())) : Value{x};
 }
+
+Value call_imag(Args args) {
+  const Handle x = args.handle();
+  return part_to_value(x, imag(x.value()));
+}
+
+/// NumPy's method: scale, round and scale back.
+Tensor rounded_to(const Tensor& x, std::int64_t decimals) {
+  if (decimals == 0 || (decimals > 0 && !is_inexact(x.dtype()))) return round(x);
+  if (is_complex(x.dtype())) return complex_from_parts(rounded_to(real(x), decimals), rounded_to(imag(x), decimals));
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  return astype(decimals > 0 ? round(x * scale) / scale : round(x / scale) * scale, x.dtype());
+}
+
+Value call_round(Args args) { return tensor_to_value(rounded_to(args.tensor(), args.integer("decimals"))); }
 
 Value call_where(Args args) {
   return tensor_to_value(where(args.tensor("condition"), args.operand("x1"), args.operand("x2")));
@@ -94,8 +115,8 @@ Entries elementwise_entries() {
       binary<copysign>("copysign", "The magnitude of x1 with the sign of x2."),
       binary<nextafter>("nextafter", "The float next to x1 in the direction of x2."),
       unary<reciprocal>("reciprocal", "1 / x, in the dtype of x."),
-      {"real", one_operand, call_real, "The real part of each element."},
-      unary<imag>("imag", "The imaginary part of each element."),
+      {"real", one_operand, call_real, "The real part of each element. Of a complex tensor it is a read-only copy."},
+      {"imag", one_operand, call_imag, "The imaginary part of each element, as a read-only copy."},
       unary<conj>("conj|conjugate", "Each element with the sign of its imaginary part changed."),
 
       unary<sqrt>("sqrt", "The square root of each element."),
@@ -127,7 +148,8 @@ Entries elementwise_entries() {
       unary<floor>("floor", "Each element rounded down."),
       unary<ceil>("ceil", "Each element rounded up."),
       unary<trunc>("trunc", "Each element rounded towards zero."),
-      unary<round>("round|around", "Each element rounded to a whole number. Halves go to the even neighbour."),
+      {"round|around", "x, /, *, decimals=0;", call_round,
+       "Each element rounded to so many decimals. Halves go to the even neighbour.", round},
       unary<isnan>("isnan", "Whether each element is NaN."),
       unary<isinf>("isinf", "Whether each element is infinite."),
       unary<isfinite>("isfinite", "Whether each element is neither infinite nor NaN."),

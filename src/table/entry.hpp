@@ -19,6 +19,9 @@ struct Entry {
   std::string_view description;
   Function::Unary unary = nullptr;
   Function::Binary binary = nullptr;
+  /// For a function with a second order of arguments: that signature, if a call has it.
+  const Signature* (*other_form)(std::span<const Value> arguments,
+                                 std::span<const std::string_view> keywords) = nullptr;
 
   std::string_view name() const { return names.substr(0, names.find('|')); }
 };

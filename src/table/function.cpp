@@ -56,12 +56,15 @@ Function::Binary Function::binary() const { return entry_->binary; }
 
 Value Function::call(std::span<const Value> arguments, std::span<const std::string_view> keywords,
                      const std::optional<Device>& device) const {
-  return entry_->apply(Arguments(name(), entry_->signature, arguments, keywords, device));
+  const Signature* other = entry_->other_form != nullptr ? entry_->other_form(arguments, keywords) : nullptr;
+  return entry_->apply(Arguments(name(), other != nullptr ? *other : entry_->signature, arguments, keywords, device));
 }
 
-void Function::call_in_place(const Handle& x, const Value& other) const {
+Handle Function::call_in_place(const Handle& x, const Value& other) const {
   const Binary combine = name() == "matmul" ? multiply_matrices : binary();
   if (combine == nullptr) fail<TypeError>("{} has no in-place form", name());
+  const std::array values = {Value{x}, other};
+  if (x.is_scalar()) return *call(values).get<Handle>();
   const auto check = [&](const Tensor& before, const Tensor& after) {
     if (after.shape() != before.shape()) {
       fail<ValueError>("{}: the result has shape {}, so it cannot be stored in place of shape {}", name(),
@@ -73,11 +76,11 @@ void Function::call_in_place(const Handle& x, const Value& other) const {
     }
     return astype(after, before.dtype());
   };
-  const std::array values = {Value{x}, other};
   const Arguments arguments(name(), entry_->signature, values, {}, std::nullopt);
   // The other operand may alias `x`, so it is read before `x` is locked.
   const Operand operand = arguments.operand("x2");
   x.update([&](const Tensor& before) { return check(before, combine(before, operand)); });
+  return x;
 }
 
 const Entry* find_entry(std::string_view name) {

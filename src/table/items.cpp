@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/dtype.hpp"
 #include "table/convert.hpp"
 
@@ -13,9 +15,14 @@ std::vector<Index> to_entries(const Value& index, const Device& device) {
   return entries;
 }
 
+/// Whether every tensor in the index stands for one of NumPy's scalars.
+bool has_only_scalars(const Value& index) {
+  if (const auto* tuple = index.get<Sequence>()) return std::ranges::all_of(tuple->items(), has_only_scalars);
+  return !index.is<Handle>() || index.get<Handle>()->is_scalar();
+}
+
 Operand to_assigned(const Value& value, const Handle& x) {
   const Role role{"the assigned value"};
-  if (const auto* handle = value.get<Handle>()) return handle->value();
   if (is_weak(value)) return to_scalar(value, role, is_inexact(x.dtype()));
   // A list takes the dtype at once, so that its integers are exact and their range is checked.
   return to_tensor(value, role,
@@ -25,9 +32,13 @@ Operand to_assigned(const Value& value, const Handle& x) {
 
 }  // namespace
 
-Handle get_item(const Handle& x, const Value& index) { return x.index(to_entries(index, x.device())); }
+Handle get_item(const Handle& x, const Value& index) {
+  const std::vector<Index> entries = to_entries(index, x.device());
+  return has_only_scalars(index) ? x.index_by_scalars(entries) : x.index(entries);
+}
 
 void set_item(const Handle& x, const Value& index, const Value& value) {
+  if (const auto* handle = value.get<Handle>()) return x.set(to_entries(index, x.device()), *handle);
   x.set(to_entries(index, x.device()), to_assigned(value, x));
 }
 

@@ -17,10 +17,13 @@ namespace tenure::table {
 namespace {
 
 Value call_array(Args args) {
-  return tensor_to_value(to_tensor(args["obj"], args.role("obj"), args.options_for(args["obj"])));
+  return array_to_value(to_tensor(args["obj"], args.role("obj"), args.options_for(args["obj"])));
 }
 
-Value call_copy(Args args) { return tensor_to_value(args.tensor()); }
+Value call_copy(Args args) {
+  const Handle x = args.handle();
+  return copy_to_value(x, x.value());
+}
 
 Value call_identity(Args args) {
   return tensor_to_value(eye(args.integer("n"), std::nullopt, {.dtype = args.dtype(), .device = args.device()}));
@@ -50,12 +53,34 @@ Value call_dot(Args args) {
   return tensor_to_value(b.ndim() <= 2 ? matmul(a, b) : tensordot(a, b, Shape{-1}, Shape{-2}));
 }
 
+/// The NaNs come last, and NumPy keeps one of them.
+std::int64_t count_to_first_nan(const Tensor& values) {
+  if (!is_inexact(values.dtype())) return values.size();
+  return std::min(sum(!isnan(values)).item<std::int64_t>() + 1, values.size());
+}
+
 Value call_unique(Args args) {
-  const Tensor values = unique_values(args.tensor());
-  if (!is_inexact(values.dtype())) return tensor_to_value(values);
-  // The NaNs come last, and NumPy keeps one of them.
-  const auto numbers = sum(!isnan(values)).item<std::int64_t>();
-  return tensor_to_value(values[slice(0, numbers + 1)]);
+  const Tensor x = args.tensor();
+  const std::array wanted = {args.flag("return_index"), args.flag("return_inverse"), args.flag("return_counts")};
+  if (std::ranges::count(wanted, true) == 0) {
+    const Tensor values = unique_values(x);
+    return tensor_to_value(values[slice(0, count_to_first_nan(values))]);
+  }
+  UniqueResult all = unique_all(x);
+  const std::int64_t count = count_to_first_nan(all.values);
+  if (count < all.values.size()) all.counts.set(count - 1, all.values.size() - count + 1);
+  const std::array extras = {all.indices[slice(0, count)], minimum(all.inverse_indices, count - 1),
+                             all.counts[slice(0, count)]};
+  std::vector<Tensor> results = {all.values[slice(0, count)]};
+  for (std::size_t i = 0; i < extras.size(); ++i) {
+    if (wanted[i]) results.push_back(extras[i]);
+  }
+  return tensors_to_value(results);
+}
+
+Value call_rint(Args args) {
+  const Tensor x = args.tensor();
+  return tensor_to_value(round(is_inexact(x.dtype()) ? x : astype(x, result_type(x.dtype(), float16))));
 }
 
 Tensor are_close(Args args) {
@@ -110,7 +135,9 @@ Entries numpy_entries() {
        "The running products along an axis. By default x is flattened."},
       {"dot", "x, other, /", call_dot,
        "The sum of products over the last axis of x and the last but one of the other."},
-      {"unique", "x, /", call_unique, "The distinct values, sorted, with at most one NaN."},
+      {"rint", "x, /", call_rint, "round, always with a floating result."},
+      {"unique", "x, /, return_index=False, return_inverse=False, return_counts=False", call_unique,
+       "The distinct values, sorted, with at most one NaN."},
       {"isclose", close_parameters, call_isclose, "Whether abs(a - b) <= atol + rtol * abs(b)."},
       {"allclose", close_parameters, call_allclose, "Whether isclose holds everywhere."},
       {"array_equal", "a1, a2, equal_nan=False", call_array_equal, "Whether the shapes and all elements are equal."},

@@ -1,9 +1,11 @@
 #include "tenure/random.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/error.hpp"
 #include "table/entry.hpp"
+#include "tenure/dtype_info.hpp"
 
 namespace tenure::table {
 namespace {
@@ -27,9 +29,26 @@ Value call_normal(Args args) {
       random::normal(args.shape(), {seed_of(args), args.real("loc"), args.real("scale"), args.dtype(), args.device()}));
 }
 
+/// As in NumPy, one bound alone is the high one. With none, it is the end of the dtype.
+std::pair<Integer, Integer> integer_bounds(Args args) {
+  const auto bound = [&](std::string_view name) { return to_wide_integer(args[name], args.role(name)); };
+  if (args.has("low") && args.has("high")) return {bound("low"), bound("high")};
+  if (args.has("low") || args.has("high")) return {0, bound(args.has("low") ? "low" : "high")};
+  return {0, Integer{iinfo(args.dtype().value_or(int64)).max} + (args.flag("endpoint") ? 0 : 1)};
+}
+
+/// The shape may come first too, as it does for the other distributions.
+const Signature* integers_by_shape(std::span<const Value> arguments, std::span<const std::string_view> keywords) {
+  static const Signature& signature =
+      *new Signature("shape, low=None, high=None, *, endpoint=False, seed=None, dtype=None, device=None");
+  const auto has = [&](std::string_view name) { return std::ranges::count(keywords, name) != 0; };
+  if (arguments.size() <= keywords.size() || has("shape") || has("size")) return nullptr;
+  return arguments[0].is<Sequence>() || has("low") || has("high") ? &signature : nullptr;
+}
+
 Value call_integers(Args args) {
-  const Integer low = to_wide_integer(args["low"], args.role("low"));
-  Integer high = to_wide_integer(args["high"], args.role("high"));
+  if (!args.has("shape")) fail<TypeError>("random.integers: argument 'shape' is missing");
+  auto [low, high] = integer_bounds(args);
   random::IntegersOptions options{seed_of(args), args.flag("endpoint"), args.dtype(), args.device()};
   // No Scalar holds 2**64, the end of the whole range of uint64.
   if (!options.endpoint && high == Integer{1} << 64) {
@@ -47,9 +66,11 @@ Entries random_entries() {
        "Uniform random floats in [low, high). A seed gives the same values on every device."},
       {"random.normal", "shape|size, *, loc=0.0, scale=1.0, seed=None, dtype=None, device=None", call_normal,
        "Normal random floats with mean loc and standard deviation scale."},
-      {"random.integers", "low, high, shape|size, *, endpoint=False, seed=None, dtype=None, device=None", call_integers,
-       "Uniform random integers from low up to high, which comes up only with endpoint=True. A seed gives the same "
-       "values on every device."},
+      {"random.integers", "low=None, high=None, shape|size=None, *, endpoint=False, seed=None, dtype=None, device=None",
+       call_integers,
+       "Uniform random integers from low up to high, which comes up only with endpoint=True. One bound alone is high. "
+       "The shape may also come first. A seed gives the same values on every device.",
+       nullptr, nullptr, integers_by_shape},
   };
 }
 

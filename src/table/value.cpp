@@ -78,6 +78,15 @@ Value shape_to_value(const Shape& shape) {
 
 Value tensor_to_value(const Tensor& tensor) { return {Handle(tensor)}; }
 
+Value array_to_value(const Tensor& tensor) {
+  const Handle handle(tensor);
+  return {handle.is_scalar() ? handle.index({ellipsis}) : handle};
+}
+
+Value copy_to_value(const Handle& source, const Tensor& copy) {
+  return source.is_scalar() ? tensor_to_value(copy) : array_to_value(copy);
+}
+
 Value tensors_to_value(const std::vector<Tensor>& tensors, const Record* record) {
   std::vector<Value> items;
   items.reserve(tensors.size());

@@ -29,7 +29,11 @@ inline bool is_weak(const Value& value) { return value.is<Number>() || value.is<
 Value integer_to_value(std::int64_t integer);
 Value shape_to_value(const Shape& shape);
 /// A new handle, which aliases nothing.
+/// Of rank 0, the first is a scalar and the second an array; see `Handle::is_scalar`.
 Value tensor_to_value(const Tensor& tensor);
+Value array_to_value(const Tensor& tensor);
+/// A scalar only if `source` is one.
+Value copy_to_value(const Handle& source, const Tensor& copy);
 Value tensors_to_value(const std::vector<Tensor>& tensors, const Record* record = nullptr);
 
 /// What the value is, for messages: "a float", "a tensor of int8 with shape (2, 3)".

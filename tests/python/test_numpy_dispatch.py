@@ -107,3 +107,32 @@ def test_dask_stays_on_the_device(device, expression):
     assert result.device == device
     expected = eval(expression, {"np": np, "da": da, "d": da.from_array(a, chunks=(3, 4))}).compute()
     np.testing.assert_allclose(np.asarray(result), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "np.unique(x, return_counts=True)",
+        "np.unique(np.where(x > 2, np.nan, x), return_index=True, return_inverse=True, return_counts=True)",
+        "(x / 7).round(2), np.round(x * 37, -1), np.round(x * (0.123 + 0.456j), decimals=1), round(x.mean(), 2)",
+        "np.rint(x.astype('<i2')), x.astype('f4'), x.astype('u1')",
+        "np.sum((x * 9000).astype('f2'), out=np.zeros_like(x, shape=())),",
+    ],
+)
+def test_numpys_keywords(device, source):
+    a = np.array([[3.0, 1, 4], [1, 5, 1]])
+    mine, theirs = (eval(source, {"np": np, "x": x}) for x in (tn.asarray(a, device=device), a))
+    for actual, expected in zip(mine, theirs, strict=True):
+        np.testing.assert_allclose(np.asarray(actual), expected, rtol=1e-14, strict=True)
+
+
+def test_a_reduction_is_not_broadcast_into_out(device):
+    with pytest.raises(ValueError, match="shape"):
+        np.sum(tn.ones(3, device=device), out=tn.ones(2, device=device))
+
+
+def test_dask_multiplies_matrices(device):
+    da = pytest.importorskip("dask.array")
+    a = np.arange(24.0).reshape(4, 6)
+    chunked = da.from_array(tn.asarray(a, device=device), chunks=(2, 3), asarray=False)
+    np.testing.assert_array_equal(np.asarray(chunked.dot(chunked.T).compute()), a @ a.T)

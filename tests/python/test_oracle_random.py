@@ -125,3 +125,12 @@ def test_without_a_seed_each_call_differs_and_keeps_its_values(device):
 def test_mistakes_name_their_cause(device, name, arguments, options, error, message):
     with pytest.raises(error, match=f"{name}: .*{message}|{name}: {message}"):
         getattr(tn.random, name)(*arguments, **options, device=device)
+
+
+def test_integers_take_their_bounds_and_shape_in_either_order(device):
+    def draw(*arguments, **keywords):
+        return tn.random.integers(*arguments, **keywords, seed=1, device=device).tolist()
+
+    expected = draw(0, 256, (20,))
+    assert draw((20,), 0, 256) == draw(20, low=0, high=256) == draw(256, size=20) == expected
+    assert draw((20,), dtype=tn.uint8) == expected
