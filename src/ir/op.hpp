@@ -53,6 +53,7 @@
   X(Round,       Composite,  1, F | C)                                                                               \
   X(CopySign,    Composite,  2, F)                                                                                   \
   X(NextAfter,   Composite,  2, F)                                                                                   \
+  X(LogAddExp,   Composite,  2, F)                                                                                   \
   X(Threefry,    Composite,  2, I)             /* 20 rounds of Threefry-2x32: uint64 counter, uint64 key */          \
   /* C's functions; expanded too, unless the target has its own. */                                                  \
   X(Exp,         Function,   1, F | C)                                                                               \

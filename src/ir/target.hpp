@@ -19,6 +19,8 @@ struct Target {
   bool fused_multiply_add = false;
   /// Whether the emitter translates the ops of OpClass::Function itself.
   bool native_functions = false;
+  /// The same for the two of them that convert `float16`.
+  bool half_conversions = false;
   /// Whether the queue multiplies floating matrices itself.
   bool library_matmul = false;
 

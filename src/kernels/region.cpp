@@ -118,6 +118,7 @@ int op_cost(ir::Op op, DType dtype) {
   using ir::Op;
   if (op == Op::Copy) return 0;
   if (is_complex(dtype) && op_cost(op, float32) > 1) return op == Op::Div ? 20 : 70;
+  if (op == Op::LogAddExp) return 70;
   if (op == Op::Threefry) return 30;
   if (op == Op::Modulus) return 10;
   if (op == Op::Div || op == Op::Sqrt) return 3;

@@ -29,6 +29,7 @@ dsl::Value expansion(const ir::Instruction& instruction) {
     case Op::Round: return round(a);
     case Op::CopySign: return copy_sign(a, b);
     case Op::NextAfter: return next_after(a, b);
+    case Op::LogAddExp: return log_add_exp(a, b);
     case Op::Threefry: return threefry(a, b);
     case Op::Exp: return exp(a);
     case Op::Log: return log(a);
@@ -60,6 +61,12 @@ dsl::Value expansion(const ir::Instruction& instruction) {
   }
 }
 
+bool is_expanded(Op op, const ir::Target& target) {
+  if (op == Op::HalfToFloat || op == Op::FloatToHalf) return !target.half_conversions;
+  const ir::OpClass of = ir::op_class(op);
+  return of == ir::OpClass::Composite || (of == ir::OpClass::Function && !target.native_functions);
+}
+
 }  // namespace
 
 ir::Kernel expand(const ir::Kernel& kernel, const ir::Target& target) {
@@ -67,9 +74,8 @@ ir::Kernel expand(const ir::Kernel& kernel, const ir::Target& target) {
     std::vector<ir::ValueId> renamed;
     for (const ir::Instruction& original : kernel.code) {
       const ir::Instruction instruction = ir::with_operands(original, renamed);
-      const ir::OpClass of = ir::op_class(instruction.op);
-      const bool expands = of == ir::OpClass::Composite || (of == ir::OpClass::Function && !target.native_functions);
-      renamed.push_back(expands ? expansion(instruction).id() : dsl::current_kernel().append(instruction));
+      renamed.push_back(is_expanded(instruction.op, target) ? expansion(instruction).id()
+                                                            : dsl::current_kernel().append(instruction));
     }
   });
 }

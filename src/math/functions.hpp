@@ -30,6 +30,8 @@ dsl::Value erfc(const dsl::Value& x);
 dsl::Value atan2(const dsl::Value& y, const dsl::Value& x);
 dsl::Value hypot(const dsl::Value& x, const dsl::Value& y);
 dsl::Value pow(const dsl::Value& x, const dsl::Value& y);
+/// log(exp(a) + exp(b)).
+dsl::Value log_add_exp(const dsl::Value& a, const dsl::Value& b);
 /// Exact.
 dsl::Value fmod(const dsl::Value& x, const dsl::Value& y);
 

@@ -70,18 +70,7 @@ Tensor log1p(const Tensor& x) { return function("log1p", Op::Log1p, x); }
 Tensor log2(const Tensor& x) { return function("log2", Op::Log2, x); }
 Tensor log10(const Tensor& x) { return function("log10", Op::Log10, x); }
 
-Tensor logaddexp(const Operand& a, const Operand& b) {
-  const DType dtype = floating_dtype(a, b);
-  const Tensor larger = astype(function("logaddexp", Op::Maximum, a, b), computed_as(dtype));
-  const Tensor smaller = astype(function("logaddexp", Op::Minimum, a, b), computed_as(dtype));
-  // Equal infinities have no difference.
-  const Tensor gap = where(smaller == larger, 0, smaller - larger);
-  // exp would magnify the rounding of the gap, which shows where the larger operand is tiny. In that case this is the
-  // exact error of the gap.
-  const Tensor gap_error = (smaller - gap) - larger;
-  const Tensor ratio = exp(gap);
-  return astype(larger + log1p(ratio + ratio * where((abs(larger) < 1) & (ratio > 0), gap_error, 0)), dtype);
-}
+Tensor logaddexp(const Operand& a, const Operand& b) { return function("logaddexp", Op::LogAddExp, a, b); }
 
 Tensor sin(const Tensor& x) { return function("sin", Op::Sin, x); }
 Tensor cos(const Tensor& x) { return function("cos", Op::Cos, x); }

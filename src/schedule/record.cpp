@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <functional>
 
 #include "graph/snapshot.hpp"
 #include "runtime/waiting.hpp"
@@ -65,18 +66,24 @@ bool is_small_result(const graph::Node& node) {
 /// A loop that keeps one small result for each large tensor builds many graphs, each within the budget. So each thread
 /// watches its latest such results, and evaluates them when that frees enough memory.
 void bound_small_results(const NodePtr& latest) {
-  constexpr std::size_t max_watched = 32;
+  constexpr std::size_t max_watched = 64;
   thread_local std::deque<std::weak_ptr<graph::Node>> watched;
   runtime::Context& context = latest->context;
-
-  const runtime::PatientLock lock(context.evaluation_mutex());
-  Snapshot snapshot;
-  for (const std::weak_ptr<graph::Node>& entry : watched) {
-    const NodePtr node = entry.lock();
-    if (node && &node->context == &context && !node->buffer && snapshot.weight() <= weight_budget) snapshot.add(node);
+  std::vector<NodePtr> pending;
+  {
+    const runtime::PatientLock lock(context.evaluation_mutex());
+    Snapshot snapshot;
+    for (const std::weak_ptr<graph::Node>& entry : watched) {
+      NodePtr node = entry.lock();
+      if (!node || &node->context != &context || node->buffer) continue;
+      snapshot.add(node);
+      pending.push_back(std::move(node));
+    }
+    snapshot.choose_outputs();
+    if (snapshot.freed_bytes() <= retained_bytes_budget) pending.clear();
   }
-  snapshot.choose_outputs();
-  if (snapshot.freed_bytes() > retained_bytes_budget) run(context, snapshot);
+  evaluate(pending);
+  std::erase_if(watched, std::mem_fn(&std::weak_ptr<graph::Node>::expired));
   if (watched.size() == max_watched) watched.pop_front();
   watched.push_back(latest);
 }

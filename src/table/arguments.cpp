@@ -6,6 +6,16 @@
 #include "base/error.hpp"
 
 namespace tenure::table {
+namespace {
+
+/// Whether a keyword of NumPy's asks for what is done anyway: row-major order, or any algorithm for sorting.
+bool changes_nothing(std::string_view function, std::string_view keyword, const Value& value) {
+  const auto* text = value.get<std::string>();
+  if (keyword == "kind") return function.ends_with("sort") && (text != nullptr || value.is<None>());
+  return keyword == "order" && text != nullptr && *text == "C";
+}
+
+}  // namespace
 
 Arguments::Arguments(std::string_view function, const Signature& signature, std::span<const Value> values,
                      std::span<const std::string_view> keywords, const std::optional<Device>& device)
@@ -14,6 +24,7 @@ Arguments::Arguments(std::string_view function, const Signature& signature, std:
   const std::size_t positional_count = values.size() - keywords.size();
   bind_positional(values.first(positional_count));
   for (std::size_t i = 0; i < keywords.size(); ++i) {
+    if (changes_nothing(function, keywords[i], values[positional_count + i])) continue;
     const Value*& slot = values_[signature.position_of(function, keywords[i])];
     if (slot != nullptr) fail<TypeError>("{}: argument '{}' is given twice", function, keywords[i]);
     slot = &values[positional_count + i];

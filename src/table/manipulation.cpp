@@ -86,7 +86,6 @@ Value call_unstack(Args args) {
   const Handle x = args.handle();
   const std::size_t axis = resolve_axis("unstack", args.integer("axis"), x.shape().size());
   std::vector<Index> entries(axis + 1, slice());
-  entries.emplace_back(ellipsis);
   std::vector<Value> views;
   views.reserve(static_cast<std::size_t>(x.shape()[axis]));
   for (std::int64_t position = 0; position < x.shape()[axis]; ++position) {

@@ -6,8 +6,10 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "ops/support.hpp"
 #include "table/entry.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/joining.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/matmul.hpp"
 #include "tenure/reduction.hpp"
@@ -29,7 +31,32 @@ Value call_identity(Args args) {
   return tensor_to_value(eye(args.integer("n"), std::nullopt, {.dtype = args.dtype(), .device = args.device()}));
 }
 
-Value call_ravel(Args args) { return rearranged(args.handle(), flattened); }
+Value call_ravel(Args args) {
+  return rearranged(args.handle(), [](const Tensor& x) {
+    const bool is_in_order = ir::is_packed(x.shape(), graph::layout_of(*ops::node_of(x)));
+    return flattened(is_in_order ? x : contiguous(x));
+  });
+}
+
+/// Each with at least so many axes.
+std::vector<Tensor> raised_to_rank(std::vector<Tensor> tensors, int rank) {
+  for (Tensor& x : tensors) {
+    while (x.ndim() < rank) x = expand_dims(x, 0);
+  }
+  return tensors;
+}
+
+Value call_vstack(Args args) { return tensor_to_value(concat(raised_to_rank(args.tensors("tup"), 2))); }
+
+Value call_hstack(Args args) {
+  const std::vector<Tensor> pieces = raised_to_rank(args.tensors("tup"), 1);
+  return tensor_to_value(concat(pieces, {.axis = !pieces.empty() && pieces[0].ndim() > 1 ? 1 : 0}));
+}
+
+Value call_outer(Args args) {
+  return tensor_to_value(expand_dims(flattened(args.tensor("a")), 1) * flattened(args.tensor("b")));
+}
+
 Value call_flatten(Args args) { return tensor_to_value(flattened(args.tensor())); }
 
 Value call_swapaxes(Args args) {
@@ -126,7 +153,10 @@ Entries numpy_entries() {
       {"copy", "x, /", call_copy,
        "A tensor with the same values that aliases nothing. No data is copied until a write."},
       {"identity", "n, dtype=None, *, device=None", call_identity, "The identity matrix."},
-      {"ravel", "x, /", call_ravel, "The elements on one axis: a view where strides allow."},
+      {"ravel", "x, /", call_ravel, "The elements on one axis: a view if they are packed in that order."},
+      {"vstack", "tup", call_vstack, "concat along the first axis, with vectors as rows."},
+      {"hstack", "tup", call_hstack, "concat along the second axis, or along that of vectors."},
+      {"outer", "a, b", call_outer, "The matrix of all products of an element of a and one of b."},
       {"flatten", "x, /", call_flatten, "A new tensor with the elements on one axis."},
       {"swapaxes", "x, /, axis1, axis2", call_swapaxes, "A view with two axes swapped."},
       {"cumsum", cumulative_parameters, cumulative<cumulative_sum>,

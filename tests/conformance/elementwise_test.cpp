@@ -211,7 +211,7 @@ Number last_place(Number x, DType dtype) {
   return std::ldexp(1.0L, dtype == float32 ? std::max(exponent, -126) - 23 : std::max(exponent, -1022) - 52);
 }
 
-TEST_P(Elementwise, LogAddExpIsAccurateUnlessItsTermsCancel) {
+TEST_P(Elementwise, LogAddExpIsAccurate) {
   for (const DType dtype : {float32, float64}) {
     const std::vector<Sample> samples = accuracy_samples("logaddexp", dtype, 200'000);
     std::vector<Number> xs;
@@ -228,14 +228,13 @@ TEST_P(Elementwise, LogAddExpIsAccurateUnlessItsTermsCancel) {
       const Number exact = samples[at].exact;
       const Number result = results.values[at];
       // The result is the sum of the larger operand and a logarithm, so only a negative operand can cancel.
+      // The reference then loses its digits; the Python suite has a longer one.
       const Number larger = std::max(xs[at], ys[at]);
       const Number term = std::max(-larger, exact - larger);
       const bool cancels = larger < 0 && term > std::abs(exact);
       const double ulps = cancels ? static_cast<double>(std::abs(result - exact) / last_place(term, dtype))
                                   : ulp_error(static_cast<double>(result), exact, dtype);
-      // On `cuda` the bounds of exp and log1p add up to more.
-      ASSERT_LE(ulps, device().name() == "cpu" ? 4 : 7)
-          << std::hexfloat << xs[at] << ", " << ys[at] << " gave " << result;
+      ASSERT_LE(ulps, 4) << std::hexfloat << xs[at] << ", " << ys[at] << " gave " << result;
       worst_ulps = std::max(worst_ulps, ulps);
     }
     RecordProperty("worst_ulps_" + std::string(dtype_name(dtype)), std::to_string(worst_ulps));

@@ -19,6 +19,8 @@ IDIOMS = [
     "k = xp.argmax(x[0]); x[k] += 1; x.T[k][x.T[k] > 5] = 0; x[k][[0, 0]] = [4, 6]; out = x",
     "k = xp.argmax(x[0]); x.reshape(3, 1, 3)[k][k - 2].reshape(3, 1)[1] = -5; out = x",
     "row = x[xp.ones((), dtype=xp.int64, device=x.device)]; row[0] = 77; out = x",
+    "x[:, 0].ravel()[0] = 7; x[1].ravel()[0] = 8; out = x",
+    "y = xp.unstack(x[0])[1]; y += 9; out = x",
     "x[1].fill(4); out = x",
 ]
 

@@ -52,8 +52,8 @@ def test_out(device):
 
 UNSUPPORTED = """
     np.fft.fft(x); np.linalg.svd(x); np.linalg.norm(x, 2); np.median(x); np.cbrt(x); np.add.outer(x, x); np.modf(x)
-    np.add.at(x, 0, 1); np.sum(x, where=a > 0); np.round(x, 2); np.reshape(x, 6, order="F"); np.add(x, 1, out=a.copy())
-    np.add(x, 1, out=x.astype(int)); np.take(x, 9, mode="clip"); np.unique(x, return_counts=True); np.emath.sqrt(x)
+    np.add.at(x, 0, 1); np.sum(x, where=a > 0); np.reshape(x, 6, order="F"); np.add(x, 1, out=a.copy())
+    np.add(x, 1, out=x.astype(int)); np.take(x, 9, mode="clip"); np.unique(x, axis=0); np.emath.sqrt(x)
     np.add(x, x, dtype=int); np.less(x, x, dtype=float)
 """
 
@@ -115,6 +115,8 @@ def test_dask_stays_on_the_device(device, expression):
         "np.unique(x, return_counts=True)",
         "np.unique(np.where(x > 2, np.nan, x), return_index=True, return_inverse=True, return_counts=True)",
         "(x / 7).round(2), np.round(x * 37, -1), np.round(x * (0.123 + 0.456j), decimals=1), round(x.mean(), 2)",
+        "np.vstack([x, x[0]]), np.hstack([x, x]), np.hstack([x[0], 2]), np.outer(x, x[1])",
+        "x.argsort(kind='stable'), x.reshape(6, order='C')",
         "np.rint(x.astype('<i2')), x.astype('f4'), x.astype('u1')",
         "np.sum((x * 9000).astype('f2'), out=np.zeros_like(x, shape=())),",
     ],

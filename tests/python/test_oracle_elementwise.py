@@ -121,6 +121,7 @@ def test_real_functions_are_accurate(device, name, dtype):
 def test_real_functions_of_two_operands_are_accurate(device, name, dtype):
     a, b = seeded(wild_values, dtype, (2, COUNT))
     result, exact = getattr(tn, name)(tensor(a, device), tensor(b, device)), getattr(np, name)(precise(a), precise(b))
+    # The oracle itself cancels; see test_faults.py.
     scale = np.abs(precise(np.maximum(a, b))) if name == "logaddexp" else None
     assert_close(result, exact, dtype, allowed_ulps(name, dtype, device), scale)
 

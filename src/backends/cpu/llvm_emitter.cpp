@@ -209,6 +209,16 @@ class Emitter {
       case Op::Trunc: return math_intrinsic("trunc", instruction);
       case Op::Select: return define(formatted("select {}, {}, {}", typed(a), typed(b), typed(c)));
       case Op::Bitcast: return define(formatted("bitcast {} to {}", typed(a), type_name(type)));
+      case Op::HalfToFloat: {
+        const std::string half = with_lanes("half", type.lanes);
+        const std::string value = define(formatted("bitcast {} to {}", typed(a), half));
+        return define(formatted("fpext {} {} to {}", half, value, type_name(type)));
+      }
+      case Op::FloatToHalf: {
+        const std::string half = with_lanes("half", type.lanes);
+        const std::string value = define(formatted("fptrunc {} to {}", typed(a), half));
+        return define(formatted("bitcast {} {} to {}", half, value, type_name(type)));
+      }
       case Op::Convert: {
         std::string result =
             define(formatted("{} {} to {}", conversion_mnemonic(from, type.dtype), typed(a), type_name(type)));

@@ -18,6 +18,7 @@ inline constexpr ir::Target target{.max_group_size = 1024,
                                    .shared_bytes = 48 << 10,
                                    .fused_multiply_add = true,
                                    .native_functions = true,
+                                   .half_conversions = true,
                                    .library_matmul = true};
 
 }  // namespace tenure::cuda
