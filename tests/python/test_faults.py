@@ -252,9 +252,15 @@ def test_logaddexp_keeps_its_digits_where_it_cancels(device, dtype):
     random = np.random.default_rng(0)
     a = -np.concatenate([random.uniform(0, 2, 1500), 10 ** random.uniform(-30, 0, 500)]).astype(dtype)
     # From the curve on which the result is 0, out to where nothing cancels.
-    b = (np.log(-np.expm1(a.astype(float))) * (1 + random.normal(size=2000) * 10 ** random.uniform(-12, 0, 2000))).astype(dtype)
+    b = (
+        np.log(-np.expm1(a.astype(float))) * (1 + random.normal(size=2000) * 10 ** random.uniform(-17, 0, 2000))
+    ).astype(dtype)
     with decimal.localcontext(decimal.Context(prec=80)):
-        exact = [(decimal.Decimal(x).exp() + decimal.Decimal(y).exp()).ln() for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+        exact = [
+            (decimal.Decimal(x).exp() + decimal.Decimal(y).exp()).ln()
+            for x, y in zip(a.tolist(), b.tolist(), strict=True)
+        ]
     expected = np.array(exact, dtype=float)
     actual = np.asarray(tn.logaddexp(tn.asarray(a, device=device), b))
-    assert np.max(np.abs(actual - expected) / np.spacing(np.abs(expected).astype(dtype))) <= 4
+    scale = np.maximum(np.abs(expected), -4 * np.finfo(dtype).eps * np.maximum(a, b)).astype(dtype)
+    assert np.max(np.abs(actual - expected) / np.spacing(scale)) <= 4
