@@ -16,17 +16,25 @@ Examples:
   tenure eval 'std(x, axis=0)' x=data.npy
   tenure eval 'e = exp(x - max(x, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)' x=logits.npy -o p.npy)";
 
+/// An option whose value may be empty, and still counts as given.
+CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std::string>& value,
+                      const std::string& help) {
+  return app.add_option_function<std::string>(
+      name, [&value](const std::string& text) { value = text; }, help);
+}
+
 CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
   CLI::App* eval = app.add_subcommand("eval", "Run an array program on .npy files");
   eval->add_option("PROGRAM", command.program, "The program")->required()->type_name("");
   eval->add_option("NAME=FILE", command.inputs, "An input, and the .npy file that holds it")->type_name("");
-  eval->add_option_function<std::string>(
-          "-o,--output", [&command](const std::string& path) { command.output = path; },
-          "Save the result as a .npy file, and do not print it")
+  add_text(*eval, "-o,--output", command.output, "Save the result as a .npy file, and do not print it")
       ->type_name("FILE");
   eval->add_flag("--force", command.force, "Replace the output if it exists");
   eval->add_option("--device", command.device, "auto (the default), cpu or cuda[:N]")->type_name("D");
-  eval->add_flag("--explain", command.explain, "Show the kernels on stderr before they run");
+  add_text(*eval, "--memory-limit", command.memory_limit, "The most device memory to hold, such as 2GiB")
+      ->type_name("SIZE");
+  add_text(*eval, "--trace", command.trace, "Write a Chrome trace, which Perfetto opens")->type_name("FILE");
+  eval->add_flag("--explain", command.explain, "Show the choice of device and the kernels on stderr");
   eval->add_flag("--stats", command.stats, "Show the counters on stderr at the end");
   eval->add_flag("--json", command.json, "Print the whole result, and the counters, as JSON");
   eval->footer(eval_footer);
@@ -61,6 +69,10 @@ Command parse_command_line(std::vector<std::string> arguments) {
   DevicesCommand devices_command;
   CLI::App* devices = app.add_subcommand("devices", "List the devices, and why any cannot be used");
   devices->add_flag("--json", devices_command.json, "Print the list as JSON");
+  ProfileCommand profile_command;
+  CLI::App* profile = app.add_subcommand("profile", "Measure the devices, so that auto chooses well");
+  add_text(*profile, "--device", profile_command.device, "Only this one")->type_name("D");
+  profile->add_flag("--json", profile_command.json, "Print the figures as JSON");
 
   std::optional<std::string> program;
   if (!arguments.empty() && arguments[0] == "eval") {
@@ -81,7 +93,8 @@ Command parse_command_line(std::vector<std::string> arguments) {
   }
 
   if (devices->parsed()) return devices_command;
-  if (!eval->parsed()) throw ValueError("a command is needed: eval or devices; see 'tenure --help'");
+  if (profile->parsed()) return profile_command;
+  if (!eval->parsed()) throw ValueError("a command is needed: eval, devices or profile; see 'tenure --help'");
   if (program) eval_command.program = *program;
   return eval_command;
 }

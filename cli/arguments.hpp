@@ -13,6 +13,8 @@ struct EvalCommand {
   std::vector<std::string> inputs;
   std::optional<std::string> output;
   std::string device = "auto";
+  std::optional<std::string> memory_limit;
+  std::optional<std::string> trace;
   bool force = false;
   bool explain = false;
   bool stats = false;
@@ -23,12 +25,18 @@ struct DevicesCommand {
   bool json = false;
 };
 
+struct ProfileCommand {
+  /// By default every usable one.
+  std::optional<std::string> device;
+  bool json = false;
+};
+
 /// `--help` and `--version`.
 struct ShowText {
   std::string text;
 };
 
-using Command = std::variant<EvalCommand, DevicesCommand, ShowText>;
+using Command = std::variant<EvalCommand, DevicesCommand, ProfileCommand, ShowText>;
 
 /// `arguments` are without the program's own name. Throws ValueError for a command line that is not understood.
 Command parse_command_line(std::vector<std::string> arguments);

@@ -20,8 +20,12 @@ std::string to_text(const std::vector<DeviceReport>& reports) {
   for (const DeviceReport& report : reports) {
     text << report.name << std::string(name_width - report.name.size() + 2, ' ');
     if (report.usable) {
-      text << report.description << ", " << static_cast<double>(report.memory_bytes) / bytes_per_gib << " GiB, "
-           << (report.keeps_subnormals ? "keeps" : "flushes") << " subnormals\n";
+      const std::string indent = '\n' + std::string(name_width + 2, ' ');
+      text << report.description << indent << "driver: " << report.driver;
+      text << indent << "memory: " << static_cast<double>(report.memory_bytes) / bytes_per_gib << " GiB";
+      text << indent << "dtypes:";
+      for (const DType dtype : report.dtypes) text << ' ' << dtype;
+      text << indent << (report.keeps_subnormals ? "keeps" : "flushes") << " subnormals\n";
     } else {
       text << "unavailable: " << report.problem << '\n';
     }

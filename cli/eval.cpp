@@ -8,7 +8,10 @@
 #include "output.hpp"
 #include "tenure/evaluation.hpp"
 #include "tenure/io.hpp"
+#include "tenure/memory.hpp"
+#include "tenure/placement.hpp"
 #include "tenure/program.hpp"
+#include "tenure/trace.hpp"
 
 namespace tenure::cli {
 namespace {
@@ -46,20 +49,22 @@ void check_output(const std::string& path, bool force) {
   }
 }
 
-Program::Inputs load_inputs(const Program& program, const std::vector<Input>& inputs,
-                            const std::optional<Device>& device) {
-  // A mistyped path is reported before the other files have cost any time, and even if the program does not use it.
+/// A mistyped path is reported before the other files have cost any time, and even if the program does not use it.
+void check_inputs(const std::vector<Input>& inputs) {
   for (const Input& input : inputs) {
     struct stat status {};
     if (::stat(input.path.c_str(), &status) == 0) continue;
     const std::string cause = std::generic_category().message(errno);
     throw FileError("cannot load '" + input.path + "': " + cause);
   }
-  Program::Inputs tensors;
-  for (const Input& input : inputs) {
-    if (program.uses(input.name)) tensors.emplace(input.name, load(input.path, {.device = device}));
+}
+
+std::optional<std::uint64_t> parse_memory_limit(const std::optional<std::string>& text) {
+  try {
+    return text ? std::optional(parse_size(*text)) : std::nullopt;
+  } catch (const ValueError& error) {
+    throw ValueError(std::string("--memory-limit: ") + error.what());
   }
-  return tensors;
 }
 
 void print_plan(const std::vector<Tensor>& tensors) {
@@ -76,27 +81,73 @@ std::string to_text(const Stats& counters) {
   return text;
 }
 
+class Job {
+ public:
+  explicit Job(const EvalCommand& command)
+      : command_(command), inputs_(parse_inputs(command.inputs)), program_(parse_program(command.program, inputs_)) {}
+
+  const std::vector<Input>& inputs() const { return inputs_; }
+
+  /// What `run` asks of a device, with nothing printed.
+  void rehearse(const Device& device) const {
+    if (command_.output) return save_result(device, false);
+    eval(program_.run(load_inputs(device), {.device = device}).tensors());
+  }
+
+  void run(const Device& device) const {
+    if (command_.output) return save_result(device, command_.explain);
+    const ProgramValue result = program_.run(load_inputs(device), {.device = device});
+    if (command_.explain) print_plan(result.tensors());
+    command_.json ? print_json(result) : print(to_string(result) + '\n');
+  }
+
+ private:
+  /// They are moved into the program, so that their buffers can be reused for the result.
+  Program::Inputs load_inputs(const Device& device) const {
+    Program::Inputs tensors;
+    for (const Input& input : inputs_) {
+      if (program_.uses(input.name)) tensors.emplace(input.name, load(input.path, {.device = device}));
+    }
+    return tensors;
+  }
+
+  void save_result(const Device& device, bool explains) const {
+    const Tensor result = program_.run_to_tensor(load_inputs(device), {.device = device});
+    if (explains) print_plan({result});
+    save(*command_.output, result, {.overwrite = command_.force});
+  }
+
+  const EvalCommand& command_;
+  std::vector<Input> inputs_;
+  Program program_;
+};
+
+Device place(const Job& job, bool explains) {
+  const Placement placement = choose_device([&](const Device& stand_in) { job.rehearse(stand_in); });
+  if (explains) print_note(placement.reasons);
+  return placement.device;
+}
+
 }  // namespace
 
 void run(const EvalCommand& command) {
   // Whatever can be refused without a device or a file's content is refused first.
-  const std::vector<Input> inputs = parse_inputs(command.inputs);
-  const Program program = parse_program(command.program, inputs);
-  // With no device named, the default one starts only when a tensor needs it.
-  const std::optional<Device> device = command.device == "auto" ? std::nullopt : std::optional(Device(command.device));
+  const Job job(command);
+  const std::optional<Device> named = command.device == "auto" ? std::nullopt : std::optional(Device(command.device));
+  const std::optional<std::uint64_t> limit_bytes = parse_memory_limit(command.memory_limit);
   if (command.output) check_output(*command.output, command.force);
-
-  // The inputs are moved into the program, so that their buffers can be reused for the result.
-  Program::Inputs tensors = load_inputs(program, inputs, device);
-  if (command.output) {
-    const Tensor result = program.run_to_tensor(std::move(tensors), {.device = device});
-    if (command.explain) print_plan({result});
-    save(*command.output, result, {.overwrite = command.force});
-  } else {
-    const ProgramValue result = program.run(std::move(tensors), {.device = device});
-    if (command.explain) print_plan(result.tensors());
-    command.json ? print_json(result) : print(to_string(result) + '\n');
+  check_inputs(job.inputs());
+  std::optional<Trace> trace;
+  if (command.trace) {
+    // Even with --force, which is about the output.
+    if (command.trace->ends_with(".npy")) throw ValueError("--trace: a trace is JSON, so its name cannot end in .npy");
+    trace.emplace(*command.trace, TraceOptions{.overwrite = command.force});
   }
+
+  const Device device = named ? *named : place(job, command.explain);
+  if (limit_bytes) set_memory_limit(limit_bytes, device);
+  job.run(device);
+  if (trace) trace->finish();
   if (command.stats) print_note(command.json ? to_json(stats()) : to_text(stats()));
 }
 

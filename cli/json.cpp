@@ -146,12 +146,26 @@ void print_json(const ProgramValue& value) {
 std::string to_json(const std::vector<DeviceReport>& reports) {
   Json list = Json::array();
   for (const DeviceReport& report : reports) {
+    Json dtypes = Json::array();
+    for (const DType dtype : report.dtypes) dtypes.push_back(dtype_name(dtype));
     list.push_back({{"name", report.name},
                     {"usable", report.usable},
                     {"description", report.description},
+                    {"driver", report.driver},
                     {"memory_bytes", report.memory_bytes},
+                    {"dtypes", dtypes},
                     {"keeps_subnormals", report.keeps_subnormals},
                     {"problem", report.problem}});
+  }
+  return dump(list, 2) + '\n';
+}
+
+std::string to_json(const std::vector<DeviceProfile>& profiles) {
+  Json list = Json::array();
+  for (const DeviceProfile& profile : profiles) {
+    Json object = {{"device", profile.device}, {"description", profile.description}, {"driver", profile.driver}};
+    for (const auto& [name, value] : profile.items()) object[std::string(name)] = value;
+    list.push_back(object);
   }
   return dump(list, 2) + '\n';
 }

@@ -5,6 +5,7 @@
 
 #include "tenure/device.hpp"
 #include "tenure/evaluation.hpp"
+#include "tenure/placement.hpp"
 #include "tenure/program.hpp"
 
 namespace tenure::cli {
@@ -14,6 +15,7 @@ namespace tenure::cli {
 void print_json(const ProgramValue& value);
 
 std::string to_json(const std::vector<DeviceReport>& reports);
+std::string to_json(const std::vector<DeviceProfile>& profiles);
 std::string to_json(const Stats& counters);
 
 }  // namespace tenure::cli

@@ -34,6 +34,7 @@ int report(const std::string& message) {
 void dispatch(const Command& command) {
   if (const auto* eval = std::get_if<EvalCommand>(&command)) run(*eval);
   if (const auto* devices = std::get_if<DevicesCommand>(&command)) run(*devices);
+  if (const auto* profile = std::get_if<ProfileCommand>(&command)) run(*profile);
   if (const auto* show = std::get_if<ShowText>(&command)) print(show->text);
 }
 

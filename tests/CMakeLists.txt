@@ -1,11 +1,11 @@
 find_package(GTest REQUIRED)
 
 # What both programs use.
-add_library(test_support STATIC support/accuracy.cpp)
-target_include_directories(test_support PUBLIC .)
+add_library(test_support STATIC support/accuracy.cpp support/new_process.cpp support/simulated_device.cpp)
+target_include_directories(test_support PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # References must round as the kernels do.
 target_compile_options(test_support PUBLIC -O1 -ffp-contract=off)
-target_link_libraries(test_support PUBLIC tenure::tenure)
+target_link_libraries(test_support PUBLIC tenure::tenure GTest::gtest)
 tenure_set_warnings(test_support)
 
 # Each folder is one GoogleTest program. `internal` may include headers from src/.

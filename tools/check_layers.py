@@ -21,6 +21,7 @@ LAYERS = [
     BACKENDS,
     "src/ops",
     "src/io",
+    "src/placement",
     "src/table",
     "src/program",
 ]

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tenure/dtype.hpp"
+
 namespace tenure {
 
 /// The name of a device: "cpu" or "cuda:N". Without ":N" it is the first of its kind. Naming a device does not start
@@ -30,6 +32,21 @@ class Device {
 
 std::ostream& operator<<(std::ostream& stream, const Device& device);
 
+/// Where a device keeps a tensor. On "cpu" all three are the same memory.
+enum class MemorySpace : std::uint8_t {
+  /// Its own memory, where kernels work and every result lands.
+  Device,
+  /// Host memory that the device copies from and to at full speed, with no help from the host.
+  PinnedHost,
+  /// Ordinary host memory.
+  Host,
+};
+
+/// "device", "pinned_host" or "host".
+std::string_view memory_space_name(MemorySpace space);
+/// Throws ValueError for any other name.
+MemorySpace memory_space_from_name(std::string_view name);
+
 /// `TENURE_DEVICE` if it is set, else the first GPU that works, else "cpu".
 Device default_device();
 
@@ -43,7 +60,10 @@ struct DeviceReport {
   bool usable = false;
   /// What the hardware calls itself.
   std::string description;
+  /// The software that runs it, with its version.
+  std::string driver;
   std::uint64_t memory_bytes = 0;
+  std::vector<DType> dtypes;
   /// Whether the probe kernel kept a `float32` subnormal.
   bool keeps_subnormals = false;
   /// Why it cannot be used, and what to install.

@@ -21,7 +21,7 @@ void eval(const Tensor& first, const Rest&... rest) {
   eval(std::vector<Tensor>{first, rest...});
 }
 
-/// Waits for the work that was started on a device; by default on every device in use.
+/// Waits for the work that was started on any stream of a device; by default on every device in use.
 void synchronize(const std::optional<Device>& device = std::nullopt);
 
 /// The kernels that `eval` would run, as text. It compiles and runs nothing.
@@ -44,16 +44,16 @@ struct Stats {
   std::int64_t cache_hits = 0;
   /// Evaluations that had to be planned, because the plan cache did not hold their graph.
   std::int64_t plans = 0;
-  /// Bytes copied into tensors, from host memory or from files.
+  /// Bytes that entered the device's own memory: from the host, a file, another space or another device.
   std::int64_t uploaded_bytes = 0;
-  /// Bytes copied out of tensors.
+  /// Bytes that left it. "cpu" counts as a GPU does, even where it need not move them.
   std::int64_t downloaded_bytes = 0;
-  /// Reads of a tensor's values by the host.
+  /// Reads of a tensor's values by the host that needed a download.
   std::int64_t readbacks = 0;
   /// Those readbacks that fetched a single element.
   std::int64_t scalar_syncs = 0;
   std::int64_t file_read_bytes = 0;
-  /// Memory that tensors and temporaries hold now.
+  /// The device's own memory that tensors and temporaries hold now.
   std::int64_t live_bytes = 0;
   /// The highest `live_bytes`.
   std::int64_t peak_bytes = 0;

@@ -54,6 +54,10 @@ class Handle {
   /// `x[...] = change(x)` as one atomic step. `change` must use no handle.
   void update(const Function& change) const;
 
+  /// `Tensor::delete_` for the cell, and so for every alias.
+  void delete_() const;
+  bool is_deleted() const;
+
   /// Evaluates the value, and lends its memory to another library; see `SharedMemory`.
   SharedMemory share(const ShareOptions& options = {}) const;
 

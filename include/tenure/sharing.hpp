@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -35,7 +36,18 @@ struct ShareOptions {
 /// Throws ValueError if the address is not aligned for the dtype.
 Tensor from_shared_memory(const SharedMemory& memory);
 
-/// The vendor's handle of the stream that a device's work is queued on. None where work is done at the call.
+struct PointerOptions {
+  Device device = Device("cpu");
+  /// Called once, on any thread, when neither a tensor nor queued work uses the memory; also if the call throws.
+  std::function<void(void* data)> deleter = nullptr;
+  /// As in `SharedMemory`.
+  bool frozen = false;
+};
+
+/// The same for elements that are packed in row-major order.
+Tensor from_pointer(void* data, DType dtype, const Shape& shape, const PointerOptions& options = {});
+
+/// The vendor's handle of this thread's current stream on a device. None where work is done at the call.
 std::optional<std::uintptr_t> native_stream(const Device& device);
 
 }  // namespace tenure

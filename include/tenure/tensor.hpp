@@ -22,6 +22,12 @@ struct Node;
 
 class Operand;
 
+struct CopyOptions {
+  MemorySpace memory_space = MemorySpace::Device;
+  /// If false, the call returns once the copy is queued on the current stream. The result can be used at once.
+  bool blocking = true;
+};
+
 /// An immutable array on one device. Operations on it are recorded, and run fused when a value is read, saved or
 /// passed to `eval`. Copying a Tensor copies no data.
 class Tensor {
@@ -51,10 +57,18 @@ class Tensor {
   void set(std::initializer_list<Index> entries, const Operand& value) & { set(std::vector(entries), value); }
   void set(const Index& entry, const Operand& value) & { set({entry}, value); }
 
-  /// The same values on `device`.
-  Tensor to_device(const Device& device) const;
+  /// The same values on `device`. If they are there already, and in that memory space, it is this tensor.
+  Tensor to_device(const Device& device, const CopyOptions& options = {}) const;
+  /// Operations on a tensor in host memory copy it to the device each time that they run.
+  MemorySpace memory_space() const;
 
-  /// The elements in row-major order. `T` must be the tensor's dtype.
+  /// Lets go of the value. From then on, anything but asking this tensor for its shape, dtype and device is a
+  /// ValueError. The memory is freed once the copies of this tensor, and the work that reads it, are done with it.
+  void delete_() &;
+  bool is_deleted() const;
+
+  /// The elements in row-major order. The first read downloads them, and later ones use that copy. `T` must be the
+  /// tensor's dtype.
   template <Element T>
   std::vector<T> to_vector() const {
     check_read(dtype_of<T>(), false);

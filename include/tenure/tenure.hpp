@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tenure/buffer.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/device.hpp"
 #include "tenure/dtype.hpp"
@@ -13,6 +14,8 @@
 #include "tenure/joining.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/matmul.hpp"
+#include "tenure/memory.hpp"
+#include "tenure/placement.hpp"
 #include "tenure/print.hpp"
 #include "tenure/program.hpp"
 #include "tenure/random.hpp"
@@ -21,6 +24,10 @@
 #include "tenure/sharing.hpp"
 #include "tenure/sorting.hpp"
 #include "tenure/statistics.hpp"
+#include "tenure/stream.hpp"
 #include "tenure/tensor.hpp"
+#include "tenure/tensor_of.hpp"
+#include "tenure/trace.hpp"
 #include "tenure/version.hpp"
 #include "tenure/waiting.hpp"
+#include "tenure/writable_buffer.hpp"

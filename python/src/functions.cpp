@@ -13,12 +13,12 @@ namespace {
 using table::Function;
 using table::Value;
 
-/// Those that NumPy's arrays have, and the standard's `to_device`.
+/// Those that NumPy's arrays have.
 constexpr std::array method_names = {
-    "all",     "any",     "argmax", "argmin",    "argsort",  "astype",   "clip", "conj",    "conjugate",
-    "copy",    "cumprod", "cumsum", "dot",       "flatten",  "item",     "max",  "mean",    "min",
-    "nonzero", "prod",    "ravel",  "repeat",    "reshape",  "round",    "std",  "squeeze", "searchsorted",
-    "sum",     "take",    "var",    "to_device", "swapaxes", "transpose"};
+    "all",       "any",     "argmax",       "argmin", "argsort", "astype",  "clip",     "conj",
+    "conjugate", "copy",    "cumprod",      "cumsum", "dot",     "flatten", "item",     "max",
+    "mean",      "min",     "nonzero",      "prod",   "ravel",   "repeat",  "reshape",  "round",
+    "std",       "squeeze", "searchsorted", "sum",    "take",    "var",     "swapaxes", "transpose"};
 
 /// `first`, unless it is null, comes before the call's own arguments.
 nb::object call_table(const Function& function, nb::handle first, const Call& call,

@@ -1,4 +1,4 @@
-// Evaluation, devices, counters, files and raw bytes. The private functions have wrappers in the Python part.
+// Evaluation, devices, counters, traces, files and raw bytes. What is private has a wrapper in the Python part.
 
 #include "bindings.hpp"
 #include "buffer.hpp"
@@ -8,6 +8,9 @@
 #include "tenure/error.hpp"
 #include "tenure/evaluation.hpp"
 #include "tenure/io.hpp"
+#include "tenure/memory.hpp"
+#include "tenure/placement.hpp"
+#include "tenure/trace.hpp"
 
 namespace tenure::python {
 namespace {
@@ -41,6 +44,35 @@ nb::dict read_stats(nb::handle device) {
   return counters;
 }
 
+void limit_memory(nb::handle limit, nb::handle device) {
+  std::optional<std::uint64_t> limit_bytes;
+  if (!limit.is_none())
+    limit_bytes = nb::isinstance<nb::str>(limit) ? parse_size(text_of(limit)) : nb::cast<std::uint64_t>(limit);
+  set_memory_limit(limit_bytes, to_device(device));
+}
+
+nb::dict measure(const Device& device) {
+  const DeviceProfile measured = profile(device);
+  nb::dict figures;
+  figures["device"] = wrap(measured.device);
+  figures["description"] = wrap(measured.description);
+  figures["driver"] = wrap(measured.driver);
+  for (const auto& [name, value] : measured.items()) figures[wrap(name)] = value;
+  return figures;
+}
+
+nb::tuple place(const nb::callable& job) {
+  const Placement placement = choose_device([&](const Device& stand_in) {
+    try {
+      job(Device(stand_in));
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) throw;
+      throw Error("the job raised an exception");
+    }
+  });
+  return nb::make_tuple(placement.device, wrap(placement.reasons));
+}
+
 std::string to_path(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
 nb::object load_file(const nb::bytes& path, nb::handle device) {
@@ -71,6 +103,10 @@ void bind_runtime(nb::module_& module) {
       {"eval", "*tensors", "Starts the pending work of the tensors. Together they can share kernels.", call_eval});
   define_function(module, "tenure",
                   {"explain", "*tensors", "The kernels that eval would run, as text. It runs nothing.", call_explain});
+  nb::class_<Trace>(module, "_Trace")
+      .def("__init__",
+           [](Trace* self, const nb::bytes& path, bool overwrite) { new (self) Trace(to_path(path), {overwrite}); })
+      .def("finish", &Trace::finish);
   module.def("_devices", list_devices)
       .def("_default_device", default_device)
       .def(
@@ -83,6 +119,9 @@ void bind_runtime(nb::module_& module) {
       .def("_stats", read_stats, "device"_a.none())
       .def(
           "_reset_stats", [](nb::handle device) { reset_stats(to_device(device)); }, "device"_a.none())
+      .def("_set_memory_limit", limit_memory, "limit"_a.none(), "device"_a.none())
+      .def("_profile", measure)
+      .def("_choose_device", place)
       .def("_load", load_file, "path"_a, "device"_a.none())
       .def("_save", save_file, "path"_a, "x"_a.none(), "overwrite"_a)
       .def("_read_into", read_into)

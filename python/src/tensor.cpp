@@ -37,6 +37,7 @@ constexpr PyGetSetDef attribute(const char* name, const char* description) {
 nb::object shape_of(const Handle& x) { return wrap(x.shape()); }
 nb::object dtype_of(const Handle& x) { return wrap(x.dtype()); }
 nb::object device_of(const Handle& x) { return nb::cast(x.device()); }
+nb::object space_of(const Handle& x) { return wrap(memory_space_name(x.value().memory_space())); }
 nb::object rank_of(const Handle& x) { return nb::int_(x.shape().size()); }
 nb::object count_of(const Handle& x) { return nb::int_(size_of(x)); }
 nb::object itemsize_of(const Handle& x) { return nb::int_(itemsize(x.dtype())); }
@@ -50,6 +51,7 @@ std::array attributes = {
     attribute<shape_of>("shape", "The extent of each axis."),
     attribute<dtype_of>("dtype", "The type of the elements."),
     attribute<device_of>("device", "Where the elements are."),
+    attribute<space_of>("memory_space", "Which of the device's memories: 'device', 'pinned_host' or 'host'."),
     attribute<rank_of>("ndim", "The number of axes."),
     attribute<count_of>("size", "The number of elements."),
     attribute<itemsize_of>("itemsize", "The bytes in one element."),
@@ -157,9 +159,17 @@ nb::object to_list(const Call& call) {
   return nested_lists(rest, {x.shape().begin(), x.shape().size()});
 }
 
-template <std::string (*Print)(const Tensor&)>
 PyObject* to_text(PyObject* self) {
-  return guarded([&] { return wrap(Print(handle_in(self)->value())); });
+  return guarded([&] { return wrap(to_string(handle_in(self)->value())); });
+}
+
+PyObject* to_representation(PyObject* self) {
+  return guarded([&] {
+    const Handle& x = *handle_in(self);
+    if (!x.is_deleted()) return wrap(repr(x.value()));
+    return wrap("Tensor(<deleted>, shape=" + to_string(x.shape()) + ", dtype=" + std::string(dtype_name(x.dtype())) +
+                ", device='" + x.device().name() + "')");
+  });
 }
 
 PyObject* refuse_construction(PyTypeObject* /*type*/, PyObject* /*arguments*/, PyObject* /*keywords*/) {
@@ -183,8 +193,8 @@ void bind_tensor(nb::module_& module) {
                                 slot(Py_nb_int, to_int),
                                 slot(Py_nb_float, to_float),
                                 slot(Py_nb_index, to_position),
-                                slot(Py_tp_str, to_text<to_string>),
-                                slot(Py_tp_repr, to_text<repr>),
+                                slot(Py_tp_str, to_text),
+                                slot(Py_tp_repr, to_representation),
                                 {0, nullptr},
                             });
   const nb::class_<TensorObject> type(

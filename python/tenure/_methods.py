@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from . import _core, _dlpack
+from . import _buffers, _core, _dlpack
 from ._core import Tensor
 from ._info import API_VERSIONS, DTYPES
 
@@ -128,7 +128,7 @@ def __array_function__(
 def attach() -> None:
     python = (__reduce__, __copy__, __deepcopy__, __complex__, __format__, __contains__, __round__, fill, sort)
     arrays = (__array_namespace__, __dlpack__, __dlpack_device__, __array__, __array_ufunc__, __array_function__)
-    for method in (*python, *arrays):
+    for method in (*python, *arrays, *_buffers.METHODS):
         method.__qualname__ = f"Tensor.{method.__name__}"
         setattr(Tensor, method.__name__, method)
     # Dask picks the library for a product by this.

@@ -54,10 +54,13 @@ def to_array(x: Tensor, dtype: Any, copy: bool | None) -> np.ndarray[Any, Any]:
         if x.device.kind != "cpu" or wanted != own or x.dtype == _core.bfloat16:
             raise ValueError(f"copy is False, but {x.dtype} on {x.device} needs a copy to become NumPy's {wanted}")
         array = np.from_dlpack(x)
-    else:
+    elif x.device.kind == "cpu" or x.size == 0:
+        # An array on the tensor's own memory would keep that from being freed, or assigned to in place.
         array = np.empty(x.shape, own)
         _core._read_into(x, array.reshape(-1).view(np.uint8))
         array = array.astype(wanted, copy=False)
+    else:
+        array = _core._host_copy(x).view(own).reshape(x.shape).astype(wanted, copy=bool(copy))
     if not copy:
         # A write would never reach the tensor.
         array.flags.writeable = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from ._core import DType, Tensor
+    from ._core import Device, DType, Tensor
 
 
 class FloatInfo(NamedTuple):
@@ -44,3 +44,18 @@ class UniqueCountsResult(NamedTuple):
 class UniqueInverseResult(NamedTuple):
     values: Tensor
     inverse_indices: Tensor
+
+
+class BufferInfo(NamedTuple):
+    device: Device
+    memory_space: str
+    strides: tuple[int, ...]
+    size_bytes: int
+    is_resident: bool
+    allocation_id: int | None
+    producer: str | None
+
+
+class Placement(NamedTuple):
+    device: Device
+    reasons: str

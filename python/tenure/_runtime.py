@@ -1,12 +1,16 @@
-"""Files, devices and counters."""
+"""Files, devices, counters and traces."""
 
 from __future__ import annotations
 
 import errno
+import operator
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from . import _core
 from ._core import Device, Tensor
+from ._records import Placement
 
 
 def load(path: str | bytes | os.PathLike[str], *, device: Device | str | None = None) -> Tensor:
@@ -33,7 +37,7 @@ def devices() -> list[Device]:
 
 
 def synchronize(device: Device | str | None = None) -> None:
-    """Waits for the work that was started on a device, by default on every device in use."""
+    """Waits for the work that was started on any stream of a device, by default on every device in use."""
     _core._synchronize(device)
 
 
@@ -45,3 +49,41 @@ def stats(device: Device | str | None = None) -> dict[str, int]:
 def reset_stats(device: Device | str | None = None) -> None:
     """Zeroes the counters, and lowers peak_bytes to live_bytes."""
     _core._reset_stats(device)
+
+
+def set_memory_limit(nbytes: int | str | None, device: Device | str | None = None) -> None:
+    """Caps the memory that Tenure holds on a device, at a number or at a size such as "2GiB". None lifts the cap."""
+    if nbytes is not None and not isinstance(nbytes, str):
+        nbytes = operator.index(nbytes)
+        if not 0 <= nbytes < 2**63:
+            raise ValueError(f"set_memory_limit: the limit must be from 0 to 2**63 - 1, not {nbytes}")
+    _core._set_memory_limit(nbytes, device)
+
+
+def profile(device: Device | str | None = None) -> dict[str, str | float]:
+    """Measures a device for a few seconds, and stores the figures for choose_device and the command line's auto."""
+    return _core._profile(_core._default_device() if device is None else Device(device))
+
+
+def choose_device(job: Callable[[Device], object]) -> Placement:
+    """The device on which a job should end soonest, and the reasons.
+
+    The job is called once with a stand-in device, where load reads only a header, nothing is computed, save writes
+    nothing and every read gives zeros. An exception ends that rehearsal, and what came before it counts.
+    """
+    if not callable(job):
+        raise TypeError(f"choose_device: the job must be a function of a device, not {type(job).__name__}")
+    return Placement(*_core._choose_device(job))
+
+
+@contextmanager
+def trace(path: str | bytes | os.PathLike[str], *, overwrite: bool = False) -> Iterator[None]:
+    """Writes the kernels, compiles, copies and file reads of a with block as a Chrome trace, which Perfetto opens.
+
+    Without overwrite, the only file that it replaces is an earlier trace.
+    """
+    running = _core._Trace(os.fsencode(path), bool(overwrite))
+    try:
+        yield
+    finally:
+        running.finish()

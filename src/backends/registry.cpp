@@ -4,9 +4,13 @@
 #include <array>
 #include <functional>
 #include <limits>
+#include <map>
 
 #include "backends/cpu/backend.hpp"
 #include "backends/cuda/backend.hpp"
+#include "backends/stand_in/backend.hpp"
+#include "base/clock.hpp"
+#include "base/device_name.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "kernels/probe.hpp"
@@ -25,14 +29,21 @@ struct BackendKind {
   std::unique_ptr<runtime::Backend> (*make)(int index);
 };
 
-constexpr std::array<BackendKind, 2> backend_kinds = {{
+[[noreturn]] int count_absent() { fail<DeviceError>("this version of Tenure has no such back end"); }
+
+constexpr std::array<BackendKind, 4> backend_kinds = {{
     {"cpu", false, [] { return 1; }, [](int) { return cpu::make_backend(); }},
     {"cuda", true, cuda::count_devices, cuda::make_backend},
+    {"vulkan", false, count_absent, nullptr},
+    {"pjrt", false, count_absent, nullptr},
 }};
 
 struct Registry {
-  std::mutex mutex;
+  std::timed_mutex mutex;
   std::vector<runtime::Context*> contexts;
+  /// By the name of a back end, for its driver, and of a device.
+  std::map<std::string, double> driver_seconds;
+  std::map<std::string, double> device_seconds;
 };
 
 /// Never destroyed, nor are the contexts: a static Tensor may outlive any other static, and drivers shut down first.
@@ -41,59 +52,71 @@ Registry& registry() {
   return instance;
 }
 
-std::unique_ptr<runtime::Backend> start(const Device& device) {
-  const auto* kind = std::ranges::find(backend_kinds, device.kind(), &BackendKind::name);
+/// Needs the registry's mutex. The first call starts the driver.
+int count_devices(const BackendKind& kind) {
+  const double start_seconds = clock_seconds();
+  const int count = kind.count_devices();
+  registry().driver_seconds.try_emplace(std::string(kind.name), clock_seconds() - start_seconds);
+  return count;
+}
+
+runtime::Context* start(const Device& device) {
+  runtime::may_block();
+  const BackendKind& kind = *std::ranges::find(backend_kinds, device.kind(), &BackendKind::name);
   try {
-    if (kind == backend_kinds.end()) fail<DeviceError>("this version of Tenure has no {} back end", device.kind());
-    const int count = kind->count_devices();
-    if (device.index() >= count) fail<DeviceError>("the last {} device is {}:{}", kind->name, kind->name, count - 1);
-    return kind->make(device.index());
+    const int count = count_devices(kind);
+    if (device.index() >= count) fail<DeviceError>("the last {} device is {}:{}", kind.name, kind.name, count - 1);
+    const double start_seconds = clock_seconds();
+    auto* context = new runtime::Context(device, kind.make(device.index()));
+    registry().device_seconds[device.name()] = clock_seconds() - start_seconds;
+    return context;
   } catch (const DeviceError& error) {
     fail<DeviceError>("device {} is not available: {}", device.name(), error.what());
   }
 }
 
+runtime::Context& stand_in_context() {
+  static runtime::Context& context = *new runtime::Context(Device(stand_in_kind), stand_in::make_backend());
+  context.tally();  // Refuses a thread that is not rehearsing.
+  return context;
+}
+
 /// Allocates, copies in, runs a kernel and copies back, none of which shows in the device's counters.
 bool probe_keeps_subnormals(runtime::Context& context) {
   constexpr float smallest_normal = std::numeric_limits<float>::min();
-  std::array<float, 2> values = {3, smallest_normal};
-  runtime::Queue& queue = context.queue();
-  runtime::MemoryPool pool(context.backend(), queue, context.device().name());
+  constexpr std::size_t size_bytes = 2 * sizeof(float);
+  runtime::Backend& backend = context.backend();
+  context.streams().main().queue();  // Refuses a forked child.
+  runtime::Stream stream(backend, context.device().name(), "probe");
+  runtime::MemoryPool device_pool(backend, MemorySpace::Device, context.device().name());
+  runtime::MemoryPool host_pool(backend, MemorySpace::Host, context.device().name());
   runtime::Counters counters;
-  const auto kernel = runtime::KernelCache(context.backend(), counters).get({}, [&] {
-    return kernels::halving_kernel(context.target());
-  });
-  const auto input = pool.allocate(sizeof values);
-  const auto output = pool.allocate(sizeof values);
-  queue.upload(input->address(), std::as_bytes(std::span(values)));
-  queue.launch(*kernel, values.size(), std::array{input->address(), output->address()});
-  queue.download(std::as_writable_bytes(std::span(values)), output->address());
-  queue.finish();
+  const auto kernel =
+      runtime::KernelCache(backend, counters).get({}, [&] { return kernels::halving_kernel(context.target()); });
+  const auto host = host_pool.allocate(size_bytes);
+  const auto input = device_pool.allocate(size_bytes);
+  const auto output = device_pool.allocate(size_bytes);
+  const std::span values(runtime::host_pointer<float>(host->address()), 2);
+  values[0] = 3;
+  values[1] = smallest_normal;
+  {
+    const std::array<const runtime::Buffer*, 3> buffers = {host.get(), input.get(), output.get()};
+    const runtime::Submission submission(stream, {}, buffers);
+    stream.queue().upload(input->address(), std::as_bytes(values));
+    stream.queue().launch(*kernel, std::ssize(values), std::array{input->address(), output->address()});
+    stream.queue().download(std::as_writable_bytes(values), output->address());
+  }
+  host->wait_to_read();
   if (values[0] != 1.5F) fail<DeviceError>("its probe kernel computed {} for 3 / 2", values[0]);
   return values[1] == smallest_normal / 2;
-}
-
-DeviceReport probe(const Device& device) {
-  DeviceReport report;
-  report.name = device.name();
-  const runtime::WaitScope scope;
-  try {
-    runtime::Context& context = context_of(device);
-    report.description = context.backend().properties().description;
-    report.memory_bytes = context.backend().properties().memory_bytes;
-    report.keeps_subnormals = probe_keeps_subnormals(context);
-    report.usable = true;
-  } catch (const Error& error) {
-    report.problem = error.what();
-  }
-  return report;
 }
 
 /// Stops when `take` returns false.
 void probe_each(const BackendKind& kind, const std::function<bool(DeviceReport)>& take) {
   int count = 0;
   try {
-    count = kind.count_devices();
+    const runtime::PatientLock lock(registry().mutex);
+    count = count_devices(kind);
   } catch (const DeviceError& error) {
     DeviceReport report;
     report.name = kind.name;
@@ -121,19 +144,65 @@ Device first_working_gpu_or_cpu() {
 
 runtime::Context& context_of(const Device& device) {
   runtime::check_not_forked_in_use();
-  const runtime::WaitScope scope;
+  if (device.kind() == stand_in_kind) return stand_in_context();
   Registry& all = registry();
-  const std::lock_guard lock(all.mutex);
+  const runtime::PatientLock lock(all.mutex);
   const auto found = std::ranges::find(all.contexts, device, &runtime::Context::device);
-  if (found != all.contexts.end()) return **found;
-  return *all.contexts.emplace_back(new runtime::Context(device, start(device)));
+  return found != all.contexts.end() ? **found : *all.contexts.emplace_back(start(device));
+}
+
+runtime::Context& install(const Device& device, std::unique_ptr<runtime::Backend> backend) {
+  Registry& all = registry();
+  const runtime::PatientLock lock(all.mutex);
+  ensure(std::ranges::count(all.contexts, device, &runtime::Context::device) == 0, "a device is installed twice");
+  return *all.contexts.emplace_back(new runtime::Context(device, std::move(backend)));
 }
 
 std::vector<runtime::Context*> started_contexts() {
-  runtime::check_not_forked_in_use();
-  const runtime::WaitScope scope;
-  const std::lock_guard lock(registry().mutex);
+  const runtime::PatientLock lock(registry().mutex);
   return registry().contexts;
+}
+
+double startup_seconds(const Device& device) {
+  Registry& all = registry();
+  const runtime::PatientLock lock(all.mutex);
+  return all.driver_seconds[std::string(device.kind())] + all.device_seconds[device.name()];
+}
+
+std::vector<Device> first_gpus() {
+  std::vector<Device> gpus;
+  for (const BackendKind& kind : backend_kinds) {
+    if (kind.is_gpu) gpus.emplace_back(kind.name);
+  }
+  return gpus;
+}
+
+DeviceReport probe(const Device& device) {
+  DeviceReport report;
+  report.name = device.name();
+  const runtime::WaitScope scope;
+  try {
+    runtime::Context& context = context_of(device);
+    const runtime::DeviceProperties& properties = context.backend().properties();
+    report.description = properties.description;
+    report.memory_bytes = properties.memory_bytes;
+    report.dtypes.assign(properties.dtypes.begin(), properties.dtypes.end());
+    report.driver = context.backend().driver();
+    report.keeps_subnormals = probe_keeps_subnormals(context);
+    report.usable = true;
+  } catch (const Error& error) {
+    report.problem = error.what();
+  }
+  return report;
+}
+
+std::optional<Device> device_from_environment() {
+  const std::optional<std::string> name = environment_variable("TENURE_DEVICE");
+  try {
+    return name && *name != "auto" ? std::optional(Device(*name)) : std::nullopt;
+  } catch (const ValueError& error) {
+    fail<ValueError>("TENURE_DEVICE: {}", error.what());
+  }
 }
 
 }  // namespace backends
@@ -162,14 +231,8 @@ std::vector<Device> devices() {
 }
 
 Device default_device() {
-  const std::optional<std::string> name = environment_variable("TENURE_DEVICE");
-  if (name && *name != "auto") {
-    try {
-      return Device(*name);
-    } catch (const ValueError& error) {
-      fail<ValueError>("TENURE_DEVICE: {}", error.what());
-    }
-  }
+  if (runtime::Context::is_rehearsing()) return Device(stand_in_kind);
+  if (const std::optional<Device> named = backends::device_from_environment()) return *named;
   runtime::check_not_forked_in_use();
   static const Device found = backends::first_working_gpu_or_cpu();
   return found;

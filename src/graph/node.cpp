@@ -85,8 +85,16 @@ void Node::set_buffer(std::shared_ptr<const runtime::Buffer> evaluated) {
 NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
                    std::shared_ptr<const runtime::Buffer> buffer) {
   NodePtr node = std::make_shared<Node>(context, ir::Operation{NodeKind::Input, dtype, shape}, Inputs{});
+  node->space = buffer->space();
   node->set_buffer(std::move(buffer));
   return node;
+}
+
+NodePtr make_deleted(const Node& node) {
+  NodePtr deleted =
+      std::make_shared<Node>(node.context, ir::Operation{NodeKind::Input, node.dtype(), node.shape()}, Inputs{});
+  deleted->is_deleted = true;
+  return deleted;
 }
 
 NodePtr make_scalar(runtime::Context& context, DType dtype, Bits bits) {

@@ -11,6 +11,7 @@
 
 namespace tenure::graph {
 
+struct HostCopies;
 struct Node;
 using NodePtr = std::shared_ptr<Node>;
 /// The unused ones are null.
@@ -53,12 +54,22 @@ struct Node {
   std::atomic<std::size_t> read_bytes;
   /// The other libraries that may write the buffer.
   std::atomic<int> writers = 0;
-  /// Those of its inputs, and perhaps one more. They change only before a second thread can see the node.
+  /// How many of them there have been.
+  std::atomic<int> past_writers = 0;
+
+  // These change only before a second thread can see the node.
+  /// Those of its inputs, and perhaps one more.
   Checks checks;
+  /// Where the buffer is, or will be.
+  MemorySpace space = MemorySpace::Device;
+  /// It stands in for a value that was deleted, and is in no graph.
+  bool is_deleted = false;
 
   // The context's evaluation lock guards the rest, but for the input of a view, which never changes.
   Inputs inputs;
   std::shared_ptr<const runtime::Buffer> buffer;
+  /// Null until the host reads the value.
+  std::shared_ptr<HostCopies> host_copies;
   /// How many evaluations have computed the value without storing it.
   int times_computed = 0;
   /// Its place in the snapshot that is being taken.
@@ -70,6 +81,7 @@ inline constexpr std::int64_t buffer_weight = 10;
 
 NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
                    std::shared_ptr<const runtime::Buffer> buffer);
+NodePtr make_deleted(const Node& node);
 NodePtr make_scalar(runtime::Context& context, DType dtype, Bits bits);
 /// A node with no elements needs no evaluation, and becomes an input.
 NodePtr make_node(runtime::Context& context, ir::Operation operation, Inputs inputs = {});

@@ -121,6 +121,14 @@ std::size_t Snapshot::freed_bytes() const {
   return freed - std::min(freed, stored);
 }
 
+runtime::TaskPtr Snapshot::awaited_copy() const {
+  for (const Entry& entry : entries_) {
+    const runtime::Buffer* buffer = entry.node->buffer.get();
+    if (buffer != nullptr && buffer->arrival && !buffer->arrival->is_done()) return buffer->arrival;
+  }
+  return nullptr;
+}
+
 Hash Snapshot::key() const {
   KeyBuilder key;
   for (const Entry& entry : entries_) {

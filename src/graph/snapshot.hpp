@@ -40,6 +40,9 @@ class Snapshot {
   /// After that: how much less memory will be in use once the graph is evaluated.
   std::size_t freed_bytes() const;
 
+  /// A copy that is still filling one of its buffers, if there is one.
+  runtime::TaskPtr awaited_copy() const;
+
   /// Equal for snapshots with equal graphs.
   Hash key() const;
   ir::Graph graph() const;

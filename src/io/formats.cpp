@@ -5,6 +5,8 @@
 #include "io/file.hpp"
 #include "io/npy.hpp"
 #include "io/npy_header.hpp"
+#include "io/transfer.hpp"
+#include "ops/support.hpp"
 #include "tenure/io.hpp"
 
 namespace tenure {
@@ -42,6 +44,10 @@ void save(const std::string& path, const Tensor& tensor, const SaveOptions& opti
     io::fail_file("save", path,
                   formatted(".npy has no name for {}; convert it with astype, to float32 for example",
                             dtype_name(tensor.dtype())));
+  }
+  if (ops::context_of(tensor).is_stand_in()) {
+    runtime::MemorySink unused(nullptr);
+    return io::write_tensor(tensor, unused);
   }
   io::AtomicFile file(std::move(destination));
   io::write_npy(tensor, file);

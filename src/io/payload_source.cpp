@@ -4,6 +4,7 @@
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "runtime/trace.hpp"
 
 namespace tenure::io {
 namespace {
@@ -40,6 +41,8 @@ void normalize_bools(std::span<std::byte> bytes) {
 }  // namespace
 
 void PayloadSource::read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const {
+  const runtime::TraceSpan span("read",
+                                [&] { return "read " + format_bytes(static_cast<double>(destination.size())); });
   file_.read_at(start_bytes_ + offset_bytes, destination);
   if (byte_order_ != std::endian::native) swap_byte_order(destination, itemsize(part_dtype(dtype_)));
   if (dtype_ == bool_) normalize_bools(destination);

@@ -184,8 +184,9 @@ std::string to_string(const Tensor& tensor) { return values_text(tensor, ""); }
 
 std::string repr(const Tensor& tensor) {
   constexpr std::string_view prefix = "Tensor(";
-  const std::string values = values_text(tensor, prefix) + ',';
-  const bool hides_shape = abridged_axes(tensor) != 0 || (tensor.size() == 0 && tensor.ndim() > 1);
+  const std::string values = (tensor.is_deleted() ? "Tensor(<deleted>" : values_text(tensor, prefix)) + ',';
+  const bool hides_shape =
+      tensor.is_deleted() || abridged_axes(tensor) != 0 || (tensor.size() == 0 && tensor.ndim() > 1);
   const std::string rest =
       formatted("{}dtype={}, device='{}')", hides_shape ? formatted("shape={}, ", to_string(tensor.shape())) : "",
                 dtype_name(tensor.dtype()), tensor.device().name());

@@ -110,6 +110,7 @@ Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>
 }  // namespace ops
 
 void Tensor::set(const std::vector<Index>& entries, const Operand& value) & {
+  if (is_deleted()) ops::fail_deleted();
   *this = ops::assigned(*this, ops::Part::all_of(shape()), entries, value);
 }
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "ops/support.hpp"
+#include "runtime/transfer.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 
@@ -14,18 +14,6 @@ namespace {
 
 using ops::context_for;
 using ops::filled;
-
-class MemorySource final : public runtime::ByteSource {
- public:
-  explicit MemorySource(std::span<const std::byte> bytes) : bytes_(bytes) {}
-
-  void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override {
-    std::memcpy(destination.data(), bytes_.data() + offset_bytes, destination.size());
-  }
-
- private:
-  std::span<const std::byte> bytes_;
-};
 
 /// For each element of a matrix, its column less its row.
 Tensor diagonal_numbers(std::int64_t rows, std::int64_t columns, runtime::Context& context) {
@@ -78,14 +66,15 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
                      byte_size(shape, dtype), bytes.size());
   }
   runtime::Context& context = context_for(options.device);
-  const Tensor x =
-      ops::wrap(graph::make_input(context, dtype, shape, context.upload(MemorySource(bytes), bytes.size())));
+  const runtime::BufferPtr buffer = runtime::upload(context, runtime::MemorySource(bytes), bytes.size());
+  const Tensor x = ops::wrap(graph::make_input(context, dtype, shape, buffer));
   return astype(x, options.dtype.value_or(dtype));
 }
 
 Tensor asarray(const Operand& value, const CreateOptions& options) {
   if (const Tensor* x = value.tensor()) {
-    return astype(x->to_device(options.device.value_or(x->device())), options.dtype.value_or(x->dtype()));
+    const bool moves = options.device && *options.device != ops::context_of(*x).device();
+    return astype(moves ? x->to_device(*options.device) : *x, options.dtype.value_or(x->dtype()));
   }
   const Scalar& number = *value.scalar();
   return ops::scalar_tensor("asarray", number, options.dtype.value_or(ops::natural_dtype(number)),

@@ -5,6 +5,7 @@
 
 #include "backends/registry.hpp"
 #include "ops/support.hpp"
+#include "tenure/memory.hpp"
 
 namespace tenure {
 namespace {
@@ -60,6 +61,11 @@ void eval(const std::vector<Tensor>& tensors) {
 
 void synchronize(const std::optional<Device>& device) {
   for (Context* context : contexts_for(device)) context->finish();
+}
+
+void set_memory_limit(std::optional<std::uint64_t> limit_bytes, const std::optional<Device>& device) {
+  Context& context = ops::context_for(device);
+  if (!context.is_stand_in()) context.pool().set_limit(limit_bytes);
 }
 
 std::string explain(const std::vector<Tensor>& tensors) {

@@ -9,6 +9,7 @@
 #include "ops/selection.hpp"
 #include "ops/sharing.hpp"
 #include "runtime/waiting.hpp"
+#include "schedule/open_checks.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 
@@ -18,10 +19,17 @@ struct Handle::Cell {
   explicit Cell(const Tensor& value)
       : shape(value.shape()), dtype(value.dtype()), context(ops::context_of(value)), value(value) {}
 
-  Tensor read() {
+  /// The value may have been deleted.
+  Tensor peek() {
     runtime::check_not_forked_in_use();
     const std::lock_guard lock(value_mutex);
     return value;
+  }
+
+  Tensor read() {
+    Tensor now = peek();
+    if (now.is_deleted()) ops::fail_deleted();
+    return now;
   }
 
   /// For a writer. The old value is dropped outside the lock.
@@ -72,20 +80,25 @@ std::shared_ptr<const ops::Loan> Handle::Cell::lend(bool frozen) {
   const graph::NodePtr& base = graph::base_of(node);
   if (frozen && graph::is_whole(*node)) schedule::evaluate({&node, 1});
   const std::shared_ptr<const runtime::Buffer> buffer = schedule::buffer_of(node);
+  if (buffer && !buffer->is_on_device()) {
+    fail<ValueError>("sharing memory: the tensor is in {} memory; move it with to_device",
+                     memory_space_name(buffer->space()));
+  }
   const bool is_foreign = buffer && buffer->is_foreign();
   if (node->is_volatile() || (frozen && buffer && (is_foreign || graph::is_whole(*node))))
-    return std::make_shared<const ops::Loan>(base, frozen);
+    return std::make_shared<const ops::Loan>(base, buffer, frozen);
 
   // What a borrower writes must not reach another tensor, nor an operation that was called before.
   const auto is_only_owner = [&] { return node.use_count() == 1 && base.use_count() == 1; };
   if (graph::is_whole(*node) && !is_foreign && is_only_owner()) {
     schedule::evaluate({&node, 1});
+    runtime::BufferPtr evaluated = schedule::buffer_of(node);
     const std::lock_guard lock(value_mutex);
-    if (is_only_owner()) return std::make_shared<const ops::Loan>(base, frozen);
+    if (is_only_owner()) return std::make_shared<const ops::Loan>(base, std::move(evaluated), frozen);
   }
   const graph::NodePtr copy = schedule::record_copy(node);
   schedule::evaluate({&copy, 1});
-  auto loan = std::make_shared<const ops::Loan>(copy, frozen);
+  auto loan = std::make_shared<const ops::Loan>(copy, schedule::buffer_of(copy), frozen);
   replace(ops::wrap(copy));
   return loan;
 }
@@ -117,6 +130,7 @@ Handle Handle::index(const std::vector<Index>& entries) const {
 
 Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
   if (!ops::is_basic(entries, ops::Scalars::AreBasic)) return Handle(value().index(entries));
+  if (is_deleted()) ops::fail_deleted();
   View view = own_view();
   const ops::Selection chosen = ops::select("index", view.part.shape, view.part.layout, entries, cell_->context);
   std::optional<Tensor> shift = view.part.shift;
@@ -145,6 +159,7 @@ std::optional<Handle> Handle::view(const Function& rearrange) const {
 Handle Handle::read_only() const { return alias({own_view().part, false}); }
 
 void Handle::assign(const std::vector<Index>& entries, const Operand& value) const {
+  if (cell_->value.is_deleted()) ops::fail_deleted();
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
   cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
 }
@@ -165,7 +180,18 @@ void Handle::update(const Function& change) const {
   assign({}, changed);
 }
 
+void Handle::delete_() const {
+  const runtime::PatientLock lock(cell_->writer_mutex);
+  Tensor value = cell_->value;
+  if (value.is_deleted()) return;
+  cell_->replace(ops::wrap(graph::make_deleted(*ops::node_of(value))));
+  value.delete_();
+}
+
+bool Handle::is_deleted() const { return cell_->peek().is_deleted(); }
+
 SharedMemory Handle::share(const ShareOptions& options) const {
+  ops::check_holds_values(cell_->context);
   ops::Part part = own_view().part;
   if (part.shift) part.layout.offset += std::exchange(part.shift, std::nullopt)->item<std::int64_t>();
   const runtime::PatientLock lock(cell_->writer_mutex);

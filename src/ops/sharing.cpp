@@ -2,19 +2,39 @@
 
 #include "base/error.hpp"
 #include "runtime/waiting.hpp"
+#include "schedule/scope.hpp"
+#include "tenure/stream.hpp"
 
 namespace tenure {
 namespace ops {
 
-Loan::Loan(graph::NodePtr node, bool frozen) : node_(std::move(node)), frozen_(frozen) {
-  if (!frozen_) ++node_->writers;
+Loan::Loan(graph::NodePtr node, runtime::BufferPtr buffer, bool frozen)
+    : node_(std::move(node)), buffer_(std::move(buffer)), frozen_(frozen) {
+  if (frozen_) return;
+  ++node_->writers;
+  ++node_->past_writers;
+}
+
+runtime::Submission Loan::submit(runtime::Stream& stream) const {
+  const runtime::Submission::Buffers buffer(&used_, 1);
+  return {stream, buffer, frozen_ ? buffer.first(0) : buffer};
+}
+
+void Loan::hand_over(std::optional<std::uintptr_t> other) const {
+  if (buffer_->arrival) buffer_->arrival->wait();
+  runtime::Stream& stream = schedule::current_stream(node_->context);
+  const runtime::Submission submission = submit(stream);
+  if (other) stream.queue().hand_over(*other);
 }
 
 Loan::~Loan() {
   const runtime::WaitScope scope;
   try {
     // The borrower may have queued work on the memory, on any stream, and let go at once.
-    node_->context.queue().wait_for_others();
+    runtime::Stream& stream = schedule::current_stream(node_->context);
+    runtime::Queue& queue = stream.queue();
+    const runtime::Submission submission = submit(stream);
+    queue.wait_for_others();
   } catch (const Error&) {
     // A device that has failed runs nothing more, and says so at its next use.
   }
@@ -27,7 +47,7 @@ SharedMemory lent(const Tensor& x, std::shared_ptr<const Loan> loan, const Share
   for (std::size_t axis = 0; axis < x.shape().size(); ++axis) strides.push_back(layout.stride(axis));
   const runtime::Address address =
       schedule::buffer_of(node_of(x))->address() + static_cast<std::uint64_t>(layout.offset) * itemsize(x.dtype());
-  if (options.stream) context_of(x).queue().hand_over(*options.stream);
+  loan->hand_over(options.stream);
   return {
       runtime::host_pointer<void>(address), x.dtype(), x.shape(), strides, x.device(), std::move(loan), options.frozen};
 }
@@ -76,15 +96,23 @@ Tensor from_shared_memory(const SharedMemory& memory) {
   const auto offset = static_cast<std::int64_t>((origin - start) / element_bytes);
 
   const Shape span = {offset + highest + 1};
-  const graph::NodePtr base = graph::make_input(
-      context, memory.dtype, span,
-      std::make_shared<runtime::Buffer>(context.pool(), start, byte_size(span, memory.dtype), memory.owner));
+  const auto buffer =
+      std::make_shared<runtime::Buffer>(context.pool(), start, byte_size(span, memory.dtype), memory.owner);
+  buffer->note_write(schedule::current_stream(context).now());
+  const graph::NodePtr base = graph::make_input(context, memory.dtype, span, buffer);
   base->writers = memory.frozen ? 0 : 1;
   return ops::wrap(graph::make_view(base, memory.shape, {memory.strides, offset}));
 }
 
-std::optional<std::uintptr_t> native_stream(const Device& device) {
-  return ops::context_for(device).queue().native_handle();
+Tensor from_pointer(void* data, DType dtype, const Shape& shape, const PointerOptions& options) {
+  const std::shared_ptr<const void> owner = options.deleter ? std::shared_ptr<void>(data, options.deleter) : nullptr;
+  check_shape(name, shape);
+  const ir::Layout layout = ir::packed_layout(shape);
+  Shape strides;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) strides.push_back(layout.stride(axis));
+  return from_shared_memory({data, dtype, shape, strides, options.device, owner, options.frozen});
 }
+
+std::optional<std::uintptr_t> native_stream(const Device& device) { return Stream::current(device).native_handle(); }
 
 }  // namespace tenure

@@ -8,13 +8,20 @@ namespace tenure::ops {
 /// Keeps an evaluated node, which is no view, from being freed or overwritten while another library uses its memory.
 class Loan {
  public:
-  Loan(graph::NodePtr node, bool frozen);
+  Loan(graph::NodePtr node, runtime::BufferPtr buffer, bool frozen);
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan();
 
+  /// Orders the current stream, and after it the borrower's, behind all that the borrower has to wait for.
+  void hand_over(std::optional<std::uintptr_t> other) const;
+
  private:
+  runtime::Submission submit(runtime::Stream& stream) const;
+
   graph::NodePtr node_;
+  runtime::BufferPtr buffer_;
+  const runtime::Buffer* used_ = buffer_.get();
   bool frozen_;
 };
 

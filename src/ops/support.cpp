@@ -32,8 +32,14 @@ std::int64_t wrapped(const Scalar& integer) { return static_cast<std::int64_t>(r
 
 }  // namespace
 
+void fail_deleted() { fail<ValueError>("the tensor has been deleted"); }
+
 runtime::Context& context_for(const std::optional<Device>& device) {
   return backends::context_of(device ? *device : default_device());
+}
+
+void check_holds_values(const runtime::Context& context) {
+  if (context.is_stand_in()) fail<DeviceError>("{} has no memory to give an address of", context.device().name());
 }
 
 void check_same_device(std::string_view operation, const Tensor& a, const Tensor& b) {

@@ -20,12 +20,22 @@ struct TensorAccess {
 
 namespace ops {
 
-inline const graph::NodePtr& node_of(const Tensor& tensor) { return TensorAccess::node(tensor); }
+[[noreturn]] void fail_deleted();
+
+/// Throws ValueError for a tensor that was deleted.
+inline const graph::NodePtr& node_of(const Tensor& tensor) {
+  const graph::NodePtr& node = TensorAccess::node(tensor);
+  if (node->is_deleted) fail_deleted();
+  return node;
+}
+
 inline Tensor wrap(graph::NodePtr node) { return TensorAccess::wrap(std::move(node)); }
 inline runtime::Context& context_of(const Tensor& tensor) { return node_of(tensor)->context; }
 
 /// The device that the user chose, else the default.
 runtime::Context& context_for(const std::optional<Device>& device);
+/// Throws DeviceError for the stand-in device, whose addresses must not reach a user.
+void check_holds_values(const runtime::Context& context);
 /// Throws DeviceError unless both are on one device.
 void check_same_device(std::string_view operation, const Tensor& a, const Tensor& b);
 

@@ -1,9 +1,11 @@
 #include "tenure/tensor.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "ops/support.hpp"
-#include "schedule/evaluate.hpp"
-#include "tenure/creation.hpp"
+#include "runtime/host_memory.hpp"
+#include "schedule/read_back.hpp"
 
 namespace tenure {
 
@@ -13,11 +15,17 @@ Device Tensor::device() const { return node_->context.device(); }
 int Tensor::ndim() const { return static_cast<int>(shape().size()); }
 std::int64_t Tensor::size() const { return node_->size; }
 
-Tensor Tensor::to_device(const Device& target) const {
-  if (target == device()) return *this;
-  std::vector<std::byte> bytes(byte_size(shape(), dtype()));
-  read_into(bytes.data());
-  return from_bytes(bytes, dtype(), shape(), {.device = target});
+MemorySpace Tensor::memory_space() const { return graph::base_of(ops::node_of(*this))->space; }
+bool Tensor::is_deleted() const { return node_->is_deleted; }
+
+void Tensor::delete_() & {
+  if (is_deleted()) return;
+  const graph::NodePtr node = std::exchange(node_, graph::make_deleted(*node_));
+  try {
+    schedule::evaluate_small_readers(*graph::base_of(node));
+  } catch (const Error&) {
+    // They stay pending, and whoever reads one gets the error.
+  }
 }
 
 void Tensor::to_bytes(std::span<std::byte> destination) const {
@@ -39,8 +47,8 @@ void Tensor::check_read(DType wanted, bool single) const {
 }
 
 void Tensor::read_into(void* destination) const {
-  runtime::MemorySink sink(destination);
-  schedule::read(node_, sink);
+  const schedule::Elements elements = schedule::read_back(ops::node_of(*this));
+  runtime::copy_on_host(destination, elements.place.bytes());
 }
 
 }  // namespace tenure

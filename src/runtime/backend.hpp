@@ -7,10 +7,12 @@
 #include <span>
 #include <string>
 
+#include "base/dtype.hpp"
 #include "ir/graph.hpp"
 #include "ir/kernel.hpp"
 #include "ir/target.hpp"
 #include "runtime/graph_program.hpp"
+#include "tenure/device.hpp"
 
 // All that a back end implements. Pools, caches, counters, fusion and schedules are shared, and sit above this.
 
@@ -29,6 +31,7 @@ struct DeviceProperties {
   /// Whether an Address is a host pointer, and work is done by the time that the queue's method returns.
   bool is_host = false;
   ir::Target target;
+  std::span<const DType> dtypes = all_dtypes();
 };
 
 /// A kernel that is ready to launch. Destroying it is safe while launches are in flight.
@@ -58,13 +61,25 @@ struct MatmulCall {
   Address result = 0;
 };
 
+/// A place in a queue. Once queued work has failed, the device is lost: from then on, every marker that is not done
+/// yet throws DeviceError.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+
+  /// Whether the work before it is done.
+  virtual bool is_done() const = 0;
+  virtual void wait() const = 0;
+  /// Both are timed, done, and of one device.
+  virtual double seconds_since(const Marker& earlier) const = 0;
+};
+
+enum class Timing : std::uint8_t { Untimed, Timed };
+
 /// Runs work in the order given. Any thread may call it. Host memory that a copy uses must stay valid, and untouched,
-/// until a later mark has been waited for.
+/// until a later marker is done. A call that throws has queued nothing.
 class Queue {
  public:
-  /// Marks rise.
-  using Mark = std::uint64_t;
-
   virtual ~Queue() = default;
 
   virtual void launch(const LoadedKernel& kernel, std::int64_t group_count,
@@ -73,10 +88,10 @@ class Queue {
   virtual void matmul(const MatmulCall& call) = 0;
   virtual void upload(Address destination, std::span<const std::byte> source) = 0;
   virtual void download(std::span<std::byte> destination, Address source) = 0;
-  /// Names the work given so far.
-  virtual Mark mark() = 0;
-  /// Returns when that work is done, and throws if it failed.
-  virtual void wait(Mark mark) = 0;
+  /// Marks the end of the work given so far. It throws only if the device is lost.
+  virtual std::shared_ptr<const Marker> mark(Timing timing) = 0;
+  /// Has the work given from now on wait, on the device, for a marker of another of its queues.
+  virtual void wait_for(const Marker& marker) = 0;
 
   /// The vendor's handle of the queue, if it has one.
   virtual std::optional<std::uintptr_t> native_handle() const { return std::nullopt; }
@@ -85,13 +100,7 @@ class Queue {
   /// Has the work given from now on wait for all that other libraries have queued on the device.
   virtual void wait_for_others() {}
 
-  void finish() { wait(mark()); }
-};
-
-enum class MemorySpace : std::uint8_t {
-  Device,
-  /// Host memory that the queue copies at full speed. Its Address is a host pointer.
-  Staging,
+  void finish() { mark(Timing::Untimed)->wait(); }
 };
 
 /// One device. Any thread may call it.
@@ -100,9 +109,12 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual const DeviceProperties& properties() const = 0;
+  /// The software that runs the device, with its version. It may have to be loaded.
+  virtual std::string driver() = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
 
-  /// Returns 0 if there is too little memory.
+  /// In the spaces Device and PinnedHost; an Address in the second is a host pointer. Returns 0 if there is too little
+  /// memory.
   virtual Address allocate(MemorySpace space, std::size_t size_bytes) = 0;
   /// No queued work may still use the memory.
   virtual void release(MemorySpace space, Address address, std::size_t size_bytes) noexcept = 0;

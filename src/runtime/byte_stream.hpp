@@ -23,6 +23,18 @@ class ByteSink {
   virtual void write(std::span<const std::byte> bytes) = 0;
 };
 
+class MemorySource final : public ByteSource {
+ public:
+  explicit MemorySource(std::span<const std::byte> bytes) : bytes_(bytes) {}
+
+  void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override {
+    std::memcpy(destination.data(), bytes_.data() + offset_bytes, destination.size());
+  }
+
+ private:
+  std::span<const std::byte> bytes_;
+};
+
 /// Fills memory that has room for all that is written.
 class MemorySink final : public ByteSink {
  public:

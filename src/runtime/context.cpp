@@ -1,70 +1,49 @@
 #include "runtime/context.hpp"
 
-#include <algorithm>
-
-#include "runtime/thread_pool.hpp"
-#include "runtime/waiting.hpp"
+#include "base/device_name.hpp"
+#include "base/error.hpp"
 
 namespace tenure::runtime {
 namespace {
 
-/// A copy within the host is over too soon to let another thread in, up to this size.
-constexpr std::size_t quick_copy_bytes = std::size_t{64} << 10;
+constinit thread_local Tally* tally_of_this_thread = nullptr;
 
 }  // namespace
 
 Context::Context(const Device& device, std::unique_ptr<Backend> backend)
     : device_(device),
+      is_stand_in_(device.kind() == stand_in_kind),
       backend_(std::move(backend)),
-      queue_(backend_->make_queue()),
-      fork_watch_(device.name(), backend_->properties().is_host),
-      pool_(*backend_, *queue_, device.name()),
-      staging_(*backend_, *queue_),
+      streams_(*backend_, device.name()),
+      pools_{MemoryPool(*backend_, MemorySpace::Device, device.name()),
+             MemoryPool(*backend_, MemorySpace::PinnedHost, device.name()),
+             MemoryPool(*backend_, MemorySpace::Host, device.name())},
+      upload_ring_(streams_.for_uploads()),
+      download_ring_(streams_.for_downloads()),
       kernels_(*backend_, counters_) {}
 
-Queue& Context::queue() {
-  fork_watch_.check();
-  return *queue_;
+std::shared_ptr<Buffer> Context::allocate(std::size_t size_bytes, const Stream* writer, MemorySpace space) {
+  try {
+    return pool(space).allocate(size_bytes, writer);
+  } catch (const MemoryError&) {
+    // A job may be waiting for whoever makes a host copy.
+    if (space == MemorySpace::Host || !Worker::for_copies().drain()) throw;
+  }
+  return pool(space).allocate(size_bytes, writer);
 }
 
 void Context::finish() {
-  const WaitScope scope;
-  if (!backend_->properties().is_host) may_block();
-  queue().finish();
+  streams_.finish();
+  Worker::for_copies().drain();
 }
 
-std::shared_ptr<const Buffer> Context::upload(const ByteSource& source, std::size_t size_bytes) {
-  const WaitScope scope;
-  if (size_bytes > quick_copy_bytes || !backend_->properties().is_host) may_block();
-  std::shared_ptr<const Buffer> buffer = pool_.allocate(size_bytes);
-  if (backend_->properties().is_host) {
-    constexpr std::size_t piece_bytes = std::size_t{4} << 20;
-    parallel_for((size_bytes + piece_bytes - 1) / piece_bytes, [&](std::size_t piece) {
-      const std::size_t offset = piece * piece_bytes;
-      source.read_at(offset, {host_pointer(buffer->address() + offset), std::min(piece_bytes, size_bytes - offset)});
-    });
-  } else if (size_bytes > 0) {
-    staging_.upload(buffer->address(), source, size_bytes);
-  }
-  counters_.uploaded_bytes += static_cast<std::int64_t>(size_bytes);
-  return buffer;
+Tally& Context::tally() const {
+  if (!is_rehearsing())
+    fail<DeviceError>("{} holds no values: it serves only a job that choose_device is rehearsing", device_.name());
+  return *tally_of_this_thread;
 }
 
-void Context::download(ByteSink& sink, Address source, std::size_t size_bytes) {
-  if (size_bytes == 0) return;
-  fork_watch_.check();
-  const WaitScope scope;
-  if (size_bytes > quick_copy_bytes || !backend_->properties().is_host) may_block();
-  if (backend_->properties().is_host) {
-    constexpr std::size_t piece_bytes = std::size_t{64} << 20;
-    for (std::size_t offset = 0; offset < size_bytes; offset += piece_bytes) {
-      poll();
-      sink.write({host_pointer(source + offset), std::min(piece_bytes, size_bytes - offset)});
-    }
-  } else {
-    staging_.download(sink, source, size_bytes);
-  }
-  counters_.downloaded_bytes += static_cast<std::int64_t>(size_bytes);
-}
+void Context::rehearse_into(Tally* tally) { tally_of_this_thread = tally; }
+bool Context::is_rehearsing() { return tally_of_this_thread != nullptr; }
 
 }  // namespace tenure::runtime

@@ -1,16 +1,18 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <mutex>
 
 #include "base/lru_cache.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/byte_stream.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/graph_program.hpp"
 #include "runtime/kernel_cache.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/staging_ring.hpp"
+#include "runtime/stream_pool.hpp"
+#include "runtime/tally.hpp"
 #include "tenure/device.hpp"
 
 namespace tenure::runtime {
@@ -23,10 +25,11 @@ class Context {
   const Device& device() const { return device_; }
   Backend& backend() { return *backend_; }
   const ir::Target& target() const { return backend_->properties().target; }
-  /// Throws DeviceError in a forked child that cannot use the device.
-  Queue& queue();
+  StreamPool& streams() { return streams_; }
   Counters& counters() { return counters_; }
-  MemoryPool& pool() { return pool_; }
+  MemoryPool& pool(MemorySpace space = MemorySpace::Device) { return pools_[static_cast<std::size_t>(space)]; }
+  StagingRing& upload_ring() { return upload_ring_; }
+  StagingRing& download_ring() { return download_ring_; }
   KernelCache& kernels() { return kernels_; }
 
   /// Guards the pending nodes of this device's tensors, and `programs`. Recording an operation does not take it.
@@ -34,21 +37,30 @@ class Context {
   /// The plan cache, keyed on a graph's structure and sizes.
   LruCache<GraphProgram>& programs() { return programs_; }
 
-  /// A new buffer with the first `size_bytes` of `source`, read in parallel.
-  std::shared_ptr<const Buffer> upload(const ByteSource& source, std::size_t size_bytes);
-  /// Gives the bytes to `sink` once the work that is queued has made them.
-  void download(ByteSink& sink, Address source, std::size_t size_bytes);
-  /// Waits for the work that is queued.
+  /// As the pool's, but before it fails it waits for the copies in flight, which may be all that holds some memory.
+  std::shared_ptr<Buffer> allocate(std::size_t size_bytes, const Stream* writer,
+                                   MemorySpace space = MemorySpace::Device);
+  /// Waits for the work that was started on any stream, and for the copies in flight.
   void finish();
+
+  /// Whether the device holds no data and runs nothing, so that a job can be rehearsed on it to learn its cost.
+  bool is_stand_in() const { return is_stand_in_; }
+  /// Where a stand-in notes its launches. Throws DeviceError unless this thread is rehearsing.
+  Tally& tally() const;
+  /// For this thread. Null ends the rehearsal.
+  static void rehearse_into(Tally* tally);
+  static bool is_rehearsing();
 
  private:
   Device device_;
+  bool is_stand_in_;
   std::unique_ptr<Backend> backend_;
-  std::unique_ptr<Queue> queue_;
-  ForkWatch fork_watch_;
+  StreamPool streams_;
   Counters counters_;
-  MemoryPool pool_;
-  StagingRing staging_;
+  /// By MemorySpace.
+  std::array<MemoryPool, 3> pools_;
+  StagingRing upload_ring_;
+  StagingRing download_ring_;
   KernelCache kernels_;
   std::timed_mutex evaluation_mutex_;
   LruCache<GraphProgram> programs_{1024};

@@ -10,10 +10,12 @@ namespace tenure::runtime {
 
 class Buffer;
 class Context;
+class Stream;
 
 /// What one node of an ir::Graph has at run time.
 struct Slot {
-  /// Given for an Input. Set for an output, and for a node with `keep` that the program happens to store.
+  /// Given for an Input, in memory that kernels can read. Set for an output, and for a node with `keep` that the
+  /// program happens to store.
   std::shared_ptr<const Buffer> buffer;
   /// Given for a Scalar.
   Bits scalar = 0;
@@ -28,7 +30,7 @@ class GraphProgram {
 
   /// Queues the work. There is one slot for each node. The caller holds the context's evaluation lock. If it
   /// throws, the nodes whose slots have buffers are complete, and the rest can be computed from them.
-  virtual void run(Context& context, std::vector<Slot>& slots) = 0;
+  virtual void run(Context& context, Stream& stream, std::vector<Slot>& slots) = 0;
   /// What `run` does, for people.
   virtual std::string describe() const = 0;
 };

@@ -4,104 +4,174 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "runtime/host_limits.hpp"
+#include "runtime/host_memory.hpp"
 #include "runtime/waiting.hpp"
 
 namespace tenure::runtime {
 namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
+/// So many blocks of a size may be busy on other streams before one is waited for: two, or more if they are small.
+constexpr std::size_t max_busy_blocks = 32;
+constexpr std::size_t max_busy_bytes = 32 * mebibyte;
+
+std::size_t rounded_up(std::size_t size_bytes, std::size_t step) { return (size_bytes + step - 1) / step * step; }
 
 /// Eight steps for each power of two, so that sizes which drift find a block; but a large block wastes under 2 MiB.
-std::size_t capacity_for(std::size_t size_bytes) {
-  const std::size_t step = std::clamp(std::bit_floor(size_bytes) / 8, allocation_alignment_bytes, 2 * mebibyte);
-  return (size_bytes + step - 1) / step * step;
+std::size_t roomy_capacity(std::size_t size_bytes) {
+  return rounded_up(size_bytes, std::clamp(std::bit_floor(size_bytes) / 8, allocation_alignment_bytes, 2 * mebibyte));
 }
+
+/// Pinned memory is slow to get, and ordinary memory is not.
+std::size_t max_pooled_bytes(MemorySpace space, std::uint64_t memory_bytes) {
+  if (space == MemorySpace::Host) return 64 * mebibyte;
+  return memory_bytes / (space == MemorySpace::Device ? 4 : 16);
+}
+
+bool is_free_for(const Block& block, const Stream* writer) {
+  return std::ranges::all_of(block.uses, [&](const Point& use) { return use.stream == writer || use.is_done(); });
+}
+
+void wait_for_uses(const Block& block) noexcept {
+  const Uninterruptible whole;
+  for (const Point& use : block.uses) {
+    try {
+      use.wait();
+    } catch (const Error&) {
+      // A lost device runs nothing more, and says so again at its next use.
+    }
+  }
+}
+
+std::string amount(std::uint64_t size_bytes) { return format_bytes(static_cast<double>(size_bytes)); }
 
 }  // namespace
 
-Buffer::~Buffer() { pool_.take_back(*this); }
-
-MemoryPool::MemoryPool(Backend& backend, Queue& queue, std::string device_name)
+MemoryPool::MemoryPool(Backend& backend, MemorySpace space, const std::string& device_name)
     : backend_(backend),
-      queue_(queue),
-      device_name_(std::move(device_name)),
-      fork_watch_(device_name_, backend.properties().is_host) {}
+      space_(space),
+      is_of_host_device_(backend.properties().is_host),
+      device_name_(device_name),
+      memory_bytes_(space == MemorySpace::Device ? backend.properties().memory_bytes : host_memory_bytes()),
+      fork_watch_(device_name, is_of_host_device_) {}
 
 MemoryPool::~MemoryPool() { shrink_to(0); }
 
-std::shared_ptr<const Buffer> MemoryPool::allocate(std::size_t size_bytes) {
-  if (size_bytes == 0) return std::make_shared<Buffer>(*this, 0, 0, 0);
-  std::size_t capacity_bytes = capacity_for(size_bytes);
-  Address address = 0;
-
+std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t size_bytes, const Stream* writer) {
+  if (size_bytes == 0) return std::make_shared<Buffer>(*this, Block{}, 0);
   fork_watch_.check();
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
-  const auto block = free_blocks_.lower_bound(capacity_bytes);
-  if (block != free_blocks_.end() && block->first <= capacity_bytes + capacity_bytes / 4) {
-    std::tie(capacity_bytes, address) = *block;
-    free_blocks_.erase(block);
-    use_.pooled_bytes -= capacity_bytes;
-  } else {
-    address = allocate_block(capacity_bytes);
-  }
+  Block block = find_block(size_bytes, writer);
+  held_bytes_ += block.capacity_bytes;
   use_.live_bytes += size_bytes;
   use_.peak_bytes = std::max(use_.peak_bytes, use_.live_bytes);
   high_water_bytes_ = std::max(high_water_bytes_, use_.live_bytes);
-  return std::make_shared<Buffer>(*this, address, size_bytes, capacity_bytes);
+  return std::make_shared<Buffer>(*this, std::move(block), size_bytes);
 }
 
-Address MemoryPool::allocate_block(std::size_t capacity_bytes) {
-  // Blocks that fit no request must not pile up while a program's sizes grow.
-  shrink_to(std::max(high_water_bytes_, 32 * mebibyte));
-  const std::uint64_t memory_bytes = backend_.properties().memory_bytes;
-  // A host that overcommits would grant more than it has, and end the process when the memory is touched.
-  if (use_.live_bytes + capacity_bytes <= memory_bytes) {
-    shrink_to(memory_bytes - use_.live_bytes - capacity_bytes);
-    if (const Address address = backend_.allocate(MemorySpace::Device, capacity_bytes)) return address;
-    shrink_to(0);
-    if (const Address address = backend_.allocate(MemorySpace::Device, capacity_bytes)) return address;
+Block MemoryPool::find_block(std::size_t size_bytes, const Stream* writer) {
+  // Under a limit, no room goes to waste.
+  const std::size_t capacity_bytes =
+      limit_bytes_ ? rounded_up(size_bytes, allocation_alignment_bytes) : roomy_capacity(size_bytes);
+  const std::size_t largest_bytes = limit_bytes_ ? capacity_bytes : capacity_bytes + capacity_bytes / 4;
+  std::size_t busy_blocks = 0;
+  auto block = free_blocks_.lower_bound(capacity_bytes);
+  for (; block != free_blocks_.end() && block->first <= largest_bytes && busy_blocks < max_busy_blocks; ++block) {
+    if (is_free_for(block->second, writer)) return take(block);
+    ++busy_blocks;
   }
-  fail<MemoryError>("{} is out of memory: {} asked for, {} in use by tensors, {} on the device", device_name_,
-                    format_bytes(static_cast<double>(capacity_bytes)),
-                    format_bytes(static_cast<double>(use_.live_bytes)),
-                    format_bytes(static_cast<double>(memory_bytes)));
+  if (busy_blocks == 0) return make_room_for(capacity_bytes, size_bytes);
+
+  // A busy block would make two streams take turns.
+  if (busy_blocks < max_busy_blocks && (busy_blocks < 2 || busy_blocks * capacity_bytes < max_busy_bytes)) {
+    if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
+  }
+  return take(std::prev(free_blocks_.upper_bound(largest_bytes)));
+}
+
+Block MemoryPool::take(FreeBlocks::iterator free_block) {
+  Block block = std::move(free_block->second);
+  free_blocks_.erase(free_block);
+  use_.pooled_bytes -= block.capacity_bytes;
+  return block;
+}
+
+Address MemoryPool::try_allocate(std::size_t capacity_bytes) {
+  // A host that overcommits would grant more than it has, and end the process when the memory is touched.
+  if (use_.pooled_bytes + capacity_bytes > room_bytes()) return 0;
+  return space_ == MemorySpace::Host ? allocate_host(capacity_bytes) : backend_.allocate(space_, capacity_bytes);
+}
+
+Block MemoryPool::make_room_for(std::size_t capacity_bytes, std::size_t size_bytes) {
+  if (capacity_bytes <= room_bytes()) {
+    // Blocks that fit no request must not pile up while a program's sizes grow.
+    shrink_to(std::min(std::max(high_water_bytes_, 32 * mebibyte), room_bytes() - capacity_bytes));
+    if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
+    shrink_to(0);
+    if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
+  }
+  const bool is_limited = limit_bytes_ && held_bytes_ + capacity_bytes > *limit_bytes_;
+  const std::string allowed = is_limited
+                                  ? amount(*limit_bytes_) + " allowed by the memory limit"
+                                  : formatted("{} allowed: all that the {} has, less what others hold",
+                                              amount(memory_bytes_), space_ == MemorySpace::Device ? "device" : "host");
+  fail<MemoryError>("{} is out of {}memory: {} asked for, {} in use, {}", device_name_,
+                    space_ == MemorySpace::Device ? "" : formatted("{} ", memory_space_name(space_)),
+                    amount(size_bytes), amount(held_bytes_), allowed);
 }
 
 void MemoryPool::take_back(Buffer& buffer) noexcept {
-  if ((buffer.capacity_bytes_ == 0 && !buffer.owner_) || fork_watch_.is_lost()) return;
+  Block& block = buffer.block_;
+  if ((block.capacity_bytes == 0 && !buffer.owner_) || fork_watch_.is_lost()) return;
   const WaitScope scope;
+  for (Point& use : block.uses) {
+    if (use.epoch == Point::open) use = use.stream->now();
+  }
   if (buffer.is_foreign_) {
-    // Its owner does not know of our queue.
-    finish_queue();
+    // Its owner does not know of our streams.
+    wait_for_uses(block);
     return release_after_scope(std::move(buffer.owner_));
   }
   const std::lock_guard lock(mutex_);
+  const std::size_t capacity_bytes = block.capacity_bytes;
   use_.live_bytes -= buffer.size_bytes_;
-  use_.pooled_bytes += buffer.capacity_bytes_;
+  held_bytes_ -= capacity_bytes;
+  use_.pooled_bytes += capacity_bytes;
   // In front of its equals: the block that was used last is the likeliest to be in a cache.
-  free_blocks_.emplace_hint(free_blocks_.lower_bound(buffer.capacity_bytes_), buffer.capacity_bytes_, buffer.address_);
-  shrink_to(backend_.properties().memory_bytes / 4);
-}
-
-void MemoryPool::finish_queue() noexcept {
-  const Uninterruptible whole;
-  try {
-    queue_.finish();
-  } catch (const Error&) {
-    // A failed queue runs nothing more, and reports its failure again at its next use.
-  }
+  free_blocks_.emplace_hint(free_blocks_.lower_bound(capacity_bytes), capacity_bytes, std::move(block));
+  shrink_to(std::min(max_pooled_bytes(space_, memory_bytes_), room_bytes()));
 }
 
 void MemoryPool::shrink_to(std::size_t pooled_bytes) noexcept {
-  if (use_.pooled_bytes <= pooled_bytes) return;
-  finish_queue();
   while (use_.pooled_bytes > pooled_bytes) {
-    const auto largest = std::prev(free_blocks_.end());
-    backend_.release(MemorySpace::Device, largest->second, largest->first);
-    use_.pooled_bytes -= largest->first;
-    free_blocks_.erase(largest);
+    const Block largest = take(std::prev(free_blocks_.end()));
+    wait_for_uses(largest);
+    if (space_ == MemorySpace::Host) {
+      release_host(largest.address);
+    } else {
+      backend_.release(space_, largest.address, largest.capacity_bytes);
+    }
   }
+}
+
+std::uint64_t MemoryPool::cap_bytes() const { return std::min(memory_bytes_, limit_bytes_.value_or(memory_bytes_)); }
+std::size_t MemoryPool::room_bytes() const { return cap_bytes() - std::min<std::uint64_t>(cap_bytes(), held_bytes_); }
+
+void MemoryPool::set_limit(std::optional<std::uint64_t> limit_bytes) {
+  fork_watch_.check();
+  const WaitScope scope;
+  const std::lock_guard lock(mutex_);
+  limit_bytes_ = limit_bytes;
+  shrink_to(room_bytes());
+}
+
+std::uint64_t MemoryPool::allowed_bytes() const {
+  check_not_forked_in_use();
+  const WaitScope scope;
+  const std::lock_guard lock(mutex_);
+  return cap_bytes();
 }
 
 MemoryUse MemoryPool::use() const {

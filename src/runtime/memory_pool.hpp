@@ -3,42 +3,13 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
-#include "runtime/backend.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/fork.hpp"
 
 namespace tenure::runtime {
-
-class MemoryPool;
-
-/// Device memory, which goes back to its pool when the last owner lets go.
-class Buffer {
- public:
-  Buffer(MemoryPool& pool, Address address, std::size_t size_bytes, std::size_t capacity_bytes)
-      : pool_(pool), address_(address), size_bytes_(size_bytes), capacity_bytes_(capacity_bytes) {}
-  /// Another library's memory, which is valid for as long as `owner` lives.
-  Buffer(MemoryPool& pool, Address address, std::size_t size_bytes, std::shared_ptr<const void> owner)
-      : pool_(pool), address_(address), size_bytes_(size_bytes), is_foreign_(true), owner_(std::move(owner)) {}
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-  ~Buffer();
-
-  Address address() const { return address_; }
-  std::size_t size_bytes() const { return size_bytes_; }
-  /// Tenure never writes such memory.
-  bool is_foreign() const { return is_foreign_; }
-
- private:
-  friend class MemoryPool;
-
-  MemoryPool& pool_;
-  Address address_;
-  std::size_t size_bytes_;
-  std::size_t capacity_bytes_ = 0;
-  bool is_foreign_ = false;
-  std::shared_ptr<const void> owner_;
-};
 
 struct MemoryUse {
   std::size_t live_bytes = 0;
@@ -46,37 +17,55 @@ struct MemoryUse {
   std::size_t pooled_bytes = 0;
 };
 
-/// Hands out the memory that one queue works on. A freed block can be reused at once, even while queued work still
-/// reads it, because whatever writes it next is queued later. Thread-safe.
+/// Hands out the memory of one space of a device. A freed block can be reused at once, even while queued work still
+/// reads it, because it keeps its uses and whatever writes it next is ordered after them. Thread-safe.
 class MemoryPool {
  public:
-  MemoryPool(Backend& backend, Queue& queue, std::string device_name);
+  MemoryPool(Backend& backend, MemorySpace space, const std::string& device_name);
   MemoryPool(const MemoryPool&) = delete;
   MemoryPool& operator=(const MemoryPool&) = delete;
   ~MemoryPool();
 
-  /// Throws MemoryError.
-  std::shared_ptr<const Buffer> allocate(std::size_t size_bytes);
+  MemorySpace space() const { return space_; }
+  bool is_of_host_device() const { return is_of_host_device_; }
 
+  /// Prefers a block that `writer`, or with none the host, need not wait for. Throws MemoryError.
+  std::shared_ptr<Buffer> allocate(std::size_t size_bytes, const Stream* writer = nullptr);
+
+  /// A cap on the blocks, free ones included. Those in use stay, even if they are over it.
+  void set_limit(std::optional<std::uint64_t> limit_bytes);
+  /// The lower of the limit and the size of the memory.
+  std::uint64_t allowed_bytes() const;
   MemoryUse use() const;
   void reset_peak();
 
  private:
   friend class Buffer;
+  /// By capacity in bytes.
+  using FreeBlocks = std::multimap<std::size_t, Block>;
 
   void take_back(Buffer& buffer) noexcept;
-  void finish_queue() noexcept;
-  Address allocate_block(std::size_t capacity_bytes);
+  /// These need the mutex.
+  Block find_block(std::size_t size_bytes, const Stream* writer);
+  Block take(FreeBlocks::iterator free_block);
+  Address try_allocate(std::size_t capacity_bytes);
+  Block make_room_for(std::size_t capacity_bytes, std::size_t size_bytes);
   void shrink_to(std::size_t pooled_bytes) noexcept;
+  std::uint64_t cap_bytes() const;
+  std::size_t room_bytes() const;
 
   Backend& backend_;
-  Queue& queue_;
-  std::string device_name_;
-  ForkWatch fork_watch_;
+  const MemorySpace space_;
+  const bool is_of_host_device_;
+  const std::string device_name_;
+  const std::uint64_t memory_bytes_;
+  const ForkWatch fork_watch_;
   mutable std::mutex mutex_;
-  /// By capacity in bytes.
-  std::multimap<std::size_t, Address> free_blocks_;
+  std::optional<std::uint64_t> limit_bytes_;
+  FreeBlocks free_blocks_;
   MemoryUse use_;
+  /// The capacity of the blocks in use.
+  std::size_t held_bytes_ = 0;
   /// The peak, whatever `reset_peak` does.
   std::size_t high_water_bytes_ = 0;
 };

@@ -2,84 +2,149 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
 #include "base/error.hpp"
 #include "runtime/thread_pool.hpp"
+#include "runtime/trace.hpp"
 #include "runtime/waiting.hpp"
 
 namespace tenure::runtime {
 namespace {
 
-constexpr std::size_t block_bytes = std::size_t{2} << 20;
-constexpr std::size_t max_readers = 16;
-/// A reader pays for pinning its blocks only if it fills them this often.
-constexpr std::size_t min_pieces_per_reader = 8;
+constexpr std::size_t slot_bytes = std::size_t{2} << 20;
+constexpr std::size_t max_workers = 16;
+/// A worker pays for pinning its slots only if it fills them this often.
+constexpr std::size_t min_pieces_per_worker = 8;
 
-std::size_t piece_count(std::size_t size_bytes) { return (size_bytes + block_bytes - 1) / block_bytes; }
+/// Deals out the pieces of a transfer to its workers.
+class Pieces {
+ public:
+  struct Piece {
+    std::size_t offset_bytes;
+    std::size_t size_bytes;
+  };
 
-std::size_t piece_bytes(std::size_t piece, std::size_t size_bytes) {
-  return std::min(block_bytes, size_bytes - piece * block_bytes);
+  explicit Pieces(std::size_t size_bytes) : size_bytes_(size_bytes) {}
+
+  std::size_t count() const { return (size_bytes_ + slot_bytes - 1) / slot_bytes; }
+
+  std::size_t useful_workers() const {
+    return std::clamp<std::size_t>(count() / min_pieces_per_worker, 1, std::min(max_workers, thread_count()));
+  }
+
+  std::optional<Piece> next() {
+    poll();
+    const std::size_t offset_bytes = next_offset_bytes_.fetch_add(slot_bytes);
+    if (offset_bytes >= size_bytes_) return std::nullopt;
+    return Piece{offset_bytes, std::min(slot_bytes, size_bytes_ - offset_bytes)};
+  }
+
+  /// When one worker throws, the others get no more.
+  void share(std::size_t workers, const std::function<void(std::size_t)>& work) {
+    parallel_for(workers, [&](std::size_t worker) {
+      try {
+        work(worker);
+      } catch (...) {
+        next_offset_bytes_ = size_bytes_;
+        throw;
+      }
+    });
+  }
+
+ private:
+  std::size_t size_bytes_;
+  std::atomic<std::size_t> next_offset_bytes_ = 0;
+};
+
+std::string copy_name(std::string_view direction, std::size_t size_bytes) {
+  return formatted("{} {}", direction, format_bytes(static_cast<double>(size_bytes)));
 }
 
 }  // namespace
 
 StagingRing::~StagingRing() {
-  for (const auto& [address, size_bytes] : allocations_) backend_.release(MemorySpace::Staging, address, size_bytes);
+  try {
+    for (const Slot& slot : slots_) slot.busy_until.wait();
+  } catch (const Error&) {
+    // A lost device runs nothing more.
+  }
+  for (const auto& [address, size_bytes] : allocations_)
+    stream_.backend().release(MemorySpace::PinnedHost, address, size_bytes);
 }
 
-void StagingRing::reserve(std::size_t block_count) {
-  if (block_count <= blocks_.size()) return;
-  const std::size_t size_bytes = (block_count - blocks_.size()) * block_bytes;
-  const Address start = backend_.allocate(MemorySpace::Staging, size_bytes);
+void StagingRing::reserve(std::size_t slot_count) {
+  if (slot_count <= slots_.size()) return;
+  const std::size_t size_bytes = (slot_count - slots_.size()) * slot_bytes;
+  const Address start = stream_.backend().allocate(MemorySpace::PinnedHost, size_bytes);
   if (start == 0) fail<MemoryError>("cannot pin {} of host memory", format_bytes(static_cast<double>(size_bytes)));
   allocations_.emplace_back(start, size_bytes);
-  for (Address address = start; address < start + size_bytes; address += block_bytes) blocks_.push_back({address, 0});
+  for (Address address = start; address < start + size_bytes; address += slot_bytes) slots_.push_back({address});
 }
 
-std::span<std::byte> StagingRing::when_idle(const Block& block, std::size_t size_bytes) {
-  if (block.busy_until != 0) queue_.wait(block.busy_until);
-  return {host_pointer(block.address), size_bytes};
-}
-
-void StagingRing::upload(Address destination, const ByteSource& source, std::size_t size_bytes) {
-  const std::size_t pieces = piece_count(size_bytes);
-  const std::size_t readers =
-      std::clamp<std::size_t>(pieces / min_pieces_per_reader, 1, std::min(max_readers, thread_count()));
+void StagingRing::upload(const BufferRange& destination, const ByteSource& source) {
+  Pieces pieces(destination.size_bytes);
+  const std::size_t workers = pieces.useful_workers();
   const PatientLock lock(mutex_);
-  reserve(std::min(2 * readers, pieces));
-  std::atomic<std::size_t> next_piece = 0;
-  parallel_for(readers, [&](std::size_t reader) {
-    std::size_t turn = 0;
-    for (std::size_t piece = next_piece++; piece < pieces; piece = next_piece++) {
-      try {
-        poll();
-      } catch (...) {
-        next_piece = pieces;
-        throw;
+  Queue& queue = stream_.queue();
+  reserve(std::min(2 * workers, pieces.count()));
+  {
+    const Buffer* written = destination.buffer.get();
+    const std::string name = is_tracing() ? copy_name("upload", destination.size_bytes) : "";
+    const Submission submission(stream_, {}, {&written, 1}, "copy", name);
+    pieces.share(workers, [&](std::size_t worker) {
+      std::size_t turn = 0;
+      while (const auto piece = pieces.next()) {
+        Slot& slot = slots_[2 * worker + turn++ % 2];
+        slot.busy_until.wait();
+        const std::span bytes(host_pointer(slot.address), piece->size_bytes);
+        source.read_at(piece->offset_bytes, bytes);
+        queue.upload(destination.address() + piece->offset_bytes, bytes);
+        slot.busy_until = stream_.mark();
       }
-      Block& block = blocks_[2 * reader + turn++ % 2];
-      const std::span<std::byte> bytes = when_idle(block, piece_bytes(piece, size_bytes));
-      source.read_at(piece * block_bytes, bytes);
-      queue_.upload(destination + piece * block_bytes, bytes);
-      block.busy_until = queue_.mark();
+    });
+  }
+  destination.buffer->last_write().wait();
+}
+
+void StagingRing::download(const BufferRange& source, std::size_t workers, const Take& take) {
+  // Waiting under the lock would hold up the downloads of values that are ready.
+  source.buffer->wait_to_read();
+  Pieces pieces(source.size_bytes);
+  const PatientLock lock(mutex_);
+  Queue& queue = stream_.queue();
+  reserve(std::min(2 * workers, pieces.count()));
+  const Buffer* read = source.buffer.get();
+  const std::string name = is_tracing() ? copy_name("download", source.size_bytes) : "";
+  const Submission submission(stream_, {&read, 1}, {}, "copy", name);
+  pieces.share(workers, [&](std::size_t worker) {
+    std::optional<Pieces::Piece> arriving;
+    for (std::size_t turn = 0; turn == 0 || arriving; ++turn) {
+      const std::optional<Pieces::Piece> piece = pieces.next();
+      if (piece) {
+        Slot& slot = slots_[2 * worker + turn % 2];
+        queue.download({host_pointer(slot.address), piece->size_bytes}, source.address() + piece->offset_bytes);
+        slot.busy_until = stream_.mark();
+      }
+      if (arriving) {
+        const Slot& slot = slots_[2 * worker + (turn - 1) % 2];
+        slot.busy_until.wait();
+        take(arriving->offset_bytes, {host_pointer(slot.address), arriving->size_bytes});
+      }
+      arriving = piece;
     }
   });
-  queue_.finish();
 }
 
-void StagingRing::download(ByteSink& sink, Address source, std::size_t size_bytes) {
-  const std::size_t pieces = piece_count(size_bytes);
-  const PatientLock lock(mutex_);
-  reserve(std::min<std::size_t>(2, pieces));
-  for (std::size_t piece = 0; piece <= pieces; ++piece) {
-    poll();
-    if (piece < pieces) {
-      Block& block = blocks_[piece % 2];
-      queue_.download({host_pointer(block.address), piece_bytes(piece, size_bytes)}, source + piece * block_bytes);
-      block.busy_until = queue_.mark();
-    }
-    if (piece > 0) sink.write(when_idle(blocks_[(piece - 1) % 2], piece_bytes(piece - 1, size_bytes)));
-  }
+void StagingRing::download(std::byte* destination, const BufferRange& source) {
+  download(source, Pieces(source.size_bytes).useful_workers(),
+           [&](std::size_t offset_bytes, std::span<const std::byte> bytes) {
+             std::memcpy(destination + offset_bytes, bytes.data(), bytes.size());
+           });
+}
+
+void StagingRing::download(ByteSink& sink, const BufferRange& source) {
+  download(source, 1, [&](std::size_t /*offset_bytes*/, std::span<const std::byte> bytes) { sink.write(bytes); });
 }
 
 }  // namespace tenure::runtime

@@ -3,40 +3,43 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/backend.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/byte_stream.hpp"
 
 namespace tenure::runtime {
 
-/// Moves bytes between the host and a device through a few blocks of staging memory. Pinning is slow, so the blocks
-/// are small, made at their first use and kept. Both calls return when the bytes have arrived. Thread-safe.
+/// Moves bytes between the host and a device through a few blocks of pinned memory. Pinning is slow, so the blocks are
+/// small, made at their first use and kept. Every call returns when the bytes have arrived. Thread-safe.
 class StagingRing {
  public:
-  StagingRing(Backend& backend, Queue& queue) : backend_(backend), queue_(queue) {}
+  explicit StagingRing(Stream& stream) : stream_(stream) {}
   StagingRing(const StagingRing&) = delete;
   StagingRing& operator=(const StagingRing&) = delete;
   ~StagingRing();
 
-  /// Each worker thread reads into one of its two blocks while the queue copies the other.
-  void upload(Address destination, const ByteSource& source, std::size_t size_bytes);
-  /// The sink takes one block while the queue fills the next.
-  void download(ByteSink& sink, Address source, std::size_t size_bytes);
+  /// Each worker thread reads into one of its two blocks while the stream copies the other.
+  void upload(const BufferRange& destination, const ByteSource& source);
+  /// Each worker thread empties one of its two blocks while the stream fills the other.
+  void download(std::byte* destination, const BufferRange& source);
+  /// The same with one thread, so that the sink gets the bytes in order.
+  void download(ByteSink& sink, const BufferRange& source);
 
  private:
-  struct Block {
+  struct Slot {
     Address address = 0;
-    /// The queue may be using the block until this mark.
-    Queue::Mark busy_until = 0;
+    Point busy_until = {};
   };
 
-  void reserve(std::size_t block_count);
-  std::span<std::byte> when_idle(const Block& block, std::size_t size_bytes);
+  /// Takes the bytes of the piece that starts at an offset.
+  using Take = std::function<void(std::size_t offset_bytes, std::span<const std::byte> bytes)>;
 
-  Backend& backend_;
-  Queue& queue_;
+  void download(const BufferRange& source, std::size_t workers, const Take& take);
+  void reserve(std::size_t slot_count);
+
+  Stream& stream_;
   std::timed_mutex mutex_;
-  std::vector<Block> blocks_;
-  /// The allocations that the blocks lie in, with their sizes in bytes.
+  std::vector<Slot> slots_;
+  /// The allocations that the slots lie in, with their sizes in bytes.
   std::vector<std::pair<Address, std::size_t>> allocations_;
 };
 

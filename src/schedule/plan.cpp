@@ -19,7 +19,12 @@ struct PlannedStep : Step {
   bool is_last_reader = false;
   /// The slots to let go of after it.
   std::vector<std::size_t> releases = {};
+  /// For the buffers that it writes, and for the trace.
+  std::shared_ptr<const std::string> name = nullptr;
 };
+
+/// A launch of this many groups may keep a device busy for long.
+constexpr std::int64_t many_groups = 128;
 
 using Stage = std::vector<PlannedStep>;
 
@@ -32,25 +37,30 @@ class Plan final : public runtime::GraphProgram {
       for (Step& step : stage) {
         const auto* call = std::get_if<kernels::Call>(&step.work);
         is_quick_ = is_quick_ && call != nullptr && call->group_count == 1;
+        is_long_ = is_long_ || (call != nullptr ? call->group_count >= many_groups : !step.reads.empty());
         for (const std::size_t slot : step.writes) is_input_[slot] = false;
-        stages_.back().push_back({std::move(step)});
+        const auto name = std::make_shared<const std::string>(name_of(step));
+        stages_.back().push_back({std::move(step), false, {}, name});
       }
     }
     find_releases(node_count);
   }
 
-  void run(runtime::Context& context, Slots& slots) override {
+  void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) override {
     if (!is_quick_) runtime::may_block();
     slots.resize(slot_bytes_.size());
     has_overwritten_input_ = false;
+    // Long work gets an epoch of its own: other streams must wait neither for it nor behind it without need.
+    if (is_long_) stream.seal();
     for (const Stage& stage : stages_) {
       try {
-        for (const PlannedStep& step : stage) run_step(context, step, slots);
+        for (const PlannedStep& step : stage) run_step({context, stream}, step, slots);
       } catch (...) {
         discard(stage, slots);
         throw;
       }
     }
+    if (is_long_) stream.seal();
   }
 
   std::string describe() const override {
@@ -67,6 +77,11 @@ class Plan final : public runtime::GraphProgram {
   }
 
  private:
+  struct Site {
+    runtime::Context& context;
+    runtime::Stream& stream;
+  };
+
   /// A node lives until the stage of its last reader is complete, so that a run which stops can be taken up again.
   void find_releases(std::size_t node_count) {
     std::vector<bool> is_read_later(slot_bytes_.size());
@@ -96,17 +111,22 @@ class Plan final : public runtime::GraphProgram {
     return !base.keep && !base.buffer->is_foreign();
   }
 
-  void run_step(runtime::Context& context, const PlannedStep& step, Slots& slots) {
+  void run_step(const Site& site, const PlannedStep& step, Slots& slots) {
     if (takes_over(step, slots)) {
       slots[step.writes[0]].buffer = slots[step.reads[0]].buffer;
       has_overwritten_input_ = has_overwritten_input_ || is_input_[step.reads[0]];
     } else {
       for (const std::size_t slot : step.writes) {
-        if (!slots[slot].buffer) slots[slot].buffer = context.pool().allocate(slot_bytes_[slot]);
+        if (!slots[slot].buffer) slots[slot].buffer = site.context.allocate(slot_bytes_[slot], &site.stream);
+        slots[slot].buffer->producer = step.name;
       }
       std::optional<runtime::Uninterruptible> whole;
       if (step.role == Step::Role::Overwrite && has_overwritten_input_) whole.emplace();
-      std::visit([&](const auto& work) { start(context, work, slots); }, step.work);
+      if (site.context.is_stand_in()) {
+        rehearse(step, site.context.tally());
+      } else {
+        std::visit([&](const auto& work) { start(site, step, work, slots); }, step.work);
+      }
     }
     for (const std::size_t slot : step.releases) {
       if (!slots[slot].keep) slots[slot].buffer = nullptr;
@@ -119,37 +139,61 @@ class Plan final : public runtime::GraphProgram {
     return base + static_cast<std::uint64_t>(argument.value);
   }
 
-  void start(runtime::Context& context, const kernels::Call& call, const Slots& slots) {
-    words_.clear();
-    for (const Argument& argument : call.arguments) words_.push_back(word_of(argument, slots));
-    const auto kernel = context.kernels().get(call.key, [&] {
-      runtime::may_block();
-      return call.generate(context.target());
-    });
-    context.queue().launch(*kernel, call.group_count, words_);
-    ++context.counters().launches;
+  runtime::Submission submit(const Site& site, const PlannedStep& step, const Slots& slots) {
+    buffers_.clear();
+    for (const std::size_t slot : step.reads) buffers_.push_back(slots[slot].buffer.get());
+    for (const std::size_t slot : step.writes) buffers_.push_back(slots[slot].buffer.get());
+    const std::span<const runtime::Buffer* const> all(buffers_);
+    return {site.stream, all.first(step.reads.size()), all.last(step.writes.size()), "kernel", *step.name};
   }
 
-  static void start(runtime::Context& context, const LibraryMatmul& matmul, const Slots& slots) {
+  void start(const Site& site, const PlannedStep& step, const kernels::Call& call, const Slots& slots) {
+    words_.clear();
+    for (const Argument& argument : call.arguments) words_.push_back(word_of(argument, slots));
+    const auto kernel = site.context.kernels().get(call.key, [&] {
+      runtime::may_block();
+      return call.generate(site.context.target());
+    });
+    const runtime::Submission submission = submit(site, step, slots);
+    site.stream.queue().launch(*kernel, call.group_count, words_);
+    ++site.context.counters().launches;
+  }
+
+  void start(const Site& site, const PlannedStep& step, const LibraryMatmul& matmul, const Slots& slots) {
     runtime::MatmulCall call = matmul.call;
     call.a.address = word_of(matmul.arguments[0], slots);
     call.b.address = word_of(matmul.arguments[1], slots);
     call.result = word_of(matmul.arguments[2], slots);
-    context.queue().matmul(call);
-    ++context.counters().launches;
+    const runtime::Submission submission = submit(site, step, slots);
+    site.stream.queue().matmul(call);
+    ++site.context.counters().launches;
   }
 
-  static void start(runtime::Context& /*context*/, const Allocation& /*nothing*/, const Slots& /*slots*/) {}
+  static void start(const Site& /*site*/, const PlannedStep& /*step*/, const Allocation& /*nothing*/,
+                    const Slots& /*slots*/) {}
+
+  static void rehearse(const PlannedStep& step, runtime::Tally& tally) {
+    if (const auto* call = std::get_if<kernels::Call>(&step.work)) {
+      tally.launches.push_back(step.cost);
+      tally.kernels.insert(call->key);
+    } else if (const auto* matmul = std::get_if<LibraryMatmul>(&step.work)) {
+      const runtime::MatmulCall& call = matmul->call;
+      (call.dtype == float32 ? tally.matmul_flops_float32 : tally.matmul_flops_float64) +=
+          2 * static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k);
+    }
+  }
+
+  static std::string name_of(const Step& step) {
+    if (const auto* call = std::get_if<kernels::Call>(&step.work)) return call->describe();
+    if (std::holds_alternative<Allocation>(step.work)) return "";
+    const runtime::MatmulCall& call = std::get<LibraryMatmul>(step.work).call;
+    return formatted("library matmul, {}: {} of ({}, {}) @ ({}, {})", dtype_name(call.dtype), call.batch, call.m,
+                     call.k, call.k, call.n);
+  }
 
   static std::string describe_work(const PlannedStep& step) {
-    if (const auto* matmul = std::get_if<LibraryMatmul>(&step.work)) {
-      const runtime::MatmulCall& call = matmul->call;
-      return formatted("library matmul, {}: {} of ({}, {}) @ ({}, {})", dtype_name(call.dtype), call.batch, call.m,
-                       call.k, call.k, call.n);
-    }
-    const std::string text = std::get<kernels::Call>(step.work).describe();
     const bool may_be_left_out = step.role == Step::Role::CopyBase && step.is_last_reader;
-    return may_be_left_out ? text + ", only if the old value is still in use" : text;
+    return may_be_left_out ? *step.name + ", only if the old value is still in use" : *step.name;
   }
 
   std::string describe_slots(const std::vector<std::size_t>& slots) const {
@@ -165,10 +209,13 @@ class Plan final : public runtime::GraphProgram {
   std::vector<Stage> stages_;
   /// Whether it is over too soon to let another thread in.
   bool is_quick_ = true;
+  /// Whether it may keep the device busy for long.
+  bool is_long_ = false;
   /// In this run. From then on an overwrite cannot be made up for, and must not stop half way.
   bool has_overwritten_input_ = false;
-  /// The arguments of the step being started.
+  /// The arguments and the buffers of the step being started.
   std::vector<std::uint64_t> words_;
+  std::vector<const runtime::Buffer*> buffers_;
 };
 
 }  // namespace

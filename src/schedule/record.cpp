@@ -8,6 +8,7 @@
 #include "graph/snapshot.hpp"
 #include "runtime/waiting.hpp"
 #include "schedule/evaluate.hpp"
+#include "schedule/scope.hpp"
 
 namespace tenure::schedule {
 namespace {
@@ -34,6 +35,8 @@ void bound_graph(const NodePtr& node) {
                                    node->read_bytes.load(std::memory_order_relaxed) > retained_bytes_budget;
   if (weight <= weight_budget && !may_retain_too_much) return;
 
+  runtime::Stream& stream = current_stream(context);
+  stream.throttle();
   const runtime::PatientLock lock(context.evaluation_mutex());
   Snapshot snapshot;
   snapshot.add(node);
@@ -45,7 +48,7 @@ void bound_graph(const NodePtr& node) {
   if (node->is_expansion() ? snapshot.weight() > 2 * weight_budget
                            : snapshot.weight() > weight_budget || retains_too_much) {
     snapshot.choose_outputs();
-    run(context, snapshot);
+    run(context, stream, snapshot);
   }
 }
 
@@ -160,6 +163,7 @@ NodePtr record(ir::Operation operation, graph::Inputs inputs) {
   if (kind != NodeKind::Update) bound_graph(node);
   if (is_small) bound_small_results(node);
   if (node->read_bytes.load(std::memory_order_relaxed) >= large_base_bytes) LatestReaders::of_this_thread().add(node);
+  note_result(node);
   return node;
 }
 
@@ -177,12 +181,14 @@ NodePtr prepare_overwrite(const NodePtr& value) {
     if (!ir::is_always_stored(base->operation.kind)) return is_shared ? record_copy(value) : value;
     evaluate({&base, 1});
   }
-  if (may_have_readers) {
-    std::vector<NodePtr> readers = LatestReaders::of_this_thread().held_readers(*base);
-    std::erase_if(readers, [&](const NodePtr& reader) { return 2 * bytes_of(*reader) > bytes_of(*base); });
-    evaluate(readers);
-  }
+  if (may_have_readers) evaluate_small_readers(*base);
   return value;
+}
+
+void evaluate_small_readers(const graph::Node& base) {
+  std::vector<NodePtr> readers = LatestReaders::of_this_thread().held_readers(base);
+  std::erase_if(readers, [&](const NodePtr& reader) { return 2 * bytes_of(*reader) > bytes_of(base); });
+  evaluate(readers);
 }
 
 }  // namespace tenure::schedule

@@ -21,4 +21,7 @@ graph::NodePtr record_copy(const graph::NodePtr& node);
 /// evaluates the Update before it, and the small pending results that read it.
 graph::NodePtr prepare_overwrite(const graph::NodePtr& value);
 
+/// Evaluates the pending results of this thread that keep a large node alive, and are at most half its size.
+void evaluate_small_readers(const graph::Node& base);
+
 }  // namespace tenure::schedule

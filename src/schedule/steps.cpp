@@ -1,5 +1,7 @@
 #include "schedule/steps.hpp"
 
+#include <algorithm>
+
 #include "graph/matrix.hpp"
 #include "kernels/launch.hpp"
 #include "kernels/sort.hpp"
@@ -41,15 +43,45 @@ class StepBuilder {
  private:
   void add(Step step) { steps_.stages.back().push_back(std::move(step)); }
 
-  void add_call(kernels::Call call, Step::Role role) {
+  void add_call(kernels::Call call, Step::Role role, const runtime::KernelCost& cost) {
     std::vector<std::size_t> reads = call.reads;
     std::vector<std::size_t> writes = call.writes;
-    add({std::move(call), std::move(reads), std::move(writes), role});
+    add({std::move(call), std::move(reads), std::move(writes), role, cost});
   }
 
   void add_region(kernels::Region region, Step::Role role) {
-    for (kernels::Launch& launch : kernels::plan_launches(std::move(region), target_, new_slot_))
-      add_call(kernels::call_of(std::move(launch)), role);
+    for (kernels::Launch& launch : kernels::plan_launches(std::move(region), target_, new_slot_)) {
+      const runtime::KernelCost cost = cost_of(launch.region);
+      add_call(kernels::call_of(std::move(launch)), role, cost);
+    }
+  }
+
+  runtime::KernelCost cost_of(const kernels::Region& region) const {
+    double points = 1;
+    std::int64_t longest_nested = 1;
+    for (const kernels::Axis& axis : region.axes) {
+      if (axis.role == kernels::AxisRole::Nested) longest_nested = std::max(longest_nested, axis.extent);
+      if (axis.role == kernels::AxisRole::Outer || axis.role == kernels::AxisRole::Row)
+        points *= static_cast<double>(axis.extent);
+    }
+    points *= static_cast<double>(longest_nested);
+    runtime::KernelCost cost{0, points * kernels::body_cost(region)};
+    for (const kernels::Access& access : region.accesses) {
+      if (access.kind == kernels::AccessKind::Position) continue;
+      cost.traffic_bytes += std::min(points * static_cast<double>(itemsize(access.dtype)),
+                                     static_cast<double>(steps_.slot_bytes[access.slot]));
+    }
+    return cost;
+  }
+
+  /// A sort's kernels go through all of their buffers, and rank what they read.
+  runtime::KernelCost cost_of_sorting(const kernels::Call& call) const {
+    constexpr double operations_per_byte = 12;
+    double traffic_bytes = 0;
+    for (const auto* slots : {&call.reads, &call.writes}) {
+      for (const std::size_t slot : *slots) traffic_bytes += static_cast<double>(steps_.slot_bytes[slot]);
+    }
+    return {traffic_bytes, operations_per_byte * traffic_bytes};
   }
 
   kernels::Region copy_region(std::size_t from, std::size_t to) const {
@@ -72,8 +104,10 @@ class StepBuilder {
     const std::size_t keys = base_of(graph_[node].inputs[0]);
     const kernels::SortTask task{
         graph_[keys].operation.dtype, result.sort_result, result.shape[0], result.shape[1], keys, node};
-    for (kernels::Call& call : kernels::plan_sort(task, target_, new_slot_))
-      add_call(std::move(call), Step::Role::Compute);
+    for (kernels::Call& call : kernels::plan_sort(task, target_, new_slot_)) {
+      const runtime::KernelCost cost = cost_of_sorting(call);
+      add_call(std::move(call), Step::Role::Compute, cost);
+    }
   }
 
   void add_matmul(std::size_t node) {

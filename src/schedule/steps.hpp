@@ -6,6 +6,7 @@
 #include "ir/graph.hpp"
 #include "kernels/call.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/tally.hpp"
 
 namespace tenure::schedule {
 
@@ -31,6 +32,8 @@ struct Step {
   std::vector<std::size_t> reads;
   std::vector<std::size_t> writes;
   Role role = Role::Compute;
+  /// Of a call.
+  runtime::KernelCost cost = {};
 };
 
 /// A graph as launches. Slots are the graph's nodes, then the temporaries.

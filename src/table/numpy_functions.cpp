@@ -133,7 +133,10 @@ Value call_to_device(Args args) {
   if (args.has("stream")) fail<ValueError>("to_device: stream must be None");
   const Handle x = args.handle();
   const Device device(args.text("device"));
-  return device == x.device() ? Value{x} : tensor_to_value(x.value().to_device(device));
+  const CopyOptions options{memory_space_from_name(args.text("memory_space")), args.flag("blocking")};
+  const Tensor value = x.value();
+  const bool is_there = device == x.device() && options.memory_space == value.memory_space();
+  return is_there ? Value{x} : tensor_to_value(value.to_device(device, options));
 }
 
 Value call_item(Args args) {
@@ -171,7 +174,7 @@ Entries numpy_entries() {
       {"isclose", close_parameters, call_isclose, "Whether abs(a - b) <= atol + rtol * abs(b)."},
       {"allclose", close_parameters, call_allclose, "Whether isclose holds everywhere."},
       {"array_equal", "a1, a2, equal_nan=False", call_array_equal, "Whether the shapes and all elements are equal."},
-      {"to_device", "x, device, /, *, stream=None", call_to_device,
+      {"to_device", "x, device, /, *, stream=None, memory_space='device', blocking=True", call_to_device,
        "The same values on a device. A tensor that is there already is returned itself."},
       {"item", "x, /", call_item, "The only element, as a number on the host."},
   };

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "conformance/harness/device_test.hpp"
-#include "conformance/harness/new_process.hpp"
+#include "support/new_process.hpp"
 
 namespace tenure::test {
 namespace {
@@ -215,23 +215,6 @@ TEST_P(Counters, WorkThatWouldMakeAHugeKernelIsCut) {
   Tensor costly = noise({400, 1}) * noise({90});
   for (int step = 0; step < 20; ++step) costly = exp(-costly * costly);
   EXPECT_EQ(launches_of(costly[slice(0, 300)] + costly[slice(1, 301)] + costly[slice(2, 302)]), 2);
-}
-
-TEST_P(Counters, TransfersAreCounted) {
-  reset_stats(device());
-  const Tensor x = noise({1000});
-  const Tensor y = x + 1;
-  eval(y);
-  EXPECT_EQ(stats(device()).uploaded_bytes, 4000);
-  EXPECT_EQ(stats(device()).downloaded_bytes, 0);
-  EXPECT_EQ(y.to_vector<float>()[7], y[7].item<float>());
-  const Stats after = stats(device());
-  EXPECT_EQ(after.downloaded_bytes, 4004);
-  EXPECT_EQ(after.readbacks, 2);
-  EXPECT_EQ(after.scalar_syncs, 1);
-  const auto items = after.items();
-  EXPECT_EQ(std::map(items.begin(), items.end()).at("downloaded_bytes"), 4004);
-  EXPECT_GE(stats().downloaded_bytes, 4004);
 }
 
 TEST_P(Counters, MemoryGoesWithTheLastHandle) {

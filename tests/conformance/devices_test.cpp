@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "conformance/harness/device_test.hpp"
-#include "conformance/harness/new_process.hpp"
+#include "support/new_process.hpp"
 
 namespace tenure::test {
 namespace {

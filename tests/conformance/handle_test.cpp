@@ -10,7 +10,7 @@ using Values = std::vector<std::int64_t>;
 
 Values values_of(const Handle& handle) { return handle.value().to_vector<std::int64_t>(); }
 
-TENURE_DEVICE_SUITE(Handles);
+TENURE_RUNTIME_SUITE(Handles);
 
 TEST_P(Handles, ViewsWriteThrough) {
   const Handle x(reshape(arange(6, on_device()), {2, 3}));

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "conformance/harness/device_test.hpp"
-#include "conformance/harness/new_process.hpp"
+#include "support/new_process.hpp"
 
 namespace tenure::test {
 namespace {
@@ -24,7 +24,7 @@ void in_parallel(const std::function<void(int thread)>& work) {
   }
 }
 
-TENURE_DEVICE_SUITE(Threads);
+TENURE_RUNTIME_SUITE(Threads);
 
 TEST_P(Threads, ReadOnePendingTensorTogether) {
   const Twin x = integers(int32, {150, 301});

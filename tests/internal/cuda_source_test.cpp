@@ -8,19 +8,18 @@
 #include "backends/cuda/cuda_emitter.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "internal/test_backend.hpp"
+#include "runtime/immediate_queue.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {
 namespace {
 
-class IdleQueue final : public runtime::Queue {
+class IdleQueue final : public runtime::ImmediateQueue {
  public:
   void launch(const runtime::LoadedKernel&, std::int64_t, std::span<const std::uint64_t>) override {}
   void matmul(const runtime::MatmulCall&) override {}
   void upload(runtime::Address, std::span<const std::byte>) override {}
   void download(std::span<std::byte>, runtime::Address) override {}
-  Mark mark() override { return 1; }
-  void wait(Mark) override {}
 };
 
 /// Collects the source of every kernel, and runs none.

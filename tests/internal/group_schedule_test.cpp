@@ -25,7 +25,7 @@ std::string fault_of(const std::function<void(const Array& output, const Value& 
   const auto backend = make_interpreter(small_target, launches);
   const auto queue = backend->make_queue();
   std::array<std::byte, 256> bytes{};
-  const runtime::Address output = backend->allocate(runtime::MemorySpace::Device, bytes.size());
+  const runtime::Address output = backend->allocate(MemorySpace::Device, bytes.size());
   ir::Kernel kernel;
   kernel.group_size = items;
   kernel = dsl::trace(small_target, kernel, [&] { body(Array::output(int32), dsl::item_id(int32)); });
@@ -266,7 +266,8 @@ TEST(GroupSchedules, ColumnsInSeveralBlocks) {
       const runtime::Address base = is_address ? ops::node_of(slots[argument.slot])->buffer->address() : 0;
       words.push_back(base + static_cast<std::uint64_t>(argument.value));
     }
-    context.queue().launch(*context.backend().load("", kernels::generate(launch, target)), launch.group_count, words);
+    context.streams().main().queue().launch(*context.backend().load("", kernels::generate(launch, target)),
+                                            launch.group_count, words);
     EXPECT_EQ(values_of(slots[1]), values_of(sum(upload(ops::context_for(Device("cpu")), input), {.axis = 0})));
   }
 }

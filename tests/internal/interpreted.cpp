@@ -21,7 +21,7 @@ Tensor upload(runtime::Context& context, const Input& input) {
     std::memcpy(&bytes[offset], &bits, size_bytes);
   }
   auto buffer = context.pool().allocate(bytes.size());
-  context.queue().upload(buffer->address(), bytes);
+  context.streams().main().queue().upload(buffer->address(), bytes);
   return ops::wrap(graph::make_input(context, input.dtype, input.shape, std::move(buffer)));
 }
 

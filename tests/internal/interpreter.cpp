@@ -11,6 +11,7 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "internal/test_backend.hpp"
+#include "runtime/immediate_queue.hpp"
 
 namespace tenure::testing {
 namespace {
@@ -349,7 +350,7 @@ struct KeptKernel final : runtime::LoadedKernel {
   ir::Kernel kernel;
 };
 
-class InterpretingQueue final : public runtime::Queue {
+class InterpretingQueue final : public runtime::ImmediateQueue {
  public:
   InterpretingQueue(DeviceMemory& memory, int subgroup_size, std::vector<std::string>& launches)
       : memory_(memory), subgroup_size_(subgroup_size), launches_(launches) {}
@@ -383,10 +384,6 @@ class InterpretingQueue final : public runtime::Queue {
     std::copy_n(&allocation.bytes[offset], destination.size(), destination.begin());
   }
 
-  // Work is done by the time that it is queued.
-  Mark mark() override { return 1; }
-  void wait(Mark) override {}
-
  private:
   DeviceMemory& memory_;
   int subgroup_size_;
@@ -404,13 +401,13 @@ class InterpretingBackend final : public ForwardingBackend {
     return std::make_unique<InterpretingQueue>(memory_, own_properties.target.subgroup_size, launches_);
   }
 
-  Address allocate(runtime::MemorySpace space, std::size_t size_bytes) override {
-    if (space == runtime::MemorySpace::Device) return memory_.allocate(size_bytes);
+  Address allocate(MemorySpace space, std::size_t size_bytes) override {
+    if (space == MemorySpace::Device) return memory_.allocate(size_bytes);
     return ForwardingBackend::allocate(space, size_bytes);
   }
 
-  void release(runtime::MemorySpace space, Address address, std::size_t size_bytes) noexcept override {
-    if (space == runtime::MemorySpace::Device) return memory_.release(address);
+  void release(MemorySpace space, Address address, std::size_t size_bytes) noexcept override {
+    if (space == MemorySpace::Device) return memory_.release(address);
     ForwardingBackend::release(space, address, size_bytes);
   }
 

@@ -3,12 +3,13 @@
 
 #include "internal/test_backend.hpp"
 #include "ops/update.hpp"
+#include "runtime/immediate_queue.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {
 namespace {
 
-class FailingQueue final : public runtime::Queue {
+class FailingQueue final : public runtime::ImmediateQueue {
  public:
   /// `stops_late`: after the kernel has run, as an interrupt may.
   FailingQueue(std::unique_ptr<runtime::Queue> inner, int& launches_left, bool stops_late)
@@ -23,8 +24,6 @@ class FailingQueue final : public runtime::Queue {
   void matmul(const runtime::MatmulCall& call) override { inner_->matmul(call); }
   void upload(runtime::Address to, std::span<const std::byte> from) override { inner_->upload(to, from); }
   void download(std::span<std::byte> to, runtime::Address from) override { inner_->download(to, from); }
-  Mark mark() override { return 1; }
-  void wait(Mark) override {}
 
  private:
   std::unique_ptr<runtime::Queue> inner_;

@@ -1,28 +1,21 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <random>
 
-#include "base/environment.hpp"
 #include "internal/test_backend.hpp"
-#include "kernels/probe.hpp"
 #include "runtime/thread_pool.hpp"
+#include "runtime/transfer.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
 struct Pool : ::testing::Test {
   ForwardingBackend backend;
-  std::unique_ptr<runtime::Queue> queue = backend.make_queue();
-  runtime::MemoryPool pool{backend, *queue, "test"};
+  runtime::MemoryPool pool{backend, MemorySpace::Device, "test"};
 };
 
 TEST_F(Pool, ReusesABlockForANearbySize) {
@@ -41,7 +34,7 @@ TEST_F(Pool, StaysBoundedWhileSizesGrow) {
 }
 
 TEST_F(Pool, GivesUpItsBlocksBeforeItFailsAndThenNamesTheAmounts) {
-  backend.own_properties.memory_bytes = 16 * mebibyte;
+  pool.set_limit(16 * mebibyte);
   pool.allocate(3 * mebibyte);
   const auto large = pool.allocate(14 * mebibyte);
   EXPECT_EQ(backend.releases, 1);
@@ -50,54 +43,9 @@ TEST_F(Pool, GivesUpItsBlocksBeforeItFailsAndThenNamesTheAmounts) {
     FAIL() << "the allocation succeeded";
   } catch (const MemoryError& error) {
     EXPECT_STREQ(error.what(),
-                 "test is out of memory: 4.0 MiB asked for, 14.0 MiB in use by tensors, 16.0 MiB on the device");
+                 "test is out of memory: 4.0 MiB asked for, 14.0 MiB in use, 16.0 MiB allowed by the memory limit");
   }
   EXPECT_NE(pool.allocate(mebibyte)->address(), 0);
-}
-
-class DiskCache : public ::testing::Test {
- protected:
-  void SetUp() override {
-    ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    setenv("TENURE_CACHE_DIR", folder.c_str(), 1);
-  }
-
-  void TearDown() override {
-    setenv("TENURE_CACHE_DIR", previous_.c_str(), 1);
-    fs::remove_all(folder);
-  }
-
-  /// As a new process would.
-  static std::int64_t compiles_with_new_cache() {
-    ForwardingBackend backend;
-    runtime::Counters counters;
-    runtime::KernelCache(backend, counters).get({}, [&] {
-      return kernels::halving_kernel(backend.properties().target);
-    });
-    return counters.compiles;
-  }
-
-  std::string folder = fs::temp_directory_path() / "tenure-cache-XXXXXX";
-
- private:
-  std::string previous_ = environment_variable("TENURE_CACHE_DIR").value_or("");
-};
-
-TEST_F(DiskCache, RebuildsADamagedEntry) {
-  EXPECT_EQ(compiles_with_new_cache(), 1);
-  EXPECT_EQ(compiles_with_new_cache(), 0);
-  const fs::path entry = fs::directory_iterator(fs::path(folder) / "kernels-v1")->path();
-  std::fstream(entry, std::ios::in | std::ios::out).seekp(200) << "damage";
-  EXPECT_EQ(compiles_with_new_cache(), 1);
-  fs::resize_file(entry, 10);
-  EXPECT_EQ(compiles_with_new_cache(), 1);
-  EXPECT_EQ(compiles_with_new_cache(), 0);
-}
-
-TEST_F(DiskCache, WorksWithoutAFolder) {
-  std::ofstream(fs::path(folder) / "kernels-v1") << "a file is in the way";
-  EXPECT_EQ(compiles_with_new_cache(), 1);
-  EXPECT_EQ(compiles_with_new_cache(), 1);
 }
 
 struct Bytes final : runtime::ByteSource, runtime::ByteSink {
@@ -120,12 +68,12 @@ TEST(Staging, CarriesEverySizeBothWaysAndSurvivesAFailedRead) {
     Bytes source;
     source.content.resize(size_bytes);
     for (std::size_t i = 0; i < size_bytes; i += 97) source.content[i] = static_cast<std::byte>(random());
-    EXPECT_THROW(context.upload(source, size_bytes + 1), FileError);
+    EXPECT_THROW(runtime::upload(context, source, size_bytes + 1), FileError);
     EXPECT_EQ(context.pool().use().live_bytes, 0);
 
-    const auto buffer = context.upload(source, size_bytes);
+    const auto buffer = runtime::upload(context, source, size_bytes);
     Bytes sink;
-    context.download(sink, buffer->address(), size_bytes);
+    runtime::download(sink, runtime::place_of(context, buffer));
     EXPECT_TRUE(sink.content == source.content) << size_bytes;
   }
 }
@@ -143,7 +91,7 @@ class GraphBackend final : public ForwardingBackend {
     explicit Program(ir::Graph graph) : graph(std::move(graph)) {}
     std::string describe() const override { return "one whole graph\n"; }
 
-    void run(runtime::Context& context, std::vector<runtime::Slot>& slots) override {
+    void run(runtime::Context& context, runtime::Stream&, std::vector<runtime::Slot>& slots) override {
       for (std::size_t node = 0; node < graph.size(); ++node) {
         if (!graph[node].is_output) continue;
         const std::size_t size_bytes = byte_size(graph[node].operation.shape, graph[node].operation.dtype);

@@ -9,14 +9,15 @@ namespace tenure::testing {
 class ForwardingBackend : public runtime::Backend {
  public:
   const runtime::DeviceProperties& properties() const override { return own_properties; }
+  std::string driver() override { return cpu_->driver(); }
   std::unique_ptr<runtime::Queue> make_queue() override { return cpu_->make_queue(); }
 
-  runtime::Address allocate(runtime::MemorySpace space, std::size_t size_bytes) override {
+  runtime::Address allocate(MemorySpace space, std::size_t size_bytes) override {
     ++allocations;
     return cpu_->allocate(space, size_bytes);
   }
 
-  void release(runtime::MemorySpace space, runtime::Address address, std::size_t size_bytes) noexcept override {
+  void release(MemorySpace space, runtime::Address address, std::size_t size_bytes) noexcept override {
     ++releases;
     cpu_->release(space, address, size_bytes);
   }

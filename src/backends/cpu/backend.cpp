@@ -1,9 +1,6 @@
 #include "backends/cpu/backend.hpp"
 
-#include <sys/mman.h>
-
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <vector>
@@ -14,6 +11,8 @@
 #include "backends/cpu/llvm_emitter.hpp"
 #include "base/format.hpp"
 #include "runtime/host_limits.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/immediate_queue.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace tenure::cpu {
@@ -22,7 +21,6 @@ namespace {
 using runtime::Address;
 using runtime::host_pointer;
 
-constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 constexpr std::int64_t max_run = 256;
 
 std::string processor_name() {
@@ -63,8 +61,7 @@ std::byte* thread_scratch(std::size_t size_bytes) {
   return reinterpret_cast<std::byte*>(lines.data());
 }
 
-/// Does the work at once, so there is never anything to wait for.
-class CpuQueue final : public runtime::Queue {
+class CpuQueue final : public runtime::ImmediateQueue {
  public:
   void launch(const runtime::LoadedKernel& loaded, std::int64_t group_count,
               std::span<const std::uint64_t> arguments) override {
@@ -94,9 +91,6 @@ class CpuQueue final : public runtime::Queue {
   void download(std::span<std::byte> destination, Address source) override {
     std::memcpy(destination.data(), host_pointer(source), destination.size());
   }
-
-  Mark mark() override { return 1; }
-  void wait(Mark /*mark*/) override {}
 };
 
 class CpuBackend final : public runtime::Backend {
@@ -104,18 +98,14 @@ class CpuBackend final : public runtime::Backend {
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CpuQueue>(); }
 
-  Address allocate(runtime::MemorySpace /*space*/, std::size_t size_bytes) override {
-    // Huge pages make the first touch of a large block several times faster.
-    const bool is_large = size_bytes >= 2 * huge_page_bytes;
-    void* block = nullptr;
-    if (posix_memalign(&block, is_large ? huge_page_bytes : runtime::allocation_alignment_bytes, size_bytes) != 0)
-      return 0;
-    if (is_large) madvise(block, size_bytes, MADV_HUGEPAGE);
-    return reinterpret_cast<Address>(block);
+  std::string driver() override { return "LLVM " + LlvmApi::get().version(); }
+
+  Address allocate(MemorySpace /*space*/, std::size_t size_bytes) override {
+    return runtime::allocate_host(size_bytes);
   }
 
-  void release(runtime::MemorySpace /*space*/, Address address, std::size_t /*size_bytes*/) noexcept override {
-    std::free(host_pointer(address));
+  void release(MemorySpace /*space*/, Address address, std::size_t /*size_bytes*/) noexcept override {
+    runtime::release_host(address);
   }
 
   std::string emit(const ir::Kernel& kernel) const override { return emit_llvm(kernel); }

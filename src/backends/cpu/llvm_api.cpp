@@ -27,6 +27,15 @@ LlvmApi load() {
 
 }  // namespace
 
+std::string LlvmApi::version() const {
+  if (GetVersion == nullptr) return "15";
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  GetVersion(&major, &minor, &patch);
+  return formatted("{}.{}.{}", major, minor, patch);
+}
+
 const LlvmApi& LlvmApi::get() {
   // Never destroyed: kernels may be unloaded while the process exits.
   static const LlvmApi& api = *new LlvmApi(load());

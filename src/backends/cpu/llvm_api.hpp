@@ -21,8 +21,13 @@ struct LlvmApi {
   /// Loads LLVM and starts the host's target, once. Throws DeviceError if there is no LLVM.
   static const LlvmApi& get();
 
+  /// Such as "16.0.6".
+  std::string version() const;
+
   VendorLibrary library;
 
+  /// Null before version 16.
+  void (*GetVersion)(unsigned* major, unsigned* minor, unsigned* patch) = library.find("LLVMGetVersion");
   void (*DisposeMessage)(char*) = library["LLVMDisposeMessage"];
   char* (*GetErrorMessage)(Ref error) = library["LLVMGetErrorMessage"];
   void (*DisposeErrorMessage)(char*) = library["LLVMDisposeErrorMessage"];

@@ -8,19 +8,15 @@
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cuda_emitter.hpp"
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/events.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "base/error.hpp"
-#include "runtime/waiting.hpp"
 
 namespace tenure::cuda {
 namespace {
 
 using Handle = Driver::Handle;
 using runtime::Address;
-using runtime::MemorySpace;
-
-/// A driver object, with the function that destroys it.
-using Owned = std::unique_ptr<void, Driver::Result (*)(Handle)>;
 
 class CudaKernel final : public runtime::LoadedKernel {
  public:
@@ -62,17 +58,17 @@ class CudaKernel final : public runtime::LoadedKernel {
 
 class CudaQueue final : public runtime::Queue {
  public:
-  explicit CudaQueue(Handle context) : context_(context) {
+  CudaQueue(Handle context, EventPool& events) : context_(context), events_(events) {
     const CurrentContext current(context_);
     Handle stream = nullptr;
     driver_.check(driver_.StreamCreate(&stream, Driver::stream_non_blocking), "create a stream");
     stream_.reset(stream);
-    while (events_.size() < event_count) events_.push_back(new_event());
   }
 
   ~CudaQueue() override {
     const CurrentContext current(context_);
     cublas_.reset();
+    stream_.reset();
   }
 
   void launch(const runtime::LoadedKernel& kernel, std::int64_t group_count,
@@ -99,58 +95,44 @@ class CudaQueue final : public runtime::Queue {
                   "copy from the GPU");
   }
 
-  Mark mark() override {
+  std::shared_ptr<const runtime::Marker> mark(runtime::Timing timing) override {
     const CurrentContext current(context_);
-    const std::lock_guard lock(mark_mutex_);
-    driver_.check(driver_.EventRecord(event_of(++last_mark_), stream_.get()), "record an event");
-    return last_mark_;
+    auto event = std::make_shared<const CudaEvent>(events_, timing);
+    driver_.check(driver_.EventRecord(event->handle(), stream_.get()), "record an event");
+    return event;
   }
 
-  void wait(Mark mark) override {
-    const CurrentContext current(context_);
-    if (runtime::is_interruptible()) {
-      runtime::wait_until([&] { return driver_.EventQuery(event_of(mark)) != Driver::not_ready; });
-    }
-    driver_.check(driver_.EventSynchronize(event_of(mark)), "finish its work");
-  }
+  void wait_for(const runtime::Marker& marker) override { order(stream_.get(), marker); }
 
   std::optional<std::uintptr_t> native_handle() const override {
     return reinterpret_cast<std::uintptr_t>(stream_.get());
   }
 
   void hand_over(std::uintptr_t other) override {
-    Handle event = event_of(mark());
-    const CurrentContext current(context_);
-    driver_.check(driver_.StreamWaitEvent(runtime::host_pointer<void>(other), event, 0), "order two streams");
+    order(runtime::host_pointer<void>(other), *mark(runtime::Timing::Untimed));
   }
 
   void wait_for_others() override {
     constexpr std::string_view action = "wait for other streams";
     const CurrentContext current(context_);
     if (driver_.CtxRecordEvent == nullptr) return driver_.check(driver_.CtxSynchronize(), action);
-    const Owned event = new_event();
-    driver_.check(driver_.CtxRecordEvent(context_, event.get()), action);
-    driver_.check(driver_.StreamWaitEvent(stream_.get(), event.get(), 0), action);
+    const CudaEvent event(events_, runtime::Timing::Untimed);
+    driver_.check(driver_.CtxRecordEvent(context_, event.handle()), action);
+    wait_for(event);
   }
 
  private:
-  /// Marks take turns with the events. One that was recorded again stands for later work, so a wait is never short.
-  static constexpr std::size_t event_count = 128;
-
-  Owned new_event() const {
-    Handle event = nullptr;
-    driver_.check(driver_.EventCreate(&event, Driver::event_disable_timing), "create an event");
-    return {event, driver_.EventDestroy};
+  /// The wait is for the event as it stands now, so the event can be recorded again at once.
+  void order(Handle stream, const runtime::Marker& marker) const {
+    const CurrentContext current(context_);
+    driver_.check(driver_.StreamWaitEvent(stream, static_cast<const CudaEvent&>(marker).handle(), 0),
+                  "order two streams");
   }
-
-  Handle event_of(Mark mark) const { return events_[mark % event_count].get(); }
 
   const Driver& driver_ = Driver::get();
   Handle context_;
+  EventPool& events_;
   Owned stream_{nullptr, driver_.StreamDestroy};
-  std::vector<Owned> events_;
-  std::mutex mark_mutex_;
-  Mark last_mark_ = 0;
   std::mutex cublas_mutex_;
   std::optional<Cublas> cublas_;
 };
@@ -172,12 +154,17 @@ class CudaBackend final : public runtime::Backend {
     properties_ = {formatted("{}, compute capability {}.{}", name.data(), major, minor), memory_bytes, false, target};
     // The primary context is the one that other libraries in the process use, so memory can be shared with them.
     driver_.check(driver_.DevicePrimaryCtxRetain(&context_, device_), "start the GPU");
+    events_.emplace(context_);
   }
 
-  ~CudaBackend() override { driver_.DevicePrimaryCtxRelease(device_); }
+  ~CudaBackend() override {
+    events_.reset();
+    driver_.DevicePrimaryCtxRelease(device_);
+  }
 
   const runtime::DeviceProperties& properties() const override { return properties_; }
-  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CudaQueue>(context_); }
+  std::string driver() override { return driver_.describe(); }
+  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CudaQueue>(context_, *events_); }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     const CurrentContext current(context_);
@@ -212,6 +199,7 @@ class CudaBackend final : public runtime::Backend {
   int device_ = 0;
   int architecture_ = 0;
   Handle context_ = nullptr;
+  std::optional<EventPool> events_;
   runtime::DeviceProperties properties_;
 };
 

@@ -45,6 +45,18 @@ void Driver::check(Result result, std::string_view action) const {
   fail<DeviceError>("cuda: could not {}: {} ({})", action, text, name);
 }
 
+std::string Driver::describe() const {
+  // The API gives only CUDA's version. The driver's own ends the name of its file: "/.../libcuda.so.580.65.06 (...".
+  constexpr std::string_view stem = "libcuda.so.";
+  const std::string file = library.identity("cuInit");
+  const std::size_t start = file.rfind(stem);
+  const std::string rest = start == std::string::npos ? "" : file.substr(start + stem.size());
+  const std::string release = rest.substr(0, rest.find(' '));
+  const int version = driver_version();
+  return formatted("NVIDIA{}, CUDA {}.{}", release.find('.') == std::string::npos ? "" : " " + release, version / 1000,
+                   version % 1000 / 10);
+}
+
 std::vector<std::string> toolkit_candidates(std::string_view library) {
   std::vector<std::string> folders = {""};
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "base/vendor_library.hpp"
@@ -27,6 +28,9 @@ struct Driver {
 
   /// Throws DeviceError unless the result is success.
   void check(Result result, std::string_view action) const;
+
+  /// Such as "NVIDIA 580.65.06, CUDA 13.0".
+  std::string describe() const;
 
   VendorLibrary library;
 
@@ -63,6 +67,7 @@ struct Driver {
   Result (*EventDestroy)(Handle event) = library["cuEventDestroy_v2"];
   Result (*EventRecord)(Handle event, Handle stream) = library["cuEventRecord"];
   Result (*EventQuery)(Handle event) = library["cuEventQuery"];
+  Result (*EventElapsedTime)(float* milliseconds, Handle start, Handle end) = library["cuEventElapsedTime"];
   Result (*EventSynchronize)(Handle event) = library["cuEventSynchronize"];
 
   Result (*ModuleLoadData)(Handle* module, const void* image) = library["cuModuleLoadData"];
@@ -72,6 +77,9 @@ struct Driver {
                          unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters,
                          void** extra) = library["cuLaunchKernel"];
 };
+
+/// A driver object, with the function that destroys it.
+using Owned = std::unique_ptr<void, Driver::Result (*)(Driver::Handle)>;
 
 /// Makes a context current on this thread, and afterwards restores the one that other libraries may count on. If that
 /// fails, the calls that follow report it.

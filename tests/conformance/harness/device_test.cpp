@@ -5,6 +5,8 @@
 #include <map>
 #include <sstream>
 
+#include "support/simulated_device.hpp"
+
 namespace tenure::test {
 namespace {
 
@@ -22,7 +24,7 @@ const std::string& problem_with(const std::string& device) {
   static std::map<std::string, std::string> problems;
   const auto [entry, is_new] = problems.try_emplace(device);
   try {
-    if (is_new) upload(reference::vector_of(uint8, {1}), Device(device));
+    if (is_new) upload(reference::vector_of(uint8, {1}), device_named(device));
   } catch (const DeviceError& error) {
     entry->second = error.what();
   }
@@ -33,10 +35,17 @@ const std::string& problem_with(const std::string& device) {
 
 std::ostream& operator<<(std::ostream& stream, const Variant& variant) { return stream << variant.name; }
 
-std::vector<Variant> variants(const std::vector<std::string>& row_names) {
+Device device_named(const std::string& name) {
+  if (name != "simulated") return Device(name);
+  static const Device simulated = SimulatedDevice().device();
+  return simulated;
+}
+
+std::vector<Variant> variants(const std::vector<std::string>& row_names, bool with_simulated) {
   std::vector<Variant> result;
   // Device by device, so that every shard gets its part of each.
-  for (const std::string device : {"cpu", "cuda"}) {
+  for (const std::string device : {"cpu", "cuda", "simulated"}) {
+    if (device == "simulated" && !with_simulated) continue;
     for (std::size_t row = 0; row < row_names.size(); ++row) {
       result.push_back({device, row, row_names[row].empty() ? device : device + "_" + row_names[row]});
     }
@@ -55,7 +64,7 @@ void DeviceTest::SetUp() {
   const std::string& name = GetParam().device;
   const std::string& problem = problem_with(name);
   if (problem.empty()) return;
-  if (name == "cpu" || is_required(name)) FAIL() << name << " is required: " << problem;
+  if (name != "cuda" || is_required(name)) FAIL() << name << " is required: " << problem;
   GTEST_SKIP() << problem;
 }
 

@@ -18,7 +18,9 @@ struct Variant {
 };
 
 std::ostream& operator<<(std::ostream& stream, const Variant& variant);
-std::vector<Variant> variants(const std::vector<std::string>& row_names);
+std::vector<Variant> variants(const std::vector<std::string>& row_names, bool with_simulated = false);
+/// "simulated" is one too.
+Device device_named(const std::string& name);
 /// In the order of `reference::dtypes`.
 std::vector<std::string> dtype_names();
 
@@ -35,7 +37,7 @@ class DeviceTest : public testing::TestWithParam<Variant> {
  protected:
   void SetUp() override;
 
-  static Device device() { return Device(GetParam().device); }
+  static Device device() { return device_named(GetParam().device); }
   static std::size_t row() { return GetParam().row; }
   /// For suites over `dtype_names()`.
   static DType row_dtype() { return reference::dtypes.at(row()); }
@@ -69,3 +71,9 @@ class DeviceTest : public testing::TestWithParam<Variant> {
 
 /// A suite whose TEST_Ps run once on every device.
 #define TENURE_DEVICE_SUITE(Suite) TENURE_DEVICE_TABLE_SUITE(Suite, {""})
+
+/// The same, and on the simulated GPU too, whose streams really do run side by side.
+#define TENURE_RUNTIME_SUITE(Suite)                                          \
+  class Suite : public DeviceTest {};                                        \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(variants({""}, true)), \
+                           [](const testing::TestParamInfo<Variant>& test) { return test.param.name; })

@@ -1,4 +1,4 @@
-#include "conformance/harness/new_process.hpp"
+#include "support/new_process.hpp"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tenure/device.hpp"
+
+// Choosing a device by what a job will cost on each.
+
+namespace tenure {
+
+/// What a device was measured to do. A matmul rate is zero if its library is missing.
+struct DeviceProfile {
+  std::string device;
+  std::string description;
+  std::string driver;
+
+  /// From nothing to the first copy and kernel, without compiling that.
+  double startup_seconds = 0;
+  double compile_seconds = 0;
+  double launch_seconds = 0;
+  double upload_bytes_per_second = 0;
+  double download_bytes_per_second = 0;
+  /// Reads and writes of an elementwise kernel.
+  double bandwidth_bytes_per_second = 0;
+  /// Additions; a function such as `sin` counts as ten.
+  double operations_per_second = 0;
+  /// Loading the matmul library.
+  double matmul_startup_seconds = 0;
+  double matmul_float32_flops = 0;
+  double matmul_float64_flops = 0;
+
+  /// Every figure with its name, in the order above.
+  std::vector<std::pair<std::string_view, double>> items() const;
+};
+
+/// Measures a device, which takes a few seconds, and stores the result in the cache folder, keyed by the device, its
+/// driver and Tenure's version. Start-up is measured best in a process that has not used the device. Throws FileError
+/// if it cannot be stored.
+DeviceProfile profile(const Device& device);
+
+struct Placement {
+  Device device = Device("cpu");
+  /// The job's size, each device's estimate, and why this one was chosen.
+  std::string reasons = {};
+};
+
+/// The device on which a job should end soonest, with start-up and transfers counted; or that of `TENURE_DEVICE`, if it
+/// is set. A GPU is started only if it is the best choice by its profile, or by cautious defaults if it has none.
+///
+/// To learn its cost, `job` is called once with a stand-in, which is then also this thread's default device. There,
+/// `load` reads only a header, nothing is computed, `save` writes nothing and every read gives zeros. Its tensors are
+/// of no use afterwards. An Error ends the rehearsal, and what came before it counts.
+Placement choose_device(const std::function<void(const Device&)>& job);
+
+}  // namespace tenure

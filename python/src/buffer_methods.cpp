@@ -1,0 +1,43 @@
+// What the tensor's methods in _buffers.py call.
+
+#include <nanobind/ndarray.h>
+
+#include "bindings.hpp"
+#include "objects.hpp"
+#include "tenure/buffer.hpp"
+
+namespace tenure::python {
+namespace {
+
+nb::tuple info_of(const TensorObject& x) {
+  const BufferInfo info = buffer_info(x.handle.value());
+  return nb::make_tuple(info.device, wrap(memory_space_name(info.memory_space)), wrap(info.strides), info.size_bytes,
+                        info.is_resident, info.allocation_id ? nb::cast(*info.allocation_id) : nb::none(),
+                        info.producer.empty() ? nb::none() : nb::object(wrap(info.producer)));
+}
+
+/// A read-only array of its bytes.
+nb::ndarray<nb::numpy, const std::uint8_t> host_copy_of(const TensorObject& x) {
+  auto copy = std::make_unique<HostCopy>(to_host(x.handle.value()));
+  const nb::capsule owner(copy.get(), [](void* held) noexcept { delete static_cast<HostCopy*>(held); });
+  const std::span<const std::byte> bytes = copy.release()->bytes;
+  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), {bytes.size()}, owner};
+}
+
+void delete_tensor(const TensorObject& x) {
+  x.handle.delete_();
+  run_releases();
+}
+
+}  // namespace
+
+void bind_buffers(nb::module_& module) {
+  module.def("_buffer_info", info_of)
+      .def("_host_copy", host_copy_of)
+      .def("_copy_to_host_async", [](const TensorObject& x) { return copy_to_host_async(x.handle.value()); })
+      .def("_ready_event", [](const TensorObject& x) { return ready_event(x.handle.value()); })
+      .def("_delete", delete_tensor)
+      .def("_is_deleted", [](const TensorObject& x) { return x.handle.is_deleted(); });
+}
+
+}  // namespace tenure::python

@@ -1,0 +1,123 @@
+// Picks the device with the lowest estimate, and starts no other that it can do without.
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/registry.hpp"
+#include "base/error.hpp"
+#include "placement/estimate.hpp"
+#include "placement/profile_store.hpp"
+
+namespace tenure {
+namespace {
+
+using placement::Demand;
+
+struct Candidate {
+  Device device;
+  /// Until the device has started, this is the latest under its name. Then it is the one that matches, if any does.
+  std::optional<DeviceProfile> profile = std::nullopt;
+  bool is_stale = false;
+  bool is_started = false;
+  bool is_verified = false;
+  /// Why it is out of the running.
+  std::string problem = {};
+};
+
+class Chooser {
+ public:
+  explicit Chooser(Demand demand) : demand_(std::move(demand)) {
+    add(Device("cpu"));
+    for (const Device& gpu : backends::first_gpus()) add(gpu);
+    for (const DeviceProfile& profile : profiles_) add(Device(profile.device));
+    for (runtime::Context* context : backends::started_contexts()) add(context->device()).is_started = true;
+  }
+
+  Placement choose() && {
+    // The host is cheap to ask, and every other estimate is compared with its own.
+    verify(candidates_[0]);
+    for (Candidate& candidate : candidates_) {
+      if (candidate.is_started && !candidate.is_verified) verify(candidate);
+    }
+    for (;;) {
+      Candidate& best = *std::ranges::min_element(candidates_, {}, [&](const Candidate& candidate) {
+        return candidate.problem.empty() ? estimate(candidate).seconds() : std::numeric_limits<double>::infinity();
+      });
+      if (best.is_verified) return {best.device, reasons(best)};
+      verify(best);
+    }
+  }
+
+ private:
+  Candidate& add(const Device& device) {
+    const auto known = std::ranges::find(candidates_, device, &Candidate::device);
+    if (known != candidates_.end()) return *known;
+    const auto latest = std::ranges::find(profiles_, device.name(), &DeviceProfile::device);
+    return candidates_.emplace_back(
+        Candidate{device, latest != profiles_.end() ? std::optional(*latest) : std::nullopt});
+  }
+
+  placement::Estimate estimate(const Candidate& candidate) const {
+    return placement::estimate(demand_, candidate.profile.value_or(placement::cautious_profile(candidate.device)),
+                               candidate.is_started);
+  }
+
+  /// Starts the device. From then on its start-up costs nothing more.
+  void verify(Candidate& candidate) const {
+    candidate.is_verified = true;
+    try {
+      runtime::Context& context = backends::context_of(candidate.device);
+      runtime::Backend& backend = context.backend();
+      if (!backend.properties().is_host) {
+        const DeviceReport report = backends::probe(candidate.device);
+        if (!report.usable) throw DeviceError(report.problem);
+      }
+      const std::string driver = backend.driver();
+      const auto match = std::ranges::find_if(profiles_, [&](const DeviceProfile& profile) {
+        return profile.device == candidate.device.name() && profile.driver == driver &&
+               profile.description == backend.properties().description;
+      });
+      candidate.is_stale = candidate.profile && match == profiles_.end();
+      candidate.profile = match != profiles_.end() ? std::optional(*match) : std::nullopt;
+      candidate.is_started = true;
+      const std::uint64_t allowed_bytes = context.pool().allowed_bytes();
+      if (demand_.peak_bytes > allowed_bytes)
+        candidate.problem = formatted("its {} are too little", format_bytes(static_cast<double>(allowed_bytes)));
+    } catch (const DeviceError& error) {
+      candidate.problem = error.what();
+    }
+  }
+
+  std::string describe(const Candidate& candidate) const {
+    if (!candidate.problem.empty()) return candidate.problem;
+    const char* source = candidate.profile    ? "by its profile"
+                         : candidate.is_stale ? "by cautious defaults, as its profile is stale"
+                                              : "by cautious defaults, as it has no profile";
+    return formatted("{}, {}{}", estimate(candidate).describe(), source, candidate.is_started ? "" : "; not started");
+  }
+
+  std::string reasons(const Candidate& chosen) const {
+    std::string text =
+        formatted("auto chose {}: {}\n  the job: {}\n", chosen.device.name(),
+                  chosen.problem.empty() ? "it should finish first" : "no device suits the job", demand_.describe());
+    for (const Candidate& candidate : candidates_)
+      text += formatted("  {}: {}\n", candidate.device.name(), describe(candidate));
+    return text;
+  }
+
+  Demand demand_;
+  std::vector<DeviceProfile> profiles_ = placement::stored_profiles();
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace
+
+Placement choose_device(const std::function<void(const Device&)>& job) {
+  if (const std::optional<Device> named = backends::device_from_environment())
+    return {*named, formatted("auto chose {}: TENURE_DEVICE names it\n", named->name())};
+  Demand demand = placement::rehearse(job);
+  if (demand.is_empty()) return {Device("cpu"), "auto chose cpu: the job has no work for a device\n"};
+  return Chooser(std::move(demand)).choose();
+}
+
+}  // namespace tenure

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "runtime/tally.hpp"
+#include "tenure/placement.hpp"
+
+namespace tenure::placement {
+
+/// All that a job asks of a device.
+struct Demand {
+  runtime::Tally work;
+  double upload_bytes = 0;
+  double download_bytes = 0;
+  std::uint64_t peak_bytes = 0;
+  /// Whether the rehearsal ran to its end.
+  bool is_complete = true;
+
+  bool has_matmul() const { return work.matmul_flops_float32 + work.matmul_flops_float64 > 0; }
+  bool is_empty() const { return peak_bytes == 0 && work.launches.empty(); }
+  std::string describe() const;
+};
+
+/// Runs the job on the stand-in device.
+Demand rehearse(const std::function<void(const Device&)>& job);
+
+struct Estimate {
+  double startup_seconds = 0;
+  double transfer_seconds = 0;
+  /// Infinite if the device lacks the library for a matmul.
+  double compute_seconds = 0;
+
+  double seconds() const { return startup_seconds + transfer_seconds + compute_seconds; }
+  std::string describe() const;
+};
+
+Estimate estimate(const Demand& demand, const DeviceProfile& rates, bool is_started);
+
+/// For a device with no profile: a modest CPU, and a GPU that is slow to start and to reach.
+DeviceProfile cautious_profile(const Device& device);
+
+}  // namespace tenure::placement

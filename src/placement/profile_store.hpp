@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tenure/placement.hpp"
+
+namespace tenure::placement {
+
+/// Throws FileError.
+void store_profile(const DeviceProfile& profile);
+/// Those that this version of Tenure stored, the latest first. Several machines may share the folder, so one name may
+/// have several.
+std::vector<DeviceProfile> stored_profiles();
+
+}  // namespace tenure::placement

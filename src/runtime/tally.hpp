@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "base/hash.hpp"
+
+namespace tenure::runtime {
+
+/// Roughly what one launch has to do, on any device.
+struct KernelCost {
+  double traffic_bytes = 0;
+  /// In additions; a function such as `sin` counts as several.
+  double operations = 0;
+};
+
+/// The launches that a stand-in device was given, and did not run.
+struct Tally {
+  std::vector<KernelCost> launches;
+  std::set<Hash> kernels;
+  double matmul_flops_float32 = 0;
+  double matmul_flops_float64 = 0;
+};
+
+}  // namespace tenure::runtime

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "runtime/stream.hpp"
+
+// Collects what the host's threads and the devices' streams do. There is one trace at a time, for the whole process.
+
+namespace tenure::runtime {
+
+struct TraceEvent {
+  /// A thread's or a stream's name.
+  std::string track;
+  std::string_view category;
+  std::string name;
+  /// From the start of the trace.
+  double start_seconds = 0;
+  double duration_seconds = 0;
+};
+
+struct TraceLog {
+  std::vector<TraceEvent> events;
+  /// Those that came after the log was full, or that a lost device did not finish.
+  std::size_t dropped_events = 0;
+};
+
+/// Throws ValueError if a trace is running.
+void start_trace();
+/// Waits for the traced work that is still queued.
+TraceLog stop_trace();
+bool is_tracing();
+
+/// For the work between a timed marker and now. A category is a literal.
+void trace_queued_work(Stream& stream, std::shared_ptr<const Marker> start, std::string_view category,
+                       std::string_view name) noexcept;
+
+/// Traces its own life on this thread.
+class TraceSpan {
+ public:
+  /// `name` is called only while tracing.
+  template <class Name>
+  TraceSpan(std::string_view category, const Name& name) {
+    if (!is_tracing()) return;
+    category_ = category;
+    name_ = name();
+    start_seconds_ = clock_seconds();
+  }
+
+  TraceSpan(const TraceSpan&) = delete;
+  TraceSpan& operator=(const TraceSpan&) = delete;
+  ~TraceSpan();
+
+ private:
+  std::string_view category_;
+  std::string name_;
+  double start_seconds_ = 0;
+};
+
+}  // namespace tenure::runtime

@@ -1,0 +1,197 @@
+#include "runtime/transfer.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/thread_pool.hpp"
+#include "runtime/trace.hpp"
+#include "runtime/waiting.hpp"
+
+namespace tenure::runtime {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+constexpr std::size_t max_copies_in_flight = 64;
+
+void count_upload(const Place& destination) {
+  if (destination.buffer->space() != MemorySpace::Device) return;
+  destination.context->counters().uploaded_bytes += static_cast<std::int64_t>(destination.size_bytes);
+}
+
+void count_download(const Place& source) {
+  if (source.buffer->space() != MemorySpace::Device) return;
+  source.context->counters().downloaded_bytes += static_cast<std::int64_t>(source.size_bytes);
+}
+
+/// Whether there is nothing to move, as on a stand-in device.
+bool is_void(const Place& place) {
+  if (!place.context->is_stand_in()) return place.size_bytes == 0;
+  place.context->tally();
+  return place.size_bytes == 0 || !place.buffer->is_on_host();
+}
+
+void expect_wait(const Place& place) {
+  if (place.size_bytes > quick_copy_bytes || !place.buffer->is_on_host()) may_block();
+}
+
+std::string copy_name(const Place& from, const Place& to) {
+  const auto name = [](const Place& place) {
+    return formatted("{} {}", place.context->device().name(), memory_space_name(place.buffer->space()));
+  };
+  return formatted("{} from {} to {}", format_bytes(static_cast<double>(from.size_bytes)), name(from), name(to));
+}
+
+Place new_place(Context& context, MemorySpace space, std::size_t size_bytes) {
+  const Stream* writer = space == MemorySpace::Device ? &context.streams().for_uploads() : nullptr;
+  return place_of(context, context.allocate(size_bytes, writer, space));
+}
+
+/// Whether a stream can make the copy with no help from the host.
+bool is_direct(const Place& source, const Context& context, MemorySpace space) {
+  const MemorySpace from = source.buffer->space();
+  const bool is_pair = from != space && from != MemorySpace::Host && space != MemorySpace::Host;
+  const bool is_host_device = source.buffer->is_on_host() && source.buffer->is_on_device();
+  return source.context == &context && is_pair && !is_host_device && !is_void(source) && !context.is_stand_in();
+}
+
+void queue_direct_copy(const Place& destination, const Place& source, Stream& stream) {
+  if (source.buffer->arrival) source.buffer->arrival->wait();
+  const Buffer* read = source.buffer.get();
+  const Buffer* written = destination.buffer.get();
+  const std::string name = is_tracing() ? copy_name(source, destination) : "";
+  stream.seal();
+  {
+    const Submission submission(stream, {&read, 1}, {&written, 1}, "copy", name);
+    if (read->is_on_host()) {
+      stream.queue().upload(destination.address(), source.bytes());
+    } else {
+      stream.queue().download(destination.bytes(), source.address());
+    }
+  }
+  stream.seal();
+}
+
+/// Between two devices that are not the host.
+void relay(const Place& destination, const Place& source) {
+  const std::size_t piece_bytes = std::min(64 * mebibyte, source.size_bytes);
+  const Place between = new_place(*source.context, MemorySpace::Host, piece_bytes);
+  for (std::size_t offset = 0; offset < source.size_bytes; offset += piece_bytes) {
+    const std::size_t size_bytes = std::min(piece_bytes, source.size_bytes - offset);
+    source.context->download_ring().download(between.bytes().data(), source.part(offset, size_bytes));
+    destination.context->upload_ring().upload(destination.part(offset, size_bytes), MemorySource(between.bytes()));
+  }
+}
+
+void move_bytes(const Place& destination, const Place& source) {
+  const bool to_host = destination.buffer->is_on_host();
+  source.buffer->wait_to_read();
+  if (to_host) destination.buffer->wait_to_write();
+  if (is_void(destination)) return;
+  if (is_void(source)) {
+    if (to_host) std::ranges::fill(destination.bytes(), std::byte{0});
+  } else if (is_direct(source, *destination.context, destination.buffer->space())) {
+    StreamPool& streams = source.context->streams();
+    queue_direct_copy(destination, source, to_host ? streams.for_downloads() : streams.for_uploads());
+    destination.buffer->last_write().wait();
+  } else if (source.buffer->is_on_host() && to_host) {
+    copy_on_host(destination.bytes().data(), source.bytes());
+  } else if (source.buffer->is_on_host()) {
+    destination.context->upload_ring().upload(destination, MemorySource(source.bytes()));
+  } else if (to_host) {
+    source.context->download_ring().download(destination.bytes().data(), source);
+  } else {
+    relay(destination, source);
+  }
+}
+
+void copy_to(const Place& destination, const Place& source) {
+  const WaitScope scope;
+  expect_wait(source);
+  expect_wait(destination);
+  const TraceSpan span("copy", [&] { return copy_name(source, destination); });
+  move_bytes(destination, source);
+  count_download(source);
+  count_upload(destination);
+}
+
+}  // namespace
+
+BufferPtr upload(Context& context, const ByteSource& source, std::size_t size_bytes) {
+  const WaitScope scope;
+  const Place destination = new_place(context, MemorySpace::Device, size_bytes);
+  if (!is_void(destination)) {
+    expect_wait(destination);
+    const TraceSpan span("copy", [&] {
+      return formatted("{} to {}", format_bytes(static_cast<double>(size_bytes)), context.device().name());
+    });
+    if (destination.buffer->is_on_host()) {
+      constexpr std::size_t piece_bytes = 4 * mebibyte;
+      parallel_for((size_bytes + piece_bytes - 1) / piece_bytes, [&](std::size_t piece) {
+        const std::size_t offset = piece * piece_bytes;
+        source.read_at(offset, destination.bytes().subspan(offset, std::min(piece_bytes, size_bytes - offset)));
+      });
+    } else {
+      context.upload_ring().upload(destination, source);
+    }
+  }
+  count_upload(destination);
+  return destination.buffer;
+}
+
+void download(ByteSink& sink, const Place& source) {
+  if (!is_void(source)) {
+    const WaitScope scope;
+    expect_wait(source);
+    source.buffer->wait_to_read();
+    const TraceSpan span("copy", [&] {
+      return formatted("{} from {}", format_bytes(static_cast<double>(source.size_bytes)),
+                       source.context->device().name());
+    });
+    if (source.buffer->is_on_host()) {
+      write_in_pieces(sink, source.bytes());
+    } else {
+      source.context->download_ring().download(sink, source);
+    }
+  }
+  count_download(source);
+}
+
+BufferPtr copy(const Place& source, Context& context, MemorySpace space) {
+  const Place destination = new_place(context, space, source.size_bytes);
+  copy_to(destination, source);
+  return destination.buffer;
+}
+
+BufferPtr start_copy(const Place& source, Context& context, MemorySpace space, Stream& stream,
+                     std::shared_ptr<const void> keeper, std::function<void()> check) {
+  const WaitScope scope;
+  if (is_direct(source, context, space)) {
+    stream.throttle();
+    const Place destination = place_of(context, context.allocate(source.size_bytes, &stream, space));
+    queue_direct_copy(destination, source, stream);
+    count_download(source);
+    count_upload(destination);
+    return destination.buffer;
+  }
+  // A rehearsal belongs to its thread.
+  if (source.context->is_stand_in() || context.is_stand_in()) return copy(source, context, space);
+
+  const Stream* writer = space == MemorySpace::Device ? &context.streams().for_uploads() : nullptr;
+  const std::shared_ptr<Buffer> buffer = context.allocate(source.size_bytes, writer, space);
+  buffer->arrival = start_reading(
+      source, [source, destination = place_of(context, buffer), keeper = std::move(keeper), check = std::move(check)] {
+        if (check) check();
+        copy_to(destination, source);
+      });
+  stream.add_task(buffer->arrival);
+  return buffer;
+}
+
+TaskPtr start_reading(const Place& source, std::function<void()> job) {
+  Worker& worker = Worker::for_copies();
+  worker.drain(max_copies_in_flight - 1);
+  return worker.submit([buffer = source.buffer] { return buffer->is_readable(); }, std::move(job));
+}
+
+}  // namespace tenure::runtime
