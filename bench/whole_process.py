@@ -1,60 +1,104 @@
-"""Times `tenure eval 'std(x, axis=0)'` on a 4 GiB file in the page cache, from process start to result.
+"""Times `tenure eval` on files in the page cache, from process start to result, on each device and with `auto`."""
 
-Usage: python whole_process.py TENURE DEVICE...
-"""
-
+import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-BLOCK_SHAPE = (2**16, 256)
-BLOCKS = 64
+Block = NDArray[np.float64]
 
 
-def write_input(path: Path) -> NDArray[np.float64]:
-    """Repeats one random block, whose column deviations are then those of the whole file."""
-    block = np.random.default_rng(0).standard_normal(BLOCK_SHAPE, dtype=np.float32)
-    header = {"descr": "<f4", "fortran_order": False, "shape": (BLOCKS * BLOCK_SHAPE[0], BLOCK_SHAPE[1])}
+@dataclass
+class Job:
+    program: str
+    # The `float32` input is one random block, repeated downwards.
+    block_shape: tuple[int, int]
+    blocks: int
+    reference: Callable[[Block, int], ArrayLike]
+
+
+JOBS = {
+    "small_sum": Job("sum(x)", (2**10, 256), 1, lambda block, blocks: block.sum() * blocks),
+    "large_sum": Job("sum(x, axis=0)", (2**16, 256), 64, lambda block, blocks: block.sum(axis=0) * blocks),
+    "large_std": Job("std(x, axis=0)", (2**16, 256), 64, lambda block, blocks: block.std(axis=0)),
+    "matmul": Job(
+        "sum(x @ x, axis=1)[:256]", (256, 2**14), 64, lambda block, blocks: block @ np.tile(block.sum(axis=1), blocks)
+    ),
+}
+
+
+def write_input(path: Path, job: Job) -> ArrayLike:
+    """Gives the expected result."""
+    block = np.random.default_rng(0).random(job.block_shape, dtype=np.float32)
+    header = {"descr": "<f4", "fortran_order": False, "shape": (job.blocks * block.shape[0], block.shape[1])}
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for _ in range(BLOCKS):
+        for _ in range(job.blocks):
             file.write(block.data)
         # Otherwise the kernel would still be writing the file out while it is timed.
         file.flush()
         os.fsync(file.fileno())
-    return np.asarray(np.std(block, axis=0, dtype=np.float64))
+    return job.reference(block.astype(np.float64), job.blocks)
 
 
-def seconds_of(command: list[str], cache: Path, expected: NDArray[np.float64]) -> float:
-    environment = {**os.environ, "TENURE_CACHE_DIR": str(cache)}
+def run(command: list[str], cache: Path) -> subprocess.CompletedProcess[str]:
+    environment = {**os.environ, "TENURE_CACHE_DIR": str(cache), "TENURE_DEVICE": ""}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+
+def seconds_of(command: list[str], cache: Path, expected: ArrayLike) -> float:
     start = time.perf_counter()
-    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
+    output = run(command, cache).stdout
     seconds = time.perf_counter() - start
-    np.testing.assert_allclose(json.loads(output), expected, rtol=1e-5)
+    np.testing.assert_allclose(json.loads(output), np.asarray(expected), rtol=1e-5)
     return seconds
 
 
-def main(tenure: str, devices: list[str]) -> None:
+def time_job(tenure: str, devices: list[str], job: Job, folder: Path, runs: int) -> list[dict[str, float]]:
+    """The median seconds by device: with no kernel in the cache, and then with all. The devices take turns."""
+    expected = write_input(folder / "x.npy", job)
+    command = [tenure, "eval", job.program, f"x={folder / 'x.npy'}", "--json", "--device"]
+    samples: list[dict[str, list[float]]] = [{device: [] for device in devices} for _ in range(2)]
+    cache = folder / "cache"
+    for _ in range(runs):
+        for device in devices:
+            shutil.copytree(folder / "profiles", cache)
+            for by_device in samples:
+                by_device[device].append(seconds_of([*command, device], cache, expected))
+            shutil.rmtree(cache)
+    return [{device: statistics.median(times) for device, times in by_device.items()} for by_device in samples]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tenure", help="the program")
+    parser.add_argument("devices", nargs="+")
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--runs", type=int, default=5)
+    arguments = parser.parse_args()
+    devices = [*arguments.devices, "auto"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        expected = write_input(folder / "x.npy")
-        for device in devices:
-            command = [tenure, "eval", "std(x, axis=0)", f"x={folder / 'x.npy'}", "--device", device, "--json"]
-            cold = [seconds_of(command, folder / f"{device}-{run}", expected) for run in range(3)]
-            warm = [seconds_of(command, folder / f"{device}-0", expected) for _ in range(5)]
-            for title, runs in (("empty kernel cache", cold), ("kernels on disk", warm)):
-                print(f"{device}, {title}: {statistics.median(runs):.2f} s ({min(runs):.2f} to {max(runs):.2f})")
+        for device in arguments.devices:
+            print(run([arguments.tenure, "profile", "--device", device], folder / "profiles").stdout)
+        print(f"| job | kernels | {' | '.join(devices)} | × the best named |\n{'|---' * (len(devices) + 3)}|")
+        for job in arguments.jobs:
+            medians = time_job(arguments.tenure, devices, JOBS[job], folder, arguments.runs)
+            for cache, seconds in zip(("to compile", "on disk"), medians, strict=True):
+                ratio = seconds["auto"] / min(seconds[device] for device in arguments.devices)
+                times = " | ".join(f"{value:.3g}" for value in seconds.values())
+                print(f"| {job} | {cache} | {times} | {ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    main(sys.argv[1], sys.argv[2:])
+    main()

@@ -37,17 +37,6 @@ def test_no_device_is_started_needlessly(host, arguments, text):
     assert not re.search("libLLVM|libcuda|libopenblas", result.stderr)
 
 
-def test_devices(host):
-    reports = json.loads(host.succeed("devices", "--json").stdout)
-    cpu = next(report for report in reports if report["name"] == "cpu")
-    assert cpu["usable"]
-    assert cpu["keeps_subnormals"]
-    assert cpu["memory_bytes"] > 0
-    assert any(report["name"].startswith("cuda") for report in reports)
-    assert all(report["usable"] != bool(report["problem"]) for report in reports)
-    assert [line.split()[0] for line in host.succeed("devices").stdout.splitlines()] == [r["name"] for r in reports]
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -7,13 +7,17 @@ from pathlib import Path
 
 import tenure as tn
 
-SCRIPT = Path(__file__).parents[2] / "bench/run.py"
+BENCH = Path(__file__).parents[2] / "bench"
+
+
+def run_script(name, *arguments, folder):
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), os.path.dirname(tn.__path__[0])])}
+    command = [sys.executable, BENCH / name, *arguments]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
 
 
 def run_benchmark(*arguments, folder):
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), os.path.dirname(tn.__path__[0])])}
-    command = [sys.executable, SCRIPT, "--sizes", "small", *arguments]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    return run_script("run.py", "--sizes", "small", *arguments, folder=folder)
 
 
 def test_every_workload_passes_its_check(device, tmp_path):
@@ -45,3 +49,9 @@ def test_a_wrong_or_crashing_peer_does_not_end_the_run(tmp_path):
     assert "jax.jit failed on cumsum: ValueError: wrong result" in result.stderr
     assert "jax.jit failed on sort: its process ended with status 3" in result.stderr
     assert result.stdout.count("failed") == 2 and result.stdout.count("x)") == 1
+
+
+def test_overlap_passes_its_check(device, tmp_path):
+    result = run_script("overlap.py", device, "1", folder=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "| `pinned_host` |" in result.stdout and "| `host` |" in result.stdout

@@ -143,6 +143,19 @@ def test_asarray_takes_a_snapshot(cuda, peer):
         assert_filled(np.asarray(x), value)
 
 
+def test_exchanges_within_a_stream_of_tenure(cuda, peer):
+    theirs = peer.upload(np.zeros(COUNT, np.float32))
+    for value in (1, 2, 3):
+        peer.stay_busy()
+        theirs += 1
+        with tn.Stream(cuda):
+            x = tn.from_dlpack(theirs)
+            stay_busy(cuda)
+            doubled = x * 2
+        # The result was made on another stream than the one that lends it.
+        assert_filled(peer.download(peer.from_dlpack(doubled) + 1), 2 * value + 1)
+
+
 def test_moving_to_the_host(cuda, library):
     theirs = library.upload(np.arange(3))
     x = tn.from_dlpack(theirs, device="cpu")
