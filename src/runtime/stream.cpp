@@ -1,7 +1,6 @@
 #include "runtime/stream.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -151,25 +150,34 @@ void Stream::add_task(TaskPtr task) {
   const std::lock_guard lock(mutex_);
   // One failure is enough to report.
   bool keeps_failure = false;
-  std::erase_if(tasks_, [&](const TaskPtr& old) {
-    return old == task || (old->is_done() && (!old->has_failed() || std::exchange(keeps_failure, true)));
+  std::erase_if(tasks_, [&](const OwnTask& old) {
+    if (!old.task->is_done()) return false;
+    return old.is_taken || !old.task->has_failed() || std::exchange(keeps_failure, true);
   });
-  tasks_.push_back(std::move(task));
+  if (std::ranges::count(tasks_, task, &OwnTask::task) == 0) tasks_.push_back({std::move(task)});
+}
+
+std::vector<TaskPtr> Stream::open_tasks() {
+  std::erase_if(tasks_, [](const OwnTask& own) { return own.is_taken && own.task->is_done(); });
+  std::vector<TaskPtr> open;
+  open.reserve(tasks_.size());
+  for (const OwnTask& own : tasks_) open.push_back(own.task);
+  return open;
 }
 
 std::vector<TaskPtr> Stream::tasks() {
   fork_watch_.check();
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
-  return tasks_;
+  return open_tasks();
 }
 
 std::vector<TaskPtr> Stream::take_tasks() {
   fork_watch_.check();
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
-  std::vector<TaskPtr> taken = tasks_;
-  std::erase_if(tasks_, std::mem_fn(&Task::is_done));
+  std::vector<TaskPtr> taken = open_tasks();
+  for (OwnTask& own : tasks_) own.is_taken = true;
   return taken;
 }
 

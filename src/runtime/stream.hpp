@@ -65,8 +65,9 @@ class Stream {
 
   /// Makes a copy that the host carries out part of this stream's work.
   void add_task(TaskPtr task);
+  /// Those that are still running, or that no event has covered yet.
   std::vector<TaskPtr> tasks();
-  /// The same, but one that has ended is given for the last time.
+  /// The same, for an event, which from now on answers for their errors.
   std::vector<TaskPtr> take_tasks();
   void forget_tasks();
 
@@ -78,7 +79,13 @@ class Stream {
     std::shared_ptr<const Marker> marker;
   };
 
-  /// These two need the mutex.
+  struct OwnTask {
+    TaskPtr task;
+    bool is_taken = false;
+  };
+
+  /// These three need the mutex.
+  std::vector<TaskPtr> open_tasks();
   const Ending& end_epoch(Timing timing);
   void retire(std::uint64_t epoch);
   /// The first ending that covers the epoch. Its marker is null if that is known to be done.
@@ -99,7 +106,7 @@ class Stream {
   std::mutex mutex_;
   /// Those that are not known to be done.
   std::deque<Ending> endings_;
-  std::vector<TaskPtr> tasks_;
+  std::vector<OwnTask> tasks_;
   /// It may be held while a stream's other mutex is taken.
   std::mutex joins_mutex_;
   std::vector<Point> joins_;

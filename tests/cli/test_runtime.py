@@ -122,7 +122,7 @@ def test_a_failed_job_leaves_its_trace(host):
         (["eval", "1", "--memory-limit", ""], "--memory-limit"),
         (["eval", "1", "--trace", "notes.txt"], "is not a trace"),
         (["eval", "1", "--trace", "x.npy", "--force"], "cannot end in .npy"),
-        (["eval", "1", "--trace", "missing/t.json"], "No such file or directory"),
+        (["eval", "1", "--trace", "missing/t.json"], "its folder does not exist"),
         (["profile", "--device", "cuda:99"], "not available"),
         (["profile", "--device", "auto"], "auto"),
     ],

@@ -109,9 +109,10 @@ TEST_P(Streams, EventsCarryErrors) {
   EXPECT_THROW(integers_of(to_memory_space(bad, MemorySpace::PinnedHost, false)), IndexError);
 
   const StreamScope scope(device());
-  const Tensor moved =
-      bad.to_device(device_named(GetParam().device == "cpu" ? "simulated" : "cpu"), {.blocking = false});
+  const StreamScope target(device_named(GetParam().device == "cpu" ? "simulated" : "cpu"));
+  const Tensor moved = bad.to_device(target.stream().device(), {.blocking = false});
   EXPECT_THROW(scope.stream().synchronize(), IndexError);
+  EXPECT_THROW(target.stream().synchronize(), IndexError);
   EXPECT_THROW(ready_event(moved).wait(), IndexError);
   EXPECT_THROW(integers_of(moved + 1), IndexError);
   EXPECT_NO_THROW(scope.stream().synchronize());

@@ -18,7 +18,7 @@ constexpr std::int64_t side = 16384;
 void in_new_process(const std::function<void()>& work) {
   NewProcess([&] {
     work();
-    return Report{};
+    return Report{{"ended", 1}};
   }).run({{"TENURE_DEVICE", ""}});
 }
 

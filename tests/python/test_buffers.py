@@ -2,6 +2,7 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -84,7 +85,7 @@ def test_deleting(device):
     assert tn.stats(device)["live_bytes"] == live_bytes - 800_000 + 8
     assert int(total) == 100_000 * 99_999 // 2
     assert (view.shape, view.dtype, view.device) == ((99_999,), tn.int64, device)
-    assert "deleted" in repr(x) and "deleted" in str(view)
+    assert "deleted" in repr(x) and "deleted" in repr(view)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,8 @@ def test_using_a_deleted_tensor(device, use):
 
 def test_what_was_read_or_lent_outlives_a_delete(device):
     x = tn.asarray(np.arange(1000), device=device)
-    read, lent = np.asarray(x), tn.from_dlpack(x)
+    foreign = SimpleNamespace(__dlpack__=x.__dlpack__, __dlpack_device__=x.__dlpack_device__)
+    read, lent = np.asarray(x), tn.from_dlpack(foreign)
     x.delete()
     tn.eval(tn.full(1000, -1, device=device))
     assert read.tolist() == lent.tolist() == list(range(1000))
