@@ -139,9 +139,8 @@ void run(const EvalCommand& command) {
   check_inputs(job.inputs());
   std::optional<Trace> trace;
   if (command.trace) {
-    // Even with --force, which is about the output.
     if (command.trace->ends_with(".npy")) throw ValueError("--trace: a trace is JSON, so its name cannot end in .npy");
-    trace.emplace(*command.trace, TraceOptions{.overwrite = command.force});
+    trace.emplace(*command.trace);
   }
 
   const Device device = named ? *named : place(job, command.explain);

@@ -35,9 +35,13 @@ BufferInfo buffer_info(const Tensor& x);
 /// Starts the tensor's pending work, and gives an event for it. The event carries an index that was out of range too.
 Event ready_event(const Tensor& x);
 
+struct TransferOptions {
+  bool blocking = true;
+};
+
 /// `x.to_device(x.device(), ...)`.
-inline Tensor to_memory_space(const Tensor& x, MemorySpace space, bool blocking = true) {
-  return x.to_device(x.device(), {space, blocking});
+inline Tensor to_memory_space(const Tensor& x, MemorySpace space, const TransferOptions& options = {}) {
+  return x.to_device(x.device(), {space, options.blocking});
 }
 
 /// Elements in host memory, packed in row-major order. They never change, and live as long as a copy of `owner` does.

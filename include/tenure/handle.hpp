@@ -54,7 +54,7 @@ class Handle {
   /// `x[...] = change(x)` as one atomic step. `change` must use no handle.
   void update(const Function& change) const;
 
-  /// `Tensor::delete_` for the cell, and so for every alias.
+  /// `Tensor::delete_` for the cell, and so for every alias. A part of a cell that has other handles refuses.
   void delete_() const;
   bool is_deleted() const;
 

@@ -53,7 +53,8 @@ struct Placement {
 ///
 /// To learn its cost, `job` is called once with a stand-in, which is then also this thread's default device. There,
 /// `load` reads only a header, nothing is computed, `save` writes nothing and every read gives zeros. Its tensors are
-/// of no use afterwards. An Error ends the rehearsal, and what came before it counts.
+/// of no use afterwards. An Error ends the rehearsal, and what came before it counts. The job's own side effects
+/// do happen, with zeros.
 Placement choose_device(const std::function<void(const Device&)>& job);
 
 }  // namespace tenure

@@ -66,7 +66,8 @@ class Stream {
   Device device() const;
   /// Starts the pending results of the stream's scopes, and gives an event for all its work so far.
   Event record() const;
-  /// Later work waits for the event, and the host does not; unless the event is of another device.
+  /// Later work waits for the event, and the host does not; unless the event is of another device. A copy that a
+  /// background thread makes is waited for only by what reads its result, and by later events.
   void wait(const Event& event) const;
   void synchronize() const { record().wait(); }
   /// The vendor's handle, such as a `CUstream`, if there is one.

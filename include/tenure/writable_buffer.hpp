@@ -9,7 +9,7 @@
 
 namespace tenure {
 
-struct BufferOptions {
+struct WritableBufferOptions {
   /// By default the default device.
   std::optional<Device> device = std::nullopt;
   MemorySpace memory_space = MemorySpace::Device;
@@ -20,7 +20,7 @@ struct BufferOptions {
 /// was current when it was made. A `bool` must be 0 or 1. Using one that was frozen or moved from is a ValueError.
 class WritableBuffer {
  public:
-  WritableBuffer(const Shape& shape, DType dtype, const BufferOptions& options = {});
+  WritableBuffer(const Shape& shape, DType dtype, const WritableBufferOptions& options = {});
   WritableBuffer(WritableBuffer&& other) noexcept;
   WritableBuffer& operator=(WritableBuffer&& other) noexcept;
   ~WritableBuffer();

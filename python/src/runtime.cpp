@@ -67,7 +67,7 @@ nb::tuple place(const nb::callable& job) {
       job(Device(stand_in));
     } catch (const nb::python_error& error) {
       if (!error.matches(PyExc_Exception)) throw;
-      throw Error("the job raised an exception");
+      throw Error(nb::repr(error.value()).c_str());
     }
   });
   return nb::make_tuple(placement.device, wrap(placement.reasons));

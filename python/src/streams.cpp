@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <thread>
 
 #include "bindings.hpp"
@@ -32,26 +33,38 @@ nb::object to_exception(const std::exception_ptr& error) {
   return nb::borrow(nb::python_error().value());
 }
 
-void run_callback(PyObject* owned, const std::exception_ptr& error) {
+void call_back(nb::handle callback, const std::exception_ptr& error) {
+  try {
+    callback(to_exception(error));
+  } catch (nb::python_error& raised) {
+    raised.discard_as_unraisable(callback);
+  }
+}
+
+void run_owned_callback(PyObject* owned, const std::exception_ptr& error) {
   {
     const nb::gil_scoped_acquire gil;
-    const nb::object callback = nb::steal(owned);
-    try {
-      callback(to_exception(error));
-    } catch (nb::python_error& raised) {
-      raised.discard_as_unraisable(callback);
-    }
+    call_back(nb::steal(owned), error);
   }
   --pending_callbacks;
 }
 
+std::exception_ptr error_of(const Event& event) {
+  try {
+    event.wait();
+  } catch (const Error&) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
 void add_callback(const Event& event, const nb::callable& callback) {
-  // From here on nobody would wait for it.
-  while (is_exiting && pending_callbacks == 0 && !event.is_done()) std::this_thread::yield();
+  // The exit waits only for those that were added before it began.
+  if (is_exiting || event.is_done()) return call_back(callback, error_of(event));
   nb::object owned = callback;
   ++pending_callbacks;
   try {
-    event.add_callback([object = owned.ptr()](const std::exception_ptr& error) { run_callback(object, error); });
+    event.add_callback([object = owned.ptr()](const std::exception_ptr& error) { run_owned_callback(object, error); });
   } catch (...) {
     --pending_callbacks;
     throw;
@@ -59,12 +72,24 @@ void add_callback(const Event& event, const nb::callable& callback) {
   owned.release();
 }
 
+/// An orderly exit is impossible while a callback runs, so this ends the process as an uncaught Ctrl-C does.
+void end_by_interrupt() {
+  PyErr_WriteUnraisable(nullptr);
+  for (const char* name : {"stdout", "stderr"}) {
+    Py_XDECREF(PyObject_CallMethod(PySys_GetObject(name), "flush", nullptr));
+    PyErr_Clear();
+  }
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
+}
+
 void finish_callbacks() {
+  is_exiting = true;
   while (pending_callbacks > 0) {
+    if (PyErr_CheckSignals() != 0) end_by_interrupt();
     const nb::gil_scoped_release released;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  is_exiting = true;
 }
 
 void wait_for(const Event& event) {

@@ -16,7 +16,7 @@ def to_device(
     memory_space: str = "device",
     blocking: bool = True,
 ) -> Tensor:
-    """The same values on a device, in one of its memory spaces. A tensor that is there already is returned itself.
+    """A copy on a device, in one of its memory spaces. That of a tensor which is there already costs nothing.
 
     With blocking=False the copy is only queued, on the given or the current stream. The result can be used at once.
     """
@@ -32,7 +32,7 @@ def to_device(
 
 
 def to_memory_space(self: Tensor, memory_space: str, /, *, blocking: bool = True) -> Tensor:
-    """The same values in the 'device', 'pinned_host' or 'host' memory of this tensor's device."""
+    """A copy in the 'device', 'pinned_host' or 'host' memory of this tensor's device."""
     return to_device(self, self.device, memory_space=memory_space, blocking=blocking)
 
 

@@ -48,7 +48,7 @@ def lend(
     waiting = _waiting_stream(device, stream)
     is_copy = bool(copy) or device != x.device
     if is_copy:
-        x = x.to_device(device).copy()
+        x = x.to_device(device)
     return _core._lend(x, max_version is not None and max_version[0] >= 1, is_copy, waiting)
 
 

@@ -81,6 +81,15 @@ runtime::Context& stand_in_context() {
   return context;
 }
 
+/// The first call is part of the device's start-up.
+void load_compiler(runtime::Context& context) {
+  const double start_seconds = clock_seconds();
+  context.backend().compiler_identity();
+  const double seconds = clock_seconds() - start_seconds;
+  const runtime::PatientLock lock(registry().mutex);
+  registry().device_seconds[context.device().name()] += seconds;
+}
+
 /// Allocates, copies in, runs a kernel and copies back, none of which shows in the device's counters.
 bool probe_keeps_subnormals(runtime::Context& context) {
   constexpr float smallest_normal = std::numeric_limits<float>::min();
@@ -187,6 +196,7 @@ DeviceReport probe(const Device& device) {
     report.description = properties.description;
     report.memory_bytes = properties.memory_bytes;
     report.dtypes.assign(properties.dtypes.begin(), properties.dtypes.end());
+    load_compiler(context);
     report.driver = context.backend().driver();
     report.keeps_subnormals = probe_keeps_subnormals(context);
     report.usable = true;

@@ -17,7 +17,7 @@ runtime::Context& install(const Device& device, std::unique_ptr<runtime::Backend
 
 /// The devices that have been started.
 std::vector<runtime::Context*> started_contexts();
-/// How long a device took to start, its driver included.
+/// How long a device took to start, its driver included, and its compiler if a probe has loaded that.
 double startup_seconds(const Device& device);
 
 /// The first device of each back end that drives GPUs. Asking starts none, and the machine may have none.

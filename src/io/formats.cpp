@@ -49,6 +49,7 @@ void save(const std::string& path, const Tensor& tensor, const SaveOptions& opti
     runtime::MemorySink unused(nullptr);
     return io::write_tensor(tensor, unused);
   }
+  if (runtime::Context::is_rehearsing()) return;
   io::AtomicFile file(std::move(destination));
   io::write_npy(tensor, file);
   file.commit();

@@ -89,6 +89,8 @@ io::Destination checked_destination(const std::string& path, const TraceOptions&
     const std::string start = io::InputFile(path).read_text(0, opening.size());
     if (!start.empty() && start != opening) io::fail_file("save", path, "the file already exists, and is not a trace");
   }
+  // The traced work may itself save to that path.
+  destination.overwrite = destination.existing || options.overwrite;
   return destination;
 }
 

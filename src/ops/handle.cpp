@@ -32,6 +32,12 @@ struct Handle::Cell {
     return now;
   }
 
+  /// A rehearsal computes with zeros, and is followed by the real run.
+  void check_not_rehearsed(std::string_view action) const {
+    if (runtime::Context::is_rehearsing() && !context.is_stand_in())
+      fail<DeviceError>("{}: a rehearsal cannot change a tensor on {}", action, context.device().name());
+  }
+
   /// For a writer. The old value is dropped outside the lock.
   void replace(const Tensor& newer) {
     const Tensor older = value;
@@ -80,7 +86,7 @@ std::shared_ptr<const ops::Loan> Handle::Cell::lend(bool frozen) {
   const graph::NodePtr& base = graph::base_of(node);
   if (frozen && graph::is_whole(*node)) schedule::evaluate({&node, 1});
   const std::shared_ptr<const runtime::Buffer> buffer = schedule::buffer_of(node);
-  if (buffer && !buffer->is_on_device()) {
+  if (buffer && buffer->space() != MemorySpace::Device) {
     fail<ValueError>("sharing memory: the tensor is in {} memory; move it with to_device",
                      memory_space_name(buffer->space()));
   }
@@ -160,6 +166,7 @@ Handle Handle::read_only() const { return alias({own_view().part, false}); }
 
 void Handle::assign(const std::vector<Index>& entries, const Operand& value) const {
   if (cell_->value.is_deleted()) ops::fail_deleted();
+  cell_->check_not_rehearsed("assign");
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
   cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
 }
@@ -184,6 +191,9 @@ void Handle::delete_() const {
   const runtime::PatientLock lock(cell_->writer_mutex);
   Tensor value = cell_->value;
   if (value.is_deleted()) return;
+  cell_->check_not_rehearsed("delete");
+  if (element_count(shape()) < value.size() && cell_.use_count() > 1)
+    fail<ValueError>("delete: this is a part of a tensor that is still in use; delete that tensor");
   cell_->replace(ops::wrap(graph::make_deleted(*ops::node_of(value))));
   value.delete_();
 }

@@ -7,7 +7,7 @@
 namespace tenure {
 
 struct WritableBuffer::State {
-  State(const Shape& shape, DType dtype, const BufferOptions& options)
+  State(const Shape& shape, DType dtype, const WritableBufferOptions& options)
       : shape(shape), dtype(dtype), stream(Stream::current(options.device)), held(StreamAccess::held(stream)) {
     check_shape("WritableBuffer", shape);
     ops::check_holds_values(held.context());
@@ -36,7 +36,7 @@ struct WritableBuffer::State {
   runtime::BufferPtr buffer;
 };
 
-WritableBuffer::WritableBuffer(const Shape& shape, DType dtype, const BufferOptions& options)
+WritableBuffer::WritableBuffer(const Shape& shape, DType dtype, const WritableBufferOptions& options)
     : state_(std::make_unique<State>(shape, dtype, options)) {}
 WritableBuffer::WritableBuffer(WritableBuffer&& other) noexcept = default;
 WritableBuffer& WritableBuffer::operator=(WritableBuffer&& other) noexcept = default;

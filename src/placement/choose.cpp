@@ -80,9 +80,10 @@ class Chooser {
       candidate.is_stale = candidate.profile && match == profiles_.end();
       candidate.profile = match != profiles_.end() ? std::optional(*match) : std::nullopt;
       candidate.is_started = true;
-      const std::uint64_t allowed_bytes = context.pool().allowed_bytes();
-      if (demand_.peak_bytes > allowed_bytes)
-        candidate.problem = formatted("its {} are too little", format_bytes(static_cast<double>(allowed_bytes)));
+      const std::uint64_t room_bytes = context.pool().available_bytes();
+      if (demand_.peak_bytes > room_bytes)
+        candidate.problem = formatted("its free {} are too little", format_bytes(static_cast<double>(room_bytes)));
+      if (demand_.has_matmul()) backend.load_matmul_library();
     } catch (const DeviceError& error) {
       candidate.problem = error.what();
     }
@@ -116,7 +117,8 @@ Placement choose_device(const std::function<void(const Device&)>& job) {
   if (const std::optional<Device> named = backends::device_from_environment())
     return {*named, formatted("auto chose {}: TENURE_DEVICE names it\n", named->name())};
   Demand demand = placement::rehearse(job);
-  if (demand.is_empty()) return {Device("cpu"), "auto chose cpu: the job has no work for a device\n"};
+  if (demand.is_empty())
+    return {Device("cpu"), formatted("auto chose cpu: the job has no work for a device{}\n", demand.describe_end())};
   return Chooser(std::move(demand)).choose();
 }
 

@@ -56,9 +56,10 @@ std::string Demand::describe() const {
   return formatted("{} in, {} out, {} launch{} over {}, {}{} at the peak{}", format_bytes(upload_bytes),
                    format_bytes(download_bytes), work.launches.size(), work.launches.size() == 1 ? "" : "es",
                    format_bytes(traffic_bytes), has_matmul() ? formatted("{:.3g} flops of matmul, ", flops) : "",
-                   format_bytes(static_cast<double>(peak_bytes)),
-                   is_complete ? "" : ", up to where it needs real values or fails");
+                   format_bytes(static_cast<double>(peak_bytes)), describe_end());
 }
+
+std::string Demand::describe_end() const { return error ? ", up to where its rehearsal failed: " + *error : ""; }
 
 Demand rehearse(const std::function<void(const Device&)>& job) {
   Demand demand;
@@ -73,8 +74,9 @@ Demand rehearse(const std::function<void(const Device&)>& job) {
     job(context.device());
   } catch (const InternalError&) {
     throw;
-  } catch (const Error&) {
-    demand.is_complete = false;
+  } catch (const Error& error) {
+    const std::string_view text = error.what();
+    demand.error = text.substr(0, text.find('\n'));
   }
   demand.upload_bytes = static_cast<double>(counters.uploaded_bytes);
   demand.download_bytes = static_cast<double>(counters.downloaded_bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "runtime/tally.hpp"
@@ -14,12 +15,14 @@ struct Demand {
   double upload_bytes = 0;
   double download_bytes = 0;
   std::uint64_t peak_bytes = 0;
-  /// Whether the rehearsal ran to its end.
-  bool is_complete = true;
+  /// What ended the rehearsal early, in one line.
+  std::optional<std::string> error;
 
   bool has_matmul() const { return work.matmul_flops_float32 + work.matmul_flops_float64 > 0; }
   bool is_empty() const { return peak_bytes == 0 && work.launches.empty(); }
   std::string describe() const;
+  /// A clause to go after that. Empty if there was no error.
+  std::string describe_end() const;
 };
 
 /// Runs the job on the stand-in device.

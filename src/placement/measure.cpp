@@ -34,9 +34,7 @@ class Measurer {
  public:
   explicit Measurer(const Device& device) : device_(device), context_(backends::context_of(device)) {
     // Three samples are alive at once.
-    const std::uint64_t allowed_bytes = context_.pool().allowed_bytes();
-    const std::uint64_t room_bytes =
-        allowed_bytes - std::min<std::uint64_t>(allowed_bytes, context_.pool().use().live_bytes);
+    const std::uint64_t room_bytes = context_.pool().available_bytes();
     length_ = std::clamp<std::int64_t>(static_cast<std::int64_t>(room_bytes / 8), 4096, max_sample_bytes) / 4;
   }
 

@@ -113,6 +113,11 @@ class Backend {
   virtual std::string driver() = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
 
+  /// What no process holds of the device's own memory, as far as that is known.
+  virtual std::uint64_t free_bytes() { return properties().memory_bytes; }
+  /// Throws DeviceError if a GPU's first matmul would find its library missing.
+  virtual void load_matmul_library() {}
+
   /// In the spaces Device and PinnedHost; an Address in the second is a host pointer. Returns 0 if there is too little
   /// memory.
   virtual Address allocate(MemorySpace space, std::size_t size_bytes) = 0;

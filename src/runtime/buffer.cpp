@@ -1,5 +1,7 @@
 #include "runtime/buffer.hpp"
 
+#include <algorithm>
+
 #include "runtime/memory_pool.hpp"
 #include "runtime/trace.hpp"
 
@@ -42,6 +44,9 @@ void Buffer::order_read(Stream& stream) const { stream.wait_for(last_write()); }
 void Buffer::order_write(Stream& stream) const {
   const std::lock_guard lock(mutex_);
   for (const Point& use : block_.uses) stream.wait_for(use);
+  // This stream now stands for those that it has waited for.
+  const auto is_covered = [&](const Point& use) { return use.stream != &stream && use.epoch != Point::open; };
+  if (std::erase_if(block_.uses, is_covered) > 0) add_point(block_.uses, stream.now());
 }
 
 void Buffer::note_read(const Point& point) const {
@@ -52,8 +57,6 @@ void Buffer::note_read(const Point& point) const {
 void Buffer::note_write(const Point& point) const {
   const std::lock_guard lock(mutex_);
   last_write_ = point;
-  // The write came after every earlier use, so it stands for them.
-  std::erase_if(block_.uses, [](const Point& use) { return use.epoch != Point::open; });
   add_point(block_.uses, point);
 }
 
@@ -67,6 +70,7 @@ void Buffer::wait_to_write() const {
 }
 
 bool Buffer::is_readable() const { return (!arrival || arrival->is_done()) && last_write().is_done(); }
+bool Buffer::is_writable() const { return std::ranges::all_of(uses(), &Point::is_done); }
 
 Submission::Submission(Stream& stream, Buffers reads, Buffers writes, std::string_view category, std::string_view name)
     : stream_(stream), reads_(reads), writes_(writes), category_(category), name_(name) {

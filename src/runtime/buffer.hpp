@@ -53,8 +53,9 @@ class Buffer {
   /// The host waits until it may read, or write. They throw if the value could not be made.
   void wait_to_read() const;
   void wait_to_write() const;
-  /// Whether `wait_to_read` would not wait.
+  /// Whether those would not wait.
   bool is_readable() const;
+  bool is_writable() const;
 
   /// The copy that is filling it, if the host makes that. Set before a second thread sees the buffer. No work can be
   /// queued on the buffer until it has ended.

@@ -26,7 +26,9 @@ constexpr std::string_view remedy = "start processes with 'spawn' or 'forkserver
 int fork_depth() { return depth; }
 
 void check_not_forked_in_use() {
-  if (was_forked_in_use) fail<DeviceError>("this process was forked while another thread was using Tenure; {}", remedy);
+  if (was_forked_in_use)
+    fail<DeviceError>("this process was forked while another thread was using Tenure, or a copy was in flight; {}",
+                      remedy);
 }
 
 bool ForkWatch::is_lost() const { return was_forked_in_use || (!survives_fork_ && depth_ != depth); }

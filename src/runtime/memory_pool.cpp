@@ -33,13 +33,25 @@ bool is_free_for(const Block& block, const Stream* writer) {
   return std::ranges::all_of(block.uses, [&](const Point& use) { return use.stream == writer || use.is_done(); });
 }
 
+// A lost device runs nothing more, and says so again at its next use. These two take its work as done.
+
+bool is_idle(const Block& block) noexcept {
+  return std::ranges::all_of(block.uses, [](const Point& use) {
+    try {
+      return use.is_done();
+    } catch (const Error&) {
+      return true;
+    }
+  });
+}
+
 void wait_for_uses(const Block& block) noexcept {
   const Uninterruptible whole;
   for (const Point& use : block.uses) {
     try {
       use.wait();
     } catch (const Error&) {
-      // A lost device runs nothing more, and says so again at its next use.
+      continue;
     }
   }
 }
@@ -56,14 +68,18 @@ MemoryPool::MemoryPool(Backend& backend, MemorySpace space, const std::string& d
       memory_bytes_(space == MemorySpace::Device ? backend.properties().memory_bytes : host_memory_bytes()),
       fork_watch_(device_name, is_of_host_device_) {}
 
-MemoryPool::~MemoryPool() { shrink_to(0); }
+MemoryPool::~MemoryPool() {
+  const WaitScope scope;
+  Lock lock(mutex_);
+  shrink_to(lock, 0);
+}
 
 std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t size_bytes, const Stream* writer) {
   if (size_bytes == 0) return std::make_shared<Buffer>(*this, Block{}, 0);
   fork_watch_.check();
   const WaitScope scope;
-  const std::lock_guard lock(mutex_);
-  Block block = find_block(size_bytes, writer);
+  Lock lock(mutex_);
+  Block block = find_block(lock, size_bytes, writer);
   held_bytes_ += block.capacity_bytes;
   use_.live_bytes += size_bytes;
   use_.peak_bytes = std::max(use_.peak_bytes, use_.live_bytes);
@@ -71,7 +87,7 @@ std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t size_bytes, const Strea
   return std::make_shared<Buffer>(*this, std::move(block), size_bytes);
 }
 
-Block MemoryPool::find_block(std::size_t size_bytes, const Stream* writer) {
+Block MemoryPool::find_block(Lock& lock, std::size_t size_bytes, const Stream* writer) {
   // Under a limit, no room goes to waste.
   const std::size_t capacity_bytes =
       limit_bytes_ ? rounded_up(size_bytes, allocation_alignment_bytes) : roomy_capacity(size_bytes);
@@ -82,7 +98,7 @@ Block MemoryPool::find_block(std::size_t size_bytes, const Stream* writer) {
     if (is_free_for(block->second, writer)) return take(block);
     ++busy_blocks;
   }
-  if (busy_blocks == 0) return make_room_for(capacity_bytes, size_bytes);
+  if (busy_blocks == 0) return make_room_for(lock, capacity_bytes, size_bytes);
 
   // A busy block would make two streams take turns.
   if (busy_blocks < max_busy_blocks && (busy_blocks < 2 || busy_blocks * capacity_bytes < max_busy_bytes)) {
@@ -104,12 +120,12 @@ Address MemoryPool::try_allocate(std::size_t capacity_bytes) {
   return space_ == MemorySpace::Host ? allocate_host(capacity_bytes) : backend_.allocate(space_, capacity_bytes);
 }
 
-Block MemoryPool::make_room_for(std::size_t capacity_bytes, std::size_t size_bytes) {
+Block MemoryPool::make_room_for(Lock& lock, std::size_t capacity_bytes, std::size_t size_bytes) {
   if (capacity_bytes <= room_bytes()) {
     // Blocks that fit no request must not pile up while a program's sizes grow.
-    shrink_to(std::min(std::max(high_water_bytes_, 32 * mebibyte), room_bytes() - capacity_bytes));
+    shrink_to(lock, std::min(std::max(high_water_bytes_, 32 * mebibyte), room_bytes() - capacity_bytes));
     if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
-    shrink_to(0);
+    shrink_to(lock, 0);
     if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
   }
   const bool is_limited = limit_bytes_ && held_bytes_ + capacity_bytes > *limit_bytes_;
@@ -117,9 +133,11 @@ Block MemoryPool::make_room_for(std::size_t capacity_bytes, std::size_t size_byt
                                   ? amount(*limit_bytes_) + " allowed by the memory limit"
                                   : formatted("{} allowed: all that the {} has, less what others hold",
                                               amount(memory_bytes_), space_ == MemorySpace::Device ? "device" : "host");
-  fail<MemoryError>("{} is out of {}memory: {} asked for, {} in use, {}", device_name_,
+  const bool is_rounding_at_fault = is_limited && held_bytes_ + size_bytes <= *limit_bytes_;
+  fail<MemoryError>("{} is out of {}memory: {} asked for{}, {} in use, {}", device_name_,
                     space_ == MemorySpace::Device ? "" : formatted("{} ", memory_space_name(space_)),
-                    amount(size_bytes), amount(held_bytes_), allowed);
+                    amount(size_bytes), is_rounding_at_fault ? " and rounded up to a multiple of 256 bytes" : "",
+                    amount(held_bytes_), allowed);
 }
 
 void MemoryPool::take_back(Buffer& buffer) noexcept {
@@ -134,20 +152,27 @@ void MemoryPool::take_back(Buffer& buffer) noexcept {
     wait_for_uses(block);
     return release_after_scope(std::move(buffer.owner_));
   }
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   const std::size_t capacity_bytes = block.capacity_bytes;
   use_.live_bytes -= buffer.size_bytes_;
   held_bytes_ -= capacity_bytes;
   use_.pooled_bytes += capacity_bytes;
   // In front of its equals: the block that was used last is the likeliest to be in a cache.
   free_blocks_.emplace_hint(free_blocks_.lower_bound(capacity_bytes), capacity_bytes, std::move(block));
-  shrink_to(std::min(max_pooled_bytes(space_, memory_bytes_), room_bytes()));
+  shrink_to(lock, std::min(max_pooled_bytes(space_, memory_bytes_), room_bytes()));
 }
 
-void MemoryPool::shrink_to(std::size_t pooled_bytes) noexcept {
+void MemoryPool::shrink_to(Lock& lock, std::size_t pooled_bytes) noexcept {
   while (use_.pooled_bytes > pooled_bytes) {
-    const Block largest = take(std::prev(free_blocks_.end()));
-    wait_for_uses(largest);
+    const auto last = std::prev(free_blocks_.end());
+    if (!is_idle(last->second)) {
+      const Block busy = last->second;
+      lock.unlock();
+      wait_for_uses(busy);
+      lock.lock();
+      continue;
+    }
+    const Block largest = take(last);
     if (space_ == MemorySpace::Host) {
       release_host(largest.address);
     } else {
@@ -162,16 +187,22 @@ std::size_t MemoryPool::room_bytes() const { return cap_bytes() - std::min<std::
 void MemoryPool::set_limit(std::optional<std::uint64_t> limit_bytes) {
   fork_watch_.check();
   const WaitScope scope;
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   limit_bytes_ = limit_bytes;
-  shrink_to(room_bytes());
+  shrink_to(lock, room_bytes());
 }
 
-std::uint64_t MemoryPool::allowed_bytes() const {
-  check_not_forked_in_use();
+void MemoryPool::release_free_blocks() {
+  const WaitScope scope;
+  Lock lock(mutex_);
+  shrink_to(lock, 0);
+}
+
+std::uint64_t MemoryPool::available_bytes() const {
+  fork_watch_.check();
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
-  return cap_bytes();
+  return std::min<std::uint64_t>(room_bytes(), backend_.free_bytes() + use_.pooled_bytes);
 }
 
 MemoryUse MemoryPool::use() const {

@@ -34,8 +34,9 @@ class MemoryPool {
 
   /// A cap on the blocks, free ones included. Those in use stay, even if they are over it.
   void set_limit(std::optional<std::uint64_t> limit_bytes);
-  /// The lower of the limit and the size of the memory.
-  std::uint64_t allowed_bytes() const;
+  void release_free_blocks();
+  /// What more could be allocated of a device's own memory, given the limit and what others hold.
+  std::uint64_t available_bytes() const;
   MemoryUse use() const;
   void reset_peak();
 
@@ -44,13 +45,15 @@ class MemoryPool {
   /// By capacity in bytes.
   using FreeBlocks = std::multimap<std::size_t, Block>;
 
+  using Lock = std::unique_lock<std::mutex>;
+
   void take_back(Buffer& buffer) noexcept;
-  /// These need the mutex.
-  Block find_block(std::size_t size_bytes, const Stream* writer);
+  /// These need the mutex. Those that take the lock let go of it while they wait for the device.
+  Block find_block(Lock& lock, std::size_t size_bytes, const Stream* writer);
   Block take(FreeBlocks::iterator free_block);
   Address try_allocate(std::size_t capacity_bytes);
-  Block make_room_for(std::size_t capacity_bytes, std::size_t size_bytes);
-  void shrink_to(std::size_t pooled_bytes) noexcept;
+  Block make_room_for(Lock& lock, std::size_t capacity_bytes, std::size_t size_bytes);
+  void shrink_to(Lock& lock, std::size_t pooled_bytes) noexcept;
   std::uint64_t cap_bytes() const;
   std::size_t room_bytes() const;
 

@@ -83,6 +83,8 @@ void StagingRing::reserve(std::size_t slot_count) {
 }
 
 void StagingRing::upload(const BufferRange& destination, const ByteSource& source) {
+  // Waiting under the lock would hold up the uploads into memory that is free.
+  destination.buffer->wait_to_write();
   Pieces pieces(destination.size_bytes);
   const std::size_t workers = pieces.useful_workers();
   const PatientLock lock(mutex_);

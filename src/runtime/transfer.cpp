@@ -86,7 +86,7 @@ void relay(const Place& destination, const Place& source) {
 void move_bytes(const Place& destination, const Place& source) {
   const bool to_host = destination.buffer->is_on_host();
   source.buffer->wait_to_read();
-  if (to_host) destination.buffer->wait_to_write();
+  destination.buffer->wait_to_write();
   if (is_void(destination)) return;
   if (is_void(source)) {
     if (to_host) std::ranges::fill(destination.bytes(), std::byte{0});
@@ -113,6 +113,12 @@ void copy_to(const Place& destination, const Place& source) {
   move_bytes(destination, source);
   count_download(source);
   count_upload(destination);
+}
+
+TaskPtr start_job(std::function<bool()> is_ready, std::function<void()> job) {
+  Worker& worker = Worker::for_copies();
+  worker.drain(max_copies_in_flight - 1);
+  return worker.submit(std::move(is_ready), std::move(job));
 }
 
 }  // namespace
@@ -179,8 +185,9 @@ BufferPtr start_copy(const Place& source, Context& context, MemorySpace space, S
 
   const Stream* writer = space == MemorySpace::Device ? &context.streams().for_uploads() : nullptr;
   const std::shared_ptr<Buffer> buffer = context.allocate(source.size_bytes, writer, space);
-  buffer->arrival = start_reading(
-      source, [source, destination = place_of(context, buffer), keeper = std::move(keeper), check = std::move(check)] {
+  buffer->arrival = start_job(
+      [from = source.buffer, buffer] { return from->is_readable() && buffer->is_writable(); },
+      [source, destination = place_of(context, buffer), keeper = std::move(keeper), check = std::move(check)] {
         if (check) check();
         copy_to(destination, source);
       });
@@ -189,9 +196,7 @@ BufferPtr start_copy(const Place& source, Context& context, MemorySpace space, S
 }
 
 TaskPtr start_reading(const Place& source, std::function<void()> job) {
-  Worker& worker = Worker::for_copies();
-  worker.drain(max_copies_in_flight - 1);
-  return worker.submit([buffer = source.buffer] { return buffer->is_readable(); }, std::move(job));
+  return start_job([buffer = source.buffer] { return buffer->is_readable(); }, std::move(job));
 }
 
 }  // namespace tenure::runtime

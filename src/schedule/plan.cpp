@@ -7,6 +7,7 @@
 #include "runtime/context.hpp"
 #include "runtime/waiting.hpp"
 #include "schedule/steps.hpp"
+#include "tenure/error.hpp"
 
 namespace tenure::schedule {
 namespace {
@@ -108,7 +109,7 @@ class Plan final : public runtime::GraphProgram {
   static bool takes_over(const PlannedStep& step, const Slots& slots) {
     if (step.role != Step::Role::CopyBase || !step.is_last_reader) return false;
     const runtime::Slot& base = slots[step.reads[0]];
-    return !base.keep && !base.buffer->is_foreign();
+    return !base.keep && !base.buffer->is_foreign() && base.buffer->space() == MemorySpace::Device;
   }
 
   void run_step(const Site& site, const PlannedStep& step, Slots& slots) {
@@ -125,11 +126,22 @@ class Plan final : public runtime::GraphProgram {
       if (site.context.is_stand_in()) {
         rehearse(step, site.context.tally());
       } else {
-        std::visit([&](const auto& work) { start(site, step, work, slots); }, step.work);
+        start(site, step, slots);
       }
     }
     for (const std::size_t slot : step.releases) {
       if (!slots[slot].keep) slots[slot].buffer = nullptr;
+    }
+  }
+
+  void start(const Site& site, const PlannedStep& step, const Slots& slots) {
+    const auto start_work = [&](const auto& work) { start(site, step, work, slots); };
+    try {
+      std::visit(start_work, step.work);
+    } catch (const MemoryError&) {
+      // A driver and its libraries allocate beside the pool.
+      site.context.pool().release_free_blocks();
+      std::visit(start_work, step.work);
     }
   }
 

@@ -39,12 +39,20 @@ Place part_of(const Place& whole, const graph::Node& node) {
   return {whole.part(offset_bytes, bytes_of(node)), whole.context};
 }
 
+/// `node` is an original. Another thread's evaluation can change what that is, so each read asks only once.
+Elements locate_original(const NodePtr& node) {
+  const bool reads_base = is_in_order(*node) && (node->size == graph::base_of(node)->size || buffer_of(node));
+  const NodePtr packed = reads_base ? node : record_copy(node);
+  evaluate({&packed, 1});
+  return {part_of(runtime::place_of(node->context, buffer_of(packed)), *packed), graph::base_of(packed)};
+}
+
 void count_readback(const graph::Node& node) {
   ++node.context.counters().readbacks;
   if (node.size == 1) ++node.context.counters().scalar_syncs;
 }
 
-/// One read of a node. Only making it takes the evaluation lock.
+/// One read of a node. Only making it, and `locate`, take the evaluation lock.
 class Reading {
  public:
   explicit Reading(const NodePtr& wanted) : node_(original_of(wanted)) {
@@ -62,6 +70,7 @@ class Reading {
   }
 
   bool is_kept() const { return copies_ != nullptr; }
+  Elements locate() const { return locate_original(node_); }
 
   std::optional<Elements> find() const {
     if (own_place_) {
@@ -148,13 +157,7 @@ class Reading {
 
 }  // namespace
 
-Elements locate(const NodePtr& wanted) {
-  const NodePtr node = original_of(wanted);
-  const bool reads_base = is_in_order(*node) && (node->size == graph::base_of(node)->size || buffer_of(node));
-  const NodePtr packed = reads_base ? node : record_copy(node);
-  evaluate({&packed, 1});
-  return {part_of(runtime::place_of(node->context, buffer_of(packed)), *packed), graph::base_of(packed)};
-}
+Elements locate(const NodePtr& wanted) { return locate_original(original_of(wanted)); }
 
 std::optional<Elements> find_on_host(const NodePtr& wanted) { return Reading(wanted).find(); }
 
@@ -162,7 +165,7 @@ Elements read_back(const NodePtr& wanted) {
   const runtime::WaitScope scope;
   const Reading reading(wanted);
   const std::optional<Elements> found = reading.find();
-  const Elements source = found ? *found : locate(wanted);
+  const Elements source = found ? *found : reading.locate();
   check_indices(*wanted);
   return found ? source : reading.fetch(source);
 }
@@ -170,7 +173,7 @@ Elements read_back(const NodePtr& wanted) {
 runtime::TaskPtr start_read_back(const NodePtr& wanted) {
   const Reading reading(wanted);
   if (!reading.is_kept() || wanted->context.backend().properties().is_host) return nullptr;
-  const Elements source = locate(wanted);
+  const Elements source = reading.locate();
   return runtime::start_reading(source.place, [reading, source] { reading.fetch(source); });
 }
 

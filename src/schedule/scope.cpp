@@ -64,8 +64,9 @@ std::vector<NodePtr> HeldStream::take_final_results() {
       if (input) consumed.insert(graph::base_of(input).get());
     }
   }
-  std::erase_if(
-      held, [&](const NodePtr& node) { return node->buffer || node->is_expansion() || consumed.contains(node.get()); });
+  std::erase_if(held, [&](const NodePtr& node) {
+    return node->buffer || node->is_fill() || node->is_expansion() || consumed.contains(node.get());
+  });
   return held;
 }
 

@@ -20,7 +20,7 @@ class HeldStream {
   runtime::Stream& stream() const { return *stream_; }
 
   void add_result(const graph::NodePtr& node);
-  /// Queues those that are still held, and that no other is computed from. An expansion stays pending.
+  /// Queues those that are still held, and that no other is computed from. A fill or an expansion stays pending.
   void start_results();
 
  private:

@@ -134,9 +134,9 @@ Value call_to_device(Args args) {
   const Handle x = args.handle();
   const Device device(args.text("device"));
   const CopyOptions options{memory_space_from_name(args.text("memory_space")), args.flag("blocking")};
-  const Tensor value = x.value();
-  const bool is_there = device == x.device() && options.memory_space == value.memory_space();
-  return is_there ? Value{x} : tensor_to_value(value.to_device(device, options));
+  const Tensor moved = x.value().to_device(device, options);
+  // A part that was there already must not become a pending copy, which would be in the device's own memory.
+  return options.memory_space == MemorySpace::Device ? tensor_to_value(moved) : Value{Handle::following(moved)};
 }
 
 Value call_item(Args args) {
@@ -175,7 +175,7 @@ Entries numpy_entries() {
       {"allclose", close_parameters, call_allclose, "Whether isclose holds everywhere."},
       {"array_equal", "a1, a2, equal_nan=False", call_array_equal, "Whether the shapes and all elements are equal."},
       {"to_device", "x, device, /, *, stream=None, memory_space='device', blocking=True", call_to_device,
-       "The same values on a device. A tensor that is there already is returned itself."},
+       "A copy on a device. That of a tensor which is there already costs nothing."},
       {"item", "x, /", call_item, "The only element, as a number on the host."},
   };
 }

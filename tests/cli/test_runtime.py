@@ -120,7 +120,7 @@ def test_a_failed_job_leaves_its_trace(host):
     [
         (["eval", "1", "--memory-limit", "lots"], "--memory-limit"),
         (["eval", "1", "--memory-limit", ""], "--memory-limit"),
-        (["eval", "1", "--trace", "notes.txt"], "is not a trace"),
+        (["eval", "1", "--trace", "notes.txt", "--force"], "is not a trace"),
         (["eval", "1", "--trace", "x.npy", "--force"], "cannot end in .npy"),
         (["eval", "1", "--trace", "missing/t.json"], "its folder does not exist"),
         (["profile", "--device", "cuda:99"], "not available"),

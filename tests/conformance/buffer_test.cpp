@@ -53,7 +53,7 @@ TEST_P(Buffers, CopyBetweenEveryPairOfPlaces) {
           for (const MemorySpace to : spaces) {
             SCOPED_TRACE(testing::Message() << length << ' ' << blocking << ' ' << memory_space_name(from) << " to "
                                             << target << ' ' << memory_space_name(to));
-            const Tensor there = to_memory_space(x + 1, from, blocking).to_device(target, {to, blocking});
+            const Tensor there = to_memory_space(x + 1, from, {blocking}).to_device(target, {to, blocking});
             ASSERT_EQ(there.device(), target);
             ASSERT_EQ(there.memory_space(), to);
             const Tensor back = (there * 2).to_device(device(), {from, blocking});
@@ -70,10 +70,10 @@ TEST_P(Buffers, CopyViews) {
   const Tensor x = counting_on(device(), 100);
   for (const bool blocking : {true, false}) {
     for (const MemorySpace space : spaces) {
-      const Tensor held = to_memory_space(x, space, blocking);
+      const Tensor held = to_memory_space(x, space, {blocking});
       for (const MemorySpace to : spaces) {
-        EXPECT_EQ(integers_of(to_memory_space(held[slice(10, 20)], to, blocking)), counting(10, 10));
-        EXPECT_EQ(integers_of(to_memory_space(flip(held), to, blocking)), counting(100, 99, -1));
+        EXPECT_EQ(integers_of(to_memory_space(held[slice(10, 20)], to, {blocking})), counting(10, 10));
+        EXPECT_EQ(integers_of(to_memory_space(flip(held), to, {blocking})), counting(100, 99, -1));
       }
     }
   }
@@ -94,7 +94,7 @@ TEST_P(Buffers, ACopyInFlightDoesNotSeeALaterAssignment) {
     Tensor x = counting_on(device(), 300'000);
     const Tensor copy = [&] {
       const StreamScope scope(device());
-      return to_memory_space(x, space, false);
+      return to_memory_space(x, space, {.blocking = false});
     }();
     x.set(-1, 0);
     eval(x);

@@ -83,7 +83,7 @@ TEST_P(Streams, EventsAreTimedInOrder) {
   const Event start = scope.stream().record();
   const Tensor y = cumulative_sum(x);
   const Event middle = scope.stream().record();
-  const Tensor copy = to_memory_space(y, MemorySpace::Host, false);
+  const Tensor copy = to_memory_space(y, MemorySpace::Host, {.blocking = false});
   const Event end = scope.stream().record();
   EXPECT_GT(middle.seconds_since(start), 0);
   EXPECT_GT(end.seconds_since(middle), 0);
@@ -106,7 +106,7 @@ TEST_P(Streams, EventsCarryErrors) {
   EXPECT_THROW(outcome_of(ready_event(bad)).get(), IndexError);
   EXPECT_THROW(ready_event(bad).wait(), IndexError);
   EXPECT_THROW(copy_to_host_async(bad).wait(), IndexError);
-  EXPECT_THROW(integers_of(to_memory_space(bad, MemorySpace::PinnedHost, false)), IndexError);
+  EXPECT_THROW(integers_of(to_memory_space(bad, MemorySpace::PinnedHost, {.blocking = false})), IndexError);
 
   const StreamScope scope(device());
   const StreamScope target(device_named(GetParam().device == "cpu" ? "simulated" : "cpu"));
@@ -146,8 +146,10 @@ TEST_P(Streams, EightThreadsOverSeveralStreams) {
       Tensor& x = item.value;
       switch (random() % 6) {
         case 0: x = x + one; break;
-        case 1: x = to_memory_space(x, MemorySpace::PinnedHost, false) + 1; break;
-        case 2: x = to_memory_space(x + 1, MemorySpace::Host, false).to_device(device(), {.blocking = false}); break;
+        case 1: x = to_memory_space(x, MemorySpace::PinnedHost, {.blocking = false}) + 1; break;
+        case 2:
+          x = to_memory_space(x + 1, MemorySpace::Host, {.blocking = false}).to_device(device(), {.blocking = false});
+          break;
         case 3: x = x.to_device(Device("cpu"), {.blocking = false}).to_device(device(), {.blocking = false}) + 1; break;
         case 4: {
           std::vector<Tensor> halves;

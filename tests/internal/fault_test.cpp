@@ -22,7 +22,7 @@ class Sample {
   std::vector<std::function<void()>> steps() {
     return {
         [this] { x_ = counting_on(device_, length); },
-        [this] { pinned_ = arrived(to_memory_space(*x_, MemorySpace::PinnedHost, false)); },
+        [this] { pinned_ = arrived(to_memory_space(*x_, MemorySpace::PinnedHost, {.blocking = false})); },
         [this] { sent_ = arrived(counting_on(Device("cpu"), 1000).to_device(device_, {.blocking = false})); },
         [this] { fork_and_join(); },
         [this] { x_->set(slice(0, 2), -1); },

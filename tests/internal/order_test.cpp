@@ -54,7 +54,7 @@ TEST_F(Order, TransfersDoNotQueueBehindKernels) {
 TEST_F(Order, AsynchronousCopiesDoNotHoldTheHostOrEachOther) {
   Gate gate(a);
   const Tensor y = on(a, [&] { return x + 1; });
-  const Tensor pinned = on(b, [&] { return to_memory_space(y, MemorySpace::PinnedHost, false); });
+  const Tensor pinned = on(b, [&] { return to_memory_space(y, MemorySpace::PinnedHost, {.blocking = false}); });
   const Tensor on_cpu = y.to_device(Device("cpu"), {.blocking = false});
   const Event downloaded = copy_to_host_async(y);
   EXPECT_EQ(integers_of(x.to_device(Device("cpu"), {.blocking = false})), counting(length));
@@ -103,6 +103,26 @@ TEST_F(Order, ABusyBlockIsAvoidedOrElseWaitedForOnTheDevice) {
   gate.open();
   EXPECT_EQ(integers_of(y), counting(length, 1));
   EXPECT_EQ(integers_of(reused)[0], 7);
+}
+
+TEST_F(Order, WaitingForABusyBlockHoldsUpNobodyElse) {
+  constexpr std::int64_t large = 2 << 20;
+  const Tensor on_cpu = counting_on(Device("cpu"), large);
+  std::vector<Tensor> inputs = {counting_on(device, large), counting_on(device, large)};
+  Gate gate(a);
+  for (const Tensor& input : inputs) on(a, [&] { return input[slice(0, 4)] + 1; });
+  inputs.clear();
+  // Two large blocks are busy, so this takes one of them.
+  const Tensor late = on_cpu.to_device(device, {.blocking = false});
+  EXPECT_EQ(integers_of(x.to_device(Device("cpu"), {.blocking = false})), counting(length));
+  EXPECT_EQ(integers_of(counting_on(device, 10)), counting(10));
+  EXPECT_FALSE(ready_event(late).is_done());
+
+  std::thread shrinker([&] { set_memory_limit(20 << 20, device); });
+  for (int i = 0; i < 100; ++i) EXPECT_EQ(integers_of(counting_on(device, 10) + i), counting(10, i));
+  gate.open();
+  shrinker.join();
+  EXPECT_EQ(integers_of(late), counting(large));
 }
 
 TEST_F(Order, ChildrenForkAndJoinAndRunSideBySide) {

@@ -55,7 +55,7 @@ TEST(Rehearsal, CountsAJobWithoutDoingIt) {
     save(output, *escaped);
     EXPECT_EQ(escaped->index({0, 0}).item<float>(), 0);
   });
-  EXPECT_TRUE(demand.is_complete);
+  EXPECT_EQ(demand.error, std::nullopt);
   EXPECT_EQ(demand.upload_bytes, 80'000);
   EXPECT_EQ(demand.download_bytes, 40'004);
   EXPECT_EQ(demand.peak_bytes, 160'000);
@@ -76,7 +76,7 @@ TEST(Rehearsal, EndsAtAnError) {
     const Tensor x = counting_on(device, 10);
     max(x[x > 3]);
   });
-  EXPECT_FALSE(demand.is_complete);
+  EXPECT_TRUE(demand.error);
   EXPECT_EQ(demand.upload_bytes, 80);
 }
 
@@ -117,15 +117,22 @@ TEST(Choice, IsCautiousWithoutAFreshProfile) {
   });
 }
 
-TEST(Choice, PassesOverADeviceThatIsTooSmallOrFailsItsProbe) {
+TEST(Choice, PassesOverADeviceThatIsFullLacksItsLibraryOrFailsItsProbe) {
   in_new_process([] {
     SimulatedDevice gpu(Device("cuda:0"));
     store_gpu_profile("simulator 1", 1e15);
     set_memory_limit(1 << 20, gpu.device());
     Placement placement = choose_device(large_matmul);
     EXPECT_EQ(placement.device, Device("cpu"));
-    EXPECT_TRUE(says(placement, "cuda:0: its 1.0 MiB are too little")) << placement.reasons;
+    EXPECT_TRUE(says(placement, "cuda:0: its free 1.0 MiB are too little")) << placement.reasons;
     set_memory_limit(std::nullopt, gpu.device());
+    gpu.report_free_bytes(2 << 20);
+    EXPECT_TRUE(says(choose_device(large_matmul), "cuda:0: its free 2.0 MiB are too little"));
+    gpu.report_free_bytes(std::uint64_t{1} << 40);
+    // The first load is the probe's kernel.
+    gpu.fail_at(SimulatedDevice::Call::Load, 1, SimulatedDevice::Failure::Refusal);
+    EXPECT_EQ(choose_device(large_matmul).device, Device("cpu"));
+    EXPECT_EQ(choose_device(large_matmul).device, gpu.device());
     gpu.fail_at(SimulatedDevice::Call::Launch, 0, SimulatedDevice::Failure::LastingRefusal);
     placement = choose_device(large_matmul);
     EXPECT_EQ(placement.device, Device("cpu"));

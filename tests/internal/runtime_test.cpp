@@ -48,6 +48,18 @@ TEST_F(Pool, GivesUpItsBlocksBeforeItFailsAndThenNamesTheAmounts) {
   EXPECT_NE(pool.allocate(mebibyte)->address(), 0);
 }
 
+TEST(Driver, GetsThePoolsMemoryWhenItRunsOut) {
+  struct Hungry final : ForwardingBackend {
+    std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
+      if (releases == 0) throw MemoryError("no room for a kernel");
+      return ForwardingBackend::load(binary, kernel);
+    }
+  };
+  runtime::Context context(Device("cpu"), std::make_unique<Hungry>());
+  context.pool().allocate(mebibyte);
+  EXPECT_EQ((resident(context, uint8, {2}) & 0).to_vector<std::uint8_t>(), (std::vector<std::uint8_t>{0, 0}));
+}
+
 struct Bytes final : runtime::ByteSource, runtime::ByteSink {
   void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override {
     if (offset_bytes + destination.size() > content.size()) throw FileError("too short");

@@ -90,9 +90,10 @@ def test_asarray_takes_a_snapshot_and_keeps_a_tensor(device):
     doubled = x * a
     a[:] = 9
     assert (x.tolist(), doubled.tolist()) == ([0, 1, 2], [0, 1, 4])
-    for same in (tn.asarray(x), tn.asarray(x, copy=False), x.astype(float, copy=False), x.to_device(device)):
+    for same in (tn.asarray(x), tn.asarray(x, copy=False), x.astype(float, copy=False)):
         assert same is x
-    for other in (tn.asarray(x, copy=True), x.astype(float), x.copy(), +x, tn.clip(x), tn.contiguous(x), x.flatten()):
+    copies = [tn.asarray(x, copy=True), x.astype(float), x.copy(), x.to_device(device), x.flatten()]
+    for other in (*copies, +x, tn.clip(x), tn.contiguous(x)):
         other[0] = 5
     assert x.tolist() == [0, 1, 2]
 

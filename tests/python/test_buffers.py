@@ -34,15 +34,47 @@ def test_copies_between_devices_and_spaces(device, blocking):
         np.testing.assert_array_equal(np.asarray(there + 1), a.T + 1)
 
 
-def test_a_copy_to_another_space_is_no_alias(device):
-    x = tn.zeros(3, device=device)
-    assert x.to_memory_space("device") is x
-    parked = x.to_memory_space("pinned_host")
+@pytest.mark.parametrize(("source", "target"), list(itertools.product(SPACES, SPACES)))
+def test_a_copy_is_never_an_alias(device, source, target):
+    x = tn.asarray([0, 0, 0], device=device).to_memory_space(source)
+    whole, part, kept = x.to_memory_space(target), x[1:].to_memory_space(target), x.to_memory_space(target)
+    assert whole.memory_space == part.memory_space == target
+    x[1] = 1
+    whole[2] = 2
+    part[0] = 3
+    assert (x.tolist(), whole.tolist(), part.tolist()) == ([0, 1, 0], [0, 0, 2], [3, 0])
+    x.delete()
+    assert kept.tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("space", SPACES[1:])
+def test_host_memory_is_neither_lent_nor_assigned_in_place(device, space):
+    x = tn.asarray(np.zeros(1000), device=device).to_memory_space(space)
+    with pytest.raises((ValueError, BufferError), match=f"in {space} memory"):
+        x.__dlpack__()
+    live_bytes = tn.stats(device)["live_bytes"]
     x[0] = 1
-    parked[1] = 2
-    assert (x.tolist(), parked.tolist()) == ([1, 0, 0], [0, 2, 0])
+    tn.eval(x)
+    assert (x.memory_space, tn.stats(device)["live_bytes"] - live_bytes) == ("device", 8000)
     with pytest.raises(ValueError, match="pinned_host"):
         x.to_memory_space("pinned")
+
+
+def test_a_read_that_races_an_evaluation_keeps_its_own_values(device):
+    zeros, large = tn.asarray(np.zeros(8), device=device), tn.asarray(np.zeros(2**20), device=device)
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(300):
+            x = zeros + 1
+            copy = tn.contiguous(x[:4])
+            # The first makes the others queue for the device.
+            evaluations = [pool.submit(tn.eval, large + 1), pool.submit(tn.eval, x)]
+            np.asarray(copy)
+            for evaluation in evaluations:
+                evaluation.result()
+            tn.eval(copy)
+            x[0] = 9
+            tn.eval(x)
+            assert np.asarray(copy)[0] == 1
 
 
 def moved(device):
@@ -78,6 +110,8 @@ def test_deleting(device):
     x = tn.asarray(np.arange(100_000), device=device)
     view, total = x[1:], tn.sum(x)
     live_bytes = tn.stats(device)["live_bytes"]
+    with pytest.raises(ValueError, match="a part of a tensor"):
+        view.delete()
     assert not x.is_deleted()
     x.delete()
     x.delete()

@@ -40,12 +40,29 @@ def test_a_rehearsal_ends_at_an_exception_but_not_at_an_interrupt(monkeypatch):
         tn.eval(escaped[0])
         raise error
 
-    assert "up to where it needs real values or fails" in tn.choose_device(job).reasons
+    assert "up to where its rehearsal failed: KeyError()" in tn.choose_device(job).reasons
     with pytest.raises(RuntimeError, match="holds no values"):
         escaped[0].tolist()
     with pytest.raises(KeyboardInterrupt):
         tn.choose_device(lambda device: job(device, KeyboardInterrupt))
     assert tn.ones(1).device in tn.devices()
+
+
+def test_a_rehearsal_changes_no_file_and_no_real_tensor(monkeypatch, tmp_path):
+    monkeypatch.delenv("TENURE_DEVICE", raising=False)
+    path = tmp_path / "x.npy"
+    np.save(path, [1, 2, 3])
+    total = tn.ones(3, dtype=tn.int64, device="cpu")
+
+    def job(device):
+        nonlocal total
+        doubled = (tn.load(path, device=device) * 2).to_device("cpu")
+        tn.save(path, doubled)
+        total += doubled + 1
+
+    job(tn.choose_device(job).device)
+    assert (np.load(path).tolist(), total.tolist()) == ([2, 4, 6], [4, 6, 8])
+    assert "cannot change a tensor on cpu" in tn.choose_device(lambda device: total.delete()).reasons
 
 
 def test_the_variable_decides(monkeypatch):
@@ -86,3 +103,9 @@ def test_a_trace_replaces_only_a_trace_and_does_not_nest(tmp_path):
     with tn.trace(path, overwrite=True):
         pass
     assert kernels_by_track(path) == []
+
+
+def test_a_trace_spares_a_file_that_its_block_saved(tmp_path):
+    with pytest.raises(OSError, match="already exists"), tn.trace(tmp_path / "x.npy"):
+        tn.save(tmp_path / "x.npy", tn.arange(3, device="cpu"))
+    assert np.load(tmp_path / "x.npy").tolist() == [0, 1, 2]

@@ -27,12 +27,12 @@ def test_leaving_a_block_starts_its_results_unless_it_raised(device):
     x = tn.asarray([1, 2, 3], device=device)
     tn.reset_stats(device)
     with tn.Stream(device):
-        started = x * 2 + 1
+        started, filled = x * 2 + 1, tn.zeros(10**11, device=device)
     assert tn.stats(device)["launches"] == 1
     with pytest.raises(KeyError), tn.Stream(device):
         pending = x * 3
         raise KeyError
-    assert started.buffer_info().is_resident and not pending.buffer_info().is_resident
+    assert [y.buffer_info().is_resident for y in (started, filled, pending)] == [True, False, False]
     assert (started.tolist(), pending.tolist()) == ([3, 5, 7], [3, 6, 9])
 
 
@@ -116,6 +116,55 @@ start_copy().add_callback(again)
 
 def test_callbacks_may_raise_and_use_tenure_and_run_before_exit(device, run_script):
     assert sorted(run_script(CALLBACKS, device).splitlines()) == ["reported ZeroDivisionError", f"second {2**24}"]
+
+
+EXIT = """
+import atexit, os, signal, sys, threading, time
+import tenure as tn
+
+x = tn.asarray(bytearray(2**24), device="cpu")
+
+def add(callback):
+    x.to_memory_space("host", blocking=False).ready_event().add_callback(callback)
+"""
+
+
+def test_a_daemon_that_adds_callbacks_does_not_hold_up_the_exit(run_script):
+    script = """
+def keep_adding():
+    while True:
+        add(lambda error: (started.set(), time.sleep(0.02)))
+
+started = threading.Event()
+threading.Thread(target=keep_adding, daemon=True).start()
+started.wait()
+print("ended")
+"""
+    assert run_script(EXIT + script) == "ended"
+
+
+def test_ctrl_c_ends_an_exit_that_a_callback_holds_up(run_script):
+    script = """
+def block(error):
+    if threading.current_thread() is not threading.main_thread():
+        is_blocked.set()
+        is_exiting.wait()
+        while not time.sleep(0.2):
+            os.kill(os.getpid(), signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+is_blocked, is_exiting = threading.Event(), threading.Event()
+atexit.register(is_exiting.set)
+while not is_blocked.wait(0.05):
+    add(block)
+print("kept")
+"""
+    parent = """
+        import subprocess, sys
+        child = subprocess.run([sys.executable, "-c", sys.argv[1]], capture_output=True, text=True, timeout=60)
+        print(child.returncode, child.stdout)
+    """
+    assert run_script(parent, EXIT + script) == "-2 kept"
 
 
 FORK = """

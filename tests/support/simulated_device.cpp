@@ -55,6 +55,7 @@ struct SimulatedDevice::State {
   std::atomic<bool> has_failed = false;
   std::atomic<bool> is_lost = false;
   std::atomic<std::size_t> allocated_bytes = 0;
+  std::atomic<std::uint64_t> free_bytes = cpu->properties().memory_bytes;
   std::atomic<std::size_t> longest_queue = 0;
 };
 
@@ -209,6 +210,9 @@ class SimulatedBackend final : public runtime::Backend {
   std::string driver() override { return "simulator 1"; }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<SimulatedQueue>(state_); }
 
+  std::uint64_t free_bytes() override { return state_->free_bytes; }
+  void load_matmul_library() override { state_->begin(Call::Load); }
+
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     state_->check_not_lost();
     const std::optional<Failure> fate = state_->fate_of(Call::Allocate);
@@ -275,6 +279,7 @@ void SimulatedDevice::stop_failing() {
 
 bool SimulatedDevice::has_failed() const { return state_->has_failed; }
 std::size_t SimulatedDevice::allocated_bytes() const { return state_->allocated_bytes; }
+void SimulatedDevice::report_free_bytes(std::uint64_t free_bytes) { state_->free_bytes = free_bytes; }
 std::size_t SimulatedDevice::longest_queue() const { return state_->longest_queue; }
 
 void SimulatedDevice::enqueue(const Stream& stream, std::function<void()> work) {

@@ -37,6 +37,8 @@ class SimulatedDevice {
   void stop_failing();
   /// Of its own memory, pooled blocks included.
   std::size_t allocated_bytes() const;
+  /// As if other processes held the rest. Allocations are not affected.
+  void report_free_bytes(std::uint64_t free_bytes);
   /// The most pieces of work that one queue has had waiting.
   std::size_t longest_queue() const;
 

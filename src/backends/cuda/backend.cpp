@@ -166,6 +166,16 @@ class CudaBackend final : public runtime::Backend {
   std::string driver() override { return driver_.describe(); }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CudaQueue>(context_, *events_); }
 
+  std::uint64_t free_bytes() override {
+    const CurrentContext current(context_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    driver_.check(driver_.MemGetInfo(&free, &total), "query the GPU");
+    return free;
+  }
+
+  void load_matmul_library() override { Cublas::load(); }
+
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     const CurrentContext current(context_);
     Address address = 0;

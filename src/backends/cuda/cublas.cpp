@@ -61,6 +61,8 @@ void multiply(Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
 
 }  // namespace
 
+void Cublas::load() { CublasApi::get(); }
+
 // A new handle uses neither TF32 nor atomics, so `float32` is true `float32` and the bits repeat.
 Cublas::Cublas(Driver::Handle stream) : handle_(nullptr, CublasApi::get().Destroy) {
   const CublasApi& api = CublasApi::get();

@@ -8,7 +8,9 @@ namespace tenure::cuda {
 /// Matrix products on one stream. The stream's context must be current at every call, the destructor's too.
 class Cublas {
  public:
-  /// Loads cuBLAS, which takes a while.
+  /// It takes a while. The constructor does it too.
+  static void load();
+
   explicit Cublas(Driver::Handle stream);
 
   void matmul(const runtime::MatmulCall& call) const;

@@ -51,6 +51,7 @@ struct Driver {
   /// Null before CUDA 12.5.
   Result (*CtxRecordEvent)(Handle context, Handle event) = library.find("cuCtxRecordEvent");
 
+  Result (*MemGetInfo)(std::size_t* free_bytes, std::size_t* total_bytes) = library["cuMemGetInfo_v2"];
   Result (*MemAlloc)(std::uint64_t* address, std::size_t size_bytes) = library["cuMemAlloc_v2"];
   Result (*MemFree)(std::uint64_t address) = library["cuMemFree_v2"];
   Result (*MemHostAlloc)(void** pointer, std::size_t size_bytes, unsigned flags) = library["cuMemHostAlloc"];
