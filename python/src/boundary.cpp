@@ -19,13 +19,17 @@ struct Interrupted : std::exception {
 
 void* release_gil() { return holds_gil() ? PyEval_SaveThread() : nullptr; }
 
+/// An interpreter that is exiting unwinds its daemon threads. Through a destructor that would abort the process.
+[[noreturn]] void sleep_until_exit() {
+  while (true) ::pause();
+}
+
 void take_gil(void* state) {
   if (state == nullptr) return;
   try {
     PyEval_RestoreThread(static_cast<PyThreadState*>(state));
   } catch (...) {
-    // The interpreter is exiting, and unwinds its daemon threads. Through a destructor that would abort the process.
-    while (true) ::pause();
+    sleep_until_exit();
   }
 }
 
@@ -86,6 +90,17 @@ void defer(Release* release) {
 void connect_interpreter() {
   nb::register_exception_translator(translate);
   set_wait_hooks({.begin = release_gil, .end = take_gil, .poll = poll_signals});
+}
+
+void call_user_function(nb::handle function, nb::handle argument) {
+  PyObject* result = nullptr;
+  try {
+    result = PyObject_CallOneArg(function.ptr(), argument.ptr());
+  } catch (...) {
+    sleep_until_exit();
+  }
+  if (result == nullptr) throw nb::python_error();
+  Py_DECREF(result);
 }
 
 void set_python_error() noexcept {

@@ -64,7 +64,7 @@ nb::dict measure(const Device& device) {
 nb::tuple place(const nb::callable& job) {
   const Placement placement = choose_device([&](const Device& stand_in) {
     try {
-      job(Device(stand_in));
+      call_user_function(job, nb::cast(Device(stand_in)));
     } catch (const nb::python_error& error) {
       if (!error.matches(PyExc_Exception)) throw;
       throw Error(nb::repr(error.value()).c_str());

@@ -35,7 +35,7 @@ nb::object to_exception(const std::exception_ptr& error) {
 
 void call_back(nb::handle callback, const std::exception_ptr& error) {
   try {
-    callback(to_exception(error));
+    call_user_function(callback, to_exception(error));
   } catch (nb::python_error& raised) {
     raised.discard_as_unraisable(callback);
   }

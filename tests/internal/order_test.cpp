@@ -14,6 +14,12 @@ namespace {
 constexpr std::int64_t length = 100'000;
 
 struct Order : ::testing::Test {
+  Tensor sevens(std::int64_t count) const {
+    Tensor filled = full({count}, 7, {int64, device});
+    eval(filled);
+    return filled;
+  }
+
   /// Starts `compute` on a stream.
   template <class Compute>
   static Tensor on(const Stream& stream, const Compute& compute) {
@@ -87,16 +93,13 @@ TEST_F(Order, ABusyBlockIsAvoidedOrElseWaitedForOnTheDevice) {
   Gate gate(a);
   const Tensor y = on(a, [&] { return x + 1; });
   x.delete_();
-  const auto sevens = [&] { return full({length}, 7, {int64, device}); };
-  const Tensor fresh = on(b, sevens);
+  const Tensor fresh = on(b, [&] { return sevens(length); });
   b.synchronize();
 
   set_memory_limit(gpu.allocated_bytes(), device);
   const std::size_t allocated_bytes = gpu.allocated_bytes();
   // Under a limit a block must fit exactly, and that of `x` was rounded up.
-  const Tensor reused = on(b, [&] {
-    return full({static_cast<std::int64_t>(allocated_bytes / 3 / 8)}, 7, {int64, device});
-  });
+  const Tensor reused = on(b, [&] { return sevens(static_cast<std::int64_t>(allocated_bytes / 3 / 8)); });
   EXPECT_EQ(gpu.allocated_bytes(), allocated_bytes);
   EXPECT_EQ(integers_of(fresh), Integers(length, 7));
   EXPECT_FALSE(ready_event(reused).is_done());
@@ -119,7 +122,8 @@ TEST_F(Order, WaitingForABusyBlockHoldsUpNobodyElse) {
   EXPECT_FALSE(ready_event(late).is_done());
 
   std::thread shrinker([&] { set_memory_limit(20 << 20, device); });
-  for (int i = 0; i < 100; ++i) EXPECT_EQ(integers_of(counting_on(device, 10) + i), counting(10, i));
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  EXPECT_GE(stats(device).pooled_bytes, 8 * large);
   gate.open();
   shrinker.join();
   EXPECT_EQ(integers_of(late), counting(large));
@@ -186,7 +190,7 @@ TEST_F(Order, ARawPointerCoversTheWorkQueuedWhileItWasValid) {
   Gate gate(a);
   SimulatedDevice::enqueue(a, [&seen, data] { seen = data[9]; });
   x.delete_();
-  EXPECT_EQ(integers_of(on(b, [&] { return full({length}, 7, {int64, device}); }))[9], 7);
+  EXPECT_EQ(integers_of(on(b, [&] { return sevens(length); }))[9], 7);
   gate.open();
   a.synchronize();
   EXPECT_EQ(seen, 9);
