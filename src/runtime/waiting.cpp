@@ -104,7 +104,8 @@ PatientLock::PatientLock(std::timed_mutex& mutex) : lock_(mutex, std::defer_lock
   check_not_forked_in_use();
   if (lock_.try_lock()) return;
   may_block();
-  while (!lock_.try_lock_for(poll_interval)) poll();
+  // On the system's clock, since not every ThreadSanitizer sees a lock that is taken on the steady one.
+  while (!lock_.try_lock_until(std::chrono::system_clock::now() + poll_interval)) poll();
 }
 
 void release_after_scope(std::shared_ptr<const void> owner) {
