@@ -90,7 +90,7 @@ class Reading {
     const bool is_whole = graph::is_whole(*node_);
     // The host's own device needs no copy. Yet a small part gets one, since that can be kept at no cost to the device.
     const bool is_in_place = source.place.buffer->is_on_host() && (is_whole || !is_small());
-    const Elements elements = is_in_place ? use_in_place(source) : Elements{download(source.place)};
+    Elements elements = is_in_place ? use_in_place(source) : Elements{download(source.place)};
     if (is_whole) {
       copies_->whole = elements.place;
       copies_->parts.clear();

@@ -67,7 +67,6 @@ class DeviceTest : public testing::TestWithParam<Variant> {
 #define TENURE_DEVICE_TABLE_SUITE(Suite, row_names) \
   class Suite : public DeviceTest {};               \
   TENURE_DEVICE_FIXTURE(Suite, row_names)
-// NOLINTEND(bugprone-macro-parentheses)
 
 /// A suite whose TEST_Ps run once on every device.
 #define TENURE_DEVICE_SUITE(Suite) TENURE_DEVICE_TABLE_SUITE(Suite, {""})
@@ -77,3 +76,4 @@ class DeviceTest : public testing::TestWithParam<Variant> {
   class Suite : public DeviceTest {};                                        \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(variants({""}, true)), \
                            [](const testing::TestParamInfo<Variant>& test) { return test.param.name; })
+// NOLINTEND(bugprone-macro-parentheses)
