@@ -20,9 +20,11 @@ function(tenure_set_warnings target)
 endfunction()
 
 find_package(Threads REQUIRED)
-# Both are used as headers alone, so that programs need neither library at run time.
+# These are used as headers alone, so that programs link to none of their libraries.
 find_path(TENURE_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(TENURE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(TENURE_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+find_path(TENURE_SPIRV_INCLUDE_DIR spirv/unified1/spirv.hpp REQUIRED)
 
 file(GLOB_RECURSE tenure_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(tenure STATIC ${tenure_sources})
@@ -33,7 +35,8 @@ target_compile_options(tenure PRIVATE -fno-semantic-interposition)
 target_include_directories(tenure
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE src)
-target_include_directories(tenure SYSTEM PRIVATE ${TENURE_FMT_INCLUDE_DIR} ${TENURE_XXHASH_INCLUDE_DIR})
+target_include_directories(tenure SYSTEM PRIVATE
+  ${TENURE_FMT_INCLUDE_DIR} ${TENURE_XXHASH_INCLUDE_DIR} ${TENURE_VULKAN_INCLUDE_DIR} ${TENURE_SPIRV_INCLUDE_DIR})
 target_link_libraries(tenure PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TENURE_VERSION="${PROJECT_VERSION}")
 tenure_set_warnings(tenure)

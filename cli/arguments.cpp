@@ -30,7 +30,7 @@ CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
   add_text(*eval, "-o,--output", command.output, "Save the result as a .npy file, and do not print it")
       ->type_name("FILE");
   eval->add_flag("--force", command.force, "Replace the output if it exists");
-  eval->add_option("--device", command.device, "auto (the default), cpu or cuda[:N]")->type_name("D");
+  eval->add_option("--device", command.device, "auto (the default), cpu, cuda[:N] or vulkan[:N]")->type_name("D");
   add_text(*eval, "--memory-limit", command.memory_limit, "The most device memory to hold, such as 2GiB")
       ->type_name("SIZE");
   add_text(*eval, "--trace", command.trace, "Write a Chrome trace, which Perfetto opens")->type_name("FILE");

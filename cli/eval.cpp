@@ -81,6 +81,17 @@ std::string to_text(const Stats& counters) {
   return text;
 }
 
+/// Does `transfer`, and says which way the file's bytes took.
+template <class Transfer>
+void explain_transfer(const std::string& what, const Device& device, const Transfer& transfer) {
+  const std::int64_t mapped_before = stats(device).mapped_bytes;
+  transfer();
+  const char* way = stats(device).mapped_bytes > mapped_before ? "the device copies through the file's mapping"
+                    : device.kind() == "cpu"                   ? "in place"
+                                                               : "through the staging ring";
+  print_note(what + ": " + way + '\n');
+}
+
 class Job {
  public:
   explicit Job(const EvalCommand& command)
@@ -91,30 +102,33 @@ class Job {
   /// What `run` asks of a device, with nothing printed.
   void rehearse(const Device& device) const {
     if (command_.output) return save_result(device, false);
-    eval(program_.run(load_inputs(device), {.device = device}).tensors());
+    eval(program_.run(load_inputs(device, false), {.device = device}).tensors());
   }
 
   void run(const Device& device) const {
     if (command_.output) return save_result(device, command_.explain);
-    const ProgramValue result = program_.run(load_inputs(device), {.device = device});
+    const ProgramValue result = program_.run(load_inputs(device, command_.explain), {.device = device});
     if (command_.explain) print_plan(result.tensors());
     command_.json ? print_json(result) : print(to_string(result) + '\n');
   }
 
  private:
   /// They are moved into the program, so that their buffers can be reused for the result.
-  Program::Inputs load_inputs(const Device& device) const {
+  Program::Inputs load_inputs(const Device& device, bool explains) const {
     Program::Inputs tensors;
     for (const Input& input : inputs_) {
-      if (program_.uses(input.name)) tensors.emplace(input.name, load(input.path, {.device = device}));
+      if (!program_.uses(input.name)) continue;
+      const auto load_input = [&] { tensors.emplace(input.name, load(input.path, {.device = device})); };
+      explains ? explain_transfer("load " + input.name, device, load_input) : load_input();
     }
     return tensors;
   }
 
   void save_result(const Device& device, bool explains) const {
-    const Tensor result = program_.run_to_tensor(load_inputs(device), {.device = device});
+    const Tensor result = program_.run_to_tensor(load_inputs(device, explains), {.device = device});
     if (explains) print_plan({result});
-    save(*command_.output, result, {.overwrite = command_.force});
+    const auto save_output = [&] { save(*command_.output, result, {.overwrite = command_.force}); };
+    explains ? explain_transfer("save", device, save_output) : save_output();
   }
 
   const EvalCommand& command_;

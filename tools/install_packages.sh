@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing, and says which.
-# Usage: install_packages.sh [python] [lint]. What the build needs is always included.
+# Usage: install_packages.sh [python] [vulkan] [lint]. What the build needs is always included.
 set -eu
 
 # Each word is one need: packages that would meet it, the best first, split by '|'.
@@ -18,6 +18,8 @@ has_header fmt/core.h || need libfmt-dev
 has_header xxhash.h || need libxxhash-dev
 has_header CLI/CLI.hpp || need libcli11-dev
 has_header nlohmann/json.hpp || need nlohmann-json3-dev
+has_header vulkan/vulkan_core.h || need libvulkan-dev
+has_header spirv/unified1/spirv.hpp || need spirv-headers
 has_header gtest/gtest.h || need libgtest-dev
 # The CPU back end does not load LLVM 17.
 has_library 'libLLVM(-|\.so\.)(15|16|18|19)' ||
@@ -30,6 +32,12 @@ for group in "$@"; do
       python3 -c 'import ensurepip' 2>/dev/null || need python3-venv
       [ -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h" ] ||
         need python3-dev
+      ;;
+    vulkan)
+      # A software device to test on, and what checks its use.
+      ls /usr/share/vulkan/icd.d/lvp_icd* >/dev/null 2>&1 || need mesa-vulkan-drivers
+      [ -e /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json ] || need vulkan-validationlayers
+      has_command spirv-val || need spirv-tools
       ;;
     lint)
       # Versions of clang-format disagree, so one is preferred.

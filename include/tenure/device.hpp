@@ -10,8 +10,8 @@
 
 namespace tenure {
 
-/// The name of a device: "cpu" or "cuda:N". Without ":N" it is the first of its kind. Naming a device does not start
-/// it; a device that the machine lacks is a DeviceError at its first use.
+/// The name of a device: "cpu", "cuda:N" or "vulkan:N". Without ":N" it is the first of its kind. Naming a device does
+/// not start it; a device that the machine lacks is a DeviceError at its first use.
 class Device {
  public:
   /// Throws ValueError for a name of no known form.
@@ -47,11 +47,14 @@ std::string_view memory_space_name(MemorySpace space);
 /// Throws ValueError for any other name.
 MemorySpace memory_space_from_name(std::string_view name);
 
-/// `TENURE_DEVICE` if it is set, else the first GPU that works, else "cpu".
+/// `TENURE_DEVICE` if it is set, else the first hardware GPU that works, else "cpu".
 Device default_device();
 
 /// The usable devices.
 std::vector<Device> devices();
+
+/// The dtypes that a device has. It starts the device.
+std::vector<DType> dtypes_of(const Device& device);
 
 /// A usable device, or a back end or device that cannot be used.
 struct DeviceReport {

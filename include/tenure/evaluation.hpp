@@ -53,6 +53,8 @@ struct Stats {
   /// Those readbacks that fetched a single element.
   std::int64_t scalar_syncs = 0;
   std::int64_t file_read_bytes = 0;
+  /// Bytes that the device copied straight from or into a file's mapping.
+  std::int64_t mapped_bytes = 0;
   /// The device's own memory that tensors and temporaries hold now.
   std::int64_t live_bytes = 0;
   /// The highest `live_bytes`.

@@ -33,6 +33,7 @@ TypeCode type_code_of(DType dtype) {
 DeviceType device_type_of(const Device& device) {
   if (device.kind() == "cpu") return DeviceType::Cpu;
   if (device.kind() == "cuda") return DeviceType::Cuda;
+  if (device.kind() == "vulkan") return DeviceType::Vulkan;
   refuse("memory on " + device.name() + " cannot be shared");
 }
 
@@ -105,6 +106,7 @@ DType dtype_of(const dlpack::Description& description) {
 std::optional<Device> find_device(DeviceType type, int index) {
   if (type == DeviceType::Cpu || type == DeviceType::CudaPinnedHost) return Device("cpu");
   if (type == DeviceType::Cuda || type == DeviceType::CudaManaged) return Device("cuda:" + std::to_string(index));
+  if (type == DeviceType::Vulkan) return Device("vulkan:" + std::to_string(index));
   return std::nullopt;
 }
 

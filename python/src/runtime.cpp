@@ -38,6 +38,12 @@ nb::list list_devices() {
   return list;
 }
 
+nb::list dtype_names_of(const Device& device) {
+  nb::list names;
+  for (const DType dtype : dtypes_of(device)) names.append(wrap(dtype_name(dtype)));
+  return names;
+}
+
 nb::dict read_stats(nb::handle device) {
   nb::dict counters;
   for (const auto& [name, count] : stats(to_device(device)).items()) counters[wrap(name)] = count;
@@ -108,6 +114,7 @@ void bind_runtime(nb::module_& module) {
            [](Trace* self, const nb::bytes& path, bool overwrite) { new (self) Trace(to_path(path), {overwrite}); })
       .def("finish", &Trace::finish);
   module.def("_devices", list_devices)
+      .def("_dtype_names", dtype_names_of)
       .def("_default_device", default_device)
       .def(
           "_synchronize",

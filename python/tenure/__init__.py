@@ -1,4 +1,4 @@
-"""Lazy, fusing tensors on the CPU and on CUDA: a namespace of the Python array API standard."""
+"""Lazy, fusing tensors on the CPU, CUDA and Vulkan: a namespace of the Python array API standard."""
 
 from math import e as e
 from math import inf as inf

@@ -28,25 +28,25 @@ class Info:
         return tuple(_core._devices())
 
     def default_dtypes(self, *, device: Device | str | None = None) -> dict[str, DType]:
-        """The dtype that each kind has when none is asked for."""
-        dtypes = self.dtypes(device=device)
+        """The dtype that each kind has when none is asked for. It is the same on a device that lacks it."""
+        if device is not None:
+            Device(device)  # A bad name is an error.
         return {
-            "real floating": dtypes["float64"],
-            "complex floating": dtypes["complex128"],
-            "integral": dtypes["int64"],
-            "indexing": dtypes["int64"],
+            "real floating": DTYPES["float64"],
+            "complex floating": DTYPES["complex128"],
+            "integral": DTYPES["int64"],
+            "indexing": DTYPES["int64"],
         }
 
     def dtypes(
         self, *, device: Device | str | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
         """The standard's dtypes of these kinds, by name. It has no 16-bit floats, so they are not listed."""
-        if device is not None:
-            Device(device)  # Every device has them all, but a bad name is an error.
+        offered = _core._dtype_names(self.default_device() if device is None else Device(device))
         return {
             name: dtype
             for name, dtype in DTYPES.items()
-            if name not in ("float16", "bfloat16") and (kind is None or _core.isdtype(dtype, kind))
+            if name in offered and name not in ("float16", "bfloat16") and (kind is None or _core.isdtype(dtype, kind))
         }
 
 

@@ -9,6 +9,7 @@
 #include "backends/cpu/backend.hpp"
 #include "backends/cuda/backend.hpp"
 #include "backends/stand_in/backend.hpp"
+#include "backends/vulkan/backend.hpp"
 #include "base/clock.hpp"
 #include "base/device_name.hpp"
 #include "base/environment.hpp"
@@ -27,6 +28,8 @@ struct BackendKind {
   /// Throws DeviceError, with the reason, in place of giving 0.
   int (*count_devices)();
   std::unique_ptr<runtime::Backend> (*make)(int index);
+  /// Says so without starting the device. Null if none is.
+  bool (*is_software)(int index) = nullptr;
 };
 
 [[noreturn]] int count_absent() { fail<DeviceError>("this version of Tenure has no such back end"); }
@@ -34,7 +37,7 @@ struct BackendKind {
 constexpr std::array<BackendKind, 4> backend_kinds = {{
     {"cpu", false, [] { return 1; }, [](int) { return cpu::make_backend(); }},
     {"cuda", true, cuda::count_devices, cuda::make_backend},
-    {"vulkan", false, count_absent, nullptr},
+    {"vulkan", true, vulkan::count_devices, vulkan::make_backend, vulkan::is_software},
     {"pjrt", false, count_absent, nullptr},
 }};
 
@@ -60,36 +63,6 @@ int count_devices(const BackendKind& kind) {
   return count;
 }
 
-runtime::Context* start(const Device& device) {
-  runtime::may_block();
-  const BackendKind& kind = *std::ranges::find(backend_kinds, device.kind(), &BackendKind::name);
-  try {
-    const int count = count_devices(kind);
-    if (device.index() >= count) fail<DeviceError>("the last {} device is {}:{}", kind.name, kind.name, count - 1);
-    const double start_seconds = clock_seconds();
-    auto* context = new runtime::Context(device, kind.make(device.index()));
-    registry().device_seconds[device.name()] = clock_seconds() - start_seconds;
-    return context;
-  } catch (const DeviceError& error) {
-    fail<DeviceError>("device {} is not available: {}", device.name(), error.what());
-  }
-}
-
-runtime::Context& stand_in_context() {
-  static runtime::Context& context = *new runtime::Context(Device(stand_in_kind), stand_in::make_backend());
-  context.tally();  // Refuses a thread that is not rehearsing.
-  return context;
-}
-
-/// The first call is part of the device's start-up.
-void load_compiler(runtime::Context& context) {
-  const double start_seconds = clock_seconds();
-  context.backend().compiler_identity();
-  const double seconds = clock_seconds() - start_seconds;
-  const runtime::PatientLock lock(registry().mutex);
-  registry().device_seconds[context.device().name()] += seconds;
-}
-
 /// Allocates, copies in, runs a kernel and copies back, none of which shows in the device's counters.
 bool probe_keeps_subnormals(runtime::Context& context) {
   constexpr float smallest_normal = std::numeric_limits<float>::min();
@@ -98,7 +71,7 @@ bool probe_keeps_subnormals(runtime::Context& context) {
   context.streams().main().queue();  // Refuses a forked child.
   runtime::Stream stream(backend, context.device().name(), "probe");
   runtime::MemoryPool device_pool(backend, MemorySpace::Device, context.device().name());
-  runtime::MemoryPool host_pool(backend, MemorySpace::Host, context.device().name());
+  runtime::MemoryPool host_pool(backend, MemorySpace::PinnedHost, context.device().name());
   runtime::Counters counters;
   const auto kernel =
       runtime::KernelCache(backend, counters).get({}, [&] { return kernels::halving_kernel(context.target()); });
@@ -120,8 +93,40 @@ bool probe_keeps_subnormals(runtime::Context& context) {
   return values[1] == smallest_normal / 2;
 }
 
+runtime::Context* start(const Device& device) {
+  runtime::may_block();
+  const BackendKind& kind = *std::ranges::find(backend_kinds, device.kind(), &BackendKind::name);
+  try {
+    const int count = count_devices(kind);
+    if (device.index() >= count) fail<DeviceError>("the last {} device is {}:{}", kind.name, kind.name, count - 1);
+    const double start_seconds = clock_seconds();
+    auto context = std::make_unique<runtime::Context>(device, kind.make(device.index()));
+    registry().device_seconds[device.name()] = clock_seconds() - start_seconds;
+    if (kind.is_gpu && environment_flag("TENURE_REQUIRE_SUBNORMALS") && !probe_keeps_subnormals(*context))
+      fail<DeviceError>("it flushes float32 subnormals to zero, and TENURE_REQUIRE_SUBNORMALS is set");
+    return context.release();
+  } catch (const DeviceError& error) {
+    fail<DeviceError>("device {} is not available: {}", device.name(), error.what());
+  }
+}
+
+runtime::Context& stand_in_context() {
+  static runtime::Context& context = *new runtime::Context(Device(stand_in_kind), stand_in::make_backend());
+  context.tally();  // Refuses a thread that is not rehearsing.
+  return context;
+}
+
+/// The first call is part of the device's start-up.
+void load_compiler(runtime::Context& context) {
+  const double start_seconds = clock_seconds();
+  context.backend().compiler_identity();
+  const double seconds = clock_seconds() - start_seconds;
+  const runtime::PatientLock lock(registry().mutex);
+  registry().device_seconds[context.device().name()] += seconds;
+}
+
 /// Stops when `take` returns false.
-void probe_each(const BackendKind& kind, const std::function<bool(DeviceReport)>& take) {
+void probe_each(const BackendKind& kind, bool with_software, const std::function<bool(DeviceReport)>& take) {
   int count = 0;
   try {
     const runtime::PatientLock lock(registry().mutex);
@@ -133,6 +138,7 @@ void probe_each(const BackendKind& kind, const std::function<bool(DeviceReport)>
     take(std::move(report));
   }
   for (int index = 0; index < count; ++index) {
+    if (!with_software && kind.is_software != nullptr && kind.is_software(index)) continue;
     if (!take(probe(Device(formatted("{}:{}", kind.name, index))))) return;
   }
 }
@@ -141,7 +147,7 @@ Device first_working_gpu_or_cpu() {
   std::optional<Device> found;
   for (const BackendKind& kind : backend_kinds) {
     if (!kind.is_gpu || found) continue;
-    probe_each(kind, [&](const DeviceReport& report) {
+    probe_each(kind, false, [&](const DeviceReport& report) {
       if (report.usable) found = Device(report.name);
       return !found;
     });
@@ -220,7 +226,7 @@ std::optional<Device> device_from_environment() {
 std::vector<DeviceReport> probe_devices() {
   std::vector<DeviceReport> reports;
   for (const auto& kind : backends::backend_kinds) {
-    backends::probe_each(kind, [&](DeviceReport report) {
+    backends::probe_each(kind, true, [&](DeviceReport report) {
       reports.push_back(std::move(report));
       return true;
     });
@@ -238,6 +244,11 @@ std::vector<Device> devices() {
     return found;
   }();
   return usable;
+}
+
+std::vector<DType> dtypes_of(const Device& device) {
+  const std::span<const DType> dtypes = backends::context_of(device).backend().properties().dtypes;
+  return {dtypes.begin(), dtypes.end()};
 }
 
 Device default_device() {

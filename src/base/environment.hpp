@@ -13,4 +13,7 @@ inline std::optional<std::string> environment_variable(const char* name) {
   return value;
 }
 
+/// Whether the variable is set, to anything but "0".
+inline bool environment_flag(const char* name) { return environment_variable(name).value_or("0") != "0"; }
+
 }  // namespace tenure

@@ -11,6 +11,7 @@ using ir::NodeKind;
 
 Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
     : context(context), operation(std::move(operation)), size(element_count(shape())), inputs(std::move(inputs)) {
+  context.admit(dtype());
   std::int64_t total_weight = own_weight();
   // Whatever reads an Update will read a buffer of its size.
   std::size_t total_bytes = this->operation.kind == NodeKind::Update ? byte_size(shape(), dtype()) : 0;

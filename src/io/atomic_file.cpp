@@ -60,7 +60,7 @@ AtomicFile::AtomicFile(Destination destination) : destination_(std::move(destina
   // A replacement stays private until it gets the old file's permissions. A new file follows the umask.
   const mode_t mode = destination_.existing ? 0600 : 0666;
   descriptor_ =
-      Descriptor(::openat(destination_.folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+      Descriptor(::openat(destination_.folder.get(), name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!descriptor_.is_open()) fail_errno();
   temporary_name_ = std::move(name);
 }
@@ -70,7 +70,8 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::reserve(std::uint64_t size_bytes) {
-  if (::fallocate(descriptor_.get(), 0, 0, static_cast<off_t>(size_bytes)) == 0) return;
+  is_reserved_ = ::fallocate(descriptor_.get(), 0, 0, static_cast<off_t>(size_bytes)) == 0;
+  if (is_reserved_) return;
   // Any other failure means that this file system cannot reserve; the writes will then tell.
   if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) fail_errno();
 }
@@ -82,6 +83,17 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
     if (written_bytes < 0) fail_errno();
     bytes = bytes.subspan(static_cast<std::size_t>(written_bytes));
   }
+}
+
+std::optional<runtime::FilePlace> AtomicFile::next_place() const {
+  const off_t offset_bytes = ::lseek(descriptor_.get(), 0, SEEK_CUR);
+  // A write into a mapping has no way to report a full disk.
+  if (!is_reserved_ || offset_bytes < 0) return std::nullopt;
+  return runtime::FilePlace{descriptor_.get(), static_cast<std::uint64_t>(offset_bytes)};
+}
+
+void AtomicFile::skip(std::size_t size_bytes) {
+  if (::lseek(descriptor_.get(), static_cast<off_t>(size_bytes), SEEK_CUR) < 0) fail_errno();
 }
 
 void AtomicFile::commit() {

@@ -36,6 +36,8 @@ class AtomicFile final : public runtime::ByteSink {
   /// Claims the file's whole size, so that a full disk is found before the content is computed.
   void reserve(std::uint64_t size_bytes);
   void write(std::span<const std::byte> bytes) override;
+  std::optional<runtime::FilePlace> next_place() const override;
+  void skip(std::size_t size_bytes) override;
   /// Makes the content durable, moves it to its path, and makes that durable.
   void commit();
 
@@ -48,6 +50,7 @@ class AtomicFile final : public runtime::ByteSink {
   /// Empty once nothing is left to remove.
   std::string temporary_name_;
   Descriptor descriptor_;
+  bool is_reserved_ = false;
 };
 
 }  // namespace tenure::io

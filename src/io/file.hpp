@@ -48,6 +48,7 @@ class InputFile final : public runtime::ByteSource {
   /// The size when the file was opened.
   std::uint64_t size_bytes() const { return size_bytes_; }
   void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override;
+  std::optional<runtime::FilePlace> file_place() const override { return runtime::FilePlace{descriptor_.get(), 0}; }
   /// Up to `max_bytes`: fewer if the file ends first.
   std::string read_text(std::uint64_t offset_bytes, std::size_t max_bytes) const;
 

@@ -48,4 +48,11 @@ void PayloadSource::read_at(std::uint64_t offset_bytes, std::span<std::byte> des
   if (dtype_ == bool_) normalize_bools(destination);
 }
 
+std::optional<runtime::FilePlace> PayloadSource::file_place() const {
+  std::optional<runtime::FilePlace> place = file_.file_place();
+  if (!place || byte_order_ != std::endian::native || dtype_ == bool_) return std::nullopt;
+  place->offset_bytes += start_bytes_;
+  return place;
+}
+
 }  // namespace tenure::io

@@ -16,6 +16,7 @@ class PayloadSource final : public runtime::ByteSource {
       : file_(file), start_bytes_(start_bytes), dtype_(dtype), byte_order_(byte_order) {}
 
   void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override;
+  std::optional<runtime::FilePlace> file_place() const override;
 
  private:
   const runtime::ByteSource& file_;

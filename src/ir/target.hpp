@@ -17,6 +17,8 @@ struct Target {
   std::int64_t shared_bytes = 0;
   /// Whether Op::Fma exists, with one rounding.
   bool fused_multiply_add = false;
+  /// Whether floating Op::Div and Op::Sqrt round correctly.
+  bool exact_division = true;
   /// Whether the emitter translates the ops of OpClass::Function itself.
   bool native_functions = false;
   /// The same for the two of them that convert `float16`.

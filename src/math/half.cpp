@@ -1,5 +1,7 @@
 #include "math/half.hpp"
 
+#include <cmath>
+
 namespace tenure::math {
 
 using dsl::Value;
@@ -23,6 +25,19 @@ Value round_to_odd(const Value& x) {
   const Value bits = bitcast(nearest, uint32);
   const Value towards_zero = select(fabs(back) > fabs(x), bits - 1, bits);
   return bitcast(select(back == x, bits, towards_zero | 1), float32);
+}
+
+/// The same for an integer, which needs no `float64`. It keeps at least 11 bits.
+Value round_integer_to_odd(const Value& x) {
+  constexpr int step = 14;
+  const Value size = fabs(convert(x, float32));
+  Value kept = x;
+  for (int dropped = step; dropped + 10 < bit_width(x.dtype()); dropped += step) {
+    const std::int64_t unit = std::int64_t{1} << dropped;
+    const Value low_bits = x & (unit - 1);
+    kept = select((size >= std::ldexp(1.0, dropped + 10)) & (low_bits != 0), (x - low_bits) | unit, kept);
+  }
+  return convert(kept, float32);
 }
 
 }  // namespace
@@ -52,7 +67,9 @@ Value widen_half(const Value& bits, DType half) {
 
 Value round_to_half(const Value& x, DType half) {
   const bool fits_float32 = x.dtype() == float32 || itemsize(x.dtype()) <= 2;
-  const Value single = fits_float32 ? convert(x, float32) : round_to_odd(convert(x, float64));
+  const Value single = fits_float32          ? convert(x, float32)
+                       : is_float(x.dtype()) ? round_to_odd(x)
+                                             : round_integer_to_odd(x);
   if (half == float16) return dsl::emit(ir::Op::FloatToHalf, {uint16, x.lanes()}, {single});
   const Value bits = bitcast(single, uint32);
   return convert(select(is_nan(single), (bits >> 16) | 0x40, rounded_shift(bits, 16)), uint16);

@@ -20,7 +20,7 @@ struct StatsField {
   Counters::Counter Counters::*counter;
 };
 
-constexpr std::array<StatsField, 15> stats_fields = {{
+constexpr std::array<StatsField, 16> stats_fields = {{
     {"launches", &Stats::launches, &Counters::launches},
     {"submissions", &Stats::submissions, &Counters::submissions},
     {"compiles", &Stats::compiles, &Counters::compiles},
@@ -31,6 +31,7 @@ constexpr std::array<StatsField, 15> stats_fields = {{
     {"readbacks", &Stats::readbacks, &Counters::readbacks},
     {"scalar_syncs", &Stats::scalar_syncs, &Counters::scalar_syncs},
     {"file_read_bytes", &Stats::file_read_bytes, &Counters::file_read_bytes},
+    {"mapped_bytes", &Stats::mapped_bytes, &Counters::mapped_bytes},
     {"live_bytes", &Stats::live_bytes, nullptr},
     {"peak_bytes", &Stats::peak_bytes, nullptr},
     {"pooled_bytes", &Stats::pooled_bytes, nullptr},

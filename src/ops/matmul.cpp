@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "graph/matrix.hpp"
+#include "kernels/matmul.hpp"
 #include "ops/support.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
@@ -13,6 +14,8 @@
 
 namespace tenure {
 namespace {
+
+constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();
 
 Shape batch_of(const Tensor& matrices) {
   return Shape(std::span(matrices.shape().begin(), matrices.shape().size() - 2));
@@ -26,22 +29,22 @@ Shape with_matrix(Shape batch, std::int64_t rows, std::int64_t columns) {
 
 std::int64_t rows_of(const Tensor& matrices) { return matrices.shape()[matrices.shape().size() - 2]; }
 
-bool suits_library(const Tensor& matrices) {
+bool has_matrix_layout(const Tensor& matrices) {
   return graph::as_matrices(matrices.shape(), graph::layout_of(*ops::node_of(matrices))).has_value();
 }
 
 /// Copies as little as it can: nothing, else the operand, else the operand for every matrix of the batch.
-graph::NodePtr library_operand(const Tensor& matrices, const Shape& batch) {
+graph::NodePtr tiled_operand(const Tensor& matrices, const Shape& batch) {
   const Shape shape = with_matrix(batch, rows_of(matrices), matrices.shape().back());
   Tensor operand = broadcast_to(matrices, shape);
-  if (!suits_library(operand)) operand = broadcast_to(contiguous(matrices), shape);
-  return ops::node_of(suits_library(operand) ? operand : contiguous(operand));
+  if (!has_matrix_layout(operand)) operand = broadcast_to(contiguous(matrices), shape);
+  return ops::node_of(has_matrix_layout(operand) ? operand : contiguous(operand));
 }
 
-Tensor library_product(const Tensor& a, const Tensor& b, const Shape& batch) {
+Tensor tiled_product(const Tensor& a, const Tensor& b, const Shape& batch) {
   const Shape shape = with_matrix(batch, rows_of(a), b.shape().back());
-  return ops::wrap(schedule::record({ir::NodeKind::Matmul, a.dtype(), shape},
-                                    {library_operand(a, batch), library_operand(b, batch)}));
+  return ops::wrap(
+      schedule::record({ir::NodeKind::Matmul, a.dtype(), shape}, {tiled_operand(a, batch), tiled_operand(b, batch)}));
 }
 
 /// The products fuse into the sum, so they are never stored.
@@ -49,14 +52,42 @@ Tensor composed_product(const Tensor& a, const Tensor& b) {
   return sum(expand_dims(a, -1) * expand_dims(b, -3), {.axis = -2, .dtype = a.dtype()});
 }
 
-Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
-  constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();
-  // With a vector as operand or as result, memory is the limit, and fusing saves more than a library could.
+bool has_library_for(const Tensor& a) { return is_inexact(a.dtype()) && ops::context_of(a).target().library_matmul; }
+
+/// With a vector as operand or as result, memory is the limit, and fusing saves more than tiles could. Tenure's own
+/// tiles need more than a few rows and columns.
+bool suits_tiles(const Tensor& a, const Tensor& b, const Shape& batch) {
+  constexpr std::int64_t min_side = 8;
   const auto [least, most] = std::minmax({rows_of(a), rows_of(b), b.shape().back()});
-  if (!is_inexact(a.dtype()) || !ops::node_of(a)->context.target().library_matmul || least <= 1 || most > max_extent ||
-      element_count(batch) == 0) {
-    return composed_product(a, b);
-  }
+  if (a.dtype() == bool_ || least <= 1 || most > max_extent || element_count(batch) == 0) return false;
+  return has_library_for(a) || std::min(rows_of(a), b.shape().back()) >= min_side;
+}
+
+Tensor product(const Tensor& a, const Tensor& b, const Shape& batch);
+
+/// Makes the chunks of a long inner axis a batch of their own, and sums over that.
+Tensor product_in_chunks(const Tensor& a, const Tensor& b, const Shape& batch) {
+  constexpr std::int64_t chunk = kernels::max_matmul_depth / 2;
+  const std::int64_t chunks = rows_of(b) / chunk;
+  const Slice whole = slice(0, chunks * chunk);
+  const auto chunked = [&](const Tensor& tall) {
+    Shape chunks_of_batch = batch_of(tall);
+    chunks_of_batch.push_back(chunks);
+    return reshape(tall.index({ellipsis, whole, slice()}), with_matrix(chunks_of_batch, chunk, tall.shape().back()));
+  };
+  Shape longer_batch = batch;
+  longer_batch.push_back(chunks);
+  const Tensor products = product(matrix_transpose(chunked(matrix_transpose(a))), chunked(b), longer_batch);
+  Tensor total = sum(products, {.axis = -3, .dtype = a.dtype()});
+  if (chunks * chunk == rows_of(b)) return total;
+  const Slice rest = slice(chunks * chunk, rows_of(b));
+  const Tensor last = product(a.index({ellipsis, rest}), b.index({ellipsis, rest, slice()}), batch);
+  return total + reshape(last, total.shape());
+}
+
+Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
+  if (!suits_tiles(a, b, batch)) return composed_product(a, b);
+  if (!has_library_for(a) && rows_of(b) > kernels::max_matmul_depth) return product_in_chunks(a, b, batch);
   if (is_complex(a.dtype())) {
     const std::array parts = {real(a), imag(a), real(b), imag(b)};
     const auto term = [&](std::size_t left, std::size_t right) {
@@ -67,9 +98,9 @@ Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
   // Many matrices times one are one tall product.
   const std::int64_t all_rows = a.size() / rows_of(b);
   if (element_count(batch_of(b)) == 1 && all_rows <= max_extent) {
-    return library_product(reshape(a, {all_rows, rows_of(b)}), reshape(b, {rows_of(b), b.shape().back()}), {});
+    return tiled_product(reshape(a, {all_rows, rows_of(b)}), reshape(b, {rows_of(b), b.shape().back()}), {});
   }
-  return library_product(a, b, batch);
+  return tiled_product(a, b, batch);
 }
 
 }  // namespace

@@ -96,6 +96,8 @@ Tensor from_shared_memory(const SharedMemory& memory) {
   const auto offset = static_cast<std::int64_t>((origin - start) / element_bytes);
 
   const Shape span = {offset + highest + 1};
+  if (!context.backend().can_reach(start, byte_size(span, memory.dtype)))
+    fail<ValueError>("{}: the address {:#x} is not in memory that {} can reach", name, origin, memory.device.name());
   const auto buffer =
       std::make_shared<runtime::Buffer>(context.pool(), start, byte_size(span, memory.dtype), memory.owner);
   buffer->note_write(schedule::current_stream(context).now());

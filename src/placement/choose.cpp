@@ -68,6 +68,11 @@ class Chooser {
     try {
       runtime::Context& context = backends::context_of(candidate.device);
       runtime::Backend& backend = context.backend();
+      if (backend.properties().is_software) fail<DeviceError>("a software device is used only by its name");
+      for (const DType dtype : demand_.work.dtypes) {
+        if (std::ranges::count(backend.properties().dtypes, dtype) == 0)
+          fail<DeviceError>("it has no {}", dtype_name(dtype));
+      }
       if (!backend.properties().is_host) {
         const DeviceReport report = backends::probe(candidate.device);
         if (!report.usable) throw DeviceError(report.problem);

@@ -32,6 +32,10 @@ struct DeviceProperties {
   bool is_host = false;
   ir::Target target;
   std::span<const DType> dtypes = all_dtypes();
+  /// Whether it only acts as a GPU, on the host's processors. It is then used by name alone.
+  bool is_software = false;
+  /// How much one copy of a staging ring moves.
+  std::size_t staging_piece_bytes = std::size_t{2} << 20;
 };
 
 /// A kernel that is ready to launch. Destroying it is safe while launches are in flight.
@@ -74,16 +78,34 @@ class Marker {
   virtual double seconds_since(const Marker& earlier) const = 0;
 };
 
+struct Extent {
+  Address address = 0;
+  std::size_t size_bytes = 0;
+};
+
+/// All the memory that some work may touch.
+struct Footprint {
+  std::span<const Extent> reads = {};
+  std::span<const Extent> writes = {};
+};
+
+enum class QueueUse : std::uint8_t { Anything, Copies };
+
 enum class Timing : std::uint8_t { Untimed, Timed };
 
-/// Runs work in the order given. Any thread may call it. Host memory that a copy uses must stay valid, and untouched,
-/// until a later marker is done. A call that throws has queued nothing.
+/// Runs work in the order given. Any thread may call it. Host memory that a copy uses is pinned or imported, and must
+/// stay valid and untouched until a later marker is done. A call that throws has queued nothing.
 class Queue {
  public:
   virtual ~Queue() = default;
 
   virtual void launch(const LoadedKernel& kernel, std::int64_t group_count,
                       std::span<const std::uint64_t> arguments) = 0;
+  /// The same, for a device that can overlap launches which do not depend on each other.
+  virtual void launch_within(const Footprint& /*footprint*/, const LoadedKernel& kernel, std::int64_t group_count,
+                             std::span<const std::uint64_t> arguments) {
+    launch(kernel, group_count, arguments);
+  }
   /// Only where the target has `library_matmul`.
   virtual void matmul(const MatmulCall& call) = 0;
   virtual void upload(Address destination, std::span<const std::byte> source) = 0;
@@ -112,6 +134,8 @@ class Backend {
   /// The software that runs the device, with its version. It may have to be loaded.
   virtual std::string driver() = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
+  /// One that is given no kernels.
+  virtual std::unique_ptr<Queue> make_copy_queue() { return make_queue(); }
 
   /// What no process holds of the device's own memory, as far as that is known.
   virtual std::uint64_t free_bytes() { return properties().memory_bytes; }
@@ -123,6 +147,13 @@ class Backend {
   virtual Address allocate(MemorySpace space, std::size_t size_bytes) = 0;
   /// No queued work may still use the memory.
   virtual void release(MemorySpace space, Address address, std::size_t size_bytes) noexcept = 0;
+
+  /// False for foreign memory that is known not to be the device's.
+  virtual bool can_reach(Address /*address*/, std::size_t /*size_bytes*/) { return true; }
+  /// Zero if the device imports nothing.
+  virtual std::size_t max_import_bytes() const { return 0; }
+  /// Lets copies use whole pages of the host's, for as long as the result lives. Null if the driver refuses them.
+  virtual std::shared_ptr<const void> import(std::span<std::byte> /*pages*/) { return nullptr; }
 
   /// The source for a lowered kernel: a pure function of the kernel and the target.
   virtual std::string emit(const ir::Kernel& kernel) const = 0;

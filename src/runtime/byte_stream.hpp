@@ -3,9 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 
 namespace tenure::runtime {
+
+/// A place in an open file.
+struct FilePlace {
+  int descriptor = -1;
+  std::uint64_t offset_bytes = 0;
+};
 
 /// Bytes that can be read at any offset, from several threads at once.
 class ByteSource {
@@ -13,6 +20,8 @@ class ByteSource {
   virtual ~ByteSource() = default;
   /// Fills all of `destination`, or throws. A transfer never splits an element between two reads.
   virtual void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const = 0;
+  /// Where the bytes start, if a file holds them just as they are read.
+  virtual std::optional<FilePlace> file_place() const { return std::nullopt; }
 };
 
 /// Takes bytes in order.
@@ -21,6 +30,10 @@ class ByteSink {
   virtual ~ByteSink() = default;
   /// Takes all of `bytes`, or throws.
   virtual void write(std::span<const std::byte> bytes) = 0;
+  /// Where the next bytes go, if that is a file whose space is reserved.
+  virtual std::optional<FilePlace> next_place() const { return std::nullopt; }
+  /// Passes over bytes that were put at that place.
+  virtual void skip(std::size_t /*size_bytes*/) {}
 };
 
 class MemorySource final : public ByteSource {

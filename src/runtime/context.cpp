@@ -1,5 +1,7 @@
 #include "runtime/context.hpp"
 
+#include <algorithm>
+
 #include "base/device_name.hpp"
 #include "base/error.hpp"
 
@@ -35,6 +37,13 @@ std::shared_ptr<Buffer> Context::allocate(std::size_t size_bytes, const Stream* 
 void Context::finish() {
   streams_.finish();
   Worker::for_copies().drain();
+}
+
+void Context::admit_slowly(DType dtype) const {
+  if (is_stand_in_ && is_rehearsing()) tally().dtypes.insert(dtype);
+  if (std::ranges::count(backend_->properties().dtypes, dtype) == 0) {
+    fail<TypeError>("{} has no {}; ask for a narrower dtype, or use another device", device_.name(), dtype_name(dtype));
+  }
 }
 
 Tally& Context::tally() const {

@@ -9,6 +9,7 @@
 #include "runtime/counters.hpp"
 #include "runtime/graph_program.hpp"
 #include "runtime/kernel_cache.hpp"
+#include "runtime/mapped_copy.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/staging_ring.hpp"
 #include "runtime/stream_pool.hpp"
@@ -30,6 +31,8 @@ class Context {
   MemoryPool& pool(MemorySpace space = MemorySpace::Device) { return pools_[static_cast<std::size_t>(space)]; }
   StagingRing& upload_ring() { return upload_ring_; }
   StagingRing& download_ring() { return download_ring_; }
+  MappedCopier& file_reader() { return file_reader_; }
+  MappedCopier& file_writer() { return file_writer_; }
   KernelCache& kernels() { return kernels_; }
 
   /// Guards the pending nodes of this device's tensors, and `programs`. Recording an operation does not take it.
@@ -43,6 +46,11 @@ class Context {
   /// Waits for the work that was started on any stream, and for the copies in flight.
   void finish();
 
+  /// Throws TypeError if the device lacks the dtype. A rehearsal notes it.
+  void admit(DType dtype) const {
+    if (!has_every_dtype_) admit_slowly(dtype);
+  }
+
   /// Whether the device holds no data and runs nothing, so that a job can be rehearsed on it to learn its cost.
   bool is_stand_in() const { return is_stand_in_; }
   /// Where a stand-in notes its launches. Throws DeviceError unless this thread is rehearsing.
@@ -52,15 +60,20 @@ class Context {
   static bool is_rehearsing();
 
  private:
+  void admit_slowly(DType dtype) const;
+
   Device device_;
   bool is_stand_in_;
   std::unique_ptr<Backend> backend_;
+  bool has_every_dtype_ = !is_stand_in_ && backend_->properties().dtypes.size() == all_dtypes().size();
   StreamPool streams_;
   Counters counters_;
   /// By MemorySpace.
   std::array<MemoryPool, 3> pools_;
   StagingRing upload_ring_;
   StagingRing download_ring_;
+  MappedCopier file_reader_{streams_.for_uploads(), MappedCopier::Direction::FromFile};
+  MappedCopier file_writer_{streams_.for_downloads(), MappedCopier::Direction::ToFile};
   KernelCache kernels_;
   std::timed_mutex evaluation_mutex_;
   LruCache<GraphProgram> programs_{1024};

@@ -19,6 +19,7 @@ struct Counters {
   Counter readbacks;
   Counter scalar_syncs;
   Counter file_read_bytes;
+  Counter mapped_bytes;
 };
 
 }  // namespace tenure::runtime

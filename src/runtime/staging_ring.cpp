@@ -12,7 +12,6 @@
 namespace tenure::runtime {
 namespace {
 
-constexpr std::size_t slot_bytes = std::size_t{2} << 20;
 constexpr std::size_t max_workers = 16;
 /// A worker pays for pinning its slots only if it fills them this often.
 constexpr std::size_t min_pieces_per_worker = 8;
@@ -25,9 +24,9 @@ class Pieces {
     std::size_t size_bytes;
   };
 
-  explicit Pieces(std::size_t size_bytes) : size_bytes_(size_bytes) {}
+  Pieces(std::size_t size_bytes, std::size_t slot_bytes) : size_bytes_(size_bytes), slot_bytes_(slot_bytes) {}
 
-  std::size_t count() const { return (size_bytes_ + slot_bytes - 1) / slot_bytes; }
+  std::size_t count() const { return (size_bytes_ + slot_bytes_ - 1) / slot_bytes_; }
 
   std::size_t useful_workers() const {
     return std::clamp<std::size_t>(count() / min_pieces_per_worker, 1, std::min(max_workers, thread_count()));
@@ -35,9 +34,9 @@ class Pieces {
 
   std::optional<Piece> next() {
     poll();
-    const std::size_t offset_bytes = next_offset_bytes_.fetch_add(slot_bytes);
+    const std::size_t offset_bytes = next_offset_bytes_.fetch_add(slot_bytes_);
     if (offset_bytes >= size_bytes_) return std::nullopt;
-    return Piece{offset_bytes, std::min(slot_bytes, size_bytes_ - offset_bytes)};
+    return Piece{offset_bytes, std::min(slot_bytes_, size_bytes_ - offset_bytes)};
   }
 
   /// When one worker throws, the others get no more.
@@ -54,6 +53,7 @@ class Pieces {
 
  private:
   std::size_t size_bytes_;
+  std::size_t slot_bytes_;
   std::atomic<std::size_t> next_offset_bytes_ = 0;
 };
 
@@ -75,17 +75,17 @@ StagingRing::~StagingRing() {
 
 void StagingRing::reserve(std::size_t slot_count) {
   if (slot_count <= slots_.size()) return;
-  const std::size_t size_bytes = (slot_count - slots_.size()) * slot_bytes;
+  const std::size_t size_bytes = (slot_count - slots_.size()) * slot_bytes_;
   const Address start = stream_.backend().allocate(MemorySpace::PinnedHost, size_bytes);
   if (start == 0) fail<MemoryError>("cannot pin {} of host memory", format_bytes(static_cast<double>(size_bytes)));
   allocations_.emplace_back(start, size_bytes);
-  for (Address address = start; address < start + size_bytes; address += slot_bytes) slots_.push_back({address});
+  for (Address address = start; address < start + size_bytes; address += slot_bytes_) slots_.push_back({address});
 }
 
 void StagingRing::upload(const BufferRange& destination, const ByteSource& source) {
   // Waiting under the lock would hold up the uploads into memory that is free.
   destination.buffer->wait_to_write();
-  Pieces pieces(destination.size_bytes);
+  Pieces pieces(destination.size_bytes, slot_bytes_);
   const std::size_t workers = pieces.useful_workers();
   const PatientLock lock(mutex_);
   Queue& queue = stream_.queue();
@@ -112,7 +112,7 @@ void StagingRing::upload(const BufferRange& destination, const ByteSource& sourc
 void StagingRing::download(const BufferRange& source, std::size_t workers, const Take& take) {
   // Waiting under the lock would hold up the downloads of values that are ready.
   source.buffer->wait_to_read();
-  Pieces pieces(source.size_bytes);
+  Pieces pieces(source.size_bytes, slot_bytes_);
   const PatientLock lock(mutex_);
   Queue& queue = stream_.queue();
   reserve(std::min(2 * workers, pieces.count()));
@@ -139,7 +139,7 @@ void StagingRing::download(const BufferRange& source, std::size_t workers, const
 }
 
 void StagingRing::download(std::byte* destination, const BufferRange& source) {
-  download(source, Pieces(source.size_bytes).useful_workers(),
+  download(source, Pieces(source.size_bytes, slot_bytes_).useful_workers(),
            [&](std::size_t offset_bytes, std::span<const std::byte> bytes) {
              std::memcpy(destination + offset_bytes, bytes.data(), bytes.size());
            });

@@ -12,7 +12,8 @@ namespace tenure::runtime {
 /// small, made at their first use and kept. Every call returns when the bytes have arrived. Thread-safe.
 class StagingRing {
  public:
-  explicit StagingRing(Stream& stream) : stream_(stream) {}
+  explicit StagingRing(Stream& stream)
+      : stream_(stream), slot_bytes_(stream.backend().properties().staging_piece_bytes) {}
   StagingRing(const StagingRing&) = delete;
   StagingRing& operator=(const StagingRing&) = delete;
   ~StagingRing();
@@ -37,6 +38,7 @@ class StagingRing {
   void reserve(std::size_t slot_count);
 
   Stream& stream_;
+  const std::size_t slot_bytes_;
   std::timed_mutex mutex_;
   std::vector<Slot> slots_;
   /// The allocations that the slots lie in, with their sizes in bytes.

@@ -28,12 +28,12 @@ void add_point(std::vector<Point>& points, const Point& point) {
   known->epoch = std::max(known->epoch, point.epoch);
 }
 
-Stream::Stream(Backend& backend, const std::string& device_name, const std::string& role)
+Stream::Stream(Backend& backend, const std::string& device_name, const std::string& role, QueueUse use)
     : backend_(backend),
       name_(device_name + " " + role),
       is_immediate_(backend.properties().is_host),
       fork_watch_(device_name, is_immediate_),
-      queue_(backend.make_queue()) {}
+      queue_(use == QueueUse::Copies ? backend.make_copy_queue() : backend.make_queue()) {}
 
 Queue& Stream::queue() const {
   fork_watch_.check();

@@ -33,7 +33,7 @@ struct Point {
 /// that noting where a buffer was used costs no call to the driver. Thread-safe.
 class Stream {
  public:
-  Stream(Backend& backend, const std::string& device_name, const std::string& role);
+  Stream(Backend& backend, const std::string& device_name, const std::string& role, QueueUse use = QueueUse::Anything);
 
   const std::string& name() const { return name_; }
   Backend& backend() const { return backend_; }

@@ -16,8 +16,8 @@ StreamPool::StreamPool(Backend& backend, const std::string& device_name)
     : backend_(backend),
       device_name_(device_name),
       main_(backend, device_name, "default stream"),
-      uploads_(backend, device_name, "uploads"),
-      downloads_(backend, device_name, "downloads") {}
+      uploads_(backend, device_name, "uploads", QueueUse::Copies),
+      downloads_(backend, device_name, "downloads", QueueUse::Copies) {}
 
 StreamPool::Leased& StreamPool::least_used() {
   for (Leased& leased : leased_) {

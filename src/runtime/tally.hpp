@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
+#include "tenure/dtype.hpp"
 
 namespace tenure::runtime {
 
@@ -18,6 +19,7 @@ struct KernelCost {
 struct Tally {
   std::vector<KernelCost> launches;
   std::set<Hash> kernels;
+  std::set<DType> dtypes;
   double matmul_flops_float32 = 0;
   double matmul_flops_float64 = 0;
 };

@@ -115,6 +115,12 @@ void copy_to(const Place& destination, const Place& source) {
   count_upload(destination);
 }
 
+bool copy_mapped(MappedCopier& copier, const Place& place, const std::optional<FilePlace>& file) {
+  if (!file || !copier.copy(place, *file)) return false;
+  place.context->counters().mapped_bytes += static_cast<std::int64_t>(place.size_bytes);
+  return true;
+}
+
 TaskPtr start_job(std::function<bool()> is_ready, std::function<void()> job) {
   Worker& worker = Worker::for_copies();
   worker.drain(max_copies_in_flight - 1);
@@ -137,7 +143,7 @@ BufferPtr upload(Context& context, const ByteSource& source, std::size_t size_by
         const std::size_t offset = piece * piece_bytes;
         source.read_at(offset, destination.bytes().subspan(offset, std::min(piece_bytes, size_bytes - offset)));
       });
-    } else {
+    } else if (!copy_mapped(context.file_reader(), destination, source.file_place())) {
       context.upload_ring().upload(destination, source);
     }
   }
@@ -156,6 +162,8 @@ void download(ByteSink& sink, const Place& source) {
     });
     if (source.buffer->is_on_host()) {
       write_in_pieces(sink, source.bytes());
+    } else if (copy_mapped(source.context->file_writer(), source, sink.next_place())) {
+      sink.skip(source.size_bytes);
     } else {
       source.context->download_ring().download(sink, source);
     }

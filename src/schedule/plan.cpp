@@ -167,7 +167,11 @@ class Plan final : public runtime::GraphProgram {
       return call.generate(site.context.target());
     });
     const runtime::Submission submission = submit(site, step, slots);
-    site.stream.queue().launch(*kernel, call.group_count, words_);
+    extents_.clear();
+    for (const runtime::Buffer* buffer : buffers_) extents_.push_back({buffer->address(), buffer->size_bytes()});
+    const std::span<const runtime::Extent> all(extents_);
+    site.stream.queue().launch_within({all.first(step.reads.size()), all.last(step.writes.size())}, *kernel,
+                                      call.group_count, words_);
     ++site.context.counters().launches;
   }
 
@@ -228,6 +232,7 @@ class Plan final : public runtime::GraphProgram {
   /// The arguments and the buffers of the step being started.
   std::vector<std::uint64_t> words_;
   std::vector<const runtime::Buffer*> buffers_;
+  std::vector<runtime::Extent> extents_;
 };
 
 }  // namespace

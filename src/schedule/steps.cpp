@@ -4,6 +4,7 @@
 
 #include "graph/matrix.hpp"
 #include "kernels/launch.hpp"
+#include "kernels/matmul.hpp"
 #include "kernels/sort.hpp"
 #include "schedule/fusion.hpp"
 
@@ -129,7 +130,28 @@ class StepBuilder {
     call.a = add_operand(inputs[0]);
     call.b = add_operand(inputs[1]);
     matmul.arguments.push_back({Argument::Kind::Address, 0, node});
+    if (!target_.library_matmul || !is_float(call.dtype)) return add_tiled_matmul(matmul);
     add({std::move(matmul), {base_of(inputs[0]), base_of(inputs[1])}, {node}});
+  }
+
+  void add_tiled_matmul(const LibraryMatmul& matmul) {
+    const runtime::MatmulCall& call = matmul.call;
+    const auto lines_of = [](const Argument& address, const runtime::MatrixOperand& matrices, bool are_packed) {
+      return kernels::MatmulTask::Operand{address, are_packed ? matrices.leading_stride : 1,
+                                          are_packed ? 1 : matrices.leading_stride, matrices.batch_stride};
+    };
+    const kernels::MatmulTask task{call.dtype,
+                                   call.batch,
+                                   call.m,
+                                   call.n,
+                                   call.k,
+                                   lines_of(matmul.arguments[0], call.a, !call.a.transposed),
+                                   lines_of(matmul.arguments[1], call.b, call.b.transposed),
+                                   matmul.arguments[2].slot};
+    runtime::KernelCost cost{0, 2 * static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k)};
+    for (const Argument& address : matmul.arguments)
+      cost.traffic_bytes += static_cast<double>(steps_.slot_bytes[address.slot]);
+    add_call(kernels::plan_matmul(task, target_), Step::Role::Compute, cost);
   }
 
   const ir::Graph& graph_;

@@ -49,6 +49,7 @@ TEST_P(Accounting, EveryCounterIsExactInANewProcess) {
                      {"readbacks", 3},
                      {"scalar_syncs", 1},
                      {"file_read_bytes", 8192},
+                     {"mapped_bytes", 0},
                      {"live_bytes", 16384},
                      {"peak_bytes", 24576},
                      {"pooled_bytes", 8192},

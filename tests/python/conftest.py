@@ -25,7 +25,9 @@ def require(name):
     return name
 
 
-@pytest.fixture(scope="session", params=PRESENT + [kind for kind in ("cpu", "cuda") if tn.Device(kind) not in PRESENT])
+@pytest.fixture(
+    scope="session", params=PRESENT + [kind for kind in ("cpu", "cuda", "vulkan") if tn.Device(kind) not in PRESENT]
+)
 def device(request):
     """The name of each device. A missing GPU is a visible skip."""
     return require(request.param)

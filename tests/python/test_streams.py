@@ -19,7 +19,7 @@ def test_a_block_makes_its_stream_current(device):
             assert tn.Stream.current(device) == stream
         assert tn.Stream.current(device) == stream
     assert tn.Stream.current(device) == outside
-    assert (stream.native_handle is None) == (device == "cpu")
+    assert (stream.native_handle is not None) == device.startswith("cuda")
     assert len({stream, outside, tn.Stream.current(device)}) == 2
 
 

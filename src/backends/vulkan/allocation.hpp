@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "backends/vulkan/gpu.hpp"
+
+namespace tenure::vulkan {
+
+/// A buffer, with the memory that it alone is bound to.
+struct Allocation {
+  std::vector<Owned<VkDeviceMemory>> memories;
+  Owned<VkBuffer> buffer;
+  /// Of its first byte: a device address, or in host memory a pointer.
+  runtime::Address address = 0;
+  std::size_t size_bytes = 0;
+};
+
+/// Gets memory from the driver. Each function gives null if that has too little, or refuses.
+class Allocator {
+ public:
+  Allocator(Gpu& gpu, const Abilities& abilities);
+
+  /// Past the limit of one allocation, the device's own memory is several behind a sparse buffer. Throws MemoryError
+  /// where that cannot be.
+  std::unique_ptr<Allocation> allocate(MemorySpace space, std::size_t size_bytes);
+  /// Whole pages of the host's.
+  std::unique_ptr<Allocation> import(std::span<std::byte> pages);
+
+  std::size_t max_plain_bytes() const { return max_plain_bytes_; }
+  /// Of the heap that the device's own memory comes from.
+  std::uint64_t heap_bytes() const { return types_.memoryHeaps[heap_].size; }
+  std::uint64_t free_bytes() const;
+
+ private:
+  std::unique_ptr<Allocation> make_buffer(MemorySpace space, std::size_t size_bytes, VkBufferCreateFlags flags,
+                                          const void* extension = nullptr) const;
+  VkMemoryRequirements requirements_of(const Allocation& allocation) const;
+  /// The best type for the space, among those whose bits are set.
+  std::optional<std::uint32_t> type_for(MemorySpace space, std::uint32_t type_bits) const;
+  bool add_memory(Allocation& allocation, MemorySpace space, const VkMemoryRequirements& requirements,
+                  const void* extension = nullptr) const;
+  bool bind_sparsely(Allocation& allocation);
+  runtime::Address address_of(const Allocation& allocation, MemorySpace space) const;
+
+  Gpu& gpu_;
+  std::size_t max_plain_bytes_;
+  bool has_sparse_binding_;
+  VkPhysicalDeviceMemoryProperties types_{};
+  std::uint32_t heap_ = 0;
+};
+
+}  // namespace tenure::vulkan

@@ -1,0 +1,111 @@
+#include "backends/vulkan/arithmetic_trial.hpp"
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "dsl/trace.hpp"
+#include "kernels/lower.hpp"
+#include "runtime/kernel_cache.hpp"
+#include "runtime/memory_pool.hpp"
+
+namespace tenure::vulkan {
+namespace {
+
+constexpr int group_size = 128;
+constexpr int sample_count = 8 * group_size;
+
+template <class Float>
+struct Sample {
+  Float a;
+  Float b;
+  Float quotient;
+  Float root;
+  /// Of `a * b`.
+  Float rounding_error;
+};
+
+constexpr int sample_fields = 5;
+
+/// Its samples are those of `float32`, and after them those of `float64`.
+ir::Kernel trial_kernel(ir::Target target, bool has_float64) {
+  target.fused_multiply_add = target.exact_division = true;
+  const auto body = [&] {
+    const dsl::Value at = (dsl::group_id(int32) * group_size + dsl::item_id(int32)) * sample_fields;
+    for (const DType dtype : {float32, float64}) {
+      if (dtype == float64 && !has_float64) break;
+      const dsl::Array samples = dsl::Array::output(dtype);
+      const dsl::Value a = samples.load(at);
+      const dsl::Value b = samples.load(at + 1);
+      samples.store(at + 2, a / b);
+      samples.store(at + 3, sqrt(a));
+      samples.store(at + 4, multiply_add(a, b, -(a * b)));
+    }
+  };
+  ir::Kernel start;
+  start.group_size = group_size;
+  return kernels::lower(dsl::trace(target, start, body), target);
+}
+
+template <class Float>
+void draw_operands(std::array<Sample<Float>, sample_count>& samples) {
+  constexpr int largest_exponent = std::numeric_limits<Float>::max_exponent - 1;
+  std::mt19937 random(1);
+  std::uniform_real_distribution<Float> significand(1, 2);
+  std::uniform_int_distribution exponent(-largest_exponent / 4, largest_exponent / 4);
+  for (std::size_t at = 0; at < samples.size(); ++at) {
+    // The reciprocal of the largest numbers is not normal.
+    const bool is_extreme = at % 16 == 0;
+    samples[at].a = std::ldexp(significand(random), is_extreme ? largest_exponent : exponent(random));
+    samples[at].b = std::ldexp(significand(random), is_extreme ? largest_exponent : exponent(random));
+  }
+}
+
+template <class Float>
+void judge(const std::array<Sample<Float>, sample_count>& samples, ArithmeticTrial& trial) {
+  for (const Sample<Float>& sample : samples) {
+    if (sample.quotient != sample.a / sample.b || sample.root != std::sqrt(sample.a)) trial.divides_exactly = false;
+    const Float product = sample.a * sample.b;
+    if (std::isfinite(product) && sample.rounding_error != std::fma(sample.a, sample.b, -product))
+      trial.fuses_multiply_add = false;
+  }
+}
+
+struct Samples {
+  std::array<Sample<float>, sample_count> narrow;
+  std::array<Sample<double>, sample_count> wide;
+};
+
+}  // namespace
+
+ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64) {
+  runtime::Counters counters;
+  const auto kernel = runtime::KernelCache(backend, counters).get({}, [&] {
+    return trial_kernel(backend.properties().target, has_float64);
+  });
+  runtime::Stream stream(backend, "vulkan", "trial", runtime::QueueUse::Anything);
+  runtime::MemoryPool device_pool(backend, MemorySpace::Device, "vulkan");
+  runtime::MemoryPool host_pool(backend, MemorySpace::PinnedHost, "vulkan");
+  const auto on_device = device_pool.allocate(sizeof(Samples));
+  const auto on_host = host_pool.allocate(sizeof(Samples));
+  Samples& samples = *runtime::host_pointer<Samples>(on_host->address());
+  draw_operands(samples.narrow);
+  draw_operands(samples.wide);
+  {
+    const std::array<const runtime::Buffer*, 2> buffers = {on_host.get(), on_device.get()};
+    const runtime::Submission submission(stream, {}, buffers);
+    const std::span bytes = std::as_writable_bytes(std::span(&samples, 1));
+    stream.queue().upload(on_device->address(), bytes);
+    stream.queue().launch(*kernel, sample_count / group_size,
+                          std::array{on_device->address(), on_device->address() + sizeof samples.narrow});
+    stream.queue().download(bytes, on_device->address());
+  }
+  on_host->wait_to_read();
+  ArithmeticTrial trial;
+  judge(samples.narrow, trial);
+  if (has_float64) judge(samples.wide, trial);
+  return trial;
+}
+
+}  // namespace tenure::vulkan

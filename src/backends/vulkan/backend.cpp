@@ -1,0 +1,154 @@
+#include "backends/vulkan/backend.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "backends/vulkan/arithmetic_trial.hpp"
+#include "backends/vulkan/pipeline.hpp"
+#include "backends/vulkan/queue.hpp"
+#include "backends/vulkan/spirv_emitter.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+
+namespace tenure::vulkan {
+namespace {
+
+using runtime::Address;
+
+/// A driver's threads must not be working while its library's statics are destroyed.
+class IdleAtExit {
+ public:
+  static void add(Gpu& gpu) {
+    const std::lock_guard lock(all().mutex);
+    // Each time, so that it runs before the handlers of every driver that has been started.
+    std::atexit(wait_for_all);
+    all().gpus.push_back(&gpu);
+  }
+
+  static void remove(Gpu& gpu) {
+    const std::lock_guard lock(all().mutex);
+    std::erase(all().gpus, &gpu);
+  }
+
+ private:
+  struct List {
+    std::mutex mutex;
+    std::vector<Gpu*> gpus;
+    runtime::ForkWatch fork_watch{"vulkan", false};
+  };
+
+  static List& all() {
+    static List& list = *new List();
+    return list;
+  }
+
+  static void wait_for_all() {
+    if (all().fork_watch.is_lost()) return;
+    const std::lock_guard lock(all().mutex);
+    for (Gpu* gpu : all().gpus) gpu->wait_idle();
+  }
+};
+
+Abilities lowered_abilities(const PhysicalDevice& physical) {
+  if (!physical.problem.empty()) throw DeviceError(physical.problem);
+  Abilities abilities = physical.abilities;
+  abilities.lower(environment_variable("TENURE_VULKAN_LIMITS").value_or(""));
+  return abilities;
+}
+
+class VulkanBackend final : public runtime::Backend {
+ public:
+  explicit VulkanBackend(const PhysicalDevice& physical)
+      : abilities_(lowered_abilities(physical)), gpu_(physical, abilities_) {
+    for (const DType dtype : all_dtypes()) {
+      if (abilities_.float64 != 0 || part_dtype(dtype) != float64) dtypes_.push_back(dtype);
+    }
+    properties_ = {physical.properties.deviceName, allocator_.heap_bytes(), false, abilities_.target(), dtypes_};
+    properties_.is_software = physical.is_software();
+    // A submission costs several times what a launch on CUDA does.
+    properties_.staging_piece_bytes = std::size_t{4} << 20;
+
+    const ArithmeticTrial trial = try_arithmetic(*this, abilities_.float64 != 0);
+    if (!trial.fuses_multiply_add) abilities_.fused_multiply_add = 0;
+    if (!trial.divides_exactly) abilities_.exact_division = 0;
+    properties_.target = abilities_.target();
+    IdleAtExit::add(gpu_);
+  }
+
+  ~VulkanBackend() override { IdleAtExit::remove(gpu_); }
+
+  const runtime::DeviceProperties& properties() const override { return properties_; }
+  std::string driver() override { return gpu_.physical().driver; }
+  std::unique_ptr<runtime::Queue> make_queue() override { return queue_for(runtime::QueueUse::Anything); }
+  std::unique_ptr<runtime::Queue> make_copy_queue() override { return queue_for(runtime::QueueUse::Copies); }
+
+  std::uint64_t free_bytes() override { return allocator_.free_bytes(); }
+
+  Address allocate(MemorySpace space, std::size_t size_bytes) override {
+    gpu_.check_not_lost();
+    return heap_of(space).allocate(size_bytes);
+  }
+
+  void release(MemorySpace space, Address address, std::size_t size_bytes) noexcept override {
+    heap_of(space).release(address, size_bytes);
+  }
+
+  bool can_reach(Address address, std::size_t size_bytes) override {
+    return device_memory_.find(address, size_bytes).has_value();
+  }
+
+  std::size_t max_import_bytes() const override { return abilities_.imports != 0 ? allocator_.max_plain_bytes() : 0; }
+  std::shared_ptr<const void> import(std::span<std::byte> pages) override { return host_memory_.import(pages); }
+
+  std::string emit(const ir::Kernel& kernel) const override { return emit_spirv(kernel, abilities_); }
+
+  std::string compiler_identity() override {
+    return formatted("vulkan 1 {} subgroups of {}", gpu_.physical().pipeline_identity, abilities_.subgroup_size);
+  }
+
+  std::string compile(const std::string& source) override { return pipelines_.compile(source); }
+
+  std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
+    return pipelines_.load(binary, kernel);
+  }
+
+ private:
+  Heap& heap_of(MemorySpace space) { return space == MemorySpace::Device ? device_memory_ : host_memory_; }
+
+  std::unique_ptr<runtime::Queue> queue_for(runtime::QueueUse use) {
+    return vulkan::make_queue({gpu_, abilities_, device_memory_, host_memory_, timestamps_}, use);
+  }
+
+  Abilities abilities_;
+  Gpu gpu_;
+  Allocator allocator_{gpu_, abilities_};
+  Heap device_memory_{allocator_, MemorySpace::Device};
+  Heap host_memory_{allocator_, MemorySpace::PinnedHost};
+  TimestampPool timestamps_{gpu_};
+  PipelineMaker pipelines_{gpu_, abilities_};
+  std::vector<DType> dtypes_;
+  runtime::DeviceProperties properties_;
+};
+
+const PhysicalDevice& physical_device(int index) {
+  // The drivers that a parent has loaded do not serve its child.
+  static const runtime::ForkWatch& fork_watch = *new runtime::ForkWatch("vulkan", false);
+  fork_watch.check();
+  return physical_devices().at(static_cast<std::size_t>(index));
+}
+
+}  // namespace
+
+int count_devices() {
+  if (physical_devices().empty()) fail<DeviceError>("the Vulkan drivers see no device");
+  physical_device(0);
+  return static_cast<int>(physical_devices().size());
+}
+
+bool is_software(int index) { return physical_device(index).is_software(); }
+
+std::unique_ptr<runtime::Backend> make_backend(int index) {
+  return std::make_unique<VulkanBackend>(physical_device(index));
+}
+
+}  // namespace tenure::vulkan

@@ -1,0 +1,151 @@
+#include "backends/vulkan/gpu.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/error.hpp"
+
+namespace tenure::vulkan {
+namespace {
+
+/// Each one lengthens the start.
+constexpr std::uint32_t max_kernel_engines = 4;
+constexpr std::uint32_t max_copy_engines = 2;
+
+/// A family that tells the time, and has all of `wanted` and none of `unwanted`.
+std::optional<std::uint32_t> find_family(const std::vector<VkQueueFamilyProperties>& families, VkQueueFlags wanted,
+                                         VkQueueFlags unwanted) {
+  for (std::uint32_t family = 0; family < families.size(); ++family) {
+    if ((families[family].queueFlags & (wanted | unwanted)) == wanted && families[family].timestampValidBits > 0)
+      return family;
+  }
+  return std::nullopt;
+}
+
+VkBool32 flag(std::int64_t ability) { return ability != 0 ? VK_TRUE : VK_FALSE; }
+
+}  // namespace
+
+Gpu::Gpu(const PhysicalDevice& physical, const Abilities& abilities) : physical_(physical) {
+  plan_engines();
+  create_device(abilities);
+  for (std::uint32_t at = 0; at < engines_.size(); ++at) {
+    const auto index = static_cast<std::uint32_t>(at < kernel_engines_ ? at : at - kernel_engines_);
+    vk().GetDeviceQueue(handle(), engines_[at].family, index, &engines_[at].handle);
+  }
+}
+
+void Gpu::plan_engines() {
+  const auto all = enumerate<VkQueueFamilyProperties>(vk().GetPhysicalDeviceQueueFamilyProperties, physical_.handle);
+  const auto add = [&](std::uint32_t family, std::uint32_t most) {
+    families_.push_back(family);
+    for (std::uint32_t index = 0; index < std::min(most, all[family].queueCount); ++index) {
+      engines_.emplace_back().family = family;
+      engines_.back().properties = all[family];
+    }
+  };
+  // Away from the family that draws, long kernels do not hold up the display.
+  std::optional<std::uint32_t> for_kernels = find_family(all, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
+  if (!for_kernels) for_kernels = find_family(all, VK_QUEUE_COMPUTE_BIT, 0);
+  if (!for_kernels) fail<DeviceError>("{} has no compute queue with timestamps", physical_.properties.deviceName);
+  add(*for_kernels, max_kernel_engines);
+  kernel_engines_ = engines_.size();
+
+  // That leaves out the families for video, which can copy too.
+  constexpr VkQueueFlags others =
+      ~VkQueueFlags{VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT};
+  if (const auto for_copies = find_family(all, VK_QUEUE_TRANSFER_BIT, others)) add(*for_copies, max_copy_engines);
+}
+
+void Gpu::create_device(const Abilities& abilities) {
+  std::array<float, std::max(max_kernel_engines, max_copy_engines)> priorities{};
+  priorities.fill(0.5F);
+  std::vector<VkDeviceQueueCreateInfo> queues;
+  for (const std::uint32_t family : families_) {
+    const auto count = static_cast<std::uint32_t>(std::ranges::count(engines_, family, &Engine::family));
+    queues.push_back({VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family, count, priorities.data()});
+  }
+
+  auto info = blank<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
+  VkPhysicalDeviceFeatures features{};
+  features.shaderInt16 = features.shaderInt64 = VK_TRUE;
+  features.shaderFloat64 = flag(abilities.float64);
+  features.sparseBinding = flag(abilities.sparse_binding);
+  auto features11 = blank<VkPhysicalDeviceVulkan11Features>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+  features11.storageBuffer16BitAccess = VK_TRUE;
+  chain(info, features11);
+  auto features12 = blank<VkPhysicalDeviceVulkan12Features>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  features12.bufferDeviceAddress = features12.timelineSemaphore = features12.hostQueryReset = VK_TRUE;
+  features12.shaderInt8 = features12.storageBuffer8BitAccess = VK_TRUE;
+  features12.shaderBufferInt64Atomics = flag(abilities.int64_atomics);
+  chain(info, features12);
+
+  std::vector<const char*> extensions;
+  auto subgroups = blank<VkPhysicalDeviceSubgroupSizeControlFeaturesEXT>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
+  if (abilities.shuffles != 0) {
+    subgroups.subgroupSizeControl = physical_.can_require_subgroup_size ? VK_TRUE : VK_FALSE;
+    subgroups.computeFullSubgroups = VK_TRUE;
+    chain(info, subgroups);
+    extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+  }
+  auto atomics = blank<VkPhysicalDeviceShaderAtomicFloatFeaturesEXT>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
+  if (abilities.float32_atomic_add != 0 || abilities.float64_atomic_add != 0) {
+    atomics.shaderBufferFloat32AtomicAdd = flag(abilities.float32_atomic_add);
+    atomics.shaderBufferFloat64AtomicAdd = flag(abilities.float64_atomic_add);
+    chain(info, atomics);
+    extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
+  }
+  if (abilities.imports != 0) extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+  if (physical_.reports_budget) extensions.push_back(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+
+  info.queueCreateInfoCount = queues.size();
+  info.pQueueCreateInfos = queues.data();
+  info.enabledExtensionCount = extensions.size();
+  info.ppEnabledExtensionNames = extensions.data();
+  info.pEnabledFeatures = &features;
+  VkDevice device = VK_NULL_HANDLE;
+  check(vk().CreateDevice(physical_.handle, &info, nullptr, &device), "start the device");
+  device_.reset(device);
+}
+
+int Gpu::timestamp_bits() const {
+  return static_cast<int>(
+      std::min(engines_.front().properties.timestampValidBits, engines_.back().properties.timestampValidBits));
+}
+
+Engine& Gpu::engine_for(runtime::QueueUse use) {
+  const std::size_t copy_engines = engines_.size() - kernel_engines_;
+  if (use == runtime::QueueUse::Copies && copy_engines > 0)
+    return engines_[kernel_engines_ + copy_streams_++ % copy_engines];
+  return engines_[kernel_streams_++ % kernel_engines_];
+}
+
+Engine* Gpu::sparse_engine() {
+  // The last is the least likely to be busy with kernels.
+  for (auto engine = engines_.rbegin(); engine != engines_.rend(); ++engine) {
+    if ((engine->properties.queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0) return &*engine;
+  }
+  return nullptr;
+}
+
+void Gpu::wait_idle() noexcept {
+  for (Engine& engine : engines_) {
+    const std::lock_guard lock(engine.mutex);
+    vk().QueueWaitIdle(engine.handle);
+  }
+}
+
+void Gpu::check_work(VkResult result, std::string_view action) {
+  if (result >= 0) return;
+  failure_ = result;
+  fail<DeviceError>("vulkan: could not {} (VkResult {}), and the device is lost", action, static_cast<int>(result));
+}
+
+void Gpu::check_not_lost() const {
+  if (failure_ != VK_SUCCESS) fail<DeviceError>("vulkan: the device is lost (VkResult {})", static_cast<int>(failure_));
+}
+
+}  // namespace tenure::vulkan

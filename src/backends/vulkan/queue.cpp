@@ -1,0 +1,295 @@
+#include "backends/vulkan/queue.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "backends/vulkan/hazards.hpp"
+#include "backends/vulkan/pipeline.hpp"
+#include "base/error.hpp"
+
+namespace tenure::vulkan {
+namespace {
+
+using runtime::Address;
+using runtime::Extent;
+using runtime::Footprint;
+
+/// The most that one command can write into a buffer.
+constexpr std::size_t overflow_ring_bytes = 64 << 10;
+
+struct Batch {
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  /// The timeline reaches it when the batch is done.
+  std::uint64_t end_value = 0;
+  /// What must live until then.
+  std::vector<std::shared_ptr<const void>> held = {};
+};
+
+class VulkanQueue final : public runtime::Queue {
+ public:
+  VulkanQueue(const QueueResources& resources, runtime::QueueUse use)
+      : resources_(resources),
+        gpu_(resources.gpu),
+        engine_(gpu_.engine_for(use)),
+        timeline_(std::make_shared<const Timeline>(gpu_)),
+        pool_(gpu_.handle(), vk().DestroyCommandPool) {
+    const VkCommandPoolCreateInfo info{
+        VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+        VK_COMMAND_POOL_CREATE_TRANSIENT_BIT | VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, engine_.family};
+    check(pool_.create(vk().CreateCommandPool, info), "create a command pool");
+  }
+
+  ~VulkanQueue() override {
+    try {
+      timeline_->wait(submitted_value_);
+    } catch (const Error&) {
+      // A lost device runs nothing more.
+    }
+    if (overflow_ring_ != 0) resources_.device_memory.release(overflow_ring_, overflow_ring_bytes);
+  }
+
+  void launch(const runtime::LoadedKernel& kernel, std::int64_t group_count,
+              std::span<const std::uint64_t> arguments) override {
+    dispatch(static_cast<const Pipeline&>(kernel), group_count, arguments, nullptr);
+  }
+
+  void launch_within(const Footprint& footprint, const runtime::LoadedKernel& kernel, std::int64_t group_count,
+                     std::span<const std::uint64_t> arguments) override {
+    dispatch(static_cast<const Pipeline&>(kernel), group_count, arguments, &footprint);
+  }
+
+  void matmul(const runtime::MatmulCall& /*call*/) override { broken("Vulkan has no matmul library"); }
+
+  void upload(Address destination, std::span<const std::byte> source) override {
+    const std::lock_guard lock(mutex_);
+    copy(resources_.device_memory, destination, resources_.host_memory, reinterpret_cast<Address>(source.data()),
+         source.size());
+  }
+
+  void download(std::span<std::byte> destination, Address source) override {
+    const std::lock_guard lock(mutex_);
+    copy(resources_.host_memory, reinterpret_cast<Address>(destination.data()), resources_.device_memory, source,
+         destination.size());
+    has_downloaded_ = true;
+  }
+
+  std::shared_ptr<const runtime::Marker> mark(runtime::Timing timing) override {
+    const std::lock_guard lock(mutex_);
+    gpu_.check_not_lost();
+    auto end = std::make_shared<BatchEnd>();
+    if (timing == runtime::Timing::Timed) {
+      end->timestamps = &resources_.timestamps;
+      end->timestamp = resources_.timestamps.take();
+      vk().CmdWriteTimestamp(commands(), VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, end->timestamp->pool,
+                             end->timestamp->index);
+      open_.held.push_back(end->timestamp);
+    }
+    if (open_.commands != VK_NULL_HANDLE || !awaited_.empty()) submit();
+    end->timeline = timeline_;
+    end->value = submitted_value_;
+    return end;
+  }
+
+  void wait_for(const runtime::Marker& marker) override {
+    const auto& end = static_cast<const BatchEnd&>(marker);
+    const std::lock_guard lock(mutex_);
+    // A batch waits as a whole, and the work that it has so far need not.
+    if (open_.commands != VK_NULL_HANDLE) submit();
+    const auto known = std::ranges::find(awaited_, end.timeline->handle());
+    if (known != awaited_.end()) {
+      std::uint64_t& value = awaited_values_[static_cast<std::size_t>(known - awaited_.begin())];
+      value = std::max(value, end.value);
+      return;
+    }
+    awaited_.push_back(end.timeline->handle());
+    awaited_values_.push_back(end.value);
+    open_.held.push_back(end.timeline);
+  }
+
+ private:
+  // All of these but `dispatch` need the mutex.
+
+  VkCommandBuffer idle_commands() {
+    while (!submitted_.empty() && timeline_->has_reached(submitted_.front().end_value)) {
+      if (submitted_.front().commands != VK_NULL_HANDLE) idle_.push_back(submitted_.front().commands);
+      submitted_.pop_front();
+    }
+    VkCommandBuffer idle = VK_NULL_HANDLE;
+    if (idle_.empty()) {
+      const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_.get(),
+                                             VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+      check(vk().AllocateCommandBuffers(gpu_.handle(), &info, &idle), "allocate a command buffer");
+    } else {
+      idle = idle_.back();
+      idle_.pop_back();
+    }
+    return idle;
+  }
+
+  /// Those of the open batch.
+  VkCommandBuffer commands() {
+    gpu_.check_not_lost();
+    if (open_.commands != VK_NULL_HANDLE) return open_.commands;
+    VkCommandBuffer idle = idle_commands();
+    const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
+                                        VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, nullptr};
+    check(vk().BeginCommandBuffer(idle, &info), "begin a command buffer");
+    bound_ = VK_NULL_HANDLE;
+    return open_.commands = idle;
+  }
+
+  void submit() {
+    if (std::exchange(has_downloaded_, false)) {
+      const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
+                                    VK_ACCESS_HOST_READ_BIT};
+      vk().CmdPipelineBarrier(commands(), VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0,
+                              nullptr, 0, nullptr);
+    }
+    Batch batch = std::exchange(open_, {});
+    batch.end_value = ++submitted_value_;
+    const bool has_commands = batch.commands != VK_NULL_HANDLE;
+    if (has_commands) gpu_.check_work(vk().EndCommandBuffer(batch.commands), "end a command buffer");
+
+    const auto wait_count = static_cast<std::uint32_t>(awaited_.size());
+    const std::vector<VkPipelineStageFlags> stages(wait_count, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    VkSemaphore own = timeline_->handle();
+    const VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                               nullptr,
+                                               wait_count,
+                                               awaited_values_.data(),
+                                               1,
+                                               &batch.end_value};
+    const VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                            &values,
+                            wait_count,
+                            awaited_.data(),
+                            stages.data(),
+                            has_commands ? 1U : 0U,
+                            &batch.commands,
+                            1,
+                            &own};
+    {
+      const std::lock_guard lock(engine_.mutex);
+      gpu_.check_work(vk().QueueSubmit(engine_.handle, 1, &info, VK_NULL_HANDLE), "submit its work");
+    }
+    awaited_.clear();
+    awaited_values_.clear();
+    submitted_.push_back(std::move(batch));
+  }
+
+  /// Gives the commands, with a barrier at their end if the next one needs it. That covers earlier batches too.
+  VkCommandBuffer commands_for(const Footprint* footprint) {
+    VkCommandBuffer open = commands();
+    if (!hazards_.needs_barrier(footprint)) return open;
+    VkPipelineStageFlags stages = VK_PIPELINE_STAGE_TRANSFER_BIT;
+    VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
+                            VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+    if ((engine_.properties.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0) {
+      stages |= VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+      barrier.srcAccessMask |= VK_ACCESS_SHADER_WRITE_BIT;
+      barrier.dstAccessMask |= VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT;
+    }
+    vk().CmdPipelineBarrier(open, stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+    return open;
+  }
+
+  static BufferPlace place_in(Heap& heap, const Extent& extent) {
+    const std::optional<BufferPlace> place = heap.find(extent.address, extent.size_bytes);
+    ensure(place.has_value(), "a copy on Vulkan names memory that the device does not know");
+    return *place;
+  }
+
+  void copy(Heap& to_heap, Address to, Heap& from_heap, Address from, std::size_t size_bytes) {
+    if (size_bytes == 0) return;
+    const Extent read{from, size_bytes};
+    const Extent written{to, size_bytes};
+    const BufferPlace source = place_in(from_heap, read);
+    const BufferPlace destination = place_in(to_heap, written);
+    const Footprint footprint{{&read, 1}, {&written, 1}};
+    const VkBufferCopy region{source.offset_bytes, destination.offset_bytes, size_bytes};
+    vk().CmdCopyBuffer(commands_for(&footprint), source.buffer, destination.buffer, 1, &region);
+  }
+
+  /// Puts the words that are not pushed into the device's memory, and says where.
+  Extent write_overflow(std::span<const std::uint32_t> words) {
+    if (words.size_bytes() > overflow_ring_bytes) fail<DeviceError>("vulkan: a kernel has too many arguments");
+    if (overflow_ring_ == 0) overflow_ring_ = resources_.device_memory.allocate(overflow_ring_bytes);
+    if (overflow_ring_ == 0) fail<MemoryError>("vulkan: there is no memory for a kernel's arguments");
+    if (overflow_offset_bytes_ + words.size_bytes() > overflow_ring_bytes) overflow_offset_bytes_ = 0;
+    const Extent written{overflow_ring_ + overflow_offset_bytes_, words.size_bytes()};
+    overflow_offset_bytes_ += (words.size_bytes() + 15) / 16 * 16;
+    const BufferPlace place = place_in(resources_.device_memory, written);
+    const Footprint footprint{{}, {&written, 1}};
+    vk().CmdUpdateBuffer(commands_for(&footprint), place.buffer, place.offset_bytes, words.size_bytes(), words.data());
+    return written;
+  }
+
+  void dispatch(const Pipeline& pipeline, std::int64_t group_count, std::span<const std::uint64_t> arguments,
+                const Footprint* footprint) {
+    if (group_count > std::numeric_limits<std::int32_t>::max())
+      fail<DeviceError>("vulkan: a kernel needs {} groups, and the limit is 2^31 - 1", group_count);
+    const std::lock_guard lock(mutex_);
+    const ArgumentLayout& layout = pipeline.arguments;
+    layout.pack(arguments, words_);
+    std::vector<Extent> reads;
+    Footprint with_overflow;
+    if (layout.overflows()) {
+      const Extent overflow = write_overflow(std::span(words_).subspan(layout.pushed_count()));
+      words_.resize(layout.pushed_count());
+      words_.push_back(static_cast<std::uint32_t>(overflow.address));
+      words_.push_back(static_cast<std::uint32_t>(overflow.address >> 32));
+      if (footprint != nullptr) {
+        reads.assign(footprint->reads.begin(), footprint->reads.end());
+        reads.push_back(overflow);
+        with_overflow = {reads, footprint->writes};
+        footprint = &with_overflow;
+      }
+    }
+
+    VkCommandBuffer open = commands_for(footprint);
+    if (bound_ != pipeline.code->get()) {
+      bound_ = pipeline.code->get();
+      open_.held.push_back(pipeline.code);
+      vk().CmdBindPipeline(open, VK_PIPELINE_BIND_POINT_COMPUTE, bound_);
+    }
+    const std::int64_t most_groups = resources_.abilities.group_count;
+    for (std::int64_t first = 0; first < group_count; first += most_groups) {
+      words_[0] = static_cast<std::uint32_t>(first);
+      vk().CmdPushConstants(open, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                            static_cast<std::uint32_t>(std::span(words_).size_bytes()), words_.data());
+      vk().CmdDispatch(open, static_cast<std::uint32_t>(std::min(most_groups, group_count - first)), 1, 1);
+    }
+  }
+
+  const QueueResources resources_;
+  Gpu& gpu_;
+  Engine& engine_;
+  const std::shared_ptr<const Timeline> timeline_;
+  std::mutex mutex_;
+  /// Before the pool, since what a command buffer names must outlive it.
+  std::deque<Batch> submitted_;
+  Batch open_;
+  Owned<VkCommandPool> pool_;
+  std::vector<VkCommandBuffer> idle_;
+  std::uint64_t submitted_value_ = 0;
+  Hazards hazards_;
+
+  // Of the open batch.
+  std::vector<VkSemaphore> awaited_;
+  std::vector<std::uint64_t> awaited_values_;
+  VkPipeline bound_ = VK_NULL_HANDLE;
+  bool has_downloaded_ = false;
+
+  std::vector<std::uint32_t> words_;
+  Address overflow_ring_ = 0;
+  std::size_t overflow_offset_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Queue> make_queue(const QueueResources& resources, runtime::QueueUse use) {
+  return std::make_unique<VulkanQueue>(resources, use);
+}
+
+}  // namespace tenure::vulkan

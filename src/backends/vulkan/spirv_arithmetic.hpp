@@ -1,0 +1,14 @@
+#pragma once
+
+#include "backends/vulkan/spirv_module.hpp"
+
+namespace tenure::vulkan {
+
+/// A primitive op on scalars. `from` is the dtype of its first operand, and `to` that of the result.
+SpirvModule::Id emit_primitive(SpirvModule& module, ir::Op op, DType from, DType to,
+                               const SpirvModule::Words& operands);
+
+/// C's conversion.
+SpirvModule::Id emit_conversion(SpirvModule& module, SpirvModule::Id x, DType from, DType to);
+
+}  // namespace tenure::vulkan

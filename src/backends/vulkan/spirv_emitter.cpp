@@ -1,0 +1,466 @@
+#include "backends/vulkan/spirv_emitter.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+
+#include "backends/vulkan/arguments.hpp"
+#include "backends/vulkan/spirv_arithmetic.hpp"
+#include "base/dtype.hpp"
+#include "base/error.hpp"
+
+namespace tenure::vulkan {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+using ir::ValueId;
+using Id = SpirvModule::Id;
+using Words = SpirvModule::Words;
+
+constexpr spv::StorageClass device_memory = spv::StorageClassPhysicalStorageBuffer;
+constexpr Type word_pair = {uint32, 2};
+
+class Emitter {
+ public:
+  Emitter(const ir::Kernel& kernel, const Abilities& abilities)
+      : kernel_(kernel), abilities_(abilities), layout_(kernel, abilities.push_bytes) {}
+
+  std::string run() {
+    push_constants_ =
+        module_.global(spv::StorageClassPushConstant, module_.word_block_type(layout_.push_constant_count()));
+    if (layout_.overflows())
+      overflow_ = joined_words(pushed_word(layout_.pushed_count()), pushed_word(layout_.pushed_count() + 1));
+    find_item();
+    for (std::size_t id = 0; id < kernel_.memories.size(); ++id) declare_memory(id);
+    for (const Instruction& instruction : kernel_.code) ids_.push_back(translate(instruction));
+    set_modes();
+    return module_.finish(entry_point);
+  }
+
+ private:
+  struct BoundMemory {
+    /// An address, or a shared variable.
+    Id base = 0;
+    /// Of each element of a shared array.
+    int lanes = 1;
+  };
+
+  /// An If or a Loop that has not ended.
+  struct Construct {
+    Id merge = 0;
+    /// The other branch of an If, until it is begun; the header of a Loop.
+    Id other = 0;
+    Id next_trip = 0;
+  };
+
+  Id type(Type wanted) { return module_.type(wanted); }
+  Id id_of(ValueId value) const { return ids_[static_cast<std::size_t>(value)]; }
+  Id apply(Op op, DType dtype, const Words& operands) {
+    return emit_primitive(module_, op, dtype, ir::is_comparison(op) ? bool_ : dtype, operands);
+  }
+  Id bitcast(Id x, DType from, DType to) { return emit_primitive(module_, Op::Bitcast, from, to, {x}); }
+
+  /// The bits of a value, as an unsigned integer of 64 bits, and back.
+  Id widened_bits(Id x, DType dtype) {
+    return emit_conversion(module_, bitcast(x, dtype, unsigned_like(dtype)), unsigned_like(dtype), uint64);
+  }
+  Id from_bits(Id bits, DType bits_dtype, DType dtype) {
+    return bitcast(emit_conversion(module_, bits, bits_dtype, unsigned_like(dtype)), unsigned_like(dtype), dtype);
+  }
+
+  void set_modes() {
+    module_.set_mode(spv::ExecutionModeLocalSize, {static_cast<std::uint32_t>(kernel_.group_size), 1, 1});
+    const auto ask = [&](bool is_offered, spv::Capability capability, spv::ExecutionMode mode, std::uint32_t width) {
+      if (!is_offered) return;
+      module_.require(capability);
+      module_.set_mode(mode, {width});
+    };
+    const auto ask_all = [&](const Abilities::FloatModes& modes, std::uint32_t width) {
+      ask(modes.keeps_subnormals, spv::CapabilityDenormPreserve, spv::ExecutionModeDenormPreserve, width);
+      ask(modes.keeps_specials, spv::CapabilitySignedZeroInfNanPreserve, spv::ExecutionModeSignedZeroInfNanPreserve,
+          width);
+      ask(modes.rounds_to_nearest, spv::CapabilityRoundingModeRTE, spv::ExecutionModeRoundingModeRTE, width);
+    };
+    ask_all(abilities_.float32_modes, 32);
+    if (!module_.has_required(spv::CapabilityFloat64)) return;
+    if (abilities_.float64 == 0) fail<DeviceError>("vulkan: this computation needs float64, which the device lacks");
+    ask_all(abilities_.float64_modes, 64);
+  }
+
+  // Arguments and positions.
+
+  Id pushed_word(std::uint32_t index) {
+    const Id pointer =
+        module_.value(spv::OpAccessChain, module_.pointer_type(spv::StorageClassPushConstant, type({uint32})),
+                      {push_constants_, module_.word(0), module_.word(index)});
+    return module_.value(spv::OpLoad, type({uint32}), {pointer});
+  }
+
+  Id argument_word(std::uint32_t index) {
+    if (index < layout_.pushed_count()) return pushed_word(index);
+    const Id pointer =
+        pointer_at(overflow_, module_.constant({int64}, index - layout_.pushed_count()), uint32, {uint32});
+    return module_.value(spv::OpLoad, type({uint32}), {pointer, spv::MemoryAccessAlignedMask, 4});
+  }
+
+  Id joined_words(Id low, Id high) {
+    return module_.value(spv::OpBitcast, type({uint64}),
+                         {module_.value(spv::OpCompositeConstruct, type(word_pair), {low, high})});
+  }
+
+  Id argument(std::size_t slot, DType dtype) {
+    const std::uint32_t first = layout_.place_of(slot).first_word;
+    const Id low = argument_word(first);
+    if (itemsize(dtype) < 8) return from_bits(low, uint32, dtype);
+    return from_bits(joined_words(low, argument_word(first + 1)), uint64, dtype);
+  }
+
+  /// Vulkan does not say which items form a subgroup, so with shuffles the items are numbered by their subgroups.
+  void find_item() {
+    const auto is_exchange = [](const Instruction& each) { return ir::op_class(each.op) == ir::OpClass::Subgroup; };
+    if (abilities_.shuffles == 0 || std::ranges::none_of(kernel_.code, is_exchange)) {
+      item_ = module_.built_in(spv::BuiltInLocalInvocationIndex, {uint32});
+      return;
+    }
+    module_.require(spv::CapabilityGroupNonUniform);
+    const Id first = apply(Op::Mul, uint32, {module_.built_in(spv::BuiltInSubgroupId, {uint32}), subgroup_size()});
+    item_ = apply(Op::Add, uint32, {first, module_.built_in(spv::BuiltInSubgroupLocalInvocationId, {uint32})});
+  }
+
+  Id subgroup_size() { return module_.word(static_cast<std::uint32_t>(abilities_.subgroup_size)); }
+
+  Id group() {
+    const Id all_axes = module_.built_in(spv::BuiltInWorkgroupId, {uint32, 3});
+    return apply(Op::Add, uint32,
+                 {pushed_word(0), module_.value(spv::OpCompositeExtract, type({uint32}), {all_axes, 0})});
+  }
+
+  // Memory.
+
+  void declare_memory(std::size_t id) {
+    const ir::Memory& memory = kernel_.memories[id];
+    if (memory.space != ir::Space::Shared) {
+      if (itemsize(memory.dtype) == 1) module_.require(spv::CapabilityStorageBuffer8BitAccess);
+      if (itemsize(memory.dtype) == 2) module_.require(spv::CapabilityStorageBuffer16BitAccess);
+      return memories_.push_back({argument(static_cast<std::size_t>(memory.argument_slot), uint64)});
+    }
+    // Its elements are the narrowest vectors that reach it, since a driver may not know what is aligned.
+    int lanes = 4;
+    for (const Instruction& each : kernel_.code) {
+      if (ir::op_class(each.op) == ir::OpClass::Memory && each.attribute == id)
+        lanes = std::min(lanes, each.type.lanes);
+    }
+    const auto length = static_cast<std::uint32_t>((memory.element_count + lanes - 1) / lanes);
+    memories_.push_back(
+        {module_.global(spv::StorageClassWorkgroup, module_.array_type(type({memory.dtype, lanes}), length)), lanes});
+  }
+
+  /// `index` has 64 bits.
+  Id pointer_at(Id address, Id index, DType element, Type pointee) {
+    const Id offset = apply(Op::Mul, uint64, {index, module_.constant({uint64}, itemsize(element))});
+    return module_.value(spv::OpConvertUToPtr, module_.pointer_type(device_memory, type(pointee)),
+                         {apply(Op::Add, uint64, {address, offset})});
+  }
+
+  Id index_of(const Instruction& access, DType dtype) {
+    return emit_conversion(module_, id_of(access.operands[0]), kernel_[access.operands[0]].type.dtype, dtype);
+  }
+
+  Id device_pointer(const Instruction& access, Type pointee) {
+    return pointer_at(memories_[access.attribute].base, index_of(access, int64), access.type.dtype, pointee);
+  }
+
+  Id shared_pointer(Id array, Type element, Id index) {
+    return module_.value(spv::OpAccessChain, module_.pointer_type(spv::StorageClassWorkgroup, type(element)),
+                         {array, index});
+  }
+
+  /// One for each of the array's elements that the access covers.
+  Words shared_pointers(const Instruction& access) {
+    const BoundMemory& memory = memories_[access.attribute];
+    const auto shift = static_cast<std::uint32_t>(std::countr_zero(static_cast<unsigned>(memory.lanes)));
+    const Id first = apply(Op::Shr, uint32, {index_of(access, int32), module_.word(shift)});
+    Words pointers;
+    for (int piece = 0; piece < access.type.lanes / memory.lanes; ++piece) {
+      const Id index = apply(Op::Add, uint32, {first, module_.word(static_cast<std::uint32_t>(piece))});
+      pointers.push_back(shared_pointer(memory.base, {access.type.dtype, memory.lanes}, index));
+    }
+    return pointers;
+  }
+
+  bool is_shared(const Instruction& access) const {
+    return kernel_.memories[access.attribute].space == ir::Space::Shared;
+  }
+
+  static std::uint32_t bytes_of(Type of) { return static_cast<std::uint32_t>(itemsize(of.dtype) * of.lanes); }
+
+  Id load(const Instruction& access) {
+    if (!is_shared(access)) {
+      return module_.value(spv::OpLoad, type(access.type),
+                           {device_pointer(access, access.type), spv::MemoryAccessAlignedMask, bytes_of(access.type)});
+    }
+    Words pieces = shared_pointers(access);
+    for (Id& piece : pieces)
+      piece = module_.value(spv::OpLoad, type({access.type.dtype, memories_[access.attribute].lanes}), {piece});
+    return pieces.size() == 1 ? pieces[0] : module_.value(spv::OpCompositeConstruct, type(access.type), pieces);
+  }
+
+  void store(const Instruction& access) {
+    const Id value = id_of(access.operands[1]);
+    if (!is_shared(access)) {
+      return module_.statement(spv::OpStore, {device_pointer(access, access.type), value, spv::MemoryAccessAlignedMask,
+                                              bytes_of(access.type)});
+    }
+    const Words pointers = shared_pointers(access);
+    const Type piece_type{access.type.dtype, memories_[access.attribute].lanes};
+    for (std::uint32_t piece = 0; piece < pointers.size(); ++piece) {
+      const Id part = pointers.size() == 1    ? value
+                      : piece_type.lanes == 1 ? module_.value(spv::OpCompositeExtract, type(piece_type), {value, piece})
+                                              : module_.value(spv::OpVectorShuffle, type(piece_type),
+                                                              {value, value, 2 * piece, 2 * piece + 1});
+      module_.statement(spv::OpStore, {pointers[piece], part});
+    }
+  }
+
+  /// Runs `body` where the mask holds, and gives the block that it ended in.
+  Id masked(ValueId mask, const std::function<void()>& body) {
+    const Id inside = module_.new_id();
+    const Id merge = module_.new_id();
+    module_.statement(spv::OpSelectionMerge, {merge, spv::SelectionControlMaskNone});
+    module_.statement(spv::OpBranchConditional, {id_of(mask), inside, merge});
+    module_.begin_block(inside);
+    body();
+    module_.statement(spv::OpBranch, {merge});
+    module_.begin_block(merge);
+    return inside;
+  }
+
+  Id masked_load(const Instruction& access) {
+    const Id before = module_.current_block();
+    Id loaded = 0;
+    const Id inside = masked(access.operands[1], [&] { loaded = load(access); });
+    return module_.value(spv::OpPhi, type(access.type), {loaded, inside, module_.constant(access.type, 0), before});
+  }
+
+  void atomic(const Instruction& access) {
+    ensure(!is_shared(access), "the SPIR-V emitter has no atomics in shared memory");
+    const DType dtype = access.type.dtype;
+    const Id value = id_of(access.operands[1]);
+    const auto update = [&](spv::Op op) {
+      module_.value(op, type({dtype}),
+                    {device_pointer(access, {dtype}), module_.word(spv::ScopeDevice),
+                     module_.word(spv::MemorySemanticsMaskNone), value});
+    };
+    if (is_float(dtype) && (dtype == float32 ? abilities_.float32_atomic_add : abilities_.float64_atomic_add) != 0) {
+      module_.require_extension("SPV_EXT_shader_atomic_float_add");
+      module_.require(dtype == float32 ? spv::CapabilityAtomicFloat32AddEXT : spv::CapabilityAtomicFloat64AddEXT);
+      return update(spv::OpAtomicFAddEXT);
+    }
+    if (itemsize(dtype) == 8) {
+      if (abilities_.int64_atomics == 0)
+        fail<DeviceError>("vulkan: scattering {} needs shaderBufferInt64Atomics, which the device lacks",
+                          dtype_name(dtype));
+      module_.require(spv::CapabilityInt64Atomics);
+    }
+    if (is_float(dtype)) return add_by_swapping(access, value);
+    update(access.op == Op::AtomicAdd ? spv::OpAtomicIAdd : spv::OpAtomicSMax);
+  }
+
+  void add_by_swapping(const Instruction& access, Id addend) {
+    const DType dtype = access.type.dtype;
+    const DType bits = unsigned_like(dtype);
+    const Id pointer = device_pointer(access, {bits});
+    const Id scope = module_.word(spv::ScopeDevice);
+    const Id relaxed = module_.word(spv::MemorySemanticsMaskNone);
+    const Id guess = module_.local(type({bits}));
+    module_.statement(spv::OpStore, {guess, module_.constant({bits}, 0)});
+    begin_loop();
+    const Id expected = module_.value(spv::OpLoad, type({bits}), {guess});
+    const Id sum = bitcast(apply(Op::Add, dtype, {bitcast(expected, bits, dtype), addend}), dtype, bits);
+    const Id found =
+        module_.value(spv::OpAtomicCompareExchange, type({bits}), {pointer, scope, relaxed, relaxed, sum, expected});
+    module_.statement(spv::OpStore, {guess, found});
+    break_unless(apply(Op::NotEqual, bits, {found, expected}));
+    end_loop();
+  }
+
+  // Exchanges between items.
+
+  Id shuffle(spv::Op op, Id x, DType dtype, Id distance) {
+    module_.require(op == spv::OpGroupNonUniformShuffleUp ? spv::CapabilityGroupNonUniformShuffleRelative
+                                                          : spv::CapabilityGroupNonUniformShuffle);
+    // Not every device shuffles 64-bit integers.
+    const bool is_wide = itemsize(dtype) == 8;
+    const Id carrier = type(is_wide ? word_pair : Type{dtype});
+    const Id sent = is_wide ? module_.value(spv::OpBitcast, carrier, {x}) : x;
+    const Id received = module_.value(op, carrier, {module_.word(spv::ScopeSubgroup), sent, distance});
+    return is_wide ? module_.value(spv::OpBitcast, type({dtype}), {received}) : received;
+  }
+
+  Id exchange_in_memory(Id x, DType dtype, Id partner) {
+    static_assert(exchange_bytes == sizeof(std::uint64_t));
+    if (exchange_array_ == 0) {
+      exchange_array_ =
+          module_.global(spv::StorageClassWorkgroup,
+                         module_.array_type(type({uint64}), static_cast<std::uint32_t>(kernel_.group_size)));
+    }
+    module_.statement(spv::OpStore, {shared_pointer(exchange_array_, {uint64}, item_), widened_bits(x, dtype)});
+    barrier();
+    const Id bits = module_.value(spv::OpLoad, type({uint64}), {shared_pointer(exchange_array_, {uint64}, partner)});
+    barrier();
+    return from_bits(bits, uint64, dtype);
+  }
+
+  Id exchange(const Instruction& instruction) {
+    const DType dtype = instruction.type.dtype;
+    const Id x = id_of(instruction.operands[0]);
+    const Id distance = module_.word(static_cast<std::uint32_t>(instruction.attribute));
+    if (instruction.op == Op::ItemsXor) {
+      return abilities_.shuffles != 0 ? shuffle(spv::OpGroupNonUniformShuffleXor, x, dtype, distance)
+                                      : exchange_in_memory(x, dtype, apply(Op::Xor, uint32, {item_, distance}));
+    }
+    const Id place = apply(Op::And, uint32, {item_, apply(Op::Sub, uint32, {subgroup_size(), module_.word(1)})});
+    const Id is_first = apply(Op::Less, uint32, {place, distance});
+    if (abilities_.shuffles != 0)
+      return apply(Op::Select, dtype, {is_first, x, shuffle(spv::OpGroupNonUniformShuffleUp, x, dtype, distance)});
+    const Id below = apply(Op::Sub, uint32, {item_, distance});
+    return exchange_in_memory(x, dtype, apply(Op::Select, uint32, {is_first, item_, below}));
+  }
+
+  // Control flow.
+
+  void barrier() {
+    const Id group_scope = module_.word(spv::ScopeWorkgroup);
+    module_.statement(spv::OpControlBarrier,
+                      {group_scope, group_scope,
+                       module_.word(spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsWorkgroupMemoryMask)});
+  }
+
+  void go_on_in(Id target, Id next_block) {
+    module_.statement(spv::OpBranch, {target});
+    module_.begin_block(next_block);
+  }
+
+  void branch(Id condition, Id otherwise) {
+    const Id next = module_.new_id();
+    module_.statement(spv::OpBranchConditional, {condition, next, otherwise});
+    module_.begin_block(next);
+  }
+
+  void begin_if(Id condition) {
+    const Construct& construct = open_.emplace_back(Construct{module_.new_id(), module_.new_id()});
+    module_.statement(spv::OpSelectionMerge, {construct.merge, spv::SelectionControlMaskNone});
+    branch(condition, construct.other);
+  }
+
+  void begin_else() { go_on_in(open_.back().merge, std::exchange(open_.back().other, 0)); }
+
+  void end_if() {
+    if (open_.back().other != 0) begin_else();
+    go_on_in(open_.back().merge, open_.back().merge);
+    open_.pop_back();
+  }
+
+  void begin_loop() {
+    const Construct& loop = open_.emplace_back(Construct{module_.new_id(), module_.new_id(), module_.new_id()});
+    go_on_in(loop.other, loop.other);
+    module_.statement(spv::OpLoopMerge, {loop.merge, loop.next_trip, spv::LoopControlMaskNone});
+    const Id body = module_.new_id();
+    go_on_in(body, body);
+  }
+
+  void break_unless(Id condition) { branch(condition, open_.back().merge); }
+
+  void end_loop() {
+    go_on_in(open_.back().next_trip, open_.back().next_trip);
+    go_on_in(open_.back().other, open_.back().merge);
+    open_.pop_back();
+  }
+
+  /// For an instruction with no result.
+  void perform(const Instruction& instruction) {
+    const auto [a, b, c] = instruction.operands;
+    switch (instruction.op) {
+      case Op::Set: return module_.statement(spv::OpStore, {id_of(a), id_of(b)});
+      case Op::Store:
+        if (c == ir::no_value) return store(instruction);
+        masked(c, [&] { store(instruction); });
+        return;
+      case Op::If: return begin_if(id_of(a));
+      case Op::Else: return begin_else();
+      case Op::EndIf: return end_if();
+      case Op::Loop: return begin_loop();
+      case Op::BreakUnless: return break_unless(id_of(a));
+      case Op::EndLoop: return end_loop();
+      case Op::Barrier: return barrier();
+      default: return atomic(instruction);
+    }
+  }
+
+  Id translate(const Instruction& instruction) {
+    if (!ir::has_result(instruction.op)) {
+      perform(instruction);
+      return 0;
+    }
+    const Type result = instruction.type;
+    const auto lane = static_cast<std::uint32_t>(instruction.attribute);
+    Words operands;
+    for (const ValueId operand : instruction.operands) {
+      if (operand != ir::no_value) operands.push_back(id_of(operand));
+    }
+    switch (instruction.op) {
+      case Op::Constant: return module_.constant(result, instruction.attribute);
+      case Op::Argument: return argument(instruction.attribute, result.dtype);
+      case Op::GroupId: return emit_conversion(module_, group(), uint32, result.dtype);
+      case Op::ItemId: return emit_conversion(module_, item_, uint32, result.dtype);
+      case Op::Extract: return module_.value(spv::OpCompositeExtract, type(result), {operands[0], lane});
+      case Op::Insert: return module_.value(spv::OpCompositeInsert, type(result), {operands[1], operands[0], lane});
+      case Op::ItemsXor:
+      case Op::ItemsUp: return exchange(instruction);
+      case Op::Load: return operands.size() == 1 ? load(instruction) : masked_load(instruction);
+      case Op::Get: return module_.value(spv::OpLoad, type(result), operands);
+      case Op::Variable: {
+        const Id variable = module_.local(type(result));
+        module_.statement(spv::OpStore, {variable, operands[0]});
+        return variable;
+      }
+      default:
+        return emit_primitive(module_, instruction.op, kernel_[instruction.operands[0]].type.dtype, result.dtype,
+                              operands);
+    }
+  }
+
+  const ir::Kernel& kernel_;
+  const Abilities& abilities_;
+  const ArgumentLayout layout_;
+  SpirvModule module_;
+  /// By ValueId.
+  std::vector<Id> ids_;
+  std::vector<BoundMemory> memories_;
+  std::vector<Construct> open_;
+  Id push_constants_ = 0;
+  /// The address of the arguments that are not pushed.
+  Id overflow_ = 0;
+  Id item_ = 0;
+  Id exchange_array_ = 0;
+};
+
+}  // namespace
+
+std::string emit_spirv(const ir::Kernel& kernel, const Abilities& abilities) {
+  return Emitter(kernel, abilities).run();
+}
+
+bool uses_subgroups(std::span<const std::uint32_t> module) {
+  // The capabilities follow the header, two words each.
+  constexpr std::size_t header_words = 5;
+  for (std::size_t at = header_words; at + 1 < module.size() && (module[at] & spv::OpCodeMask) == spv::OpCapability;
+       at += 2) {
+    if (module[at + 1] == spv::CapabilityGroupNonUniform) return true;
+  }
+  return false;
+}
+
+}  // namespace tenure::vulkan

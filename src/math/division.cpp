@@ -1,0 +1,106 @@
+#include "math/division.hpp"
+
+#include <cmath>
+
+#include "dsl/trace.hpp"
+#include "math/double_word.hpp"
+#include "math/float_parts.hpp"
+
+namespace tenure::math {
+namespace {
+
+using dsl::Value;
+using ir::Op;
+
+/// `c - a * b`, rounded once, for a product that is near `c`.
+Value remainder_of(const Value& c, const Value& a, const Value& b) {
+  if (dsl::current_target().fused_multiply_add) return multiply_add(-a, b, c);
+  const DoubleWord product = exact_product(a, b);
+  return (c - product.high) - product.low;
+}
+
+/// The float that is `steps` further from zero.
+Value stepped(const Value& x, const Value& steps) { return bitcast(bits_of(x) + steps, x.dtype()); }
+
+/// Each step of Newton's doubles the right bits, and the last one is part of the correction.
+int newton_steps(const FloatFormat& format) { return format.dtype == float64 ? 1 : 0; }
+
+/// Outside these sizes, a reciprocal or a remainder could leave the normal numbers.
+struct SafeRange {
+  explicit SafeRange(const FloatFormat& format)
+      : margin(std::ldexp(1.0, 2 * format.precision)), high(std::ldexp(0.25, format.bias) / margin), low(1 / high) {}
+
+  /// An even power of two.
+  double margin;
+  double high;
+  double low;
+};
+
+Value divide(const Value& a, const Value& b) {
+  const FloatFormat format(a.dtype());
+  const SafeRange safe(format);
+  const auto number = [&](double value) { return dsl::constant(format.dtype, value); };
+  // Where scaling overflows or underflows the dividend, so would the quotient.
+  const Value is_large = (fabs(b) > safe.high) | (fabs(a) > safe.high * safe.margin);
+  const Value is_small = (fabs(b) < safe.low) | (fabs(a) < safe.low);
+  const Value scale = select(is_large == is_small, number(1), select(is_large, number(1 / safe.margin), safe.margin));
+  const Value dividend = a * scale;
+  const Value divisor = b * scale;
+
+  Value reciprocal = 1 / divisor;
+  const Value rough = dividend * reciprocal;
+  for (int step = 0; step < newton_steps(format); ++step)
+    reciprocal = multiply_add(remainder_of(number(1), divisor, reciprocal), reciprocal, reciprocal);
+  const Value first = newton_steps(format) > 0 ? dividend * reciprocal : rough;
+  const Value near = multiply_add(remainder_of(dividend, first, divisor), reciprocal, first);
+
+  // The true quotient lies between that and one of its neighbours.
+  const Value rest = remainder_of(dividend, near, divisor);
+  const Value neighbour = stepped(near, ((bits_of(rest) ^ bits_of(dividend)) >> (format.width - 1)) | 1);
+  const Value nearest = select(fabs(remainder_of(dividend, neighbour, divisor)) < fabs(rest), neighbour, near);
+  // Zeros, infinities and NaN are right from the start, and leave no remainder to go by.
+  return select(fabs(near) > 0, nearest, rough);
+}
+
+Value square_root(const Value& x) {
+  const FloatFormat format(x.dtype());
+  const SafeRange safe(format);
+  const auto scale_for = [&](double factor) {
+    return select(x < safe.low, dsl::constant(format.dtype, factor),
+                  select(x > safe.high, dsl::constant(format.dtype, 1 / factor), 1));
+  };
+  const Value square = x * scale_for(safe.margin * safe.margin);
+  const Value rough = sqrt(square);
+  const Value half_reciprocal = 0.5 / rough;
+  Value near = rough;
+  for (int step = 0; step <= newton_steps(format); ++step)
+    near = multiply_add(remainder_of(square, near, near), half_reciprocal, near);
+
+  // Tuckerman's test: the product of two neighbours stands for the square of their midpoint.
+  const Value below = stepped(near, -1);
+  const Value above = stepped(near, 1);
+  const Value nearest =
+      select(remainder_of(square, below, near) <= 0, below, select(remainder_of(square, above, near) > 0, above, near));
+  return select(near > 0, nearest * scale_for(1 / safe.margin), rough);
+}
+
+}  // namespace
+
+ir::Kernel correct_divisions(const ir::Kernel& kernel, const ir::Target& target) {
+  return dsl::trace(target, kernel.without_code(), [&] {
+    std::vector<ir::ValueId> renamed;
+    for (const ir::Instruction& original : kernel.code) {
+      const ir::Instruction instruction = ir::with_operands(original, renamed);
+      const auto operand = [&](std::size_t at) { return Value::from_id(instruction.operands[at]); };
+      if (instruction.op == Op::Div && is_float(instruction.type.dtype)) {
+        renamed.push_back(divide(operand(0), operand(1)).id());
+      } else if (instruction.op == Op::Sqrt) {
+        renamed.push_back(square_root(operand(0)).id());
+      } else {
+        renamed.push_back(dsl::current_kernel().append(instruction));
+      }
+    }
+  });
+}
+
+}  // namespace tenure::math
