@@ -37,9 +37,12 @@ demo: configure
 	  x=$(BUILD)/demo/logits.npy -o $(BUILD)/demo/p.npy --force --explain
 	$(TENURE) eval 'p, sum(p, axis=1)' p=$(BUILD)/demo/p.npy
 
+# Vulkan is tested on its software driver at least, and under the validation layer.
+test: export TENURE_VULKAN_VALIDATE ?= 1
 test: configure-python
+	@tools/install_packages.sh vulkan
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --output-on-failure
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	TENURE_BIN=$(TENURE) $(PYTHON) -m pytest -q -rs tests
 
 lint: configure-python $(VENV)/lint.installed

@@ -88,7 +88,7 @@ class Library:
 
 class Tenure(Library):
     module = "tenure"
-    device_kinds = ("cpu", "cuda")
+    device_kinds: tuple[str, ...] = ("cpu", "cuda", "vulkan")
 
     def start(self) -> Any:
         self.device = "cpu" if self.kind == "cpu" else f"{self.kind}:{self.index}"
@@ -124,6 +124,17 @@ class Tenure(Library):
 
     def scatter_add(self, x: Array, indices: Array, updates: Array) -> Array:
         return self.xp.scatter_add(x, indices, updates)
+
+
+class TenureOnCuda(Tenure):
+    """What Vulkan is compared with on NVIDIA's GPUs."""
+
+    device_kinds = ("vulkan",)
+
+    def start(self) -> Any:
+        self.device = f"cuda:{self.index}"
+        self.root.synchronize(self.device)
+        return self.root
 
 
 class CuPy(Library):
@@ -255,4 +266,5 @@ LIBRARIES: dict[str, type[Library]] = {
     "torch.compile": TorchCompiled,
     "jax.jit": Jax,
     "cupy": CuPy,
+    "tenure.cuda": TenureOnCuda,
 }

@@ -3,6 +3,7 @@
 import argparse
 import math
 import re
+import statistics
 import sys
 import tempfile
 import time
@@ -24,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     names, peers = list(workloads(SIZES["cpu"])), [name for name in LIBRARIES if name != "tenure"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"by default all: {', '.join(names)}")
-    parser.add_argument("--device", help="cpu, cuda or cuda:N; by default Tenure's default device")
+    parser.add_argument("--device", help="cpu, cuda[:N] or vulkan[:N]; by default Tenure's default device")
     parser.add_argument("--peers", help=f"'none', or some of {','.join(peers)}; by default all that are installed")
     parser.add_argument("--sizes", choices=list(SIZES), help="by default those of the device")
     parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one answer of a library")
@@ -33,8 +34,8 @@ def parse_arguments() -> argparse.Namespace:
     if find_spec("tenure") is None:
         parser.error("the tenure package is not installed; `make bench` installs it")
     device = arguments.device or str(import_module("tenure").empty(()).device)
-    if not (parts := re.fullmatch(r"(cpu|cuda)(?::(\d+))?", device)):
-        parser.error(f"the device must be cpu, cuda or cuda:N, not '{device}'")
+    if not (parts := re.fullmatch(r"(cpu|cuda|vulkan)(?::(\d+))?", device)):
+        parser.error(f"the device must be cpu, cuda[:N] or vulkan[:N], not '{device}'")
     arguments.device, arguments.kind, arguments.index = device, parts[1], int(parts[2] or 0)
     arguments.sizes = arguments.sizes or ("cpu" if arguments.kind == "cpu" else "gpu")
 
@@ -129,14 +130,20 @@ def compare(arguments: argparse.Namespace, cleanup: ExitStack) -> bool:
     print_row("workload", ["tenure", "x floor", "launches", "1st call"], [peer.name for peer in peers])
     print_row("---", ["---:"] * 4, ["---:"] * len(peers))
     failures = []
+    ratios: list[list[float]] = [[] for _ in peers]
     for name, workload in chosen.items():
         own, *others = results = [worker.measure(name, expected[name]) for worker in [tenure, *peers]]
         floor = floor_seconds(workload, expected[name], bandwidth)
         print_row(name, own_cells(own, floor), [peer_cell(other, own) for other in others])
+        for own_ratios, other in zip(ratios, others, strict=True):
+            if isinstance(own, Measurement) and isinstance(other, Measurement):
+                own_ratios.append(other.seconds / own.seconds)
         for worker, result in zip([tenure, *peers], results, strict=True):
             if isinstance(result, Failure):
                 failures.append(worker.name)
                 print(f"{worker.name} failed on {name}: {result.reason}", file=sys.stderr, flush=True)
+    if peers:
+        print_row("geomean", [""] * 4, [f"{statistics.geometric_mean(each):.2f}x" if each else "" for each in ratios])
     return "tenure" not in failures
 
 

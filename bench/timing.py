@@ -64,5 +64,8 @@ def cuda_bandwidth(index: int) -> float:
 
 
 def copy_bandwidth(kind: str, index: int) -> float:
-    """The bytes read plus the bytes written each second by a large plain copy, made without Tenure."""
+    """The bytes read plus the bytes written each second by a large plain copy, made without Tenure.
+
+    For a Vulkan device it is CUDA's, so it is known only on NVIDIA's GPUs.
+    """
     return host_bandwidth() if kind == "cpu" else cuda_bandwidth(index)

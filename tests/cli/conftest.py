@@ -91,6 +91,14 @@ def tenure(tmp_path, cache_folder, device):
 
 
 @pytest.fixture
+def vulkan(tmp_path, cache_folder):
+    """On the first Vulkan device."""
+    if not any(report["name"] == "vulkan:0" and report["usable"] for report in device_reports()):
+        pytest.skip("no vulkan: see `tenure devices`")
+    return Tenure(tmp_path, cache_folder, "vulkan:0")
+
+
+@pytest.fixture
 def host(tmp_path, cache_folder):
     """On the CPU alone, for what no device takes part in."""
     return Tenure(tmp_path, cache_folder, "cpu")

@@ -36,9 +36,7 @@ def auto(host):
 
 def reasons(auto, program="sum(ones(5))"):
     """The line of --explain for each device."""
-    return dict(
-        re.findall(r"^  (cpu|cuda:\d+): (.*)$", auto.succeed("eval", program, "--explain").stderr, re.MULTILINE)
-    )
+    return dict(re.findall(r"^  (cpu|\w+:\d+): (.*)$", auto.succeed("eval", program, "--explain").stderr, re.MULTILINE))
 
 
 def test_a_profile_is_stored_and_used_and_a_damaged_one_is_not(auto, device):
@@ -59,7 +57,7 @@ def test_a_small_job_never_loads_a_gpu_driver(auto):
     result = auto.succeed("eval", "sum(x)", *auto.inputs(x=np.ones(2**18, np.float32)), "--explain")
     assert result.stdout == "262144.0\n"
     assert "auto chose cpu" in result.stderr and "the job: 1.0 MiB in" in result.stderr
-    assert "libLLVM" in result.stderr and "libcuda" not in result.stderr
+    assert "libLLVM" in result.stderr and not re.search("libcuda|libvulkan", result.stderr)
     assert "libcuda" in auto.succeed("devices").stderr
 
 

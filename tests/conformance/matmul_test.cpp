@@ -22,6 +22,8 @@ const std::vector<Product> products = {
     {"odd", {67, 129}, {129, 45}},
     {"wide_and_tall", {515, 19}, {19, 1031}},
     {"deep", {5, 20011}, {20011, 3}},
+    {"deep_in_chunks", {2, 9, 40001}, {40001, 10}},
+    {"many_tiles", {1500, 21}, {21, 1404}},
     {"batches", {5, 17, 19}, {5, 19, 23}},
     {"many_small_batches", {1001, 3, 3}, {1001, 3, 3}},
     {"batch_matrix", {2, 3, 17, 19}, {19, 23}},
