@@ -1,5 +1,7 @@
 // Tensors whose positions do not fit in 32 bits. `--gtest_filter=-*Huge*` leaves them out where memory is short.
 
+#include <algorithm>
+
 #include "conformance/harness/device_test.hpp"
 
 namespace tenure::test {
@@ -19,6 +21,14 @@ static_assert(marked > std::int64_t{1} << 31);
 
 class Huge : public DeviceTest {
  protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    const std::vector<DeviceReport> reports = probe_devices();
+    if (std::ranges::find(reports, device().name(), &DeviceReport::name)->memory_bytes < 2 * count)
+      GTEST_SKIP() << "the device has too little memory";
+  }
+
   /// Each element is its column, but for the mark.
   static Tensor stored_matrix() {
     const Tensor rows = expand_dims(arange(height, on_device(int32)), 1);
@@ -62,6 +72,23 @@ TEST_P(Huge, IsScanned) {
   eval(totals);
   EXPECT_EQ(totals[-1].item<std::uint8_t>(), total % 256);
   EXPECT_EQ(totals[marked_row * width - 1].item<std::uint8_t>(), marked_row * row_total % 256);
+}
+
+TEST_P(Huge, SixGibibytesAreWrittenReadAndCopied) {
+  constexpr std::int64_t length = std::int64_t{3} << 28;
+  const std::vector<DeviceReport> reports = probe_devices();
+  if (device().kind() == "cpu" ||
+      std::ranges::find(reports, device().name(), &DeviceReport::name)->memory_bytes < 8 * length + 2 * count) {
+    GTEST_SKIP() << "this is for a GPU with 10 GiB or more";
+  }
+  Tensor x = arange(length, on_device(int64)) * 3;
+  eval(x);
+  EXPECT_EQ(buffer_info(x).size_bytes, std::uint64_t{6} << 30);
+  x.set(-2, 0);
+  EXPECT_EQ(sum(x).item<std::int64_t>(), 3 * (length / 2 * (length - 1) - (length - 2)));
+  constexpr std::int64_t at_four_gibibytes = std::int64_t{1} << 29;
+  EXPECT_EQ(x[slice(at_four_gibibytes - 1, at_four_gibibytes + 1)].to_vector<std::int64_t>(),
+            (std::vector{3 * at_four_gibibytes - 3, 3 * at_four_gibibytes}));
 }
 
 TEST_P(Huge, PositionsAreCountedWithoutAnyStorage) {

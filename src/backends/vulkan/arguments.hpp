@@ -8,9 +8,9 @@
 
 namespace tenure::vulkan {
 
-/// Where a kernel finds its arguments, in 32-bit words. The first is the number of the dispatch's first group. An
-/// argument takes one word or two, or none if it is unused. The words that push constants have no room for are in a
-/// buffer, whose address is then the last two push constants.
+/// Where a kernel finds its arguments, in 32-bit words. The first is the number of the dispatch's first group, and the
+/// second is zero. An argument takes one word or two, or none if it is unused. The words that push constants have no
+/// room for are in a buffer, whose address is then the last two push constants.
 class ArgumentLayout {
  public:
   ArgumentLayout(const ir::Kernel& kernel, std::int64_t push_bytes);

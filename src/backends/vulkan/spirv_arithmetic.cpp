@@ -86,6 +86,17 @@ Id exact(SpirvModule& module, Id result) {
   return result;
 }
 
+/// Mesa's `Trunc` of a `float64` goes through 32 bits, and loses the sign of zero.
+Id truncate_by_floor(SpirvModule& module, Id x) {
+  const auto bits_of = [&](Id value) { return emit_primitive(module, Op::Bitcast, float64, uint64, {value}); };
+  const Id size = emit_primitive(module, Op::FloatAbs, float64, float64, {x});
+  const Id whole = emit_primitive(module, Op::Floor, float64, float64, {size});
+  const Id sign =
+      emit_primitive(module, Op::And, uint64, uint64, {bits_of(x), module.constant({uint64}, lowest_bits(int64))});
+  return emit_primitive(module, Op::Bitcast, uint64, float64,
+                        {emit_primitive(module, Op::Or, uint64, uint64, {bits_of(whole), sign})});
+}
+
 }  // namespace
 
 Id emit_conversion(SpirvModule& module, Id x, DType from, DType to) {
@@ -112,6 +123,7 @@ Id emit_primitive(SpirvModule& module, Op op, DType from, DType to, const Words&
   if (op == Op::Select) return module.value(spv::OpSelect, type, operands);
   if (from == bool_) return logical(module, op, operands);
   if (!is_float(from)) return module.value(integer_instruction(op, is_signed(from)), type, operands);
+  if (op == Op::Trunc && from == float64) return truncate_by_floor(module, operands[0]);
   const std::optional<GLSLstd450> extended = extended_instruction(op);
   return exact(module, extended ? module.extended(*extended, type, operands)
                                 : module.value(float_instruction(op), type, operands));

@@ -399,6 +399,15 @@ class Emitter {
     }
   }
 
+  /// Some drivers drop `x + 0` and `x * 0` whatever the modes say, so such a zero is read from the arguments.
+  Id operand_of(Op op, ValueId operand) {
+    const Instruction& source = kernel_[operand];
+    const bool is_arithmetic = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || op == Op::Fma;
+    if (!is_arithmetic || source.op != Op::Constant || source.attribute != 0 || !is_float(source.type.dtype))
+      return id_of(operand);
+    return from_bits(pushed_word(1), uint32, source.type.dtype);
+  }
+
   Id translate(const Instruction& instruction) {
     if (!ir::has_result(instruction.op)) {
       perform(instruction);
@@ -408,7 +417,7 @@ class Emitter {
     const auto lane = static_cast<std::uint32_t>(instruction.attribute);
     Words operands;
     for (const ValueId operand : instruction.operands) {
-      if (operand != ir::no_value) operands.push_back(id_of(operand));
+      if (operand != ir::no_value) operands.push_back(operand_of(instruction.op, operand));
     }
     switch (instruction.op) {
       case Op::Constant: return module_.constant(result, instruction.attribute);

@@ -1,21 +1,23 @@
 #!/bin/bash
-# Runs the conformance suite on a CUDA device, plainly and under compute-sanitizer, with one process a core.
-# Usage: check_cuda.sh CONFORMANCE_TESTS LOG_FOLDER [plain|memcheck|racecheck|synccheck]...
+# Runs the conformance suite on a GPU, with one process a core: plainly, and on CUDA under compute-sanitizer too.
+# Usage: check_gpu.sh cuda|vulkan CONFORMANCE_TESTS LOG_FOLDER [plain|memcheck|racecheck|synccheck]...
 set -u
 
-tests=$1
-logs=$2
-shift 2
-[ $# -gt 0 ] || set -- plain memcheck racecheck synccheck
+device=$1
+tests=$2
+logs=$3
+shift 3
+[ $# -gt 0 ] || [ "$device" != cuda ] || set -- plain memcheck racecheck synccheck
+[ $# -gt 0 ] || set -- plain
 shards=$(nproc)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$logs"
-export TENURE_REQUIRE_DEVICES=cuda TENURE_CACHE_DIR=$scratch/cache GTEST_TOTAL_SHARDS=$shards
+export TENURE_REQUIRE_DEVICES=$device TENURE_CACHE_DIR=$scratch/cache GTEST_TOTAL_SHARDS=$shards
 
 status=0
 for mode in "$@"; do
-  command=("$tests" --gtest_filter='*cuda*')
+  command=("$tests" --gtest_filter="*$device*")
   # The race checker is too slow for the huge tensors, and its own memory breaks the tests of bounded growth.
   [ "$mode" != racecheck ] || command=("$tests" --gtest_filter='*cuda*-*Huge*:*Bounded*')
   [ "$mode" = plain ] || command=(compute-sanitizer --tool "$mode" --error-exitcode 9 "${command[@]}")
