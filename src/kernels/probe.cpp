@@ -10,7 +10,9 @@ ir::Kernel halving_kernel(const ir::Target& target) {
     const dsl::Array input = dsl::Array::input(float32);
     const dsl::Array output = dsl::Array::output(float32);
     const dsl::Value group = dsl::group_id(int32);
-    output.store(group, input.load(group) * 0.5);
+    const dsl::Value half = input.load(group) * 0.5;
+    // A device may keep a subnormal in a product, and still compare it as zero.
+    output.store(group, select(half != 0, half, -1));
   };
   return lower(dsl::trace(target, {}, body), target);
 }

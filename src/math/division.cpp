@@ -36,13 +36,17 @@ struct SafeRange {
   double low;
 };
 
-Value divide(const Value& a, const Value& b) {
+/// The bits of `|x|`, which are ordered as it is.
+Value size_bits(const Value& x) { return bits_of(x) & highest_bits(signed_like(x.dtype())); }
+
+/// For operands that are not negative.
+Value divide_sizes(const Value& a, const Value& b) {
   const FloatFormat format(a.dtype());
   const SafeRange safe(format);
   const auto number = [&](double value) { return dsl::constant(format.dtype, value); };
-  // Where scaling overflows or underflows the dividend, so would the quotient.
-  const Value is_large = (fabs(b) > safe.high) | (fabs(a) > safe.high * safe.margin);
-  const Value is_small = (fabs(b) < safe.low) | (fabs(a) < safe.low);
+  // Where both hold, the quotient overflows or underflows.
+  const Value is_large = (b > safe.high) | (a > safe.high * safe.margin);
+  const Value is_small = (b < safe.low) | (a < safe.low);
   const Value scale = select(is_large == is_small, number(1), select(is_large, number(1 / safe.margin), safe.margin));
   const Value dividend = a * scale;
   const Value divisor = b * scale;
@@ -51,15 +55,21 @@ Value divide(const Value& a, const Value& b) {
   const Value rough = dividend * reciprocal;
   for (int step = 0; step < newton_steps(format); ++step)
     reciprocal = multiply_add(remainder_of(number(1), divisor, reciprocal), reciprocal, reciprocal);
-  const Value first = newton_steps(format) > 0 ? dividend * reciprocal : rough;
+  const double largest = finfo(format.dtype).max;
+  const Value first = lesser(number(largest), dividend * reciprocal);
   const Value near = multiply_add(remainder_of(dividend, first, divisor), reciprocal, first);
 
-  // The true quotient lies between that and one of its neighbours.
+  // The true quotient lies between that and one of its neighbours. Only subnormals can tie, and then the even one wins.
   const Value rest = remainder_of(dividend, near, divisor);
-  const Value neighbour = stepped(near, ((bits_of(rest) ^ bits_of(dividend)) >> (format.width - 1)) | 1);
-  const Value nearest = select(fabs(remainder_of(dividend, neighbour, divisor)) < fabs(rest), neighbour, near);
-  // Zeros, infinities and NaN are right from the start, and leave no remainder to go by.
-  return select(fabs(near) > 0, nearest, rough);
+  const Value neighbour = stepped(near, (bits_of(rest) >> (format.width - 1)) | 1);
+  const Value is_nearer = size_bits(remainder_of(dividend, neighbour, divisor)) - (bits_of(near) & 1) < size_bits(rest);
+  // An infinite operand leaves no remainder to go by.
+  return select(is_nan(near), rough, select(is_nearer & (near <= largest), neighbour, near));
+}
+
+Value divide(const Value& a, const Value& b) {
+  const auto size_of = [](const Value& x) { return bitcast(size_bits(x), x.dtype()); };
+  return flip_sign(divide_sizes(size_of(a), size_of(b)), bits_of(a) ^ bits_of(b));
 }
 
 Value square_root(const Value& x) {
@@ -81,7 +91,7 @@ Value square_root(const Value& x) {
   const Value above = stepped(near, 1);
   const Value nearest =
       select(remainder_of(square, below, near) <= 0, below, select(remainder_of(square, above, near) > 0, above, near));
-  return select(near > 0, nearest * scale_for(1 / safe.margin), rough);
+  return select(near > safe.low, nearest * scale_for(1 / safe.margin), rough);
 }
 
 }  // namespace

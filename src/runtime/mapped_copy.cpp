@@ -75,13 +75,17 @@ bool MappedCopier::copy_piece(const BufferRange& piece, const FilePlace& file) {
     is_refused_ = true;
     return false;
   }
+  const auto describe = [&] {
+    return formatted("{} {} a file's mapping", format_bytes(static_cast<double>(piece.size_bytes)),
+                     to_file ? "into" : "from");
+  };
+  const TraceSpan span(to_file ? "copy" : "read", describe);
   // The pages must stay until the device is done with them.
   const Uninterruptible whole;
   {
     const Buffer* buffer = piece.buffer.get();
     const Submission::Buffers one(&buffer, 1);
-    const std::string name = formatted("{} {} a file's mapping", format_bytes(static_cast<double>(piece.size_bytes)),
-                                       to_file ? "into" : "from");
+    const std::string name = is_tracing() ? describe() : "";
     const Submission submission(stream_, to_file ? one : one.first(0), to_file ? one.first(0) : one, "copy", name);
     to_file ? queue.download(mapping.wanted, piece.address()) : queue.upload(piece.address(), mapping.wanted);
   }

@@ -96,7 +96,8 @@ def test_trace(tenure, device):
 
     assert sorted(by_kind) == ["compile", "copy", "kernel", "read"]
     assert len(by_kind["kernel"]) == counters["launches"]
-    assert len(by_kind["compile"]) == counters["compiles"]
+    # A Vulkan device's start has a kernel of its own.
+    assert len(by_kind["compile"]) == counters["compiles"] + device.startswith("vulkan")
     assert {tracks[span["tid"]] for span in by_kind["kernel"]} == {f"{device} default stream"}
     assert max(span["ts"] for span in by_kind["read"]) < min(span["ts"] for span in by_kind["kernel"])
 

@@ -27,32 +27,16 @@ auto with_element_type(DType dtype, const Action& action) {
   }
 }
 
-std::optional<Device> device_under_test;
-
 bool is_close(Number actual, Number expected, DType dtype, const Tolerance& tolerance) {
   if (!reference::is_floating(dtype)) return actual == expected;
   const Number rounded = reference::converted(expected, dtype, dtype);
   if (actual == rounded) return tolerance.either_zero || std::signbit(actual) == std::signbit(rounded);
   if (std::isnan(actual) || std::isnan(expected)) return std::isnan(actual) && std::isnan(expected);
   return std::abs(actual - expected) < tolerance.absolute ||
-         (tolerance.ulps > 0 && ulp_error(static_cast<double>(actual), expected, dtype) <= tolerance.ulps) ||
-         (actual == 0 && is_flushed(expected, dtype));
+         (tolerance.ulps > 0 && ulp_error(static_cast<double>(actual), expected, dtype) <= tolerance.ulps);
 }
 
 }  // namespace
-
-void set_device_under_test(const Device& device) { device_under_test = device; }
-
-bool is_flushed(Number value, DType dtype) {
-  if (dtype != float32 || value == 0 || !(std::abs(value) < 0x1p-126L)) return false;
-  // No other kind of device is allowed to.
-  if (!device_under_test || device_under_test->kind() != "vulkan") return false;
-  static const bool flushes = [] {
-    const std::vector<DeviceReport> reports = probe_devices();
-    return !std::ranges::find(reports, device_under_test->name(), &DeviceReport::name)->keeps_subnormals;
-  }();
-  return flushes;
-}
 
 Tolerance tolerance_of(const reference::Operation& op, const Device& device) {
   Tolerance tolerance = {op.ulps, 0, op.either_zero};
@@ -189,7 +173,7 @@ Array edge_values(DType dtype) {
     values.insert(values.end(), {power - 1, power + 1, -power - 1});
   }
   if (reference::is_floating(dtype)) {
-    const Number tiny = is_flushed(0x1p-149, dtype) ? 0x1p-120 : dtype == float32 ? 0x1p-149 : 0x1p-1074;
+    const Number tiny = dtype == float32 ? 0x1p-149 : 0x1p-1074;
     const Number normal = dtype == float32 ? 0x1p-126 : 0x1p-1022;
     values.insert(values.end(),
                   {-0.0L, 0.1L, 0.5L, -0.5L, -0.9L, 2.5L, -1.5L, 255.5L, 0x1p64L, tiny, -tiny, normal, inf, -inf, nan});

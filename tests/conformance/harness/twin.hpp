@@ -69,11 +69,6 @@ struct Tolerance {
 /// For sums and extremes, where the sign of a zero depends on an order that is not promised.
 inline constexpr Tolerance same_value = {.either_zero = true};
 
-void set_device_under_test(const Device& device);
-/// Whether the value is a subnormal that the device under test takes as zero. Such a result may be zero, and no edge
-/// value is one.
-bool is_flushed(Number value, DType dtype);
-
 /// On `cuda` this is NVIDIA's documented bound, where that is the looser.
 Tolerance tolerance_of(const reference::Operation& op, const Device& device);
 
