@@ -43,14 +43,16 @@ Division divide_integers(const Value& a, const Value& b) {
 /// integer, as in `1 // 0.1`.
 Division divide_floats(const Value& a, const Value& b) {
   const Value rest = dsl::current_target().native_functions ? dsl::apply(ir::Op::Fmod, {a, b}) : fmod(a, b);
-  const Value rounded_up = (rest != 0) & ((rest < 0) ^ (b < 0));
+  // By the bits, because a device may compare a subnormal remainder as zero.
+  const Value is_exact = bits_of(fabs(rest)) == 0;
+  const Value rounded_up = ~is_exact & ((bits_of(rest) ^ bits_of(b)) < 0);
   const Value multiple = (a - rest) / b;
   const Value near_integer = select(rounded_up, multiple - 1, multiple);
   const Value below = floor(near_integer);
   const Value nearest = select(near_integer - below > 0.5, below + 1, below);
   const Value plain = a / b;
   return {select(b == 0, plain, select(near_integer == 0, zero_with_sign_of(plain), nearest)),
-          select(rest == 0, zero_with_sign_of(b), select(rounded_up, rest + b, rest))};
+          select(is_exact, zero_with_sign_of(b), select(rounded_up, rest + b, rest))};
 }
 
 Division divide(const Value& a, const Value& b) {

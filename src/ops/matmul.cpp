@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 
 #include "base/error.hpp"
@@ -65,9 +66,16 @@ bool suits_tiles(const Tensor& a, const Tensor& b, const Shape& batch) {
 
 Tensor product(const Tensor& a, const Tensor& b, const Shape& batch);
 
+/// The steps along the inner axis that one tile takes. A small result needs chunks to keep a device busy, and their
+/// products then take at most a quarter of the operands' memory.
+std::int64_t chunk_length(std::int64_t rows, std::int64_t columns) {
+  const auto balanced = static_cast<std::uint64_t>(rows * columns / (rows + columns));
+  return std::clamp<std::int64_t>(4 * static_cast<std::int64_t>(std::bit_ceil(balanced)), 256,
+                                  kernels::max_matmul_depth / 2);
+}
+
 /// Makes the chunks of a long inner axis a batch of their own, and sums over that.
-Tensor product_in_chunks(const Tensor& a, const Tensor& b, const Shape& batch) {
-  constexpr std::int64_t chunk = kernels::max_matmul_depth / 2;
+Tensor product_in_chunks(const Tensor& a, const Tensor& b, const Shape& batch, std::int64_t chunk) {
   const std::int64_t chunks = rows_of(b) / chunk;
   const Slice whole = slice(0, chunks * chunk);
   const auto chunked = [&](const Tensor& tall) {
@@ -87,7 +95,8 @@ Tensor product_in_chunks(const Tensor& a, const Tensor& b, const Shape& batch) {
 
 Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
   if (!suits_tiles(a, b, batch)) return composed_product(a, b);
-  if (!has_library_for(a) && rows_of(b) > kernels::max_matmul_depth) return product_in_chunks(a, b, batch);
+  const std::int64_t chunk = chunk_length(rows_of(a), b.shape().back());
+  if (!has_library_for(a) && rows_of(b) > 2 * chunk) return product_in_chunks(a, b, batch, chunk);
   if (is_complex(a.dtype())) {
     const std::array parts = {real(a), imag(a), real(b), imag(b)};
     const auto term = [&](std::size_t left, std::size_t right) {

@@ -141,22 +141,7 @@ def test_files_go_through_their_mappings_where_they_can(vulkan):
     assert ways_of(vulkan, LARGE.astype(">i4")) == ways_of(vulkan, LARGE % 3 == 0) == (STAGED, MAPPED)
 
 
-def test_subnormals_are_compared_rightly_where_they_need_guards(vulkan):
-    lower(vulkan, "subnormal_comparisons=0")
-    if not report_of(vulkan)["keeps_subnormals"]:
-        pytest.skip("this device flushes subnormals in its arithmetic")
-    sizes = np.float32([0, 1e-45, 3e-45, 1e-38, 2e-38, 1, 3e38, np.inf, np.nan])
-    a = np.concatenate([sizes, -sizes])
-    b = a[:, None]
-    program = "a < b, a <= b, a == b, a != b, a > 0, abs(a) < 1e-38, abs(a) < 1, astype(a, bool), float64(abs(a))"
-    expected = [a < b, a <= b, a == b, a != b, a > 0, abs(a) < 1e-38, abs(a) < 1, a.astype(bool), abs(a)]
-    for result, wanted in zip(vulkan.json(program, a=a, b=b), expected, strict=True):
-        np.testing.assert_array_equal(np.array(result, float), wanted)
-
-
-@pytest.mark.parametrize("limits", ["", "subnormal_arithmetic=0"])
-def test_a_device_that_flushes_subnormals_can_be_refused(vulkan, limits):
-    lower(vulkan, limits)
+def test_a_device_that_flushes_subnormals_can_be_refused(vulkan):
     keeps = report_of(vulkan)["keeps_subnormals"]
     assert vulkan.json("x / 2 > 0", x=np.finfo(np.float32).tiny) == keeps
     vulkan.environment["TENURE_REQUIRE_SUBNORMALS"] = "1"

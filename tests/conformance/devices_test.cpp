@@ -17,7 +17,7 @@ TEST_P(Devices, AreListedWithWhatTheProbeSaw) {
   EXPECT_NE(report->description, "");
   EXPECT_GT(report->memory_bytes, 0U);
   const Tensor half_smallest_normal = twin({float32, {}, {0x1p-126}}).tensor * 0.5;
-  EXPECT_EQ(report->keeps_subnormals, half_smallest_normal.item<float>() != 0);
+  EXPECT_EQ(report->keeps_subnormals, (half_smallest_normal > 0).item<bool>());
   for (const DeviceReport& other : reports) EXPECT_EQ(other.problem.empty(), other.usable) << other.name;
 }
 

@@ -13,6 +13,7 @@ if "TENURE_CACHE_DIR" not in os.environ:
     CACHE = tempfile.TemporaryDirectory(prefix="tenure-kernels-")
     os.environ["TENURE_CACHE_DIR"] = CACHE.name
 
+import oracle
 import tenure as tn
 
 PRESENT = [str(device) for device in tn.devices()]
@@ -30,7 +31,12 @@ def require(name):
 )
 def device(request):
     """The name of each device. A missing GPU is a visible skip."""
-    return require(request.param)
+    require(request.param)
+    half_of_normal = tn.asarray(2.0**-126, dtype=tn.float32, device=request.param) / 2
+    # No other kind of device is allowed to.
+    oracle.flushes = request.param.startswith("vulkan") and not half_of_normal > 0
+    yield request.param
+    oracle.flushes = False
 
 
 @pytest.fixture(scope="session")

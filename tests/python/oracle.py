@@ -24,6 +24,22 @@ DTYPES = REALS + COMPLEX
 NUMPY_DTYPES = [name for name in DTYPES if name != "bfloat16"]
 
 
+# Whether the device under test takes subnormals of `float32`'s range as zero. conftest.py sets it.
+flushes = False
+
+
+def is_flushed(a):
+    if not flushes or a.dtype.name not in ("float32", "bfloat16"):
+        return np.zeros(a.shape, bool)
+    return (np.abs(widened(a)) < np.finfo(np.float32).smallest_normal) & (widened(a) != 0)
+
+
+def without_flushed(a):
+    if a.dtype.kind == "c":
+        return from_parts(a.dtype, without_flushed(a.real), without_flushed(a.imag))
+    return np.where(is_flushed(a), np.zeros((), a.dtype), a)
+
+
 def settings(count, **more):
     return hypothesis.settings(
         max_examples=max(1, int(count * float(os.environ.get("TENURE_TEST_EFFORT", 1)))),
@@ -97,7 +113,7 @@ def special_values(generator, dtype, shape):
         choices = np.array([*near_zero, info.bits - 1, info.bits, info.min, info.min + 1, info.max], dtype)
     else:
         choices = np.array([False, True])
-    return np.asarray(choices[generator.integers(len(choices), size=shape)])
+    return without_flushed(np.asarray(choices[generator.integers(len(choices), size=shape)]))
 
 
 def wild_values(generator, dtype, shape):
@@ -111,7 +127,7 @@ def wild_values(generator, dtype, shape):
     values, kind = bits.copy(), generator.integers(3, size=shape)
     np.copyto(values, smooth_values(generator, dtype, shape), where=kind == 1)
     np.copyto(values, special_values(generator, dtype, shape), where=kind == 2)
-    return values
+    return without_flushed(values)
 
 
 def seeded(values, dtype, shape, seed=0):
@@ -245,6 +261,7 @@ def assert_same(x, expected, zero_signs=True):
     actual, expected = read(x), np.asarray(expected)
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
     actual, expected = parts(actual), parts(expected)
+    actual = np.where(is_flushed(expected) & (np.abs(actual) <= 2.0**-126), expected, actual)
     np.testing.assert_array_equal(actual, expected)
     if zero_signs and actual.dtype.kind == "f":
         np.testing.assert_array_equal(np.signbit(actual[expected == 0]), np.signbit(expected[expected == 0]))
@@ -260,6 +277,8 @@ def assert_close(x, exact, dtype, ulps, scale=None):
         binade = np.ldexp(np.longdouble(0.5), np.frexp(size)[1])
         unit = np.where(size > float(info.smallest_normal), binade, float(info.smallest_normal)) * float(info.eps)
         is_right = (np.abs(actual - exact) <= ulps * unit) | (actual == exact) | (np.isnan(actual) & np.isnan(exact))
+        if flushes and info.minexp == -126:
+            is_right |= np.abs(actual - exact) <= ulps * unit + 2 * float(info.smallest_normal)
         if actual.dtype.kind == "f":
             overflows = np.abs(exact) + ulps * unit > float(info.max)
             is_right |= overflows & (actual == np.copysign(np.inf, exact))

@@ -113,6 +113,7 @@ def allowed_ulps(name, dtype, device):
 def test_real_functions_are_accurate(device, name, dtype):
     # A 16-bit dtype has few enough values to try them all.
     a = np.arange(2**16, dtype=np.uint16).view(dtype) if dtype in HALVES else seeded(wild_values, dtype, (COUNT,))
+    a = oracle.without_flushed(a)
     exact = (REFERENCES.get(name) or getattr(np, name))(precise(a))
     assert_close(getattr(tn, name)(tensor(a, device)), exact, dtype, allowed_ulps(name, dtype, device))
 

@@ -17,7 +17,7 @@ struct Setting {
   std::int64_t least = 0;
 };
 
-constexpr std::array<Setting, 17> all_settings = {{
+constexpr std::array<Setting, 15> all_settings = {{
     {"group_size", &Abilities::group_size, 128},
     {"group_count", &Abilities::group_count, 1},
     {"shared_bytes", &Abilities::shared_bytes, 16 << 10},
@@ -33,8 +33,6 @@ constexpr std::array<Setting, 17> all_settings = {{
     {"imports", &Abilities::imports},
     {"fused_multiply_add", &Abilities::fused_multiply_add},
     {"exact_division", &Abilities::exact_division},
-    {"subnormal_arithmetic", &Abilities::subnormal_arithmetic},
-    {"subnormal_comparisons", &Abilities::subnormal_comparisons},
 }};
 
 std::int64_t power_of_two_within(std::int64_t limit) {

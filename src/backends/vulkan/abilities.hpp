@@ -26,12 +26,9 @@ struct Abilities {
   std::int64_t sparse_binding = 0;
   /// Whether host memory can be imported in whole pages.
   std::int64_t imports = 0;
-  /// Vulkan promises none of these. They start as 1, and a trial lowers them.
+  /// Vulkan promises neither of these. They start as 1, and a trial lowers them.
   std::int64_t fused_multiply_add = 1;
   std::int64_t exact_division = 1;
-  /// Whether sums and products keep `float32` subnormals, and whether the other instructions see them too.
-  std::int64_t subnormal_arithmetic = 1;
-  std::int64_t subnormal_comparisons = 1;
 
   /// The modes that can be asked for, for one width of floats.
   struct FloatModes {

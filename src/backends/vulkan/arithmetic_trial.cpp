@@ -1,7 +1,6 @@
 #include "backends/vulkan/arithmetic_trial.hpp"
 
 #include <array>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -25,13 +24,9 @@ struct Sample {
   Float root;
   /// Of `a * b`.
   Float rounding_error;
-  /// A subnormal, five times that by way of a sum, a product and a multiply-add, and 1 if its size is above zero.
-  Float tiny;
-  Float multiple;
-  Float is_seen;
 };
 
-constexpr int sample_fields = 8;
+constexpr int sample_fields = 5;
 
 /// Its samples are those of `float32`, and after them those of `float64`.
 ir::Kernel trial_kernel(ir::Target target, bool has_float64) {
@@ -46,9 +41,6 @@ ir::Kernel trial_kernel(ir::Target target, bool has_float64) {
       samples.store(at + 2, a / b);
       samples.store(at + 3, sqrt(a));
       samples.store(at + 4, multiply_add(a, b, -(a * b)));
-      const dsl::Value tiny = samples.load(at + 5);
-      samples.store(at + 6, multiply_add(tiny + tiny, 1.5, tiny * 2));
-      samples.store(at + 7, convert(fabs(tiny) > 0, dtype));
     }
   };
   ir::Kernel start;
@@ -63,7 +55,6 @@ void draw_operands(std::array<Sample<Float>, sample_count>& samples) {
   std::uniform_real_distribution<Float> significand(1, 2);
   std::uniform_int_distribution exponent(-largest_exponent / 4, largest_exponent / 4);
   for (std::size_t at = 0; at < samples.size(); ++at) {
-    samples[at].tiny = std::numeric_limits<Float>::denorm_min();
     // The reciprocal of the largest numbers is not normal.
     const bool is_extreme = at % 16 == 0;
     samples[at].a = std::ldexp(significand(random), is_extreme ? largest_exponent : exponent(random));
@@ -113,8 +104,6 @@ ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64) {
   on_host->wait_to_read();
   ArithmeticTrial trial;
   judge(samples.narrow, trial);
-  trial.computes_subnormals = std::bit_cast<std::uint32_t>(samples.narrow[0].multiple) == 5;
-  trial.compares_subnormals = samples.narrow[0].is_seen != 0;
   if (has_float64) judge(samples.wide, trial);
   return trial;
 }

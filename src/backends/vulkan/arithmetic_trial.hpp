@@ -9,9 +9,6 @@ struct ArithmeticTrial {
   bool fuses_multiply_add = true;
   /// Square roots too.
   bool divides_exactly = true;
-  /// These two are about `float32` alone.
-  bool computes_subnormals = true;
-  bool compares_subnormals = true;
 };
 
 /// Compares them with the host's on a thousand operands, from most of the range. An approximation fails on many.

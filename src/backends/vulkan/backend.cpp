@@ -7,7 +7,6 @@
 #include "backends/vulkan/pipeline.hpp"
 #include "backends/vulkan/queue.hpp"
 #include "backends/vulkan/spirv_emitter.hpp"
-#include "backends/vulkan/subnormal_guards.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 
@@ -72,9 +71,6 @@ class VulkanBackend final : public runtime::Backend {
     const ArithmeticTrial trial = try_arithmetic(*this, abilities_.float64 != 0);
     if (!trial.fuses_multiply_add) abilities_.fused_multiply_add = 0;
     if (!trial.divides_exactly) abilities_.exact_division = 0;
-    if (!trial.computes_subnormals) abilities_.subnormal_arithmetic = 0;
-    if (!trial.compares_subnormals) abilities_.subnormal_comparisons = 0;
-    guards_subnormals_ = abilities_.subnormal_arithmetic != 0 && abilities_.subnormal_comparisons == 0;
     properties_.target = abilities_.target();
     IdleAtExit::add(gpu_);
   }
@@ -104,9 +100,7 @@ class VulkanBackend final : public runtime::Backend {
   std::size_t max_import_bytes() const override { return abilities_.imports != 0 ? allocator_.max_plain_bytes() : 0; }
   std::shared_ptr<const void> import(std::span<std::byte> pages) override { return host_memory_.import(pages); }
 
-  std::string emit(const ir::Kernel& kernel) const override {
-    return emit_spirv(guards_subnormals_ ? guard_subnormals(kernel, properties_.target) : kernel, abilities_);
-  }
+  std::string emit(const ir::Kernel& kernel) const override { return emit_spirv(kernel, abilities_); }
 
   std::string compiler_identity() override {
     return formatted("vulkan 1 {} subgroups of {}", gpu_.physical().pipeline_identity, abilities_.subgroup_size);
@@ -132,8 +126,6 @@ class VulkanBackend final : public runtime::Backend {
   Heap host_memory_{allocator_, MemorySpace::PinnedHost};
   TimestampPool timestamps_{gpu_};
   PipelineMaker pipelines_{gpu_, abilities_};
-  /// Not during the trial.
-  bool guards_subnormals_ = false;
   std::vector<DType> dtypes_;
   runtime::DeviceProperties properties_;
 };

@@ -18,7 +18,6 @@ using Words = SpirvModule::Words;
 
 std::optional<GLSLstd450> extended_instruction(Op op) {
   switch (op) {
-    case Op::FloatAbs: return GLSLstd450FAbs;
     case Op::Sqrt: return GLSLstd450Sqrt;
     case Op::Fma: return GLSLstd450Fma;
     case Op::Floor: return GLSLstd450Floor;
@@ -86,6 +85,15 @@ Id exact(SpirvModule& module, Id result) {
   return result;
 }
 
+/// Mesa drops an `FAbs` of what it takes to be positive, such as the root of -0, and NVIDIA's flushes subnormals.
+Id clear_sign(SpirvModule& module, Id x, DType dtype) {
+  const DType integer = signed_like(dtype);
+  const Id bits = emit_primitive(module, Op::Bitcast, dtype, integer, {x});
+  const Id size =
+      emit_primitive(module, Op::And, integer, integer, {bits, module.constant({integer}, highest_bits(integer))});
+  return emit_primitive(module, Op::Bitcast, integer, dtype, {size});
+}
+
 /// Mesa's `Trunc` of a `float64` goes through 32 bits, and loses the sign of zero.
 Id truncate_by_floor(SpirvModule& module, Id x) {
   const auto bits_of = [&](Id value) { return emit_primitive(module, Op::Bitcast, float64, uint64, {value}); };
@@ -123,6 +131,7 @@ Id emit_primitive(SpirvModule& module, Op op, DType from, DType to, const Words&
   if (op == Op::Select) return module.value(spv::OpSelect, type, operands);
   if (from == bool_) return logical(module, op, operands);
   if (!is_float(from)) return module.value(integer_instruction(op, is_signed(from)), type, operands);
+  if (op == Op::FloatAbs) return clear_sign(module, operands[0], from);
   if (op == Op::Trunc && from == float64) return truncate_by_floor(module, operands[0]);
   const std::optional<GLSLstd450> extended = extended_instruction(op);
   return exact(module, extended ? module.extended(*extended, type, operands)

@@ -399,13 +399,10 @@ class Emitter {
     }
   }
 
-  /// Some drivers drop `x + 0` and `x * 0` whatever the modes say, so such a zero is read from the arguments.
-  Id operand_of(Op op, ValueId operand) {
-    const Instruction& source = kernel_[operand];
-    const bool is_arithmetic = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || op == Op::Fma;
-    if (!is_arithmetic || source.op != Op::Constant || source.attribute != 0 || !is_float(source.type.dtype))
-      return id_of(operand);
-    return from_bits(pushed_word(1), uint32, source.type.dtype);
+  /// Some drivers drop `x + 0` and `x * 0` whatever the modes say, so a floating zero is read from the arguments.
+  Id constant(Type of, std::uint64_t bits) {
+    if (bits != 0 || of.lanes > 1 || !is_float(of.dtype)) return module_.constant(of, bits);
+    return from_bits(pushed_word(1), uint32, of.dtype);
   }
 
   Id translate(const Instruction& instruction) {
@@ -417,10 +414,10 @@ class Emitter {
     const auto lane = static_cast<std::uint32_t>(instruction.attribute);
     Words operands;
     for (const ValueId operand : instruction.operands) {
-      if (operand != ir::no_value) operands.push_back(operand_of(instruction.op, operand));
+      if (operand != ir::no_value) operands.push_back(id_of(operand));
     }
     switch (instruction.op) {
-      case Op::Constant: return module_.constant(result, instruction.attribute);
+      case Op::Constant: return constant(result, instruction.attribute);
       case Op::Argument: return argument(instruction.attribute, result.dtype);
       case Op::GroupId: return emit_conversion(module_, group(), uint32, result.dtype);
       case Op::ItemId: return emit_conversion(module_, item_, uint32, result.dtype);

@@ -63,7 +63,7 @@ std::vector<std::string> dtype_names() {
 void DeviceTest::SetUp() {
   const std::string& name = GetParam().device;
   const std::string& problem = problem_with(name);
-  if (problem.empty()) return;
+  if (problem.empty()) return set_device_under_test(device());
   if (name == "cpu" || name == "simulated" || is_required(name)) FAIL() << name << " is required: " << problem;
   GTEST_SKIP() << problem;
 }

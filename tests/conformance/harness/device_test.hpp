@@ -43,7 +43,11 @@ class DeviceTest : public testing::TestWithParam<Variant> {
   static DType row_dtype() { return reference::dtypes.at(row()); }
   static CreateOptions on_device(std::optional<DType> dtype = std::nullopt) { return {dtype, device()}; }
 
-  static Twin twin(const Array& host) { return {upload(host, device()), host}; }
+  static Twin twin(const Array& values) {
+    const Array host = without_flushed(values);
+    return {upload(host, device()), host};
+  }
+
   /// Random integers from `low` to `high`. Their sums are exact in any order, so that one wrong element shows.
   Twin integers(DType dtype, const Shape& shape, int low = -4, int high = 4);
   /// Normally distributed.

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <limits>
 
 #include "support/accuracy.hpp"
 
 namespace tenure::test {
 namespace {
+
+constexpr Number smallest_normal = std::numeric_limits<float>::min();
 
 /// Calls `action` with a value of the dtype's C++ type.
 template <class Action>
@@ -27,16 +30,40 @@ auto with_element_type(DType dtype, const Action& action) {
   }
 }
 
+std::optional<Device> device_under_test;
+
+/// Whether the value is a subnormal that the device under test may take as zero.
+bool is_flushed(Number value, DType dtype) {
+  if (dtype != float32 || value == 0 || !(std::abs(value) < smallest_normal)) return false;
+  // No other kind of device is allowed to.
+  if (!device_under_test || device_under_test->kind() != "vulkan") return false;
+  static const bool flushes = [] {
+    const std::vector<DeviceReport> reports = probe_devices();
+    return !std::ranges::find(reports, device_under_test->name(), &DeviceReport::name)->keeps_subnormals;
+  }();
+  return flushes;
+}
+
 bool is_close(Number actual, Number expected, DType dtype, const Tolerance& tolerance) {
   if (!reference::is_floating(dtype)) return actual == expected;
   const Number rounded = reference::converted(expected, dtype, dtype);
   if (actual == rounded) return tolerance.either_zero || std::signbit(actual) == std::signbit(rounded);
   if (std::isnan(actual) || std::isnan(expected)) return std::isnan(actual) && std::isnan(expected);
+  if (is_flushed(expected, dtype)) return std::abs(actual) <= smallest_normal;
   return std::abs(actual - expected) < tolerance.absolute ||
          (tolerance.ulps > 0 && ulp_error(static_cast<double>(actual), expected, dtype) <= tolerance.ulps);
 }
 
 }  // namespace
+
+void set_device_under_test(const Device& device) { device_under_test = device; }
+
+Array without_flushed(Array host) {
+  for (Number& value : host.values) {
+    if (is_flushed(value, host.dtype)) value = std::copysign(0.0L, value);
+  }
+  return host;
+}
 
 Tolerance tolerance_of(const reference::Operation& op, const Device& device) {
   Tolerance tolerance = {op.ulps, 0, op.either_zero};
