@@ -5,6 +5,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/waiting.hpp"
 
 namespace tenure::runtime {
@@ -49,9 +50,9 @@ Worker& Worker::of_this_process() {
 Worker& Worker::for_copies() { return of_this_process<0>(); }
 Worker& Worker::for_callbacks() { return of_this_process<1>(); }
 
-namespace {
-
-void drain_at_exit() {
+void drain_workers_at_exit() {
+  static std::atomic<bool> has_drained = false;
+  if (has_drained.exchange(true)) return;
   try {
     Worker::for_callbacks().drain();
     Worker::for_copies().drain();
@@ -59,8 +60,6 @@ void drain_at_exit() {
     // A forked child that cannot use Tenure has no jobs.
   }
 }
-
-}  // namespace
 
 TaskPtr Worker::submit(std::function<bool()> is_ready, std::function<void()> run) {
   const WaitScope scope;
@@ -70,7 +69,7 @@ TaskPtr Worker::submit(std::function<bool()> is_ready, std::function<void()> run
     thread_ = thread.get_id();
     thread.detach();
     // Later than the driver's own handler, so that it runs sooner.
-    std::atexit(drain_at_exit);
+    std::atexit(drain_workers_at_exit);
   }
   jobs_.push_back({std::move(is_ready), std::move(run), std::make_shared<Task>()});
   submitted_.notify_one();

@@ -11,7 +11,7 @@ STAGED, MAPPED = "through the staging ring", "the device copies through the file
 LESSER_DEVICES = {
     "the least that Vulkan allows": "group_size=128,shared_bytes=16384,push_bytes=128,group_count=65535",
     "wide subgroups and tiny limits": "subgroup_size=64,group_count=3,push_bytes=16",
-    "loose arithmetic": "subgroup_size=16,exact_division=0,fused_multiply_add=0,float32_atomic_add=0,float64_atomic_add=0",
+    "few instructions": "subgroup_size=16,fused_multiply_add=0,float32_atomic_add=0,float64_atomic_add=0",
 }
 
 
@@ -108,7 +108,7 @@ def test_a_missing_atomic_is_named(vulkan):
 def test_a_tensor_past_one_allocation_needs_sparse_binding(vulkan):
     arguments = ["eval", "x[1:] - x[:-1] * 2", *vulkan.inputs(x=np.arange(5_000_000)), "-o", "y.npy"]
     lower(vulkan, f"allocation_bytes={2**24},sparse_binding=0")
-    assert "limited to 16.0 MiB (maxMemoryAllocationSize), and the device has no sparse" in vulkan.fail(*arguments)
+    assert "no sparse binding, and one allocation is limited to 16.0 MiB" in vulkan.fail(*arguments)
     lower(vulkan, f"allocation_bytes={2**24}")
     if "has no sparse binding" in vulkan.run(*arguments).stderr:
         pytest.skip("this device has no sparse binding")

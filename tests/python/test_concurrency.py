@@ -172,3 +172,27 @@ def test_tensors_travel_between_processes(run_script, tmp_path, device):
         print(result.tolist(), result.device)
     """
     assert run_script(script, device) == f"[0, 1, 3, 6] {device}"
+
+
+def test_daemon_threads_may_be_compiling_at_the_exit(run_script, device, tmp_path):
+    script = """
+        import random, sys, threading
+        import tenure as tn
+
+        def work(seed):
+            generator = random.Random(seed)
+            while True:
+                x = tn.arange(5000, dtype=tn.float32, device=sys.argv[1])
+                for function in generator.choices([tn.sin, tn.exp, tn.tanh, tn.sqrt, tn.atan], k=4):
+                    x = function(x)
+                float(tn.sum(x))
+                has_worked.set()
+
+        has_worked = threading.Event()
+        for seed in range(3):
+            threading.Thread(target=work, args=(seed,), daemon=True).start()
+        has_worked.wait()
+        print("ended")
+    """
+    for run in range(3):
+        assert run_script(script, device, TENURE_CACHE_DIR=str(tmp_path / str(run))) == "ended"

@@ -35,7 +35,7 @@ Allocator::Allocator(Gpu& gpu, const Abilities& abilities)
       max_plain_bytes_(static_cast<std::size_t>(abilities.allocation_bytes)),
       has_sparse_binding_(abilities.sparse_binding != 0 && gpu.sparse_engine() != nullptr) {
   auto properties = blank<VkPhysicalDeviceMemoryProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2);
-  vk().GetPhysicalDeviceMemoryProperties2(gpu.physical().handle, &properties);
+  vk()->GetPhysicalDeviceMemoryProperties2(gpu.physical().handle, &properties);
   types_ = properties.memoryProperties;
   heap_ = types_.memoryTypes[type_for(MemorySpace::Device, ~0U).value_or(0)].heapIndex;
 }
@@ -46,7 +46,7 @@ std::uint64_t Allocator::free_bytes() const {
   auto budget =
       blank<VkPhysicalDeviceMemoryBudgetPropertiesEXT>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
   chain(properties, budget);
-  vk().GetPhysicalDeviceMemoryProperties2(gpu_.physical().handle, &properties);
+  vk()->GetPhysicalDeviceMemoryProperties2(gpu_.physical().handle, &properties);
   return budget.heapBudget[heap_] - std::min(budget.heapBudget[heap_], budget.heapUsage[heap_]);
 }
 
@@ -74,14 +74,14 @@ std::unique_ptr<Allocation> Allocator::make_buffer(MemorySpace space, std::size_
   info.sharingMode = gpu_.families().size() > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
   info.queueFamilyIndexCount = gpu_.families().size();
   info.pQueueFamilyIndices = gpu_.families().data();
-  Allocation allocation{{}, {gpu_.handle(), vk().DestroyBuffer}, 0, size_bytes};
-  if (allocation.buffer.create(vk().CreateBuffer, info) != VK_SUCCESS) return nullptr;
+  Allocation allocation{{}, {gpu_.handle(), vk()->DestroyBuffer}, 0, size_bytes};
+  if (allocation.buffer.create(vk()->CreateBuffer, info) != VK_SUCCESS) return nullptr;
   return std::make_unique<Allocation>(std::move(allocation));
 }
 
 VkMemoryRequirements Allocator::requirements_of(const Allocation& allocation) const {
   VkMemoryRequirements requirements{};
-  vk().GetBufferMemoryRequirements(gpu_.handle(), allocation.buffer.get(), &requirements);
+  vk()->GetBufferMemoryRequirements(gpu_.handle(), allocation.buffer.get(), &requirements);
   return requirements;
 }
 
@@ -93,7 +93,7 @@ bool Allocator::add_memory(Allocation& allocation, MemorySpace space, const VkMe
   auto flags = blank<VkMemoryAllocateFlagsInfo>(VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO);
   flags.flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT;
   if (space == MemorySpace::Device) chain(info, flags);
-  return allocation.memories.emplace_back(gpu_.handle(), vk().FreeMemory).create(vk().AllocateMemory, info) ==
+  return allocation.memories.emplace_back(gpu_.handle(), vk()->FreeMemory).create(vk()->AllocateMemory, info) ==
          VK_SUCCESS;
 }
 
@@ -124,7 +124,7 @@ bool Allocator::bind_sparsely(Allocation& allocation) {
   {
     Engine& engine = *gpu_.sparse_engine();
     const std::lock_guard lock(engine.mutex);
-    const VkResult result = vk().QueueBindSparse(engine.handle, 1, &info, VK_NULL_HANDLE);
+    const VkResult result = vk()->QueueBindSparse(engine.handle, 1, &info, VK_NULL_HANDLE);
     if (is_out_of_memory(result)) return false;
     gpu_.check_work(result, "bind sparse memory");
   }
@@ -136,21 +136,26 @@ runtime::Address Allocator::address_of(const Allocation& allocation, MemorySpace
   if (space == MemorySpace::Device) {
     const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
                                          allocation.buffer.get()};
-    return vk().GetBufferDeviceAddress(gpu_.handle(), &info);
+    return vk()->GetBufferDeviceAddress(gpu_.handle(), &info);
   }
   void* pointer = nullptr;
-  check(vk().MapMemory(gpu_.handle(), allocation.memories[0].get(), 0, VK_WHOLE_SIZE, 0, &pointer), "map memory");
+  check(vk()->MapMemory(gpu_.handle(), allocation.memories[0].get(), 0, VK_WHOLE_SIZE, 0, &pointer), "map memory");
   return reinterpret_cast<runtime::Address>(pointer);
 }
 
 std::unique_ptr<Allocation> Allocator::allocate(MemorySpace space, std::size_t size_bytes) {
   const bool is_sparse = size_bytes > max_plain_bytes_;
-  if (is_sparse && (space != MemorySpace::Device || !has_sparse_binding_)) {
-    fail<MemoryError>("vulkan: {} asked for, but one allocation is limited to {} (maxMemoryAllocationSize), and {}",
-                      format_bytes(static_cast<double>(size_bytes)),
-                      format_bytes(static_cast<double>(max_plain_bytes_)),
-                      space == MemorySpace::Device ? "the device has no sparse binding" : "pinned memory must be one");
-  }
+  const auto check_within = [&](std::uint64_t limit_bytes, std::string_view what, std::string_view name) {
+    if (size_bytes <= limit_bytes) return;
+    fail<MemoryError>("vulkan: a block of {} bytes, with its padding, is needed, but {} is limited to {} ({})",
+                      size_bytes, what, format_bytes(static_cast<double>(limit_bytes)), name);
+  };
+  check_within(gpu_.physical().max_buffer_bytes, "one buffer", "maxBufferSize");
+  if (space != MemorySpace::Device) check_within(max_plain_bytes_, "pinned memory", "maxMemoryAllocationSize");
+  if (!has_sparse_binding_)
+    check_within(max_plain_bytes_, "the device has no sparse binding, and one allocation", "maxMemoryAllocationSize");
+  if (is_sparse)
+    check_within(gpu_.physical().properties.limits.sparseAddressSpaceSize, "sparse memory", "sparseAddressSpaceSize");
   std::unique_ptr<Allocation> allocation =
       make_buffer(space, size_bytes, is_sparse ? VK_BUFFER_CREATE_SPARSE_BINDING_BIT : 0);
   if (!allocation) return nullptr;
@@ -158,7 +163,7 @@ std::unique_ptr<Allocation> Allocator::allocate(MemorySpace space, std::size_t s
     if (!bind_sparsely(*allocation)) return nullptr;
   } else {
     if (!add_memory(*allocation, space, requirements_of(*allocation))) return nullptr;
-    check(vk().BindBufferMemory(gpu_.handle(), allocation->buffer.get(), allocation->memories[0].get(), 0),
+    check(vk()->BindBufferMemory(gpu_.handle(), allocation->buffer.get(), allocation->memories[0].get(), 0),
           "bind memory");
   }
   allocation->address = address_of(*allocation, space);
@@ -167,7 +172,7 @@ std::unique_ptr<Allocation> Allocator::allocate(MemorySpace space, std::size_t s
 
 std::unique_ptr<Allocation> Allocator::import(std::span<std::byte> pages) {
   auto offered = blank<VkMemoryHostPointerPropertiesEXT>(VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT);
-  if (vk().GetMemoryHostPointerPropertiesEXT(gpu_.handle(), host_pages, pages.data(), &offered) != VK_SUCCESS)
+  if (vk()->GetMemoryHostPointerPropertiesEXT(gpu_.handle(), host_pages, pages.data(), &offered) != VK_SUCCESS)
     return nullptr;
   const VkExternalMemoryBufferCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
                                                   host_pages};
@@ -178,7 +183,7 @@ std::unique_ptr<Allocation> Allocator::import(std::span<std::byte> pages) {
   const VkImportMemoryHostPointerInfoEXT source{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, nullptr,
                                                 host_pages, pages.data()};
   if (requirements.size != pages.size() || !add_memory(*allocation, MemorySpace::PinnedHost, requirements, &source) ||
-      vk().BindBufferMemory(gpu_.handle(), allocation->buffer.get(), allocation->memories[0].get(), 0) != VK_SUCCESS) {
+      vk()->BindBufferMemory(gpu_.handle(), allocation->buffer.get(), allocation->memories[0].get(), 0) != VK_SUCCESS) {
     return nullptr;
   }
   allocation->address = reinterpret_cast<runtime::Address>(pages.data());

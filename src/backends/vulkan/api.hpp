@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/vulkan/exit_gate.hpp"
+
 // clang-format off
 #define TENURE_VULKAN_FUNCTIONS(X)                                                                                     \
   X(EnumeratePhysicalDevices) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceProperties2)                    \
@@ -38,7 +40,11 @@ struct Api {
 #undef TENURE_VULKAN_MEMBER
 };
 
-inline const Api& vk() { return Api::get(); }
+/// `vk()->Function(...)` is one call.
+class vk : DriverCall {
+ public:
+  const Api* operator->() const { return &Api::get(); }
+};
 
 bool is_out_of_memory(VkResult result);
 /// Throws MemoryError or DeviceError unless the result is a success.
@@ -82,6 +88,7 @@ class Owned {
   }
   Owned& operator=(Owned&&) = delete;
   ~Owned() {
+    const DriverCall call;
     if (handle_ != VK_NULL_HANDLE) destroy_(device_, handle_, nullptr);
   }
 

@@ -1,7 +1,6 @@
 #include "backends/vulkan/backend.hpp"
 
-#include <algorithm>
-#include <cstdlib>
+#include <optional>
 
 #include "backends/vulkan/arithmetic_trial.hpp"
 #include "backends/vulkan/pipeline.hpp"
@@ -14,40 +13,6 @@ namespace tenure::vulkan {
 namespace {
 
 using runtime::Address;
-
-/// A driver's threads must not be working while its library's statics are destroyed.
-class IdleAtExit {
- public:
-  static void add(Gpu& gpu) {
-    const std::lock_guard lock(all().mutex);
-    // Each time, so that it runs before the handlers of every driver that has been started.
-    std::atexit(wait_for_all);
-    all().gpus.push_back(&gpu);
-  }
-
-  static void remove(Gpu& gpu) {
-    const std::lock_guard lock(all().mutex);
-    std::erase(all().gpus, &gpu);
-  }
-
- private:
-  struct List {
-    std::mutex mutex;
-    std::vector<Gpu*> gpus;
-    runtime::ForkWatch fork_watch{"vulkan", false};
-  };
-
-  static List& all() {
-    static List& list = *new List();
-    return list;
-  }
-
-  static void wait_for_all() {
-    if (all().fork_watch.is_lost()) return;
-    const std::lock_guard lock(all().mutex);
-    for (Gpu* gpu : all().gpus) gpu->wait_idle();
-  }
-};
 
 Abilities lowered_abilities(const PhysicalDevice& physical) {
   if (!physical.problem.empty()) throw DeviceError(physical.problem);
@@ -72,10 +37,8 @@ class VulkanBackend final : public runtime::Backend {
     if (!trial.fuses_multiply_add) abilities_.fused_multiply_add = 0;
     if (!trial.divides_exactly) abilities_.exact_division = 0;
     properties_.target = abilities_.target();
-    IdleAtExit::add(gpu_);
+    idle_at_exit_.emplace([this] { gpu_.wait_idle(); });
   }
-
-  ~VulkanBackend() override { IdleAtExit::remove(gpu_); }
 
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::string driver() override { return gpu_.physical().driver; }
@@ -128,6 +91,8 @@ class VulkanBackend final : public runtime::Backend {
   PipelineMaker pipelines_{gpu_, abilities_};
   std::vector<DType> dtypes_;
   runtime::DeviceProperties properties_;
+  /// Made after the trial, by when the driver has made its statics.
+  std::optional<IdleAtExit> idle_at_exit_;
 };
 
 const PhysicalDevice& physical_device(int index) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 
 #include "base/error.hpp"
@@ -28,16 +29,14 @@ VkBool32 flag(std::int64_t ability) { return ability != 0 ? VK_TRUE : VK_FALSE; 
 }  // namespace
 
 Gpu::Gpu(const PhysicalDevice& physical, const Abilities& abilities) : physical_(physical) {
-  plan_engines();
+  plan_engines(abilities);
   create_device(abilities);
-  for (std::uint32_t at = 0; at < engines_.size(); ++at) {
-    const auto index = static_cast<std::uint32_t>(at < kernel_engines_ ? at : at - kernel_engines_);
-    vk().GetDeviceQueue(handle(), engines_[at].family, index, &engines_[at].handle);
-  }
+  std::map<std::uint32_t, std::uint32_t> taken;
+  for (Engine& engine : engines_) vk()->GetDeviceQueue(handle(), engine.family, taken[engine.family]++, &engine.handle);
 }
 
-void Gpu::plan_engines() {
-  const auto all = enumerate<VkQueueFamilyProperties>(vk().GetPhysicalDeviceQueueFamilyProperties, physical_.handle);
+void Gpu::plan_engines(const Abilities& abilities) {
+  const auto all = enumerate<VkQueueFamilyProperties>(vk()->GetPhysicalDeviceQueueFamilyProperties, physical_.handle);
   const auto add = [&](std::uint32_t family, std::uint32_t most) {
     families_.push_back(family);
     for (std::uint32_t index = 0; index < std::min(most, all[family].queueCount); ++index) {
@@ -56,6 +55,11 @@ void Gpu::plan_engines() {
   constexpr VkQueueFlags others =
       ~VkQueueFlags{VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT};
   if (const auto for_copies = find_family(all, VK_QUEUE_TRANSFER_BIT, others)) add(*for_copies, max_copy_engines);
+  copy_engines_ = engines_.size() - kernel_engines_;
+
+  for (std::uint32_t family = 0; family < all.size() && abilities.sparse_binding != 0 && !sparse_engine(); ++family) {
+    if ((all[family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0) add(family, 1);
+  }
 }
 
 void Gpu::create_device(const Abilities& abilities) {
@@ -107,19 +111,18 @@ void Gpu::create_device(const Abilities& abilities) {
   info.ppEnabledExtensionNames = extensions.data();
   info.pEnabledFeatures = &features;
   VkDevice device = VK_NULL_HANDLE;
-  check(vk().CreateDevice(physical_.handle, &info, nullptr, &device), "start the device");
+  check(vk()->CreateDevice(physical_.handle, &info, nullptr, &device), "start the device");
   device_.reset(device);
 }
 
 int Gpu::timestamp_bits() const {
-  return static_cast<int>(
-      std::min(engines_.front().properties.timestampValidBits, engines_.back().properties.timestampValidBits));
+  return static_cast<int>(std::min(engines_.front().properties.timestampValidBits,
+                                   engines_[kernel_engines_ + copy_engines_ - 1].properties.timestampValidBits));
 }
 
 Engine& Gpu::engine_for(runtime::QueueUse use) {
-  const std::size_t copy_engines = engines_.size() - kernel_engines_;
-  if (use == runtime::QueueUse::Copies && copy_engines > 0)
-    return engines_[kernel_engines_ + copy_streams_++ % copy_engines];
+  if (use == runtime::QueueUse::Copies && copy_engines_ > 0)
+    return engines_[kernel_engines_ + copy_streams_++ % copy_engines_];
   return engines_[kernel_streams_++ % kernel_engines_];
 }
 
@@ -132,10 +135,7 @@ Engine* Gpu::sparse_engine() {
 }
 
 void Gpu::wait_idle() noexcept {
-  for (Engine& engine : engines_) {
-    const std::lock_guard lock(engine.mutex);
-    vk().QueueWaitIdle(engine.handle);
-  }
+  for (const Engine& engine : engines_) vk()->QueueWaitIdle(engine.handle);
 }
 
 void Gpu::check_work(VkResult result, std::string_view action) {

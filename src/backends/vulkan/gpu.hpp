@@ -36,7 +36,7 @@ class Gpu {
   Engine& engine_for(runtime::QueueUse use);
   /// Null if there is none.
   Engine* sparse_engine();
-  /// It ignores errors.
+  /// Only while no other thread can call the driver. It ignores errors.
   void wait_idle() noexcept;
 
   /// As the free function. A failure of queued work is remembered, and `check_not_lost` throws it from then on.
@@ -44,19 +44,20 @@ class Gpu {
   void check_not_lost() const;
 
  private:
-  void plan_engines();
+  void plan_engines(const Abilities& abilities);
   void create_device(const Abilities& abilities);
 
   const PhysicalDevice& physical_;
   std::vector<std::uint32_t> families_;
-  /// Those for kernels come first.
+  /// Those for kernels, those for copies, and perhaps one that only binds sparse memory.
   std::deque<Engine> engines_;
   std::size_t kernel_engines_ = 0;
+  std::size_t copy_engines_ = 0;
   std::atomic<std::size_t> kernel_streams_ = 0;
   std::atomic<std::size_t> copy_streams_ = 0;
   std::atomic<VkResult> failure_ = VK_SUCCESS;
-  std::unique_ptr<VkDevice_T, void (*)(VkDevice)> device_{nullptr,
-                                                          [](VkDevice device) { vk().DestroyDevice(device, nullptr); }};
+  std::unique_ptr<VkDevice_T, void (*)(VkDevice)> device_{
+      nullptr, [](VkDevice device) { vk()->DestroyDevice(device, nullptr); }};
 };
 
 }  // namespace tenure::vulkan

@@ -23,10 +23,10 @@ std::string_view bytes_of(const std::uint8_t (&uuid)[VK_UUID_SIZE]) {
 class Survey {
  public:
   explicit Survey(VkPhysicalDevice handle) : handle_(handle) {
-    vk().GetPhysicalDeviceProperties2(handle, &properties_);
+    vk()->GetPhysicalDeviceProperties2(handle, &properties_);
     if (version() < VK_API_VERSION_1_2) return;
     for (const auto& extension :
-         enumerate<VkExtensionProperties>(vk().EnumerateDeviceExtensionProperties, handle, nullptr))
+         enumerate<VkExtensionProperties>(vk()->EnumerateDeviceExtensionProperties, handle, nullptr))
       extensions_.emplace(extension.extensionName);
 
     chain(properties_, properties11_);
@@ -40,8 +40,8 @@ class Survey {
     if (extensions_.contains(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) chain(properties_, buffer_properties_);
     if (extensions_.contains(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME)) chain(properties_, import_properties_);
     if (extensions_.contains(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME)) chain(features_, atomic_features_);
-    vk().GetPhysicalDeviceProperties2(handle, &properties_);
-    vk().GetPhysicalDeviceFeatures2(handle, &features_);
+    vk()->GetPhysicalDeviceProperties2(handle, &properties_);
+    vk()->GetPhysicalDeviceFeatures2(handle, &features_);
   }
 
   Survey(const Survey&) = delete;
@@ -57,6 +57,7 @@ class Survey {
     device.pipeline_identity = formatted("{:x} {:x} {:x} {}", own.vendorID, own.deviceID, own.driverVersion,
                                          hash_bytes(bytes_of(own.pipelineCacheUUID)).hex());
     device.problem = problem();
+    device.max_buffer_bytes = max_buffer_bytes();
     device.reports_budget = extensions_.contains(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     device.can_require_subgroup_size = can_require_subgroup_size();
     device.abilities = abilities();
@@ -94,6 +95,17 @@ class Survey {
   }
 
   std::string_view name() const { return properties_.properties.deviceName; }
+
+  VkDeviceSize max_buffer_bytes() const {
+    return buffer_properties_.maxBufferSize != 0 ? buffer_properties_.maxBufferSize : VkDeviceSize{1} << 62;
+  }
+
+  /// Intel's kernel driver pins pages only when work is submitted, and a refusal then loses the device.
+  bool can_import() const {
+    const VkDeviceSize alignment = import_properties_.minImportedHostPointerAlignment;
+    return alignment != 0 && alignment <= static_cast<VkDeviceSize>(::getpagesize()) &&
+           properties12_.driverID != VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA;
+  }
 
   bool can_require_subgroup_size() const {
     return subgroup_features_.subgroupSizeControl != VK_FALSE &&
@@ -139,17 +151,14 @@ class Survey {
     abilities.group_count = limits.maxComputeWorkGroupCount[0];
     abilities.shared_bytes = limits.maxComputeSharedMemorySize;
     abilities.push_bytes = std::min(limits.maxPushConstantsSize, 256U);
-    VkDeviceSize allocation_bytes = std::min(properties11_.maxMemoryAllocationSize, VkDeviceSize{1} << 62);
-    if (buffer_properties_.maxBufferSize != 0)
-      allocation_bytes = std::min(allocation_bytes, buffer_properties_.maxBufferSize);
-    abilities.allocation_bytes = static_cast<std::int64_t>(allocation_bytes);
+    abilities.allocation_bytes = static_cast<std::int64_t>(
+        std::min({properties11_.maxMemoryAllocationSize, max_buffer_bytes(), VkDeviceSize{1} << 62}));
     abilities.float64 = features_.features.shaderFloat64;
     abilities.int64_atomics = features12_.shaderBufferInt64Atomics;
     abilities.float32_atomic_add = atomic_features_.shaderBufferFloat32AtomicAdd;
     abilities.float64_atomic_add = atomic_features_.shaderBufferFloat64AtomicAdd;
     abilities.sparse_binding = features_.features.sparseBinding;
-    const VkDeviceSize import_alignment = import_properties_.minImportedHostPointerAlignment;
-    abilities.imports = import_alignment != 0 && import_alignment <= static_cast<VkDeviceSize>(::getpagesize()) ? 1 : 0;
+    abilities.imports = can_import() ? 1 : 0;
     find_subgroups(abilities);
     find_float_modes(abilities);
     return abilities;
@@ -186,7 +195,7 @@ class Survey {
 std::vector<PhysicalDevice> survey_all() {
   using Key = decltype(std::declval<Survey>().sort_key());
   std::vector<std::pair<Key, PhysicalDevice>> found;
-  for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(vk().EnumeratePhysicalDevices, vk().instance)) {
+  for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(vk()->EnumeratePhysicalDevices, vk()->instance)) {
     const Survey survey(handle);
     found.emplace_back(survey.sort_key(), survey.describe());
   }

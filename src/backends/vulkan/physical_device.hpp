@@ -18,6 +18,8 @@ struct PhysicalDevice {
   /// Why Tenure cannot use it; empty if it can.
   std::string problem;
   Abilities abilities;
+  /// Of any buffer, even a sparse one.
+  std::uint64_t max_buffer_bytes = 0;
   bool reports_budget = false;
   /// Needed to ask for the subgroup size, which many devices have only one of.
   bool can_require_subgroup_size = false;

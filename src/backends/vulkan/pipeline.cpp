@@ -14,20 +14,20 @@ using ModuleSize = std::uint64_t;
 }  // namespace
 
 PipelineMaker::PipelineMaker(Gpu& gpu, const Abilities& abilities)
-    : gpu_(gpu), abilities_(abilities), layout_(gpu.handle(), vk().DestroyPipelineLayout) {
+    : gpu_(gpu), abilities_(abilities), layout_(gpu.handle(), vk()->DestroyPipelineLayout) {
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                   static_cast<std::uint32_t>(abilities.push_bytes / 8 * 8)};
   auto info = blank<VkPipelineLayoutCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO);
   info.pushConstantRangeCount = 1;
   info.pPushConstantRanges = &range;
-  check(layout_.create(vk().CreatePipelineLayout, info), "create a pipeline layout");
+  check(layout_.create(vk()->CreatePipelineLayout, info), "create a pipeline layout");
 }
 
 Owned<VkPipelineCache> PipelineMaker::make_cache(std::string_view data) const {
   const VkPipelineCacheCreateInfo info{VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, nullptr, 0, data.size(),
                                        data.data()};
-  Owned<VkPipelineCache> cache(gpu_.handle(), vk().DestroyPipelineCache);
-  check(cache.create(vk().CreatePipelineCache, info), "create a pipeline cache");
+  Owned<VkPipelineCache> cache(gpu_.handle(), vk()->DestroyPipelineCache);
+  check(cache.create(vk()->CreatePipelineCache, info), "create a pipeline cache");
   return cache;
 }
 
@@ -36,8 +36,8 @@ Owned<VkPipeline> PipelineMaker::make_pipeline(std::string_view module, VkPipeli
   std::memcpy(words.data(), module.data(), words.size() * sizeof(std::uint32_t));
   const VkShaderModuleCreateInfo module_info{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, module.size(),
                                              words.data()};
-  Owned<VkShaderModule> shader(gpu_.handle(), vk().DestroyShaderModule);
-  check(shader.create(vk().CreateShaderModule, module_info), "load a kernel");
+  Owned<VkShaderModule> shader(gpu_.handle(), vk()->DestroyShaderModule);
+  check(shader.create(vk()->CreateShaderModule, module_info), "load a kernel");
 
   auto info = blank<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
   info.stage = blank<VkPipelineShaderStageCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO);
@@ -53,9 +53,9 @@ Owned<VkPipeline> PipelineMaker::make_pipeline(std::string_view module, VkPipeli
     if (gpu_.physical().can_require_subgroup_size) chain(info.stage, size);
   }
   const auto create = [&](VkDevice device, const auto* one, const VkAllocationCallbacks* callbacks, VkPipeline* made) {
-    return vk().CreateComputePipelines(device, cache, 1, one, callbacks, made);
+    return vk()->CreateComputePipelines(device, cache, 1, one, callbacks, made);
   };
-  Owned<VkPipeline> pipeline(gpu_.handle(), vk().DestroyPipeline);
+  Owned<VkPipeline> pipeline(gpu_.handle(), vk()->DestroyPipeline);
   check(pipeline.create(create, info), "compile a kernel");
   return pipeline;
 }
@@ -64,9 +64,9 @@ std::string PipelineMaker::compile(const std::string& module) const {
   const Owned<VkPipelineCache> cache = make_cache({});
   const Owned<VkPipeline> pipeline = make_pipeline(module, cache.get());
   std::size_t size_bytes = 0;
-  check(vk().GetPipelineCacheData(gpu_.handle(), cache.get(), &size_bytes, nullptr), "read a pipeline cache");
+  check(vk()->GetPipelineCacheData(gpu_.handle(), cache.get(), &size_bytes, nullptr), "read a pipeline cache");
   std::string data(size_bytes, '\0');
-  check(vk().GetPipelineCacheData(gpu_.handle(), cache.get(), &size_bytes, data.data()), "read a pipeline cache");
+  check(vk()->GetPipelineCacheData(gpu_.handle(), cache.get(), &size_bytes, data.data()), "read a pipeline cache");
   const ModuleSize module_bytes = module.size();
   return std::string(reinterpret_cast<const char*>(&module_bytes), sizeof module_bytes) + module +
          data.substr(0, size_bytes);

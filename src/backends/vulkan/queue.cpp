@@ -33,11 +33,11 @@ class VulkanQueue final : public runtime::Queue {
         gpu_(resources.gpu),
         engine_(gpu_.engine_for(use)),
         timeline_(std::make_shared<const Timeline>(gpu_)),
-        pool_(gpu_.handle(), vk().DestroyCommandPool) {
+        pool_(gpu_.handle(), vk()->DestroyCommandPool) {
     const VkCommandPoolCreateInfo info{
         VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
         VK_COMMAND_POOL_CREATE_TRANSIENT_BIT | VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, engine_.family};
-    check(pool_.create(vk().CreateCommandPool, info), "create a command pool");
+    check(pool_.create(vk()->CreateCommandPool, info), "create a command pool");
   }
 
   ~VulkanQueue() override {
@@ -81,8 +81,8 @@ class VulkanQueue final : public runtime::Queue {
     if (timing == runtime::Timing::Timed) {
       end->timestamps = &resources_.timestamps;
       end->timestamp = resources_.timestamps.take();
-      vk().CmdWriteTimestamp(commands(), VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, end->timestamp->pool,
-                             end->timestamp->index);
+      vk()->CmdWriteTimestamp(commands(), VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, end->timestamp->pool,
+                              end->timestamp->index);
       open_.held.push_back(end->timestamp);
     }
     if (open_.commands != VK_NULL_HANDLE || !awaited_.empty()) submit();
@@ -119,7 +119,7 @@ class VulkanQueue final : public runtime::Queue {
     if (idle_.empty()) {
       const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_.get(),
                                              VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
-      check(vk().AllocateCommandBuffers(gpu_.handle(), &info, &idle), "allocate a command buffer");
+      check(vk()->AllocateCommandBuffers(gpu_.handle(), &info, &idle), "allocate a command buffer");
     } else {
       idle = idle_.back();
       idle_.pop_back();
@@ -134,7 +134,7 @@ class VulkanQueue final : public runtime::Queue {
     VkCommandBuffer idle = idle_commands();
     const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
                                         VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, nullptr};
-    check(vk().BeginCommandBuffer(idle, &info), "begin a command buffer");
+    check(vk()->BeginCommandBuffer(idle, &info), "begin a command buffer");
     bound_ = VK_NULL_HANDLE;
     return open_.commands = idle;
   }
@@ -143,13 +143,13 @@ class VulkanQueue final : public runtime::Queue {
     if (std::exchange(has_downloaded_, false)) {
       const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
                                     VK_ACCESS_HOST_READ_BIT};
-      vk().CmdPipelineBarrier(commands(), VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0,
-                              nullptr, 0, nullptr);
+      vk()->CmdPipelineBarrier(commands(), VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier,
+                               0, nullptr, 0, nullptr);
     }
     Batch batch = std::exchange(open_, {});
     batch.end_value = ++submitted_value_;
     const bool has_commands = batch.commands != VK_NULL_HANDLE;
-    if (has_commands) gpu_.check_work(vk().EndCommandBuffer(batch.commands), "end a command buffer");
+    if (has_commands) gpu_.check_work(vk()->EndCommandBuffer(batch.commands), "end a command buffer");
 
     const auto wait_count = static_cast<std::uint32_t>(awaited_.size());
     const std::vector<VkPipelineStageFlags> stages(wait_count, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
@@ -171,7 +171,7 @@ class VulkanQueue final : public runtime::Queue {
                             &own};
     {
       const std::lock_guard lock(engine_.mutex);
-      gpu_.check_work(vk().QueueSubmit(engine_.handle, 1, &info, VK_NULL_HANDLE), "submit its work");
+      gpu_.check_work(vk()->QueueSubmit(engine_.handle, 1, &info, VK_NULL_HANDLE), "submit its work");
     }
     awaited_.clear();
     awaited_values_.clear();
@@ -190,7 +190,7 @@ class VulkanQueue final : public runtime::Queue {
       barrier.srcAccessMask |= VK_ACCESS_SHADER_WRITE_BIT;
       barrier.dstAccessMask |= VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT;
     }
-    vk().CmdPipelineBarrier(open, stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+    vk()->CmdPipelineBarrier(open, stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
     return open;
   }
 
@@ -208,7 +208,7 @@ class VulkanQueue final : public runtime::Queue {
     const BufferPlace destination = place_in(to_heap, written);
     const Footprint footprint{{&read, 1}, {&written, 1}};
     const VkBufferCopy region{source.offset_bytes, destination.offset_bytes, size_bytes};
-    vk().CmdCopyBuffer(commands_for(&footprint), source.buffer, destination.buffer, 1, &region);
+    vk()->CmdCopyBuffer(commands_for(&footprint), source.buffer, destination.buffer, 1, &region);
   }
 
   /// Puts the words that are not pushed into the device's memory, and says where.
@@ -221,7 +221,7 @@ class VulkanQueue final : public runtime::Queue {
     overflow_offset_bytes_ += (words.size_bytes() + 15) / 16 * 16;
     const BufferPlace place = place_in(resources_.device_memory, written);
     const Footprint footprint{{}, {&written, 1}};
-    vk().CmdUpdateBuffer(commands_for(&footprint), place.buffer, place.offset_bytes, words.size_bytes(), words.data());
+    vk()->CmdUpdateBuffer(commands_for(&footprint), place.buffer, place.offset_bytes, words.size_bytes(), words.data());
     return written;
   }
 
@@ -251,14 +251,14 @@ class VulkanQueue final : public runtime::Queue {
     if (bound_ != pipeline.code->get()) {
       bound_ = pipeline.code->get();
       open_.held.push_back(pipeline.code);
-      vk().CmdBindPipeline(open, VK_PIPELINE_BIND_POINT_COMPUTE, bound_);
+      vk()->CmdBindPipeline(open, VK_PIPELINE_BIND_POINT_COMPUTE, bound_);
     }
     const std::int64_t most_groups = resources_.abilities.group_count;
     for (std::int64_t first = 0; first < group_count; first += most_groups) {
       words_[0] = static_cast<std::uint32_t>(first);
-      vk().CmdPushConstants(open, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                            static_cast<std::uint32_t>(std::span(words_).size_bytes()), words_.data());
-      vk().CmdDispatch(open, static_cast<std::uint32_t>(std::min(most_groups, group_count - first)), 1, 1);
+      vk()->CmdPushConstants(open, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                             static_cast<std::uint32_t>(std::span(words_).size_bytes()), words_.data());
+      vk()->CmdDispatch(open, static_cast<std::uint32_t>(std::min(most_groups, group_count - first)), 1, 1);
     }
   }
 

@@ -9,11 +9,11 @@ constexpr std::uint32_t timestamps_in_pool = 256;
 
 }  // namespace
 
-Timeline::Timeline(Gpu& gpu) : gpu_(gpu), semaphore_(gpu.handle(), vk().DestroySemaphore) {
+Timeline::Timeline(Gpu& gpu) : gpu_(gpu), semaphore_(gpu.handle(), vk()->DestroySemaphore) {
   const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
                                        VK_SEMAPHORE_TYPE_TIMELINE, 0};
   const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0};
-  check(semaphore_.create(vk().CreateSemaphore, info), "create a semaphore");
+  check(semaphore_.create(vk()->CreateSemaphore, info), "create a semaphore");
 }
 
 void Timeline::note_reached(std::uint64_t value) const {
@@ -26,7 +26,7 @@ bool Timeline::has_reached(std::uint64_t value) const {
   if (value <= known_value_) return true;
   gpu_.check_not_lost();
   std::uint64_t reached = 0;
-  gpu_.check_work(vk().GetSemaphoreCounterValue(gpu_.handle(), handle(), &reached), "finish its work");
+  gpu_.check_work(vk()->GetSemaphoreCounterValue(gpu_.handle(), handle(), &reached), "finish its work");
   // A driver may release every waiter when it loses the device.
   if (reached == std::numeric_limits<std::uint64_t>::max()) gpu_.check_work(VK_ERROR_DEVICE_LOST, "finish its work");
   note_reached(reached);
@@ -38,7 +38,8 @@ void Timeline::wait(std::uint64_t value) const {
   constexpr std::uint64_t timeout_ns = 1'000'000'000;
   VkSemaphore semaphore = handle();
   const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &value};
-  while (!has_reached(value)) gpu_.check_work(vk().WaitSemaphores(gpu_.handle(), &info, timeout_ns), "finish its work");
+  while (!has_reached(value))
+    gpu_.check_work(vk()->WaitSemaphores(gpu_.handle(), &info, timeout_ns), "finish its work");
 }
 
 std::shared_ptr<const Timestamp> TimestampPool::take() {
@@ -47,13 +48,13 @@ std::shared_ptr<const Timestamp> TimestampPool::take() {
     auto info = blank<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
     info.queryType = VK_QUERY_TYPE_TIMESTAMP;
     info.queryCount = timestamps_in_pool;
-    check(pools_.emplace_back(gpu_.handle(), vk().DestroyQueryPool).create(vk().CreateQueryPool, info),
+    check(pools_.emplace_back(gpu_.handle(), vk()->DestroyQueryPool).create(vk()->CreateQueryPool, info),
           "create timestamps");
     for (std::uint32_t index = 0; index < timestamps_in_pool; ++index) free_.push_back({pools_.back().get(), index});
   }
   const Timestamp taken = free_.back();
   free_.pop_back();
-  vk().ResetQueryPool(gpu_.handle(), taken.pool, taken.index, 1);
+  vk()->ResetQueryPool(gpu_.handle(), taken.pool, taken.index, 1);
   lock.unlock();
   return {new Timestamp(taken), [this](const Timestamp* dropped) {
             const std::unique_ptr<const Timestamp> owned(dropped);
@@ -65,8 +66,8 @@ std::shared_ptr<const Timestamp> TimestampPool::take() {
 
 std::uint64_t TimestampPool::ticks_of(const Timestamp& timestamp) const {
   std::uint64_t ticks = 0;
-  check(vk().GetQueryPoolResults(gpu_.handle(), timestamp.pool, timestamp.index, 1, sizeof ticks, &ticks, sizeof ticks,
-                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+  check(vk()->GetQueryPoolResults(gpu_.handle(), timestamp.pool, timestamp.index, 1, sizeof ticks, &ticks, sizeof ticks,
+                                  VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
         "read a timestamp");
   return ticks;
 }
