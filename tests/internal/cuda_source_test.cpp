@@ -8,6 +8,7 @@
 #include "backends/cuda/cuda_emitter.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "internal/test_backend.hpp"
+#include "kernels/probe.hpp"
 #include "runtime/immediate_queue.hpp"
 #include "tenure/tenure.hpp"
 
@@ -87,6 +88,19 @@ std::set<std::string> sources_of_indexing(const std::vector<DType>& dtypes) {
   return sources;
 }
 
+/// Every size of tile, the probe, and the conversions of wide integers to 16-bit floats.
+std::set<std::string> sources_of_the_rest() {
+  std::set<std::string> sources = {cuda::emit_cuda(kernels::halving_kernel(cuda::target))};
+  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  for (const DType dtype : {uint8, int64}) {
+    for (const std::int64_t side : {9, 100, 1500}) {
+      const Tensor x = resident(context, dtype, {side, 20});
+      eval(matmul(x, matrix_transpose(x)), astype(x, bfloat16));
+    }
+  }
+  return sources;
+}
+
 /// Kernels that call all the functions which CUDA supplies, and those that are expanded for it.
 std::set<std::string> sources_of_every_function(DType dtype) {
   std::set<std::string> sources;
@@ -131,6 +145,7 @@ TEST(CudaSource, NvrtcCompilesEveryScheduleAndFunction) {
   std::set<std::string> sources = sources_of_every_schedule({uint8, float64});
   for (const DType dtype : {float32, float64}) sources.merge(sources_of_every_function(dtype));
   sources.merge(sources_of_indexing({int64, float16, bfloat16, complex64}));
+  sources.merge(sources_of_the_rest());
   for (const std::string& source : sources) {
     EXPECT_TRUE(cuda::nvrtc_compile(source, hopper).starts_with("\177ELF")) << source;
   }
