@@ -24,9 +24,12 @@ class Huge : public DeviceTest {
   void SetUp() override {
     DeviceTest::SetUp();
     if (IsSkipped() || HasFailure()) return;
+    if (memory_bytes() < 2 * count) GTEST_SKIP() << "the device has too little memory";
+  }
+
+  static std::uint64_t memory_bytes() {
     const std::vector<DeviceReport> reports = probe_devices();
-    if (std::ranges::find(reports, device().name(), &DeviceReport::name)->memory_bytes < 2 * count)
-      GTEST_SKIP() << "the device has too little memory";
+    return std::ranges::find(reports, device().name(), &DeviceReport::name)->memory_bytes;
   }
 
   /// Each element is its column, but for the mark.
@@ -76,9 +79,7 @@ TEST_P(Huge, IsScanned) {
 
 TEST_P(Huge, SixGibibytesAreWrittenReadAndCopied) {
   constexpr std::int64_t length = std::int64_t{3} << 28;
-  const std::vector<DeviceReport> reports = probe_devices();
-  if (device().kind() == "cpu" ||
-      std::ranges::find(reports, device().name(), &DeviceReport::name)->memory_bytes < 8 * length + 2 * count) {
+  if (device().kind() == "cpu" || memory_bytes() < 8 * length + 2 * count) {
     GTEST_SKIP() << "this is for a GPU with 10 GiB or more";
   }
   Tensor x = arange(length, on_device(int64)) * 3;
@@ -91,7 +92,9 @@ TEST_P(Huge, SixGibibytesAreWrittenReadAndCopied) {
             (std::vector{3 * at_four_gibibytes - 3, 3 * at_four_gibibytes}));
 }
 
-TEST_P(Huge, PositionsAreCountedWithoutAnyStorage) {
+TENURE_DEVICE_SUITE(HugeRange);
+
+TEST_P(HugeRange, PositionsAreCountedWithoutAnyStorage) {
   EXPECT_EQ(sum(arange(count, on_device())).item<std::int64_t>(), count / 2 * (count - 1));
 }
 
