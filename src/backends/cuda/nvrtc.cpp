@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "backends/cuda/toolkit.hpp"
 #include "base/error.hpp"
@@ -22,6 +23,12 @@ struct Nvrtc {
 
   void check(int result) const {
     if (result != 0) fail<DeviceError>("cuda: NVRTC failed: {}", GetErrorString(result));
+  }
+
+  std::pair<int, int> version() const {
+    std::pair<int, int> parts;
+    check(Version(&parts.first, &parts.second));
+    return parts;
   }
 
   std::string fetch(Program program, GetSize get_size, GetBytes get_bytes) const {
@@ -68,22 +75,25 @@ std::string architecture_name(int architecture) {
 
 /// Contraction would make fused and unfused code round differently.
 std::vector<std::string> options_for(int architecture) {
-  return {"--gpu-architecture=" + architecture_name(architecture),
+  std::vector<std::string> options = {"--gpu-architecture=" + architecture_name(architecture),
           "--std=c++17",
           "--fmad=false",
           "--ftz=false",
           "--prec-div=true",
           "--prec-sqrt=true",
           "--disable-warnings"};
+  // Declarations that no kernel uses take much of a small one's time.
+  if (Nvrtc::get().version() >= std::pair(12, 4)) options.emplace_back("--minimal");
+  // Otherwise the driver keeps a second copy of each kernel, outside Tenure's cache.
+  if (Nvrtc::get().version() >= std::pair(12, 9)) options.emplace_back("--no-cache");
+  return options;
 }
 
 }  // namespace
 
 std::string nvrtc_identity(int architecture) {
   const Nvrtc& nvrtc = Nvrtc::get();
-  int major = 0;
-  int minor = 0;
-  nvrtc.check(nvrtc.Version(&major, &minor));
+  const auto [major, minor] = nvrtc.version();
   return formatted("{}.{} {} {}", major, minor, nvrtc.library.identity("nvrtcVersion"),
                    joined(options_for(architecture)));
 }
