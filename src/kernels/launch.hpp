@@ -9,7 +9,9 @@
 #include "kernels/region.hpp"
 #include "kernels/split.hpp"
 
+#include <cstdlib>
 namespace tenure::kernels {
+inline int knob(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
 
 /// A reduction of at most this many elements may nest inside its consumer, and its extents count as structure.
 inline constexpr std::int64_t max_short_row = 16;

@@ -1,10 +1,13 @@
 // A radix sort from the lowest digit up. A pass counts each tile's digits, scans the counts, and then has each tile
-// move its elements to their places.
+// move its elements to their places. A group that can hold whole rows makes all the passes in its shared memory.
 #include "kernels/sort.hpp"
+
+#include <bit>
 
 #include "base/dtype.hpp"
 #include "base/format.hpp"
 #include "kernels/launch.hpp"
+#include "kernels/lower.hpp"
 #include "kernels/network_sort.hpp"
 #include "kernels/radix.hpp"
 
@@ -17,42 +20,60 @@ class SortPlanner {
       : task_(task),
         target_(target),
         new_slot_(new_slot),
-        tuning_(tune_radix(task.key, task.result, task.length, target)),
+        kernels_(target.has_groups() ? radix_groups : radix_loops),
+        tuning_(kernels_.tune({task.key, task.result, ir::position_dtype(task.length)}, task.rows, task.length, target)),
         tiles_(ceil_div(task.length, tuning_.tile_length())),
         keys_(task.keys_slot) {}
 
   std::vector<Call> run() && {
-    for (int shift = 0; shift < bit_width(task_.key); shift += tuning_.digit_bits) {
-      place(shift, tiles_ > 1 ? std::optional(running_sums(count(shift))) : std::nullopt);
+    if (tuning_.holds_rows) return {sort_rows()};
+    for (int shift = 0; shift < bit_width(task_.key); shift += radix_digit_bits) {
+      place(shift, tiles_ > 1 || target_.has_groups() ? std::optional(running_sums(count(shift))) : std::nullopt);
     }
     return std::move(calls_);
   }
 
  private:
-  using Generate = ir::Kernel (*)(const RadixTuning&, const ir::Target&);
+  using Trace = void (*)(const RadixTuning&);
 
-  /// With the arguments that both kernels start with.
-  Call& add_call(std::string_view name, Generate generate, int shift) {
+  /// Without its groups and arguments.
+  Call call_for(std::string_view name, Trace trace, const std::string& detail) const {
     KeyBuilder key;
-    key.add(name, tuning_.key, tuning_.position, tuning_.result, tuning_.group_size, tuning_.digit_bits,
-            tuning_.per_item);
-    const auto describe = [name, shift, task = task_] {
-      return formatted("{} over {}, rows of {}: from bit {}", name, task.rows, task.length, shift);
+    key.add(name, tuning_.key, tuning_.position, tuning_.result, tuning_.group_size, tuning_.per_item);
+    const auto generate = [trace, tuning = tuning_](const ir::Target& target) {
+      ir::Kernel start;
+      start.group_size = tuning.group_size;
+      return lower(dsl::trace(target, start, [&] { trace(tuning); }), target);
     };
-    return calls_.emplace_back(
-        Call{key.hash(),
-             [generate, tuning = tuning_](const ir::Target& target) { return generate(tuning, target); },
-             describe,
-             task_.rows * tiles_,
-             {address(keys_), number(task_.length), number(tiles_), number(shift)},
-             {keys_}});
+    const auto describe = [name, detail, task = task_] {
+      return formatted("{} over {}, rows of {}: {}", name, task.rows, task.length, detail);
+    };
+    return {.key = key.hash(), .generate = generate, .describe = describe, .reads = {keys_}};
   }
 
-  std::int64_t counts_per_row() const { return tuning_.digits() * tiles_; }
+  Call sort_rows() const {
+    const std::int64_t rows = std::min(task_.rows, tuning_.tile_length() / task_.length);
+    Call call = call_for("sort rows", trace_radix_rows, formatted("{} in a tile", rows));
+    call.group_count = ceil_div(task_.rows, rows);
+    call.arguments = {address(keys_), address(task_.result_slot), number(task_.rows * task_.length), number(task_.length),
+                      number(rows * task_.length), number(std::bit_width(static_cast<unsigned>(rows - 1)))};
+    call.writes = {task_.result_slot};
+    return call;
+  }
+
+  /// With the arguments that both kernels of a pass start with.
+  Call& add_call(std::string_view name, Trace trace, int shift) {
+    Call& call = calls_.emplace_back(call_for(name, trace, formatted("from bit {}", shift)));
+    call.group_count = task_.rows * tiles_;
+    call.arguments = {address(keys_), number(task_.length), number(tiles_), number(shift)};
+    return call;
+  }
+
+  std::int64_t counts_per_row() const { return radix_digits * tiles_; }
 
   std::size_t count(int shift) {
     const std::size_t counts = new_slot_(tuning_.position, task_.rows * counts_per_row());
-    Call& call = add_call("sort count", radix_count_kernel, shift);
+    Call& call = add_call("sort count", kernels_.trace_count, shift);
     call.arguments.push_back(address(counts));
     call.writes = {counts};
     return counts;
@@ -71,7 +92,7 @@ class SortPlanner {
   }
 
   void place(int shift, std::optional<std::size_t> ends) {
-    const bool is_last = shift + tuning_.digit_bits >= bit_width(task_.key);
+    const bool is_last = shift + radix_digit_bits >= bit_width(task_.key);
     const std::int64_t size = task_.rows * task_.length;
     // Of the last pass only the result is needed.
     const auto slot_for = [&](DType dtype, bool is_result) -> std::optional<std::size_t> {
@@ -82,7 +103,7 @@ class SortPlanner {
     const std::optional<std::size_t> new_positions =
         tuning_.has_positions() ? slot_for(tuning_.position, true) : std::nullopt;
 
-    Call& call = add_call("sort place", radix_place_kernel, shift);
+    Call& call = add_call("sort place", kernels_.trace_place, shift);
     const auto pass = [&](std::optional<std::size_t> slot, std::vector<std::size_t>& uses) {
       call.arguments.push_back(slot ? address(*slot) : number(0));
       if (slot) uses.push_back(*slot);
@@ -98,6 +119,7 @@ class SortPlanner {
   const SortTask& task_;
   const ir::Target& target_;
   const NewSlot& new_slot_;
+  const RadixKernels& kernels_;
   RadixTuning tuning_;
   std::int64_t tiles_;
   /// The slots that the next pass reads.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "kernels/launch.hpp"
 #include "kernels/network_sort.hpp"
 #include "ops/update.hpp"
 #include "tenure/elementwise.hpp"
@@ -79,7 +80,7 @@ Tensor values_of(const Tensor& keys, DType dtype, bool descending) {
 }
 
 bool is_short(std::int64_t length, const runtime::Context& context) {
-  return length <= (context.target().has_groups() ? 256 : 64);
+  return length <= (context.target().has_groups() ? kernels::max_short_row : 64);
 }
 
 Tensor sorted(const Tensor& keys, ir::SortResult result) {

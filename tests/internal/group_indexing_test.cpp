@@ -57,9 +57,10 @@ TEST(GroupIndexing, ScatteredSums) {
 
 TEST(GroupIndexing, Sorts) {
   const Program program = [](const Tensor& x) { return Tensors{argsort(x * 997 + flip(x)), sort(x * 997 + flip(x))}; };
-  check_indexing({{7, 33}}, program);
-  // One tile of each size, and then several with a ragged last one.
-  for (const std::int64_t length : {257, 1000, 3840}) check_indexing({{2, length}, int16}, program);
+  check_indexing({{7, 13}}, program);
+  // Tiles of many rows, whose numbers take two digits, and of one; of each size; and rows of several ragged tiles.
+  check_indexing({{200, 17}}, program);
+  for (const std::int64_t length : {257, 1280, 1500, 4352}) check_indexing({{3, length}, int16}, program);
   check_indexing({{2, 8001}, int16}, program);
   check_indexing({{4001}, float64, true}, program);
   check_indexing({{2, 2100}, int8}, [](const Tensor& x) { return Tensors{topk(x, 5).indices}; });

@@ -307,17 +307,26 @@ class GroupRunner {
 
   void combine(const Instruction& instruction, Bits index, Bits given) {
     const DType dtype = instruction.type.dtype;
+    const auto combined = [&](Bits bits) {
+      if (instruction.op == Op::AtomicAdd) return compute(Op::Add, dtype, dtype, bits, given, 0);
+      return compute(Op::Less, dtype, bool_, bits, given, 0) != 0 ? given : bits;
+    };
+    if (kernel_.memories[instruction.attribute].space == ir::Space::Shared) {
+      require(index < shared_[instruction.attribute].size(), "access outside the shared array");
+      SharedElement& element = shared_[instruction.attribute][index];
+      const bool had_only_atomics = element.writer == SharedElement::nobody || element.writer == SharedElement::several;
+      require(had_only_atomics && element.reader == SharedElement::nobody, "race with an atomic of shared memory");
+      require(element.value.has_value(), "read of unwritten shared memory");
+      element = {combined(element.value.value_or(0)), SharedElement::several};
+      return;
+    }
     const Address base = arguments_[static_cast<std::size_t>(kernel_.memories[instruction.attribute].argument_slot)];
     Allocation& allocation = memory_.nearest(base);
     const std::size_t offset = allocation.offset_of(base + index * itemsize(dtype), itemsize(dtype));
     require(allocation.writer[offset] != 0, "an element was never written");
     Bits bits = 0;
     std::memcpy(&bits, &allocation.bytes[offset], itemsize(dtype));
-    if (instruction.op == Op::AtomicAdd) {
-      bits = compute(Op::Add, dtype, dtype, bits, given, 0);
-    } else if (compute(Op::Less, dtype, bool_, bits, given, 0) != 0) {
-      bits = given;
-    }
+    bits = combined(bits);
     std::memcpy(&allocation.bytes[offset], &bits, itemsize(dtype));
   }
 
