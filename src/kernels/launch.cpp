@@ -10,6 +10,9 @@
 namespace tenure::kernels {
 namespace {
 
+/// So many rows fill a GPU, even with one item each.
+constexpr std::int64_t many_rows = 1 << 16;
+
 /// Calls `visit` for each access to memory that is made at every step along the row.
 template <class Visit>
 void for_each_row_access(const Region& region, Visit visit) {
@@ -105,6 +108,11 @@ class Planner {
       return add(std::move(region), map_schedule);
     }
     if (has_passes) return add(std::move(region), row_schedule);
+    if (!along_row && region.count_of(AxisRole::Outer) >= many_rows && starves_column_groups(region, length, target_)) {
+      // Teams that are neighbours share the cache lines of a few columns.
+      const bool is_narrow = region.axes[region.axes_of(AxisRole::Outer).back()].extent <= knob("NARROW", 8);
+      return add(std::move(region), is_narrow || length > max_serial_row ? row_schedule : map_schedule);
+    }
 
     const SchedulePair& schedule = along_row ? row_schedule : column_schedule;
     const std::int64_t chunk = along_row ? row_chunk_length(region, target_) : column_chunk_length(region, target_);
@@ -120,7 +128,8 @@ class Planner {
     const std::int64_t chunk = along_row ? scan_chunk_length(target_) : max_serial_row / 2;
     if (region.count_of(AxisRole::Row) <= 2 * chunk) return add(std::move(region), schedule);
     SplitScan split = split_scan(region, {chunk, along_row}, new_slot_);
-    add(std::move(split.totals), along_row ? row_schedule : column_schedule);
+    const SchedulePair& for_columns = starves_column_groups(region, chunk, target_) ? map_schedule : column_schedule;
+    add(std::move(split.totals), along_row ? row_schedule : for_columns);
     plan(std::move(split.carries));
     add(std::move(split.chunks), schedule);
   }

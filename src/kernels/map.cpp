@@ -58,6 +58,16 @@ std::vector<std::size_t> find_vector_rows(const Region& region, AxisMask fixed_a
   return found;
 }
 
+/// Whether two reads meet the same elements from different lines, as those of a stencil do.
+bool rereads_lines(const Region& region, std::size_t inner) {
+  return std::ranges::any_of(region.accesses, [&](const Access& a) {
+    return std::ranges::any_of(region.accesses, [&](const Access& b) {
+      return a.kind == AccessKind::Read && b.kind == AccessKind::Read && a.slot == b.slot &&
+             a.layout.strides == b.layout.strides && b.layout.offset - a.layout.offset >= region.axes[inner].extent;
+    });
+  });
+}
+
 // A group covers a block of lines: `width` items along each line, and as many lines as that leaves items for.
 void configure_map_groups(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
@@ -65,18 +75,21 @@ void configure_map_groups(Launch& launch, const ir::Target& target) {
   const std::size_t inner = parallel_axes(region).back();
   const std::int64_t line_length = region.axes[inner].extent;
   const bool has_loops = (region.mask_of(AxisRole::Row) | region.mask_of(AxisRole::Nested)) != 0;
-  const bool is_light = !has_loops && body_cost(region) <= 64;
+  const bool is_plain = !has_loops && is_light(region);
 
   tuning.group_size = default_group_size(target);
   // Short, light loops can afford a vector in each of their steps; the rest need the items more.
-  tuning.lanes = is_light || (has_loops && region.count_of(AxisRole::Row) <= max_short_row && body_cost(region) <= 16)
+  tuning.lanes = is_plain || (has_loops && region.count_of(AxisRole::Row) <= max_short_row && body_cost(region) <= 16)
                      ? aligned_lanes(region, inner)
                      : 1;
-  tuning.unroll = !is_light ? 1 : tuning.lanes > 1 ? 2 : 4;
+  tuning.unroll = !is_plain ? 1 : tuning.lanes > 1 ? knob("VECS", 2) : knob("SCALARS", 4);
   tuning.vector_rows = find_vector_rows(region, tuning.fixed_axes);
 
   const std::int64_t per_item = std::int64_t{tuning.lanes} * tuning.unroll;
-  const int width = power_of_two_for(ceil_div(line_length, per_item), 1, tuning.group_size);
+  // Lines that share a group share its cache.
+  const int max_width =
+      parallel_count(region) >= 8 * line_length && rereads_lines(region, inner) ? knob("WIDTH", 64) : tuning.group_size;
+  const int width = power_of_two_for(ceil_div(line_length, per_item), 1, max_width);
   const std::int64_t groups_per_line = ceil_div(line_length, width * per_item);
   launch.group_count = groups_per_line * ceil_div(parallel_count(region) / line_length, tuning.group_size / width);
   launch.parameters = {std::countr_zero(static_cast<unsigned>(width)), groups_per_line};

@@ -65,17 +65,19 @@ std::vector<Value> key_digits(const RadixTuning& tuning, const Elements& run, co
 void trace_count_groups(const RadixTuning& tuning) {
   const RadixTile tile(tuning);
   const Array counts = Array::output(tuning.position);
-  const Array counters = Array::shared(int32, radix_digits);
+  // The last is for the padding.
+  const Array counters = Array::shared(int32, radix_digits + 1);
   const Value item = dsl::item_id(int32);
   std::vector<Value> keys;
   for (int start = 0; start < tuning.tile_length(); start += tuning.group_size)
     keys.push_back(tile.keys.load(tile.index_of(item) + start, item + start < tile.length));
 
   for (int start = 0; start < radix_digits; start += tuning.group_size) counters.store(item + start, 0);
+  counters.store(radix_digits, 0, item == 0);
   dsl::barrier();
   for (int turn = 0; turn < tuning.per_item; ++turn) {
-    counters.combine(ir::Op::AtomicAdd, tile.digit_of(keys[turn]), dsl::constant(int32, 1),
-                     item + turn * tuning.group_size < tile.length);
+    const Value digit = select(item + turn * tuning.group_size < tile.length, tile.digit_of(keys[turn]), radix_digits);
+    counters.atomic(ir::Op::AtomicAdd, digit, dsl::constant(int32, 1));
   }
   dsl::barrier();
   for (int start = 0; start < radix_digits; start += tuning.group_size)

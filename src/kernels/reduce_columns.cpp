@@ -1,6 +1,5 @@
 // A group takes one chunk of the row for a block of neighbouring columns, which lie along the innermost outer axis.
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "kernels/schedules.hpp"
@@ -154,29 +153,33 @@ void trace_column_loops(const Frame& frame, const Tuning& tuning) {
   });
 }
 
-int group_width(const Region& region, int lanes) {
-  return power_of_two_for(ceil_div(region.axes[column_axis(region)].extent, lanes), 1, max_group_width);
+int column_lanes(const Region& region) { return is_light(region) ? aligned_lanes(region, column_axis(region)) : 1; }
+
+int group_width(const Region& region) {
+  return static_cast<int>(
+      std::min<std::int64_t>(ceil_div(region.axes[column_axis(region)].extent, column_lanes(region)), max_group_width));
 }
 
 // A group is `width` items along the columns, by as many lines as that leaves items for. The lines take turns.
 void configure_column_groups(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
   Tuning& tuning = launch.tuning;
-  const bool is_light = body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0;
   tuning.group_size = default_group_size(target);
-  tuning.lanes = is_light ? aligned_lanes(region, column_axis(region)) : 1;
-  tuning.unroll = is_light ? 4 : 1;
-  const int width = group_width(region, tuning.lanes);
+  tuning.lanes = column_lanes(region);
+  tuning.unroll = !is_light(region) ? 1 : tuning.lanes > 1 ? 4 : knob("COLUNROLL", 4);
+  const int width = group_width(region);
   configure_blocks(launch, std::int64_t{width} * tuning.lanes);
-  launch.parameters.push_back(std::countr_zero(static_cast<unsigned>(width)));
+  const int lines = tuning.group_size / width;
+  launch.parameters.insert(launch.parameters.end(), {width, lines, power_of_two_for(lines, 1, tuning.group_size) / 2});
 }
 
 /// Combines the partials of a group's lines, in a tree in shared memory. Reductions of equal dtypes share an array,
 /// which bounds the memory however many of them there are.
 class LineCombiner {
  public:
-  LineCombiner(const Value& item, const Value& width, int group_size)
-      : item_(item), width_(width), group_size_(group_size) {}
+  /// `half_lines` is a power of two, and at least half of the lines.
+  LineCombiner(const Value& item, const Value& width, const Value& half_lines, int group_size)
+      : item_(item), width_(width), half_lines_(half_lines), group_size_(group_size) {}
 
   /// The result is right in the first line.
   Value combine(const Reducer& reducer, const Partial& own) {
@@ -185,10 +188,10 @@ class LineCombiner {
     // Items read only their own places after the last barrier, so the next use may begin at once.
     array.store(item_, own);
     dsl::barrier();
-    const dsl::Variable half(dsl::constant(item_.dtype(), group_size_ / 2));
+    const dsl::Variable half(half_lines_ * width_);
     dsl::while_loop([&] { return half.get() >= width_; },
                     [&] {
-                      dsl::if_then(item_ < half.get(), [&] {
+                      dsl::if_then((item_ < half.get()) & (item_ + half.get() < group_size_), [&] {
                         array.store(item_, reducer.combine(array.load(item_), array.load(item_ + half.get())));
                       });
                       dsl::barrier();
@@ -200,6 +203,7 @@ class LineCombiner {
  private:
   Value item_;
   Value width_;
+  Value half_lines_;
   int group_size_;
   std::map<std::pair<DType, DType>, PartialArray> arrays_;
 };
@@ -208,13 +212,13 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const RowPass pass = row_passes(region)[0];
   const Block block(frame);
-  const Value& log_width = frame.parameter(1);
-  const Value width = Value(1) << log_width;
-  const Value lines = Value(tuning.group_size) >> log_width;
+  const Value& width = frame.parameter(1);
+  const Value& lines = frame.parameter(2);
   const Value item = dsl::item_id(frame.index());
-  const Value line = item >> log_width;
-  Point columns = vector_at(block.start, {block.axis}, (block.number * width + (item & (width - 1))) * tuning.lanes,
-                            frame.extent(block.axis), tuning.lanes);
+  const Value line = item / width;
+  Point columns = vector_at(block.start, {block.axis}, (block.number * width + item % width) * tuning.lanes,
+                            frame.extent(block.axis), tuning.lanes)
+                      .only_if(line < lines);
   columns.prepare(pass.values);
 
   const auto add_rows = [&](const Range& rows, const std::vector<Accumulator>& sums) {
@@ -231,7 +235,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   const std::vector<Accumulator> accumulators =
       accumulate(frame, pass.reductions, tuning.lanes, block.rows, lines * block_steps, add_rows);
 
-  LineCombiner combiner(item, width, tuning.group_size);
+  LineCombiner combiner(item, width, frame.parameter(3), tuning.group_size);
   for (const Accumulator& accumulator : accumulators) {
     const Partial own = accumulator.get();
     std::vector<Value> results;
@@ -247,6 +251,11 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
 
 }  // namespace
 
+bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target) {
+  constexpr std::int64_t min_steps = 8;
+  return target.has_groups() && length < min_steps * (default_group_size(target) / group_width(region));
+}
+
 std::int64_t column_chunk_length(const Region& region, const ir::Target& target) {
   const std::int64_t length = region.count_of(AxisRole::Row);
   const std::int64_t columns = region.count_of(AxisRole::Outer);
@@ -254,8 +263,8 @@ std::int64_t column_chunk_length(const Region& region, const ir::Target& target)
   constexpr std::int64_t max_steps = 1 << 16;
   std::int64_t chunk = 0;
   if (target.has_groups()) {
-    constexpr std::int64_t enough_items = 1 << 22;
-    const int lines = default_group_size(target) / group_width(region, aligned_lanes(region, column_axis(region)));
+    const std::int64_t enough_items = 1 << knob("ENOUGH", 22);
+    const int lines = default_group_size(target) / group_width(region);
     chunk = lines * round_up(std::clamp<std::int64_t>(columns * length / enough_items, 16, max_steps / lines), 4);
   } else {
     chunk = std::clamp<std::int64_t>(columns * length / task_columns / 256,

@@ -118,9 +118,8 @@ int rows_of_team(const Region& region) {
     if (access.kind != AccessKind::Read || (moving & region.mask_of(AxisRole::Row)) == 0) continue;
     ((moving & region.mask_of(AxisRole::Outer)) == 0 ? shared_bytes : own_bytes) += itemsize(access.dtype);
   }
-  const bool is_light = body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0;
   const bool fills_group = region.count_of(AxisRole::Outer) >= std::int64_t{8} * rows;
-  return own_bytes > 0 && shared_bytes > 2 * own_bytes && is_light && fills_group ? rows : 1;
+  return own_bytes > 0 && shared_bytes > 2 * own_bytes && is_light(region) && fills_group ? rows : 1;
 }
 
 void configure_row_groups(Launch& launch, const ir::Target& target) {
@@ -131,13 +130,14 @@ void configure_row_groups(Launch& launch, const ir::Target& target) {
   const std::int64_t vectors = ceil_div(length, tuning.lanes);
   if (row_passes(region).size() == 1) {
     tuning.rows = rows_of_team(region);
-    tuning.unroll = body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0 && tuning.rows == 1 ? 4 : 1;
+    tuning.unroll = is_light(region) && tuning.rows == 1 ? 4 : 1;
     return configure_teams(launch, target, vectors <= 128 ? 8 : vectors <= 1024 || tuning.rows > 1 ? 32 : 256);
   }
   // The team holds the whole row.
   configure_teams(launch, target,
-                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), 4, target.max_group_size));
-  tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
+                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : knob("EACH", 8)), 4,
+                                   std::min(knob("TEAM", 1024), target.max_group_size)));
+  tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, 2 * max_item_elements);
 }
 
 /// The shared memory through which a team's subgroups pass their partials. The first few reductions have their own,
@@ -162,19 +162,25 @@ class TeamArrays {
 /// Gives every member of a team the combination of all their partials.
 Partial reduce_team(const Reducer& reducer, Partial partial, const TeamMember& member, const Tuning& tuning,
                     TeamArrays& arrays) {
+  const auto combine_among = [&](int items) {
+    for (int distance = items / 2; distance > 0; distance /= 2)
+      partial = reducer.combine(partial, partial.map([&](const Value& part) { return items_xor(part, distance); }));
+  };
   const int span = subgroup_span(tuning);
-  for (int distance = span / 2; distance > 0; distance /= 2) {
-    partial = reducer.combine(partial, partial.map([&](const Value& part) { return items_xor(part, distance); }));
-  }
+  combine_among(span);
   if (span == tuning.team) return partial;
 
   const PartialArray subgroups = arrays.take(partial, tuning.group_size / span);
   subgroups.store(member.item / span, partial, (member.item & (span - 1)) == 0);
   dsl::barrier();
-  const Value first = (member.item - member.rank) / span;
+  // Each subgroup combines them all again. If they are many, its items share that work.
+  const int count = tuning.team / span;
+  const int sharers = count > 4 ? std::min(count, span) : 1;
+  const Value first = (member.item - member.rank) / span + (member.item & (sharers - 1));
   partial = subgroups.load(first);
-  for (int next = 1; next < tuning.team / span; ++next)
+  for (int next = sharers; next < count; next += sharers)
     partial = reducer.combine(partial, subgroups.load(first + next));
+  combine_among(sharers);
   return partial;
 }
 

@@ -49,6 +49,7 @@ void configure_scan_groups(Launch& launch, const ir::Target& target) {
   tune_row_vectors(launch);
   const std::int64_t vectors = ceil_div(launch.region.count_of(AxisRole::Row), launch.tuning.lanes);
   configure_teams(launch, target, vectors <= 256 ? 32 : 256);
+  launch.tuning.unroll = launch.tuning.lanes == 1 && vectors > 64 && is_light(launch.region) ? knob("SCAN", 4) : 1;
 }
 
 struct TeamScan {
@@ -65,17 +66,21 @@ TeamScan scan_team(const Reducer& reducer, Value running, const TeamMember& memb
     running = select(place >= distance, combine(reducer, items_up(running, distance), running), running);
   }
 
-  const dsl::Array subgroups = dsl::Array::shared(running.dtype(), tuning.group_size / span);
-  subgroups.store(member.item / span, running, place == span - 1);
-  dsl::barrier();
-  const Value first = (member.item - member.rank) / span;
   TeamScan scan{nothing, nothing};
-  for (int subgroup = 0; subgroup < tuning.team / span; ++subgroup) {
-    scan.before = select(member.rank / span == subgroup, scan.total, scan.before);
-    scan.total = combine(reducer, scan.total, subgroups.load(first + subgroup));
+  if (span == tuning.team && span == dsl::current_target().subgroup_size) {
+    scan.total = items_at(running, dsl::constant(int32, span - 1));
+  } else {
+    const dsl::Array subgroups = dsl::Array::shared(running.dtype(), tuning.group_size / span);
+    subgroups.store(member.item / span, running, place == span - 1);
+    dsl::barrier();
+    const Value first = (member.item - member.rank) / span;
+    for (int subgroup = 0; subgroup < tuning.team / span; ++subgroup) {
+      scan.before = select(member.rank / span == subgroup, scan.total, scan.before);
+      scan.total = combine(reducer, scan.total, subgroups.load(first + subgroup));
+    }
+    // A later stretch of the row writes the array again.
+    dsl::barrier();
   }
-  // The next stretch of the row writes the array again.
-  dsl::barrier();
   if (span > 1) scan.before = select(place > 0, combine(reducer, scan.before, items_up(running, 1)), scan.before);
   return scan;
 }
@@ -86,15 +91,20 @@ void trace_scan_groups(const Frame& frame, const Tuning& tuning) {
   const TeamMember member(frame, tuning);
   const Value carry = scan_carry(member.row);
   const Accumulator earlier(reducer, 1);
-  dsl::for_range(frame.index(), member.range.begin, member.range.end, member.stretch, [&](const Value& position) {
-    Point point = member.vector(position, 0);
-    const Value running = scan_lanes(reducer, reducer.element(point).value);
-    const TeamScan team = scan_team(reducer, extract(running, tuning.lanes - 1), member, tuning);
-    const Value before = combine(reducer, earlier.get().value, team.before);
-    point.define(output.expr, combine(reducer, carry, combine(reducer, before, running)));
-    point.store(output);
-    earlier.add({team.total});
-  });
+  const auto scan_stretches = [&](const Value& position) {
+    std::vector<Point> points;
+    for (int turn = 0; turn < tuning.unroll; ++turn)
+      points.emplace_back(member.vector(position, turn)).start_reads({frame.region().exprs[output.expr].operands[0]});
+    for (Point& point : points) {
+      const Value running = scan_lanes(reducer, reducer.element(point).value);
+      const TeamScan team = scan_team(reducer, extract(running, tuning.lanes - 1), member, tuning);
+      const Value before = combine(reducer, earlier.get().value, team.before);
+      point.define(output.expr, combine(reducer, carry, combine(reducer, before, running)));
+      point.store(output);
+      earlier.add({team.total});
+    }
+  };
+  dsl::for_range(frame.index(), member.range.begin, member.range.end, member.stretch * tuning.unroll, scan_stretches);
 }
 
 }  // namespace

@@ -29,6 +29,9 @@ bool wants_tiles(const Region& region, const ir::Target& target);
 /// A loop schedule that combines a Scatter's values without an atomic for each, or null if none suits the region.
 const Schedule* scatter_schedule_for(const Region& region);
 
+/// Whether, with so long a row or chunk, the items of the column schedule would do little but combine their results.
+bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target);
+
 /// How long the chunks of a region's row should be. At least the row's length means one chunk.
 std::int64_t row_chunk_length(const Region& region, const ir::Target& target);
 std::int64_t column_chunk_length(const Region& region, const ir::Target& target);

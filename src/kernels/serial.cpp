@@ -1,6 +1,6 @@
 #include "kernels/serial.hpp"
 
-#include "kernels/reducer.hpp"
+#include "kernels/teams.hpp"
 
 namespace tenure::kernels {
 
@@ -13,19 +13,54 @@ Value chunk_of(const Point& point) {
   return chunk.empty() ? Value(0) : point.coordinate(chunk[0]);
 }
 
+/// Visits the positions in order. An item of a group starts the reads of several before it waits for any, so the last
+/// points may be out of range.
+void for_each_batch(const Point& start, const AxisList& axes, const Range& range, const ExprList& roots,
+                    const std::function<void(std::span<Point>)>& body) {
+  const int batch = knob("BATCH", 8);
+  const Frame& frame = start.frame();
+  if (!dsl::current_target().has_groups() || range.end.is_literal() || !is_light(frame.region()))
+    return for_each_position(start, axes, range, [&](Point& point) { body({&point, 1}); });
+  dsl::for_range(frame.index(), range.begin, range.end, batch, [&](const Value& first) {
+    std::vector<Point> points;
+    for (int turn = 0; turn < batch; ++turn)
+      points.emplace_back(start.at(axes, first + turn).only_if(first + turn < range.end)).start_reads(roots);
+    body(points);
+  });
+}
+
 void scan_serially(Point& point) {
   const Frame& frame = point.frame();
   const Output output = frame.region().outputs[0];
   const Reducer reducer(frame.region(), output.expr);
-  point.prepare({frame.region().exprs[output.expr].operands[0]});
+  const ExprList elements = {frame.region().exprs[output.expr].operands[0]};
+  point.prepare(elements);
   const Partial carry{scan_carry(point)};
   const Accumulator running(reducer, point.lanes());
-  for_each_position(point, frame.region().axes_of(AxisRole::Row), frame.row_range(chunk_of(point)),
-                    [&](Point& element) {
-                      running.add(reducer.element(element));
-                      element.define(output.expr, reducer.combine(carry, running.get()).value);
-                      element.store(output);
-                    });
+  for_each_batch(point, frame.region().axes_of(AxisRole::Row), frame.row_range(chunk_of(point)), elements,
+                 [&](std::span<Point> batch) {
+                   // What is out of range comes last, so it spoils only what is never used.
+                   for (Point& element : batch) {
+                     running.add(reducer.element(element));
+                     element.define(output.expr, reducer.combine(carry, running.get()).value);
+                     element.store(output);
+                   }
+                 });
+}
+
+void reduce_range(Point& point, const ExprList& reductions, const AxisList& axes, const Range& range) {
+  const Region& region = point.frame().region();
+  const std::vector<Accumulator> accumulators = accumulators_of(region, reductions, point.lanes());
+  ExprList elements;
+  for (const ExprId id : reductions) elements.push_back(region.exprs[id].operands[0]);
+  for_each_batch(point, axes, range, elements, [&](std::span<Point> batch) {
+    for (const Accumulator& accumulator : accumulators) {
+      batch.size() == 1 ? accumulator.add_element(batch[0]) : accumulator.add_masked_elements(batch);
+    }
+  });
+  for (const Accumulator& accumulator : accumulators) {
+    point.define(accumulator.reducer().id(), accumulator.reducer().result(accumulator.get()));
+  }
 }
 
 }  // namespace
@@ -40,13 +75,7 @@ Value scan_carry(const Point& point) {
 }
 
 void reduce_serially(Point& point, const ExprList& reductions, const AxisList& axes) {
-  const std::vector<Accumulator> accumulators = accumulators_of(point.frame().region(), reductions, point.lanes());
-  for_each_position(point, axes, {0, point.frame().count(axes)}, [&](Point& element) {
-    for (const Accumulator& accumulator : accumulators) accumulator.add_element(element);
-  });
-  for (const Accumulator& accumulator : accumulators) {
-    point.define(accumulator.reducer().id(), accumulator.reducer().result(accumulator.get()));
-  }
+  reduce_range(point, reductions, axes, {0, point.frame().count(axes)});
 }
 
 void run_serially(Point& point) {
@@ -56,7 +85,7 @@ void run_serially(Point& point) {
   for (const RowPass& pass : row_passes(region)) {
     point.prepare(pass.values);
     if (pass.outputs.empty()) {
-      reduce_serially(point, pass.reductions, row);
+      reduce_range(point, pass.reductions, row, point.frame().row_range(chunk_of(point)));
     } else {
       for_each_position(point, row, {0, point.frame().count(row)},
                         [&](Point& element) { element.store(pass.outputs); });

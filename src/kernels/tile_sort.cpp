@@ -10,8 +10,9 @@ namespace {
 using dsl::Array;
 using dsl::Value;
 
-/// The low half of a word counts one of the lower digits, and the high half one of the upper. A line of words has one
-/// for each item, so no two items meet in a bank.
+/// A word has two counters: for one of the lower digits, and for one of the upper. A line of words has one for each
+/// item, so no two items meet in a bank.
+constexpr DType counter = uint16;
 constexpr int counter_bits = 16;
 constexpr int digit_lines = (1 << SharedTile::digit_bits) / 2;
 /// With a line of zeros, an item's share of the scan is odd.
@@ -42,13 +43,13 @@ SharedTile::SharedTile(DType key, std::optional<DType> tag, int group_size, int 
       per_item_(per_item),
       item_(dsl::item_id(int32)),
       keys_(Array::shared(key, std::int64_t{group_size} * per_item)),
-      counters_(Array::shared(uint32, std::int64_t{group_size} * counter_lines)) {
+      counters_(Array::shared(counter, std::int64_t{2} * group_size * counter_lines)) {
   if (tag) tags_ = Array::shared(*tag, std::int64_t{group_size} * per_item);
 }
 
 std::int64_t SharedTile::shared_bytes(DType key, std::optional<DType> tag, int group_size, int per_item) {
   const auto element_bytes = static_cast<std::int64_t>(itemsize(key) + (tag ? itemsize(*tag) : 0));
-  return group_size * (per_item * element_bytes + counter_lines * static_cast<std::int64_t>(itemsize(uint32)));
+  return group_size * (per_item * element_bytes + 2 * counter_lines * static_cast<std::int64_t>(itemsize(counter)));
 }
 
 std::vector<Value> SharedTile::interleaved_places() const {
@@ -77,16 +78,21 @@ void SharedTile::fill(const std::function<Element(const Value& place)>& element_
 
 void SharedTile::scan_counters() const {
   dsl::barrier();
-  const Value share = item_ * counter_lines;
-  std::vector<Value> counts;
+  const Value share = item_ * (2 * counter_lines);
+  std::vector<Value> words;
   Value own = 0;
-  for (int word = 0; word < counter_lines; ++word) own = own + counts.emplace_back(counters_.load(share + word));
+  for (int word = 0; word < counter_lines; ++word) {
+    const Value pair = counters_.load_run(share + 2 * word, 2);
+    own =
+        own + words.emplace_back(convert(extract(pair, 0), uint32) | convert(extract(pair, 1), uint32) << counter_bits);
+  }
   const GroupSum sum(own, item_, group_size_);
   // The upper digits follow all of the lower.
   Value running = sum.before + (sum.total << counter_bits);
   for (int word = 0; word < counter_lines; ++word) {
-    counters_.store(share + word, running);
-    running = running + counts[word];
+    counters_.store(share + 2 * word,
+                    dsl::pack({convert(running, counter), convert(running >> counter_bits, counter)}));
+    running = running + words[word];
   }
   dsl::barrier();
 }
@@ -94,21 +100,17 @@ void SharedTile::scan_counters() const {
 void SharedTile::sort_by(const Digits& digits_of) const {
   std::vector<Element> run;
   while (std::ssize(run) < per_item_) run.push_back(load(item_ * per_item_ + std::ssize(run)));
-  const std::vector<Value> digits = digits_of(run);
-  const auto word_of = [&](const Value& digit) { return (digit & (digit_lines - 1)) * group_size_ + item_; };
-  const auto shift_of = [](const Value& digit) { return convert(digit & digit_lines, uint32) * (counter_bits / digit_lines); };
+  std::vector<Value> indices = digits_of(run);
+  for (Value& digit : indices)
+    digit = ((digit & (digit_lines - 1)) * group_size_ + item_) * 2 + (digit >> (digit_bits - 1));
 
-  for (int line = 0; line < counter_lines; ++line) counters_.store(item_ + line * group_size_, 0);
+  for (int line = 0; line < counter_lines; ++line)
+    counters_.store((item_ + line * group_size_) * 2, dsl::constant_bits({counter, 2}, 0));
   std::vector<Value> earlier;
-  for (const Value& digit : digits) {
-    const Value word = earlier.emplace_back(counters_.load(word_of(digit)));
-    counters_.store(word_of(digit), word + (Value(1) << shift_of(digit)));
-  }
+  for (const Value& index : indices) counters_.store(index, earlier.emplace_back(counters_.load(index)) + 1);
   scan_counters();
-  for (std::size_t turn = 0; turn < run.size(); ++turn) {
-    const Value places = counters_.load(word_of(digits[turn])) + earlier[turn];
-    store(convert((places >> shift_of(digits[turn])) & ((1 << counter_bits) - 1), int32), run[turn]);
-  }
+  for (std::size_t turn = 0; turn < run.size(); ++turn)
+    store(convert(counters_.load(indices[turn]) + earlier[turn], int32), run[turn]);
   dsl::barrier();
 }
 

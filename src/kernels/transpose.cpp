@@ -1,5 +1,6 @@
 // A tile is read along the axis on which the input is contiguous, and used along the axis on which the output is.
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "kernels/schedules.hpp"
@@ -21,7 +22,7 @@ constexpr int max_block_side = 8;
 
 /// Otherwise a tile is mostly empty, and the cache does as well.
 bool fills_tiles(std::int64_t across, std::int64_t along, const ir::Target& target) {
-  return target.has_groups() ? std::min(across, along) >= 16 : across * along >= 64;
+  return target.has_groups() ? along >= (across >= 16 ? 16 : 1024) : across * along >= 64;
 }
 
 /// The outer axis, other than the innermost, along which a read is contiguous.
@@ -163,27 +164,32 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
 /// The padding spreads a column over the banks of shared memory.
 int group_pitch(int side) { return side + 1; }
 
+// A group's tile is `Tuning::rows` across and `Tuning::team` along. It is square unless there is little to cross.
 void configure_transpose_groups(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
-  const auto budget_for = [&](int side) { return target.shared_bytes / side / group_pitch(side); };
-  const std::int64_t element_bytes = stage_reads(launch, target, budget_for(small_tile));
+  const auto budget_for = [&](int across, int along) { return target.shared_bytes / along / group_pitch(across); };
+  const std::int64_t element_bytes = stage_reads(launch, target, budget_for(small_tile, small_tile));
   const std::vector<Axis>& axes = launch.region.axes;
+  const std::int64_t across = axes[axes.size() - 2].extent;
   // Several groups must fit on a multiprocessor at once.
-  const bool is_large = 2 * element_bytes <= budget_for(large_tile) &&
-                        std::min(axes[axes.size() - 2].extent, axes.back().extent) > small_tile;
-  tuning.team = is_large ? large_tile : small_tile;
+  const bool has_room = 2 * element_bytes <= budget_for(large_tile, large_tile);
+  if (across < small_tile / 2) {
+    tuning.rows = power_of_two_for(across, 2, small_tile / 2);
+    tuning.team = (has_room ? knob("THIN", 2048) : 512) / tuning.rows;
+  } else {
+    tuning.rows = tuning.team = has_room && std::min(across, axes.back().extent) > small_tile ? large_tile : small_tile;
+  }
   tuning.group_size = default_group_size(target);
-  tuning.unroll = body_cost(launch.region) <= 64 ? 4 : 1;
-  count_tiles(launch, tuning.team, tuning.team);
+  tuning.unroll = std::min(is_light(launch.region) ? 4 : 1, tuning.rows * tuning.team / tuning.group_size);
+  count_tiles(launch, tuning.rows, tuning.team);
 }
 
 void trace_transpose_groups(const Frame& frame, const Tuning& tuning) {
-  const int side = tuning.team;
-  const Tile tile(frame, tuning, side, side, std::int64_t{side} * group_pitch(side));
-  const int lines = tuning.group_size / side;
+  const int side_across = tuning.rows;
+  const int side_along = tuning.team;
+  const int size = side_across * side_along;
+  const Tile tile(frame, tuning, side_across, side_along, std::int64_t{side_along} * group_pitch(side_across));
   const Value item = dsl::item_id(frame.index());
-  const Value column = item & (side - 1);
-  const Value line = item / side;
   const auto point_at = [&](const Value& across, const Value& along) {
     const Value at_across = tile.first_across + across;
     const Value at_along = tile.first_along + along;
@@ -192,13 +198,13 @@ void trace_transpose_groups(const Frame& frame, const Tuning& tuning) {
         .only_if((at_across < frame.extent(tile.across)) & (at_along < frame.extent(tile.along)));
   };
   const auto index_of = [&](const Point& point) {
-    const Value line_start = (point.coordinate(tile.along) - tile.first_along) * group_pitch(side);
+    const Value line_start = (point.coordinate(tile.along) - tile.first_along) * group_pitch(side_across);
     return convert(line_start + (point.coordinate(tile.across) - tile.first_across), int32);
   };
 
   std::vector<Point> points;
-  for (int step = 0; step < side; step += lines) {
-    points.push_back(point_at(column, line + step));
+  for (int first = 0; first < size; first += tuning.group_size) {
+    points.push_back(point_at(item & (side_across - 1), item / side_across + first / side_across));
     points.back().start_reads(tuning.staged);
   }
   for (Point& point : points) {
@@ -208,10 +214,12 @@ void trace_transpose_groups(const Frame& frame, const Tuning& tuning) {
 
   ExprList results;
   for (const Output& output : frame.region().outputs) results.push_back(output.expr);
-  dsl::for_range(frame.index(), line, side, lines * tuning.unroll, [&](const Value& first) {
+  dsl::for_range(frame.index(), item, size, tuning.group_size * tuning.unroll, [&](const Value& first) {
     points.clear();
     for (int turn = 0; turn < tuning.unroll; ++turn) {
-      Point& point = points.emplace_back(point_at(first + turn * lines, column));
+      const Value place = first + turn * tuning.group_size;
+      Point& point = points.emplace_back(
+          point_at(place >> std::countr_zero(static_cast<unsigned>(side_along)), place & (side_along - 1)));
       for (const auto& [id, array] : tile.arrays) point.define(id, array.load(index_of(point)));
       point.start_reads(results);
     }

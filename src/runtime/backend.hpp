@@ -189,6 +189,8 @@ class Backend {
   virtual std::string readable_source(const ir::Kernel& kernel) const { return emit(kernel); }
   /// Everything but the source that decides what `compile` gives: the compiler, its version, options and target.
   virtual std::string compiler_identity() = 0;
+  /// Whether several threads may call `emit`, `compile` and `load` at once.
+  virtual bool compiles_in_parallel() const { return false; }
   /// A binary that a later process can load.
   virtual std::string compile(const std::string& source) = 0;
   virtual std::unique_ptr<LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) = 0;

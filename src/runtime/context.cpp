@@ -28,11 +28,12 @@ std::shared_ptr<Buffer> Context::allocate(std::size_t size_bytes, const Stream* 
   for (bool is_first = true;; is_first = false) {
     try {
       return pool(space).allocate(size_bytes, writer);
-    } catch (const MemoryError&) {
+    } catch (const MemoryError& error) {
       // A job may be waiting for whoever makes a host copy.
       if (space == MemorySpace::Host) throw;
       if (is_first && Worker::for_copies().drain()) continue;
-      if (space != MemorySpace::Device || !spiller_.make_room(size_bytes)) throw;
+      if (space != MemorySpace::Device) throw;
+      if (!spiller_.make_room(size_bytes, dynamic_cast<const OverLimit*>(&error) != nullptr)) throw;
     }
   }
 }

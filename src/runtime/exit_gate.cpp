@@ -47,6 +47,9 @@ DriverCall::~DriverCall() {
   if (--depth == 0) --threads_inside;
 }
 
+HelpedCall::HelpedCall(const DriverCall& /*waiting*/) noexcept { ++depth; }
+HelpedCall::~HelpedCall() { --depth; }
+
 IdleAtExit::IdleAtExit(std::function<void()> wait_idle) : wait_idle_(std::move(wait_idle)) {
   const std::lock_guard lock(waiters().mutex);
   // Each time, so that it runs before the handlers of every driver that has been started.

@@ -19,6 +19,15 @@ class DriverCall {
   ~DriverCall();
 };
 
+/// Lets a thread call a library for another, which waits for it within a DriverCall and so keeps the exit waiting.
+class HelpedCall {
+ public:
+  explicit HelpedCall(const DriverCall& waiting) noexcept;
+  HelpedCall(const HelpedCall&) = delete;
+  HelpedCall& operator=(const HelpedCall&) = delete;
+  ~HelpedCall();
+};
+
 /// While it lives, the exit closes the gate, which lets the calls in flight end and then runs `wait_idle`.
 class IdleAtExit {
  public:

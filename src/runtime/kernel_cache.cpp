@@ -35,6 +35,7 @@ void KernelCache::prepare(const Generators& generators) {
   const DriverCall call;
   std::mutex insertion;
   parallel_for(missing.size(), [&](std::size_t index) {
+    const HelpedCall helped(call);
     std::shared_ptr<const LoadedKernel> kernel = build(missing[index]->second());
     const std::lock_guard inserting(insertion);
     loaded_.insert(missing[index]->first, std::move(kernel));

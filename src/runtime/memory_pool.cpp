@@ -139,10 +139,12 @@ void MemoryPool::refuse(std::size_t capacity_bytes, std::size_t size_bytes) cons
                                   : formatted("{} allowed: all that the {} has, less what others hold",
                                               amount(memory_bytes_), space_ == MemorySpace::Device ? "device" : "host");
   const bool is_rounding_at_fault = is_limited && held_bytes_ + size_bytes <= *limit_bytes_;
-  fail<MemoryError>("{} is out of {}memory: {} asked for{}, {} in use, {}", device_name_,
-                    space_ == MemorySpace::Device ? "" : formatted("{} ", memory_space_name(space_)),
-                    amount(size_bytes), is_rounding_at_fault ? " and rounded up to a multiple of 256 bytes" : "",
-                    amount(held_bytes_), allowed);
+  const std::string message =
+      formatted("{} is out of {}memory: {} asked for{}, {} in use, {}", device_name_,
+                space_ == MemorySpace::Device ? "" : formatted("{} ", memory_space_name(space_)), amount(size_bytes),
+                is_rounding_at_fault ? " and rounded up to a multiple of 256 bytes" : "", amount(held_bytes_), allowed);
+  if (is_limited) throw OverLimit(message);
+  throw MemoryError(message);
 }
 
 void MemoryPool::take_back(Buffer& buffer) noexcept {

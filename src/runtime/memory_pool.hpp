@@ -8,6 +8,7 @@
 
 #include "runtime/buffer.hpp"
 #include "runtime/fork.hpp"
+#include "tenure/error.hpp"
 
 namespace tenure::runtime {
 
@@ -15,6 +16,12 @@ struct MemoryUse {
   std::size_t live_bytes = 0;
   std::size_t peak_bytes = 0;
   std::size_t pooled_bytes = 0;
+};
+
+/// The limit has refused an allocation, and not the device.
+class OverLimit final : public MemoryError {
+ public:
+  using MemoryError::MemoryError;
 };
 
 /// Hands out the memory of one space of a device. A freed block can be reused at once, even while queued work still

@@ -90,12 +90,13 @@ std::size_t Spiller::movable_bytes() {
   return total_bytes(movable());
 }
 
-bool Spiller::make_room(std::size_t size_bytes) {
+bool Spiller::make_room(std::size_t size_bytes, bool was_over_limit) {
   if (!limit_bytes()) return false;
   const EvaluationLock lock(context_);
   const std::vector<Holder> holders = movable();
-  // With no excess, it is the device that is full.
   const std::size_t excess_bytes = context_.pool().excess_bytes(size_bytes);
+  // Another thread has let go of enough meanwhile. Otherwise, with no excess, it is the device that is full.
+  if (was_over_limit && excess_bytes == 0) return true;
   if (holders.empty() || total_bytes(holders) < excess_bytes) return false;
   move_out(holders, size_bytes);
   return true;

@@ -31,7 +31,7 @@ class Spiller {
   /// How much could be moved out now.
   std::size_t movable_bytes();
   /// Moves out enough for an allocation that has failed. If there is not enough, it moves nothing and returns false.
-  bool make_room(std::size_t size_bytes);
+  bool make_room(std::size_t size_bytes, bool was_over_limit);
 
  private:
   using Holder = std::shared_ptr<BufferPtr>;

@@ -15,7 +15,7 @@ using kernels::AxisList;
 using kernels::AxisRole;
 
 /// What storing an element and reading it back costs, in additions.
-constexpr double round_trip_cost = 16;
+double round_trip_cost(const ir::Target& target) { return target.has_groups() ? 48 : 16; }
 /// A value this cheap is computed wherever it is broadcast.
 constexpr std::int64_t trivial_cost = 4;
 /// These bound the size of a kernel.
@@ -139,7 +139,7 @@ class Fuser {
     if (traits.reduction) return uses.size() == 1 && (repeats <= 0 || claim_row(*traits.reduction, uses[0]));
     const bool is_expansion = traits.size > 2 * traits.footprint;
     // Storing an expansion would take much more memory than anything else in the graph.
-    const double allowed_cost = is_expansion ? max_repeated_cost : round_trip_cost;
+    const double allowed_cost = is_expansion ? max_repeated_cost : round_trip_cost(target_);
     return traits.cost <= trivial_cost || static_cast<double>(traits.cost) * repeats <= allowed_cost;
   }
 

@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "runtime/context.hpp"
+#include "runtime/thread_pool.hpp"
 #include "runtime/waiting.hpp"
 #include "schedule/steps.hpp"
 #include "tenure/error.hpp"
@@ -51,7 +52,8 @@ class Plan final : public runtime::GraphProgram {
 
   void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) override {
     if (!is_quick_) runtime::may_block();
-    if (!std::exchange(has_run_, true) && context.target().workers > 1) prepare_kernels(context);
+    if (!std::exchange(has_run_, true) && context.backend().compiles_in_parallel() && runtime::thread_count() > 1)
+      prepare_kernels(context);
     slots.resize(slot_bytes_.size());
     has_overwritten_input_ = false;
     // Long work gets an epoch of its own: other streams must wait neither for it nor behind it without need.
@@ -95,7 +97,7 @@ class Plan final : public runtime::GraphProgram {
         // A copy of a base is often left out.
         if (call == nullptr || step.role == Step::Role::CopyBase) continue;
         generators.try_emplace(call->key, [call, &context] { return call->generate(context.target()); });
-        if (std::ssize(generators) < 4 * context.target().workers) continue;
+        if (generators.size() < 4 * runtime::thread_count()) continue;
         context.kernels().prepare(std::exchange(generators, {}));
         runtime::poll();
       }

@@ -258,6 +258,12 @@ std::int64_t status_bytes(std::string_view key) {
 /// What `work` costs in a process that has already loaded the device's compiler.
 Report growth_of(const Device& device, const std::function<void()>& work) {
   eval(arange(5, {.device = device}) * 3);
+  // A plugin's compiler takes more memory for a long program than the runtime may.
+  if (device.kind() == "pjrt") {
+    Tensor x = arange(999, {.dtype = float32, .device = device});
+    for (int step = 0; step < 5000; ++step) x = x + 1;
+    eval(x);
+  }
   synchronize(device);
   reset_stats(device);
   const std::int64_t live_bytes = stats(device).live_bytes;

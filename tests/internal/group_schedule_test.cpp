@@ -186,6 +186,10 @@ TEST(GroupSchedules, Transpose) {
   for (const DType dtype : {uint8, float32}) check({{70, 130}, dtype}, {"transpose", "6 x 256 x 1"}, transposed);
   check({{3, 20, 70}}, {"transpose", "9 x 256 x 1"}, transposed);
   check({{70, 130}, float64}, {"transpose", "15 x 256 x 1"}, transposed);
+  // Thin tiles, where there is little to cross.
+  check({{1100, 2}}, {"transpose", "2 x 256 x 1"}, transposed);
+  check({{2, 1100, 7}, uint8}, {"transpose", "10 x 256 x 1"}, transposed);
+  check({{1030, 15}, float64}, {"transpose", "33 x 256 x 1"}, transposed);
   // Two tiles fit for CUDA, and one for the small target.
   check({{2, 70, 70}, int64}, {"transpose", "9 x 256 x 1"}, [](const Tensor& x) {
     const Tensor a = matrix_transpose(x[0]);
@@ -241,7 +245,12 @@ TEST(GroupSchedules, Columns) {
     check({{50, 300}, float32, has_nans}, {"reduce columns", "2 x 256 x 4"}, program);
     check({{300, 70}, float32, has_nans}, {"reduce columns, map", "10 x 256 x 1"}, program);
   }
-  check({{1100, 33}, int16}, {"reduce columns, reduce columns", "18 x 256 x 1"}, extremes(0));
+  check({{2000, 33}, int16}, {"reduce columns, reduce columns", "18 x 256 x 1"}, extremes(0));
+}
+
+TEST(GroupSchedules, ManyShortColumns) {
+  check({{32769, 17, 2}, int8}, {"reduce rows", "2049 x 256 x 1"}, sums(1));
+  check({{19, 65537}, int8}, {"map", "257 x 256 x 1"}, sums(0));
 }
 
 // The planner leaves an item more than one block of steps only past 2^28 elements, and takes 64-bit indices only near
@@ -297,6 +306,7 @@ TEST(GroupSchedules, Scans) {
   check({{300, 7}}, {"map", "2 x 256 x 1"}, running_sums(1));
   check({{40, 300}, int32}, {"map", "2 x 256 x 1"}, running_sums(0));
   check({{300, 70}}, {"reduce columns, map, map", "6 x 256 x 1"}, running_sums(0));
+  check({{700, 3}, int32}, {"map, map, map", "1 x 256 x 1"}, running_sums(0));
   check({{11, 200}}, {"scan", "2 x 256 x 4"}, running_sums(1));
   check({{3, 1300}, uint8}, {"scan", "3 x 256 x 4"}, running_sums(1));
   check({{2, 17000}}, {"reduce rows, map, scan", "6 x 256 x 4"}, running_sums(1));

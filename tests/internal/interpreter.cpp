@@ -202,6 +202,7 @@ class GroupRunner {
         case Op::EndLoop: return id;
         case Op::Barrier: barrier(items); break;
         case Op::ItemsXor:
+        case Op::ItemsAt:
         case Op::ItemsUp: exchange(id, items); break;
         default:
           for (const int item : items) step(id, item);
@@ -227,7 +228,9 @@ class GroupRunner {
       // Round the subgroup, so that one missing item is always noticed.
       const int neighbour = item - place + (place + 1) % subgroup_size_;
       require(std::ranges::binary_search(items, neighbour), "only some items reach an exchange");
-      const int partner = instruction.op == Op::ItemsXor ? item ^ distance : place < distance ? item : item - distance;
+      int partner = instruction.op == Op::ItemsXor ? item ^ distance : place < distance ? item : item - distance;
+      if (instruction.op == Op::ItemsAt)
+        partner = item - place + static_cast<int>(value(instruction.operands[1], item));
       value(id, item) = value(instruction.operands[0], partner);
     }
   }

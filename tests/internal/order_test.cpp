@@ -4,6 +4,8 @@
 #include <future>
 #include <thread>
 
+#include "ops/support.hpp"
+#include "runtime/waiting.hpp"
 #include "support/counting.hpp"
 #include "support/scratch.hpp"
 #include "support/simulated_device.hpp"
@@ -45,6 +47,19 @@ TEST_F(Order, AReaderWaitsForTheWriterOnTheDevice) {
   EXPECT_FALSE(done.is_done() || ready_event(z).is_done());
   gate.open();
   EXPECT_EQ(integers_of(z), counting(order_length, 2, 2));
+}
+
+TEST_F(Order, AnUploadTakesTheRoomThatIsFreedWhileItWaitsToSpill) {
+  set_memory_limit(1 << 20, device);
+  const std::vector<std::int64_t> values = counting(order_length, 0, 1);
+  std::future<Tensor> uploaded;
+  {
+    const runtime::PatientLock lock(ops::context_of(x).evaluation_mutex());
+    uploaded = std::async(std::launch::async, [&] { return asarray(values, {order_length}, {.device = device}); });
+    EXPECT_EQ(uploaded.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
+    x = arange(1, {.device = Device("cpu")});
+  }
+  EXPECT_EQ(integers_of(uploaded.get()), values);
 }
 
 TEST_F(Order, ASlabIsNotReusedWhileOneOfItsPartsIsRead) {

@@ -11,6 +11,7 @@
 #include "base/environment.hpp"
 #include "base/vendor_library.hpp"
 #include "kernels/probe.hpp"
+#include "support/new_process.hpp"
 #include "support/scratch.hpp"
 #include "tenure/error.hpp"
 
@@ -91,7 +92,7 @@ TEST_F(VulkanDevice, TheLimitOnAllocationsIsKeptAndStillHoldsManyBlocks) {
   EXPECT_EQ(count_that_fit(5 << 18, 100), 100U);
 }
 
-TEST_F(VulkanDevice, AFailureIsNotReportedWhileEarlierWorkStillRuns) {
+test::Report fail_behind_a_gate() {
   const vulkan::PhysicalDevice& physical = vulkan::physical_devices().front();
   vulkan::Gpu gpu(physical, physical.abilities);
   const vulkan::Timeline gate(gpu);
@@ -101,7 +102,7 @@ TEST_F(VulkanDevice, AFailureIsNotReportedWhileEarlierWorkStillRuns) {
   const VkTimelineSemaphoreSubmitInfo values{
       VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 1, &open, 0, nullptr};
   const VkSubmitInfo work{VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &semaphore, &stage, 0, nullptr, 0, nullptr};
-  ASSERT_EQ(gpu.submit(gpu.engine_for(runtime::QueueUse::Copies), vulkan::vk()->QueueSubmit, work), VK_SUCCESS);
+  EXPECT_EQ(gpu.submit(gpu.engine_for(runtime::QueueUse::Copies), vulkan::vk()->QueueSubmit, work), VK_SUCCESS);
 
   std::atomic<bool> is_open = false;
   const std::jthread opener([&] {
@@ -112,7 +113,13 @@ TEST_F(VulkanDevice, AFailureIsNotReportedWhileEarlierWorkStillRuns) {
     signal(gpu.handle(), &info);
   });
   EXPECT_THROW(gpu.check_work(VK_ERROR_OUT_OF_HOST_MEMORY, "submit its work"), DeviceError);
-  EXPECT_TRUE(is_open);
+  return {{"was_open", is_open}};
+}
+
+TEST_F(VulkanDevice, AFailureIsNotReportedWhileEarlierWorkStillRuns) {
+  const test::NewProcess process(fail_behind_a_gate);
+  // The layer of Debian 12 sometimes loses track of a semaphore that the host signals.
+  EXPECT_EQ(process.run({{"TENURE_VULKAN_VALIDATE", "0"}}).at("was_open"), 1);
 }
 
 TEST_F(VulkanDevice, ValidationStopsABadModule) {

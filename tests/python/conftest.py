@@ -73,7 +73,8 @@ def run_script(tmp_path):
     """Runs Python source in a new process, which must succeed silently on stderr, and gives its output."""
 
     def run(source, *arguments, **environment):
-        environment = {**os.environ, "PYTHONPATH": os.path.dirname(tn.__path__[0]), **environment}
+        paths = os.pathsep.join(filter(None, [os.path.dirname(tn.__path__[0]), os.environ.get("PYTHONPATH")]))
+        environment = {**os.environ, "PYTHONPATH": paths, **environment}
         command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(source), *arguments]
         result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
         assert (result.returncode, result.stderr) == (0, ""), result.stdout

@@ -228,7 +228,11 @@ def test_fused_chains_round_every_step(device, data):
     dtypes = draw.choice(["float16"], ["bfloat16"], ["float16", "float32", "float64"], [*SIGNED, "uint8", "uint16"])
     values = oracle.smooth_values if dtypes[0] in FLOATS else wild_values
     pairs = [draw.pair((67,), dtypes, values) for _ in range(3)]
-    functions = [operator.mul, operator.add, operator.sub, operator.truediv if dtypes[0] in FLOATS else operator.mod]
+    functions = [operator.mul, operator.add, operator.sub]
+    if dtypes[0] not in FLOATS:
+        functions.append(operator.mod)
+    elif oracle.division_ulps == 0:
+        functions.append(operator.truediv)
     for _ in range(draw.integer(2, 8)):
         (a, x), (b, y), function = pairs[-1], draw.choice(*pairs[:3]), draw.choice(*functions)
         dtype = draw.choice(*dtypes)

@@ -126,6 +126,7 @@ class CpuBackend final : public runtime::Backend {
 
   std::string emit(const ir::Kernel& kernel) const override { return emit_llvm(kernel); }
   std::string compiler_identity() override { return Jit::get().identity(); }
+  bool compiles_in_parallel() const override { return true; }
   std::string compile(const std::string& source) override { return Jit::get().compile(source); }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {

@@ -212,6 +212,7 @@ class CudaBackend final : public runtime::Backend {
 
   std::string emit(const ir::Kernel& kernel) const override { return emit_cuda(kernel); }
   std::string compiler_identity() override { return nvrtc_identity(architecture_); }
+  bool compiles_in_parallel() const override { return true; }
   std::string compile(const std::string& source) override { return nvrtc_compile(source, architecture_); }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {

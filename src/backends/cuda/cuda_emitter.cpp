@@ -31,6 +31,23 @@ __device__ __forceinline__ float32 half_to_float(uint16 bits) {
 __device__ __forceinline__ uint16 float_to_half(float32 x) {
   uint16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits;
 }
+#define LOAD_IF(rest) "{ .reg .pred p; setp.ne.u32 p, " rest "; }"
+template <class T> __device__ __forceinline__ T load_if(bool condition, const T& source) {
+  const uint64 at = __cvta_generic_to_global(&source);
+  const uint32 c = condition;
+  uint32 w[(sizeof(T) + 3) / 4] = {};
+  if constexpr (sizeof(T) == 1) asm(LOAD_IF("%2, 0; @p ld.global.nc.u8 %0, [%1]") : "+r"(w[0]) : "l"(at), "r"(c));
+  if constexpr (sizeof(T) == 2) asm(LOAD_IF("%2, 0; @p ld.global.nc.u16 %0, [%1]") : "+r"(w[0]) : "l"(at), "r"(c));
+  if constexpr (sizeof(T) == 4) asm(LOAD_IF("%2, 0; @p ld.global.nc.b32 %0, [%1]") : "+r"(w[0]) : "l"(at), "r"(c));
+  if constexpr (sizeof(T) == 8)
+    asm(LOAD_IF("%3, 0; @p ld.global.nc.v2.b32 {%0, %1}, [%2]") : "+r"(w[0]), "+r"(w[1]) : "l"(at), "r"(c));
+  if constexpr (sizeof(T) >= 16) {
+    for (int i = 0; i < sizeof(T) / 4; i += 4)
+      asm(LOAD_IF("%5, 0; @p ld.global.nc.v4.b32 {%0, %1, %2, %3}, [%4]")
+          : "+r"(w[i]), "+r"(w[i + 1]), "+r"(w[i + 2]), "+r"(w[i + 3]) : "l"(at + 4 * i), "r"(c));
+  }
+  T value; memcpy(&value, w, sizeof(T)); return value;
+}
 )";
 
 std::string type_name(Type type) {
@@ -148,8 +165,9 @@ class Emitter {
         "template <class T> __device__ __forceinline__ T* global(uint64 address) {{\n"
         "  return (T*)__cvta_global_to_generic(address);\n}}\n\n"
         "__device__ __forceinline__ void body({}) {{\n{}}}\n\n"
-        "extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments arguments) {{\n  body({});\n}}\n",
-        prelude, std::max(kernel_.argument_count, 1), parameters, body_, kernel_.group_size, kernel_symbol, addresses);
+        "extern \"C\" __global__ void __launch_bounds__({}{}) {}(const Arguments arguments) {{\n  body({});\n}}\n",
+        prelude, std::max(kernel_.argument_count, 1), parameters, body_, kernel_.group_size,
+        std::getenv("MINB") ? std::string(", ") + std::getenv("MINB") : "", kernel_symbol, addresses);
   }
 
  private:
@@ -166,6 +184,9 @@ class Emitter {
       case Op::Store: return line(formatted("{}{} = {};", guard(c), element(instruction), name(b)));
       case Op::Load:
         if (b == ir::no_value) return line(formatted("{} = {};", declaration, element(instruction)));
+        // Given a branch, the compiler repeats each address's arithmetic in it, and may wait for one load at a time.
+        if (kernel_.memories[instruction.attribute].space == ir::Space::Input && !std::getenv("BRANCH"))
+          return line(formatted("{} = load_if({}, {});", declaration, name(b), element(instruction)));
         return line(formatted("{} = {{}}; {}{} = {};", declaration, guard(b), name(id), element(instruction)));
       case Op::Insert:
         return line(

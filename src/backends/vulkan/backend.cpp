@@ -85,6 +85,7 @@ class VulkanBackend final : public runtime::Backend {
     return formatted("vulkan 1 {} subgroups of {}", gpu_.physical().pipeline_identity, abilities_.subgroup_size);
   }
 
+  bool compiles_in_parallel() const override { return true; }
   std::string compile(const std::string& source) override { return pipelines_.compile(source); }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
