@@ -85,7 +85,13 @@ int set_item(PyObject* self, PyObject* index, PyObject* value) {
 }
 
 PyObject* get_row(PyObject* self, Py_ssize_t position) {
-  return guarded([&] { return wrap(handle_in(self)->index({position})); });
+  return guarded([&] {
+    const Shape& shape = handle_in(self)->shape();
+    if (shape.empty() || position != shape[0]) return wrap(handle_in(self)->index({position}));
+    // Every iteration ends here, and a C++ exception takes longer than several operations.
+    PyErr_Format(PyExc_IndexError, "index: %zd is out of range for axis 0", position);
+    return nb::object();
+  });
 }
 
 Py_ssize_t length(PyObject* self) {

@@ -21,6 +21,8 @@ class Snapshot {
 
   /// The true weight of the graph.
   std::int64_t weight() const { return weight_; }
+  /// As `Node::read_bytes`, but each buffer counts once.
+  std::size_t read_bytes() const { return read_bytes_; }
 
   /// The buffers that nothing but this graph keeps alive.
   struct Retained {
@@ -72,6 +74,7 @@ class Snapshot {
 
   std::vector<Entry> entries_;
   std::int64_t weight_ = 0;
+  std::size_t read_bytes_ = 0;
 };
 
 }  // namespace tenure::graph

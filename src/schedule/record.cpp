@@ -28,13 +28,21 @@ constexpr std::size_t max_open_checks = 8;
 
 constinit thread_local int record_only_depth = 0;
 
+/// Whether the node's graph may read much more memory than that of one of its inputs does.
+bool joins_large_graphs(const graph::Node& node) {
+  const auto reads_much = [](const NodePtr& input) {
+    return input && input->read_bytes.load(std::memory_order_relaxed) >= large_base_bytes;
+  };
+  return std::ranges::count_if(node.inputs, reads_much) > 1;
+}
+
 /// Evaluates the node if its graph has grown too heavy, or keeps too much memory alive. It returns true if that is left
 /// to the caller.
-bool run_if_heavy(const NodePtr& node) {
+bool run_if_heavy(const NodePtr& node, bool has_grown) {
   runtime::Context& context = node->context;
   // The node's own figures are upper bounds, and spare most calls the exact count.
   const std::int64_t weight = node->weight.load(std::memory_order_relaxed);
-  const bool may_retain_too_much = weight > graph::buffer_weight * std::int64_t{retained_buffers_budget} &&
+  const bool may_retain_too_much = has_grown && weight > graph::buffer_weight * std::int64_t{retained_buffers_budget} &&
                                    node->read_bytes.load(std::memory_order_relaxed) > retained_bytes_budget;
   if (weight <= weight_budget && !may_retain_too_much) return false;
 
@@ -44,6 +52,7 @@ bool run_if_heavy(const NodePtr& node) {
   Snapshot snapshot;
   snapshot.add(node);
   node->weight.store(snapshot.weight(), std::memory_order_relaxed);
+  node->read_bytes.store(snapshot.read_bytes(), std::memory_order_relaxed);
   const Snapshot::Retained retained = snapshot.retained();
   const bool retains_too_much =
       retained.bytes > std::max(retained_bytes_budget, retained_buffers_budget * retained.largest_bytes);
@@ -58,8 +67,8 @@ bool run_if_heavy(const NodePtr& node) {
   return false;
 }
 
-void bound_graph(const NodePtr& node) {
-  if (run_if_heavy(node)) evaluate({&node, 1});
+void bound_graph(const NodePtr& node, bool has_grown = true) {
+  if (run_if_heavy(node, has_grown)) evaluate({&node, 1});
 }
 
 /// Whether the node is the first in its graph to be much smaller than the large buffers behind it.
@@ -93,8 +102,8 @@ void bound_small_results(const NodePtr& latest) {
       snapshot.add(node);
       pending.push_back(std::move(node));
     }
-    snapshot.choose_outputs();
-    if (snapshot.freed_bytes() <= retained_bytes_budget) pending.clear();
+    if (snapshot.read_bytes() > retained_bytes_budget) snapshot.choose_outputs();
+    if (snapshot.read_bytes() <= retained_bytes_budget || snapshot.freed_bytes() <= retained_bytes_budget) pending.clear();
   }
   evaluate(pending);
   std::erase_if(watched, std::mem_fn(&std::weak_ptr<graph::Node>::expired));
@@ -234,7 +243,7 @@ NodePtr record(ir::Operation operation, graph::Inputs inputs) {
   bound_checks(*node);
   if (reads_volatile) return read_at_once(std::move(node));
   const bool is_small = is_small_result(*node);
-  if (kind != NodeKind::Update) bound_graph(node);
+  if (kind != NodeKind::Update) bound_graph(node, joins_large_graphs(*node));
   if (is_small) bound_small_results(node);
   if (node->read_bytes.load(std::memory_order_relaxed) >= large_base_bytes) LatestReaders::of_this_thread().add(node);
   note_result(node);
