@@ -142,7 +142,7 @@ def compare(arguments: argparse.Namespace, cleanup: ExitStack) -> bool:
     for name in ["tenure", *arguments.peers]:
         workers.append(Worker(name, setup, list(chosen), arguments.timeout))
         cleanup.callback(workers[-1].close)
-    with ThreadPoolExecutor(2 if setup.kind == "cpu" else 4) as threads:
+    with ThreadPoolExecutor(2 if setup.kind == "cpu" else 8) as threads:
         expected = dict(zip(chosen, threads.map(partial(expected_result, folder), chosen.values()), strict=True))
     tenure, peers = workers[0], ready_workers(workers)
     if tenure not in peers:

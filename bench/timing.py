@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 SAMPLE_SECONDS = 0.015
+# A call that takes longer is timed once.
+LONG_SECONDS = 2
 
 
 def seconds_per_call(start: Callable[[], object], wait: Callable[[], object], calls: int) -> float:
@@ -24,7 +26,8 @@ def median_seconds(start: Callable[[], object], wait: Callable[[], object]) -> f
     """Each sample is many calls and one wait. Finding their number is the warm-up."""
     calls = 1
     # The second call can still allocate, because the first result is alive.
-    seconds_per_call(start, wait, 1)
+    if (seconds := seconds_per_call(start, wait, 1)) > LONG_SECONDS:
+        return seconds
     while (seconds := seconds_per_call(start, wait, calls)) * calls < SAMPLE_SECONDS:
         calls *= 2
     return statistics.median(seconds_per_call(start, wait, calls) for _ in range(7 if seconds < 0.1 else 3))

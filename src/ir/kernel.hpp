@@ -65,6 +65,8 @@ struct Kernel {
   int argument_count = 0;
   std::vector<Memory> memories;
   std::vector<Instruction> code;
+  /// A hint: so many groups at once keep a multiprocessor busy. With 0, the compiler decides.
+  int resident_groups = 0;
 
   const Instruction& operator[](ValueId id) const { return code[static_cast<std::size_t>(id)]; }
   ValueId size() const { return static_cast<ValueId>(code.size()); }
@@ -75,7 +77,7 @@ struct Kernel {
   }
 
   /// The same arguments and memories with no code: where a pass starts.
-  Kernel without_code() const { return {group_size, argument_count, memories, {}}; }
+  Kernel without_code() const { return {group_size, argument_count, memories, {}, resident_groups}; }
 };
 
 /// The instruction with each operand `id` replaced by `renamed[id]`.

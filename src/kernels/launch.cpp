@@ -110,7 +110,7 @@ class Planner {
     if (has_passes) return add(std::move(region), row_schedule);
     if (!along_row && region.count_of(AxisRole::Outer) >= many_rows && starves_column_groups(region, length, target_)) {
       // Teams that are neighbours share the cache lines of a few columns.
-      const bool is_narrow = region.axes[region.axes_of(AxisRole::Outer).back()].extent <= knob("NARROW", 8);
+      const bool is_narrow = region.axes[region.axes_of(AxisRole::Outer).back()].extent <= 8;
       return add(std::move(region), is_narrow || length > max_serial_row ? row_schedule : map_schedule);
     }
 

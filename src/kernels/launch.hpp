@@ -9,9 +9,7 @@
 #include "kernels/region.hpp"
 #include "kernels/split.hpp"
 
-#include <cstdlib>
 namespace tenure::kernels {
-inline int knob(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
 
 /// A reduction of at most this many elements may nest inside its consumer, and its extents count as structure.
 inline constexpr std::int64_t max_short_row = 16;
@@ -30,7 +28,7 @@ struct Tuning {
   int unroll = 1;
   /// Items that share a row, or the side of a tile.
   int team = 1;
-  /// Rows that a team reduces side by side.
+  /// Rows that a team reduces side by side, lines that an item of a map takes, or the other side of a tile.
   int rows = 1;
   /// The loop schedules: whether the last, partial vector has code of its own, so that the others need no mask.
   bool peels_tail = false;

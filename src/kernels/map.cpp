@@ -58,14 +58,12 @@ std::vector<std::size_t> find_vector_rows(const Region& region, AxisMask fixed_a
   return found;
 }
 
-/// Whether two reads meet the same elements from different lines, as those of a stencil do.
-bool rereads_lines(const Region& region, std::size_t inner) {
-  return std::ranges::any_of(region.accesses, [&](const Access& a) {
-    return std::ranges::any_of(region.accesses, [&](const Access& b) {
-      return a.kind == AccessKind::Read && b.kind == AccessKind::Read && a.slot == b.slot &&
-             a.layout.strides == b.layout.strides && b.layout.offset - a.layout.offset >= region.axes[inner].extent;
-    });
-  });
+std::size_t widest_read_bytes(const Region& region) {
+  std::size_t widest_bytes = 0;
+  for (const Access& access : region.accesses) {
+    if (access.kind == AccessKind::Read) widest_bytes = std::max(widest_bytes, itemsize(access.dtype));
+  }
+  return widest_bytes;
 }
 
 // A group covers a block of lines: `width` items along each line, and as many lines as that leaves items for.
@@ -82,16 +80,18 @@ void configure_map_groups(Launch& launch, const ir::Target& target) {
   tuning.lanes = is_plain || (has_loops && region.count_of(AxisRole::Row) <= max_short_row && body_cost(region) <= 16)
                      ? aligned_lanes(region, inner)
                      : 1;
-  tuning.unroll = !is_plain ? 1 : tuning.lanes > 1 ? knob("VECS", 2) : knob("SCALARS", 4);
   tuning.vector_rows = find_vector_rows(region, tuning.fixed_axes);
+  if (is_plain) {
+    // An item has several elements in flight. On short lines it takes one element of each, so that stores are whole.
+    const bool takes_lines = tuning.lanes == 1 && line_length <= 64 && parallel_axes(region).size() > 1;
+    (takes_lines ? tuning.rows : tuning.unroll) = tuning.lanes == 1 ? 4 : widest_read_bytes(region) >= 4 ? 1 : 2;
+  }
 
   const std::int64_t per_item = std::int64_t{tuning.lanes} * tuning.unroll;
-  // Lines that share a group share its cache.
-  const int max_width =
-      parallel_count(region) >= 8 * line_length && rereads_lines(region, inner) ? knob("WIDTH", 64) : tuning.group_size;
-  const int width = power_of_two_for(ceil_div(line_length, per_item), 1, max_width);
+  const int width = power_of_two_for(ceil_div(line_length, per_item), 1, tuning.group_size);
   const std::int64_t groups_per_line = ceil_div(line_length, width * per_item);
-  launch.group_count = groups_per_line * ceil_div(parallel_count(region) / line_length, tuning.group_size / width);
+  const std::int64_t lines_per_group = std::int64_t{tuning.group_size} / width * tuning.rows;
+  launch.group_count = groups_per_line * ceil_div(parallel_count(region) / line_length, lines_per_group);
   launch.parameters = {std::countr_zero(static_cast<unsigned>(width)), groups_per_line};
 }
 
@@ -103,12 +103,16 @@ void trace_map_groups(const Frame& frame, const Tuning& tuning) {
   Value width = tuning.group_size;
   Value column = dsl::item_id(frame.index());
   Value block = dsl::group_id(frame.index());
-  Point line(frame);
+  std::vector<Point> own_lines(static_cast<std::size_t>(tuning.rows), Point(frame));
   if (!lines.empty()) {
     const Value& log_width = frame.parameter(0);
     const Value& groups_per_line = frame.parameter(1);
-    const Value position = block / groups_per_line * (width >> log_width) + (column >> log_width);
-    line = line.at(lines, position).only_if(position < frame.count(lines));
+    const Value lines_per_turn = width >> log_width;
+    Value position = block / groups_per_line * tuning.rows * lines_per_turn + (column >> log_width);
+    for (Point& line : own_lines) {
+      line = line.at(lines, position).only_if(position < frame.count(lines));
+      position = position + lines_per_turn;
+    }
     width = Value(1) << log_width;
     column = column & (width - 1);
     block = block % groups_per_line;
@@ -117,10 +121,12 @@ void trace_map_groups(const Frame& frame, const Tuning& tuning) {
   ExprList results;
   for (const Output& output : frame.region().outputs) results.push_back(output.expr);
   std::vector<Point> points;
-  for (int turn = 0; turn < tuning.unroll; ++turn) {
-    const Value position = ((block * tuning.unroll + turn) * width + column) * tuning.lanes;
-    points.push_back(vector_at(line, {inner}, position, frame.extent(inner), tuning.lanes));
-    if (tuning.unroll > 1) points.back().start_reads(results);
+  for (const Point& line : own_lines) {
+    for (int turn = 0; turn < tuning.unroll; ++turn) {
+      const Value position = ((block * tuning.unroll + turn) * width + column) * tuning.lanes;
+      points.push_back(vector_at(line, {inner}, position, frame.extent(inner), tuning.lanes));
+      if (tuning.unroll * tuning.rows > 1) points.back().start_reads(results);
+    }
   }
   for (Point& point : points) run_serially(point);
 }

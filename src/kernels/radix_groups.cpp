@@ -47,7 +47,7 @@ RadixTuning tune_radix_groups(RadixTuning tuning, std::int64_t rows, std::int64_
   const RadixTuning small = with(5, true);
   if (row_length <= small.tile_length() && rows * row_length <= enough_groups * small.tile_length()) return small;
   const RadixTuning large = with(17, true);
-  return row_length <= large.tile_length() ? large : with(knob("ITEMS", 17), false);
+  return row_length <= large.tile_length() ? large : with(tuning.has_positions() ? 17 : 13, false);
 }
 
 Value padded_key(const Array& keys, const Value& index, const Value& is_element) {

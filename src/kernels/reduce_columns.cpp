@@ -166,7 +166,7 @@ void configure_column_groups(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
   tuning.group_size = default_group_size(target);
   tuning.lanes = column_lanes(region);
-  tuning.unroll = !is_light(region) ? 1 : tuning.lanes > 1 ? 4 : knob("COLUNROLL", 4);
+  tuning.unroll = !is_light(region) ? 1 : tuning.lanes > 1 ? 4 : 8;
   const int width = group_width(region);
   configure_blocks(launch, std::int64_t{width} * tuning.lanes);
   const int lines = tuning.group_size / width;
@@ -212,6 +212,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const RowPass pass = row_passes(region)[0];
   const Block block(frame);
+  if (tuning.lanes > 1 && body_cost(region) > 16) allow_many_registers();
   const Value& width = frame.parameter(1);
   const Value& lines = frame.parameter(2);
   const Value item = dsl::item_id(frame.index());
@@ -263,7 +264,7 @@ std::int64_t column_chunk_length(const Region& region, const ir::Target& target)
   constexpr std::int64_t max_steps = 1 << 16;
   std::int64_t chunk = 0;
   if (target.has_groups()) {
-    const std::int64_t enough_items = 1 << knob("ENOUGH", 22);
+    constexpr std::int64_t enough_items = 1 << 21;
     const int lines = default_group_size(target) / group_width(region);
     chunk = lines * round_up(std::clamp<std::int64_t>(columns * length / enough_items, 16, max_steps / lines), 4);
   } else {

@@ -135,9 +135,8 @@ void configure_row_groups(Launch& launch, const ir::Target& target) {
   }
   // The team holds the whole row.
   configure_teams(launch, target,
-                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : knob("EACH", 8)), 4,
-                                   std::min(knob("TEAM", 1024), target.max_group_size)));
-  tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, 2 * max_item_elements);
+                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), 4, target.max_group_size));
+  tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
 }
 
 /// The shared memory through which a team's subgroups pass their partials. The first few reductions have their own,

@@ -49,7 +49,7 @@ void configure_scan_groups(Launch& launch, const ir::Target& target) {
   tune_row_vectors(launch);
   const std::int64_t vectors = ceil_div(launch.region.count_of(AxisRole::Row), launch.tuning.lanes);
   configure_teams(launch, target, vectors <= 256 ? 32 : 256);
-  launch.tuning.unroll = launch.tuning.lanes == 1 && vectors > 64 && is_light(launch.region) ? knob("SCAN", 4) : 1;
+  if (launch.tuning.lanes == 1 && vectors >= 2048 && is_light(launch.region)) launch.tuning.unroll = 8;
 }
 
 struct TeamScan {
@@ -91,6 +91,7 @@ void trace_scan_groups(const Frame& frame, const Tuning& tuning) {
   const TeamMember member(frame, tuning);
   const Value carry = scan_carry(member.row);
   const Accumulator earlier(reducer, 1);
+  if (tuning.unroll > 1) allow_many_registers();
   const auto scan_stretches = [&](const Value& position) {
     std::vector<Point> points;
     for (int turn = 0; turn < tuning.unroll; ++turn)

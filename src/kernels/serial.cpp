@@ -17,10 +17,11 @@ Value chunk_of(const Point& point) {
 /// points may be out of range.
 void for_each_batch(const Point& start, const AxisList& axes, const Range& range, const ExprList& roots,
                     const std::function<void(std::span<Point>)>& body) {
-  const int batch = knob("BATCH", 8);
+  constexpr int batch = 4;
   const Frame& frame = start.frame();
   if (!dsl::current_target().has_groups() || range.end.is_literal() || !is_light(frame.region()))
     return for_each_position(start, axes, range, [&](Point& point) { body({&point, 1}); });
+  allow_many_registers();
   dsl::for_range(frame.index(), range.begin, range.end, batch, [&](const Value& first) {
     std::vector<Point> points;
     for (int turn = 0; turn < batch; ++turn)

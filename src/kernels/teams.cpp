@@ -13,6 +13,8 @@ int default_group_size(const ir::Target& target) { return std::min(256, target.m
 
 bool is_light(const Region& region) { return body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0; }
 
+void allow_many_registers() { dsl::current_kernel().resident_groups = 3; }
+
 int power_of_two_for(std::int64_t count, int low, int high) {
   return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(count, low, high))));
 }

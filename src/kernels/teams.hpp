@@ -10,6 +10,8 @@ namespace tenure::kernels {
 int default_group_size(const ir::Target& target);
 /// Whether an item can afford several copies of the body, to have more reads in flight.
 bool is_light(const Region& region);
+/// For a light kernel, whose compiler would otherwise save registers by waiting for one read at a time.
+void allow_many_registers();
 /// The least power of two that is at least `count`, within the bounds.
 int power_of_two_for(std::int64_t count, int low, int high);
 

@@ -175,7 +175,7 @@ void configure_transpose_groups(Launch& launch, const ir::Target& target) {
   const bool has_room = 2 * element_bytes <= budget_for(large_tile, large_tile);
   if (across < small_tile / 2) {
     tuning.rows = power_of_two_for(across, 2, small_tile / 2);
-    tuning.team = (has_room ? knob("THIN", 2048) : 512) / tuning.rows;
+    tuning.team = (has_room ? 2048 : 512) / tuning.rows;
   } else {
     tuning.rows = tuning.team = has_room && std::min(across, axes.back().extent) > small_tile ? large_tile : small_tile;
   }

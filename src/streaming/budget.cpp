@@ -20,7 +20,7 @@ std::size_t memory_of(const JobGraph& graph, const Part& part) {
 /// More memory than this makes a pass no faster. A bus needs long transfers, and each of the host's threads some work.
 std::size_t useful_bytes(runtime::Context& context) {
   const runtime::DeviceProperties& device = context.backend().properties();
-  if (!device.is_host && !device.is_software) return 640 * mebibyte;
+  if (!device.is_host && !device.is_software) return 1024 * mebibyte;
   return std::clamp(16 * mebibyte * runtime::thread_count(), 64 * mebibyte, 256 * mebibyte);
 }
 

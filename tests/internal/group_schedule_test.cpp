@@ -153,7 +153,8 @@ Program running_sums(std::int64_t axis) {
 
 TEST(GroupSchedules, Map) {
   const Program two_outputs = [](const Tensor& x) { return Tensors{x * x + 1, x > 3}; };
-  for (const DType dtype : {uint8, float32, int64}) check({{5003}, dtype}, {"map", "3 x 256 x 4"}, two_outputs);
+  check({{5003}, uint8}, {"map", "3 x 256 x 4"}, two_outputs);
+  for (const DType dtype : {float32, int64}) check({{5003}, dtype}, {"map", "5 x 256 x 4"}, two_outputs);
   check({{5003}}, {"map", "5 x 256 x 1"}, [](auto& x) { return Tensors{x[Slice{1}] + 1}; });
   check({{5003}}, {"map", "5 x 256 x 1"}, [](auto& x) { return Tensors{flip(x) - x}; });
   // A costly body gets neither vectors nor unrolling.
@@ -163,8 +164,9 @@ TEST(GroupSchedules, Map) {
   });
 
   const Program less_first_line = [](const Tensor& x) { return Tensors{x - x[0]}; };
-  check({{137, 24}}, {"map", "3 x 256 x 4"}, less_first_line);
+  check({{137, 24}}, {"map", "5 x 256 x 4"}, less_first_line);
   check({{137, 23}}, {"map", "5 x 256 x 1"}, less_first_line);
+  check({{137, 67}}, {"map", "18 x 256 x 1"}, less_first_line);
   check({{3, 2052}, int16}, {"map", "6 x 256 x 4"}, less_first_line);
 }
 
@@ -307,6 +309,7 @@ TEST(GroupSchedules, Scans) {
   check({{40, 300}, int32}, {"map", "2 x 256 x 1"}, running_sums(0));
   check({{300, 70}}, {"reduce columns, map, map", "6 x 256 x 1"}, running_sums(0));
   check({{700, 3}, int32}, {"map, map, map", "1 x 256 x 1"}, running_sums(0));
+  check({{2, 4099}}, {"scan", "2 x 256 x 1"}, running_sums(1));
   check({{11, 200}}, {"scan", "2 x 256 x 4"}, running_sums(1));
   check({{3, 1300}, uint8}, {"scan", "3 x 256 x 4"}, running_sums(1));
   check({{2, 17000}}, {"reduce rows, map, scan", "6 x 256 x 4"}, running_sums(1));

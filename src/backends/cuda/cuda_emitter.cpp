@@ -160,14 +160,15 @@ class Emitter {
       addresses += formatted(", global<{}>(arguments.word[{}])", element, memory.argument_slot);
     }
     for (ValueId id = 0; id < kernel_.size(); ++id) translate(id);
+    std::string bounds = std::to_string(kernel_.group_size);
+    if (kernel_.resident_groups > 0) bounds += formatted(", {}", kernel_.resident_groups);
     return formatted(
         "{}struct Arguments {{ uint64 word[{}]; }};\n"
         "template <class T> __device__ __forceinline__ T* global(uint64 address) {{\n"
         "  return (T*)__cvta_global_to_generic(address);\n}}\n\n"
         "__device__ __forceinline__ void body({}) {{\n{}}}\n\n"
-        "extern \"C\" __global__ void __launch_bounds__({}{}) {}(const Arguments arguments) {{\n  body({});\n}}\n",
-        prelude, std::max(kernel_.argument_count, 1), parameters, body_, kernel_.group_size,
-        std::getenv("MINB") ? std::string(", ") + std::getenv("MINB") : "", kernel_symbol, addresses);
+        "extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments arguments) {{\n  body({});\n}}\n",
+        prelude, std::max(kernel_.argument_count, 1), parameters, body_, bounds, kernel_symbol, addresses);
   }
 
  private:
@@ -185,7 +186,7 @@ class Emitter {
       case Op::Load:
         if (b == ir::no_value) return line(formatted("{} = {};", declaration, element(instruction)));
         // Given a branch, the compiler repeats each address's arithmetic in it, and may wait for one load at a time.
-        if (kernel_.memories[instruction.attribute].space == ir::Space::Input && !std::getenv("BRANCH"))
+        if (kernel_.memories[instruction.attribute].space == ir::Space::Input)
           return line(formatted("{} = load_if({}, {});", declaration, name(b), element(instruction)));
         return line(formatted("{} = {{}}; {}{} = {};", declaration, guard(b), name(id), element(instruction)));
       case Op::Insert:
