@@ -30,7 +30,8 @@ class Spiller {
 
   /// How much could be moved out now.
   std::size_t movable_bytes();
-  /// Moves out enough for an allocation that has failed. If there is not enough, it moves nothing and returns false.
+  /// Whether to try again an allocation that the limit, or else the device, has refused. It moves out as much as that
+  /// needs, or nothing if there is not enough.
   bool make_room(std::size_t size_bytes, bool was_over_limit);
 
  private:

@@ -28,21 +28,13 @@ constexpr std::size_t max_open_checks = 8;
 
 constinit thread_local int record_only_depth = 0;
 
-/// Whether the node's graph may read much more memory than that of one of its inputs does.
-bool joins_large_graphs(const graph::Node& node) {
-  const auto reads_much = [](const NodePtr& input) {
-    return input && input->read_bytes.load(std::memory_order_relaxed) >= large_base_bytes;
-  };
-  return std::ranges::count_if(node.inputs, reads_much) > 1;
-}
-
 /// Evaluates the node if its graph has grown too heavy, or keeps too much memory alive. It returns true if that is left
 /// to the caller.
-bool run_if_heavy(const NodePtr& node, bool has_grown) {
+bool run_if_heavy(const NodePtr& node) {
   runtime::Context& context = node->context;
   // The node's own figures are upper bounds, and spare most calls the exact count.
   const std::int64_t weight = node->weight.load(std::memory_order_relaxed);
-  const bool may_retain_too_much = has_grown && weight > graph::buffer_weight * std::int64_t{retained_buffers_budget} &&
+  const bool may_retain_too_much = weight > graph::buffer_weight * std::int64_t{retained_buffers_budget} &&
                                    node->read_bytes.load(std::memory_order_relaxed) > retained_bytes_budget;
   if (weight <= weight_budget && !may_retain_too_much) return false;
 
@@ -67,8 +59,8 @@ bool run_if_heavy(const NodePtr& node, bool has_grown) {
   return false;
 }
 
-void bound_graph(const NodePtr& node, bool has_grown = true) {
-  if (run_if_heavy(node, has_grown)) evaluate({&node, 1});
+void bound_graph(const NodePtr& node) {
+  if (run_if_heavy(node)) evaluate({&node, 1});
 }
 
 /// Whether the node is the first in its graph to be much smaller than the large buffers behind it.
@@ -103,7 +95,8 @@ void bound_small_results(const NodePtr& latest) {
       pending.push_back(std::move(node));
     }
     if (snapshot.read_bytes() > retained_bytes_budget) snapshot.choose_outputs();
-    if (snapshot.read_bytes() <= retained_bytes_budget || snapshot.freed_bytes() <= retained_bytes_budget) pending.clear();
+    if (snapshot.read_bytes() <= retained_bytes_budget || snapshot.freed_bytes() <= retained_bytes_budget)
+      pending.clear();
   }
   evaluate(pending);
   std::erase_if(watched, std::mem_fn(&std::weak_ptr<graph::Node>::expired));
@@ -243,7 +236,7 @@ NodePtr record(ir::Operation operation, graph::Inputs inputs) {
   bound_checks(*node);
   if (reads_volatile) return read_at_once(std::move(node));
   const bool is_small = is_small_result(*node);
-  if (kind != NodeKind::Update) bound_graph(node, joins_large_graphs(*node));
+  if (kind != NodeKind::Update) bound_graph(node);
   if (is_small) bound_small_results(node);
   if (node->read_bytes.load(std::memory_order_relaxed) >= large_base_bytes) LatestReaders::of_this_thread().add(node);
   note_result(node);

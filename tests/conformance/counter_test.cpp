@@ -312,6 +312,19 @@ TEST_P(Counters, ASumOfAThousandTensorsStaysBounded) {
   expect_bounded(process.run());
 }
 
+TEST_P(Counters, AGraphLetsGoOfBuffersThatWereDroppedAfterItReadThem) {
+  const std::int64_t live_bytes = stats(device()).live_bytes;
+  Tensors terms;
+  while (terms.size() < 10) terms.push_back(asarray(std::vector(mebibyte, 2.0F), {mebibyte}, on_device()));
+  Tensor total = terms[0];
+  for (const Tensor& term : terms) total = total + term;
+  terms.clear();
+  total = total - 20;
+  synchronize(device());
+  EXPECT_LE(stats(device()).live_bytes - live_bytes, 4 * mebibyte);
+  EXPECT_EQ(total[-1].item<float>(), 2);
+}
+
 TEST_P(Counters, LongChainsOfViewsAndSharedOperands) {
   const Twin start = integers(int64, {4, 6});
   Tensor view = start.tensor + 0;
