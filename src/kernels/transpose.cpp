@@ -164,7 +164,7 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
 /// The padding spreads a column over the banks of shared memory.
 int group_pitch(int side) { return side + 1; }
 
-// A group's tile is `Tuning::rows` across and `Tuning::team` along. It is square unless there is little to cross.
+// A group's tile is `Tuning::rows` across and `Tuning::team` along.
 void configure_transpose_groups(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
   const auto budget_for = [&](int across, int along) { return target.shared_bytes / along / group_pitch(across); };
@@ -177,7 +177,8 @@ void configure_transpose_groups(Launch& launch, const ir::Target& target) {
     tuning.rows = power_of_two_for(across, 2, small_tile / 2);
     tuning.team = (has_room ? 2048 : 512) / tuning.rows;
   } else {
-    tuning.rows = tuning.team = has_room && std::min(across, axes.back().extent) > small_tile ? large_tile : small_tile;
+    tuning.rows = has_room && across > small_tile ? large_tile : small_tile;
+    tuning.team = has_room && axes.back().extent > small_tile ? large_tile : small_tile;
   }
   tuning.group_size = default_group_size(target);
   tuning.unroll = std::min(is_light(launch.region) ? 4 : 1, tuning.rows * tuning.team / tuning.group_size);

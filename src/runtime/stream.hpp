@@ -58,6 +58,8 @@ class Stream {
   /// The same, but only from `resume` on, so that one child's join does not hold up the next child's fork.
   void join(const Point& point);
   void resume();
+  /// Throws DeviceError in a forked child that has lost the device.
+  void check_not_lost() const { fork_watch_.check(); }
   /// Call it before queueing work.
   void begin_work();
   /// Back-pressure: waits while too much work is queued.

@@ -51,6 +51,7 @@ class Plan final : public runtime::GraphProgram {
   }
 
   void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) override {
+    stream.check_not_lost();
     if (!is_quick_) runtime::may_block();
     if (!std::exchange(has_run_, true) && context.backend().compiles_in_parallel() && runtime::thread_count() > 1)
       prepare_kernels(context);

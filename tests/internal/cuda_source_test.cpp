@@ -171,6 +171,17 @@ TEST(CudaSource, EveryScheduleTracesWithinTheLimits) {
   }
 }
 
+// NVIDIA's compiler takes such memory for constant if nothing else writes it.
+TEST(CudaSource, MemoryWithAtomicsIsNotRestricted) {
+  int with_atomics = 0;
+  for (const std::string& source : sources_of_user_kernels()) {
+    if (source.find("&m0[") == std::string::npos) continue;
+    ++with_atomics;
+    EXPECT_EQ(source.find("__restrict__ m0"), std::string::npos);
+  }
+  EXPECT_GT(with_atomics, 0);
+}
+
 TEST(CudaSource, NvrtcCompilesEveryScheduleAndFunction) {
   constexpr int hopper = 90;
   try {

@@ -186,7 +186,8 @@ TEST(GroupSchedules, Transpose) {
   const Program transposed = [](const Tensor& x) { return Tensors{contiguous(matrix_transpose(x))}; };
   // Tiles of 64, and then of 32: for a narrow matrix, and for wide elements.
   for (const DType dtype : {uint8, float32}) check({{70, 130}, dtype}, {"transpose", "6 x 256 x 1"}, transposed);
-  check({{3, 20, 70}}, {"transpose", "9 x 256 x 1"}, transposed);
+  check({{3, 20, 70}}, {"transpose", "6 x 256 x 1"}, transposed);
+  check({{70, 20}}, {"transpose", "2 x 256 x 1"}, transposed);
   check({{70, 130}, float64}, {"transpose", "15 x 256 x 1"}, transposed);
   // Thin tiles, where there is little to cross.
   check({{1100, 2}}, {"transpose", "2 x 256 x 1"}, transposed);

@@ -180,6 +180,7 @@ def test_tenure_imports_no_dask_and_a_graph_starts_no_device(path, run_script):
     script = """
         import sys, tenure as tn
         assert not {"dask", "distributed", "numpy"} & sys.modules.keys()
+        sys.modules["cupy"] = None  # Dask would import it, and it loads the driver.
         from tenure.dask import from_npy
         x = from_npy("x.npy", device="cuda:99")
         graph = ((x - x.mean(axis=0)).T @ x).sum()

@@ -270,6 +270,21 @@ def test_atomics_give_the_old_value(device, name, is_shared):
     assert seen == [0 if item + 1 == cells[2] else cells[2] for item in range(100)]
 
 
+@pytest.mark.parametrize("name", ["int32", "int64", "float32"])
+@pytest.mark.parametrize(("atomic", "wanted"), [("add", 9), ("min", 2), ("max", 7), ("exchange", 7)])
+def test_a_read_after_an_atomic_sees_it(device, name, atomic, wanted):
+    @tn.kernel
+    def look(cells: tl.Output, seen: tl.Output):
+        i = tl.item_id()
+        seen[0, i] = cells[i]
+        getattr(tl, f"atomic_{atomic}")(cells, i, 2 if atomic == "min" else 7)
+        seen[1, i] = cells[i]
+
+    start = 5 if atomic == "min" else 2
+    cells, seen = (tn.full(shape, start, dtype=name, device=device) for shape in (3, (2, 3)))
+    assert look(cells, seen, groups=1, items=3)[1].tolist() == [[start] * 3, [wanted] * 3]
+
+
 @pytest.mark.parametrize("is_shared", [False, True], ids=["global", "shared"])
 @pytest.mark.parametrize("name", ["float32", "float64"])
 def test_a_compare_exchange_of_computed_floats(device, name, is_shared):

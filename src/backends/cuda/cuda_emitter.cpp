@@ -154,9 +154,8 @@ class Emitter {
                        memory.element_count));
         continue;
       }
-      // With `__restrict__`, the compiler may carry a value across a barrier.
       parameters += formatted(", {}{}* {}m{}", memory.space == ir::Space::Input ? "const " : "", element,
-                              ir::is_passed_between_items(kernel_, id) ? "" : "__restrict__ ", id);
+                              may_restrict(id) ? "__restrict__ " : "", id);
       addresses += formatted(", global<{}>(arguments.word[{}])", element, memory.argument_slot);
     }
     for (ValueId id = 0; id < kernel_.size(); ++id) translate(id);
@@ -172,6 +171,12 @@ class Emitter {
   }
 
  private:
+  /// With `__restrict__`, the compiler may carry a loaded value across a barrier, or across an atomic.
+  bool may_restrict(std::size_t memory) const {
+    const auto changes = [&](const Instruction& each) { return ir::is_atomic(each.op) && each.attribute == memory; };
+    return !ir::is_passed_between_items(kernel_, memory) && std::ranges::none_of(kernel_.code, changes);
+  }
+
   static std::string name(ValueId id) { return formatted("v{}", id); }
   void line(const std::string& text) { body_ += std::string(2 * depth_, ' ') + text + "\n"; }
 

@@ -48,7 +48,7 @@ Backend::Backend(const ClientDevice& device) : device_(device), memory_(device.d
   const std::int64_t limit_bytes = Backend::use().limit_bytes;
   properties_.memory_bytes = limit_bytes > 0 ? static_cast<std::uint64_t>(limit_bytes) : runtime::host_memory_bytes();
   properties_.target.library_matmul = true;
-  compiler_identity_ = formatted("pjrt 1\n{}\n{}\n{}\n{}\n{}", plugin.identity(), device.client.platform_version, kind,
+  compiler_identity_ = formatted("pjrt 2\n{}\n{}\n{}\n{}\n{}", plugin.identity(), device.client.platform_version, kind,
                                  environment_variable("XLA_FLAGS").value_or(""), processor_features());
 }
 

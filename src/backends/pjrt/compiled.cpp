@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/pjrt/protobuf.hpp"
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/shape.hpp"
 #include "runtime/waiting.hpp"
@@ -13,8 +14,16 @@ namespace {
 using protobuf::bytes_field;
 using protobuf::integer_field;
 
+/// With it, a GPU's plugin can compile a plain sum of products for minutes. Older plugins do not know it.
+constexpr std::string_view fusion_tuner = "xla_gpu_experimental_enable_fusion_autotuner";
+
+bool shuns_fusion_tuner(const Client& client, Author author) {
+  return author == Author::Tenure && client.platform != "cpu" &&
+         environment_variable("XLA_FLAGS").value_or("").find(fusion_tuner) == std::string::npos;
+}
+
 /// XLA's CompileOptionsProto, for one replica of one partition, on whichever device it is run.
-std::string compile_options(const Client& client, Author author) {
+std::string compile_options(const Client& client, Author author, bool turns_off_tuner) {
   constexpr int build_options = 3;
   constexpr int replicas = 4;
   constexpr int partitions = 5;
@@ -29,6 +38,7 @@ std::string compile_options(const Client& client, Author author) {
   if (client.platform == "cpu") turn_off("xla_cpu_enable_fast_min_max");
   // Else a GPU would not round to float16 within a program.
   if (author == Author::Tenure) turn_off("xla_allow_excess_precision");
+  if (turns_off_tuner) turn_off(fusion_tuner);
   return options;
 }
 
@@ -79,9 +89,18 @@ void check_layout(std::string_view shape) {
 
 Compiled::Ptr Compiled::compile(const Client& client, std::string_view code, Author author) {
   const abi::Padded<abi::Program> program{.fields = {to_text(code), to_text("mlir")}};
-  const std::string options = compile_options(client, author);
-  const abi::Client_Compile call{client.handle, &program, to_text(options)};
-  return std::make_shared<const Compiled>(client, load(client, call, "compiling", author), author);
+  const auto compile_with = [&](bool turns_off_tuner) {
+    const std::string options = compile_options(client, author, turns_off_tuner);
+    const abi::Client_Compile call{client.handle, &program, to_text(options)};
+    return std::make_shared<const Compiled>(client, load(client, call, "compiling", author), author);
+  };
+  if (!shuns_fusion_tuner(client, author)) return compile_with(false);
+  try {
+    return compile_with(true);
+  } catch (const DeviceError& error) {
+    if (std::string_view(error.what()).find(fusion_tuner) == std::string_view::npos) throw;
+    return compile_with(false);
+  }
 }
 
 Compiled::Ptr Compiled::deserialize(const Client& client, std::string_view bytes, Author author) {
