@@ -66,6 +66,9 @@ class Mirror(RuleBasedStateMachine):
         result, y = a[index], x[draw.translated(index)]
         if result.size == 0 or result.ndim > 5:
             assert y.shape == result.shape
+        elif np.isscalar(result):
+            # `+=` would replace a scalar, and the mirror's array of rank 0 is changed in place.
+            self.add_copy(result, y[...])
         elif np.shares_memory(result, a):
             self.pairs.append((result, y))
         else:
