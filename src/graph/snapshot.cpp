@@ -53,8 +53,10 @@ void Snapshot::append(const NodePtr& node) {
   entries_.push_back({node});
   weight_ += node->own_weight();
   // Whatever reads an Update will read a buffer of its size.
-  if (node->buffer) read_bytes_ += node->buffer->size_bytes();
-  else if (node->operation.kind == NodeKind::Update) read_bytes_ += node->size_bytes();
+  if (node->buffer)
+    read_bytes_ += node->buffer->size_bytes();
+  else if (node->operation.kind == NodeKind::Update)
+    read_bytes_ += node->size_bytes();
 }
 
 void Snapshot::add_output(const NodePtr& root) {

@@ -21,7 +21,8 @@ class SortPlanner {
         target_(target),
         new_slot_(new_slot),
         kernels_(target.has_groups() ? radix_groups : radix_loops),
-        tuning_(kernels_.tune({task.key, task.result, ir::position_dtype(task.length)}, task.rows, task.length, target)),
+        tuning_(
+            kernels_.tune({task.key, task.result, ir::position_dtype(task.length)}, task.rows, task.length, target)),
         tiles_(ceil_div(task.length, tuning_.tile_length())),
         keys_(task.keys_slot) {}
 
@@ -55,8 +56,9 @@ class SortPlanner {
     const std::int64_t rows = std::min(task_.rows, tuning_.tile_length() / task_.length);
     Call call = call_for("sort rows", trace_radix_rows, formatted("{} in a tile", rows));
     call.group_count = ceil_div(task_.rows, rows);
-    call.arguments = {address(keys_), address(task_.result_slot), number(task_.rows * task_.length), number(task_.length),
-                      number(rows * task_.length), number(std::bit_width(static_cast<unsigned>(rows - 1)))};
+    call.arguments = {
+        address(keys_),       address(task_.result_slot),  number(task_.rows * task_.length),
+        number(task_.length), number(rows * task_.length), number(std::bit_width(static_cast<unsigned>(rows - 1)))};
     call.writes = {task_.result_slot};
     return call;
   }

@@ -31,8 +31,9 @@ struct SortLayout {
 };
 
 const std::vector<SortLayout> sort_layouts = {
-    {"rows_of_1", {5, 1}},       {"rows_of_7", {1001, 7}},      {"rows_of_200", {33, 200}},  {"rows_of_700", {9, 700}},
-    {"rows_of_3840", {3, 3840}}, {"many_rows_of_17", {50'001, 17}}, {"rows_of_4353", {2, 4353}}, {"rows_of_16385", {3, 16385}}, {"one_row", {1, 1'000'003}},
+    {"rows_of_1", {5, 1}},       {"rows_of_7", {1001, 7}},      {"rows_of_200", {33, 200}},
+    {"rows_of_700", {9, 700}},   {"rows_of_3840", {3, 3840}},   {"many_rows_of_17", {50'001, 17}},
+    {"rows_of_4353", {2, 4353}}, {"rows_of_16385", {3, 16385}}, {"one_row", {1, 1'000'003}},
 };
 
 TENURE_DEVICE_TABLE_SUITE(EverySortLayout, names_of(sort_layouts));

@@ -76,12 +76,12 @@ std::string architecture_name(int architecture) {
 /// Contraction would make fused and unfused code round differently.
 std::vector<std::string> options_for(int architecture) {
   std::vector<std::string> options = {"--gpu-architecture=" + architecture_name(architecture),
-          "--std=c++17",
-          "--fmad=false",
-          "--ftz=false",
-          "--prec-div=true",
-          "--prec-sqrt=true",
-          "--disable-warnings"};
+                                      "--std=c++17",
+                                      "--fmad=false",
+                                      "--ftz=false",
+                                      "--prec-div=true",
+                                      "--prec-sqrt=true",
+                                      "--disable-warnings"};
   // Declarations that no kernel uses take much of a small one's time.
   if (Nvrtc::get().version() >= std::pair(12, 4)) options.emplace_back("--minimal");
   // Otherwise the driver keeps a second copy of each kernel, outside Tenure's cache.
