@@ -124,7 +124,7 @@ class CpuBackend final : public runtime::Backend {
     runtime::release_host(address);
   }
 
-  std::string emit(const ir::Kernel& kernel) const override { return emit_llvm(kernel); }
+  std::string emit(const ir::Kernel& kernel) const override { return emit_llvm(kernel, properties_.target); }
   std::string compiler_identity() override { return Jit::get().identity(); }
   bool compiles_in_parallel() const override { return true; }
   std::string compile(const std::string& source) override { return Jit::get().compile(source); }

@@ -97,9 +97,14 @@ const char* atomic_mnemonic(Op op, DType dtype) {
   }
 }
 
+Instruction unmasked(Instruction store) {
+  store.operands[2] = ir::no_value;
+  return store;
+}
+
 class Emitter {
  public:
-  explicit Emitter(const ir::Kernel& kernel) : kernel_(kernel) {}
+  Emitter(const ir::Kernel& kernel, const ir::Target& target) : kernel_(kernel), target_(target) {}
 
   std::string run() {
     ensure(kernel_.group_size == 1, "the CPU runs one item a group");
@@ -282,7 +287,45 @@ class Emitter {
       store_past_cache(instruction, address, std::min<std::size_t>(size_bytes, 64));
       return "";
     }
+    const bool is_masked_store = instruction.op == Op::Store && instruction.operands[2] != ir::no_value;
+    if (is_masked_store && type.lanes > 1 && !target_.cheap_masks) {
+      if (index_lanes == 1) {
+        store_whole_or_part(instruction, address);
+      } else {
+        scatter_without_branches(instruction, address);
+      }
+      return "";
+    }
     return load_or_store(instruction, address);
+  }
+
+  std::string all_lanes(ValueId mask) {
+    return call("i1", "vector.reduce.and." + mangled(kernel_[mask].type), {argument(mask)});
+  }
+
+  /// Most masks hold every lane, and then a plain store does.
+  void store_whole_or_part(const Instruction& store, const Argument& address) {
+    const std::string label = fresh_name();
+    statement(formatted("br i1 {0}, label %{1}.whole, label %{1}.part", all_lanes(store.operands[2]), label));
+    start_block(label + ".whole");
+    load_or_store(unmasked(store), address);
+    statement(formatted("br label %{}.end", label));
+    start_block(label + ".part");
+    load_or_store(store, address);
+    statement(formatted("br label %{}.end", label));
+    start_block(label + ".end");
+  }
+
+  /// LLVM would branch on each lane of the mask, which follows the data. So idle lanes store to a place that none
+  /// reads.
+  void scatter_without_branches(const Instruction& store, const Argument& addresses) {
+    const std::string sink = stack_slot({store.type.dtype});
+    const Type offsets{int64, store.type.lanes};
+    const std::string sinks =
+        define(formatted("getelementptr i8, ptr {}, {} zeroinitializer", sink, type_name(offsets)));
+    const std::string chosen = define(
+        formatted("select {0}, {1} {2}, {1} {3}", typed(store.operands[2]), addresses.type, addresses.value, sinks));
+    load_or_store(unmasked(store), {addresses.type, chosen});
   }
 
   /// Only a whole, aligned vector can be stored in that way.
@@ -290,10 +333,7 @@ class Emitter {
     const auto [index, value, mask] = store.operands;
     const std::string bits = define(formatted("ptrtoint ptr {} to i64", address.value));
     std::string can = define(formatted("icmp eq i64 {}, 0", define(formatted("and i64 {}, {}", bits, alignment - 1))));
-    if (mask != ir::no_value) {
-      const std::string is_whole = call("i1", "vector.reduce.and." + mangled(kernel_[mask].type), {argument(mask)});
-      can = define(formatted("and i1 {}, {}", can, is_whole));
-    }
+    if (mask != ir::no_value) can = define(formatted("and i1 {}, {}", can, all_lanes(mask)));
     const std::string label = fresh_name();
     statement(formatted("br i1 {0}, label %{1}.past, label %{1}.plain", can, label));
     start_block(label + ".past");
@@ -354,6 +394,13 @@ class Emitter {
     return define(formatted("extractvalue {{ {}, i1 }} {}, 0", type_name(instruction.type), outcome));
   }
 
+  /// Only an `alloca` in the entry block is promoted to registers.
+  std::string stack_slot(Type type) {
+    std::string slot = "%" + fresh_name();
+    entry_ += formatted("  {} = alloca {}\n", slot, type_name(type));
+    return slot;
+  }
+
   std::string state(const Instruction& instruction) {
     const ValueId first = instruction.operands[0];
     if (instruction.op == Op::Get)
@@ -362,9 +409,7 @@ class Emitter {
       statement(formatted("store {}, ptr {}", typed(instruction.operands[1]), name(first)));
       return "";
     }
-    // Only an `alloca` in the entry block is promoted to registers.
-    std::string variable = "%" + fresh_name();
-    entry_ += formatted("  {} = alloca {}\n", variable, type_name(instruction.type));
+    std::string variable = stack_slot(instruction.type);
     statement(formatted("store {}, ptr {}", typed(first), variable));
     return variable;
   }
@@ -402,6 +447,7 @@ class Emitter {
   }
 
   const ir::Kernel& kernel_;
+  const ir::Target& target_;
   /// For each instruction, the register or literal that holds its value.
   std::vector<std::string> names_;
   std::vector<OpenBlock> open_blocks_;
@@ -419,6 +465,6 @@ std::size_t scratch_bytes(const ir::Kernel& kernel) {
   return total;
 }
 
-std::string emit_llvm(const ir::Kernel& kernel) { return Emitter(kernel).run(); }
+std::string emit_llvm(const ir::Kernel& kernel, const ir::Target& target) { return Emitter(kernel, target).run(); }
 
 }  // namespace tenure::cpu

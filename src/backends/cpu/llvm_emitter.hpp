@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ir/kernel.hpp"
+#include "ir/target.hpp"
 
 namespace tenure::cpu {
 
@@ -16,6 +17,6 @@ inline constexpr const char* kernel_symbol = "kernel";
 std::size_t scratch_bytes(const ir::Kernel& kernel);
 
 /// LLVM IR, as text that LLVM 15 and later read, for a lowered kernel with one item a group.
-std::string emit_llvm(const ir::Kernel& kernel);
+std::string emit_llvm(const ir::Kernel& kernel, const ir::Target& target);
 
 }  // namespace tenure::cpu
