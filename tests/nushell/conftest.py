@@ -127,7 +127,7 @@ def home(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["cpu", "vulkan", "cuda"])
+@pytest.fixture(params=["cpu", "vulkan", "cuda", "pjrt"])
 def nu(request, tmp_path, home):
     """Once for the first device of each kind."""
     return Nu(tmp_path, home, require(request.param))
