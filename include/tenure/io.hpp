@@ -37,9 +37,8 @@ enum class LoadMode : std::uint8_t {
   /// The file is read in pieces whenever a result needs it, so it may be larger than memory. It is an error if the file
   /// has been changed in place by then.
   Stream,
-  /// The same, but a result that reads at most 256 MiB, and fits, is computed in one piece. That is quicker, and its
-  /// sums
-  /// round as they do in memory.
+  /// The same, but a result that fits is computed in one piece where that is quicker, as when it reads at most 256 MiB.
+  /// Its sums then round as they do in memory.
   StreamIfLarge,
 };
 

@@ -30,6 +30,20 @@ bool has_large_product(const JobGraph& graph) {
   return false;
 }
 
+/// Whether blocks would send the files more than once to a device that may as well hold them.
+bool uploads_repeatedly(JobGraph graph, Delivery delivery, double total_bytes) {
+  runtime::Context& context = graph.context();
+  // A stand-in has room for anything, and a plugin's temporaries are not in the budget.
+  if (context.backend().properties().is_host || context.is_stand_in() || !context.backend().has_addresses())
+    return false;
+  const BlockSizes sizes(total_bytes);
+  graph.split_at(sizes.row_bytes);
+  double read_bytes = 0;
+  for (const Pass& pass : plan_passes(graph, delivery, sizes))
+    read_bytes += block_read_bytes(graph, pass, 0) * static_cast<double>(pass.block_count());
+  return read_bytes > 1.5 * total_bytes;
+}
+
 /// A program that reads a value on its way then has no need to read those again.
 void load_whole_files(JobGraph& graph) {
   std::vector<Want> wants;
@@ -82,7 +96,8 @@ Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view nee
       given_bytes_ += runtime::allocated_bytes(byte_size(vertex.shape(), vertex.dtype()));
   }
   const double total_bytes = job_bytes(graph_);
-  if ((total_bytes <= max_one_piece_bytes || has_large_product(graph_)) && allows_one_piece(graph_)) {
+  if (allows_one_piece(graph_) && (total_bytes <= max_one_piece_bytes || has_large_product(graph_) ||
+                                   uploads_repeatedly(graph_, delivery, total_bytes))) {
     const JobGraph unsplit = graph_;
     if (delivery == Delivery::Held) load_whole_files(graph_);
     plan(delivery, BlockSizes::unbounded());

@@ -40,6 +40,24 @@ def test_small_results_are_printed_after_one_pass(tenure):
     assert counters_of(result)["file_read_bytes"] == X.nbytes
 
 
+def test_without_a_limit_a_large_file_goes_to_a_device_once(tenure, device):
+    x = np.lib.format.open_memmap(tenure.folder / "x.npy", "w+", np.float32, (2**20 + 1000, 64))
+    x[: len(X)] = X
+    x.flush()
+    wide = X.astype(np.float64)
+    mean = wide.sum(0) / len(x)
+    deviation = np.sqrt((wide**2).sum(0) / len(x) - mean**2)
+    holds_it = device.startswith(("cuda", "vulkan"))
+
+    result = tenure.succeed("eval", "std(x, axis=0)", "x=x.npy", "--stats", "--json")
+    np.testing.assert_allclose(json.loads(result.stdout), deviation, rtol=1e-3)
+    assert counters_of(result)["file_read_bytes"] == (1 if holds_it else 2) * x.nbytes
+
+    result = tenure.succeed("eval", "x - mean(x, axis=0)", "x=x.npy", "-o", "y.npy", "--stats", "--json")
+    np.testing.assert_allclose(np.load(tenure.folder / "y.npy", mmap_mode="r")[::999], x[::999] - mean, atol=1e-4)
+    assert counters_of(result)["file_read_bytes"] == (1 if holds_it else 2) * x.nbytes
+
+
 def test_a_slice_is_all_that_is_read(host):
     result = host.succeed("eval", "x[9]", *host.inputs(x=X), "--stats", "--json")
     assert json.loads(result.stdout, parse_float=np.float32) == list(X[9])
