@@ -1,6 +1,7 @@
 #include "math/division.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "dsl/trace.hpp"
 #include "math/double_word.hpp"
@@ -72,6 +73,29 @@ Value rounded_quotient(const Value& a, const Value& b) {
   return flip_sign(divide_sizes(size_of(a), size_of(b)), bits_of(a) ^ bits_of(b));
 }
 
+/// Given the nearest float to the reciprocal, one fused correction rounds every quotient to the nearest (Brisebarre,
+/// Muller and Raina, 2004), as long as nothing leaves the normal numbers.
+Value quotient_by_reciprocal(const Value& a, const Value& b, const Value& reciprocal) {
+  const SafeRange safe{FloatFormat(a.dtype())};
+  const Value first = a * reciprocal;
+  const Value is_zero = a == 0;
+  const dsl::Variable quotient(select(is_zero, first, multiply_add(remainder_of(a, first, b), reciprocal, first)));
+  const Value is_safe = (fabs(first) < safe.high) & (is_zero | ((fabs(a) > safe.low) & (fabs(first) > safe.low)));
+  dsl::if_then(any_lane(~is_safe), [&] { quotient.set(rounded_quotient(a, b)); });
+  return quotient.get();
+}
+
+/// NaN outside the safe range, so that no quotient by it is safe.
+Value safe_reciprocal(const Value& b) {
+  const SafeRange safe{FloatFormat(b.dtype())};
+  const Value reciprocal = rounded_quotient(Value(1).as({b.dtype(), b.lanes()}), b);
+  return select((fabs(b) > safe.low) & (fabs(b) < safe.high), reciprocal, std::nan(""));
+}
+
+bool is_float_division(const ir::Instruction& instruction) {
+  return instruction.op == Op::Div && is_float(instruction.type.dtype);
+}
+
 Value square_root(const Value& x) {
   const FloatFormat format(x.dtype());
   const SafeRange safe(format);
@@ -97,13 +121,22 @@ Value square_root(const Value& x) {
 }  // namespace
 
 ir::Kernel correct_divisions(const ir::Kernel& kernel, const ir::Target& target) {
+  constexpr int min_sharers = 4;
+  std::map<ir::ValueId, int> divisor_uses;
+  for (const ir::Instruction& instruction : kernel.code) {
+    if (is_float_division(instruction)) ++divisor_uses[instruction.operands[1]];
+  }
   return dsl::trace(target, kernel.without_code(), [&] {
     std::vector<ir::ValueId> renamed;
     for (const ir::Instruction& original : kernel.code) {
       const ir::Instruction instruction = ir::with_operands(original, renamed);
       const auto operand = [&](std::size_t at) { return Value::from_id(instruction.operands[at]); };
-      if (instruction.op == Op::Div && is_float(instruction.type.dtype)) {
-        renamed.push_back(rounded_quotient(operand(0), operand(1)).id());
+      if (is_float_division(instruction)) {
+        const Value a = operand(0);
+        const Value b = operand(1);
+        // `simplify` leaves one of the equal reciprocals.
+        const bool is_shared = target.fused_multiply_add && divisor_uses[original.operands[1]] >= min_sharers;
+        renamed.push_back((is_shared ? quotient_by_reciprocal(a, b, safe_reciprocal(b)) : rounded_quotient(a, b)).id());
       } else if (instruction.op == Op::Sqrt) {
         renamed.push_back(square_root(operand(0)).id());
       } else {

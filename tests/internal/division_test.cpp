@@ -54,6 +54,33 @@ void expect_correct_rounding() {
     ASSERT_TRUE(is_same(quotients[i], a[i] / b[i])) << a[i] << " / " << b[i] << " gave " << quotients[i];
     ASSERT_TRUE(is_same(roots[i], std::sqrt(a[i]))) << "the root of " << a[i] << " gave " << roots[i];
   }
+
+  // Quotients by one divisor share its reciprocal. That is given up for a whole vector if one lane is extreme, so each
+  // pair fills a vector, and moderate pairs follow.
+  constexpr std::size_t max_lanes = 32;
+  std::vector<Float> dividends;
+  std::vector<Float> divisors;
+  for (std::size_t i = 0; i < 12'000; ++i) {
+    dividends.insert(dividends.end(), max_lanes, a[i]);
+    divisors.insert(divisors.end(), max_lanes, b[i]);
+  }
+  std::uniform_real_distribution<Float> moderate(-4, 4);
+  while (dividends.size() < 600'000) {
+    dividends.push_back(moderate(random));
+    divisors.push_back(moderate(random));
+  }
+  const Tensor x = upload_floats(context, dividends);
+  const Tensor y = upload_floats(context, divisors);
+  const std::vector<Tensor> shared = {x / y, x * 3 / y, x * -5 / y, x * 7 / y};
+  eval(shared);
+  for (std::size_t which = 0; const int factor : {1, 3, -5, 7}) {
+    const std::vector<Float> found = shared[which++].template to_vector<Float>();
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      const Float dividend = dividends[i] * static_cast<Float>(factor);
+      ASSERT_TRUE(is_same(found[i], dividend / divisors[i]))
+          << dividend << " / " << divisors[i] << " gave " << found[i];
+    }
+  }
 }
 
 TEST(CorrectedDivision, RoundsFloat32ToTheNearest) { expect_correct_rounding<float, std::uint32_t>(); }
