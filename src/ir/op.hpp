@@ -26,6 +26,8 @@
   X(FloatAbs,    Primitive,  1, F)                                                                                   \
   X(Sqrt,        Primitive,  1, F | C)                                                                               \
   X(Fma,         Primitive,  3, F)             /* only where the target has it */                                    \
+  X(Least,       Primitive,  2, F)             /* likewise; Minimum, but of two zeros either, and any NaN */         \
+  X(Greatest,    Primitive,  2, F)                                                                                   \
   X(Floor,       Primitive,  1, F)                                                                                   \
   X(Ceil,        Primitive,  1, F)                                                                                   \
   X(Trunc,       Primitive,  1, F)                                                                                   \

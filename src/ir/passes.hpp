@@ -17,6 +17,10 @@ Kernel scalarize_fully(const Kernel& kernel);
 /// be a store, in a block that holds the other accesses.
 Kernel promote_arrays(const Kernel& kernel);
 
+/// Rewrites each `int32` index of a load or store that has constant terms as the sum of the rest and one constant, so
+/// that accesses which differ only in those share the rest.
+Kernel share_indices(const Kernel& kernel);
+
 /// Removes values that nothing uses, and computes a value once where an equal one is visible.
 Kernel simplify(const Kernel& kernel);
 

@@ -25,6 +25,8 @@ struct Target {
   bool native_functions = false;
   /// The same for the two of them that convert `float16`.
   bool half_conversions = false;
+  /// Whether Op::Least and Op::Greatest exist for `float32`.
+  bool float32_extremes = false;
   /// Whether the queue multiplies floating matrices itself.
   bool library_matmul = false;
   /// Whether Tenure's own tiles are faster all the same, for large matrices.

@@ -18,6 +18,7 @@ ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   if (target.vector_bytes == 0) kernel = ir::scalarize(kernel);
   kernel = ir::simplify(math::expand(ir::simplify(kernel), target));
   if (!target.exact_division) kernel = ir::simplify(math::correct_divisions(kernel, target));
+  if (target.has_groups()) kernel = ir::simplify(ir::share_indices(kernel));
   ir::verify(kernel);
   return kernel;
 }

@@ -14,6 +14,9 @@ using dsl::Value;
 /// The accumulators of this many columns stay in the first-level cache.
 constexpr std::int64_t task_columns = 1024;
 constexpr int max_group_width = 64;
+/// The rows that a line of a group takes: to be worth its tree, and in a chunk.
+constexpr std::int64_t min_group_steps = 8;
+constexpr std::int64_t min_chunk_steps = 16;
 
 std::size_t column_axis(const Region& region) { return region.axes_of(AxisRole::Outer).back(); }
 
@@ -155,9 +158,24 @@ void trace_column_loops(const Frame& frame, const Tuning& tuning) {
 
 int column_lanes(const Region& region) { return is_light(region) ? aligned_lanes(region, column_axis(region)) : 1; }
 
-int group_width(const Region& region) {
+int full_width(const Region& region) {
   return static_cast<int>(
       std::min<std::int64_t>(ceil_div(region.axes[column_axis(region)].extent, column_lanes(region)), max_group_width));
+}
+
+/// Narrow groups have more lines, which can spare a small region its chunks, and so a launch.
+int group_width(const Region& region, const ir::Target& target) {
+  constexpr std::int64_t max_small_elements = 1 << 20;
+  constexpr std::int64_t min_columns = 8;
+  const std::int64_t length = region.count_of(AxisRole::Row);
+  const auto steps_with = [&](int width) { return ceil_div(length, default_group_size(target) / width); };
+  const int full = full_width(region);
+  const bool is_small = region.count_of(AxisRole::Outer) * length <= max_small_elements;
+  if (region.is_chunked() || !is_small || steps_with(full) <= 2 * min_chunk_steps) return full;
+
+  int width = max_group_width;
+  while (std::int64_t{width} * column_lanes(region) > min_columns && steps_with(width) > min_group_steps) width /= 2;
+  return width < full && steps_with(width) <= 2 * min_chunk_steps ? width : full;
 }
 
 // A group is `width` items along the columns, by as many lines as that leaves items for. The lines take turns.
@@ -167,7 +185,7 @@ void configure_column_groups(Launch& launch, const ir::Target& target) {
   tuning.group_size = default_group_size(target);
   tuning.lanes = column_lanes(region);
   tuning.unroll = !is_light(region) ? 1 : tuning.lanes > 1 ? 4 : 8;
-  const int width = group_width(region);
+  const int width = group_width(region, target);
   configure_blocks(launch, std::int64_t{width} * tuning.lanes);
   const int lines = tuning.group_size / width;
   launch.parameters.insert(launch.parameters.end(), {width, lines, power_of_two_for(lines, 1, tuning.group_size) / 2});
@@ -253,8 +271,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
 }  // namespace
 
 bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target) {
-  constexpr std::int64_t min_steps = 8;
-  return target.has_groups() && length < min_steps * (default_group_size(target) / group_width(region));
+  return target.has_groups() && length < min_group_steps * (default_group_size(target) / full_width(region));
 }
 
 std::int64_t column_chunk_length(const Region& region, const ir::Target& target) {
@@ -264,9 +281,9 @@ std::int64_t column_chunk_length(const Region& region, const ir::Target& target)
   constexpr std::int64_t max_steps = 1 << 16;
   std::int64_t chunk = 0;
   if (target.has_groups()) {
-    constexpr std::int64_t enough_items = 1 << 21;
-    const int lines = default_group_size(target) / group_width(region);
-    chunk = lines * round_up(std::clamp<std::int64_t>(columns * length / enough_items, 16, max_steps / lines), 4);
+    constexpr std::int64_t enough_items = 1 << 20;
+    const int lines = default_group_size(target) / group_width(region, target);
+    chunk = lines * round_up(std::clamp(columns * length / enough_items, min_chunk_steps, max_steps / lines), 4);
   } else {
     chunk = std::clamp<std::int64_t>(columns * length / task_columns / 256,
                                      std::max<std::int64_t>(block_steps, task_elements / columns), max_steps);

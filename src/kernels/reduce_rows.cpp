@@ -127,13 +127,15 @@ void configure_row_groups(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
   tune_row_vectors(launch);
   const std::int64_t length = region.is_chunked() ? region.chunk_length : region.count_of(AxisRole::Row);
+  const bool holds_row = row_passes(region).size() > 1;
+  // No vector of a held row has masks for its lanes.
+  if (holds_row && length % tuning.lanes != 0) tuning.lanes = 1;
   const std::int64_t vectors = ceil_div(length, tuning.lanes);
-  if (row_passes(region).size() == 1) {
+  if (!holds_row) {
     tuning.rows = rows_of_team(region);
     tuning.unroll = is_light(region) && tuning.rows == 1 ? 4 : 1;
     return configure_teams(launch, target, vectors <= 128 ? 8 : vectors <= 1024 || tuning.rows > 1 ? 32 : 256);
   }
-  // The team holds the whole row.
   configure_teams(launch, target,
                   power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), 4, target.max_group_size));
   tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
@@ -190,6 +192,18 @@ struct TeamRow {
     for (int turn = 0; turn < tuning.unroll; ++turn) points.push_back(member.vector(position, turn));
   }
 
+  /// The whole row, with as few masks as its size class allows. A GPU has few registers for masks, and for want of
+  /// them its compiler waits for the first reads before it starts the last.
+  void hold_vectors(const Tuning& tuning) {
+    const AxisList axes = member.row.frame().region().axes_of(AxisRole::Row);
+    for (int turn = 0; turn < tuning.unroll; ++turn) {
+      const Value position = member.rank * member.lanes + turn * member.stretch;
+      const Point point = member.row.at(axes, position).across(axes.back(), member.lanes);
+      // A row of no more than half of the turns would be in a smaller class.
+      points.push_back(turn < tuning.unroll / 2 ? point : point.only_if(position < member.range.end));
+    }
+  }
+
   void start_pass(const RowPass& pass, const Tuning& tuning) {
     accumulators.clear();
     for (const Reducer& reducer : reducers_of(member.row.frame().region(), pass.reductions))
@@ -218,7 +232,7 @@ void visit_points(std::vector<TeamRow>& rows, const RowPass& pass) {
   for (TeamRow& row : rows) {
     for (Point& point : row.points) {
       for (const Accumulator& accumulator : row.accumulators) accumulator.add_masked_elements({&point, 1});
-      point.store(pass.outputs);
+      point.only_if(row.member.has_own_row).store(pass.outputs);
     }
   }
 }
@@ -226,16 +240,14 @@ void visit_points(std::vector<TeamRow>& rows, const RowPass& pass) {
 void trace_row_groups(const Frame& frame, const Tuning& tuning) {
   const std::vector<RowPass> passes = row_passes(frame.region());
   const TeamMember first(frame, tuning);
-  std::vector<TeamRow> rows;
-  while (std::ssize(rows) < tuning.rows) rows.push_back({first.in_row(static_cast<int>(rows.size()))});
-  const auto take_vectors = [&](const Value& position) {
-    for (TeamRow& row : rows) row.take_vectors(position, tuning);
-  };
-
   // With several passes the points last from one to the next, and with them every value that was read or computed.
   const bool holds_row = passes.size() > 1;
+  const bool avoids_row_masks = tuning.rows > 1 || (holds_row && tuning.team < tuning.group_size);
+  std::vector<TeamRow> rows;
+  while (std::ssize(rows) < tuning.rows)
+    rows.push_back({avoids_row_masks ? first.in_row(static_cast<int>(rows.size())) : first});
   for (TeamRow& row : rows) row.member.row.prepare(passes[0].values);
-  if (holds_row) take_vectors(first.range.begin);
+  if (holds_row) rows[0].hold_vectors(tuning);
   TeamArrays arrays;
   for (const RowPass& pass : passes) {
     for (TeamRow& row : rows) row.start_pass(pass, tuning);
@@ -244,7 +256,7 @@ void trace_row_groups(const Frame& frame, const Tuning& tuning) {
     } else {
       dsl::for_range(frame.index(), first.range.begin, first.range.end, first.stretch * tuning.unroll,
                      [&](const Value& position) {
-                       take_vectors(position);
+                       for (TeamRow& row : rows) row.take_vectors(position, tuning);
                        visit_points(rows, pass);
                      });
     }

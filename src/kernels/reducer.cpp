@@ -56,12 +56,13 @@ Partial Reducer::element_if(const Value& condition, Point& point) const {
 }
 
 Partial Reducer::combine(const Partial& a, const Partial& b) const {
+  const bool is_native = value_dtype_ == float32 && dsl::current_target().float32_extremes;
   switch (expr_->reducer) {
     case Kind::Sum: return {a.value + b.value};
     case Kind::Product: return {a.value * b.value};
     // The new element goes first: the test for NaN is then not part of the chain from one step to the next.
-    case Kind::Min: return {dsl::apply(ir::Op::Minimum, {b.value, a.value})};
-    case Kind::Max: return {dsl::apply(ir::Op::Maximum, {b.value, a.value})};
+    case Kind::Min: return {dsl::apply(is_native ? ir::Op::Least : ir::Op::Minimum, {b.value, a.value})};
+    case Kind::Max: return {dsl::apply(is_native ? ir::Op::Greatest : ir::Op::Maximum, {b.value, a.value})};
     default: break;
   }
   const Value is_earlier = b.position < a.position;

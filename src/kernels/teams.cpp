@@ -67,7 +67,7 @@ TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
   // Groups that read the same weights run at the same time.
   const Value blocks = (frame.count(outer) + (teams * tuning.rows - 1)) / (teams * tuning.rows);
   const bool is_blocked = tuning.rows > 1 && frame.region().is_chunked();
-  const Value chunk = is_blocked ? group / blocks : group % frame.chunk_count();
+  chunk = is_blocked ? group / blocks : group % frame.chunk_count();
   const Value block = is_blocked ? group % blocks : group / frame.chunk_count();
   position = (block * teams + (teams > 1 ? item / tuning.team : Value(0))) * tuning.rows;
   row = row.at(frame.region().axes_of(AxisRole::Chunk), chunk).at(outer, position);
@@ -76,13 +76,13 @@ TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
 }
 
 TeamMember TeamMember::in_row(int number) const {
-  if (rows == 1) return *this;
-  // A row past the end repeats the last. With no mask of their own, the rows' equal loads become one.
+  // With no mask of their own, the rows' equal loads become one.
   const AxisList outer = row.frame().region().axes_of(AxisRole::Outer);
+  const AxisList chunk_axes = row.frame().region().axes_of(AxisRole::Chunk);
   const Value count = row.frame().count(outer);
   TeamMember member = *this;
   member.has_own_row = position + number < count;
-  member.row = row.at(outer, lesser(position + number, count - 1));
+  member.row = Point(row.frame()).at(chunk_axes, chunk).at(outer, lesser(position + number, count - 1));
   return member;
 }
 

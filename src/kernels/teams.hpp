@@ -34,12 +34,13 @@ struct TeamMember {
 
   /// The member's vector in the `turn`th stretch of the row from `start` on.
   Point vector(const dsl::Value& start, int turn) const;
-  /// The same member in one of its team's rows.
+  /// The same member in one of its team's rows, with no mask: a row past the end repeats the last.
   TeamMember in_row(int number) const;
 
   dsl::Value item;
   /// Within the team.
   dsl::Value rank;
+  dsl::Value chunk;
   /// Has the outer coordinates and the chunk.
   Point row;
   /// The same for the whole group.

@@ -175,7 +175,7 @@ TEST(CudaSource, EveryScheduleTracesWithinTheLimits) {
 TEST(CudaSource, MemoryWithAtomicsIsNotRestricted) {
   int with_atomics = 0;
   for (const std::string& source : sources_of_user_kernels()) {
-    if (source.find("&m0[") == std::string::npos) continue;
+    if (source.find("&*(m0 + ") == std::string::npos) continue;
     ++with_atomics;
     EXPECT_EQ(source.find("__restrict__ m0"), std::string::npos);
   }
@@ -197,6 +197,11 @@ TEST(CudaSource, NvrtcCompilesEveryScheduleAndFunction) {
   sources.merge(sources_of_fields());
   for (const std::string& source : sources) {
     EXPECT_TRUE(cuda::nvrtc_compile(source, hopper).starts_with("\177ELF")) << source;
+    // It lacks the instruction.
+    constexpr int turing = 75;
+    if (source.find("= greatestf(") != std::string::npos) {
+      EXPECT_TRUE(cuda::nvrtc_compile(source, turing).starts_with("\177ELF")) << source;
+    }
   }
 }
 

@@ -231,6 +231,12 @@ TEST(GroupSchedules, HeldRows) {
     check({{256 / team + 1, team * 8 - 3}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
     check({{256 / team + 1, team * 16 - 4}}, {"reduce rows", "2 x 256 x 4"}, passes(1));
   }
+  // The shortest rows of their classes, whose unmasked half must still be within them.
+  check({{3, 513}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
+  check({{3, 1028}}, {"reduce rows", "2 x 256 x 4"}, passes(1));
+  check({{3, 20}}, {"reduce rows", "1 x 256 x 4"}, passes(1));
+  // An aligned row that ends within a vector.
+  check({{1, 1001}}, {"reduce rows", "1 x 256 x 1"}, passes(1));
   check({{2, 4095}}, {"reduce rows", "2 x 512 x 1"}, passes(1));
   check_on(cuda::target, {{2, 16383}}, {"reduce rows", "2 x 1024 x 1"}, passes(1));
   check({{5, 1000}}, {"reduce rows", "2 x 256 x 4", 1e-5}, [](const Tensor& x) {
@@ -246,7 +252,10 @@ TEST(GroupSchedules, Columns) {
     check({{900, 8}, float32, has_nans}, {"reduce columns", "1 x 256 x 4"}, program);
     check({{2, 50, 131}, float64, has_nans}, {"reduce columns", "6 x 256 x 1"}, program);
     check({{50, 300}, float32, has_nans}, {"reduce columns", "2 x 256 x 4"}, program);
-    check({{300, 70}, float32, has_nans}, {"reduce columns, map", "10 x 256 x 1"}, program);
+    // Narrow groups, in place of chunks.
+    check({{300, 70}, float32, has_nans}, {"reduce columns", "9 x 256 x 1"}, program);
+    check({{1501, 44}, float32, has_nans}, {"reduce columns", "6 x 256 x 4"}, program);
+    check({{1100, 13}, float32, has_nans}, {"reduce columns, map", "4 x 256 x 1"}, program);
   }
   check({{2000, 33}, int16}, {"reduce columns, reduce columns", "18 x 256 x 1"}, extremes(0));
 }

@@ -50,6 +50,8 @@ Bits compute_float(Op op, DType to, T a, T b, T c) {
     case Op::FloatAbs: return float_bits(to, std::fabs(a));
     case Op::Sqrt: return float_bits(to, std::sqrt(a));
     case Op::Fma: return float_bits(to, std::fma(a, b, c));
+    case Op::Least: return float_bits(to, std::isnan(a) || a < b ? a : b);
+    case Op::Greatest: return float_bits(to, std::isnan(a) || a > b ? a : b);
     case Op::Floor: return float_bits(to, std::floor(a));
     case Op::Ceil: return float_bits(to, std::ceil(a));
     case Op::Trunc: return float_bits(to, std::trunc(a));
@@ -440,6 +442,8 @@ class InterpretingBackend final : public ForwardingBackend {
       const bool is_function = ir::op_class(instruction.op) == ir::OpClass::Function;
       require(is_function ? target.native_functions : instruction.op != Op::Fma || target.fused_multiply_add,
               "the target lacks an op");
+      if (instruction.op == Op::Least || instruction.op == Op::Greatest)
+        require(target.float32_extremes && instruction.type.dtype == float32, "the target lacks an op");
     }
     return std::make_unique<KeptKernel>(kernel);
   }

@@ -19,6 +19,7 @@ inline constexpr ir::Target target{.max_group_size = 1024,
                                    .fused_multiply_add = true,
                                    .native_functions = true,
                                    .half_conversions = true,
+                                   .float32_extremes = true,
                                    .library_matmul = true};
 
 }  // namespace tenure::cuda

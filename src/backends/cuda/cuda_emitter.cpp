@@ -14,6 +14,8 @@ using ir::Op;
 using ir::Type;
 using ir::ValueId;
 
+constexpr std::uint64_t max_pointer_offset = 1 << 20;
+
 constexpr std::string_view prelude = R"(typedef signed char int8;
 typedef short int16;
 typedef int int32;
@@ -31,6 +33,13 @@ __device__ __forceinline__ float32 half_to_float(uint16 bits) {
 __device__ __forceinline__ uint16 float_to_half(float32 x) {
   uint16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits;
 }
+#if __CUDA_ARCH__ >= 800
+#define EXTREME(op, beats) float32 x; asm(op ".NaN.f32 %0, %1, %2;" : "=f"(x) : "f"(a), "f"(b)); return x
+#else
+#define EXTREME(op, beats) return a != a || a beats b ? a : b
+#endif
+__device__ __forceinline__ float32 leastf(float32 a, float32 b) { EXTREME("min", <); }
+__device__ __forceinline__ float32 greatestf(float32 a, float32 b) { EXTREME("max", >); }
 #define LOAD_IF(rest) "{ .reg .pred p; setp.ne.u32 p, " rest "; }"
 template <class T> __device__ __forceinline__ T load_if(bool condition, const T& source) {
   const uint64 at = __cvta_generic_to_global(&source);
@@ -101,6 +110,8 @@ const char* function_name(Op op) {
     case Op::Hypot: return "hypot";
     case Op::Pow: return "pow";
     case Op::Fmod: return "fmod";
+    case Op::Least: return "least";
+    case Op::Greatest: return "greatest";
     default: return nullptr;
   }
 }
@@ -203,14 +214,24 @@ class Emitter {
 
   static std::string guard(ValueId mask) { return mask == ir::no_value ? "" : formatted("if ({}) ", name(mask)); }
 
-  static std::string element(const Instruction& access) {
-    const std::string index = name(access.operands[0]);
-    if (access.type.lanes == 1) return formatted("m{}[{}]", access.attribute, index);
-    return formatted("*({}{}*)(m{} + {})", access.op == Op::Load ? "const " : "", type_name(access.type),
-                     access.attribute, index);
+  /// A small constant is added to the pointer, where it becomes part of the instruction. That skips no wrapping: it
+  /// would take an index near the least `int32`, and a kernel that reaches so far has 64-bit ones.
+  std::string pointer(const Instruction& access) const {
+    const Instruction& index = kernel_[access.operands[0]];
+    if (index.op == Op::Add && index.type.dtype == int32) {
+      const Instruction& term = kernel_[index.operands[1]];
+      if (term.op == Op::Constant && term.attribute < max_pointer_offset)
+        return formatted("m{} + {} + {}", access.attribute, name(index.operands[0]), term.attribute);
+    }
+    return formatted("m{} + {}", access.attribute, name(access.operands[0]));
   }
 
-  static std::string atomic(const Instruction& access) {
+  std::string element(const Instruction& access) const {
+    if (access.type.lanes == 1) return formatted("*({})", pointer(access));
+    return formatted("*({}{}*)({})", access.op == Op::Load ? "const " : "", type_name(access.type), pointer(access));
+  }
+
+  std::string atomic(const Instruction& access) const {
     // The sign matters to these two alone, and the others do not take signed 64-bit integers.
     const bool compares = access.op == Op::AtomicMin || access.op == Op::AtomicMax;
     const std::string_view type = dtype_name(!compares && access.type.dtype == int64 ? uint64 : access.type.dtype);
