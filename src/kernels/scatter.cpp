@@ -11,8 +11,8 @@ using dsl::Array;
 using dsl::Value;
 
 constexpr std::int64_t max_copy_bytes = 1 << 20;
-/// A task with a copy makes this many updates for each place, at least, since it ends with an atomic for each.
-constexpr std::int64_t updates_per_place = 16;
+/// A task with a copy takes this many steps for each place, at least, since it ends with an atomic for each.
+constexpr std::int64_t steps_per_place = 16;
 
 const Expr& scatter_of(const Region& region) { return region.exprs[region.outputs[0].expr]; }
 const Access& write_of(const Region& region) { return region.accesses[region.outputs[0].access]; }
@@ -85,7 +85,8 @@ class Updates {
 
 void tune_lanes(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Outer).back());
-  launch.tuning.peels_tail = false;
+  // Only whole runs are worth a second copy of the body, and only where masks are slow.
+  launch.tuning.peels_tail = launch.tuning.peels_tail && writes_runs(launch.region) && !target.cheap_masks;
   // The offsets are scalars then, and do not narrow the vectors.
   if (writes_runs(launch.region))
     launch.tuning.lanes = target.vector_bytes / static_cast<int>(itemsize(scatter_of(launch.region).dtype));
@@ -98,9 +99,10 @@ void configure_copies(Launch& launch, const ir::Target& target) {
   tune_lanes(launch, target);
   const std::int64_t updates = launch.region.count_of(AxisRole::Outer);
   const std::int64_t places = write_of(launch.region).reach;
+  const std::int64_t updates_per_step = writes_runs(launch.region) ? launch.tuning.lanes : 1;
   // Many copies also keep each chain of floating additions short.
-  const std::int64_t per_task =
-      std::max(updates_per_place * places, std::clamp<std::int64_t>(updates / 64, task_elements, 1 << 18));
+  const std::int64_t per_task = std::max(steps_per_place * updates_per_step * places,
+                                         std::clamp<std::int64_t>(updates / 64, task_elements, 1 << 18));
   launch.group_count = std::max(updates / per_task, std::min<std::int64_t>(2, updates / task_elements));
   launch.parameters = {ceil_div(updates, launch.group_count), places};
 }
