@@ -14,6 +14,9 @@ namespace tenure::kernels {
 /// A reduction of at most this many elements may nest inside its consumer, and its extents count as structure.
 inline constexpr std::int64_t max_short_row = 16;
 
+/// A thread unrolls a line of at most this many elements that an index picks, and finds its place only once.
+inline constexpr std::int64_t max_picked_line = 8;
+
 /// The longest row that one kernel may walk several times, which is what fusing softmax takes. It is longer where the
 /// row's elements are neighbours in memory.
 std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous);

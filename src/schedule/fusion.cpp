@@ -126,13 +126,23 @@ class Fuser {
     return true;
   }
 
+  /// The last axis of a gather, if it is so short that a thread takes it in one step.
+  AxisMask picked_line_of(const Group& group) const {
+    const bool is_line = !target_.has_groups() && operation(group.stored[0]).kind == NodeKind::Gather &&
+                         group.axes.size() > 1 && group.axes.back().extent <= kernels::max_picked_line &&
+                         group.axes.back().role == AxisRole::Outer;
+    return is_line ? axis_bit(group.axes.size() - 1) : 0;
+  }
+
   bool is_worth_fusing(std::size_t node) {
     const std::vector<Use>& uses = fusion_.uses[node];
     const Traits& traits = traits_[node];
     if (uses.size() > max_fused_uses && traits.cost > 1) return false;
     double evaluations = 0;
-    for (const Use& use : uses)
-      evaluations += steps_of(fusion_.groups[use.group], loops_around(fusion_.groups[use.group], use));
+    for (const Use& use : uses) {
+      const Group& group = fusion_.groups[use.group];
+      evaluations += steps_of(group, loops_around(group, use) & ~(picked_line_of(group) & ~use.layout.moving_axes()));
+    }
     const double repeats = evaluations / static_cast<double>(traits.size) - 1;
 
     // Work that follows a reduction stays with it: both are fused, or the result of both is stored.

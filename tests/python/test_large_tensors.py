@@ -95,6 +95,26 @@ def test_many_additions_at_chosen_places(device, dtype, row, places):
     assert_array_equal(across, a.T)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "width"), [("bool", 7), ("int16", 2), ("float16", 5), ("float32", 3), ("float64", 8), ("complex128", 6)]
+)
+def test_many_short_rows_are_picked_and_assigned(device, dtype, width):
+    a = small_integers((40_009, width), dtype)
+    indices = np.random.default_rng(0).integers(-len(a), len(a), 33_331)
+    x, positions = tn.asarray(a, device=device), tn.asarray(indices, device=device)
+    assert_array_equal(x[positions], a[indices])
+    assert_array_equal(x[:, ::-1][positions] * x[:33_331] == x[0], a[:, ::-1][indices] * a[:33_331] == a[0])
+    assert_array_equal(tn.contiguous(x.T)[:, positions].T, a[indices])
+    columns = indices[:, None] * np.arange(width) % width
+    assert_array_equal(x[positions[:, None], columns], a[indices[:, None], columns])
+    with pytest.raises(IndexError, match="40009 is out of range"):
+        np.asarray(x[tn.where(tn.arange(33_331, device=device) == 33_330, len(a), positions)])
+
+    updates = small_integers((len(indices), width), dtype, seed=1)
+    x[positions], a[indices] = updates, updates
+    assert_array_equal(x, a)
+
+
 def test_places_that_get_nothing_keep_their_zeros(device):
     result = tn.scatter_add(tn.asarray([-0.0, 0.0, 1.0], dtype=tn.float32, device=device), np.full(70_001, 2), 1)
     assert_array_equal(result, [0, 0, 70_002])
