@@ -101,8 +101,11 @@ void configure_copies(Launch& launch, const ir::Target& target) {
   const std::int64_t places = write_of(launch.region).reach;
   const std::int64_t updates_per_step = writes_runs(launch.region) ? launch.tuning.lanes : 1;
   // Many copies also keep each chain of floating additions short.
-  const std::int64_t per_task = std::max(steps_per_place * updates_per_step * places,
-                                         std::clamp<std::int64_t>(updates / 64, task_elements, 1 << 18));
+  const std::int64_t wanted = std::clamp<std::int64_t>(updates / 64, task_elements, 1 << 18);
+  // An idle thread is worse than a short task.
+  const std::int64_t least =
+      std::clamp(updates / target.workers, steps_per_place * places, steps_per_place * updates_per_step * places);
+  const std::int64_t per_task = std::max(least, wanted);
   launch.group_count = std::max(updates / per_task, std::min<std::int64_t>(2, updates / task_elements));
   launch.parameters = {ceil_div(updates, launch.group_count), places};
 }
