@@ -82,8 +82,10 @@ void configure_map_groups(Launch& launch, const ir::Target& target) {
                      : 1;
   tuning.vector_rows = find_vector_rows(region, tuning.fixed_axes);
   if (is_plain) {
-    // An item has several elements in flight. On short lines it takes one element of each, so that stores are whole.
-    const bool takes_lines = tuning.lanes == 1 && line_length <= 64 && parallel_axes(region).size() > 1;
+    // An item has several elements in flight, one of each line if it can. Stores are then whole on short lines, and
+    // the lines of a stencil share the first-level cache.
+    const bool has_lines_to_share = line_length <= 64 || parallel_count(region) / line_length >= 32;
+    const bool takes_lines = tuning.lanes == 1 && has_lines_to_share && parallel_axes(region).size() > 1;
     (takes_lines ? tuning.rows : tuning.unroll) = tuning.lanes == 1 ? 4 : widest_read_bytes(region) >= 4 ? 1 : 2;
   }
 

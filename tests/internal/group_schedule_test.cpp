@@ -167,6 +167,9 @@ TEST(GroupSchedules, Map) {
   check({{137, 24}}, {"map", "5 x 256 x 4"}, less_first_line);
   check({{137, 23}}, {"map", "5 x 256 x 1"}, less_first_line);
   check({{137, 67}}, {"map", "18 x 256 x 1"}, less_first_line);
+  // Long lines: an item takes one element of four, unless they are few.
+  check({{37, 601}}, {"map", "30 x 256 x 1"}, less_first_line);
+  check({{7, 601}}, {"map", "7 x 256 x 1"}, less_first_line);
   check({{3, 2052}, int16}, {"map", "6 x 256 x 4"}, less_first_line);
 }
 
