@@ -51,6 +51,8 @@ struct DeviceProperties {
   bool is_software = false;
   /// How much one copy of a staging ring moves.
   std::size_t staging_piece_bytes = std::size_t{2} << 20;
+  /// Of one allocation, however much memory is free.
+  std::uint64_t max_buffer_bytes = ~std::uint64_t{0};
 };
 
 /// A kernel that is ready to launch. Destroying it is safe while launches are in flight.

@@ -44,6 +44,16 @@ bool uploads_repeatedly(JobGraph graph, Delivery delivery, double total_bytes) {
   return read_bytes > 1.5 * total_bytes;
 }
 
+/// Whether no tensor of a job in one piece can be too large for a buffer.
+bool suits_buffers(const JobGraph& graph, std::size_t peak_bytes) {
+  std::size_t largest_bytes = 0;
+  for (std::size_t vertex = 0; vertex < graph.size(); ++vertex)
+    largest_bytes = std::max(largest_bytes, graph[vertex].bytes_of(graph.all_of(vertex).box));
+  // The pool rounds sizes up.
+  const std::uint64_t limit_bytes = graph.context().backend().properties().max_buffer_bytes / 8 * 7;
+  return std::min(peak_bytes, largest_bytes) <= limit_bytes;
+}
+
 /// A program that reads a value on its way then has no need to read those again.
 void load_whole_files(JobGraph& graph) {
   std::vector<Want> wants;
@@ -101,7 +111,7 @@ Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view nee
     const JobGraph unsplit = graph_;
     if (delivery == Delivery::Held) load_whole_files(graph_);
     plan(delivery, BlockSizes::unbounded());
-    is_one_piece_ = refusal().empty();
+    is_one_piece_ = refusal().empty() && suits_buffers(unsplit, budget_.peak_bytes);
     if (is_one_piece_) return;
     graph_ = unsplit;
   }

@@ -106,13 +106,24 @@ def test_a_missing_atomic_is_named(vulkan):
 
 
 def test_a_tensor_past_one_allocation_needs_sparse_binding(vulkan):
-    arguments = ["eval", "x[1:] - x[:-1] * 2", *vulkan.inputs(x=np.arange(5_000_000)), "-o", "y.npy"]
+    program = "x = cumulative_sum(ones(5_000_000, dtype=int64)) - 1; x[1:] - x[:-1] * 2"
+    arguments = ["eval", program, "-o", "y.npy"]
     lower(vulkan, f"allocation_bytes={2**24},sparse_binding=0")
     assert "no sparse binding, and one allocation is limited to 16.0 MiB" in vulkan.fail(*arguments)
     lower(vulkan, f"allocation_bytes={2**24}")
     if "has no sparse binding" in vulkan.run(*arguments).stderr:
         pytest.skip("this device has no sparse binding")
     np.testing.assert_array_equal(np.load(vulkan.folder / "y.npy"), 1 - np.arange(4_999_999))
+
+
+@pytest.mark.parametrize(("rows", "limit"), [(80_000, 2**24), (1_100_000, 2**28)], ids=["small", "large"])
+def test_a_file_past_one_allocation_is_streamed(vulkan, rows, limit):
+    x = np.lib.format.open_memmap(vulkan.folder / "x.npy", "w+", np.float32, (rows, 64))
+    x[::1000] = 10
+    x.flush()
+    lower(vulkan, f"allocation_bytes={limit},sparse_binding=0")
+    result = vulkan.succeed("eval", "std(x)", "x=x.npy", "--json")
+    assert json.loads(result.stdout) == pytest.approx(10 * np.sqrt(0.001 * 0.999), rel=1e-4)
 
 
 def ways_of(vulkan, x):

@@ -160,6 +160,11 @@ std::byte* Allocator::host_view_of(Allocation& allocation) const {
   return allocation.host_view;
 }
 
+std::uint64_t Allocator::max_buffer_bytes() const {
+  const std::uint64_t sparse_bytes = has_sparse_binding_ ? gpu_.physical().properties.limits.sparseAddressSpaceSize : 0;
+  return std::min(gpu_.physical().max_buffer_bytes, std::max<std::uint64_t>(max_plain_bytes_, sparse_bytes));
+}
+
 std::unique_ptr<Allocation> Allocator::allocate(MemorySpace space, std::size_t size_bytes) {
   const bool is_sparse = size_bytes > max_plain_bytes_;
   const auto check_within = [&](std::uint64_t limit_bytes, std::string_view what, std::string_view name) {

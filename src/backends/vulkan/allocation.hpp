@@ -43,6 +43,8 @@ class Allocator {
   /// Of the heap that the device's own memory comes from.
   std::uint64_t heap_bytes() const { return types_.memoryHeaps[heap_].size; }
   std::uint64_t free_bytes() const;
+  /// The most that `allocate` gives of the device's own memory.
+  std::uint64_t max_buffer_bytes() const;
   /// Whether the host can read what is allocated in the space.
   bool is_host_visible(MemorySpace space) const;
 

@@ -32,6 +32,7 @@ class VulkanBackend final : public runtime::Backend {
     properties_.is_software = physical.is_software();
     // A submission costs several times what a launch on CUDA does.
     properties_.staging_piece_bytes = std::size_t{4} << 20;
+    properties_.max_buffer_bytes = allocator_.max_buffer_bytes();
 
     const ArithmeticTrial trial = try_arithmetic(*this, abilities_.float64 != 0);
     if (!trial.fuses_multiply_add) abilities_.fused_multiply_add = 0;
