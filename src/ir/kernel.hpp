@@ -67,6 +67,8 @@ struct Kernel {
   std::vector<Instruction> code;
   /// A hint: so many groups at once keep a multiprocessor busy. With 0, the compiler decides.
   int resident_groups = 0;
+  /// A hint: a masked read is a branch. That saves registers, but may keep an item from starting several reads at once.
+  bool branches_on_masks = false;
 
   const Instruction& operator[](ValueId id) const { return code[static_cast<std::size_t>(id)]; }
   ValueId size() const { return static_cast<ValueId>(code.size()); }
@@ -77,7 +79,7 @@ struct Kernel {
   }
 
   /// The same arguments and memories with no code: where a pass starts.
-  Kernel without_code() const { return {group_size, argument_count, memories, {}, resident_groups}; }
+  Kernel without_code() const { return {group_size, argument_count, memories, {}, resident_groups, branches_on_masks}; }
 };
 
 /// The instruction with each operand `id` replaced by `renamed[id]`.

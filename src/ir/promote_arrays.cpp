@@ -24,7 +24,8 @@ std::vector<bool> find_promoted(const Kernel& kernel) {
 
 Kernel promote_arrays(const Kernel& kernel) {
   const std::vector<bool> is_promoted = find_promoted(kernel);
-  Kernel result{kernel.group_size, kernel.argument_count, {}, {}, kernel.resident_groups};
+  Kernel result = kernel.without_code();
+  result.memories.clear();
   std::vector<std::uint64_t> renumbered;
   for (std::size_t memory = 0; memory < kernel.memories.size(); ++memory) {
     renumbered.push_back(result.memories.size());

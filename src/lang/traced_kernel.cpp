@@ -65,6 +65,8 @@ TracedKernel::TracedKernel(const KernelOptions& options, const Grid& grid, const
   Traced traced{check_call(options, grid, arguments), title_of(options)};
   check_group_size(traced.title, element_count(grid.items), traced.context);
   ir::Kernel start;
+  // As its author would write it in CUDA, who may have counted its registers.
+  start.branches_on_masks = true;
   start.group_size = static_cast<int>(element_count(grid.items));
   std::vector<Flow::FaultExit> fault_exits;
   const ir::Kernel kernel = dsl::trace(traced.context.target(), start, [&] {

@@ -182,6 +182,23 @@ TEST(CudaSource, MemoryWithAtomicsIsNotRestricted) {
   EXPECT_GT(with_atomics, 0);
 }
 
+TEST(CudaSource, OnlySchedulesPredicateTheirReads) {
+  const auto predicates = [](const std::string& source) { return source.find("= load_if(") != std::string::npos; };
+  std::set<std::string> sources;
+  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  const Tensor x = resident(context, float32, {64});
+  const auto shift = kernel({}, [](const lang::Input& in, const lang::Output& out) {
+    out(lang::item_id()) = in.get({lang::item_id() + 1}, 0);
+  });
+  eval(shift({.items = {64}}, x, resident(context, float32, {64})));
+  const auto own = std::ranges::find_if(
+      sources, [](const std::string& source) { return source.find("__launch_bounds__(64)") != std::string::npos; });
+  ASSERT_NE(own, sources.end());
+  EXPECT_FALSE(predicates(*own));
+  eval(x + 1);
+  EXPECT_TRUE(std::ranges::any_of(sources, predicates));
+}
+
 TEST(CudaSource, NvrtcCompilesEveryScheduleAndFunction) {
   constexpr int hopper = 90;
   try {

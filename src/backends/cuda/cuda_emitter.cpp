@@ -202,7 +202,7 @@ class Emitter {
       case Op::Load:
         if (b == ir::no_value) return line(formatted("{} = {};", declaration, element(instruction)));
         // Given a branch, the compiler repeats each address's arithmetic in it, and may wait for one load at a time.
-        if (kernel_.memories[instruction.attribute].space == ir::Space::Input)
+        if (kernel_.memories[instruction.attribute].space == ir::Space::Input && !kernel_.branches_on_masks)
           return line(formatted("{} = load_if({}, {});", declaration, name(b), element(instruction)));
         return line(formatted("{} = {{}}; {}{} = {};", declaration, guard(b), name(id), element(instruction)));
       case Op::Insert:
