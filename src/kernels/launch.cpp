@@ -87,8 +87,8 @@ class Planner {
     Region region = normalize(std::move(whole));
     if (const Schedule* scatter = target_.has_groups() ? nullptr : scatter_schedule_for(region)) {
       add(std::move(region), *scatter, false);
-    } else if (!target_.has_groups() && picks_short_lines(region)) {
-      add(std::move(region), picked_lines_schedule, false);
+    } else if (!target_.has_groups() && has_short_lines(region, target_)) {
+      add(std::move(region), short_lines_schedule, false);
     } else if (region.count_of(AxisRole::Row) <= max_short_row) {
       const SchedulePair& schedule = wants_tiles(region, target_) ? transpose_schedule : map_schedule;
       add(std::move(region), schedule);

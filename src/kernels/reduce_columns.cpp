@@ -52,6 +52,12 @@ void configure_column_loops(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
   const std::int64_t columns = region.axes[column_axis(region)].extent;
   tuning.is_narrow = columns <= tuning.lanes;
+  // Two or four columns are a whole vector of their own.
+  const bool is_large = region.count_of(AxisRole::Outer) * region.count_of(AxisRole::Row) > task_elements;
+  if (tuning.is_narrow && is_large && !target.cheap_masks && (columns == 2 || columns == 4)) {
+    tuning.lanes = static_cast<int>(columns);
+    tuning.fixed_axes |= axis_bit(column_axis(region));
+  }
   tuning.unroll = body_cost(region) <= 16 && region.mask_of(AxisRole::Nested) == 0 ? 4 : 1;
   // Wider rows are several streams already.
   if (!tuning.is_narrow && columns <= task_columns) find_uncached(launch, column_axis(region));
@@ -63,7 +69,8 @@ void trace_narrow_loops(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const RowPass pass = row_passes(region)[0];
   const Block block(frame);
-  Point columns = block.start.at(block.axis, 0).across(block.axis, tuning.lanes).only_first(frame.extent(block.axis));
+  Point columns = block.start.at(block.axis, 0).across(block.axis, tuning.lanes);
+  if (!frame.extent(block.axis).is(tuning.lanes)) columns = columns.only_first(frame.extent(block.axis));
   columns.prepare(pass.values);
   const auto add_rows = [&](const Range& rows, const std::vector<Accumulator>& sums) {
     for_each_position(columns, region.axes_of(AxisRole::Row), rows, [&](Point& line) {

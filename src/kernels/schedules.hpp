@@ -42,8 +42,8 @@ inline constexpr std::int64_t max_serial_row = 256;
 /// The widest access of an item in a group, which is also SPIR-V's longest vector.
 inline constexpr int group_vector_lanes = 4;
 
-/// For a target without groups.
-bool picks_short_lines(const Region& region);
-extern const Schedule picked_lines_schedule;
+/// For a target without groups: whether a map does better with the length of its lines compiled in.
+bool has_short_lines(const Region& region, const ir::Target& target);
+extern const Schedule short_lines_schedule;
 
 }  // namespace tenure::kernels

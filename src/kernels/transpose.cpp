@@ -22,7 +22,8 @@ constexpr int max_block_side = 8;
 
 /// Otherwise a tile is mostly empty, and the cache does as well.
 bool fills_tiles(std::int64_t across, std::int64_t along, const ir::Target& target) {
-  return target.has_groups() ? along >= (across >= 16 ? 16 : 1024) : across * along >= 64;
+  if (target.has_groups()) return along >= (across >= 16 ? 16 : 1024);
+  return across * along >= 64 && (across > 2 || target.cheap_masks);
 }
 
 /// The outer axis, other than the innermost, along which a read is contiguous.

@@ -45,7 +45,26 @@ def test_thin_transposes(device, dtype):
         assert_array_equal(x.mT * y[..., ::-1].mT, a.mT * b[..., ::-1].mT)
 
 
-@pytest.mark.parametrize("columns", [2, 5, 16, 17, 1025])
+@pytest.mark.parametrize(
+    ("dtype", "width"), [("uint8", 31), ("int64", 2), ("float16", 17), ("float32", 3), ("complex64", 4), ("bool", 13)]
+)
+def test_many_short_lines(device, dtype, width):
+    a = small_integers((7, 3001, width), dtype)
+    x = tn.asarray(a, device=device)
+    scaled, is_first = x * x[..., :1], x[::-1, :, ::-1] == x[0, 0]
+    tn.eval(scaled, is_first)
+    assert_array_equal(scaled, a * a[..., :1])
+    assert_array_equal(is_first, a[::-1, :, ::-1] == a[0, 0])
+    assert_array_equal(tn.contiguous(tn.permute_dims(x, (1, 0, 2))), a.transpose(1, 0, 2))
+    planes = tn.contiguous(tn.permute_dims(x, (2, 0, 1)))
+    assert_array_equal(planes, a.transpose(2, 0, 1))
+    assert_array_equal(tn.contiguous(tn.permute_dims(planes, (1, 2, 0))), a)
+    assert_array_equal(tn.count_nonzero(x, axis=1), np.count_nonzero(a, axis=1))
+    x[1:, :, 1:], a[1:, :, 1:] = x[:-1, :, :-1], a[:-1, :, :-1].copy()
+    assert_array_equal(x, a)
+
+
+@pytest.mark.parametrize("columns", [2, 4, 5, 16, 17, 1025])
 def test_tall_columns(device, columns):
     a = small_integers((100_003 // columns, columns), "float32")
     a[-1, 0], a[len(a) // 2, 1] = -1, 9
