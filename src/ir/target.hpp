@@ -15,7 +15,7 @@ struct Target {
   /// Whether a masked access to a vector costs about as much as a plain one.
   bool cheap_masks = false;
   std::int64_t shared_bytes = 0;
-  /// Without groups: the tasks that run at once. No result's bits may depend on it.
+  /// Without groups: the tasks that run at once. Only a floating scatter's bits may depend on it.
   int workers = 1;
   /// Whether Op::Fma exists, with one rounding.
   bool fused_multiply_add = false;

@@ -59,8 +59,7 @@ TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
       rank(item & (tuning.team - 1)),
       row(frame),
       stretch(tuning.team * tuning.lanes),
-      lanes(tuning.lanes),
-      rows(tuning.rows) {
+      lanes(tuning.lanes) {
   const AxisList outer = frame.region().axes_of(AxisRole::Outer);
   const Value group = dsl::group_id(frame.index());
   const int teams = tuning.group_size / tuning.team;

@@ -48,7 +48,6 @@ struct TeamMember {
   /// The elements that the team covers with one vector each.
   int stretch;
   int lanes;
-  int rows;
   /// Of the team's first row, among all.
   dsl::Value position;
   /// Whether results may be stored, as far as `row`'s mask allows.

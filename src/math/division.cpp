@@ -73,8 +73,8 @@ Value rounded_quotient(const Value& a, const Value& b) {
   return flip_sign(divide_sizes(size_of(a), size_of(b)), bits_of(a) ^ bits_of(b));
 }
 
-/// Given the nearest float to the reciprocal, one fused correction rounds every quotient to the nearest (Brisebarre,
-/// Muller and Raina, 2004), as long as nothing leaves the normal numbers.
+/// Given the nearest float to the reciprocal, one fused correction rounds every quotient to the nearest, as long as
+/// nothing leaves the normal numbers.
 Value quotient_by_reciprocal(const Value& a, const Value& b, const Value& reciprocal) {
   const SafeRange safe{FloatFormat(a.dtype())};
   const Value first = a * reciprocal;
