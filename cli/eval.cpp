@@ -176,7 +176,7 @@ class Job {
 
 Device place(const Job& job, const EvalCommand& command) {
   // A GPU would read a mapping across the bus at every use, or not at all. An empty job stays on the CPU.
-  const Placement placement = choose_device([&](const Device& stand_in) {
+  const Placement placement = detail::choose_device_reading_zeros([&](const Device& stand_in) {
     if (!command.shared) job.rehearse(stand_in);
   });
   if (command.explain)

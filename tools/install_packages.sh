@@ -26,7 +26,6 @@ has_header gtest/gtest.h || need libgtest-dev
 # The CPU back end does not load LLVM 17.
 has_library 'libLLVM(-|\.so\.)(15|16|18|19)' ||
   need 'libllvm16|libllvm16t64|libllvm15|libllvm15t64|libllvm18|libllvm19'
-has_library 'libopenblas\.so\.0' || need libopenblas0-pthread
 
 for group in "$@"; do
   case $group in

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -53,10 +54,23 @@ struct Placement {
 /// is set. A GPU is started only if it is the best choice by its profile, or by cautious defaults if it has none.
 ///
 /// To learn its cost, `job` is called once with a stand-in, which is then also this thread's default device. There,
-/// `load` reads only a header, nothing is computed, `save` writes nothing and every read gives zeros. Its tensors are
-/// of no use afterwards. An Error ends the rehearsal, and what came before it counts. The job's own side effects
-/// do happen, with zeros.
+/// `load` reads only a header, nothing is computed and `save` writes nothing. Its tensors are of no use afterwards. The
+/// rehearsal ends at an Error, or where the job first reads a value or moves one to a real device; what came before
+/// counts. So the job never gets a made-up value, but its other effects up to there do happen.
 Placement choose_device(const std::function<void(const Device&)>& job);
+
+/// Thrown through a job that is being rehearsed, where it would read a value. It is no Error: let it pass.
+class RehearsalEnd : public std::exception {
+ public:
+  const char* what() const noexcept override { return "a rehearsal has no values to read"; }
+};
+
+namespace detail {
+
+/// `choose_device` for a job that runs none of a user's code. Its reads give zeros, so all of it is rehearsed.
+Placement choose_device_reading_zeros(const std::function<void(const Device&)>& job);
+
+}  // namespace detail
 
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "tenure/detail/waiting.hpp"
 #include "tenure/error.hpp"
+#include "tenure/placement.hpp"
 
 namespace tenure::python {
 namespace {
@@ -54,6 +55,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const Interrupted& error) {
     if (PyErr_Occurred() == nullptr) set_error(PyExc_KeyboardInterrupt, error);
+  } catch (const RehearsalEnd& error) {
+    set_error(rehearsal_end_type(), error);
   } catch (const ValueError& error) {
     set_error(PyExc_ValueError, error);
   } catch (const TypeError& error) {
@@ -91,6 +94,13 @@ void connect_interpreter() {
   nb::register_exception_translator(translate);
   set_wait_hooks({.begin = release_gil, .end = take_gil, .poll = poll_signals});
   Py_AtExit(stop_other_threads);
+  call_python("os", "register_at_fork", nb::arg("before") = nb::cpp_function(begin_fork),
+              nb::arg("after_in_parent") = nb::cpp_function(end_fork));
+}
+
+PyObject* rehearsal_end_type() {
+  static PyObject* const type = PyErr_NewException("tenure.RehearsalEnd", PyExc_BaseException, nullptr);
+  return type;
 }
 
 nb::object call_user_function(nb::handle function, nb::handle argument) {

@@ -68,6 +68,7 @@ Shape Buffer::shape() const {
 }
 
 std::shared_ptr<const HostArray> to_host_array(nb::handle object) {
+  if (may_be_array_subclass(object)) call_python("tenure._subclasses", "refuse_masked_array", object);
   if (const std::shared_ptr<Buffer> buffer = try_buffer(object); buffer && is_ready_to_use(*buffer, object)) {
     return std::make_shared<HostArray>(HostArray{buffer->bytes(), *buffer->dtype(), buffer->shape(), buffer});
   }

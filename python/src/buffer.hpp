@@ -31,6 +31,11 @@ class Buffer {
   Py_buffer view_{};
 };
 
+/// Whether an object is a buffer of a class that was written in Python, as subclasses of NumPy's array are.
+inline bool may_be_array_subclass(nb::handle object) {
+  return PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_HEAPTYPE) != 0 && PyObject_CheckBuffer(object.ptr()) != 0;
+}
+
 /// The elements of an object that has the buffer protocol. They are copied only if they are not packed.
 std::shared_ptr<const table::HostArray> to_host_array(nb::handle object);
 

@@ -80,15 +80,16 @@ nb::object to_capsule(Managed header, const SharedMemory& shared) {
   return capsule;
 }
 
-nb::object lend(const TensorObject& x, bool is_versioned, bool is_copy, bool on_host, nb::handle stream) {
+nb::object lend(const TensorObject& x, bool is_versioned, bool is_copy, bool may_be_written, bool on_host,
+                nb::handle stream) {
   const Device device = x.handle.device();
   // What is deleted has an error of its own.
   if (device_type_of(device) == DeviceType::Other && !x.handle.is_deleted())
     refuse("memory on " + device.name() + " cannot be shared; ask for a copy on the CPU");
   type_code_of(x.handle.dtype());
-  const bool is_writable = x.handle.is_writable();
-  if (!is_writable && !is_versioned) refuse("a read-only tensor needs max_version=(1, 0), or copy=True");
-  ShareOptions options{.frozen = !is_writable, .on_host = on_host};
+  const bool is_writable = x.handle.is_writable() && may_be_written;
+  if (!x.handle.is_writable() && !is_versioned) refuse("a read-only tensor needs max_version=(1, 0), or copy=True");
+  ShareOptions options{.on_host = on_host};
   if (!stream.is_none()) options.stream = nb::cast<std::uintptr_t>(stream);
   const SharedMemory memory = x.handle.share(options);
   if (!is_versioned) return to_capsule(dlpack::Legacy{}, memory);
@@ -169,7 +170,8 @@ nb::object or_none(const std::optional<T>& value) {
 }  // namespace
 
 void bind_dlpack(nb::module_& module) {
-  module.def("_lend", lend, "x"_a, "is_versioned"_a, "is_copy"_a, "on_host"_a, "stream"_a.none())
+  module.def("_lend", lend, "x"_a, "is_versioned"_a, "is_copy"_a, "may_be_written"_a, "on_host"_a, "stream"_a.none())
+      .def("_has_negative_strides", [](const TensorObject& x) { return x.handle.has_negative_strides(); })
       .def("_borrow", borrow, "capsule"_a.none(), "frozen"_a)
       .def("_dlpack_device_type", [](const Device& device) { return static_cast<int>(device_type_of(device)); })
       .def("_dlpack_device", [](int type, int index) { return or_none(find_device(DeviceType{type}, index)); })

@@ -17,6 +17,13 @@ nb::object dtype_equals(const DTypeObject& self, nb::handle other) {
   return call_python("tenure._interop", "names_dtype", other, wrap(self.dtype));
 }
 
+Py_hash_t dtype_hash(const DTypeObject& self) {
+  static std::vector<std::optional<Py_hash_t>> known(all_dtypes().size());
+  std::optional<Py_hash_t>& hash = known[static_cast<std::size_t>(self.dtype)];
+  if (!hash) hash = nb::cast<Py_hash_t>(call_python("tenure._interop", "hash_of_dtype", wrap(dtype_name(self.dtype))));
+  return *hash;
+}
+
 nb::object numpy_dtype(const DTypeObject& self) {
   return call_python("tenure._numpy", "dtype_named", wrap(dtype_name(self.dtype)));
 }
@@ -46,7 +53,7 @@ void bind_dtypes(nb::module_& module) {
       .def_prop_ro("dtype", numpy_dtype, "NumPy's dtype of this name, which is how numpy.dtype converts it.")
       .def_prop_ro("type", numpy_scalar_type, "NumPy's scalar type of this name.")
       .def("__eq__", dtype_equals, nb::arg("other").none())
-      .def("__hash__", [=](const DTypeObject& self) { return nb::hash(name(self)); })
+      .def("__hash__", dtype_hash)
       .def("__str__", name)
       .def("__repr__", [=](const DTypeObject& self) { return nb::str("tenure.{}").format(name(self)); })
       .def("__reduce__", name);

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "bindings.hpp"
+#include "buffer.hpp"
+#include "tenure/dtype_info.hpp"
 #include "values.hpp"
 
 namespace tenure::python {
@@ -25,8 +27,11 @@ const Function& function_named() {
   return function;
 }
 
-/// Nothing for what is no array, number or list: its own reflected operator then gets a turn.
-std::optional<Value> to_operand(nb::handle object) {
+/// Nothing for what is no array, number or list, or has rules of its own: its reflected operator then gets a turn.
+std::optional<Value> to_operand(nb::handle object, const Function& function, bool is_in_place = false) {
+  if (may_be_array_subclass(object) &&
+      nb::cast<bool>(call_python("tenure._subclasses", "decides_operator", object, wrap(function.name()), is_in_place)))
+    return std::nullopt;
   std::optional<Value> value = try_to_value(object);
   const bool is_other = value && (value->is<table::None>() || value->is<std::string>() || value->is<DType>() ||
                                   value->is<Slice>() || value->is<Ellipsis>());
@@ -38,8 +43,8 @@ PyObject* apply(const Function& function, PyObject* a, PyObject* b) {
     if (function.binary() != nullptr) {
       if (nb::object result = try_binary(function.binary(), a, b)) return result;
     }
-    const std::optional<Value> left = to_operand(a);
-    const std::optional<Value> right = to_operand(b);
+    const std::optional<Value> left = to_operand(a, function);
+    const std::optional<Value> right = to_operand(b, function);
     if (!left || !right) return nb::not_implemented();
     return from_value(function.call(std::array{*left, *right}));
   });
@@ -47,7 +52,7 @@ PyObject* apply(const Function& function, PyObject* a, PyObject* b) {
 
 PyObject* apply_in_place(const Function& function, PyObject* self, PyObject* other) {
   return guarded([&]() -> nb::object {
-    const std::optional<Value> operand = to_operand(other);
+    const std::optional<Value> operand = to_operand(other, function, true);
     if (!operand) return nb::not_implemented();
     const Handle result = function.call_in_place(*handle_in(self), *operand);
     return result.is(*handle_in(self)) ? nb::borrow(self) : wrap(result);
@@ -82,12 +87,40 @@ PyObject* divide_with_remainder(PyObject* a, PyObject* b) {
   });
 }
 
+/// Whether `count * items` repeats a sequence, as it does where the count is one of NumPy's integers.
+bool is_repetition(PyObject* count, PyObject* items) {
+  const Handle* x = handle_in(count);
+  if (x == nullptr || PyType_GetSlot(Py_TYPE(items), Py_sq_repeat) == nullptr ||
+      PyType_GetSlot(Py_TYPE(items), Py_nb_multiply) != nullptr)
+    return false;
+  return x->is_scalar() && (kind_of(x->dtype()) == DTypeKind::Signed || kind_of(x->dtype()) == DTypeKind::Unsigned);
+}
+
+template <PyObject* (*Multiply)(PyObject*, PyObject*)>
+PyObject* unless_repetition(PyObject* a, PyObject* b) {
+  return is_repetition(a, b) || is_repetition(b, a) ? Py_NewRef(Py_NotImplemented) : Multiply(a, b);
+}
+
+/// Python's own answer for unrelated objects is one bool, which would pass for an index. NumPy's has one for each
+/// element.
+template <Name FunctionName>
+PyObject* equality(PyObject* self, PyObject* other, int comparison) {
+  return guarded([&]() -> nb::object {
+    nb::object result = checked(binary<FunctionName>(self, other));
+    const richcmpfunc reflected = Py_TYPE(other)->tp_richcompare;
+    if (result.ptr() == Py_NotImplemented && reflected != nullptr) result = checked(reflected(other, self, comparison));
+    if (result.ptr() != Py_NotImplemented) return result;
+    return call_python("tenure._interop", "compare_with_unrelated", nb::handle(self), nb::handle(other),
+                       comparison == Py_NE);
+  });
+}
+
 PyObject* compare(PyObject* a, PyObject* b, int comparison) {
   switch (comparison) {
     case Py_LT: return binary<"less">(a, b);
     case Py_LE: return binary<"less_equal">(a, b);
-    case Py_EQ: return binary<"equal">(a, b);
-    case Py_NE: return binary<"not_equal">(a, b);
+    case Py_EQ: return equality<"equal">(a, b, comparison);
+    case Py_NE: return equality<"not_equal">(a, b, comparison);
     case Py_GT: return binary<"greater">(a, b);
     default: return binary<"greater_equal">(a, b);
   }
@@ -107,6 +140,8 @@ std::vector<PyType_Slot> operator_slots() {
       slot(Py_nb_positive, unary<"positive">),
       slot(Py_nb_absolute, unary<"abs">),
       slot(Py_nb_invert, unary<"bitwise_invert">),
+      slot(Py_nb_multiply, unless_repetition<binary<"multiply">>),
+      slot(Py_nb_inplace_multiply, unless_repetition<in_place<"multiply">>),
       slot(Py_nb_power, without_modulus<binary<"pow">>),
       slot(Py_nb_inplace_power, without_modulus<in_place<"pow">>),
       slot(Py_nb_divmod, divide_with_remainder),
@@ -115,7 +150,6 @@ std::vector<PyType_Slot> operator_slots() {
   };
   add_operator<"add">(slots, Py_nb_add, Py_nb_inplace_add);
   add_operator<"subtract">(slots, Py_nb_subtract, Py_nb_inplace_subtract);
-  add_operator<"multiply">(slots, Py_nb_multiply, Py_nb_inplace_multiply);
   add_operator<"divide">(slots, Py_nb_true_divide, Py_nb_inplace_true_divide);
   add_operator<"floor_divide">(slots, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
   add_operator<"remainder">(slots, Py_nb_remainder, Py_nb_inplace_remainder);

@@ -73,6 +73,7 @@ nb::tuple place(const nb::callable& job) {
     try {
       call_user_function(job, nb::cast(Device(stand_in)));
     } catch (const nb::python_error& error) {
+      if (error.matches(rehearsal_end_type())) throw RehearsalEnd();
       if (!error.matches(PyExc_Exception)) throw;
       throw Error(nb::repr(error.value()).c_str());
     }

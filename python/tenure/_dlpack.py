@@ -8,6 +8,7 @@ from typing import Any
 
 from . import _core
 from ._core import Device, Tensor
+from ._subclasses import refuse_masked_array
 
 _VERSION = (1, 0)
 _CPU = (1, 0)
@@ -49,13 +50,17 @@ def lend(
         if device == Device("cpu"):
             # The host can read an integrated GPU's memory.
             with suppress(ValueError, BufferError):
-                return _core._lend(x, is_versioned, False, True, None)
+                return _core._lend(x, is_versioned, is_copy=False, may_be_written=True, on_host=True, stream=None)
         raise BufferError(f"DLPack: copy is False, but the tensor is on {x.device}, not on {device}")
     waiting = _waiting_stream(device, stream)
     is_copy = bool(copy) or device != x.device
-    if is_copy:
+    # PyTorch aborts on a negative stride. The copy is read-only, since a write would not reach the tensor.
+    is_packed_unasked = copy is None and not is_copy and _core._has_negative_strides(x)
+    if is_copy or is_packed_unasked:
         x = x.to_device(device)
-    return _core._lend(x, is_versioned, is_copy, False, waiting)
+    return _core._lend(
+        x, is_versioned, is_copy or is_packed_unasked, may_be_written=not is_packed_unasked, on_host=False, stream=waiting
+    )
 
 
 def _request(x: Any, target: Device | None, copy: bool | None) -> object:
@@ -68,7 +73,7 @@ def _request(x: Any, target: Device | None, copy: bool | None) -> object:
     stream = _core._native_stream(source)
     options = {} if stream is None else {"stream": stream or _LEGACY_DEFAULT_STREAM}
     try:
-        return x.__dlpack__(max_version=_VERSION, **options)
+        return x.__dlpack__(max_version=_VERSION, **options, **({"copy": False} if copy is False else {}))
     except TypeError:
         # The producer is older than the versions.
         return x.__dlpack__(**options)
@@ -79,11 +84,12 @@ def from_dlpack(
 ) -> Tensor:
     """A tensor on another library's memory, with no copy unless copy is True or the device differs.
 
-    The tensor follows that library's writes, so operations on it launch at the call. frozen=True promises that there
-    will be none, and lets them fuse. Assigning to the tensor gives it memory of its own.
+    A write by either side reaches the other, so operations on the tensor launch at the call. frozen=True promises that
+    the memory will not change, and lets them fuse. Assigning to a frozen tensor gives it memory of its own.
     """
     if isinstance(x, Tensor):
         return _core.asarray(x, device=device, copy=copy)
+    refuse_masked_array(x)
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: an object of type {type(x).__name__} has no __dlpack__")
     capsule = _request(x, None if device is None else Device(device), copy)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from . import _core
-from ._core import DType
+from ._core import DType, Tensor
 from ._dlpack import from_dlpack
 from ._info import DTYPES
+from ._subclasses import refuse_masked_array
 
 _PYTHON_DTYPES = {bool: _core.bool, int: _core.int64, float: _core.float64, complex: _core.complex128}
 
@@ -31,6 +33,8 @@ def _dtype_name(obj: object) -> str | None:
         return _PYTHON_DTYPES[obj].name
     numpy = _numpy()
     if numpy and (isinstance(obj, numpy.dtype) or (isinstance(obj, type) and issubclass(obj, numpy.generic))):
+        if isinstance(obj, type) and obj.__module__ == "numpy" and obj not in numpy.sctypeDict.values():
+            raise TypeError(f"numpy.{obj.__name__} is a kind of dtypes, and not one dtype")
         return str(numpy.dtype(obj).name)
     return None
 
@@ -42,7 +46,27 @@ def _dtype_named(name: str) -> DType:
 
 
 def names_dtype(obj: object, dtype: DType) -> bool:
-    return (obj if isinstance(obj, str) else _dtype_name(obj)) == dtype.name
+    """Whether the object stands for the dtype, in this machine's byte order."""
+    numpy = _numpy()
+    if numpy and isinstance(obj, numpy.dtype) and not obj.isnative:
+        return False
+    # An unknown name, or an abstract type such as numpy.floating, stands for no dtype.
+    with suppress(TypeError, ValueError, SyntaxError):
+        if not isinstance(obj, str):
+            return _dtype_name(obj) == dtype.name
+        with suppress(TypeError):
+            return _core.result_type(obj) is dtype
+        return numpy is not None and names_dtype(numpy.dtype(obj), dtype)
+    return False
+
+
+def hash_of_dtype(name: str) -> int:
+    """That of NumPy's dtype, which it equals. It must not change when NumPy is imported, so this imports it."""
+    with suppress(ImportError, TypeError):
+        from ._numpy import dtype_named
+
+        return hash(dtype_named(name))
+    return hash(name)
 
 
 def simplify(obj: Any) -> DType | list[Any] | int | None:
@@ -55,6 +79,16 @@ def simplify(obj: Any) -> DType | list[Any] | int | None:
     if hasattr(type(obj), "__index__") and not hasattr(obj, "shape"):
         return operator.index(obj)
     return None
+
+
+def compare_with_unrelated(x: Tensor, other: object, answer: bool) -> Tensor:
+    """x == other or x != other, for an object that neither side knows how to compare."""
+    from numbers import Number
+
+    # It may well equal some elements.
+    if isinstance(other, Number) or hasattr(other, "__array__") or hasattr(other, "__dlpack__"):
+        raise TypeError(f"a tensor cannot be compared with an object of type {type(other).__name__}; convert it first")
+    return _core.full_like(x, answer, dtype=_core.bool)
 
 
 def pack_numpy_array(obj: Any) -> tuple[object, DType] | None:
@@ -83,5 +117,6 @@ def adopt(obj: Any, copy: bool | None) -> object:
         if hasattr(obj, "__array__"):
             import numpy
 
-            obj = numpy.asarray(obj, copy=False) if copy is False else numpy.asarray(obj)
+            obj = numpy.array(obj, copy=False, subok=True) if copy is False else numpy.asanyarray(obj)
+    refuse_masked_array(obj)
     return _core._share_buffer(obj) if copy is False and _has_buffer(obj) else obj

@@ -45,6 +45,13 @@ def __complex__(self: Tensor, /) -> complex:
     return complex(self.item())
 
 
+def __bytes__(self: Tensor, /) -> bytes:
+    """The elements' memory, in row-major order. As in NumPy, an integer of rank 0 is a count of zeros instead."""
+    if self.ndim == 0 and self.dtype.kind in "iu":
+        return bytes(int(self))
+    return bytes(_pickling.bytes_of(self))
+
+
 def __format__(self: Tensor, spec: str, /) -> str:
     if spec and self.ndim > 0:
         raise TypeError(f"only a tensor of rank 0 takes a format, not one of shape {self.shape}")
@@ -96,7 +103,7 @@ def __dlpack_device__(self: Tensor, /) -> tuple[int, int]:
 
 
 def __array__(self: Tensor, /, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
-    """The elements, read back from any device. The array is read-only unless copy is True."""
+    """The elements, read back from any device. The array is read-only unless copy is given."""
     from ._numpy import to_array
 
     return to_array(self, dtype, copy)
@@ -125,7 +132,7 @@ def __array_function__(
 
 def attach() -> None:
     copies = (__reduce__, __reduce_ex__, __copy__, __deepcopy__)
-    python = (__complex__, __format__, __contains__, __round__, fill, sort)
+    python = (__complex__, __bytes__, __format__, __contains__, __round__, fill, sort)
     arrays = (__array_namespace__, __dlpack__, __dlpack_device__, __array__, __array_ufunc__, __array_function__)
     dask = (_dask_hooks.__sizeof__, _dask_hooks.__dask_tokenize__)
     for method in (*copies, *python, *arrays, *dask, *_buffers.METHODS):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._core import DType, Tensor
+from ._subclasses import overrides
 
 # Keywords that Tenure's functions lack, with the values at which they change nothing.
 _NEUTRAL: dict[str, tuple[object, ...]] = {
@@ -57,8 +58,8 @@ def to_array(x: Tensor, dtype: Any, copy: bool | None) -> np.ndarray[Any, Any]:
     if copy is False:
         if x.device.kind != "cpu" or wanted != own or x.dtype == _core.bfloat16:
             raise ValueError(f"copy is False, but {x.dtype} on {x.device} needs a copy to become NumPy's {wanted}")
-        array = np.from_dlpack(x)
-    elif x.device.kind == "cpu" or x.size == 0:
+        return np.from_dlpack(x, copy=False)
+    if x.device.kind == "cpu" or x.size == 0:
         # An array on the tensor's own memory would keep that from being freed, or assigned to in place.
         array = np.empty(x.shape, own)
         _core._read_into(x, array.reshape(-1).view(np.uint8))
@@ -76,12 +77,14 @@ def _is_neutral(name: str, value: object) -> bool:
     return (is_plain and value in _NEUTRAL.get(name, ())) or value is getattr(np, "_NoValue", NotImplemented)
 
 
-def _store(result: Any, out: object) -> Any:
-    """Honours out=."""
+def _store(result: Any, out: object, may_broadcast: bool = False) -> Any:
+    """Honours out=. Only an elementwise function's result may be broadcast to it."""
     if out is None or result is NotImplemented:
         return result
     if not isinstance(out, Tensor):
         raise TypeError(f"out must be a tensor, not {type(out).__name__}; numpy.asarray reads a tensor back")
+    if out.shape != (np.broadcast_shapes(result.shape, out.shape) if may_broadcast else result.shape):
+        raise ValueError(f"the result has shape {result.shape}, but out has {out.shape}")
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise TypeError(f"the result is {result.dtype}, so it cannot be stored in {out.dtype}")
     out[...] = result
@@ -98,14 +101,27 @@ def _operand(item: Any, dtype: Any, x: Tensor) -> Any:
     return _core.asarray(tensor, dtype=dtype)
 
 
+def _has_rival(types: Iterable[type], protocol: str) -> bool:
+    """Whether another type takes part that has rules of its own. It then gets the call."""
+    return any(kind is not Tensor and overrides(kind, protocol) for kind in types)
+
+
+def _accumulator_for(x: Any, out: object) -> DType | None:
+    """Without dtype=, NumPy sums and multiplies in a dtype that is as wide as that of out."""
+    return _core.result_type(x, out) if isinstance(out, Tensor) and out.dtype.kind in "fc" else None
+
+
 def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
-    if any(hasattr(item, "__array_ufunc__") and not isinstance(item, (Tensor, np.ndarray)) for item in inputs):
+    operands = (*inputs, *kwargs.get("out", ()), kwargs.get("where"))
+    if _has_rival(map(type, operands), "__array_ufunc__"):
         return NotImplemented
     options = {name: value for name, value in kwargs.items() if not _is_neutral(name, value)}
     out, *more = options.pop("out", (None,))
     name = ufunc.__name__
     if method != "__call__":
         name = _UFUNC_METHODS.get((name, method), "")
+        if ufunc in (np.add, np.multiply) and out is not None and name:
+            options.setdefault("dtype", _accumulator_for(inputs[0], out))
         return _store(_core._call(name, x, *inputs, **{"axis": 0, **options}), out)
     if name == "divmod" and not kwargs:
         return divmod(_operand(inputs[0], None, x), _operand(inputs[1], None, x))
@@ -115,7 +131,7 @@ def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
         inputs = tuple(_operand(item, dtype, x) for item in inputs)
     result = _core._call(name, x, *inputs, **options)
     is_as_asked = dtype is None or result is NotImplemented or result.dtype == np.dtype(dtype)
-    return _store(result, out) if is_as_asked else NotImplemented
+    return _store(result, out, ufunc.signature is None) if is_as_asked else NotImplemented
 
 
 def _like(name: str) -> Callable[..., Any]:
@@ -153,18 +169,16 @@ _ADAPTERS: dict[Callable[..., Any], Callable[..., Any]] = {
 def call_function(
     x: Tensor, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: Mapping[str, Any]
 ) -> Any:
-    if not all(issubclass(kind, (Tensor, np.ndarray)) for kind in types):
+    if _has_rival(types, "__array_function__"):
         return NotImplemented
     options = {name: value for name, value in kwargs.items() if not _is_neutral(name, value)}
     out = options.pop("out", None)
     if function in _ACCUMULATE_IN_OUT and isinstance(out, Tensor) and len(args) < 3:
-        options.setdefault("dtype", _core.result_type(args[0], out) if out.dtype.kind in "fc" else None)
+        options.setdefault("dtype", _accumulator_for(args[0], out))
     if function in _ADAPTERS:
         result = _ADAPTERS[function](*args, **options)
     elif getattr(np, function.__name__, None) is function:
         result = _core._call(function.__name__, x, *args, **options)
     else:
         return NotImplemented
-    if isinstance(out, Tensor) and isinstance(result, Tensor) and result.shape != out.shape:
-        raise ValueError(f"the result has shape {result.shape}, but out has {out.shape}")
     return result.dtype if isinstance(result, DType) else _store(result, out)

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "runtime/backend.hpp"
@@ -17,15 +18,15 @@ struct BackendKind {
   int (*count_devices)();
   std::unique_ptr<runtime::Backend> (*make)(int index);
   bool is_gpu = false;
-  /// Says so without starting the device. Null if none is.
-  bool (*is_software)(int index) = nullptr;
+  /// Why a device must not be picked unasked, or empty. It does not start the device. Null if there is never a reason.
+  std::string (*why_only_by_name)(int index) = nullptr;
   /// Whether more devices can be loaded while the program runs.
   bool has_plugins = false;
   /// Whether its backends have an `ArrayStore`, which compiles a program for every shape.
   bool takes_graphs = false;
 };
 
-/// The first GPU that works, in this order, is the default device.
+/// The first GPU that may be picked unasked, in this order, is the default device.
 std::span<const BackendKind> backend_kinds();
 /// The device that jobs are rehearsed on counts as the host.
 const BackendKind& backend_kind_of(const Device& device);

@@ -1,7 +1,7 @@
 #include "backends/probe.hpp"
 
+#include <algorithm>
 #include <array>
-#include <functional>
 #include <limits>
 
 #include "backends/registry.hpp"
@@ -9,53 +9,70 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "kernels/probe.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/waiting.hpp"
 
 namespace tenure {
 namespace backends {
 namespace {
 
-/// Stops when `take` returns false.
-void probe_each(const BackendKind& kind, bool with_software, const std::function<bool(DeviceReport)>& take) {
-  int count = 0;
+Device numbered(const BackendKind& kind, int index) { return Device(formatted("{}:{}", kind.name, index)); }
+
+/// If the back end has no device, the one report says why.
+std::vector<DeviceReport> probe_all(const BackendKind& kind) {
+  std::vector<DeviceReport> reports;
   try {
-    count = count_devices(kind);
+    const int count = count_devices(kind);
+    for (int index = 0; index < count; ++index) reports.push_back(probe(numbered(kind, index)));
   } catch (const DeviceError& error) {
-    DeviceReport report;
-    report.name = kind.name;
-    report.problem = error.what();
-    take(std::move(report));
+    reports.emplace_back().name = kind.name;
+    reports.back().problem = error.what();
   }
-  for (int index = 0; index < count; ++index) {
-    if (!with_software && kind.is_software != nullptr && kind.is_software(index)) continue;
-    if (!take(probe(Device(formatted("{}:{}", kind.name, index))))) return;
-  }
+  return reports;
 }
 
-Device first_working_gpu_or_cpu() {
-  std::optional<Device> found;
-  for (const BackendKind& kind : backend_kinds()) {
-    if (!kind.is_gpu || found) continue;
-    probe_each(kind, false, [&](const DeviceReport& report) {
-      if (report.usable) found = Device(report.name);
-      return !found;
-    });
+std::optional<Device> first_fit_gpu(const BackendKind& kind) {
+  int count = 0;
+  try {
+    count = kind.is_gpu ? count_devices(kind) : 0;
+  } catch (const DeviceError&) {
+    return std::nullopt;
   }
-  return found.value_or(Device("cpu"));
+  for (int index = 0; index < count; ++index) {
+    if (why_not_unasked(numbered(kind, index)).empty()) return numbered(kind, index);
+  }
+  return std::nullopt;
+}
+
+Device first_fit_gpu_or_cpu() {
+  for (const BackendKind& kind : backend_kinds()) {
+    if (const std::optional<Device> found = first_fit_gpu(kind)) return *found;
+  }
+  return Device("cpu");
 }
 
 std::vector<Device> usable_devices(bool of_plugins) {
   std::vector<Device> found;
   for (const BackendKind& kind : backend_kinds()) {
     if (kind.has_plugins != of_plugins) continue;
-    probe_each(kind, true, [&](const DeviceReport& report) {
+    for (const DeviceReport& report : probe_all(kind)) {
       if (report.usable) found.emplace_back(report.name);
-      return true;
-    });
+    }
   }
   return found;
 }
+
+/// What `Find` gave at the first call. Unlike the lock of a static's first use, this one holds up neither an
+/// interpreter nor a forked child.
+template <auto Find>
+auto found_once() {
+  static std::timed_mutex mutex;
+  static auto& found = *new std::optional<decltype(Find())>;
+  const runtime::PatientLock lock(mutex);
+  if (!found) found = Find();
+  return *found;
+}
+
+std::vector<Device> usable_fixed_devices() { return usable_devices(false); }
 
 }  // namespace
 
@@ -109,6 +126,25 @@ DeviceReport probe(const Device& device) {
   return report;
 }
 
+std::string why_not_unasked(const Device& device) {
+  const BackendKind& kind = backend_kind_of(device);
+  std::string reason;
+  try {
+    if (kind.why_only_by_name != nullptr && device.index() < count_devices(kind))
+      reason = kind.why_only_by_name(device.index());
+  } catch (const DeviceError&) {
+    // The probe says the same, with the device's name.
+    reason.clear();
+  }
+  if (reason.empty()) {
+    const DeviceReport report = probe(device);
+    if (!report.usable) return report.problem;
+    if (!report.keeps_subnormals) reason = "it flushes subnormals to zero";
+    if (std::ranges::count(report.dtypes, float64) == 0) reason = "it has no float64";
+  }
+  return reason.empty() ? reason : reason + ", so it is used only by its name";
+}
+
 std::optional<Device> device_from_environment() {
   const std::optional<std::string> name = environment_variable("TENURE_DEVICE");
   try {
@@ -122,19 +158,13 @@ std::optional<Device> device_from_environment() {
 
 std::vector<DeviceReport> probe_devices() {
   std::vector<DeviceReport> reports;
-  for (const auto& kind : backends::backend_kinds()) {
-    backends::probe_each(kind, true, [&](DeviceReport report) {
-      reports.push_back(std::move(report));
-      return true;
-    });
-  }
+  for (const auto& kind : backends::backend_kinds())
+    std::ranges::move(backends::probe_all(kind), std::back_inserter(reports));
   return reports;
 }
 
 std::vector<Device> devices() {
-  runtime::check_not_forked_in_use();
-  static const std::vector<Device> fixed = backends::usable_devices(false);
-  std::vector<Device> all = fixed;
+  std::vector<Device> all = backends::found_once<backends::usable_fixed_devices>();
   std::ranges::copy(backends::usable_devices(true), std::back_inserter(all));
   return all;
 }
@@ -142,9 +172,7 @@ std::vector<Device> devices() {
 Device default_device() {
   if (runtime::Context::is_rehearsing()) return Device(stand_in_kind);
   if (const std::optional<Device> named = backends::device_from_environment()) return *named;
-  runtime::check_not_forked_in_use();
-  static const Device found = backends::first_working_gpu_or_cpu();
-  return found;
+  return backends::found_once<backends::first_fit_gpu_or_cpu>();
 }
 
 }  // namespace tenure

@@ -140,6 +140,13 @@ void while_loop(const std::function<Value()>& condition, const Block& body) {
   emit(Op::EndLoop, {});
 }
 
+void until_settled(const std::function<Value()>& condition, const Block& body) {
+  const int repeats = current_target().limits_loops ? 8 : 1;
+  while_loop(condition, [&] {
+    for (int done = 0; done < repeats; ++done) body();
+  });
+}
+
 void for_range(DType dtype, const Value& begin, const Value& end, const Value& step,
                const std::function<void(const Value&)>& body) {
   const Variable counter(begin.as({dtype}));

@@ -75,6 +75,9 @@ class Variable {
 /// Conditions are scalar bools; a literal one is decided while tracing.
 void if_then(const Value& condition, const Block& then_block, const Block& else_block = {});
 void while_loop(const std::function<Value()>& condition, const Block& body);
+/// The same for a body that changes nothing once the condition is false. Where trips are scarce, each runs it several
+/// times.
+void until_settled(const std::function<Value()>& condition, const Block& body);
 /// `for (i = begin; i < end; i += step)`, with `i` of dtype `dtype`.
 void for_range(DType dtype, const Value& begin, const Value& end, const Value& step,
                const std::function<void(const Value&)>& body);

@@ -195,7 +195,8 @@ std::vector<runtime::Slot> Snapshot::slots() const {
   std::vector<runtime::Slot> slots;
   slots.reserve(entries_.size());
   for (const Entry& entry : entries_)
-    slots.push_back({entry.node->buffer, entry.node->scalar, entry.is_output || entry.outlives});
+    slots.push_back(
+        {entry.node->buffer, entry.node->scalar, entry.is_output || entry.outlives || entry.node->is_foreign});
   return slots;
 }
 

@@ -60,12 +60,19 @@ constexpr bool is_always_stored(NodeKind kind) {
          kind == NodeKind::Sort || kind == NodeKind::Call || kind == NodeKind::Result || kind == NodeKind::Rows;
 }
 
-enum class Reducer : std::uint8_t { Sum, Product, Min, Max, ArgMin, ArgMax };
+/// Product is for integers and fields. Floats have the two after it, which math/scaled.hpp describes.
+enum class Reducer : std::uint8_t { Sum, Product, ScaledProduct, SignificandProduct, Min, Max, ArgMin, ArgMax };
 
 constexpr bool finds_position(Reducer reducer) { return reducer == Reducer::ArgMin || reducer == Reducer::ArgMax; }
 
+/// The elementwise op that combines two partial results. Not for a reducer that finds positions.
+constexpr Op combining_op(Reducer reducer) {
+  constexpr std::array ops = {Op::Add, Op::Mul, Op::ScaledMul, Op::SignificandMul, Op::Minimum, Op::Maximum};
+  return ops[static_cast<std::size_t>(reducer)];
+}
+
 constexpr std::string_view reducer_name(Reducer reducer) {
-  constexpr std::array names = {"sum", "prod", "min", "max", "argmin", "argmax"};
+  constexpr std::array names = {"sum", "prod", "prod", "prod", "min", "max", "argmin", "argmax"};
   return names[static_cast<std::size_t>(reducer)];
 }
 

@@ -59,6 +59,8 @@
   X(NextAfter,   Composite,  2, F)                                                                                   \
   X(LogAddExp,   Composite,  2, F)                                                                                   \
   X(Threefry,    Composite,  2, I)             /* 20 rounds of Threefry-2x32: uint64 counter, uint64 key */          \
+  X(ScaledMul,   Composite,  2, C)             /* products that stay in range: see math/scaled.hpp */                \
+  X(SignificandMul, Composite, 2, C)                                                                                 \
   /* C's functions; expanded too, unless the target has its own. */                                                  \
   X(Exp,         Function,   1, F | C)                                                                               \
   X(Log,         Function,   1, F | C)                                                                               \

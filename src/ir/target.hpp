@@ -29,8 +29,6 @@ struct Target {
   bool float32_extremes = false;
   /// Whether the queue multiplies floating matrices itself.
   bool library_matmul = false;
-  /// Whether Tenure's own tiles are faster all the same, for large matrices.
-  bool tiles_beat_library = false;
   /// Whether the emitter translates Op::Rsqrt for `float32`, even without `native_functions`.
   bool reciprocal_sqrt = false;
   /// Whether it translates a floating Op::AtomicAdd: in device memory by dtype, and in shared memory.
@@ -39,6 +37,8 @@ struct Target {
   bool shared_float_atomic_add = true;
   /// Whether the whole group must take part in an exchange between the items of a subgroup.
   bool exchanges_need_group = false;
+  /// Whether an item's loops may make only some tens of thousands of trips in all.
+  bool limits_loops = false;
   /// Items that a group of a user's kernel may have. A target without groups runs them in loops.
   int max_user_group_size = 1024;
 

@@ -31,7 +31,9 @@ Partial Reducer::identity(int lanes) const {
     case Kind::Sum:
       bits = expr_->kind == ExprKind::Scan && is_float(value_dtype_) ? float_bits(value_dtype_, -0.0) : 0;
       break;
-    case Kind::Product: bits = integer_bits(value_dtype_, 1); break;
+    case Kind::Product:
+    case Kind::ScaledProduct:
+    case Kind::SignificandProduct: bits = integer_bits(value_dtype_, 1); break;
     case Kind::Min:
     case Kind::ArgMin: bits = highest_bits(value_dtype_); break;
     case Kind::Max:
@@ -59,7 +61,9 @@ Partial Reducer::combine(const Partial& a, const Partial& b) const {
   const bool is_native = value_dtype_ == float32 && dsl::current_target().float32_extremes;
   switch (expr_->reducer) {
     case Kind::Sum: return {a.value + b.value};
-    case Kind::Product: return {a.value * b.value};
+    case Kind::Product:
+    case Kind::ScaledProduct:
+    case Kind::SignificandProduct: return {dsl::apply(ir::combining_op(expr_->reducer), {a.value, b.value})};
     // The new element goes first: the test for NaN is then not part of the chain from one step to the next.
     case Kind::Min: return {dsl::apply(is_native ? ir::Op::Least : ir::Op::Minimum, {b.value, a.value})};
     case Kind::Max: return {dsl::apply(is_native ? ir::Op::Greatest : ir::Op::Maximum, {b.value, a.value})};

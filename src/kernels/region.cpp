@@ -114,6 +114,7 @@ int op_cost(ir::Op op, DType dtype) {
   if (ir::op_class(op) == ir::OpClass::Field && op != Op::FieldPow) return 0;
   if (is_field(dtype) && op == Op::Mul) return (field_of(dtype).is_montgomery() ? 3 : 8) * (2 * part_count(dtype) - 1);
   if (is_field(dtype) && (op == Op::Div || op == Op::FieldPow)) return 300;
+  if (op == Op::ScaledMul || op == Op::SignificandMul) return 5;
   if (is_complex(dtype) && op_cost(op, float32) > 1) return op == Op::Div ? 20 : 70;
   if (op == Op::LogAddExp) return 70;
   if (op == Op::Threefry) return 30;

@@ -112,14 +112,14 @@ Value integer_pow(const Value& base, const Value& exponent) {
   const dsl::Variable result(Value(1).as(type_of(base)));
   const dsl::Variable square(base);
   const dsl::Variable bits(bitcast(exponent, unsigned_like(exponent.dtype())));
-  dsl::while_loop([&] { return any_lane(bits.get() != 0); },
-                  [&] {
-                    const Value factor = square.get();
-                    const Value product = result.get();
-                    result.set(select((bits.get() & 1) != 0, product * factor, product));
-                    square.set(factor * factor);
-                    bits.set(bits.get() >> 1);
-                  });
+  dsl::until_settled([&] { return any_lane(bits.get() != 0); },
+                     [&] {
+                       const Value factor = square.get();
+                       const Value product = result.get();
+                       result.set(select((bits.get() & 1) != 0, product * factor, product));
+                       square.set(factor * factor);
+                       bits.set(bits.get() >> 1);
+                     });
   if (is_unsigned(base.dtype())) return result.get();
   // For 1 and -1 only the exponent's parity matters, which its unsigned reading keeps.
   return select((exponent < 0) & (base != 1) & (base != -1), 0, result.get());

@@ -21,16 +21,16 @@ Value shifted_remainder(const Value& dividend, const Value& shift, const Value& 
   const Value reciprocal = 1 / convert(divisor, format.dtype);
   const dsl::Variable remainder(dividend);
   const dsl::Variable shift_left(shift);
-  dsl::while_loop([&] { return any_lane((shift_left.get() > 0) | (remainder.get() >= divisor)); },
-                  [&] {
-                    const Value step = dsl::lesser(shift_left.get(), digit_bits);
-                    const Value factor = bitcast((step + format.bias) << format.fraction_bits, format.dtype);
-                    const Value before = remainder.get();
-                    const Value digit = convert(convert(before, format.dtype) * factor * reciprocal, format.integer);
-                    const Value rest = (before << step) - digit * divisor;
-                    remainder.set(select(rest < 0, rest + divisor, select(rest < divisor, rest, rest - divisor)));
-                    shift_left.set(shift_left.get() - step);
-                  });
+  dsl::until_settled([&] { return any_lane((shift_left.get() > 0) | (remainder.get() >= divisor)); },
+                     [&] {
+                       const Value step = dsl::lesser(shift_left.get(), digit_bits);
+                       const Value factor = bitcast((step + format.bias) << format.fraction_bits, format.dtype);
+                       const Value before = remainder.get();
+                       const Value digit = convert(convert(before, format.dtype) * factor * reciprocal, format.integer);
+                       const Value rest = (before << step) - digit * divisor;
+                       remainder.set(select(rest < 0, rest + divisor, select(rest < divisor, rest, rest - divisor)));
+                       shift_left.set(shift_left.get() - step);
+                     });
   return remainder.get();
 }
 

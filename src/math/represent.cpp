@@ -8,6 +8,7 @@
 #include "math/field.hpp"
 #include "math/half.hpp"
 #include "math/part_access.hpp"
+#include "math/scaled.hpp"
 
 namespace tenure::math {
 namespace {
@@ -68,6 +69,8 @@ Parts half_arithmetic(Instruction instruction, DType half, Operands operands) {
   return {round_to_half(for_each_part(instruction, operands)[0], half)};
 }
 
+Parts parts_of(const Complex& z) { return {z.real, z.imag}; }
+
 Parts complex_arithmetic(const Instruction& instruction, const Operands& operands) {
   const Op op = instruction.op;
   const Complex a{operands[0][0], operands[0][1]};
@@ -78,6 +81,8 @@ Parts complex_arithmetic(const Instruction& instruction, const Operands& operand
     case Op::Neg:
     case Op::Round: return for_each_part(instruction, operands);
     case Op::Mul: return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+    case Op::ScaledMul: return parts_of(scaled_product(a, b));
+    case Op::SignificandMul: return parts_of(significand_product(a, b));
     case Op::Equal: return {(a.real == b.real) & (a.imag == b.imag)};
     case Op::NotEqual: return {(a.real != b.real) | (a.imag != b.imag)};
     case Op::Real: return {a.real};
@@ -85,8 +90,7 @@ Parts complex_arithmetic(const Instruction& instruction, const Operands& operand
     case Op::Modulus: return {complex_abs(a)};
     default: break;
   }
-  const Complex result = operands[1].empty() ? complex_function(op, a) : complex_function(op, a, b);
-  return {result.real, result.imag};
+  return parts_of(operands[1].empty() ? complex_function(op, a) : complex_function(op, a, b));
 }
 
 /// In a device's memory the parts of an element are neighbours. A kernel's own arrays have one part after another.

@@ -5,6 +5,7 @@
 #include "ops/operands.hpp"
 #include "ops/part.hpp"
 #include "ops/selection.hpp"
+#include "schedule/open_checks.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/sorting.hpp"
@@ -82,31 +83,76 @@ const Tensor* whole_mask(const std::vector<Index>& entries, const Shape& shape) 
   return tensor != nullptr && (*tensor)->dtype() == bool_ && (*tensor)->shape() == shape ? tensor->get() : nullptr;
 }
 
-}  // namespace
+/// What an assignment writes, and where.
+struct Write {
+  Selection part;
+  /// They broadcast to the part's shape.
+  Tensor values;
+  std::optional<Tensor> offsets;
 
-Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
+  /// A view cannot be evaluated on its own, and this one may be a view of what it is about to overwrite.
+  void copy_view() {
+    if (node_of(values)->is_view()) values = wrap(schedule::record_copy(node_of(values)));
+  }
+
+  Tensor applied_to(const Tensor& base) const {
+    return update(base, part.layout, broadcast_to(values, part.shape), offsets);
+  }
+};
+
+/// None if the assignment changes nothing.
+std::optional<Write> write_for(const Tensor& whole, const Part& alias, const std::vector<Index>& entries,
+                               const Operand& value) {
   // Integers are converted as by `asarray`, so they may be an extension's coefficients.
   const bool converts = value.tensor() != nullptr && is_extension(whole.dtype());
   const Tensor given = as_tensor(name, converts ? astype(*value.tensor(), whole.dtype()) : value, whole.dtype(), whole);
   if (const Tensor* mask = whole_mask(entries, alias.shape); mask != nullptr && given.size() == 1) {
     // This needs no count, and fuses.
     check_same_device(name, whole, *mask);
-    return assigned(whole, alias, {}, where(*mask, reshape(given, {}), alias.of(whole)));
+    return write_for(whole, alias, {}, where(*mask, reshape(given, {}), alias.of(whole)));
   }
 
-  const Selection part = select(name, alias.shape, alias.layout, entries, context_of(whole));
-  const Tensor values = fitted(given, part.shape);
-  const std::int64_t size = element_count(part.shape);
-  if (size == 0) return whole;
-  const std::optional<Tensor> offsets = offsets_for(part, alias.shift, values);
-  if (!offsets && is_same_part(whole, part, values)) return whole;
-  if (!offsets && size == whole.size() && ir::is_packed(part.shape, part.layout))
-    return reshape(settled(contiguous(broadcast_to(values, part.shape))), whole.shape());
+  Selection part = select(name, alias.shape, alias.layout, entries, context_of(whole));
+  Tensor values = fitted(given, part.shape);
+  if (element_count(part.shape) == 0) return std::nullopt;
+  std::optional<Tensor> offsets = offsets_for(part, alias.shift, values);
+  if (!offsets && is_same_part(whole, part, values)) return std::nullopt;
+  return Write{std::move(part), std::move(values), std::move(offsets)};
+}
 
-  // A view cannot be evaluated on its own, and this one may be a view of what it is about to overwrite.
-  const Tensor own_values = node_of(values)->is_view() ? wrap(schedule::record_copy(node_of(values))) : values;
-  return update(wrap(schedule::prepare_overwrite(node_of(whole))), part.layout, broadcast_to(own_values, part.shape),
-                offsets);
+}  // namespace
+
+Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
+  std::optional<Write> write = write_for(whole, alias, entries, value);
+  if (!write) return whole;
+  const Selection& part = write->part;
+  if (!write->offsets && element_count(part.shape) == whole.size() && ir::is_packed(part.shape, part.layout))
+    return reshape(settled(contiguous(broadcast_to(write->values, part.shape))), whole.shape());
+  write->copy_view();
+  return write->applied_to(wrap(schedule::prepare_overwrite(node_of(whole))));
+}
+
+void assign_in_place(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
+  const graph::NodePtr& base = graph::base_of(node_of(whole));
+  const Part fixed = alias.with_shift_read();
+  const std::optional<ir::Layout> in_base =
+      ir::compose(fixed.shape, fixed.layout, whole.shape(), graph::layout_of(*node_of(whole)));
+  if (!in_base) fail<ValueError>("{}: no strides describe this view of shared memory", name);
+  std::optional<Write> write = write_for(wrap(base), {fixed.shape, *in_base}, entries, value);
+  if (!write) return;
+  // The other library would never learn of a bad index, so nothing is written if there is one.
+  schedule::check_indices(*node_of(write->values));
+  if (write->offsets) schedule::check_indices(*node_of(*write->offsets));
+  write->copy_view();
+
+  // An Update takes over the buffer of a base that nothing else holds, as this second node for the memory is.
+  const runtime::BufferPtr buffer = schedule::resident_buffer(base);
+  const Tensor written =
+      write->applied_to(wrap(graph::make_input(base->context, base->dtype(), base->shape(), buffer)));
+  schedule::evaluate({&node_of(written), 1});
+  ensure(schedule::buffer_of(node_of(written)) == buffer, "shared memory is assigned to in place");
+  // The other library does not know of Tenure's streams.
+  buffer->wait_to_read();
 }
 
 }  // namespace ops

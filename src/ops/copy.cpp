@@ -37,8 +37,11 @@ Tensor Tensor::to_device(const Device& target, const CopyOptions& options) const
   if (options.memory_space == memory_space() && target == device()) return *this;
   runtime::Context& context = ops::context_for(target);
   const runtime::WaitScope scope;
-  if (options.blocking) return ops::wrap(copy_now(node_, context, options.memory_space));
-  return ops::wrap(start_copy(ops::node_of(ops::settled(*this)), context, options.memory_space));
+  Tensor copy =
+      ops::wrap(options.blocking ? copy_now(node_, context, options.memory_space)
+                                 : start_copy(ops::node_of(ops::settled(*this)), context, options.memory_space));
+  if (&context != &node_->context) node_->context.check_values_may_leave();
+  return copy;
 }
 
 }  // namespace tenure

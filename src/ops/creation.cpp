@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <limits>
 
 #include "base/error.hpp"
 #include "ops/support.hpp"
@@ -49,13 +51,36 @@ Tensor integer_range(Wide start, Wide stop, Wide step, DType dtype, runtime::Con
   return astype(is_field(dtype) ? astype(exact, part_dtype(dtype)) : exact, dtype);
 }
 
-Tensor spaced_values(double start, double stop, std::int64_t num, const LinspaceOptions& options) {
-  const Tensor position = ops::iota({num}, context_for(options.device));
-  const auto intervals = static_cast<double>(std::max<std::int64_t>(1, options.endpoint ? num - 1 : num));
+/// Such a range is made at half its size, and then doubled.
+bool distance_overflows(double start, double stop) {
+  return std::isfinite(start) && std::isfinite(stop) && std::isinf(stop - start);
+}
+
+Tensor stepped_values(double start, double stop, double step, runtime::Context& context) {
+  if (distance_overflows(start, stop)) return stepped_values(start / 2, stop / 2, step / 2, context) * 2;
+  const std::int64_t length = checked_length(std::ceil((stop - start) / step));
+  // NumPy's step is the distance between its first two values.
+  const double distance = (start + step) - start;
+  return ops::iota({length}, context) * (length > 1 ? distance : 0.0) + start;
+}
+
+Tensor spaced_values(double start, double stop, std::int64_t num, bool endpoint, runtime::Context& context) {
+  if (distance_overflows(start, stop)) return spaced_values(start / 2, stop / 2, num, endpoint, context) * 2;
+  const Tensor position = ops::iota({num}, context);
+  const auto intervals = static_cast<double>(std::max<std::int64_t>(1, endpoint ? num - 1 : num));
   const double step = (stop - start) / intervals;
-  // A step that underflows would lose the whole distance.
-  const Tensor values = (step == 0 ? position / intervals * (stop - start) : position * step) + start;
-  return options.endpoint && num > 1 ? where(position == num - 1, stop, values) : values;
+  // A step that underflows would lose the distance, or its digits.
+  const bool underflows = std::abs(step) < std::numeric_limits<double>::min();
+  const Tensor values = (underflows ? position / intervals * (stop - start) : position * step) + start;
+  return endpoint && num > 1 ? where(position == num - 1, stop, values) : values;
+}
+
+/// A tensor of `dtype` on `target`, for which `make` needs the dtype `needed` on the way. If `target` lacks only that,
+/// the host does the work and the result is uploaded.
+Tensor made_through(DType needed, DType dtype, runtime::Context& target,
+                    const std::function<Tensor(runtime::Context&)>& make) {
+  if (target.has_dtype(needed) || !target.has_dtype(dtype)) return astype(make(target), dtype);
+  return astype(make(context_for(Device("cpu"))), dtype).to_device(target.device());
 }
 
 }  // namespace
@@ -70,17 +95,19 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
     const auto [word, words] = as_words(dtype, shape);
     return astype(from_bytes(bytes, word, words, {dtype, options.device}), options.dtype.value_or(dtype));
   }
-  runtime::Context& context = context_for(options.device);
-  const runtime::MemorySource source(bytes);
-  const runtime::BufferPtr buffer = runtime::upload(context, {&source, {dtype, shape}});
-  const Tensor x = ops::wrap(graph::make_input(context, dtype, shape, buffer));
-  return astype(x, options.dtype.value_or(dtype));
+  return made_through(
+      dtype, options.dtype.value_or(dtype), context_for(options.device), [&](runtime::Context& context) {
+        const runtime::MemorySource source(bytes);
+        return ops::wrap(graph::make_input(context, dtype, shape, runtime::upload(context, {&source, {dtype, shape}})));
+      });
 }
 
 Tensor asarray(const Operand& value, const CreateOptions& options) {
   if (const Tensor* x = value.tensor()) {
-    const bool moves = options.device && *options.device != ops::context_of(*x).device();
-    return astype(moves ? x->to_device(*options.device) : *x, options.dtype.value_or(x->dtype()));
+    const DType dtype = options.dtype.value_or(x->dtype());
+    if (!options.device || *options.device == ops::context_of(*x).device()) return astype(*x, dtype);
+    const bool can_arrive = context_for(options.device).has_dtype(x->dtype());
+    return astype((can_arrive ? *x : astype(*x, dtype)).to_device(*options.device), dtype);
   }
   const Scalar& number = *value.scalar();
   return ops::scalar_tensor("asarray", number, options.dtype.value_or(ops::natural_dtype(number)),
@@ -129,22 +156,23 @@ Tensor arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& optio
     return integer_range(ops::real_part<Wide>(start), ops::real_part<Wide>(stop), ops::real_part<Wide>(step),
                          options.dtype.value_or(int64), context);
   }
-  const std::int64_t length = checked_length(std::ceil((to_double(stop) - to_double(start)) / to_double(step)));
-  // NumPy's step is the distance between its first two values.
-  const double distance = (to_double(start) + to_double(step)) - to_double(start);
-  const Tensor values = ops::iota({length}, context) * (length > 1 ? distance : 0.0) + to_double(start);
-  return astype(values, options.dtype.value_or(float64));
+  return made_through(float64, options.dtype.value_or(float64), context, [&](runtime::Context& maker) {
+    return stepped_values(to_double(start), to_double(stop), to_double(step), maker);
+  });
 }
 
 Tensor linspace(Scalar start, Scalar stop, std::int64_t num, const LinspaceOptions& options) {
   check_shape("linspace", {num});
-  Tensor values = spaced_values(ops::to_double(start), ops::to_double(stop), num, options);
-  if (is_complex(ops::natural_dtype(start)) || is_complex(ops::natural_dtype(stop))) {
-    values =
-        complex_from_parts(values, spaced_values(ops::imaginary_part(start), ops::imaginary_part(stop), num, options));
-  }
-  const DType dtype = options.dtype.value_or(values.dtype());
-  return astype(is_integer(dtype) ? floor(values) : values, dtype);
+  const bool has_two_parts = is_complex(ops::natural_dtype(start)) || is_complex(ops::natural_dtype(stop));
+  const DType dtype = options.dtype.value_or(has_two_parts ? complex128 : float64);
+  return made_through(float64, dtype, context_for(options.device), [&](runtime::Context& maker) {
+    const auto values_of = [&](double (*part)(const Scalar&)) {
+      return spaced_values(part(start), part(stop), num, options.endpoint, maker);
+    };
+    Tensor values = values_of(ops::to_double);
+    if (has_two_parts) values = complex_from_parts(values, values_of(ops::imaginary_part));
+    return is_integer(dtype) ? floor(values) : values;
+  });
 }
 
 Tensor eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols, const EyeOptions& options) {

@@ -47,7 +47,16 @@ struct Handle::Cell {
 
   /// For a writer: a loan of the value's memory, which the value moves to first if the borrower must not have this.
   /// A nested class would otherwise be exported with the one around it.
-  [[gnu::visibility("hidden")]] std::shared_ptr<const ops::Loan> lend(bool frozen);
+  [[gnu::visibility("hidden")]] std::shared_ptr<const ops::Loan> lend();
+
+  /// For a writer: whether another library has the value's memory too. If so, work that is queued on that memory from
+  /// now on waits for that library's work.
+  bool claim_if_shared() const {
+    const graph::NodePtr& node = ops::node_of(value);
+    if (!node->is_volatile()) return false;
+    ops::note_others_work(context, *schedule::resident_buffer(node));
+    return true;
+  }
 
   const Shape shape;
   const DType dtype;
@@ -85,30 +94,28 @@ bool is_broadcast(const ops::Part& part) {
 
 }  // namespace
 
-std::shared_ptr<const ops::Loan> Handle::Cell::lend(bool frozen) {
+std::shared_ptr<const ops::Loan> Handle::Cell::lend() {
   const graph::NodePtr& node = ops::node_of(value);
   const graph::NodePtr& base = graph::base_of(node);
-  if (frozen && graph::is_whole(*node)) schedule::evaluate({&node, 1});
   const std::shared_ptr<const runtime::Buffer> buffer = schedule::resident_buffer(node);
   if (buffer && buffer->space() != MemorySpace::Device) {
     fail<ValueError>("sharing memory: the tensor is in {} memory; move it with to_device",
                      memory_space_name(buffer->space()));
   }
-  const bool is_foreign = buffer && buffer->is_foreign();
-  if (node->is_volatile() || (frozen && buffer && (is_foreign || graph::is_whole(*node))))
-    return std::make_shared<const ops::Loan>(base, buffer, frozen);
+  if (node->is_volatile()) return std::make_shared<const ops::Loan>(base, buffer);
 
-  // What a borrower writes must not reach another tensor, nor an operation that was called before.
+  // What a borrower writes must not reach another tensor, nor an operation that was called before. That holds for a
+  // read-only loan too, since PyTorch ignores the flag.
   const auto is_only_owner = [&] { return node.use_count() == 1 && base.use_count() == 1; };
-  if (graph::is_whole(*node) && !is_foreign && is_only_owner()) {
+  if (graph::is_whole(*node) && !base->is_foreign && is_only_owner()) {
     schedule::evaluate({&node, 1});
     runtime::BufferPtr evaluated = schedule::resident_buffer(node);
     const std::lock_guard lock(value_mutex);
-    if (is_only_owner()) return std::make_shared<const ops::Loan>(base, std::move(evaluated), frozen);
+    if (is_only_owner()) return std::make_shared<const ops::Loan>(base, std::move(evaluated));
   }
   const graph::NodePtr copy = schedule::record_copy(node);
   schedule::evaluate({&copy, 1});
-  auto loan = std::make_shared<const ops::Loan>(copy, schedule::resident_buffer(copy), frozen);
+  auto loan = std::make_shared<const ops::Loan>(copy, schedule::resident_buffer(copy));
   replace(ops::wrap(copy));
   return loan;
 }
@@ -120,6 +127,9 @@ Handle::Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view)
 
 Handle Handle::following(const Tensor& value) {
   const Handle whole(std::make_shared<Cell>(value), nullptr);
+  // A write to one element would change others.
+  const graph::Node& node = *ops::node_of(value);
+  if (node.is_volatile() && is_broadcast({value.shape(), graph::layout_of(node)})) return whole.read_only();
   return whole.is_scalar() ? whole.index({ellipsis}) : whole;
 }
 
@@ -172,6 +182,7 @@ void Handle::assign(const std::vector<Index>& entries, const Operand& value) con
   if (cell_->value.is_deleted()) ops::fail_deleted();
   cell_->check_not_rehearsed("assign");
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
+  if (cell_->claim_if_shared()) return ops::assign_in_place(cell_->value, own_view().part, entries, value);
   cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
 }
 
@@ -187,6 +198,7 @@ void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
 
 void Handle::update(const Function& change) const {
   const runtime::PatientLock lock(cell_->writer_mutex);
+  cell_->claim_if_shared();
   const Tensor changed = change(part_of(cell_->value));
   assign({}, changed);
 }
@@ -202,16 +214,29 @@ void Handle::delete_() const {
   value.delete_();
 }
 
+bool Handle::has_negative_strides() const {
+  const ops::Part part = own_view().part;
+  const graph::NodePtr node = ops::node_of(cell_->read());
+  // Any other value is packed before it is lent.
+  const ir::Layout layout =
+      node->is_volatile()
+          ? ir::compose(part.shape, part.layout, node->shape(), graph::layout_of(*node)).value_or(ir::Layout{})
+          : part.layout;
+  for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
+    if (part.shape[axis] > 1 && layout.stride(axis) < 0) return element_count(part.shape) > 0;
+  }
+  return false;
+}
+
 bool Handle::is_deleted() const { return cell_->peek().is_deleted(); }
 
 SharedMemory Handle::share(const ShareOptions& options) const {
   ops::check_holds_values(cell_->context);
   if (is_deleted()) ops::fail_deleted();
   ops::check_has_addresses("sharing memory", cell_->context, MemorySpace::Device);
-  ops::Part part = own_view().part;
-  if (part.shift) part.layout.offset += std::exchange(part.shift, std::nullopt)->item<std::int64_t>();
+  const ops::Part part = own_view().part.with_shift_read();
   const runtime::PatientLock lock(cell_->writer_mutex);
-  std::shared_ptr<const ops::Loan> loan = cell_->lend(options.frozen);
+  std::shared_ptr<const ops::Loan> loan = cell_->lend();
   const Tensor lent = part.of(cell_->value);
   // No strides describe some views of strided foreign memory, and such a view is a copy.
   if (lent.size() > 0 && graph::base_of(ops::node_of(lent)) != graph::base_of(ops::node_of(cell_->value)))

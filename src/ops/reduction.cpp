@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "ops/rescaling.hpp"
 #include "ops/support.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/joining.hpp"
@@ -46,6 +47,18 @@ Reducer for_dtype(Reducer reducer, DType dtype) {
   return reducer == Reducer::Sum ? Reducer::Max : reducer == Reducer::Product ? Reducer::Min : reducer;
 }
 
+/// Records a Reduce or a Scan, whose result is not yet rounded to a 16-bit float.
+Tensor folded(NodeKind kind, Reducer reducer, const Tensor& x, const Shape& shape, AxisMask axes) {
+  const auto fold = [&](Reducer by, const Tensor& values) {
+    const DType dtype = ir::finds_position(by) ? int64 : values.dtype();
+    const ir::Operation operation{
+        .kind = kind, .dtype = dtype, .shape = shape, .reducer = for_dtype(by, dtype), .axes = axes};
+    return ops::wrap(schedule::record(operation, {ops::node_of(values)}));
+  };
+  const bool multiplies_floats = reducer == Reducer::Product && is_inexact(x.dtype());
+  return multiplies_floats ? ops::rescaled_product(widened(x), fold) : fold(reducer, widened(x));
+}
+
 Tensor reduce(Reducer reducer, const Tensor& x, const Reduction& over) {
   const DType dtype = ir::finds_position(reducer) ? int64 : x.dtype();
   const bool compares = reducer != Reducer::Sum && reducer != Reducer::Product;
@@ -57,12 +70,7 @@ Tensor reduce(Reducer reducer, const Tensor& x, const Reduction& over) {
   }
   if (over.axes == 0)
     return ir::finds_position(reducer) ? filled_beside(x, over.shape, dtype, 0) : reshape(x, over.shape);
-  const ir::Operation operation{.kind = NodeKind::Reduce,
-                                .dtype = computed_as(dtype),
-                                .shape = over.shape,
-                                .reducer = for_dtype(reducer, dtype),
-                                .axes = over.axes};
-  return astype(ops::wrap(schedule::record(operation, {ops::node_of(widened(x))})), dtype);
+  return astype(folded(NodeKind::Reduce, reducer, x, over.shape, over.axes), dtype);
 }
 
 Tensor reduce(std::string_view name, Reducer reducer, const Tensor& x, const ReduceOptions& options) {
@@ -76,22 +84,32 @@ Tensor widened_for_sum(const Tensor& x, const std::optional<DType>& dtype) {
 
 Tensor as_floating(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, float64); }
 
-/// Not yet rounded to a 16-bit float.
-Tensor mean_over(const Tensor& x, const Reduction& over) {
-  const Tensor total = reduce(Reducer::Sum, widened(x), over);
-  if (!is_complex(x.dtype())) return total / over.count;
-  return complex_from_parts(real(total) / over.count, imag(total) / over.count);
+ops::Total total_over(const Reduction& over) {
+  return [over](const Tensor& terms) { return reduce(Reducer::Sum, terms, over); };
 }
 
-/// Two passes: the mean of the squares less the square of the mean would cancel. Not yet rounded to a 16-bit float.
-Tensor variance(std::string_view name, const Tensor& x, const VarianceOptions& options) {
+/// `values` are `x` in the dtype of the mean. The result is not yet rounded to a 16-bit float.
+Tensor mean_over(const Tensor& x, const Tensor& values, const Reduction& over) {
+  if (is_complex(values.dtype()))
+    return complex_from_parts(mean_over(x, real(values), over), mean_over(x, imag(values), over));
+  if (ops::needs_rescaling(x.dtype()) && ops::needs_rescaling(values.dtype()) && over.count > 1)
+    return ops::rescaled_mean(widened(values), over.count, total_over(over));
+  return reduce(Reducer::Sum, widened(values), over) / over.count;
+}
+
+/// Two passes: the mean of the squares less the square of the mean would cancel.
+Tensor spread(std::string_view name, const Tensor& x, const VarianceOptions& options, bool takes_root) {
   ops::refuse_field(name, x);
   const Tensor values = widened(as_floating(x));
-  const Tensor deviations = values - mean_over(values, {name, x, options.axis, true});
-  const Tensor squares =
-      is_complex(x.dtype()) ? square(real(deviations)) + square(imag(deviations)) : square(deviations);
+  const Tensor centre = mean_over(x, values, {name, x, options.axis, true});
   const Reduction over(name, x, options.axis, options.keepdims);
-  return reduce(Reducer::Sum, squares, over) / std::max(static_cast<double>(over.count) - options.correction, 0.0);
+  const double divisor = std::max(static_cast<double>(over.count) - options.correction, 0.0);
+  if (!ops::needs_rescaling(x.dtype())) {
+    const Tensor variance = reduce(Reducer::Sum, square(values - centre), over) / divisor;
+    return takes_root ? sqrt(variance) : variance;
+  }
+  const auto [total, scale] = ops::rescaled_squares(values, centre, total_over(over));
+  return (takes_root ? sqrt(total / divisor) : total / divisor * scale) * scale;
 }
 
 Tensor rounded_like(const Tensor& x, const Tensor& result) {
@@ -104,14 +122,7 @@ Tensor cumulative(std::string_view name, Reducer reducer, const Tensor& x, const
   const DType dtype = running.dtype();
   Shape shape = running.shape();
   const std::size_t axis = resolve_axis(name, options.axis.value_or(0), shape.size());
-  if (shape[axis] > 1) {
-    const ir::Operation operation{.kind = NodeKind::Scan,
-                                  .dtype = computed_as(dtype),
-                                  .shape = shape,
-                                  .reducer = for_dtype(reducer, dtype),
-                                  .axes = axis_bit(axis)};
-    running = astype(ops::wrap(schedule::record(operation, {ops::node_of(widened(running))})), dtype);
-  }
+  if (shape[axis] > 1) running = astype(folded(NodeKind::Scan, reducer, running, shape, axis_bit(axis)), dtype);
   if (!options.include_initial) return running;
   shape[axis] = 1;
   const Tensor initial = filled_beside(x, shape, dtype, reducer == Reducer::Sum ? 0 : 1);
@@ -131,13 +142,13 @@ Tensor prod(const Tensor& x, const SumOptions& options) {
 Tensor mean(const Tensor& x, const SumOptions& options) {
   ops::refuse_field("mean", x);
   const Tensor values = options.dtype ? ops::promoted("mean", x, *options.dtype) : as_floating(x);
-  return astype(mean_over(values, {"mean", x, options.axis, options.keepdims}), values.dtype());
+  return astype(mean_over(x, values, {"mean", x, options.axis, options.keepdims}), values.dtype());
 }
 
-Tensor var(const Tensor& x, const VarianceOptions& options) { return rounded_like(x, variance("var", x, options)); }
-Tensor std(const Tensor& x, const VarianceOptions& options) {
-  return rounded_like(x, sqrt(variance("std", x, options)));
+Tensor var(const Tensor& x, const VarianceOptions& options) {
+  return rounded_like(x, spread("var", x, options, false));
 }
+Tensor std(const Tensor& x, const VarianceOptions& options) { return rounded_like(x, spread("std", x, options, true)); }
 
 Tensor min(const Tensor& x, const ReduceOptions& options) { return reduce("min", Reducer::Min, x, options); }
 Tensor max(const Tensor& x, const ReduceOptions& options) { return reduce("max", Reducer::Max, x, options); }

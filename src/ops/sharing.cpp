@@ -1,5 +1,7 @@
 #include "ops/sharing.hpp"
 
+#include <array>
+
 #include "base/error.hpp"
 #include "runtime/waiting.hpp"
 #include "schedule/scope.hpp"
@@ -8,37 +10,29 @@
 namespace tenure {
 namespace ops {
 
-Loan::Loan(graph::NodePtr node, runtime::BufferPtr buffer, bool frozen)
-    : node_(std::move(node)), buffer_(std::move(buffer)), frozen_(frozen) {
-  if (frozen_) return;
+Loan::Loan(graph::NodePtr node, runtime::BufferPtr buffer) : node_(std::move(node)), buffer_(std::move(buffer)) {
   ++node_->writers;
   ++node_->past_writers;
-}
-
-runtime::Submission Loan::submit(runtime::Stream& stream) const {
-  const runtime::Submission::Buffers buffer(&used_, 1);
-  return {stream, buffer, frozen_ ? buffer.first(0) : buffer};
 }
 
 void Loan::hand_over(std::optional<std::uintptr_t> other) const {
   if (buffer_->arrival) buffer_->arrival->wait();
   runtime::Stream& stream = schedule::current_stream(node_->context);
-  const runtime::Submission submission = submit(stream);
+  const std::array used = {buffer_.get()};
+  const runtime::Submission submission(stream, used, used);
   if (other) stream.queue().hand_over(*other);
 }
 
 Loan::~Loan() {
+  // The borrower may have queued work on the memory, on any stream, and let go at once. Memory that is a third
+  // library's is that library's to reuse.
+  if (!buffer_->is_foreign()) note_others_work(node_->context, *buffer_);
+  --node_->writers;
+}
+
+void note_others_work(runtime::Context& context, const runtime::Buffer& buffer) {
   const runtime::WaitScope scope;
-  try {
-    // The borrower may have queued work on the memory, on any stream, and let go at once.
-    runtime::Stream& stream = schedule::current_stream(node_->context);
-    runtime::Queue& queue = stream.queue();
-    const runtime::Submission submission = submit(stream);
-    queue.wait_for_others();
-  } catch (const Error&) {
-    // A device that has failed runs nothing more, and says so at its next use.
-  }
-  if (!frozen_) --node_->writers;
+  if (runtime::Stream* others = context.streams().of_other_libraries()) buffer.note_write(others->now());
 }
 
 SharedMemory lent(const Tensor& x, std::shared_ptr<const Loan> loan, const ShareOptions& options) {
@@ -52,15 +46,12 @@ SharedMemory lent(const Tensor& x, std::shared_ptr<const Loan> loan, const Share
     if (data == nullptr && x.size() > 0)
       fail<ValueError>("sharing memory: the host cannot read the memory of {}", x.device().name());
     buffer->wait_to_read();
-    if (!options.frozen) {
-      graph::base_of(node_of(x))->had_host_writer = true;
-      buffer->wait_to_write();
-    }
-    return {data, x.dtype(), x.shape(), strides, Device("cpu"), std::move(loan), options.frozen};
+    graph::base_of(node_of(x))->had_host_writer = true;
+    buffer->wait_to_write();
+    return {data, x.dtype(), x.shape(), strides, Device("cpu"), std::move(loan)};
   }
   loan->hand_over(options.stream);
-  return {
-      runtime::host_pointer<void>(address), x.dtype(), x.shape(), strides, x.device(), std::move(loan), options.frozen};
+  return {runtime::host_pointer<void>(address), x.dtype(), x.shape(), strides, x.device(), std::move(loan)};
 }
 
 }  // namespace ops

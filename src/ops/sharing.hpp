@@ -9,7 +9,7 @@ namespace tenure::ops {
 /// Keeps an evaluated node, which is no view, from being freed or overwritten while another library uses its memory.
 class Loan {
  public:
-  Loan(graph::NodePtr node, runtime::BufferPtr buffer, bool frozen);
+  Loan(graph::NodePtr node, runtime::BufferPtr buffer);
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan();
@@ -18,13 +18,12 @@ class Loan {
   void hand_over(std::optional<std::uintptr_t> other) const;
 
  private:
-  runtime::Submission submit(runtime::Stream& stream) const;
-
   graph::NodePtr node_;
   runtime::BufferPtr buffer_;
-  const runtime::Buffer* used_ = buffer_.get();
-  bool frozen_;
 };
+
+/// Has the buffer's next use wait for what other libraries have queued on the device. This calls no driver.
+void note_others_work(runtime::Context& context, const runtime::Buffer& buffer);
 
 /// Describes an evaluated tensor, and orders the borrower's stream after its work.
 SharedMemory lent(const Tensor& x, std::shared_ptr<const Loan> loan, const ShareOptions& options);

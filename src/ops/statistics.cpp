@@ -6,6 +6,7 @@
 #include "base/constants.hpp"
 #include "base/error.hpp"
 #include "ops/axis.hpp"
+#include "ops/rescaling.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/joining.hpp"
@@ -41,13 +42,19 @@ Tensor extension(const Tensor& x, std::size_t axis, const Operand& values) {
   return *given;
 }
 
-/// The elements' magnitudes, in the dtype that a norm with this result is computed in.
-Tensor magnitudes(const Tensor& x, DType dtype, bool squared) {
+/// The elements, in the dtype that a norm with this result is computed in.
+Tensor converted_for_norm(const Tensor& x, DType dtype) {
   const auto converted = [&](const Tensor& part) { return astype(astype(part, dtype), computed_as(dtype)); };
-  if (!is_complex(x.dtype())) return squared ? square(converted(x)) : abs(converted(x));
-  const Tensor across = converted(real(x));
-  const Tensor up = converted(imag(x));
-  return squared ? square(across) + square(up) : hypot(across, up);
+  return is_complex(x.dtype()) ? complex_from_parts(converted(real(x)), converted(imag(x))) : converted(x);
+}
+
+/// For a finite `ord` of magnitude 1 or more, whose powers could overflow or underflow. Divided by the element that
+/// counts most, the largest of them is 1.
+Tensor rescaled_norm(const Tensor& sizes, const NormOptions& options, const ops::Total& total) {
+  const Tensor extreme = (options.ord > 0 ? max : min)(sizes, {options.axis, true});
+  const Tensor scale = where((extreme > 0) & (extreme < infinity), extreme, 1);
+  const Tensor root = pow(total(pow(sizes / scale, options.ord)), 1 / options.ord);
+  return root * reshape(scale, root.shape());
 }
 
 Tensor unrounded_norm(const Tensor& x, DType dtype, const NormOptions& options) {
@@ -56,12 +63,22 @@ Tensor unrounded_norm(const Tensor& x, DType dtype, const NormOptions& options) 
   };
   const double ord = options.ord;
   const bool is_empty = reduced_count("norm", x, options.axis) == 0;
-  const Tensor sizes = magnitudes(x, dtype, ord == 2);
-  if (ord == 2) return sqrt(total(sizes));
+  const Tensor values = converted_for_norm(x, dtype);
+  // The squares of 64-bit integers are too large for `float32`.
+  const bool is_safe = !ops::needs_rescaling(x.dtype()) && (dtype == float64 || itemsize(x.dtype()) < 8);
+  if (ord == 2 && is_safe) return sqrt(total(square(values)));
+  if (ord == 2) {
+    const auto [squares, scale] = ops::rescaled_squares(values, std::nullopt, total);
+    return sqrt(squares) * scale;
+  }
+  const Tensor sizes = abs(values);
   if (ord == 1 || (ord == infinity && is_empty)) return total(sizes);
   if (ord == 0) return total(astype(sizes != 0, int64));
   if (ord == infinity) return max(sizes, {options.axis, options.keepdims});
-  if (ord != -infinity) return pow(total(pow(sizes, ord)), 1 / ord);
+  if (ord != -infinity) {
+    if (std::abs(ord) >= 1 && !is_empty) return rescaled_norm(sizes, options, total);
+    return pow(total(pow(sizes, ord)), 1 / ord);
+  }
   if (is_empty) fail<ValueError>("norm: there is no smallest element in shape {}", to_string(x.shape()));
   return min(sizes, {options.axis, options.keepdims});
 }

@@ -72,17 +72,12 @@ class Chooser {
   void verify(Candidate& candidate) const {
     candidate.is_verified = true;
     try {
+      if (backends::backend_kind_of(candidate.device).is_gpu) {
+        candidate.problem = backends::why_not_unasked(candidate.device);
+        if (!candidate.problem.empty()) return;
+      }
       runtime::Context& context = backends::context_of(candidate.device);
       runtime::Backend& backend = context.backend();
-      if (backend.properties().is_software) fail<DeviceError>("a software device is used only by its name");
-      for (const DType dtype : demand_.work.dtypes) {
-        if (std::ranges::count(backend.properties().dtypes, dtype) == 0)
-          fail<DeviceError>("it has no {}", dtype_name(dtype));
-      }
-      if (!backend.properties().is_host) {
-        const DeviceReport report = backends::probe(candidate.device);
-        if (!report.usable) throw DeviceError(report.problem);
-      }
       const std::string driver = backend.driver();
       const auto match = std::ranges::find_if(profiles_, [&](const DeviceProfile& profile) {
         return profile.device == candidate.device.name() && profile.driver == driver &&
@@ -122,15 +117,21 @@ class Chooser {
   std::vector<Candidate> candidates_;
 };
 
-}  // namespace
-
-Placement choose_device(const std::function<void(const Device&)>& job) {
+Placement place_job(const std::function<void(const Device&)>& job, bool reads_give_zeros) {
   if (const std::optional<Device> named = backends::device_from_environment())
     return {*named, formatted("auto chose {}: TENURE_DEVICE names it\n", named->name())};
-  Demand demand = placement::rehearse(job);
+  Demand demand = placement::rehearse(job, reads_give_zeros);
   if (demand.is_empty())
     return {Device("cpu"), formatted("auto chose cpu: the job has no work for a device{}\n", demand.describe_end())};
   return Chooser(std::move(demand)).choose();
+}
+
+}  // namespace
+
+Placement choose_device(const std::function<void(const Device&)>& job) { return place_job(job, false); }
+
+Placement detail::choose_device_reading_zeros(const std::function<void(const Device&)>& job) {
+  return place_job(job, true);
 }
 
 }  // namespace tenure

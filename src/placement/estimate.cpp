@@ -1,8 +1,11 @@
 #include "placement/estimate.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cmath>
 #include <limits>
+#include <thread>
 
 #include "backends/registry.hpp"
 #include "base/device_name.hpp"
@@ -16,26 +19,32 @@ namespace {
 /// The stand-in's counters are shared, so rehearsals take turns.
 class Rehearsal {
  public:
-  explicit Rehearsal(runtime::Tally& tally) : lock_(mutex(), std::defer_lock) {
+  explicit Rehearsal(runtime::Tally& tally) {
     if (runtime::Context::is_rehearsing()) fail<ValueError>("choose_device: a job cannot call it again");
-    // The job is the user's code, so this is not held within a WaitScope; only the wait for it is.
-    while (!lock_.try_lock()) {
-      const runtime::PatientLock turn(mutex());
+    // The job is the user's code, so the turn is not held within a WaitScope. The wait for it leaves its scope now and
+    // then, to let a fork through.
+    const int process = runtime::fork_depth();
+    while (rehearsing_process.exchange(process) == process) {
+      const runtime::WaitScope scope;
+      runtime::may_block();
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      runtime::poll_now();
     }
     runtime::Context::rehearse_into(&tally);
   }
 
   Rehearsal(const Rehearsal&) = delete;
   Rehearsal& operator=(const Rehearsal&) = delete;
-  ~Rehearsal() { runtime::Context::rehearse_into(nullptr); }
 
- private:
-  static std::timed_mutex& mutex() {
-    static std::timed_mutex instance;
-    return instance;
+  ~Rehearsal() {
+    runtime::Context::rehearse_into(nullptr);
+    rehearsing_process = no_process;
   }
 
-  std::unique_lock<std::timed_mutex> lock_;
+ private:
+  static constexpr int no_process = -1;
+  /// By its fork depth, so that a child does not wait for a rehearsal of its parent's.
+  static inline std::atomic<int> rehearsing_process = no_process;
 };
 
 double seconds_for(double amount, double per_second) {
@@ -59,10 +68,11 @@ std::string Demand::describe() const {
                    format_bytes(static_cast<double>(peak_bytes)), describe_end());
 }
 
-std::string Demand::describe_end() const { return error ? ", up to where its rehearsal failed: " + *error : ""; }
+std::string Demand::describe_end() const { return early_end ? ", up to " + *early_end : ""; }
 
-Demand rehearse(const std::function<void(const Device&)>& job) {
+Demand rehearse(const std::function<void(const Device&)>& job, bool reads_give_zeros) {
   Demand demand;
+  demand.work.reads_give_zeros = reads_give_zeros;
   const Rehearsal rehearsal(demand.work);
   runtime::Context& context = backends::context_of(Device(stand_in_kind));
   runtime::Counters& counters = context.counters();
@@ -72,11 +82,13 @@ Demand rehearse(const std::function<void(const Device&)>& job) {
   const std::size_t leftover_bytes = context.pool().use().live_bytes;
   try {
     job(context.device());
+  } catch (const RehearsalEnd&) {
+    demand.early_end = "where it first reads a value";
   } catch (const InternalError&) {
     throw;
   } catch (const Error& error) {
     const std::string_view text = error.what();
-    demand.error = text.substr(0, text.find('\n'));
+    demand.early_end = formatted("where its rehearsal failed: {}", text.substr(0, text.find('\n')));
   }
   demand.upload_bytes = static_cast<double>(counters.uploaded_bytes);
   demand.download_bytes = static_cast<double>(counters.downloaded_bytes);

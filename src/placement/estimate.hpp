@@ -15,18 +15,18 @@ struct Demand {
   double upload_bytes = 0;
   double download_bytes = 0;
   std::uint64_t peak_bytes = 0;
-  /// What ended the rehearsal early, in one line.
-  std::optional<std::string> error;
+  /// Where the rehearsal ended, in one line, if that was early.
+  std::optional<std::string> early_end;
 
   bool has_matmul() const { return work.matmul_flops_float32 + work.matmul_flops_float64 > 0; }
   bool is_empty() const { return peak_bytes == 0 && work.launches.empty(); }
   std::string describe() const;
-  /// A clause to go after that. Empty if there was no error.
+  /// A clause to go after that. Empty if the whole job was rehearsed.
   std::string describe_end() const;
 };
 
 /// Runs the job on the stand-in device.
-Demand rehearse(const std::function<void(const Device&)>& job);
+Demand rehearse(const std::function<void(const Device&)>& job, bool reads_give_zeros);
 
 struct Estimate {
   double startup_seconds = 0;

@@ -13,6 +13,7 @@
 #include "ir/kernel.hpp"
 #include "ir/target.hpp"
 #include "runtime/graph_program.hpp"
+#include "runtime/tally.hpp"
 #include "tenure/device.hpp"
 #include "tenure/error.hpp"
 
@@ -47,7 +48,7 @@ struct DeviceProperties {
   bool is_host = false;
   ir::Target target;
   std::span<const DType> dtypes = all_dtypes();
-  /// Whether it only acts as a GPU, on the host's processors. It is then used by name alone.
+  /// Whether it only acts as a GPU, on the host's processors.
   bool is_software = false;
   /// How much one copy of a staging ring moves.
   std::size_t staging_piece_bytes = std::size_t{2} << 20;
@@ -100,10 +101,11 @@ struct Extent {
   std::size_t size_bytes = 0;
 };
 
-/// All the memory that some work may touch.
+/// All the memory that some work may touch, and how much work it is.
 struct Footprint {
   std::span<const Extent> reads = {};
   std::span<const Extent> writes = {};
+  KernelCost cost = {};
 };
 
 enum class QueueUse : std::uint8_t { Anything, Copies };
@@ -118,7 +120,7 @@ class Queue {
 
   virtual void launch(const LoadedKernel& kernel, std::int64_t group_count,
                       std::span<const std::uint64_t> arguments) = 0;
-  /// The same, for a device that can overlap launches which do not depend on each other.
+  /// The same, for a device that can overlap launches which do not depend on each other, or must cut long ones.
   virtual void launch_within(const Footprint& /*footprint*/, const LoadedKernel& kernel, std::int64_t group_count,
                              std::span<const std::uint64_t> arguments) {
     launch(kernel, group_count, arguments);
@@ -136,8 +138,6 @@ class Queue {
   virtual std::optional<std::uintptr_t> native_handle() const { return std::nullopt; }
   /// Has another library's queue, given by such a handle, wait for the work given so far.
   virtual void hand_over(std::uintptr_t /*other*/) { finish(); }
-  /// Has the work given from now on wait for all that other libraries have queued on the device.
-  virtual void wait_for_others() {}
 
   void finish() { mark(Timing::Untimed)->wait(); }
 };
@@ -159,6 +159,9 @@ class Backend {
   virtual std::unique_ptr<Queue> make_queue() = 0;
   /// One that is given no kernels.
   virtual std::unique_ptr<Queue> make_copy_queue() { return make_queue(); }
+  /// One that is given no work, and whose markers cover all that other libraries have queued on the device. Null if no
+  /// other library can use the device's memory from a queue.
+  virtual std::unique_ptr<Queue> make_other_libraries_queue() { return nullptr; }
 
   /// What no process holds of the device's own memory, as far as that is known.
   virtual std::uint64_t free_bytes() { return properties().memory_bytes; }

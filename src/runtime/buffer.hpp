@@ -38,7 +38,7 @@ class Buffer {
   std::size_t size_bytes() const { return size_bytes_; }
   /// No other buffer of the process has had it.
   std::uint64_t id() const { return id_; }
-  /// Tenure never writes such memory.
+  /// Whether it is another library's memory, or a file's.
   bool is_foreign() const { return is_foreign_; }
   /// Null unless it is part of one.
   const Buffer* slab() const { return slab_.get(); }

@@ -4,6 +4,7 @@
 
 #include "base/device_name.hpp"
 #include "base/error.hpp"
+#include "tenure/placement.hpp"
 
 namespace tenure::runtime {
 namespace {
@@ -43,9 +44,10 @@ void Context::finish() {
   Worker::for_copies().drain();
 }
 
+bool Context::has_dtype(DType dtype) const { return std::ranges::count(backend_->properties().dtypes, dtype) > 0; }
+
 void Context::admit_slowly(DType dtype) const {
-  if (is_stand_in_ && is_rehearsing()) tally().dtypes.insert(dtype);
-  if (std::ranges::count(backend_->properties().dtypes, dtype) == 0) {
+  if (!has_dtype(dtype)) {
     fail<TypeError>("{} has no {}; ask for a narrower dtype, or use another device", device_.name(), dtype_name(dtype));
   }
 }
@@ -54,6 +56,10 @@ Tally& Context::tally() const {
   if (!is_rehearsing())
     fail<DeviceError>("{} holds no values: it serves only a job that choose_device is rehearsing", device_.name());
   return *tally_of_this_thread;
+}
+
+void Context::check_values_may_leave() const {
+  if (is_stand_in_ && !tally().reads_give_zeros) throw RehearsalEnd();
 }
 
 void Context::rehearse_into(Tally* tally) { tally_of_this_thread = tally; }

@@ -49,7 +49,8 @@ class Context {
   /// Waits for the work that was started on any stream, and for the copies in flight.
   void finish();
 
-  /// Throws TypeError if the device lacks the dtype. A rehearsal notes it.
+  bool has_dtype(DType dtype) const;
+  /// Throws TypeError if the device lacks the dtype.
   void admit(DType dtype) const {
     if (!has_every_dtype_) admit_slowly(dtype);
   }
@@ -58,6 +59,8 @@ class Context {
   bool is_stand_in() const { return is_stand_in_; }
   /// Where a stand-in notes its launches. Throws DeviceError unless this thread is rehearsing.
   Tally& tally() const;
+  /// Before values leave the device. A stand-in has only made-up ones, and throws RehearsalEnd.
+  void check_values_may_leave() const;
   /// For this thread. Null ends the rehearsal.
   static void rehearse_into(Tally* tally);
   static bool is_rehearsing();
@@ -68,7 +71,7 @@ class Context {
   Device device_;
   bool is_stand_in_;
   std::unique_ptr<Backend> backend_;
-  bool has_every_dtype_ = !is_stand_in_ && backend_->properties().dtypes.size() == all_dtypes().size();
+  bool has_every_dtype_ = backend_->properties().dtypes.size() == all_dtypes().size();
   StreamPool streams_;
   Counters counters_;
   /// By MemorySpace.

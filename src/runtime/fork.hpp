@@ -3,14 +3,29 @@
 #include <string>
 
 // What a child of `fork` may still use. It has none of its parent's threads, so a lock that one of them held is never
-// released, and a GPU's driver does not serve it.
+// released, and a GPU's driver does not serve it. So a fork waits until the other threads have left Tenure, and a gate
+// keeps them out meanwhile.
 
 namespace tenure::runtime {
 
 /// How many forks lie between the process that loaded Tenure and this one.
 int fork_depth();
 
-/// Throws DeviceError in a child that was forked while another thread was inside Tenure.
+/// For a thread's outermost WaitScope. Entering waits while another thread forks.
+void enter_fork_gate();
+void leave_fork_gate();
+
+/// While one lives, this thread works for others, which may be inside and waiting for it. So the gate lets it through
+/// until all have left.
+class HelperThread {
+ public:
+  HelperThread();
+  HelperThread(const HelperThread&) = delete;
+  HelperThread& operator=(const HelperThread&) = delete;
+  ~HelperThread();
+};
+
+/// Throws DeviceError in a child whose fork could wait no longer, and caught another thread inside Tenure.
 void check_not_forked_in_use();
 
 /// Knows whether a device that was started when this was made still works in this process.

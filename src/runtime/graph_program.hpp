@@ -19,7 +19,7 @@ struct Slot {
   std::shared_ptr<const Buffer> buffer;
   /// Given for a Scalar.
   Bits scalar = 0;
-  /// Without it, the program may overwrite the buffer or let go of it, unless that is foreign.
+  /// Without it, the program may overwrite the buffer or let go of it.
   bool keep = false;
 };
 

@@ -34,6 +34,7 @@ struct Point {
 class Stream {
  public:
   Stream(Backend& backend, const std::string& device_name, const std::string& role, QueueUse use = QueueUse::Anything);
+  Stream(Backend& backend, const std::string& device_name, const std::string& role, std::unique_ptr<Queue> queue);
 
   const std::string& name() const { return name_; }
   Backend& backend() const { return backend_; }

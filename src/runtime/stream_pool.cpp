@@ -17,7 +17,10 @@ StreamPool::StreamPool(Backend& backend, const std::string& device_name)
       device_name_(device_name),
       main_(backend, device_name, "default stream"),
       uploads_(backend, device_name, "uploads", QueueUse::Copies),
-      downloads_(backend, device_name, "downloads", QueueUse::Copies) {}
+      downloads_(backend, device_name, "downloads", QueueUse::Copies) {
+  if (std::unique_ptr<Queue> queue = backend.make_other_libraries_queue())
+    other_libraries_.emplace(backend, device_name, "other libraries", std::move(queue));
+}
 
 StreamPool::Leased& StreamPool::least_used() {
   for (Leased& leased : leased_) {

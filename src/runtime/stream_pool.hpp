@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "runtime/stream.hpp"
 
@@ -18,6 +19,9 @@ class StreamPool {
   /// Copies that the host feeds have streams of their own, so that they never queue behind a kernel.
   Stream& for_uploads() { return uploads_; }
   Stream& for_downloads() { return downloads_; }
+  /// Stands for the work of other libraries, if the device can have any. Marking it spoils a graph that one of them is
+  /// capturing, and like any stream it is marked only when a point of it is asked about.
+  Stream* of_other_libraries() { return other_libraries_ ? &*other_libraries_ : nullptr; }
   /// An idle stream that nobody else holds. Once the pool is full, it may be busy or shared.
   std::shared_ptr<Stream> lease();
 
@@ -40,6 +44,7 @@ class StreamPool {
   Stream main_;
   Stream uploads_;
   Stream downloads_;
+  std::optional<Stream> other_libraries_;
   std::mutex mutex_;
   std::deque<Leased> leased_;
 };

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "base/hash.hpp"
-#include "tenure/dtype.hpp"
 
 namespace tenure::runtime {
 
@@ -19,9 +18,10 @@ struct KernelCost {
 struct Tally {
   std::vector<KernelCost> launches;
   std::set<Hash> kernels;
-  std::set<DType> dtypes;
   double matmul_flops_float32 = 0;
   double matmul_flops_float64 = 0;
+  /// Only for a job that runs none of a user's code. Otherwise a read ends the rehearsal.
+  bool reads_give_zeros = false;
 };
 
 }  // namespace tenure::runtime

@@ -82,6 +82,7 @@ class ThreadPool {
 
  private:
   [[noreturn]] void serve() {
+    const HelperThread helper;
     std::unique_lock lock(mutex_);
     for (;;) {
       const auto has_work = [&] { return has_open_jobs_.load(); };

@@ -1,6 +1,5 @@
 #include "runtime/waiting.hpp"
 
-#include <atomic>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -43,18 +42,18 @@ struct ThreadState {
 };
 
 constinit thread_local ThreadState this_thread;
-std::atomic<int> threads_in_scope = 0;
 
 }  // namespace
 
 WaitScope::WaitScope() noexcept {
-  if (this_thread.scopes++ == 0) ++threads_in_scope;
+  if (this_thread.scopes == 0) enter_fork_gate();
+  ++this_thread.scopes;
 }
 
 WaitScope::~WaitScope() {
   ThreadState& state = this_thread;
   if (--state.scopes > 0) return;
-  --threads_in_scope;
+  leave_fork_gate();
   if (std::exchange(state.has_begun, false) && installed_hooks.end != nullptr) installed_hooks.end(state.hook_state);
   std::unique_ptr<Release> release(std::exchange(state.releases, nullptr));
   while (release) release = std::move(release->next);
@@ -128,7 +127,15 @@ void release_after_scope(std::shared_ptr<const void> owner) {
   this_thread.releases = new Release{std::move(owner), std::unique_ptr<Release>(this_thread.releases)};
 }
 
-bool is_other_thread_in_scope() { return threads_in_scope > (this_thread.scopes > 0 ? 1 : 0); }
+bool is_in_scope() { return this_thread.scopes > 0; }
+
+void without_interpreter_lock(const std::function<void()>& wait) {
+  void* state = has_wait_hooks() ? installed_hooks.begin() : nullptr;
+  wait();
+  if (has_wait_hooks()) installed_hooks.end(state);
+}
+
+bool has_wait_hooks() { return installed_hooks.begin != nullptr; }
 
 }  // namespace runtime
 }  // namespace tenure

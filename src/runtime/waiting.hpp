@@ -58,7 +58,10 @@ class PatientLock {
 /// Within a scope: drops the pointer when the outermost scope has ended. Another library's deleter may call Tenure.
 void release_after_scope(std::shared_ptr<const void> owner);
 
-/// Whether a thread other than this one is within a scope.
-bool is_other_thread_in_scope();
+/// Whether this thread is within a scope.
+bool is_in_scope();
+/// Calls `wait`, with the interpreter's lock released. The thread is within no scope.
+void without_interpreter_lock(const std::function<void()>& wait);
+bool has_wait_hooks();
 
 }  // namespace tenure::runtime

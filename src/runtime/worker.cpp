@@ -1,6 +1,7 @@
 #include "runtime/worker.hpp"
 
 #include <cstdlib>
+#include <optional>
 #include <vector>
 
 #include "base/clock.hpp"
@@ -36,19 +37,19 @@ void Task::end(std::exception_ptr error) {
 }
 
 /// Never destroyed: its thread sleeps in it until the process ends. A forked child has no such thread, and starts anew.
-template <int Purpose>
+template <bool HelpsOthers>
 Worker& Worker::of_this_process() {
   static std::mutex mutex;
   static Worker* worker = nullptr;
   check_not_forked_in_use();
   const WaitScope scope;
   const std::lock_guard lock(mutex);
-  if (worker == nullptr || worker->fork_depth_ != fork_depth()) worker = new Worker();
+  if (worker == nullptr || worker->fork_depth_ != fork_depth()) worker = new Worker(HelpsOthers);
   return *worker;
 }
 
-Worker& Worker::for_copies() { return of_this_process<0>(); }
-Worker& Worker::for_callbacks() { return of_this_process<1>(); }
+Worker& Worker::for_copies() { return of_this_process<true>(); }
+Worker& Worker::for_callbacks() { return of_this_process<false>(); }
 
 void drain_workers_at_exit() {
   static std::atomic<bool> has_drained = false;
@@ -88,6 +89,11 @@ bool Worker::drain(std::size_t left) {
   return !oldest.empty();
 }
 
+bool Worker::is_idle() {
+  const std::lock_guard lock(mutex_);
+  return jobs_.empty();
+}
+
 bool Worker::try_job(Job& job) {
   std::exception_ptr error;
   try {
@@ -103,6 +109,8 @@ bool Worker::try_job(Job& job) {
 }
 
 void Worker::serve() {
+  std::optional<HelperThread> helper;
+  if (helps_others_) helper.emplace();
   std::unique_lock lock(mutex_);
   for (;;) {
     submitted_.wait(lock, [&] { return !jobs_.empty(); });

@@ -54,6 +54,8 @@ class Worker {
   TaskPtr submit(std::function<bool()> is_ready, std::function<void()> run);
   /// Waits until at most `left` of the jobs that are there now have not ended. Says whether there were more.
   bool drain(std::size_t left = 0);
+  /// Whether every job has ended.
+  bool is_idle();
 
  private:
   struct Job {
@@ -62,11 +64,15 @@ class Worker {
     std::shared_ptr<Task> task;
   };
 
-  template <int Purpose>
+  explicit Worker(bool helps_others) : helps_others_(helps_others) {}
+
+  template <bool HelpsOthers>
   static Worker& of_this_process();
   [[noreturn]] void serve();
   static bool try_job(Job& job);
 
+  /// Whether its thread is a HelperThread. One that runs users' callbacks is not.
+  const bool helps_others_;
   std::mutex mutex_;
   std::condition_variable submitted_;
   /// Only the worker's thread removes any.

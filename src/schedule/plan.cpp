@@ -135,7 +135,7 @@ class Plan final : public runtime::GraphProgram {
   static bool takes_over(const PlannedStep& step, const Slots& slots) {
     if (step.role != Step::Role::CopyBase || !step.is_last_reader) return false;
     const runtime::Slot& base = slots[step.reads[0]];
-    return !base.keep && !base.buffer->is_foreign() && base.buffer->space() == MemorySpace::Device;
+    return !base.keep && base.buffer->space() == MemorySpace::Device;
   }
 
   void run_step(const Site& site, const PlannedStep& step, Slots& slots) {
@@ -196,7 +196,7 @@ class Plan final : public runtime::GraphProgram {
     extents_.clear();
     for (const runtime::Buffer* buffer : buffers_) extents_.push_back({buffer->address(), buffer->size_bytes()});
     const std::span<const runtime::Extent> all(extents_);
-    site.stream.queue().launch_within({all.first(step.reads.size()), all.last(step.writes.size())}, *kernel,
+    site.stream.queue().launch_within({all.first(step.reads.size()), all.last(step.writes.size()), step.cost}, *kernel,
                                       call.group_count, words_);
     ++site.context.counters().launches;
   }

@@ -187,11 +187,14 @@ Elements read_back(const NodePtr& wanted) {
   if (const graph::Streamer* streamer = wanted->find_streamer(); streamer != nullptr && !found) {
     Elements elements = reading.stream_to_host(*streamer);
     check_indices(*wanted);
+    wanted->context.check_values_may_leave();
     return elements;
   }
   const Elements source = found ? *found : reading.locate();
   check_indices(*wanted);
-  return found ? source : reading.fetch(source);
+  Elements elements = found ? source : reading.fetch(source);
+  wanted->context.check_values_may_leave();
+  return elements;
 }
 
 runtime::TaskPtr start_read_back(const NodePtr& wanted) {

@@ -206,12 +206,7 @@ class StepBuilder {
     call.a = add_operand(inputs[0]);
     call.b = add_operand(inputs[1]);
     matmul.arguments.push_back({Argument::Kind::Address, 0, node});
-    constexpr std::int64_t min_side = 128;
-    const bool is_large = std::min(call.m, call.n) >= min_side && call.k >= min_side / 4 &&
-                          call.k <= kernels::max_matmul_depth &&
-                          call.m * call.n >= std::max<std::int64_t>(1 << 18, (1 << 29) / call.k);
-    if (!target_.library_matmul || !is_float(call.dtype) || (target_.tiles_beat_library && is_large))
-      return add_tiled_matmul(matmul);
+    if (!target_.library_matmul || !is_float(call.dtype)) return add_tiled_matmul(matmul);
     add({std::move(matmul), {base_of(inputs[0]), base_of(inputs[1])}, {node}});
   }
 

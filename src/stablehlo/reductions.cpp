@@ -14,7 +14,9 @@ using ir::Reducer;
 Bits identity_of(Reducer reducer, DType dtype) {
   switch (reducer) {
     case Reducer::Sum: return 0;
-    case Reducer::Product: return integer_bits(dtype, 1);
+    case Reducer::Product:
+    case Reducer::ScaledProduct:
+    case Reducer::SignificandProduct: return integer_bits(dtype, 1);
     case Reducer::Min:
     case Reducer::ArgMin: return highest_bits(dtype);
     default: return lowest_bits(dtype);
@@ -30,18 +32,21 @@ Values with_identity(Builder& builder, Reducer reducer, const Array& x) {
   return operands;
 }
 
-Builder::Region field_combiner(Builder& builder, Reducer reducer, DType dtype) {
-  const ir::Operation step{ir::NodeKind::Elementwise, dtype, {}, reducer == Reducer::Sum ? ir::Op::Add : ir::Op::Mul};
-  const auto combine = [&builder, step](const Values& both) {
-    const auto middle = both.begin() + part_count(step.dtype);
+/// For an op that StableHLO lacks.
+Builder::Region expanded_combiner(Builder& builder, Reducer reducer, DType dtype) {
+  const ir::Operation step{ir::NodeKind::Elementwise, dtype, {}, ir::combining_op(reducer)};
+  const int planes = is_field(dtype) ? part_count(dtype) : 1;
+  const auto combine = [&builder, step, planes](const Values& both) {
+    const auto middle = both.begin() + planes;
     return emit_elementwise(builder, step, {{step.dtype, {both.begin(), middle}}, {step.dtype, {middle, both.end()}}})
         .planes;
   };
-  return {Values(2 * static_cast<std::size_t>(part_count(dtype)), {.dtype = plane_dtype(dtype)}), combine};
+  return {Values(2 * static_cast<std::size_t>(planes), {.dtype = plane_dtype(dtype)}), combine};
 }
 
 Builder::Region combiner(Builder& builder, Reducer reducer, DType dtype) {
-  if (is_field(dtype)) return field_combiner(builder, reducer, dtype);
+  if (is_field(dtype) || reducer == Reducer::ScaledProduct || reducer == Reducer::SignificandProduct)
+    return expanded_combiner(builder, reducer, dtype);
   const bool grows = reducer == Reducer::Sum || reducer == Reducer::Max;
   const char* op = dtype == bool_                ? (grows ? "or" : "and")
                    : reducer == Reducer::Sum     ? "add"

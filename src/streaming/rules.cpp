@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/operands.hpp"
 #include "ops/update.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/matmul.hpp"
@@ -148,12 +149,7 @@ Tensor reduced(const Tensor& x, Reducer reducer, AxisMask axes) {
 }
 
 Tensor combined(Reducer reducer, const Tensor& earlier, const Tensor& later) {
-  switch (reducer) {
-    case Reducer::Sum: return earlier + later;
-    case Reducer::Product: return earlier * later;
-    case Reducer::Min: return minimum(earlier, later);
-    default: return maximum(earlier, later);
-  }
+  return ops::binary("reduce", ir::combining_op(reducer), earlier, later, earlier.dtype());
 }
 
 Tensor view_of(const Tensor& values, const Box& holder, const Box& box) {

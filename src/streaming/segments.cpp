@@ -14,7 +14,11 @@ namespace {
 /// At the process's limit of threads, the work is done by whoever waits for it.
 template <class Work>
 auto in_background(Work work) {
-  return std::async(std::launch::async | std::launch::deferred, std::move(work));
+  return std::async(std::launch::async | std::launch::deferred, [work = std::move(work)]() mutable {
+    const runtime::HelperThread helper;
+    // What it holds is let go of here, since that can enter Tenure too.
+    return Work(std::move(work))();
+  });
 }
 
 template <class Result>

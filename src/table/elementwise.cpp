@@ -5,6 +5,7 @@
 
 #include "base/constants.hpp"
 #include "base/dtype.hpp"
+#include "ops/decimals.hpp"
 #include "ops/support.hpp"
 #include "table/entry.hpp"
 
@@ -70,15 +71,7 @@ Value call_imag(Args args) {
   return part_to_value(x, imag(x.value()));
 }
 
-/// NumPy's method: scale, round and scale back.
-Tensor rounded_to(const Tensor& x, std::int64_t decimals) {
-  if (decimals == 0 || (decimals > 0 && !is_inexact(x.dtype()))) return round(x);
-  if (is_complex(x.dtype())) return complex_from_parts(rounded_to(real(x), decimals), rounded_to(imag(x), decimals));
-  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
-  return astype(decimals > 0 ? round(x * scale) / scale : round(x / scale) * scale, x.dtype());
-}
-
-Value call_round(Args args) { return tensor_to_value(rounded_to(args.tensor(), args.integer("decimals"))); }
+Value call_round(Args args) { return tensor_to_value(ops::round_to_decimals(args.tensor(), args.integer("decimals"))); }
 
 Value call_where(Args args) {
   return tensor_to_value(where(args.tensor("condition"), args.operand("x1"), args.operand("x2")));

@@ -24,10 +24,10 @@ bool has_only_scalars(const Value& index) {
 Operand to_assigned(const Value& value, const Handle& x) {
   const Role role{"the assigned value"};
   if (is_weak(value) && !is_field(x.dtype())) return to_scalar(value, role, is_inexact(x.dtype()));
-  // A list takes the dtype at once, so that its integers are exact and their range is checked.
+  // The dtype is taken at once: a list's integers are then exact and their range is checked, and an array may have a
+  // dtype that the device lacks.
   return to_tensor(value, role,
-                   {.dtype = value.is<Sequence>() || is_weak(value) ? std::optional(x.dtype()) : std::nullopt,
-                    .device = device_of(value) ? std::nullopt : std::optional(x.device())});
+                   {.dtype = x.dtype(), .device = device_of(value) ? std::nullopt : std::optional(x.device())});
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ def test_no_device_is_started_needlessly(host, arguments, text):
     result = host.succeed(*arguments)
     assert text in result.stdout
     assert "libc.so" in result.stderr
-    assert not re.search("libLLVM|libcuda|libopenblas", result.stderr)
+    assert not re.search("libLLVM|libcuda", result.stderr)
 
 
 @pytest.mark.parametrize(

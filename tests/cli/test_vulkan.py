@@ -168,7 +168,7 @@ def test_a_software_device_is_never_chosen(vulkan):
     vulkan.environment.update(TENURE_THREADS="1", TENURE_CACHE_DIR=str(vulkan.folder / "cache"))
     program = "x = ones((9000, 9000), float32); x @ x"
     explained = vulkan.run("eval", program, "--explain", "--memory-limit", "1M").stderr
-    assert "vulkan:0: a software device is used only by its name" in explained
+    assert "vulkan:0: it is a software device, so it is used only by its name" in explained
 
 
 @pytest.mark.parametrize(

@@ -43,15 +43,15 @@ TEST_P(Handles, UpdatesAreAtomic) {
   EXPECT_EQ(contents_of(x.index({slice(), -1})), (Values{0, 150, 0}));
 }
 
-TEST_P(Handles, LentMemoryIsNeitherOverwrittenNorFreed) {
+TEST_P(Handles, LentMemoryFollowsItsHandleAndIsNotFreed) {
   if (is_pjrt()) GTEST_SKIP() << "its memory has no addresses";
   std::optional<Handle> x(arange(100'000, on_device()));
-  const Tensor borrowed = from_shared_memory(x->index({every(-25'000)}).share({.frozen = true}));
+  const Tensor borrowed = from_shared_memory(x->index({every(-25'000)}).share());
   x->set({-1}, 0);
   EXPECT_EQ(contents_of(x->index({-1})), Values{0});
   x.reset();
   eval(ones({100'000}, on_device(int64)), zeros({100'000}, on_device(int64)));
-  EXPECT_EQ((borrowed + 0).to_vector<std::int64_t>(), (Values{99'999, 74'999, 49'999, 24'999}));
+  EXPECT_EQ((borrowed + 0).to_vector<std::int64_t>(), (Values{0, 74'999, 49'999, 24'999}));
 }
 
 TEST_P(Handles, SharingTwiceGivesTheSameMemory) {
@@ -72,7 +72,7 @@ TEST(HostSharing, ABorrowersWritesReachOnlyTheHandleAndLaterOperations) {
   EXPECT_EQ(during.to_vector<std::int64_t>(), (Values{0, 2, 4}));
 }
 
-TEST(HostSharing, ForeignMemoryIsReadAtTheCallAndNeverWritten) {
+TEST(HostSharing, ForeignMemoryIsReadAtTheCallAndWrittenWhereItIs) {
   auto owner = std::make_shared<Values>(2000, 1);
   const std::weak_ptr<Values> watch = owner;
   std::optional<Handle> x = Handle::following(
@@ -82,7 +82,7 @@ TEST(HostSharing, ForeignMemoryIsReadAtTheCallAndNeverWritten) {
   EXPECT_EQ(sum(table).item<std::int64_t>(), 4'000'000);
   x->set({1}, 9);
   EXPECT_EQ(contents_of(x->index({slice(0, 3)})), (Values{5, 9, 1}));
-  EXPECT_EQ((*owner)[1], 1);
+  EXPECT_EQ((*owner)[1], 9);
   owner.reset();
   x.reset();
   EXPECT_TRUE(watch.expired());

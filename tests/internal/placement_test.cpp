@@ -49,14 +49,16 @@ TEST(Rehearsal, CountsAJobWithoutDoingIt) {
   save(input, zeros({100, 200}, {float32, Device("cpu")}));
   reset_stats(Device("cpu"));
   std::optional<Tensor> escaped;
-  const placement::Demand demand = placement::rehearse([&](const Device& device) {
+  const auto job = [&](const Device& device) {
     EXPECT_EQ(default_device(), device);
     const Tensor x = load(input);
     escaped = matmul(x, matrix_transpose(x)) + 1;
     save(output, *escaped);
-    EXPECT_EQ(escaped->index({0, 0}).item<float>(), 0);
-  });
-  EXPECT_EQ(demand.error, std::nullopt);
+    const auto value = escaped->index({0, 0}).item<float>();
+    ADD_FAILURE() << "the job was given the value " << value;
+  };
+  const placement::Demand demand = placement::rehearse(job, false);
+  EXPECT_EQ(demand.early_end, "where it first reads a value");
   EXPECT_EQ(demand.upload_bytes, 80'000);
   EXPECT_EQ(demand.download_bytes, 40'004);
   EXPECT_EQ(demand.peak_bytes, 160'000);
@@ -73,11 +75,12 @@ TEST(Rehearsal, CountsAJobWithoutDoingIt) {
 }
 
 TEST(Rehearsal, EndsAtAnError) {
-  const placement::Demand demand = placement::rehearse([](const Device& device) {
+  const auto job = [](const Device& device) {
     const Tensor x = counting_on(device, 10);
     max(x[x > 3]);
-  });
-  EXPECT_TRUE(demand.error);
+  };
+  const placement::Demand demand = placement::rehearse(job, true);
+  EXPECT_TRUE(demand.early_end.value_or("").starts_with("where its rehearsal failed: max"));
   EXPECT_EQ(demand.upload_bytes, 80);
 }
 

@@ -1,13 +1,17 @@
 // The parts of the Vulkan back end whose mistakes a software device would hide.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <random>
 #include <thread>
 
+#include "backends/cuda/backend.hpp"
 #include "backends/vulkan/backend.hpp"
 #include "backends/vulkan/hazards.hpp"
 #include "backends/vulkan/timeline.hpp"
+#include "backends/vulkan/watchdog.hpp"
 #include "base/environment.hpp"
 #include "base/vendor_library.hpp"
 #include "kernels/probe.hpp"
@@ -51,7 +55,7 @@ struct VulkanDevice : ::testing::Test {
 };
 
 TEST_F(VulkanDevice, BlocksAreAlignedAndApartAndTheirGapsMerge) {
-  const auto backend = vulkan::make_backend(0);
+  const auto backend = vulkan::make_backend(0, cuda::visible_uuids);
   std::mt19937 random(3);
   std::map<runtime::Address, std::size_t> blocks;
   const runtime::Address first = backend->allocate(MemorySpace::Device, 256);
@@ -77,7 +81,7 @@ TEST_F(VulkanDevice, BlocksAreAlignedAndApartAndTheirGapsMerge) {
 
 TEST_F(VulkanDevice, TheLimitOnAllocationsIsKeptAndStillHoldsManyBlocks) {
   const test::ScopedVariable limits("TENURE_VULKAN_LIMITS", "allocation_count=16");
-  const auto backend = vulkan::make_backend(0);
+  const auto backend = vulkan::make_backend(0, cuda::visible_uuids);
   const auto count_that_fit = [&](std::size_t size_bytes, std::size_t most) {
     std::vector<runtime::Address> blocks;
     while (blocks.size() < most) {
@@ -90,6 +94,66 @@ TEST_F(VulkanDevice, TheLimitOnAllocationsIsKeptAndStillHoldsManyBlocks) {
   };
   EXPECT_LE(count_that_fit(65 << 20, 20), 16U);
   EXPECT_EQ(count_that_fit(5 << 18, 100), 100U);
+}
+
+TEST_F(VulkanDevice, LongWorkIsCutIntoSubmissionsAndShortWorkIsGathered) {
+  constexpr std::int64_t count = 1000;
+  constexpr std::size_t size_bytes = 4096;
+  const auto backend = vulkan::make_backend(0, cuda::visible_uuids);
+  const ir::Kernel halving = kernels::halving_kernel(backend->properties().target);
+  const auto kernel = backend->load(backend->compile(backend->emit(halving)), halving);
+  const auto queue = backend->make_queue();
+  const runtime::Address host = backend->allocate(MemorySpace::PinnedHost, size_bytes);
+  const std::array buffers = {backend->allocate(MemorySpace::Device, size_bytes),
+                              backend->allocate(MemorySpace::Device, size_bytes)};
+  const std::span values(runtime::host_pointer<float>(host), count);
+  std::ranges::fill(values, 3.0F);
+  queue->upload(buffers[0], std::as_bytes(values));
+
+  const auto submitted = [&] {
+    const auto marker = queue->mark(runtime::Timing::Untimed);
+    marker->wait();
+    return static_cast<const vulkan::BatchEnd&>(*marker).value;
+  };
+  const auto submissions_for = [&](int launches, double seconds) {
+    const double rate = 1 / vulkan::slowest_kernel_seconds(vulkan::physical_devices()[0], {.operations = 1}, false);
+    const std::array extents = {Extent{buffers[0], size_bytes}, Extent{buffers[1], size_bytes}};
+    const runtime::Footprint footprint{{&extents[0], 1}, {&extents[1], 1}, {.operations = seconds * rate}};
+    const std::uint64_t before = submitted();
+    for (int launch = 0; launch < launches; ++launch) queue->launch_within(footprint, *kernel, count, buffers);
+    return submitted() - before;
+  };
+  EXPECT_EQ(submissions_for(1, 9.5), 10U);
+  queue->download(std::as_writable_bytes(values), buffers[1]);
+  queue->finish();
+  EXPECT_EQ(std::ranges::count(values, 1.5F), count);
+  EXPECT_EQ(submissions_for(12, 0.3), 4U);
+  EXPECT_EQ(submissions_for(12, 0.01), 1U);
+  backend->release(MemorySpace::PinnedHost, host, size_bytes);
+  for (const runtime::Address buffer : buffers) backend->release(MemorySpace::Device, buffer, size_bytes);
+}
+
+TEST(VulkanVisibility, FollowsTheVendorsVariables) {
+  vulkan::PhysicalDevice gpu;
+  gpu.uuid = "second";
+  const auto is_hidden = [&](std::uint32_t vendor, const char* variable, const char* value, vulkan::CudaUuids uuids) {
+    const test::ScopedVariable set(variable, value);
+    gpu.properties.vendorID = vendor;
+    try {
+      vulkan::check_not_hidden(gpu, uuids);
+      return false;
+    } catch (const DeviceError& error) {
+      return std::string(error.what()) == std::string(variable) + " hides it";
+    }
+  };
+  using Uuids = std::vector<std::string>;
+  const auto none = []() -> Uuids { throw DeviceError("no GPU"); };
+  EXPECT_TRUE(is_hidden(0x10de, "CUDA_VISIBLE_DEVICES", "", none));
+  EXPECT_TRUE(is_hidden(0x10de, "CUDA_VISIBLE_DEVICES", "0", [] { return Uuids{"first"}; }));
+  EXPECT_FALSE(is_hidden(0x10de, "CUDA_VISIBLE_DEVICES", "1", [] { return Uuids{"second"}; }));
+  EXPECT_TRUE(is_hidden(0x1002, "HIP_VISIBLE_DEVICES", "-1", none));
+  EXPECT_FALSE(is_hidden(0x1002, "ROCR_VISIBLE_DEVICES", "0", none));
+  EXPECT_FALSE(is_hidden(0x8086, "CUDA_VISIBLE_DEVICES", "", none));
 }
 
 test::Report fail_behind_a_gate() {
@@ -125,7 +189,7 @@ TEST_F(VulkanDevice, AFailureIsNotReportedWhileEarlierWorkStillRuns) {
 TEST_F(VulkanDevice, ValidationStopsABadModule) {
   if (!environment_flag("TENURE_VULKAN_VALIDATE")) GTEST_SKIP() << "TENURE_VULKAN_VALIDATE is not set";
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto backend = vulkan::make_backend(0);
+  const auto backend = vulkan::make_backend(0, cuda::visible_uuids);
   std::string module = backend->emit(kernels::halving_kernel(backend->properties().target));
   // The fourth word is the bound on the module's ids.
   const std::uint32_t too_low = 5;

@@ -150,14 +150,39 @@ print(int(x.sum()))
     assert children == [parent if device == "cpu" else "fork"] * 2
 
 
-def test_a_child_forked_while_a_thread_works_never_hangs(run_script):
+def test_a_fork_waits_for_threads_that_work(run_script):
     script = """
-threading.Thread(target=lambda: float(endless()), daemon=True).start()
-wait_for_launch()
-in_child(lambda: int(tn.arange(5, device="cpu").sum()))
+import threading
+x = tn.arange(2**22, device="cpu") % 2
+
+def work():
+    while True:
+        assert int(tn.sum(x * 2)) == 2**22
+        x.to_device("cpu", memory_space="host", blocking=False)
+
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+for _ in range(10):
+    in_child(lambda: int(x.sum()))
 os._exit(0)
 """
-    assert run_script(ENDLESS + FORK + script) in ("10", "fork")
+    assert run_script(FORK + script).split() == [str(2**21)] * 10
+
+
+def test_a_pool_that_forks_while_it_pickles(run_script):
+    script = """
+        import multiprocessing, signal
+        import tenure as tn
+
+        def total(x):
+            return int(x.sum())
+
+        signal.alarm(60)
+        tensors = [tn.arange(2**20, device="cpu") % 2 * scale for scale in range(24)]
+        with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+            print(pool.map(total, tensors, chunksize=1) == [2**19 * scale for scale in range(24)])
+    """
+    assert run_script(script) == "True"
 
 
 def test_tensors_travel_between_processes(run_script, tmp_path, device):

@@ -172,3 +172,39 @@ def test_stream_numbers(cuda):
     for stream in (0, -2):
         with pytest.raises(ValueError, match="no stream"):
             x.__dlpack__(stream=stream)
+
+
+def test_writes_reach_the_lender_and_the_borrower(cuda, peer):
+    theirs = peer.upload(np.zeros(COUNT, np.float32))
+    own = tn.asarray(np.zeros(COUNT, np.float32), device=cuda)
+    for x, other in ((tn.from_dlpack(theirs), theirs), (own, peer.from_dlpack(own))):
+        for value in (3, 6, 9):
+            peer.stay_busy()
+            other += 1
+            before = other * 1
+            x += 2
+            assert_filled(peer.download(other * 1), value)
+            assert_filled(peer.download(before), value - 2)
+
+
+def test_a_reversed_view_is_packed(cuda, library):
+    assert library.download(library.from_dlpack(tn.flip(tn.arange(3, device=cuda)))).tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize("lender", ["tenure", "torch"])
+def test_the_end_of_a_loan_leaves_a_graph_capture_alone(cuda, lender):
+    torch = Torch().module
+    values = torch.ones(1000, device="cuda:0")
+    if lender == "tenure":
+        shared = torch.from_dlpack(tn.ones(1000, device=cuda) * 2)
+    else:
+        shared = tn.from_dlpack(values + 1)
+        tn.eval(shared * 2)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        doubled = values * 2
+        del shared
+        result = doubled + 1
+    graph.replay()
+    assert_filled(result.cpu().numpy(), 3)
+    assert float(tn.sum(tn.ones(1000, device=cuda) * 2)) == 2000

@@ -1,6 +1,7 @@
 """Profiles, choosing a device, and traces, from the library. tests/cli has more of each."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -56,13 +57,46 @@ def test_a_rehearsal_changes_no_file_and_no_real_tensor(monkeypatch, tmp_path):
 
     def job(device):
         nonlocal total
-        doubled = (tn.load(path, device=device) * 2).to_device("cpu")
+        doubled = tn.load(path, device=device) * 2
         tn.save(path, doubled)
-        total += doubled + 1
+        total += doubled.to_device("cpu") + 1
 
     job(tn.choose_device(job).device)
     assert (np.load(path).tolist(), total.tolist()) == ([2, 4, 6], [4, 6, 8])
     assert "cannot change a tensor on cpu" in tn.choose_device(lambda device: total.delete()).reasons
+
+
+READS = {
+    "asarray": np.asarray,
+    "a number": lambda x: float(x.sum()),
+    "tolist": lambda x: x.tolist(),
+    "text": str,
+    "a pickle": pickle.dumps,
+    "a shape": lambda x: len(x[x > 0]),
+    "a move": lambda x: x.to_device("cpu"),
+    "a background move": lambda x: x.to_device("cpu", blocking=False),
+    "host memory": lambda x: x.to_memory_space("host").tolist(),
+    "DLPack": lambda x: np.from_dlpack(x, device="cpu"),
+}
+
+
+@pytest.mark.parametrize("mode", ["copy", "stream"])
+@pytest.mark.parametrize("read", READS)
+def test_a_rehearsal_hands_the_job_no_value(monkeypatch, tmp_path, read, mode):
+    monkeypatch.delenv("TENURE_DEVICE", raising=False)
+    path = tmp_path / "x.npy"
+    np.save(path, [1, 2, 3])
+
+    def job(device):
+        try:
+            result = READS[read](tn.load(path, device=device, mode=mode) * 2)
+        except Exception:
+            result = "a fallback"
+        np.save(path, str(result))
+
+    reasons = tn.choose_device(job).reasons
+    assert np.load(path).tolist() == [1, 2, 3]
+    assert "the job: 24 B in" in reasons and "up to where it first reads a value" in reasons
 
 
 def test_the_variable_decides(monkeypatch):

@@ -149,6 +149,23 @@ class Lane : public std::enable_shared_from_this<Lane> {
   std::minstd_rand random_{7};
 };
 
+/// What a vendor's library would do.
+template <class T>
+void multiply(const runtime::MatmulCall& call) {
+  const auto element = [](const runtime::MatrixOperand& of, std::int64_t matrix, std::int64_t row,
+                          std::int64_t column) {
+    if (of.transposed) std::swap(row, column);
+    return runtime::host_pointer<T>(of.address)[matrix * of.batch_stride + row * of.leading_stride + column];
+  };
+  for (std::int64_t at = 0; at < call.batch * call.m * call.n; ++at) {
+    const std::int64_t matrix = at / call.n / call.m;
+    T sum = 0;
+    for (std::int64_t step = 0; step < call.k; ++step)
+      sum += element(call.a, matrix, at / call.n % call.m, step) * element(call.b, matrix, step, at % call.n);
+    runtime::host_pointer<T>(call.result)[at] = sum;
+  }
+}
+
 class SimulatedQueue final : public runtime::Queue {
  public:
   explicit SimulatedQueue(Shared state) : state_(std::move(state)) {}
@@ -161,7 +178,7 @@ class SimulatedQueue final : public runtime::Queue {
   }
 
   void matmul(const runtime::MatmulCall& call) override {
-    queue(Call::Launch, [call](Queue& cpu) { cpu.matmul(call); });
+    queue(Call::Launch, [call](Queue&) { call.dtype == float32 ? multiply<float>(call) : multiply<double>(call); });
   }
 
   void upload(Address to, std::span<const std::byte> from) override {
@@ -204,6 +221,7 @@ class SimulatedBackend final : public runtime::Backend {
   explicit SimulatedBackend(Shared state) : state_(std::move(state)), properties_(state_->cpu->properties()) {
     properties_.description = "a simulated GPU";
     properties_.is_host = false;
+    properties_.target.library_matmul = true;
   }
 
   const runtime::DeviceProperties& properties() const override { return properties_; }

@@ -14,15 +14,15 @@ namespace tenure {
 
 /// A variable that aliases as NumPy's arrays do; the arrays of Python and of PROGRAM are these. Copies of a handle and
 /// its views share a cell that holds the current value of their base. Values stay immutable: a write puts a new one
-/// into the cell, and a Tensor that was read before keeps the old one. Threads may share handles, and each write is
-/// atomic.
+/// into the cell, and a Tensor that was read before keeps the old one. Only memory that is shared with another library
+/// is written where it is. Threads may share handles, and each write is atomic.
 class Handle {
  public:
   using Function = std::function<Tensor(const Tensor&)>;
 
   /// A new cell. It takes a snapshot of memory that another library may write.
   explicit Handle(const Tensor& value);
-  /// A new cell that follows such memory, until it is assigned to.
+  /// A new cell on such memory: it follows that library's writes, and its own go there.
   static Handle following(const Tensor& value);
 
   const Shape& shape() const;
@@ -61,6 +61,8 @@ class Handle {
 
   /// Evaluates the value, and lends its memory to another library; see `SharedMemory`.
   SharedMemory share(const ShareOptions& options = {}) const;
+  /// Whether `share` would give a stride below zero.
+  bool has_negative_strides() const;
 
  private:
   struct Cell;

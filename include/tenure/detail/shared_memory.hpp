@@ -9,8 +9,7 @@
 #pragma GCC visibility push(default)
 namespace tenure {
 
-/// Memory that Tenure and another library both use, as DLPack describes it. Tenure never writes it: assigning to a
-/// tensor on such memory gives that tensor memory of its own.
+/// Memory that Tenure and another library both use, as DLPack describes it. Assigning to a Handle on it writes it.
 struct SharedMemory {
   /// The address, on `device`, of the element whose indices are all zero.
   void* data = nullptr;
@@ -21,17 +20,16 @@ struct SharedMemory {
   Device device = Device("cpu");
   /// The memory is valid for as long as a copy of this lives. Any thread may drop the last one.
   std::shared_ptr<const void> owner = nullptr;
-  /// Whether the other library leaves the memory unchanged. If not, operations that read it launch at the call.
+  /// Whether the memory stays unchanged: the other library does not write it, and an assignment gives the tensor memory
+  /// of its own. If not, operations that read it launch at the call.
   bool frozen = false;
 };
 
 struct ShareOptions {
-  /// The borrower's promise not to write.
-  bool frozen = false;
   /// The vendor's handle of a stream that is made to wait, on the device, until the value is ready.
   std::optional<std::uintptr_t> stream = std::nullopt;
-  /// Waits for the value, and describes its memory as `cpu` sees it. Unless `frozen`, operations that read it then
-  /// finish at the call. Throws ValueError unless the host can read the device's memory, as it can an integrated GPU's.
+  /// Waits for the value, and describes its memory as `cpu` sees it. Operations that read it then finish at the call.
+  /// Throws ValueError unless the host can read the device's memory, as it can an integrated GPU's.
   bool on_host = false;
 };
 

@@ -17,6 +17,11 @@ struct WaitHooks {
 /// Call this once, before any thread uses Tenure.
 void set_wait_hooks(const WaitHooks& hooks);
 
+/// An interpreter that has set hooks calls these before a fork, and after it in the parent. The first waits until the
+/// other threads have left Tenure, and they stay out until the second. Without hooks, `fork` does both by itself.
+void begin_fork();
+void end_fork();
+
 /// For an interpreter that is about to exit without joining its threads: waits until no other thread is inside a driver
 /// or a compiler, whose statics the exit destroys. A thread that tries to enter one later sleeps for good.
 void stop_other_threads();

@@ -5,7 +5,6 @@
 #include <new>
 #include <utility>
 
-#include "backends/cpu/blas.hpp"
 #include "backends/cpu/float_mode.hpp"
 #include "backends/cpu/jit.hpp"
 #include "backends/cpu/llvm_emitter.hpp"
@@ -34,12 +33,11 @@ std::string processor_name() {
 }
 
 ir::Target host_target() {
-  ir::Target target{.vector_bytes = 16, .shared_bytes = 512 << 10, .fused_multiply_add = true, .library_matmul = true};
+  ir::Target target{.vector_bytes = 16, .shared_bytes = 512 << 10, .fused_multiply_add = true};
   target.workers = static_cast<int>(runtime::thread_count());
 #if defined(__x86_64__)
   target.vector_bytes = __builtin_cpu_supports("avx512bw") ? 64 : __builtin_cpu_supports("avx2") ? 32 : 16;
   target.cheap_masks = __builtin_cpu_supports("avx512bw");
-  target.tiles_beat_library = target.vector_bytes == 64;
   target.fused_multiply_add = __builtin_cpu_supports("fma");
   // Every processor with AVX2 has F16C, which not every compiler can ask for.
   target.half_conversions = __builtin_cpu_supports("avx2");
@@ -95,8 +93,6 @@ class CpuQueue final : public runtime::ImmediateQueue {
       run_groups(first, std::min(first + run, group_count));
     });
   }
-
-  void matmul(const runtime::MatmulCall& call) override { blas_matmul(call); }
 
   void upload(Address destination, std::span<const std::byte> source) override {
     std::memcpy(host_pointer(destination), source.data(), source.size());

@@ -112,15 +112,6 @@ class CudaQueue final : public runtime::Queue {
     order(runtime::host_pointer<void>(other), *mark(runtime::Timing::Untimed));
   }
 
-  void wait_for_others() override {
-    constexpr std::string_view action = "wait for other streams";
-    const CurrentContext current(context_);
-    if (driver_.CtxRecordEvent == nullptr) return driver_.check(driver_.CtxSynchronize(), action);
-    const CudaEvent event(events_, runtime::Timing::Untimed);
-    driver_.check(driver_.CtxRecordEvent(context_, event.handle()), action);
-    wait_for(event);
-  }
-
  private:
   /// The wait is for the event as it stands now, so the event can be recorded again at once.
   void order(Handle stream, const runtime::Marker& marker) const {
@@ -135,6 +126,38 @@ class CudaQueue final : public runtime::Queue {
   Owned stream_{nullptr, driver_.StreamDestroy};
   std::mutex cublas_mutex_;
   std::optional<Cublas> cublas_;
+};
+
+/// Its markers cover every stream of the context.
+class WholeContextQueue final : public runtime::Queue {
+ public:
+  WholeContextQueue(Handle context, EventPool& events) : context_(context), events_(events) {}
+
+  std::shared_ptr<const runtime::Marker> mark(runtime::Timing timing) override {
+    const CurrentContext current(context_);
+    // An event that was never recorded, or whose work is over, is done.
+    auto event = std::make_shared<const CudaEvent>(events_, timing);
+    driver_.check(driver_.CtxRecordEvent != nullptr ? driver_.CtxRecordEvent(context_, event->handle())
+                                                    : driver_.CtxSynchronize(),
+                  "wait for other libraries' streams");
+    return event;
+  }
+
+  void launch(const runtime::LoadedKernel& /*kernel*/, std::int64_t /*group_count*/,
+              std::span<const std::uint64_t> /*arguments*/) override {
+    refuse();
+  }
+
+  void upload(Address /*destination*/, std::span<const std::byte> /*source*/) override { refuse(); }
+  void download(std::span<std::byte> /*destination*/, Address /*source*/) override { refuse(); }
+  void wait_for(const runtime::Marker& /*marker*/) override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() { broken("the queue of other libraries was given work"); }
+
+  const Driver& driver_ = Driver::get();
+  Handle context_;
+  EventPool& events_;
 };
 
 class CudaBackend final : public runtime::Backend {
@@ -165,6 +188,10 @@ class CudaBackend final : public runtime::Backend {
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::string driver() override { return driver_.describe(); }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CudaQueue>(context_, *events_); }
+
+  std::unique_ptr<runtime::Queue> make_other_libraries_queue() override {
+    return std::make_unique<WholeContextQueue>(context_, *events_);
+  }
 
   std::uint64_t free_bytes() override {
     const CurrentContext current(context_);
@@ -235,6 +262,16 @@ int count_devices() {
   Driver::get().check(Driver::get().DeviceGetCount(&count), "count the GPUs");
   if (count == 0) fail<DeviceError>("the NVIDIA driver sees no GPU");
   return count;
+}
+
+std::vector<std::string> visible_uuids() {
+  std::vector<std::string> uuids;
+  for (int index = 0; index < count_devices(); ++index) {
+    int device = 0;
+    Driver::get().check(Driver::get().DeviceGet(&device, index), "query the GPU");
+    Driver::get().check(Driver::get().DeviceGetUuid(uuids.emplace_back(16, '\0').data(), device), "query the GPU");
+  }
+  return uuids;
 }
 
 std::unique_ptr<runtime::Backend> make_backend(int index) { return std::make_unique<CudaBackend>(index); }

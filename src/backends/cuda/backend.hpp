@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "runtime/backend.hpp"
 
@@ -8,6 +10,8 @@ namespace tenure::cuda {
 
 /// Loads the driver. Throws DeviceError if there is none, or no GPU.
 int count_devices();
+/// Of the GPUs that `CUDA_VISIBLE_DEVICES` leaves. It throws as `count_devices` does.
+std::vector<std::string> visible_uuids();
 
 /// NVRTC is loaded when the first kernel is needed, and cuBLAS at the first floating matmul.
 std::unique_ptr<runtime::Backend> make_backend(int index);

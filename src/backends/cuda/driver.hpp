@@ -21,6 +21,7 @@ struct Driver {
   static constexpr Result not_ready = 600;
   static constexpr int attribute_compute_major = 75;
   static constexpr int attribute_compute_minor = 76;
+  static constexpr int capture_mode_relaxed = 2;
   static constexpr unsigned stream_non_blocking = 1;
   static constexpr unsigned register_device_map = 2;
   static constexpr unsigned register_read_only = 8;
@@ -44,6 +45,8 @@ struct Driver {
   Result (*DeviceGetCount)(int* count) = library["cuDeviceGetCount"];
   Result (*DeviceGet)(int* device, int ordinal) = library["cuDeviceGet"];
   Result (*DeviceGetName)(char* name, int size, int device) = library["cuDeviceGetName"];
+  /// Of the whole GPU, even under MIG: 16 bytes.
+  Result (*DeviceGetUuid)(char* uuid, int device) = library["cuDeviceGetUuid"];
   Result (*DeviceGetAttribute)(int* value, int attribute, int device) = library["cuDeviceGetAttribute"];
   Result (*DeviceTotalMem)(std::size_t* size_bytes, int device) = library["cuDeviceTotalMem_v2"];
   Result (*DevicePrimaryCtxRetain)(Handle* context, int device) = library["cuDevicePrimaryCtxRetain"];
@@ -53,6 +56,7 @@ struct Driver {
   Result (*CtxSynchronize)() = library["cuCtxSynchronize"];
   /// Null before CUDA 12.5.
   Result (*CtxRecordEvent)(Handle context, Handle event) = library.find("cuCtxRecordEvent");
+  Result (*ThreadExchangeStreamCaptureMode)(int* mode) = library["cuThreadExchangeStreamCaptureMode"];
 
   Result (*MemGetInfo)(std::size_t* free_bytes, std::size_t* total_bytes) = library["cuMemGetInfo_v2"];
   Result (*MemAlloc)(std::uint64_t* address, std::size_t size_bytes) = library["cuMemAlloc_v2"];
@@ -90,14 +94,19 @@ struct Driver {
 using Owned = std::unique_ptr<void, Driver::Result (*)(Driver::Handle)>;
 
 /// Makes a context current on this thread, and afterwards restores the one that other libraries may count on. If that
-/// fails, the calls that follow report it.
+/// fails, the calls that follow report it. Meanwhile the thread's capture mode is relaxed: otherwise even asking about
+/// an event of Tenure's would spoil a graph that another library is capturing.
 class CurrentContext {
  public:
-  explicit CurrentContext(Driver::Handle context) : is_pushed_(driver_.CtxPushCurrent(context) == 0) {}
+  explicit CurrentContext(Driver::Handle context) : is_pushed_(driver_.CtxPushCurrent(context) == 0) {
+    driver_.ThreadExchangeStreamCaptureMode(&capture_mode_);
+  }
+
   CurrentContext(const CurrentContext&) = delete;
   CurrentContext& operator=(const CurrentContext&) = delete;
 
   ~CurrentContext() {
+    driver_.ThreadExchangeStreamCaptureMode(&capture_mode_);
     Driver::Handle popped = nullptr;
     if (is_pushed_) driver_.CtxPopCurrent(&popped);
   }
@@ -106,6 +115,7 @@ class CurrentContext {
   runtime::DriverCall call_;
   const Driver& driver_ = Driver::get();
   bool is_pushed_;
+  int capture_mode_ = Driver::capture_mode_relaxed;
 };
 
 /// As the driver numbers it: 13000 is CUDA 13.0. Without a driver there is no limit; NVRTC runs on its own.

@@ -17,7 +17,7 @@ struct Setting {
   std::int64_t least = 0;
 };
 
-constexpr std::array<Setting, 18> all_settings = {{
+constexpr std::array<Setting, 19> all_settings = {{
     {"group_size", &Abilities::group_size, 128},
     {"group_count", &Abilities::group_count, 1},
     {"shared_bytes", &Abilities::shared_bytes, 16 << 10},
@@ -25,6 +25,7 @@ constexpr std::array<Setting, 18> all_settings = {{
     {"allocation_bytes", &Abilities::allocation_bytes, 16 << 20},
     {"allocation_count", &Abilities::allocation_count, 16},
     {"subgroup_size", &Abilities::subgroup_size, 4},
+    {"submission_microseconds", &Abilities::submission_microseconds, 1},
     {"shuffles", &Abilities::shuffles},
     {"float64", &Abilities::float64},
     {"int64_atomics", &Abilities::int64_atomics},
@@ -81,6 +82,7 @@ ir::Target Abilities::target() const {
           .float64_atomic_add = float64_atomic_add != 0,
           .shared_float_atomic_add = false,
           .exchanges_need_group = shuffles == 0,
+          .limits_loops = limits_loops,
           .max_user_group_size =
               static_cast<int>(shuffles != 0 ? std::min<std::int64_t>(group_size, 1024) : max_group_size)};
 }

@@ -33,6 +33,10 @@ struct Abilities {
   std::int64_t fused_multiply_add = 1;
   std::int64_t exact_division = 1;
   std::int64_t reciprocal_sqrt = 1;
+  /// The most work in one submission, by the estimates of watchdog.hpp: half of what AMD's watchdog allows.
+  std::int64_t submission_microseconds = 1'000'000;
+  /// See loop_limit.hpp.
+  bool limits_loops = false;
 
   /// The modes that can be asked for, for one width of floats.
   struct FloatModes {

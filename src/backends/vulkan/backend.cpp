@@ -34,6 +34,7 @@ class VulkanBackend final : public runtime::Backend {
     properties_.staging_piece_bytes = std::size_t{4} << 20;
     properties_.max_buffer_bytes = allocator_.max_buffer_bytes();
 
+    if (abilities_.limits_loops) install_loop_alarm();
     const ArithmeticTrial trial = try_arithmetic(*this, abilities_.float64 != 0);
     if (!trial.fuses_multiply_add) abilities_.fused_multiply_add = 0;
     if (!trial.divides_exactly) abilities_.exact_division = 0;
@@ -79,7 +80,7 @@ class VulkanBackend final : public runtime::Backend {
 
   void* host_view(Address address) override { return device_memory_.host_view(address); }
 
-  std::string emit(const ir::Kernel& kernel) const override { return emit_spirv(kernel, abilities_); }
+  std::string emit(const ir::Kernel& kernel) const override { return emit_spirv(guarded(kernel), abilities_); }
   std::string readable_source(const ir::Kernel& kernel) const override { return ir::print(kernel); }
 
   std::string compiler_identity() override {
@@ -90,14 +91,25 @@ class VulkanBackend final : public runtime::Backend {
   std::string compile(const std::string& source) override { return pipelines_.compile(source); }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
-    return pipelines_.load(binary, kernel);
+    return pipelines_.load(binary, guarded(kernel));
   }
 
  private:
+  void install_loop_alarm() {
+    loop_alarm_ = device_memory_.allocate(runtime::allocation_alignment_bytes);
+    void* on_host = loop_alarm_ != 0 ? device_memory_.host_view(loop_alarm_) : nullptr;
+    if (on_host == nullptr) fail<DeviceError>("it has no memory that both its kernels and the host can use");
+    gpu_.watch(*new (on_host) LoopAlarm);
+  }
+
+  ir::Kernel guarded(const ir::Kernel& kernel) const {
+    return abilities_.limits_loops ? with_loop_alarm(kernel, properties_.target) : kernel;
+  }
+
   Heap& heap_of(MemorySpace space) { return space == MemorySpace::Device ? device_memory_ : host_memory_; }
 
   std::unique_ptr<runtime::Queue> queue_for(runtime::QueueUse use) {
-    return vulkan::make_queue({gpu_, abilities_, device_memory_, host_memory_, timestamps_}, use);
+    return vulkan::make_queue({gpu_, abilities_, device_memory_, host_memory_, timestamps_, loop_alarm_}, use);
   }
 
   Abilities abilities_;
@@ -107,6 +119,7 @@ class VulkanBackend final : public runtime::Backend {
   Heap host_memory_{allocator_, MemorySpace::PinnedHost};
   TimestampPool timestamps_{gpu_};
   PipelineMaker pipelines_{gpu_, abilities_};
+  Address loop_alarm_ = 0;
   std::vector<DType> dtypes_;
   runtime::DeviceProperties properties_;
   /// Made after the trial, by when the driver has made its statics.
@@ -128,9 +141,10 @@ int count_devices() {
   return static_cast<int>(physical_devices().size());
 }
 
-bool is_software(int index) { return physical_device(index).is_software(); }
+std::string why_only_by_name(int index) { return why_only_by_name(physical_device(index)); }
 
-std::unique_ptr<runtime::Backend> make_backend(int index) {
+std::unique_ptr<runtime::Backend> make_backend(int index, CudaUuids cuda_uuids) {
+  check_not_hidden(physical_device(index), cuda_uuids);
   return std::make_unique<VulkanBackend>(physical_device(index));
 }
 

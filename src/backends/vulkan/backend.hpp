@@ -2,15 +2,16 @@
 
 #include <memory>
 
+#include "backends/vulkan/visibility.hpp"
 #include "runtime/backend.hpp"
 
 namespace tenure::vulkan {
 
 /// Loads the drivers. Throws DeviceError if there is none, or no device.
 int count_devices();
-/// Whether the device runs on the host's processors. Asking does not start it.
-bool is_software(int index);
+/// See visibility.hpp. Asking does not start the device.
+std::string why_only_by_name(int index);
 
-std::unique_ptr<runtime::Backend> make_backend(int index);
+std::unique_ptr<runtime::Backend> make_backend(int index, CudaUuids cuda_uuids);
 
 }  // namespace tenure::vulkan

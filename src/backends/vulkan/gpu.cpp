@@ -149,11 +149,21 @@ void Gpu::check_work(VkResult result, std::string_view action) {
     wait_idle();
   }
   failure_ = result;
+  if (has_cut_loop_) check_not_lost();
   fail<DeviceError>("vulkan: could not {} (VkResult {}), and the device is lost", action, static_cast<int>(result));
 }
 
 void Gpu::check_not_lost() const {
-  if (failure_ != VK_SUCCESS) fail<DeviceError>("vulkan: the device is lost (VkResult {})", static_cast<int>(failure_));
+  if (failure_ == VK_SUCCESS) return;
+  if (has_cut_loop_)
+    fail<DeviceError>("vulkan: the device is lost, since lavapipe cut a kernel's loops short at 65,535 trips");
+  fail<DeviceError>("vulkan: the device is lost (VkResult {})", static_cast<int>(failure_));
+}
+
+void Gpu::check_loops() {
+  if (loop_alarm_ == nullptr || loop_alarm_->is_raised == 0) return;
+  has_cut_loop_ = true;
+  check_work(VK_ERROR_UNKNOWN, "finish its work");
 }
 
 }  // namespace tenure::vulkan

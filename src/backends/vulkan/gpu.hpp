@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "backends/vulkan/loop_limit.hpp"
 #include "backends/vulkan/physical_device.hpp"
 #include "runtime/backend.hpp"
 
@@ -43,6 +44,10 @@ class Gpu {
   /// The caller holds no engine's mutex.
   void check_work(VkResult result, std::string_view action);
   void check_not_lost() const;
+  /// Call it before any kernel runs.
+  void watch(const LoopAlarm& alarm) { loop_alarm_ = &alarm; }
+  /// Before work counts as done: a loop that was cut short is a failure of that work.
+  void check_loops();
 
   /// Gives an engine work, by `vkQueueSubmit` or `vkQueueBindSparse`, unless the device is lost.
   template <class Submit, class Info>
@@ -65,6 +70,8 @@ class Gpu {
   std::atomic<std::size_t> kernel_streams_ = 0;
   std::atomic<std::size_t> copy_streams_ = 0;
   std::atomic<VkResult> failure_ = VK_SUCCESS;
+  const volatile LoopAlarm* loop_alarm_ = nullptr;
+  std::atomic<bool> has_cut_loop_ = false;
   std::unique_ptr<VkDevice_T, void (*)(VkDevice)> device_{
       nullptr, [](VkDevice device) { vk()->DestroyDevice(device, nullptr); }};
 };

@@ -52,6 +52,7 @@ class Survey {
     PhysicalDevice device;
     device.handle = handle_;
     device.properties = own;
+    device.uuid = bytes_of(properties11_.deviceUUID);
     device.driver = formatted("{} {}, Vulkan {}.{}", properties12_.driverName, properties12_.driverInfo,
                               VK_API_VERSION_MAJOR(version()), VK_API_VERSION_MINOR(version()));
     device.pipeline_identity = formatted("{:x} {:x} {:x} {}", own.vendorID, own.deviceID, own.driverVersion,
@@ -164,6 +165,7 @@ class Survey {
     abilities.float64_atomic_add = atomic_features_.shaderBufferFloat64AtomicAdd;
     abilities.sparse_binding = features_.features.sparseBinding;
     abilities.imports = can_import() ? 1 : 0;
+    abilities.limits_loops = properties12_.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
     find_subgroups(abilities);
     find_float_modes(abilities);
     return abilities;

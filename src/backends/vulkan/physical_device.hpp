@@ -12,6 +12,7 @@ namespace tenure::vulkan {
 struct PhysicalDevice {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties{};
+  std::string uuid;
   std::string driver;
   /// What tells the compiled pipelines of one driver from those of another.
   std::string pipeline_identity;

@@ -1,5 +1,6 @@
 #include "backends/vulkan/pipeline.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "backends/vulkan/spirv_emitter.hpp"
@@ -80,7 +81,11 @@ std::unique_ptr<Pipeline> PipelineMaker::load(const std::string& binary, const i
   const std::string_view rest = std::string_view(binary).substr(sizeof module_bytes);
   const Owned<VkPipelineCache> cache = make_cache(rest.substr(module_bytes));
   auto code = std::make_shared<const Owned<VkPipeline>>(make_pipeline(rest.substr(0, module_bytes), cache.get()));
-  return std::make_unique<Pipeline>(std::move(code), layout_.get(), ArgumentLayout(kernel, abilities_.push_bytes));
+  auto pipeline =
+      std::make_unique<Pipeline>(std::move(code), layout_.get(), ArgumentLayout(kernel, abilities_.push_bytes));
+  pipeline->uses_float64 =
+      std::ranges::any_of(kernel.code, [](const ir::Instruction& each) { return each.type.dtype == float64; });
+  return pipeline;
 }
 
 }  // namespace tenure::vulkan

@@ -16,6 +16,7 @@ struct Pipeline final : runtime::LoadedKernel {
   std::shared_ptr<const Owned<VkPipeline>> code;
   VkPipelineLayout layout;
   ArgumentLayout arguments;
+  bool uses_float64 = false;
 };
 
 /// Turns SPIR-V into pipelines. A binary is the module, followed by the driver's pipeline cache for it. Thread-safe.

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "backends/vulkan/hazards.hpp"
 #include "backends/vulkan/pipeline.hpp"
+#include "backends/vulkan/watchdog.hpp"
 #include "base/error.hpp"
+#include "base/shape.hpp"
 
 namespace tenure::vulkan {
 namespace {
@@ -22,6 +25,8 @@ struct Batch {
   VkCommandBuffer commands = VK_NULL_HANDLE;
   /// The timeline reaches it when the batch is done.
   std::uint64_t end_value = 0;
+  /// By the estimates of watchdog.hpp.
+  double seconds = 0;
   /// What must live until then.
   std::vector<std::shared_ptr<const void>> held = {};
 };
@@ -198,6 +203,23 @@ class VulkanQueue final : public runtime::Queue {
     return open;
   }
 
+  /// Cuts work on `count` units into equal pieces, each of which fits a submission. Before it has one recorded, it
+  /// submits the open batch if that has no room.
+  template <class Record>
+  void record_in_pieces(std::int64_t count, double seconds, std::int64_t max_piece, const Record& record) {
+    if (count == 0) return;
+    const double room_seconds = static_cast<double>(resources_.abilities.submission_microseconds) / 1e6;
+    const double pieces = std::clamp(std::ceil(seconds / room_seconds), 1.0, static_cast<double>(count));
+    const std::int64_t length = std::min(max_piece, ceil_div(count, static_cast<std::int64_t>(pieces)));
+    for (std::int64_t first = 0; first < count; first += length) {
+      const std::int64_t piece = std::min(length, count - first);
+      const double piece_seconds = seconds * static_cast<double>(piece) / static_cast<double>(count);
+      if (open_.seconds > 0 && open_.seconds + piece_seconds > room_seconds) submit();
+      record(first, piece);
+      open_.seconds += piece_seconds;
+    }
+  }
+
   static BufferPlace place_in(Heap& heap, const Extent& extent) {
     const std::optional<BufferPlace> place = heap.find(extent.address, extent.size_bytes);
     ensure(place.has_value(), "a copy on Vulkan names memory that the device does not know");
@@ -211,8 +233,14 @@ class VulkanQueue final : public runtime::Queue {
     const BufferPlace source = place_in(from_heap, read);
     const BufferPlace destination = place_in(to_heap, written);
     const Footprint footprint{{&read, 1}, {&written, 1}};
-    const VkBufferCopy region{source.offset_bytes, destination.offset_bytes, size_bytes};
-    vk()->CmdCopyBuffer(commands_for(&footprint), source.buffer, destination.buffer, 1, &region);
+    commands_for(&footprint);
+    const auto count = static_cast<std::int64_t>(size_bytes);
+    record_in_pieces(count, slowest_copy_seconds(size_bytes), count, [&](std::int64_t first, std::int64_t piece) {
+      const auto offset_bytes = static_cast<VkDeviceSize>(first);
+      const VkBufferCopy region{source.offset_bytes + offset_bytes, destination.offset_bytes + offset_bytes,
+                                static_cast<VkDeviceSize>(piece)};
+      vk()->CmdCopyBuffer(commands(), source.buffer, destination.buffer, 1, &region);
+    });
   }
 
   /// Puts the words that are not pushed into the device's memory, and says where.
@@ -235,7 +263,11 @@ class VulkanQueue final : public runtime::Queue {
       fail<DeviceError>("vulkan: a kernel needs {} groups, and the limit is 2^31 - 1", group_count);
     const std::lock_guard lock(mutex_);
     const ArgumentLayout& layout = pipeline.arguments;
-    layout.pack(arguments, words_);
+    arguments_.assign(arguments.begin(), arguments.end());
+    if (resources_.loop_alarm != 0) arguments_.push_back(resources_.loop_alarm);
+    layout.pack(arguments_, words_);
+    const double seconds =
+        footprint != nullptr ? slowest_kernel_seconds(gpu_.physical(), footprint->cost, pipeline.uses_float64) : 0;
     std::vector<Extent> reads;
     Footprint with_overflow;
     if (layout.overflows()) {
@@ -251,19 +283,20 @@ class VulkanQueue final : public runtime::Queue {
       }
     }
 
-    VkCommandBuffer open = commands_for(footprint);
-    if (bound_ != pipeline.code->get()) {
-      bound_ = pipeline.code->get();
-      open_.held.push_back(pipeline.code);
-      vk()->CmdBindPipeline(open, VK_PIPELINE_BIND_POINT_COMPUTE, bound_);
-    }
-    const std::int64_t most_groups = resources_.abilities.group_count;
-    for (std::int64_t first = 0; first < group_count; first += most_groups) {
-      words_[0] = static_cast<std::uint32_t>(first);
-      vk()->CmdPushConstants(open, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                             static_cast<std::uint32_t>(std::span(words_).size_bytes()), words_.data());
-      vk()->CmdDispatch(open, static_cast<std::uint32_t>(std::min(most_groups, group_count - first)), 1, 1);
-    }
+    commands_for(footprint);
+    record_in_pieces(
+        group_count, seconds, resources_.abilities.group_count, [&](std::int64_t first, std::int64_t groups) {
+          VkCommandBuffer open = commands();
+          if (bound_ != pipeline.code->get()) {
+            bound_ = pipeline.code->get();
+            open_.held.push_back(pipeline.code);
+            vk()->CmdBindPipeline(open, VK_PIPELINE_BIND_POINT_COMPUTE, bound_);
+          }
+          words_[0] = static_cast<std::uint32_t>(first);
+          vk()->CmdPushConstants(open, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                 static_cast<std::uint32_t>(std::span(words_).size_bytes()), words_.data());
+          vk()->CmdDispatch(open, static_cast<std::uint32_t>(groups), 1, 1);
+        });
   }
 
   const QueueResources resources_;
@@ -285,6 +318,7 @@ class VulkanQueue final : public runtime::Queue {
   VkPipeline bound_ = VK_NULL_HANDLE;
   bool has_downloaded_ = false;
 
+  std::vector<std::uint64_t> arguments_;
   std::vector<std::uint32_t> words_;
   Address overflow_ring_ = 0;
   std::size_t overflow_offset_bytes_ = 0;

@@ -29,6 +29,7 @@ bool Timeline::has_reached(std::uint64_t value) const {
   gpu_.check_work(vk()->GetSemaphoreCounterValue(gpu_.handle(), handle(), &reached), "finish its work");
   // A driver may release every waiter when it loses the device.
   if (reached == std::numeric_limits<std::uint64_t>::max()) gpu_.check_work(VK_ERROR_DEVICE_LOST, "finish its work");
+  gpu_.check_loops();
   note_reached(reached);
   return value <= reached;
 }

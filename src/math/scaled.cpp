@@ -1,0 +1,42 @@
+#include "math/scaled.hpp"
+
+#include <cmath>
+
+namespace tenure::math {
+
+using dsl::Value;
+
+namespace {
+
+/// The step that brings a magnitude towards the bounds of a significand.
+struct ScaleStep {
+  explicit ScaleStep(const Value& size) {
+    const int bits = scale_bits(size.dtype());
+    const Value is_large = size >= std::ldexp(1.0, bits / 2);
+    const Value is_small = size < std::ldexp(1.0, -bits / 2);
+    const auto choose = [&](double large, double small, double otherwise) {
+      return select(is_large, large, select(is_small, small, Value(otherwise).as({size.dtype(), size.lanes()})));
+    };
+    factor = choose(std::ldexp(1.0, -bits), std::ldexp(1.0, bits), 1);
+    count = choose(1, -1, 0);
+  }
+
+  Value factor;
+  Value count;
+};
+
+}  // namespace
+
+Complex scaled_product(const Complex& a, const Complex& b) {
+  const Value product = a.real * b.real;
+  const ScaleStep step(fabs(product));
+  return {product * step.factor, a.imag + b.imag + step.count};
+}
+
+Complex significand_product(const Complex& a, const Complex& b) {
+  const Complex product{a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+  const ScaleStep step(greater(fabs(product.real), fabs(product.imag)));
+  return {product.real * step.factor, product.imag * step.factor};
+}
+
+}  // namespace tenure::math
