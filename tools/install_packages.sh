@@ -23,9 +23,9 @@ has_header nlohmann/json.hpp || need nlohmann-json3-dev
 has_header vulkan/vulkan_core.h || need libvulkan-dev
 has_header spirv/unified1/spirv.hpp || need spirv-headers
 has_header gtest/gtest.h || need libgtest-dev
-# The CPU back end does not load LLVM 17.
-has_library 'libLLVM(-|\.so\.)(15|16|18|19)' ||
-  need 'libllvm16|libllvm16t64|libllvm15|libllvm15t64|libllvm18|libllvm19'
+# The CPU back end takes any LLVM from 15 on.
+has_library 'libLLVM(-|\.so\.)(1[5-9]|[2-9][0-9])' ||
+  need 'libllvm19|libllvm18|libllvm20|libllvm21|libllvm22|libllvm23|libllvm17t64|libllvm17|libllvm16|libllvm15'
 
 for group in "$@"; do
   case $group in

@@ -7,12 +7,22 @@
 #include "base/error.hpp"
 
 namespace tenure {
+namespace {
+
+/// Its symbols stay its own, so that another version of it can serve another part of the process.
+void* open_library(const std::string& name) { return dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL); }
+
+}  // namespace
+
+VendorLibrary::VendorLibrary(const std::string& name) : file_(name), handle_(open_library(name)) {
+  if (handle_ == nullptr) throw DeviceError(dlerror());
+}
 
 VendorLibrary::VendorLibrary(std::string_view title, const std::vector<std::string>& candidates,
                              std::string_view remedy) {
   std::string first_reason;
   for (const std::string& candidate : candidates) {
-    handle_ = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    handle_ = open_library(candidate);
     if (handle_ != nullptr) {
       file_ = candidate;
       return;

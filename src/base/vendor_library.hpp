@@ -12,6 +12,8 @@ class VendorLibrary {
  public:
   /// Loads the first of `candidates` that can be loaded. Otherwise throws a DeviceError that ends with `remedy`.
   VendorLibrary(std::string_view title, const std::vector<std::string>& candidates, std::string_view remedy);
+  /// Throws a DeviceError with the loader's reason.
+  explicit VendorLibrary(const std::string& name);
 
   /// Converts to any function pointer, so that a table of functions states each type once.
   struct Symbol {

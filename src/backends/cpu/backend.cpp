@@ -108,7 +108,7 @@ class CpuBackend final : public runtime::Backend {
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CpuQueue>(); }
 
-  std::string driver() override { return "LLVM " + LlvmApi::get().version(); }
+  std::string driver() override { return "LLVM " + Jit::get().version(); }
 
   std::uint64_t free_bytes() override { return runtime::free_host_memory_bytes(); }
 

@@ -1,9 +1,11 @@
 #include "backends/cpu/jit.hpp"
 
+#include <array>
 #include <bit>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "runtime/compile_once.hpp"
 
 namespace tenure::cpu {
 namespace {
@@ -19,27 +21,99 @@ std::string passes_for(const LlvmApi& llvm) {
 
 using Owned = std::unique_ptr<void, void (*)(void*)>;
 
+/// Halves the first three of four floats and rounds them down. It calls masked intrinsics as the emitter does, since
+/// their signatures are what changes most between versions.
+std::string probe_source() {
+  return formatted(R"(
+declare <4 x float> @llvm.masked.load.v4f32.p0(ptr, i32, <4 x i1>, <4 x float>)
+declare void @llvm.masked.store.v4f32.p0(<4 x float>, ptr, i32, <4 x i1>)
+declare <4 x float> @llvm.floor.v4f32(<4 x float>)
+
+define void @{0}(ptr %arguments, i64 %group, ptr %scratch) nounwind {{
+  %data = load ptr, ptr %arguments
+  %read = call <4 x float> @llvm.masked.load.v4f32.p0(ptr %data, i32 4, {1}, <4 x float> zeroinitializer)
+  %halved = fmul <4 x float> %read, <{2}, {2}, {2}, {2}>
+  %rounded = call <4 x float> @llvm.floor.v4f32(<4 x float> %halved)
+  call void @llvm.masked.store.v4f32.p0(<4 x float> %rounded, ptr %data, i32 4, {1})
+  ret void
+}}
+)",
+                   kernel_symbol, "<4 x i1> <i1 1, i1 1, i1 1, i1 0>", "float 0x3FE0000000000000");
+}
+
 }  // namespace
 
 Jit& Jit::get() {
   // Never destroyed: kernels may be unloaded while the process exits.
-  static Jit& jit = *new Jit();
+  static Jit& jit = *first_that_works().release();
   return jit;
 }
 
-Jit::Jit() : passes_(passes_for(llvm_)) {
+std::unique_ptr<Jit> Jit::first_that_works() {
+  std::vector<std::string> problems;
+  for (const std::string& name : LlvmApi::installed()) {
+    const auto pass_over = [&](std::string_view cause) {
+      problems.push_back(formatted("{}: {}", name, cause.substr(0, cause.find('\n'))));
+    };
+    try {
+      std::unique_ptr<Jit> jit(new Jit(name));
+      jit->probe();
+      return jit;
+    } catch (const DeviceError& error) {
+      pass_over(error.what());
+    } catch (const InternalError& error) {
+      pass_over(error.what());
+    }
+  }
+  fail<DeviceError>("LLVM cannot be loaded ({}); the CPU back end needs version {} or later: apt install libllvm19",
+                    problems.empty() ? "no such libLLVM is installed" : joined(problems, "; "),
+                    LlvmApi::oldest_version);
+}
+
+void Jit::probe() {
+  // It is kept in the disk cache, so that a process whose kernels are all there never starts the compiler.
+  const std::string source = probe_source();
+  const Hash key = runtime::binary_key(identity_, source);
+  const std::optional<std::string> cached = runtime::read_cached_binary(key);
+  const std::string binary = cached ? *cached : compile(source);
+  const std::shared_ptr<const KernelFunction> function = link(binary);
+  std::array<float, 4> values = {3, -3, 8, 5};
+  const auto address = reinterpret_cast<std::uint64_t>(values.data());
+  (*function)(&address, 0, nullptr);
+  if (values != std::array<float, 4>{1, -2, 4, 5}) throw DeviceError("its probe kernel computed wrong values");
+  if (!cached) runtime::write_cached_binary(key, binary);
+}
+
+Jit::Jit(const std::string& library_name) : llvm_(library_name), passes_(passes_for(llvm_)) {
   identity_ = formatted("{} {} {} {} {}", llvm_.library.identity("LLVMRunPasses"), passes_, triple_, cpu_, features_);
   char* message = nullptr;
   if (llvm_.GetTargetFromTriple(triple_.c_str(), &target_, &message) != 0) {
     fail<DeviceError>("cpu: LLVM has no target for this host: {}", take_message(message));
   }
-  check(llvm_.OrcCreateLLJIT(&jit_, nullptr), "start its JIT");
+  check(llvm_.OrcCreateLLJIT(&jit_, make_builder()), "start its JIT");
   // On a processor with no rounding instructions, the code calls the C library's.
   Ref generator = nullptr;
   check(llvm_.OrcCreateDynamicLibrarySearchGeneratorForProcess(&generator, llvm_.OrcLLJITGetGlobalPrefix(jit_), nullptr,
                                                                nullptr),
         "see the process's symbols");
   llvm_.OrcJITDylibAddGenerator(llvm_.OrcLLJITGetMainJITDylib(jit_), generator);
+}
+
+/// Null stands for the default. In version 17 the default linker, JITLink, looks for two of LLVM's own functions among
+/// the process's global symbols, where they are not. So before 18 we ask for RuntimeDyld, the default of 15 and 16 on
+/// x86-64.
+Jit::Ref Jit::make_builder() {
+  if (std::stoi(llvm_.version()) >= 18) return nullptr;
+  using MakeLinker = Ref(Ref session);
+  using Callback = Ref(void* context, Ref session, const char* triple);
+  MakeLinker* make_linker = llvm_.library["LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager"];
+  Ref (*create_builder)() = llvm_.library["LLVMOrcCreateLLJITBuilder"];
+  void (*set_linker)(Ref, Callback*, void*) = llvm_.library["LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator"];
+  Ref builder = create_builder();
+  set_linker(
+      builder, [](void* make, Ref session, const char*) { return reinterpret_cast<MakeLinker*>(make)(session); },
+      reinterpret_cast<void*>(make_linker));
+  return builder;
 }
 
 std::string Jit::take_message(char* message) const {
@@ -54,15 +128,22 @@ void Jit::check(Ref error, std::string_view action) const {
   fail<DeviceError>("cpu: LLVM could not {}: {}", action, message.get());
 }
 
+Jit::Ref Jit::parse(Ref context, const std::string& source) const {
+  Owned text(llvm_.CreateMemoryBufferWithMemoryRangeCopy(source.data(), source.size(), kernel_symbol),
+             llvm_.DisposeMemoryBuffer);
+  Ref module = nullptr;
+  char* message = nullptr;
+  const int failed = llvm_.ParseIRInContext2 != nullptr
+                         ? llvm_.ParseIRInContext2(context, text.get(), &module, &message)
+                         : llvm_.ParseIRInContext(context, text.release(), &module, &message);
+  if (failed != 0) broken("LLVM refused a kernel: " + take_message(message));
+  return module;
+}
+
 std::string Jit::compile(const std::string& source) const {
   // A context owns its modules.
   const Owned context(llvm_.ContextCreate(), llvm_.ContextDispose);
-  Ref module = nullptr;
-  char* message = nullptr;
-  Ref text = llvm_.CreateMemoryBufferWithMemoryRangeCopy(source.data(), source.size(), kernel_symbol);
-  if (llvm_.ParseIRInContext(context.get(), text, &module, &message) != 0) {
-    broken("LLVM refused a kernel: " + take_message(message));
-  }
+  Ref module = parse(context.get(), source);
   const std::string symbol = "tenure_" + hash_bytes(source).hex();
   llvm_.SetValueName2(llvm_.GetNamedFunction(module, kernel_symbol), symbol.data(), symbol.size());
 
@@ -81,6 +162,7 @@ std::string Jit::compile(const std::string& source) const {
   check(llvm_.RunPasses(module, passes_.c_str(), machine.get(), options.get()), "optimise a kernel");
 
   Ref object = nullptr;
+  char* message = nullptr;
   if (llvm_.TargetMachineEmitToMemoryBuffer(machine.get(), module, LlvmApi::file_type_object, &message, &object) != 0) {
     broken("LLVM could not generate code: " + take_message(message));
   }

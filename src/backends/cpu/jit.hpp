@@ -13,9 +13,10 @@ namespace tenure::cpu {
 /// Compiles LLVM IR for the host, and links the result into the process. Thread-safe.
 class Jit {
  public:
-  /// Loads LLVM at the first call.
+  /// At the first call, takes the first installed LLVM that runs a probe kernel right. Throws DeviceError if none does.
   static Jit& get();
 
+  std::string version() const { return llvm_.version(); }
   const std::string& identity() const { return identity_; }
   /// A symbol's name, a zero byte, and an object file that defines the symbol.
   std::string compile(const std::string& source) const;
@@ -31,13 +32,18 @@ class Jit {
     int users = 0;
   };
 
-  Jit();
+  explicit Jit(const std::string& library_name);
+  static std::unique_ptr<Jit> first_that_works();
+  /// Throws if the kernel cannot be compiled or linked, or computes a wrong value.
+  void probe();
+  Ref make_builder();
+  Ref parse(Ref context, const std::string& source) const;
   std::string take_message(char* message) const;
   void check(Ref error, std::string_view action) const;
   Linked add_object(const std::string& symbol, std::string_view object);
   void remove_object(Ref tracker) const noexcept;
 
-  const LlvmApi& llvm_ = LlvmApi::get();
+  LlvmApi llvm_;
   std::string triple_ = take_message(llvm_.GetDefaultTargetTriple());
   std::string cpu_ = take_message(llvm_.GetHostCPUName());
   std::string features_ = take_message(llvm_.GetHostCPUFeatures());

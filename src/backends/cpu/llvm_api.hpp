@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "base/vendor_library.hpp"
 
 namespace tenure::cpu {
 
-/// The part of LLVM's C API that Tenure calls, which is the same in versions 15 to 19. It is declared here so that the
+/// The part of LLVM's C API that Tenure calls, from version 15 on. It is declared here so that the
 /// build needs no LLVM. Each member is the function of the same name behind the prefix `LLVM`.
 struct LlvmApi {
   /// Any of LLVM's opaque references. A function that returns an error returns null for success.
@@ -18,8 +20,14 @@ struct LlvmApi {
   static constexpr int code_model_jit_default = 1;
   static constexpr int file_type_object = 1;
 
-  /// Loads LLVM and starts the host's target, once. Throws DeviceError if there is no LLVM.
-  static const LlvmApi& get();
+  static constexpr int oldest_version = 15;
+
+  /// The names of the libraries to try. Those on `LD_LIBRARY_PATH` come first. In one folder the oldest does, so that
+  /// installing a newer version for another program does not change Tenure's compiler.
+  static std::vector<std::string> installed();
+
+  /// Loads a library and starts the host's target. Throws DeviceError.
+  explicit LlvmApi(const std::string& name);
 
   /// Such as "16.0.6".
   std::string version() const;
@@ -41,7 +49,12 @@ struct LlvmApi {
 
   Ref (*ContextCreate)() = library["LLVMContextCreate"];
   void (*ContextDispose)(Ref context) = library["LLVMContextDispose"];
-  int (*ParseIRInContext)(Ref context, Ref owned_buffer, Ref* module, char** message) = library["LLVMParseIRInContext"];
+  /// Null before version 22, which deprecates the next one in its favour.
+  int (*ParseIRInContext2)(Ref context, Ref buffer, Ref* module,
+                           char** message) = library.find("LLVMParseIRInContext2");
+  int (*ParseIRInContext)(Ref context, Ref owned_buffer, Ref* module,
+                          char** message) = ParseIRInContext2 != nullptr ? VendorLibrary::Symbol{nullptr}
+                                                                         : library["LLVMParseIRInContext"];
   Ref (*GetNamedFunction)(Ref module, const char* name) = library["LLVMGetNamedFunction"];
   void (*SetValueName2)(Ref value, const char* name, std::size_t size) = library["LLVMSetValueName2"];
   void (*SetTarget)(Ref module, const char* triple) = library["LLVMSetTarget"];
@@ -68,7 +81,7 @@ struct LlvmApi {
                                                 int on) = library["LLVMPassBuilderOptionsSetLoopInterleaving"];
   Ref (*RunPasses)(Ref module, const char* passes, Ref machine, Ref options) = library["LLVMRunPasses"];
 
-  Ref (*OrcCreateLLJIT)(Ref* jit, Ref builder) = library["LLVMOrcCreateLLJIT"];
+  Ref (*OrcCreateLLJIT)(Ref* jit, Ref owned_builder) = library["LLVMOrcCreateLLJIT"];
   Ref (*OrcLLJITGetMainJITDylib)(Ref jit) = library["LLVMOrcLLJITGetMainJITDylib"];
   char (*OrcLLJITGetGlobalPrefix)(Ref jit) = library["LLVMOrcLLJITGetGlobalPrefix"];
   Ref (*OrcCreateDynamicLibrarySearchGeneratorForProcess)(Ref* generator, char prefix, void* filter, void* context) =
