@@ -9,6 +9,7 @@
 
 // Entries under TENURE_CACHE_DIR, for later processes. Each is written whole or not at all, and has a checksum, so
 // processes need no locks, and a damaged entry reads as a missing one. A section's name carries its format's version.
+// What another user could have written (see `cache_folder.hpp`) reads as missing too, and is not written to.
 
 namespace tenure::runtime {
 

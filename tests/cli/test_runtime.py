@@ -39,7 +39,7 @@ def reasons(auto, program="sum(ones(5))"):
     return dict(re.findall(r"^  (cpu|\w+:\d+): (.*)$", auto.succeed("eval", program, "--explain").stderr, re.MULTILINE))
 
 
-def test_a_profile_is_stored_and_used_and_a_damaged_one_is_not(auto, device):
+def test_a_profile_is_stored_and_used_unless_it_is_damaged_or_others_may_write_it(auto, device):
     assert "as it has no profile" in reasons(auto)["cpu"]
     (profile,) = json.loads(auto.succeed("profile", "--device", device, "--json").stdout)
     assert profile["device"] == device
@@ -50,6 +50,9 @@ def test_a_profile_is_stored_and_used_and_a_damaged_one_is_not(auto, device):
     assert "by its profile" in reasons(auto)[device]
 
     (entry,) = (auto.folder / "cache/profiles-v1").iterdir()
+    entry.chmod(0o666)
+    assert "as it has no profile" in reasons(auto)[device]
+    entry.chmod(0o600)
     entry.write_bytes(entry.read_bytes().replace(b"launch_seconds ", b"launch_seconds 9"))
     assert "as it has no profile" in reasons(auto)[device]
 

@@ -3,6 +3,7 @@
 
 #include <fstream>
 
+#include "backends/cpu/jit.hpp"
 #include "base/lru_cache.hpp"
 #include "internal/test_backend.hpp"
 #include "kernels/probe.hpp"
@@ -34,6 +35,8 @@ struct DiskCache : ::testing::Test {
     return found;
   }
 
+  /// Its probe would otherwise be an entry in the folder of whichever test runs first.
+  const cpu::Jit& jit = cpu::Jit::get();
   const test::ScratchFolder folder;
   const test::ScopedVariable variable{"TENURE_CACHE_DIR", folder.path()};
 };
@@ -66,6 +69,14 @@ TEST_F(DiskCache, TakesNoEntryForAnother) {
   fs::copy_file(folder.path() / "section/one", folder.path() / "section/two");
   EXPECT_EQ(runtime::read_cache_entry("section", "one"), "content");
   EXPECT_EQ(runtime::read_cache_entry("section", "two"), std::nullopt);
+}
+
+TEST_F(DiskCache, NeitherReadsNorWritesASectionThatOthersMayWrite) {
+  runtime::write_cache_entry("section", "one", "content");
+  fs::permissions(folder.path() / "section", fs::perms::others_write, fs::perm_options::add);
+  EXPECT_EQ(runtime::read_cache_entry("section", "one"), std::nullopt);
+  EXPECT_TRUE(runtime::list_cache_entries("section").empty());
+  EXPECT_THROW(runtime::write_cache_entry("section", "two", "content"), FileError);
 }
 
 TEST_F(DiskCache, WorksWithoutAFolder) {
