@@ -3,14 +3,19 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/cgroups.hpp"
+
 namespace tenure::runtime {
 
-/// The cores that affinity and the cgroup's quota allow this process.
+/// The cores that affinity and the cgroups' quotas allow this process.
 std::size_t available_cores();
 
-/// The host's memory and swap.
+/// This process's limits, which are read at the first call.
+const CgroupMemory& own_cgroup_memory();
+
+/// The host's memory and swap, or the cgroups' limit if that is less.
 std::uint64_t host_memory_bytes();
-/// What this process could still get of that, within its cgroup's limit. Cached files count as free.
+/// What this process could still get of that. Cached files count as free.
 std::uint64_t free_host_memory_bytes();
 
 }  // namespace tenure::runtime

@@ -67,7 +67,10 @@ MemoryPool::MemoryPool(Backend& backend, MemorySpace space, const std::string& d
       only_counts_(space == MemorySpace::Device && !backend.has_addresses()),
       device_name_(device_name),
       memory_bytes_(space == MemorySpace::Device ? backend.properties().memory_bytes : host_memory_bytes()),
-      fork_watch_(device_name, is_of_host_device_) {}
+      fork_watch_(device_name, is_of_host_device_) {
+  const bool is_host_memory = space != MemorySpace::Device || is_of_host_device_;
+  if (is_host_memory && own_cgroup_memory().limit_bytes()) cgroup_guard_.emplace(own_cgroup_memory());
+}
 
 MemoryPool::~MemoryPool() {
   const WaitScope scope;
@@ -118,7 +121,13 @@ Block MemoryPool::take(FreeBlocks::iterator free_block) {
 Address MemoryPool::try_allocate(std::size_t capacity_bytes) {
   // A host that overcommits would grant more than it has, and end the process when the memory is touched.
   if (use_.pooled_bytes + capacity_bytes > room_bytes()) return 0;
-  return space_ == MemorySpace::Host ? allocate_host(capacity_bytes) : backend_.allocate(space_, capacity_bytes);
+  if (cgroup_guard_ && !cgroup_guard_->admits(capacity_bytes)) return 0;
+  const Address address =
+      space_ == MemorySpace::Host ? allocate_host(capacity_bytes) : backend_.allocate(space_, capacity_bytes);
+  // A GPU's driver touches the memory that it pins.
+  const bool is_untouched = space_ == MemorySpace::Host || is_of_host_device_;
+  if (cgroup_guard_ && address != 0 && is_untouched) cgroup_guard_->note_allocated(address, capacity_bytes);
+  return address;
 }
 
 Block MemoryPool::make_room_for(Lock& lock, std::size_t capacity_bytes, std::size_t size_bytes) {
@@ -134,10 +143,11 @@ Block MemoryPool::make_room_for(Lock& lock, std::size_t capacity_bytes, std::siz
 
 void MemoryPool::refuse(std::size_t capacity_bytes, std::size_t size_bytes) const {
   const bool is_limited = limit_bytes_ && held_bytes_ + capacity_bytes > *limit_bytes_;
-  const std::string allowed = is_limited
-                                  ? amount(*limit_bytes_) + " allowed by the memory limit"
-                                  : formatted("{} allowed: all that the {} has, less what others hold",
-                                              amount(memory_bytes_), space_ == MemorySpace::Device ? "device" : "host");
+  const char* owner = space_ == MemorySpace::Device ? "device" : "host";
+  if (cgroup_guard_ && own_cgroup_memory().limit_bytes() == memory_bytes_) owner = "process's cgroup";
+  const std::string allowed =
+      is_limited ? amount(*limit_bytes_) + " allowed by the memory limit"
+                 : formatted("{} allowed: all that the {} has, less what others hold", amount(memory_bytes_), owner);
   const bool is_rounding_at_fault = is_limited && held_bytes_ + size_bytes <= *limit_bytes_;
   const std::string message =
       formatted("{} is out of {}memory: {} asked for{}, {} in use, {}", device_name_,
@@ -181,6 +191,7 @@ void MemoryPool::shrink_to(Lock& lock, std::size_t pooled_bytes) noexcept {
       continue;
     }
     const Block largest = take(last);
+    if (cgroup_guard_) cgroup_guard_->note_released(largest.address);
     if (space_ == MemorySpace::Host) {
       release_host(largest.address);
     } else {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/buffer.hpp"
+#include "runtime/cgroup_guard.hpp"
 #include "runtime/fork.hpp"
 #include "tenure/error.hpp"
 
@@ -78,6 +79,8 @@ class MemoryPool {
   const ForkWatch fork_watch_;
   mutable std::mutex mutex_;
   std::optional<std::uint64_t> limit_bytes_;
+  /// For host memory under a cgroup's limit.
+  std::optional<CgroupGuard> cgroup_guard_;
   FreeBlocks free_blocks_;
   MemoryUse use_;
   /// The capacity of the blocks in use.

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
-// What a front end sets up for its whole process.
+// What a front end sets up for its whole process, or asks about it.
 
 #pragma GCC visibility push(default)
 namespace tenure {
@@ -17,6 +18,9 @@ void offer_wheel_folder(const std::string& folder);
 /// Makes a failed write an error and not a signal, and has the signals that end a process call `abandon_saves` first.
 /// Those that are ignored, as under nohup, stay so.
 void prepare_signals();
+
+/// The host memory that this process could still get, within the limits of its cgroups.
+std::uint64_t available_host_bytes();
 
 }  // namespace tenure
 #pragma GCC visibility pop
