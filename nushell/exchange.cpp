@@ -61,13 +61,26 @@ Exchange::Exchange(std::int64_t call_id, Span span, Shell& shell, Handles& handl
       result_(response_, span) {}
 
 std::string Exchange::answer(const std::function<void()>& work) {
-  exchange_of_thread = this;
-  std::string message;
-  try {
+  return respond([&] {
     // The value is followed by its metadata.
     const std::size_t empty_bytes = response_.variant("PipelineData").variant("Value").array(2).bytes().size();
     work();
-    message = response_.bytes().size() == empty_bytes ? empty_response(call_id_) : response_.nil().take();
+    return response_.bytes().size() == empty_bytes ? empty_response(call_id_) : response_.nil().take();
+  });
+}
+
+std::string Exchange::answer_comparison(const std::function<bool()>& is_equal) {
+  return respond([&] {
+    response_.variant("Ordering");
+    return (is_equal() ? response_.string("Equal") : response_.nil()).take();
+  });
+}
+
+std::string Exchange::respond(const std::function<std::string()>& make_message) {
+  exchange_of_thread = this;
+  std::string message;
+  try {
+    message = make_message();
   } catch (...) {
     // The shell never sees these, so it would never drop them.
     for (const std::string& handle : given_handles_) handles_.remove(handle);
@@ -117,8 +130,11 @@ std::optional<std::string> Exchange::ask(const Packer& question) const {
   const std::string encoded = shell_.ask(call_id_, question, known_interrupts_);
   const Packed answer(encoded);
   if (const std::optional<Packed> error = answer.find("Error")) throw ForwardedError{std::string(error->encoded())};
+  if (!answer.find("PipelineData")) throw ProtocolError::unknown("answer", answer.variant().name);
   const auto [kind, content] = answer["PipelineData"].variant();
-  return kind == "Value" ? std::optional(std::string(content[0].encoded())) : std::nullopt;
+  if (kind == "Empty") return std::nullopt;
+  if (kind != "Value") throw ProtocolError::unknown("answer", kind);
+  return std::string(content[0].encoded());
 }
 
 }  // namespace tenure::nushell

@@ -30,6 +30,8 @@ class Exchange {
 
   /// Does `work` on this thread, and gives the message with its result or its error.
   std::string answer(const std::function<void()>& work);
+  /// The same for a comparison. Tensors have no order: they are equal or not.
+  std::string answer_comparison(const std::function<bool()>& is_equal);
 
   Span span() const { return span_; }
   const Handles& handles() const { return handles_; }
@@ -51,6 +53,8 @@ class Exchange {
   std::string source_text(Span span) const;
 
  private:
+  /// The message that `make_message` gives, or that with its error.
+  std::string respond(const std::function<std::string()>& make_message);
   /// An encoded value, if the answer has one.
   std::optional<std::string> ask(const Packer& question) const;
 

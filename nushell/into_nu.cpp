@@ -1,10 +1,9 @@
 #include "into_nu.hpp"
 
-#include <unistd.h>
-
 #include <complex>
 #include <span>
 
+#include "tenure/detail/process.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/field.hpp"
 
@@ -18,8 +17,10 @@ void check_fits_in_memory(const Shape& shape, Span span) {
   double values = 1;
   double values_at_depth = 1;
   for (const std::int64_t extent : shape) values += values_at_depth *= static_cast<double>(extent);
-  const double memory_bytes = static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE);
-  if (values * bytes_per_value <= memory_bytes) return;
+  // Asking the system would take longer than sending a few values.
+  constexpr double min_checked_bytes = 4 << 20;
+  const double size_bytes = values * bytes_per_value;
+  if (size_bytes < min_checked_bytes || size_bytes <= static_cast<double>(available_host_bytes())) return;
   throw Failure("as Nushell's values, a tensor of shape " + to_string(shape) + " would not fit in memory", span,
                 "too large", "read a part of it, or write it to a file with `tenure save`");
 }

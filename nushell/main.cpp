@@ -9,6 +9,7 @@
 
 #include "server.hpp"
 #include "tenure/detail/process.hpp"
+#include "tenure/detail/text.hpp"
 #include "tenure/io.hpp"
 #include "wire/handshake.hpp"
 
@@ -42,7 +43,7 @@ int run_plugin() {
     serve(inbox, outbox);
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "nu_plugin_tenure: error: %s\n", error.what());
+    std::fprintf(stderr, "nu_plugin_tenure: error: %s\n", printable(error.what()).c_str());
     return error_status;
   }
 }

@@ -2,6 +2,7 @@
 
 #include "tenure/detail/text.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/reduction.hpp"
 
 namespace tenure::nushell {
 namespace {
@@ -82,7 +83,16 @@ void operate(Exchange& exchange, Packed request) {
     // It says neither the current folder nor whether --force was given.
     throw Failure("`save` cannot write a tensor", read_span(content["save_call_span"]), "use `tenure save`");
   }
-  throw ProtocolError("the operation '" + std::string(operation) + "' is not known");
+  throw ProtocolError::unknown("operation", operation);
+}
+
+bool are_equal(const Exchange& exchange, Packed request) {
+  const Tensor left = exchange.handles().find(request[0]["item"]["data"].byte_vector(), exchange.span());
+  const Value other(request[1].variant().content);
+  if (!other.is_custom()) return false;
+  const Tensor right = exchange.tensor_of(other);
+  if (left.shape() != right.shape() || left.dtype() != right.dtype() || left.device() != right.device()) return false;
+  return all(equal(left, right)).to_vector<bool>()[0];
 }
 
 }  // namespace tenure::nushell

@@ -9,6 +9,7 @@
 #include "commands/command.hpp"
 #include "operations.hpp"
 #include "signatures.hpp"
+#include "tenure/detail/process.hpp"
 #include "tenure/version.hpp"
 
 namespace tenure::nushell {
@@ -43,13 +44,33 @@ std::string bare_value(std::string_view type, Span span) {
   return packer.take();
 }
 
-void run_command(Job& job) {
-  const Packed input = job.made_input.empty() ? job.request["input"]["Value"][0] : Packed(job.made_input);
-  const Command& command = find_command(job.request["name"].string());
-  command.run(Call(job.exchange, job.request["call"], Value(input)));
+std::string run_command(Job& job) {
+  return job.exchange.answer([&] {
+    reading("Run", [&] {
+      const Packed input = job.made_input.empty() ? job.request["input"]["Value"][0] : Packed(job.made_input);
+      const Command& command = find_command(job.request["name"].string());
+      command.run(Call(job.exchange, job.request["call"], Value(input)));
+    });
+  });
 }
 
-void run_operation(Job& job) { operate(job.exchange, job.request); }
+std::string run_operation(Job& job) {
+  return job.exchange.answer([&] { reading("CustomValueOp", [&] { operate(job.exchange, job.request); }); });
+}
+
+std::string run_comparison(Job& job) {
+  return job.exchange.answer_comparison([&] { return are_equal(job.exchange, job.request); });
+}
+
+/// The input is copied into a list, and then becomes a tensor. A stream without end must fail before the plugin is
+/// killed, which would lose every tensor.
+void check_room_to_gather(const Gathering& gathering, std::size_t item_bytes) {
+  const std::size_t size_bytes = gathering.items.size() + item_bytes;
+  constexpr std::size_t check_interval_bytes = std::size_t{4} << 20;
+  if (size_bytes / check_interval_bytes == gathering.items.size() / check_interval_bytes) return;
+  if (2 * size_bytes <= available_host_bytes()) return;
+  throw Failure("this input does not fit in memory", gathering.span, "too long", "`tenure load` reads large files");
+}
 
 /// Its one thread only reads and hands out, so that it always hears Ctrl-C, drops and answers. Each call has a thread
 /// of its own, as the shell may send several at once.
@@ -65,12 +86,23 @@ class Server {
 
   /// False after the last message.
   bool receive(const std::shared_ptr<const std::string>& message) {
-    const auto [kind, content] = Packed(*message).variant();
-    if (kind == "Call") receive_call(message, content[0].integer(), content[1].variant());
-    if (kind == "Data") receive_item(content[0].integer(), content[1]);
-    if (kind == "End") end_stream(content.integer());
-    if (kind == "EngineCallResponse") shell_.deliver_answer(content[0].integer(), content[1].encoded());
-    if (kind == "Signal" && content.variant().name == "Interrupt") interrupt();
+    const Packed::Variant received = Packed(*message).variant();
+    const std::string_view kind = received.name;
+    const Packed content = received.content;
+    if (kind == "Call") {
+      reading(kind, [&] { receive_call(message, content[0].integer(), content[1].variant()); });
+    } else if (kind == "Data") {
+      reading(kind, [&] { receive_item(content[0].integer(), content[1]); });
+    } else if (kind == "End") {
+      reading(kind, [&] { end_stream(content.integer()); });
+    } else if (kind == "EngineCallResponse") {
+      reading(kind, [&] { shell_.deliver_answer(content[0].integer(), content[1].encoded()); });
+    } else if (kind == "Signal") {
+      reading(kind, [&] { receive_signal(content.variant().name); });
+    } else if (kind != "Goodbye") {
+      // The shell may be waiting for an answer, and would wait for ever.
+      throw ProtocolError::unknown("message", kind);
+    }
     return kind != "Goodbye";
   }
 
@@ -80,9 +112,13 @@ class Server {
       return std::make_unique<Job>(message, call.content, id, read_span(span), shell_, handles_);
     };
     try {
-      if (call.name == "Run") return receive_command(make_job(call.content["call"]["head"]));
-      if (call.name == "CustomValueOp") return receive_operation(make_job(call.content[0]["span"]));
-      outbox_.send(describe_plugin(id, call.name));
+      if (call.name == "Run") {
+        reading(call.name, [&] { receive_command(make_job(call.content["call"]["head"])); });
+      } else if (call.name == "CustomValueOp") {
+        reading(call.name, [&] { receive_operation(make_job(call.content[0]["span"])); });
+      } else {
+        outbox_.send(describe_plugin(id, call.name));
+      }
     } catch (...) {
       outbox_.send(error_response(id, {}));
     }
@@ -94,7 +130,7 @@ class Server {
     if (question == "Signature") return response.variant("Signature").encoded(encoded_signatures()).take();
     // With none, the shell completes an argument by its type.
     if (question == "GetCompletion") return response.variant("CompletionItems").nil().take();
-    throw ProtocolError("the call '" + std::string(question) + "' is not known");
+    throw ProtocolError::unknown("call", question);
   }
 
   void receive_command(std::unique_ptr<Job> job) {
@@ -106,8 +142,11 @@ class Server {
     if (kind == "ByteStream") {
       drop_stream(input["id"].integer());
       job->made_input = bare_value(kind, read_span(input["span"]));
+    } else if (kind == "Empty") {
+      job->made_input = bare_value("Nothing", job->exchange.span());
+    } else if (kind != "Value") {
+      throw ProtocolError::unknown("input", kind);
     }
-    if (kind == "Empty") job->made_input = bare_value("Nothing", job->exchange.span());
     start(std::move(job), run_command);
   }
 
@@ -119,8 +158,7 @@ class Server {
       handles_.remove(job->request[0]["item"]["data"].byte_vector());
       outbox_.send(empty_response(job->call_id));
     } else if (operation == "PartialCmp") {
-      // Tensors have no order.
-      outbox_.send(begin_response(job->call_id).variant("Ordering").nil().take());
+      start(std::move(job), run_comparison);
     } else {
       start(std::move(job), run_operation);
     }
@@ -129,9 +167,18 @@ class Server {
   void receive_item(std::int64_t stream_id, Packed data) {
     const auto found = gatherings_.find(stream_id);
     if (found == gatherings_.end()) return;
-    found->second.items += data["List"].encoded();
-    ++found->second.item_count;
-    outbox_.send(Packer().variant("Ack").integer(stream_id).take());
+    Gathering& gathering = found->second;
+    try {
+      const std::string_view item = reading("Data", [&] { return data["List"].encoded(); });
+      check_room_to_gather(gathering, item.size());
+      gathering.items += item;
+      ++gathering.item_count;
+      outbox_.send(Packer().variant("Ack").integer(stream_id).take());
+    } catch (...) {
+      drop_stream(stream_id);
+      outbox_.send(error_response(gathering.job->call_id, gathering.span));
+      gatherings_.erase(found);
+    }
   }
 
   void end_stream(std::int64_t stream_id) {
@@ -147,6 +194,12 @@ class Server {
 
   void drop_stream(std::int64_t stream_id) { outbox_.send(Packer().variant("Drop").integer(stream_id).take()); }
 
+  void receive_signal(std::string_view name) {
+    if (name == "Interrupt") return interrupt();
+    // An interrupt ends only the calls that are under way, so there is nothing to reset.
+    if (name != "Reset") throw ProtocolError::unknown("signal", name);
+  }
+
   void interrupt() {
     shell_.interrupt();
     for (auto& [stream_id, gathering] : std::exchange(gatherings_, {})) {
@@ -155,12 +208,12 @@ class Server {
     }
   }
 
-  void start(std::unique_ptr<Job> job, void (*run)(Job&)) {
+  void start(std::unique_ptr<Job> job, std::string (*run)(Job&)) {
     workers_.remove_if([](const auto& worker) { return worker.wait_for(std::chrono::seconds(0)) == ready; });
     workers_.push_back(std::async(std::launch::async, [this, run, waiting = std::move(job)]() mutable {
       // A finished worker is kept until the next call, and must not keep a large message.
       const std::unique_ptr<Job> job = std::move(waiting);
-      outbox_.send(job->exchange.answer([&] { run(*job); }));
+      outbox_.send(run(*job));
     }));
   }
 

@@ -1,9 +1,6 @@
 #include "wire/handshake.hpp"
 
-#include <algorithm>
 #include <charconv>
-#include <cstdlib>
-#include <limits>
 
 #include "tenure/detail/text.hpp"
 #include "tenure/print.hpp"
@@ -11,23 +8,16 @@
 namespace tenure::nushell {
 namespace {
 
-// Of the versions 0.x. Before the oldest, operators had other names. The newest is the last whose protocol was checked.
-// docs/nushell.md states the range.
-constexpr int oldest_minor = 103;
-constexpr int newest_minor = 114;
+// Of the versions 0.x. Before the oldest that is supported, operators had other names.
+constexpr int oldest_supported_minor = 103;
+// No shell before this one sends a greeting. A lower number would be a version of the protocol itself, which Nushell
+// plans to count separately, from 0.1.
+constexpr int first_greeting_minor = 90;
 
-/// A version from 1.0 on is newer than every minor.
-int minor_of(std::string_view version) {
-  int minor = std::numeric_limits<int>::max();
+bool is_too_old(std::string_view version) {
+  int minor = 0;
   if (version.starts_with("0.")) std::from_chars(version.data() + 2, version.data() + version.size(), minor);
-  return minor;
-}
-
-std::string version_of(int minor) { return "0." + std::to_string(minor); }
-
-bool allows_newer() {
-  const char* setting = std::getenv("TENURE_ALLOW_NEWER_NU");
-  return setting != nullptr && std::string_view(setting) == "1";
+  return minor >= first_greeting_minor && minor < oldest_supported_minor;
 }
 
 std::string hello(std::string_view version) {
@@ -43,15 +33,14 @@ void shake_hands(Inbox& inbox, Outbox& outbox) {
   const std::optional<std::string> greeting = inbox.receive();
   if (!greeting) throw ProtocolError("it ended before its greeting");
   const std::string_view version = Packed(*greeting)["Hello"]["version"].string();
-  const int minor = minor_of(version);
-  // The shell accepts only its own minor version.
-  if (minor >= oldest_minor && (minor <= newest_minor || allows_newer())) return outbox.send(hello(version));
+  // The shell accepts only its own minor version, although the protocol rarely changes. If a newer one does send
+  // something new, that message fails, by its name.
+  if (!is_too_old(version)) return outbox.send(hello(version));
 
   // With this the shell reports a mismatch of versions, rather than a plugin that died.
-  outbox.send(hello(version_of(std::clamp(minor, oldest_minor, newest_minor)) + ".0"));
-  throw std::runtime_error("this plugin supports Nushell " + version_of(oldest_minor) + " to " +
-                           version_of(newest_minor) + ", not " + printable(version) +
-                           (minor > newest_minor ? "; set TENURE_ALLOW_NEWER_NU=1 to try it anyway" : ""));
+  const std::string oldest = "0." + std::to_string(oldest_supported_minor);
+  outbox.send(hello(oldest + ".0"));
+  throw std::runtime_error("this plugin needs Nushell " + oldest + " or later, not " + printable(version));
 }
 
 }  // namespace tenure::nushell

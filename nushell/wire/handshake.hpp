@@ -4,7 +4,7 @@
 
 namespace tenure::nushell {
 
-/// Agrees on the encoding and the version. Throws if the shell's version is out of the supported range.
+/// Agrees on the encoding and the version. Throws if the shell is too old.
 void shake_hands(Inbox& inbox, Outbox& outbox);
 
 }  // namespace tenure::nushell

@@ -15,8 +15,31 @@ namespace tenure::nushell {
 /// The shell sent something that the protocol does not allow.
 class ProtocolError : public std::runtime_error {
  public:
-  explicit ProtocolError(const std::string& cause) : std::runtime_error("unexpected message from Nushell: " + cause) {}
+  explicit ProtocolError(const std::string& cause) : std::runtime_error(prefix + cause) {}
+
+  /// For a name that the plugin does not know, such as that of a "call" from a newer shell.
+  static ProtocolError unknown(std::string_view kind, std::string_view name) {
+    return ProtocolError("the " + std::string(kind) + " '" + std::string(name) + "' is not known");
+  }
+
+  /// The same error, with the name of the message or part in which it was found.
+  ProtocolError within(std::string_view name) const {
+    return ProtocolError("in '" + std::string(name) + "', " + (what() + std::string_view(prefix).size()));
+  }
+
+ private:
+  static constexpr const char* prefix = "unexpected message from Nushell: ";
 };
+
+/// Does `work`, which reads the message or part of this name, and adds the name to its ProtocolError.
+template <class Work>
+auto reading(std::string_view name, const Work& work) {
+  try {
+    return work();
+  } catch (const ProtocolError& error) {
+    throw error.within(name);
+  }
+}
 
 /// Finds where an object ends, in bytes that arrive in pieces. It does not recurse, however deep the object is.
 class Framer {

@@ -128,6 +128,15 @@ def test_cell_paths_and_display(nu):
     assert nu.value(script, a=A) == [*summary.values(), "tensor", False, summary]
 
 
+def test_lists_and_records_compare_their_tensors(nu):
+    script = """
+        let same = $a * 1
+        let others = [($a + 1) ($a | tenure reshape 4 3) ($a | tenure eval 'astype(x, float32)') 1]
+        [([$a] == [$a]) ({w: $a} == {w: $same}) ([$a] != [$same]) ($others | each {|other| [$a] == [$other] })]
+    """
+    assert nu.value(script, a=A) == [True, True, False, [False] * 4]
+
+
 def test_npy_files_follow_the_shells_folder(nu):
     (nu.folder / "a b").mkdir()
     np.save(nu.folder / "a b/in.npy", A)
