@@ -71,17 +71,23 @@ std::unique_ptr<Jit> Jit::first_that_works() {
 }
 
 void Jit::probe() {
+  const auto run = [&](const std::string& binary) {
+    std::array<float, 4> values = {3, -3, 8, 5};
+    const auto address = reinterpret_cast<std::uint64_t>(values.data());
+    (*link(binary))(&address, 0, nullptr);
+    if (values != std::array<float, 4>{1, -2, 4, 5}) throw DeviceError("its probe kernel computed wrong values");
+  };
   // It is kept in the disk cache, so that a process whose kernels are all there never starts the compiler.
   const std::string source = probe_source();
   const Hash key = runtime::binary_key(identity_, source);
-  const std::optional<std::string> cached = runtime::read_cached_binary(key);
-  const std::string binary = cached ? *cached : compile(source);
-  const std::shared_ptr<const KernelFunction> function = link(binary);
-  std::array<float, 4> values = {3, -3, 8, 5};
-  const auto address = reinterpret_cast<std::uint64_t>(values.data());
-  (*function)(&address, 0, nullptr);
-  if (values != std::array<float, 4>{1, -2, 4, 5}) throw DeviceError("its probe kernel computed wrong values");
-  if (!cached) runtime::write_cached_binary(key, binary);
+  try {
+    if (const std::optional<std::string> cached = runtime::read_cached_binary(key)) return run(*cached);
+  } catch (const DeviceError&) {
+    // The entry may be at fault. If LLVM is, a new binary fails too.
+  }
+  const std::string binary = compile(source);
+  run(binary);
+  runtime::write_cached_binary(key, binary);
 }
 
 Jit::Jit(const std::string& library_name) : llvm_(library_name), passes_(passes_for(llvm_)) {
