@@ -26,6 +26,8 @@ include(cmake/compiling.cmake)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+include(cmake/libdeflate.cmake)
+find_path(TENURE_DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 # These are used as headers alone, so that programs link to none of their libraries.
 find_path(TENURE_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(TENURE_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
@@ -51,8 +53,8 @@ target_include_directories(tenure
   PRIVATE src)
 target_include_directories(tenure SYSTEM PRIVATE
   ${TENURE_FMT_INCLUDE_DIR} ${TENURE_JSON_INCLUDE_DIR} ${TENURE_XXHASH_INCLUDE_DIR}
-  ${TENURE_VULKAN_INCLUDE_DIR} ${TENURE_SPIRV_INCLUDE_DIR})
-target_link_libraries(tenure PRIVATE Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  ${TENURE_VULKAN_INCLUDE_DIR} ${TENURE_SPIRV_INCLUDE_DIR} ${TENURE_DEFLATE_INCLUDE_DIR})
+target_link_libraries(tenure PRIVATE Threads::Threads ZLIB::ZLIB tenure::libdeflate ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TENURE_VERSION="${PROJECT_VERSION}")
 # It alone compiles fmt.
 set_source_files_properties(src/base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -69,7 +71,7 @@ write_basic_package_version_file(tenure-config-version.cmake COMPATIBILITY SameM
 install(TARGETS tenure EXPORT tenure-targets)
 install(DIRECTORY include/tenure DESTINATION include)
 install(EXPORT tenure-targets NAMESPACE tenure:: DESTINATION ${tenure_package_dir})
-install(FILES cmake/tenure-config.cmake ${PROJECT_BINARY_DIR}/tenure-config-version.cmake
+install(FILES cmake/tenure-config.cmake cmake/libdeflate.cmake ${PROJECT_BINARY_DIR}/tenure-config-version.cmake
   DESTINATION ${tenure_package_dir})
 
 if(TENURE_BUILD_CLI)

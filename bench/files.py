@@ -50,6 +50,7 @@ def write_inputs(folder: Path, data: NDArray[np.float32]) -> None:
     for count in COUNTS:
         parts = {f"layer.{i:04}": part for i, part in enumerate(np.array_split(data, count))}
         safetensors.numpy.save_file(parts, folder / f"{count}.safetensors")
+    np.savez(folder / "x.npz", x=data)
     # Otherwise the kernel would still be writing the files out while they are timed.
     os.sync()
 
@@ -70,6 +71,7 @@ def peers(device: str, folder: Path) -> dict[str, Work]:
         found[name] = lambda: function(*arguments)
 
     if device == "cpu":
+        found["numpy.load, stored .npz"] = lambda: np.load(folder / "x.npz")["x"]
         for count, path in archives.items():
             add(f"safetensors.numpy, {count} tensors", safetensors.numpy.load_file, path)
     if device.startswith("cuda") and importlib.util.find_spec("torch"):
@@ -107,10 +109,12 @@ def time_loads(table: Table, device: str, folder: Path, data: NDArray[np.float32
     time_reference(table, device, folder, data)
     before_bytes = available_bytes()
     table.time(".npy", lambda: tn.load(folder / "x.npy", device=device))
+    table.time("stored .npz, with its checksum", lambda: tn.load(folder / "x.npz", device=device)["x"])
     for count in COUNTS:
         time_archive(table, device, folder / f"{count}.safetensors", count)
     staging_bytes = before_bytes - available_bytes()
     check([tn.load(folder / "x.npy", device=device)], data)
+    check([tn.load(folder / "x.npz", device=device)["x"]], data)
     for count in COUNTS:
         check(list(tn.load(folder / f"{count}.safetensors", device=device).values()), data)
     for name, work in peers(device, folder).items():

@@ -67,8 +67,8 @@ class Conversion {
   }
 
   Tensor read(const MemberInfo& member, ProgressBar& bar) const {
-    const Tensor stored = archive_.read(
-        member.name, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback(), .verify = true});
+    const Tensor stored =
+        archive_.read(member.name, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()});
     const Tensor converted = astype(stored, dtype_for(member));
     if (const std::int64_t lost = count_lost(stored, converted); lost > 0) {
       bar.wipe();

@@ -98,8 +98,8 @@ class Differ {
     ProgressBar bar("comparing", total_bytes);
     std::vector<Verdict> verdicts;
     for (const Pair& pair : pairs) {
-      const Finding finding = examine(
-          pair, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback(), .verify = true});
+      const Finding finding =
+          examine(pair, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()});
       verdicts.push_back(finding.verdict);
       if (finding.text.empty()) continue;
       bar.wipe();

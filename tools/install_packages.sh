@@ -18,6 +18,7 @@ has_command ninja || need ninja-build
 has_header fmt/core.h || need libfmt-dev
 has_header xxhash.h || need libxxhash-dev
 has_header zlib.h || need zlib1g-dev
+has_header libdeflate.h || need libdeflate-dev
 has_header CLI/CLI.hpp || need libcli11-dev
 has_header nlohmann/json.hpp || need nlohmann-json3-dev
 has_header vulkan/vulkan_core.h || need libvulkan-dev

@@ -48,7 +48,8 @@ struct LoadOptions {
   LoadMode mode = LoadMode::Copy;
   /// A streamed tensor keeps it, and calls it in every pass.
   Progress progress = nullptr;
-  /// Whether a stored member of a `.npz` is first read just to check its checksum. A deflated one's is always checked.
+  /// Whether a stored member of a `.npz` that is shared or streamed is first read just to check its checksum. Without
+  /// this, the checksum is checked whenever Tenure has read all of a member from the file.
   bool verify = false;
 };
 
@@ -109,9 +110,8 @@ struct SaveOptions {
 };
 
 /// Evaluates `tensor` and writes it in the format that the extension names: `.npy`, or under the name "arr_0", `.npz`
-/// or
-/// `.safetensors`. The path holds either the whole old file or the whole new one at every moment, and the new one is on
-/// the disk when this returns.
+/// or `.safetensors`. The path holds either the whole old file or the whole new one at every moment, and the new one is
+/// on the disk when this returns.
 void save(const std::string& path, const Tensor& tensor, const SaveOptions& options = {});
 /// The same for an archive. The tensors may be on different devices.
 void save(const std::string& path, const NamedTensors& tensors, const SaveOptions& options = {});

@@ -5,12 +5,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "io/checksum.hpp"
 
 namespace tenure::io {
-
-void check_checksum(std::uint32_t found, std::uint32_t stated) {
-  if (found != stated) fail<BadContent>("its checksum is wrong: the CRC-32 is {:08x}, not {:08x}", found, stated);
-}
 
 Inflater::Inflater(const InputFile& file, const Deflated& stream)
     : file_(file), claimed_(stream), state_(std::make_unique<z_stream>()) {
@@ -65,7 +62,7 @@ void Inflater::read(std::span<std::byte> destination) {
   inflated_bytes_ += filled_bytes;
   if (filled_bytes < destination.size())
     fail<BadContent>("it inflates to {} bytes, short of its stated size of {}", inflated_bytes_, claimed_.size_bytes);
-  checksum_ = crc32_z(checksum_, reinterpret_cast<const Bytef*>(destination.data()), destination.size());
+  checksum_ = checksum_after(checksum_, destination);
   if (left_bytes() == 0) check_end();
 }
 

@@ -9,9 +9,6 @@ struct z_stream_s;
 
 namespace tenure::io {
 
-/// Throws BadContent unless the two CRC-32s are equal.
-void check_checksum(std::uint32_t found, std::uint32_t stated);
-
 /// Reads a deflate stream in order, and never past its stated size. Its errors are BadContent.
 class Inflater {
  public:

@@ -42,7 +42,7 @@ std::string describe_foreign_file(std::string_view start) {
 }
 
 Listing list_npy(const std::shared_ptr<const InputFile>& file) {
-  const Payload payload = read_npy_header(*file, 0, file->size_bytes());
+  const Payload payload = read_npy_header(*file);
   // More bytes may follow, as when NumPy has saved several arrays to one open file.
   const std::uint64_t present_bytes = file->size_bytes() - payload.start_bytes;
   const ArrayHeader& array = payload.array;

@@ -31,12 +31,21 @@ struct Deflated {
   std::uint32_t checksum = 0;
 };
 
+/// The CRC-32s of a zip member that is not compressed.
+struct StoredChecksum {
+  /// Of the `.npy` header, as it was read.
+  std::uint32_t of_header = 0;
+  /// What the archive gives for the header and the elements together.
+  std::uint32_t stated = 0;
+};
+
 /// An array whose elements are all there.
 struct Payload {
   ArrayHeader array;
   /// In the file, or else in what `deflated` inflates to.
   std::uint64_t start_bytes = 0;
   std::optional<Deflated> deflated = std::nullopt;
+  std::optional<StoredChecksum> checksum = std::nullopt;
 };
 
 /// A member as a zip archive's directory gives it. Its own headers are read only when it is wanted.

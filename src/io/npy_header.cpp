@@ -162,15 +162,13 @@ Payload read_npy_header(const ReadNext& read_next) {
   return {DictParser(dict).parse(), header_bytes};
 }
 
-Payload read_npy_header(const InputFile& file, std::uint64_t offset_bytes, std::uint64_t size_bytes) {
+Payload read_npy_header(const InputFile& file) {
   std::uint64_t taken_bytes = 0;
-  Payload payload = read_npy_header([&](std::size_t max_bytes) {
-    std::string bytes = file.read_text(offset_bytes + taken_bytes, std::min(max_bytes, size_bytes - taken_bytes));
+  return read_npy_header([&](std::size_t max_bytes) {
+    std::string bytes = file.read_text(taken_bytes, max_bytes);
     taken_bytes += bytes.size();
     return bytes;
   });
-  payload.start_bytes += offset_bytes;
-  return payload;
 }
 
 bool npy_can_name(DType dtype) { return numpy_code(dtype).has_value(); }

@@ -15,8 +15,8 @@ using ReadNext = std::function<std::string(std::size_t max_bytes)>;
 
 /// Reads the header and nothing more, so the elements are not known to be there. Throws BadContent.
 Payload read_npy_header(const ReadNext& read_next);
-/// The same, of some bytes of a file.
-Payload read_npy_header(const InputFile& file, std::uint64_t offset_bytes, std::uint64_t size_bytes);
+/// The same, from the start of a file.
+Payload read_npy_header(const InputFile& file);
 
 bool npy_can_name(DType dtype);
 /// Everything before the elements of a row-major array, padded to a multiple of `alignment_bytes`.

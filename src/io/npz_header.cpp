@@ -1,11 +1,10 @@
 #include "io/npz_header.hpp"
 
-#include <zlib.h>
-
 #include <set>
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "io/checksum.hpp"
 #include "io/escape.hpp"
 #include "io/inflater.hpp"
 #include "io/npy_header.hpp"
@@ -22,7 +21,20 @@ Payload find_stored(const InputFile& file, const ZipEntry& entry, std::uint64_t 
   if (entry.size_bytes != entry.compressed_bytes)
     fail<BadContent>("it is not compressed, yet its sizes disagree: {} and {}", entry.size_bytes,
                      entry.compressed_bytes);
-  return read_npy_header(file, offset_bytes, entry.size_bytes);
+  StoredChecksum checksum{.stated = entry.checksum};
+  std::uint64_t header_bytes = 0;
+  Payload payload = read_npy_header([&](std::size_t max_bytes) {
+    std::string text =
+        file.read_text(offset_bytes + header_bytes, std::min(max_bytes, entry.size_bytes - header_bytes));
+    header_bytes += text.size();
+    checksum.of_header = checksum_after(checksum.of_header, std::as_bytes(std::span(text)));
+    return text;
+  });
+  // No read of elements will follow.
+  if (header_bytes == entry.size_bytes) check_checksum(checksum.of_header, checksum.stated);
+  payload.start_bytes += offset_bytes;
+  payload.checksum = checksum;
+  return payload;
 }
 
 Payload find_deflated(const InputFile& file, const ZipEntry& entry, std::uint64_t offset_bytes) {
@@ -70,18 +82,6 @@ Payload find_npz_payload(const InputFile& file, const ZipEntry& entry) {
         to_string(array.shape), dtype_name(array.dtype), needed_bytes, present_bytes);
   }
   return payload;
-}
-
-void verify_stored(const InputFile& file, const ZipEntry& entry) {
-  constexpr std::uint64_t piece_bytes = 256 << 10;
-  const std::uint64_t start_bytes = find_zip_data(file, entry);
-  std::uint32_t checksum = 0;
-  for (std::uint64_t done_bytes = 0; done_bytes < entry.size_bytes; done_bytes += piece_bytes) {
-    const std::string piece =
-        file.read_text(start_bytes + done_bytes, std::min(piece_bytes, entry.size_bytes - done_bytes));
-    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
-  }
-  check_checksum(checksum, entry.checksum);
 }
 
 }  // namespace tenure::io

@@ -9,7 +9,5 @@ namespace tenure::io {
 Listing list_npz(const std::shared_ptr<const InputFile>& file);
 /// Reads the entry's own headers.
 Payload find_npz_payload(const InputFile& file, const ZipEntry& entry);
-/// Reads all of a stored entry.
-void verify_stored(const InputFile& file, const ZipEntry& entry);
 
 }  // namespace tenure::io

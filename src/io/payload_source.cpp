@@ -49,8 +49,8 @@ void decode_elements(const ArrayHeader& array, std::span<std::byte> bytes) {
 }
 
 std::optional<runtime::FilePlace> place_if_plain(const Member& member, const Payload& payload) {
-  if (payload.deflated || payload.array.byte_order != std::endian::native || payload.array.dtype == bool_)
-    return std::nullopt;
+  const bool is_decoded = payload.array.byte_order != std::endian::native || payload.array.dtype == bool_;
+  if (payload.deflated || payload.checksum || is_decoded) return std::nullopt;
   return runtime::FilePlace{member.file->file_place()->descriptor, payload.start_bytes};
 }
 
@@ -73,22 +73,24 @@ void PayloadSource::check_if_suspicious() const try {
   reject_member(member_, cause.what());
 }
 
-void PayloadSource::inflate_next(std::span<std::byte> destination) const try {
+void PayloadSource::inflate_next(std::span<std::byte> destination) const {
   if (!inflater_) {
     inflater_ = std::make_unique<Inflater>(*member_.file, *payload_.deflated);
     inflater_->read_text(payload_.start_bytes);
   }
   inflater_->read(destination);
   if (inflater_->left_bytes() == 0) inflater_.reset();
-} catch (const BadContent& cause) {
-  reject_member(member_, cause.what());
 }
 
 void PayloadSource::read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const {
   const runtime::TraceSpan span("read",
                                 [&] { return "read " + format_bytes(static_cast<double>(destination.size())); });
-  payload_.deflated ? inflate_next(destination)
-                    : member_.file->read_at(payload_.start_bytes + offset_bytes, destination);
+  try {
+    payload_.deflated ? inflate_next(destination) : stored_.read_at(offset_bytes, destination);
+  } catch (const BadContent& cause) {
+    member_.file->check_unchanged();
+    reject_member(member_, cause.what());
+  }
   decode_elements(array(), destination);
   reported_bytes_ += destination.size();
   if (progress_) progress_(destination.size());

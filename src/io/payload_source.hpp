@@ -4,6 +4,7 @@
 
 #include "io/inflater.hpp"
 #include "io/member.hpp"
+#include "io/stored_reader.hpp"
 #include "runtime/byte_stream.hpp"
 #include "tenure/io.hpp"
 
@@ -15,16 +16,16 @@ namespace tenure::io {
 /// Puts whole elements, as a file has them, in the host's byte order, and makes every bool 0 or 1.
 void decode_elements(const ArrayHeader& array, std::span<std::byte> bytes);
 
-/// Where the elements start, if the file has them just as a tensor does.
+/// Where the elements start, if the file has them just as a tensor does, and no checksum needs the host to see them.
 std::optional<runtime::FilePlace> place_if_plain(const Member& member, const Payload& payload);
 
-/// A member's elements as a tensor stores them: inflated and decoded. Each piece is put right as it is read, so that
-/// costs no second pass.
+/// A member's elements as a tensor stores them: inflated, checked and decoded. Each piece is put right as it is read,
+/// so that costs no second pass.
 class PayloadSource final : public runtime::ByteSource {
  public:
   /// `member` and `progress` must outlive this.
   PayloadSource(const Member& member, Payload payload, const Progress& progress)
-      : member_(member), payload_(std::move(payload)), progress_(progress) {}
+      : member_(member), payload_(std::move(payload)), progress_(progress), stored_(*member.file, payload_) {}
 
   const ArrayHeader& array() const { return payload_.array; }
   std::size_t size_bytes() const;
@@ -46,6 +47,7 @@ class PayloadSource final : public runtime::ByteSource {
   const Payload payload_;
   const Progress& progress_;
   mutable std::atomic<std::size_t> reported_bytes_ = 0;
+  mutable StoredReader stored_;
   /// Only between the first read and the last.
   mutable std::unique_ptr<Inflater> inflater_;
 };

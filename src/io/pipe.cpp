@@ -78,7 +78,7 @@ std::shared_ptr<const InputFile> open_in_place(const OpenFile& source) {
   // As with a pipe, the next reader gets what follows.
   std::uint64_t end_bytes = file->size_bytes();
   if (file->read_text(0, npy_magic.size()) == npy_magic) {
-    const Payload payload = read_npy_header(*file, 0, end_bytes);
+    const Payload payload = read_npy_header(*file);
     end_bytes = std::min(end_bytes, payload.start_bytes + byte_size(payload.array.shape, payload.array.dtype));
   }
   ::lseek(source.descriptor, static_cast<off_t>(end_bytes), SEEK_SET);

@@ -66,7 +66,8 @@ class StreamedPayload final : public graph::FileElements {
       : member_(std::move(member)),
         payload_(std::move(payload)),
         progress_(options.progress),
-        allows_one_piece_(options.mode == LoadMode::StreamIfLarge) {
+        allows_one_piece_(options.mode == LoadMode::StreamIfLarge),
+        stored_(*member_.file, payload_) {
     if (payload_.deflated) inflater_.emplace(*member_.file, *payload_.deflated);
   }
 
@@ -75,7 +76,7 @@ class StreamedPayload final : public graph::FileElements {
                                   [&] { return "read " + format_bytes(static_cast<double>(destination.size())); });
     try {
       inflater_ ? inflater_->read_at(payload_.start_bytes + offset_bytes, destination)
-                : member_.file->read_at(payload_.start_bytes + offset_bytes, destination);
+                : stored_.read_at(offset_bytes, destination);
     } catch (const BadContent& cause) {
       check_unchanged();
       reject_member(member_, cause.what());
@@ -98,6 +99,7 @@ class StreamedPayload final : public graph::FileElements {
   const Payload payload_;
   const Progress progress_;
   const bool allows_one_piece_;
+  mutable StoredReader stored_;
   mutable std::optional<SeekingInflater> inflater_;
 };
 

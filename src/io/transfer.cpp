@@ -6,7 +6,6 @@
 #include <set>
 
 #include "io/listing.hpp"
-#include "io/npz_header.hpp"
 #include "io/payload_source.hpp"
 #include "io/shared_payload.hpp"
 #include "io/streamed_payload.hpp"
@@ -41,8 +40,9 @@ Tensor in_own_order(const Tensor& stored, const ArrayHeader& array) {
 Payload payload_of(const Member& member, const LoadOptions& options) try {
   std::variant<Payload, Unreadable> examined = examine(member);
   if (const auto* unreadable = std::get_if<Unreadable>(&examined)) throw BadContent(unreadable->cause);
-  const auto* entry = std::get_if<ZipEntry>(&member.content);
-  if (options.verify && entry != nullptr && !std::get<Payload>(examined).deflated) verify_stored(*member.file, *entry);
+  // A copy is checked as it is read.
+  if (options.verify && options.mode != LoadMode::Copy)
+    StoredReader(*member.file, std::get<Payload>(examined)).verify();
   return std::get<Payload>(std::move(examined));
 } catch (const BadContent& cause) {
   reject_member(member, cause.what());

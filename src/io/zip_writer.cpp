@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "io/checksum.hpp"
 #include "io/little_endian.hpp"
 #include "io/zip_format.hpp"
 #include "runtime/thread_pool.hpp"
@@ -34,13 +35,11 @@ std::span<const std::byte> chunk_of(std::span<const std::byte> bytes, std::size_
 }
 
 uint32_t extend_checksum(uint32_t checksum, std::span<const std::byte> bytes) {
-  std::vector<uLong> parts(chunk_count(bytes));
-  runtime::parallel_for(parts.size(), [&](std::size_t chunk) {
-    const auto part = chunk_of(bytes, chunk);
-    parts[chunk] = crc32_z(0, reinterpret_cast<const Bytef*>(part.data()), part.size());
-  });
+  std::vector<uint32_t> parts(chunk_count(bytes));
+  runtime::parallel_for(parts.size(),
+                        [&](std::size_t chunk) { parts[chunk] = checksum_after(0, chunk_of(bytes, chunk)); });
   for (std::size_t chunk = 0; chunk < parts.size(); ++chunk)
-    checksum = crc32_combine(checksum, parts[chunk], static_cast<z_off_t>(chunk_of(bytes, chunk).size()));
+    checksum = joined_checksum(checksum, parts[chunk], chunk_of(bytes, chunk).size());
   return checksum;
 }
 

@@ -129,3 +129,11 @@ def test_every_truncation(host, content):
     for size in range(4, len(content)):
         (host.folder / "cut").write_bytes(content[:size])
         assert "truncated" in host.fail("info", "cut"), size
+
+
+@pytest.mark.parametrize("command", ["eval sum(x) x=bad", "eval x x=bad -o out.npz", "diff bad bad"])
+def test_a_stored_member_is_checked_by_every_command(tenure, command):
+    (tenure.folder / "bad").write_bytes(with_entry(STORED, checksum=1))
+    result = tenure.run(*command.split())
+    assert (result.returncode, tenure.files()) == (2, ["bad"])
+    assert "tensor 'x': its checksum is wrong" in result.stderr
