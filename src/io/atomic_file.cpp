@@ -45,13 +45,14 @@ std::filesystem::path follow_links(const std::string& path) {
 
 }  // namespace
 
-Destination::Destination(std::string given_path, bool may_overwrite)
+Destination::Destination(std::string given_path, bool may_overwrite, LinkPolicy links)
     : path(std::move(given_path)), overwrite(may_overwrite) {
   check_path("save", path);
   struct stat status {};
   if (!overwrite && ::lstat(path.c_str(), &status) == 0) fail_file("save", path, already_exists);
 
-  const std::filesystem::path target = follow_links(path);
+  const std::filesystem::path target =
+      links == LinkPolicy::ReplaceTarget ? follow_links(path) : std::filesystem::path(path);
   name = target.filename();
   folder = Descriptor(
       ::open(target.has_parent_path() ? target.parent_path().c_str() : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -63,8 +64,13 @@ Destination::Destination(std::string given_path, bool may_overwrite)
     return;
   }
   check_regular_file("save", path, status.st_mode);
-  // A rename needs no right to the file itself, but a read-only file is not meant to be replaced.
-  if (::faccessat(folder.get(), name.c_str(), W_OK, AT_EACCESS) != 0) fail_file_errno("save", path);
+  if (std::error_code unknown; std::filesystem::is_symlink(target, unknown)) {
+    // Stores often keep their files read-only. The new file is not part of the store.
+    status.st_mode |= S_IWUSR;
+  } else if (::faccessat(folder.get(), name.c_str(), W_OK, AT_EACCESS) != 0) {
+    // A rename needs no right to the file itself, but a read-only file is not meant to be replaced.
+    fail_file_errno("save", path);
+  }
   existing = status;
   existing_acl = acl_of(path);
 }

@@ -11,17 +11,20 @@
 
 namespace tenure::io {
 
+/// What a save does if its path is a symbolic link.
+enum class LinkPolicy : std::uint8_t { ReplaceTarget, ReplaceLink };
+
 /// Where a file is to be saved. Constructing one checks that it can be, and changes nothing on the disk.
 struct Destination {
-  Destination(std::string given_path, bool may_overwrite);
+  Destination(std::string given_path, bool may_overwrite, LinkPolicy links = LinkPolicy::ReplaceTarget);
 
   /// As the user gave it, for messages.
   std::string path;
   bool overwrite;
-  /// Symbolic links are followed, so that a save replaces their target and keeps the link.
+  /// The entry that the new file takes.
   Descriptor folder;
   std::string name;
-  /// The file that will be replaced.
+  /// The file that the path leads to now, whose permissions the new one gets.
   std::optional<struct stat> existing;
   /// Its access control list, as the system stores it. Empty if it has none.
   std::string existing_acl;

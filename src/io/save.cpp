@@ -55,6 +55,13 @@ FileFormat format_of(const std::string& path, const SaveOptions& options) {
   return *format;
 }
 
+/// Links are treated as each format's own library treats them. In a model hub's cache, a `.safetensors` is a link to a
+/// file that several revisions share.
+io::Destination destination_of(const std::string& path, FileFormat format, const SaveOptions& options) {
+  return {path, options.overwrite,
+          format == FileFormat::Safetensors ? io::LinkPolicy::ReplaceLink : io::LinkPolicy::ReplaceTarget};
+}
+
 void check_dtype(FileFormat format, const Declaration& member) {
   const bool is_safetensors = format == FileFormat::Safetensors;
   if (is_safetensors ? io::safetensors_can_name(member.dtype) : io::npy_can_name(member.dtype)) return;
@@ -124,7 +131,7 @@ void save_members(const std::string& path, std::vector<Declaration> members,
   const runtime::WaitScope scope;
   runtime::may_block();
   const FileFormat format = format_of(path, options);
-  io::Destination destination(path, options.overwrite);
+  io::Destination destination = destination_of(path, format, options);
   for (Declaration& member : members) std::tie(member.dtype, member.shape) = as_words(member.dtype, member.shape);
   check_members(format, members);
   if (prepare) prepare();
@@ -223,7 +230,7 @@ void save(const OpenFile& file, const Tensor& tensor, const Progress& progress) 
 
 FileFormat check_save(const std::string& path, const SaveOptions& options) {
   const FileFormat format = format_of(path, options);
-  const io::Destination checked(path, options.overwrite);
+  destination_of(path, format, options);
   return format;
 }
 

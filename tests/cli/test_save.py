@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 
 def mode_of(path):
@@ -118,6 +119,20 @@ def test_symbolic_link_is_followed(host):
         host.succeed("eval", str(value), "-o", "link.npy", "--force")
         assert np.load(host.folder / "data/target.npy") == value
     assert (host.folder / "link.npy").is_symlink()
+
+
+@pytest.mark.parametrize(("blob_mode", "new_mode"), [(0o600, 0o600), (0o444, 0o644)])
+def test_a_link_to_safetensors_is_replaced_and_its_target_is_kept(host, blob_mode, new_mode):
+    blob, link = host.folder / "blob", host.folder / "revision/model.safetensors"
+    safetensors.numpy.save_file({"w": np.arange(3.0)}, blob)
+    blob.chmod(blob_mode)
+    before = blob.read_bytes()
+    link.parent.mkdir()
+    link.symlink_to("../blob")
+    assert "already exists" in host.fail("convert", link, link)
+    host.succeed("convert", link, link, "--force", "--dtype", "float32")
+    assert (blob.read_bytes(), link.is_symlink(), mode_of(link)) == (before, False, new_mode)
+    np.testing.assert_array_equal(safetensors.numpy.load_file(link)["w"], np.float32([0, 1, 2]), strict=True)
 
 
 def test_longest_file_name(host):
