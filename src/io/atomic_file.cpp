@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <system_error>
 
 #include "base/format.hpp"
 #include "runtime/waiting.hpp"
@@ -17,14 +18,29 @@ namespace tenure::io {
 namespace {
 
 constexpr std::string_view already_exists = "the file already exists";
+constexpr std::string_view written_in_order_only =
+    "this file system only writes a file from start to end, and this one is not made in that order; save it elsewhere "
+    "and copy it";
 
 constexpr const char* acl_attribute = "system.posix_acl_access";
+
+/// Whether a failed call is one that the file system does not offer. Those behind FUSE say so in several ways.
+bool is_unsupported(int error) { return error == EOPNOTSUPP || error == ENOSYS || error == EINVAL || error == EPERM; }
+
+bool lists_acl(const std::string& path) {
+  std::string names(XATTR_LIST_MAX, '\0');
+  names.resize(std::max<ssize_t>(::listxattr(path.c_str(), names.data(), names.size()), 0));
+  return names.find(acl_attribute) != std::string::npos;
+}
 
 std::string acl_of(const std::string& path) {
   std::string acl(XATTR_SIZE_MAX, '\0');
   const ssize_t size_bytes = ::getxattr(path.c_str(), acl_attribute, acl.data(), acl.size());
-  if (size_bytes < 0 && errno != ENODATA && errno != EOPNOTSUPP && errno != ENOSYS) fail_file_errno("save", path);
-  return acl.substr(0, std::max<ssize_t>(size_bytes, 0));
+  if (size_bytes >= 0) return acl.substr(0, size_bytes);
+  // A file system without such lists may answer with any error, so it only matters if the file has one.
+  const int error = errno;
+  if (error != ENODATA && lists_acl(path)) fail_file("save", path, std::generic_category().message(error));
+  return {};
 }
 
 /// The only way for an ordinary user to link a file that has no name.
@@ -41,6 +57,26 @@ std::filesystem::path follow_links(const std::string& path) {
     target = target.parent_path() / next;
   }
   fail_file("save", path, "too many levels of symbolic links");
+}
+
+/// Renames within a folder, in the best way that the file system has to refuse a name that exists. If it fails, `errno`
+/// says why.
+bool rename_to_new_name(int folder, const char* from, const char* to) {
+  if (::renameat2(folder, from, folder, to, RENAME_NOREPLACE) == 0) return true;
+  if (!is_unsupported(errno)) return false;
+  // NFS has hard links.
+  if (::linkat(folder, from, folder, to, 0) == 0) {
+    ::unlinkat(folder, from, 0);
+    return true;
+  }
+  if (errno == EEXIST) return false;
+  // exFAT and rclone have neither, so an empty file claims the name first.
+  if (!Descriptor(::openat(folder, to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)).is_open()) return false;
+  if (::renameat(folder, from, folder, to) == 0) return true;
+  const int error = errno;
+  ::unlinkat(folder, to, 0);
+  errno = error;
+  return false;
 }
 
 }  // namespace
@@ -116,6 +152,7 @@ void AtomicFile::write_at(std::uint64_t offset_bytes, std::span<const std::byte>
     const ssize_t taken_bytes =
         ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset_bytes));
     if (taken_bytes < 0 && errno == EINTR) continue;
+    if (taken_bytes < 0 && errno == ESPIPE) fail_file("save", destination_.path, written_in_order_only);
     if (taken_bytes < 0) fail_errno();
     bytes = bytes.subspan(static_cast<std::size_t>(taken_bytes));
     offset_bytes += static_cast<std::uint64_t>(taken_bytes);
@@ -143,14 +180,18 @@ void AtomicFile::commit() {
   const runtime::WaitScope scope;
   runtime::may_block();
   if (destination_.existing) copy_permissions(*destination_.existing);
-  if (::fsync(descriptor_.get()) != 0) fail_errno();
+  sync(descriptor_);
+  const bool has_name = temporary_name_.exists();
+  // A file system that uploads does so now, and only here says whether that failed.
+  if (has_name && !descriptor_.close()) fail_errno();
   runtime::poll_now();
   if (are_saves_abandoned()) fail_file("save", destination_.path, "the process is ending");
-  move_into_place();
-  // Its count of links is part of the file.
-  if (::fsync(descriptor_.get()) != 0) fail_errno();
-  // EINVAL: this file system has no way to sync a folder.
-  if (::fsync(destination_.folder.get()) != 0 && errno != EINVAL) fail_errno();
+  has_name ? rename_into_place() : link_into_place();
+  sync(destination_.folder);
+}
+
+void AtomicFile::sync(const Descriptor& descriptor) const {
+  if (::fsync(descriptor.get()) != 0 && !is_unsupported(errno)) fail_errno();
 }
 
 void AtomicFile::copy_permissions(const struct stat& existing) {
@@ -168,29 +209,31 @@ void AtomicFile::copy_permissions(const struct stat& existing) {
     fail_errno();
   }
   // FAT and some network file systems have no permissions to set.
-  if (::fchmod(descriptor_.get(), mode) != 0 && errno != EPERM && errno != EOPNOTSUPP) fail_errno();
+  if (::fchmod(descriptor_.get(), mode) != 0 && !is_unsupported(errno)) fail_errno();
 }
 
 bool AtomicFile::link_as(const char* name) const {
   return ::linkat(AT_FDCWD, path_in_proc(descriptor_).c_str(), destination_.folder.get(), name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-void AtomicFile::move_into_place() {
+void AtomicFile::link_into_place() {
+  if (!link_as(destination_.name.c_str())) {
+    if (errno != EEXIST || !destination_.overwrite) fail_to_move();
+    // A link never replaces a file, so that takes a temporary name after all.
+    if (!temporary_name_.create([&] { return link_as(temporary_name_.c_str()); })) fail_errno();
+    rename_into_place();
+  }
+  // Its count of links is part of the file.
+  sync(descriptor_);
+}
+
+void AtomicFile::rename_into_place() {
   const int folder = destination_.folder.get();
   const char* from = temporary_name_.c_str();
   const char* to = destination_.name.c_str();
-  if (!temporary_name_.exists()) {
-    if (link_as(to)) return;
-    if (errno != EEXIST || !destination_.overwrite) fail_to_move();
-    // A link never replaces a file, so that takes a temporary name after all.
-    if (!temporary_name_.create([&] { return link_as(from); })) fail_errno();
-  }
-  if (::renameat2(folder, from, folder, to, destination_.overwrite ? 0 : RENAME_NOREPLACE) != 0) {
-    // NFS lacks RENAME_NOREPLACE. A hard link refuses an existing name just as atomically.
-    const bool try_link = !destination_.overwrite && (errno == EINVAL || errno == ENOSYS);
-    if (!try_link || ::linkat(folder, from, folder, to, 0) != 0) fail_to_move();
-    ::unlinkat(folder, from, 0);
-  }
+  const bool is_moved =
+      destination_.overwrite ? ::renameat(folder, from, folder, to) == 0 : rename_to_new_name(folder, from, to);
+  if (!is_moved) fail_to_move();
   temporary_name_.forget();
 }
 

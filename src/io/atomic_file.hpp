@@ -55,7 +55,9 @@ class AtomicFile final : public runtime::ByteSink {
  private:
   void copy_permissions(const struct stat& existing);
   bool link_as(const char* name) const;
-  void move_into_place();
+  void link_into_place();
+  void rename_into_place();
+  void sync(const Descriptor& descriptor) const;
   [[noreturn]] void fail_to_move() const;
   [[noreturn]] void fail_errno() const;
 

@@ -46,18 +46,22 @@ void check_regular_file(std::string_view action, std::string_view path, mode_t m
 }
 
 Descriptor::~Descriptor() {
-  if (is_open()) ::close(number_);
+  if (is_open()) close();
 }
+
+bool Descriptor::close() { return ::close(std::exchange(number_, -1)) == 0 || errno == EINTR; }
 
 InputFile::InputFile(const std::string& path) : InputFile(open_to_read(path), path) {}
 
 InputFile::InputFile(Descriptor descriptor, std::string name)
     : path_(std::move(name)), descriptor_(std::move(descriptor)) {
-  struct stat status {};
-  if (::fstat(descriptor_.get(), &status) != 0) fail_file_errno("load", path_);
-  check_regular_file("load", path_, status.st_mode);
-  size_bytes_ = static_cast<std::uint64_t>(status.st_size);
-  modified_ = status.st_mtim;
+  struct statx status {};
+  // On FUSE, the time that the kernel has cached for a file that was just written is not its final one.
+  if (::statx(descriptor_.get(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) != 0)
+    fail_file_errno("load", path_);
+  check_regular_file("load", path_, status.stx_mode);
+  size_bytes_ = status.stx_size;
+  modified_ = {status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec};
 }
 
 void InputFile::wait_for_next_tick() const {

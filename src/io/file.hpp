@@ -43,6 +43,8 @@ class Descriptor {
 
   bool is_open() const { return number_ >= 0; }
   int get() const { return number_; }
+  /// For a caller that wants to know of an error. If it gives false, `errno` says why.
+  bool close();
 
  private:
   int number_;
