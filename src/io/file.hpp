@@ -2,13 +2,9 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
-#include <ctime>
-#include <string>
 #include <string_view>
 #include <utility>
 
-#include "runtime/byte_stream.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::io {
@@ -48,36 +44,6 @@ class Descriptor {
 
  private:
   int number_;
-};
-
-/// A regular file, open for reading.
-class InputFile final : public runtime::ByteSource {
- public:
-  explicit InputFile(const std::string& path);
-  /// `name` stands for the path in messages.
-  InputFile(Descriptor descriptor, std::string name);
-
-  const std::string& path() const { return path_; }
-  /// The size when the file was opened.
-  std::uint64_t size_bytes() const { return size_bytes_; }
-  void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override;
-  std::optional<runtime::FilePlace> file_place() const override { return runtime::FilePlace{descriptor_.get(), 0}; }
-  /// Up to `max_bytes`: fewer if the file ends first.
-  std::string read_text(std::uint64_t offset_bytes, std::size_t max_bytes) const;
-
-  /// Returns once a write would show to `check_unchanged`: a file's time only moves in ticks of some milliseconds.
-  void wait_for_next_tick() const;
-  /// Throws FileError if the file was written since it was opened. Replacing it at its path does not count.
-  void check_unchanged() const;
-
-  /// Throws FileError with this file's path.
-  [[noreturn]] void reject(std::string_view cause) const;
-
- private:
-  std::string path_;
-  Descriptor descriptor_;
-  std::uint64_t size_bytes_ = 0;
-  std::timespec modified_{};
 };
 
 }  // namespace tenure::io

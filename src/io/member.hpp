@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "io/file.hpp"
+#include "io/input_file.hpp"
 #include "tenure/dtype.hpp"
 #include "tenure/file_format.hpp"
 #include "tenure/shape.hpp"

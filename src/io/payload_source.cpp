@@ -51,7 +51,7 @@ void decode_elements(const ArrayHeader& array, std::span<std::byte> bytes) {
 std::optional<runtime::FilePlace> place_if_plain(const Member& member, const Payload& payload) {
   const bool is_decoded = payload.array.byte_order != std::endian::native || payload.array.dtype == bool_;
   if (payload.deflated || payload.checksum || is_decoded) return std::nullopt;
-  return runtime::FilePlace{member.file->file_place()->descriptor, payload.start_bytes};
+  return member.file->place_at(payload.start_bytes);
 }
 
 void reject_member(const Member& member, std::string_view cause) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file.hpp"
+#include "io/input_file.hpp"
 #include "tenure/io.hpp"
 
 // Files that the caller has opened, which may be pipes.

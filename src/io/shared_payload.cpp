@@ -55,11 +55,13 @@ Tensor share_payload(const Member& member, const Payload& payload, const Shape& 
   const runtime::WaitScope scope;
   runtime::may_block();
   const DType dtype = payload.array.dtype;
-  const runtime::FilePlace place{member.file->file_place()->descriptor, payload.start_bytes};
-  const auto file = std::make_shared<SharedFile>(place, byte_size(shape, dtype));
+  std::shared_ptr<SharedFile> file;
+  member.file->with_descriptor([&](int descriptor) {
+    file = std::make_shared<SharedFile>(runtime::FilePlace{descriptor, payload.start_bytes}, byte_size(shape, dtype));
+    if (file->mapping.pages.empty())
+      refuse(member, "mapping it failed: " + std::generic_category().message(errno), "load a copy");
+  });
   const runtime::FileMapping& mapping = file->mapping;
-  if (mapping.pages.empty())
-    refuse(member, "mapping it failed: " + std::generic_category().message(errno), "load a copy");
   if (dtype == bool_ && !are_plain_bools(mapping.wanted)) refuse(member, "it has bools other than 0 and 1", rewrite_it);
   try {
     file->pages = context.backend().share(mapping.pages);
