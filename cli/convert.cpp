@@ -1,6 +1,10 @@
 // Converts on the CPU, one tensor at a time: the work is all reading and writing.
 
+#include <algorithm>
+#include <cctype>
+
 #include "commands.hpp"
+#include "loss.hpp"
 #include "memory_limit.hpp"
 #include "output.hpp"
 #include "progress_bar.hpp"
@@ -10,8 +14,6 @@
 #include "tenure/dtype_info.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/error.hpp"
-#include "tenure/print.hpp"
-#include "tenure/reduction.hpp"
 
 namespace tenure::cli {
 namespace {
@@ -27,15 +29,30 @@ std::optional<DType> parse_dtype(const std::optional<std::string>& name) {
   throw ValueError("--dtype: there is no dtype '" + *name + "' in files; there are" + known);
 }
 
-bool is_inexact(DType dtype) { return kind_of(dtype) == DTypeKind::Float || kind_of(dtype) == DTypeKind::Complex; }
+/// Its message has several lines, and is already safe to print.
+class LossError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
 
-/// The values that changed by more than the rounding of a floating one.
-std::int64_t count_lost(const Tensor& old, const Tensor& now) {
-  if (old.dtype() == now.dtype() || now.dtype() == bool_ || old.size() == 0) return 0;
-  const auto count = [](const Tensor& is_lost) { return sum(is_lost).item<std::int64_t>(); };
-  if (is_inexact(old.dtype()))
-    return count(is_inexact(now.dtype()) ? isinf(now) & ~isinf(old) : ~(astype(trunc(old), float64) == now));
-  return count(is_inexact(now.dtype()) ? (astype(real(now), old.dtype()) != old) | isinf(now) : now != old);
+/// The text as one argument in a shell.
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-./:=").find(static_cast<char>(letter)) != std::string::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char letter : printable(text)) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return word + '\'';
+}
+
+/// For an integer dtype, a PROGRAM that spreads the values of `x` over its range.
+std::optional<std::string> scaling_program(DType dtype) {
+  const bool is_signed = kind_of(dtype) == DTypeKind::Signed;
+  if (!is_signed && kind_of(dtype) != DTypeKind::Unsigned) return std::nullopt;
+  const char* in_unit_range = is_signed ? "x / max(abs(x))" : "(x - min(x)) / (max(x) - min(x))";
+  return std::string("x = float64(x); astype(round(") + in_unit_range + " * " + std::to_string(iinfo(dtype).max) +
+         "), " + std::string(dtype_name(dtype)) + ")";
 }
 
 class Conversion {
@@ -70,13 +87,28 @@ class Conversion {
     const Tensor stored =
         archive_.read(member.name, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()});
     const Tensor converted = astype(stored, dtype_for(member));
-    if (const std::int64_t lost = count_lost(stored, converted); lost > 0) {
-      bar.wipe();
-      print_note("tenure: note: " + (member.name.empty() ? "" : printable(member.name) + ": ") + std::to_string(lost) +
-                 " of " + std::to_string(stored.size()) + ' ' + member.dtype_name + " values do not fit " +
-                 std::string(dtype_name(converted.dtype())));
-    }
+    if (const std::optional<Loss> loss = find_loss(stored, converted)) refuse(member, *loss);
     return converted;
+  }
+
+  [[noreturn]] void refuse(const MemberInfo& member, const Loss& loss) const {
+    const DType dtype = dtype_for(member);
+    const std::string name(dtype_name(dtype));
+    const bool is_named = archive_.format() != FileFormat::Npy;
+    const auto command = [&](const std::string& program) {
+      const std::string input = "x=" + source_.path + (is_named ? ':' + member.name : "");
+      return "tenure eval " + shell_word(program) + ' ' + shell_word(input) + " -o " + shell_word(target_.path());
+    };
+    std::string message = "--dtype: " + std::to_string(loss.count) + " of the " +
+                          std::to_string(member.size_bytes / itemsize(*member.dtype)) + ' ' + member.dtype_name +
+                          " values" + (is_named ? " of '" + printable(member.name) + "'" : "") +
+                          (loss.is_of_fractions ? " would lose their fractions in " : " do not fit ") + name;
+    const bool is_float = kind_of(*member.dtype) == DTypeKind::Float;
+    if (!is_float) message += "; --floats-only leaves such tensors as they are";
+    message += "\n  to cast on purpose:  " + command("astype(x, " + name + ")");
+    if (const std::optional<std::string> scaled = scaling_program(dtype); scaled && is_float)
+      message += "\n  to scale it to fit:  " + command(*scaled);
+    throw LossError(message);
   }
 
   void write_one() const {
@@ -116,9 +148,12 @@ class Conversion {
 
 }  // namespace
 
-Status run(const ConvertCommand& command) {
+Status run(const ConvertCommand& command) try {
   Conversion(command).run();
   return Status::Success;
+} catch (const LossError& error) {
+  print_error(error.what());
+  return Status::Error;
 }
 
 }  // namespace tenure::cli

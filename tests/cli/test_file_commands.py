@@ -92,23 +92,6 @@ def test_convert_dtypes_in_place(files):
 
 
 @pytest.mark.parametrize(
-    ("values", "dtype", "lost"),
-    [
-        ([2048, 2049, 70000], "float16", 2),
-        ([0.1, 1e5, np.inf, np.nan], "float16", 1),
-        ([127.9, -128.9, 128, np.nan], "int8", 2),
-        ([-1, 255, 256], "uint8", 2),
-        ([2**53 + 1, 2**53], "complex64", 1),
-        ([0.1, 3], "bfloat16", 0),
-    ],
-)
-def test_convert_notes_the_values_that_do_not_fit(host, values, dtype, lost):
-    np.savez(host.folder / "x.npz", x=values)
-    note = host.succeed("convert", "x.npz", "y.safetensors", "--dtype", dtype).stderr
-    assert f"x: {lost} of {len(values)} " in note if lost else note == ""
-
-
-@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("convert m.npz o.npy", "it holds 'h.0/w', 'ids', 'a:b'; choose one with FILE:KEY"),
