@@ -73,7 +73,7 @@ def test_a_streamed_result_is_checked(device, path, tmp_path, program):
 def test_more_scattered_reads_than_are_kept_track_of(tmp_path):
     def read_by_columns():
         x = tn.load(path, device="cpu", mode="stream")["a"]
-        return np.hstack([x[:, 1024:], x[:, :1024]])
+        return np.hstack([np.asarray(x[:, 1024:]), np.asarray(x[:, :1024])])
 
     path, a = tmp_path / "a.npz", np.random.default_rng(0).integers(0, 256, (17_000, 2048), np.uint8)
     np.savez(path, a=a)
