@@ -50,24 +50,40 @@ def __dask_tokenize__(self: Tensor, /) -> tuple[object, ...]:
     return "tenure.Tensor", self.dtype.name, self.shape, str(self.device), digest
 
 
-def can_stay_in_frame(x: Tensor, pickler: FrameType | None) -> bool:
-    """Whether the receiver may compute on the bytes where they arrive. pickler is the code that asked for a pickle.
+def is_message(pickler: FrameType | None) -> bool:
+    """Whether the code that asked for a pickle is distributed's.
 
-    Only distributed is known to allocate each frame anew, and never to write it again. If it moves this call, results
-    stay right, and take one more copy.
+    If distributed moves this call, results stay right, and take one more copy.
     """
-    is_message = pickler is not None and pickler.f_globals.get("__name__") == "distributed.protocol.pickle"
-    # The frame gets in through NumPy's DLPack, which knows neither of these.
-    is_numpys = x.dtype != _core.bfloat16 and not _core.isdtype(x.dtype, "field")
-    return is_message and is_numpys and x.device.kind == "cpu" and x.nbytes >= _MIN_ADOPTED_BYTES
+    return pickler is not None and pickler.f_globals.get("__name__") == "distributed.protocol.pickle"
 
 
-def reduce_to_frame(state: tuple[object, ...]) -> _pickling.Reduced:
+def reduce_for_message(x: Tensor, state: tuple[object, ...]) -> _pickling.Reduced:
+    """The receiver may compute on the bytes where they arrive: distributed never reuses or rewrites a frame."""
     from pickle import PickleBuffer
 
+    # The frame gets in through NumPy's DLPack, which knows neither of these.
+    is_numpys = x.dtype != _core.bfloat16 and not _core.isdtype(x.dtype, "field")
+    if not is_numpys or x.device.kind != "cpu" or x.nbytes < _MIN_ADOPTED_BYTES:
+        return receive, state
     # A message's first buffer arrives right behind its headers, at any alignment, and each later one in an allocation
     # of its own. A spacer takes that first place.
     return adopt_frame, (PickleBuffer(bytearray(1)), *state)
+
+
+def receive(*state: Any) -> Tensor:
+    """A tensor on the sender's device. A worker that lacks it takes cpu: after an error, its tasks would never run."""
+    try:
+        return _pickling.rebuild(*state)
+    except RuntimeError as error:
+        worker_class = getattr(sys.modules.get("distributed"), "Worker", None)
+        if not getattr(worker_class, "_instances", None):
+            raise
+        from logging import getLogger
+
+        getLogger("tenure").warning("%s; it is put on cpu", error)
+        version, dtype, shape, _, data = state
+        return _pickling.rebuild(version, dtype, shape, "cpu", data)
 
 
 def adopt_frame(spacer: object, *state: Any) -> Tensor:

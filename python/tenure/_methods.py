@@ -26,8 +26,8 @@ def __reduce__(self: Tensor, /) -> _pickling.Reduced:
 
 def __reduce_ex__(self: Tensor, protocol: int, /) -> _pickling.Reduced:
     state = _pickling.state_of(self, protocol)
-    if protocol >= 5 and _dask_hooks.can_stay_in_frame(self, sys._getframe().f_back):
-        return _dask_hooks.reduce_to_frame(state)
+    if protocol >= 5 and _dask_hooks.is_message(sys._getframe().f_back):
+        return _dask_hooks.reduce_for_message(self, state)
     return restore, state
 
 

@@ -348,6 +348,24 @@ def test_a_worker_without_the_device_fails_the_read(client, path):
         result_of(client.compute(from_npy(path, device="cuda:99").sum()))
 
 
+def test_a_tensor_from_a_device_that_the_receiver_lacks_arrives_on_cpu(client):
+    def from_a_missing_device():
+        class Foreign:
+            """Pickles as a tensor does that is on cuda:99."""
+
+            def __reduce_ex__(self, protocol):
+                # What distributed's own call gives, with the other device's name.
+                namespace = {"__name__": "distributed.protocol.pickle", "x": tn.arange(4, device="cpu")}
+                restore, state = eval("x.__reduce_ex__(5)", namespace)
+                return restore, tuple("cuda:99" if each == "cpu" else each for each in state)
+
+        return Foreign()
+
+    sender, receiver = client.scheduler_info()["workers"]
+    sent = run_on(client, sender, from_a_missing_device)
+    assert result_of(run_on(client, receiver, lambda x: (str(x.device), x.tolist()), sent)) == ("cpu", [0, 1, 2, 3])
+
+
 def test_the_manuals_example(client, path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "dask.md").read_text()
     (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
