@@ -33,6 +33,15 @@ def path(tmp_path):
     return tmp_path / "a.npz"
 
 
+def test_checksums_agree_with_numpys_at_every_length(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, 1100, np.uint8)
+    arrays = {str(size): noise[:size] for size in range(noise.size)}
+    np.savez(tmp_path / "numpy.npz", **arrays)
+    tn.save(tmp_path / "tenure.npz", tn.load(tmp_path / "numpy.npz", device="cpu"))
+    with zipfile.ZipFile(tmp_path / "tenure.npz") as archive:
+        assert (len(archive.namelist()), archive.testzip()) == (noise.size, None)
+
+
 @pytest.mark.parametrize("element_byte", [0, A.nbytes // 2, A.nbytes - 1])
 def test_a_copy_is_checked(device, path, element_byte):
     np.testing.assert_array_equal(tn.load(path, device=device)["a"], A)
