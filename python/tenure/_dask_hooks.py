@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from contextlib import suppress
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _core, _pickling
 from ._core import Tensor
@@ -71,19 +71,39 @@ def reduce_for_message(x: Tensor, state: tuple[object, ...]) -> _pickling.Reduce
     return adopt_frame, (PickleBuffer(bytearray(1)), *state)
 
 
-def receive(*state: Any) -> Tensor:
-    """A tensor on the sender's device. A worker that lacks it takes cpu: after an error, its tasks would never run."""
+class StrandedTensor:
+    """What a worker holds for a tensor whose device it lacks. Every use raises, and so fails the task that needs it."""
+
+    def __init__(self, problem: str, state: tuple[Any, ...]) -> None:
+        self.problem, self.state = problem, state
+
+    def refuse(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise RuntimeError(self.problem)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_") or not hasattr(Tensor, name):
+            raise AttributeError(name)
+        self.refuse()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return receive, (*self.state[:-1], bytes(self.state[-1]))
+
+
+_BINARY = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
+_OTHERS = "eq ne lt le gt ge neg pos abs invert bool int float index len getitem setitem array".split()
+for _name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS, "array_ufunc", "array_function"):
+    setattr(StrandedTensor, f"__{_name}__", StrandedTensor.refuse)
+
+
+def receive(*state: Any) -> Tensor | StrandedTensor:
+    """A tensor on the sender's device. A worker must not raise here: Dask would leave its tasks waiting for ever."""
     try:
         return _pickling.rebuild(*state)
     except RuntimeError as error:
         worker_class = getattr(sys.modules.get("distributed"), "Worker", None)
         if not getattr(worker_class, "_instances", None):
             raise
-        from logging import getLogger
-
-        getLogger("tenure").warning("%s; it is put on cpu", error)
-        version, dtype, shape, _, data = state
-        return _pickling.rebuild(version, dtype, shape, "cpu", data)
+        return StrandedTensor(str(error), state)
 
 
 def adopt_frame(spacer: object, *state: Any) -> Tensor:

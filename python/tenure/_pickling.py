@@ -10,7 +10,7 @@ from . import _core
 from ._core import Tensor
 from ._info import DTYPES
 
-Reduced = tuple[Callable[..., Tensor], tuple[object, ...]]
+Reduced = tuple[Callable[..., object], tuple[object, ...]]
 
 VERSION = 1
 

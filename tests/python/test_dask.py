@@ -348,7 +348,7 @@ def test_a_worker_without_the_device_fails_the_read(client, path):
         result_of(client.compute(from_npy(path, device="cuda:99").sum()))
 
 
-def test_a_tensor_from_a_device_that_the_receiver_lacks_arrives_on_cpu(client):
+def test_a_tensor_from_a_device_that_the_receiver_lacks_fails_the_task(client):
     def from_a_missing_device():
         class Foreign:
             """Pickles as a tensor does that is on cuda:99."""
@@ -363,7 +363,9 @@ def test_a_tensor_from_a_device_that_the_receiver_lacks_arrives_on_cpu(client):
 
     sender, receiver = client.scheduler_info()["workers"]
     sent = run_on(client, sender, from_a_missing_device)
-    assert result_of(run_on(client, receiver, lambda x: (str(x.device), x.tolist()), sent)) == ("cpu", [0, 1, 2, 3])
+    for use in (lambda x: x.sum(), lambda x: 2 * x, np.sqrt, tn.exp):
+        with pytest.raises(RuntimeError, match="pickled on cuda:99, which this process cannot use"):
+            result_of(run_on(client, receiver, use, sent))
 
 
 def test_the_manuals_example(client, path, monkeypatch):
