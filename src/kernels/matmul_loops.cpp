@@ -4,6 +4,7 @@
 
 #include "base/shape.hpp"
 #include "kernels/matmul_parts.hpp"
+#include "kernels/vector_loops.hpp"
 
 namespace tenure::kernels {
 namespace {
@@ -63,16 +64,30 @@ class Task {
     return tuning_.a_runs_deep ? row * (slab_depth + strip_lanes) + step : step * strip_lanes + row;
   }
 
+  /// For an operand whose columns are contiguous: squares of it are read along those, and turned in registers.
+  void transpose_into_panel(const Value& column) const {
+    const Lines& b = product_.b;
+    const int side = std::min(max_block_side, tuning_.tile_columns);
+    loop(0, tuning_.tile_columns, side, [&](const Value& first_line) {
+      loop(0, steps_, side, [&](const Value& step) {
+        const Value mask = first_lanes(steps_ - step, side);
+        std::vector<Value> square;
+        for (int line = 0; line < side; ++line) {
+          const Value index = b.offset_of(product_.first_column + column + first_line + line) + first_step_ + step;
+          b.array.prefetch(index + side * b.line_stride);
+          square.push_back(b.array.load_run(index, side, mask));
+        }
+        transpose_block(square);
+        for (int line = 0; line < side; ++line)
+          panels_.store(panel_index(column, step + line) + first_line, square[line]);
+      });
+    });
+  }
+
   void pack_panels() const {
     const Lines& b = product_.b;
     const int width = tuning_.tile_columns;
-    if (b.runs_deep) {
-      return loop(0, columns_, width, [&](const Value& column) {
-        const Value offsets = b.offset_of(product_.first_column + column + dsl::lane_ids({tuning_.index, width}));
-        loop(0, steps_, 1,
-             [&](const Value& step) { panels_.store(panel_index(column, step), b.load(offsets, first_step_ + step)); });
-      });
-    }
+    if (b.runs_deep) return loop(0, columns_, width, [&](const Value& column) { transpose_into_panel(column); });
     loop(0, steps_, 1, [&](const Value& step) {
       loop(0, columns_, width, [&](const Value& column) {
         const Value index = b.offset_of(product_.first_column + column) + (first_step_ + step) * b.depth_stride;

@@ -17,8 +17,6 @@ constexpr int small_tile = 32;
 /// The loop schedule's tiles are at most this long each way.
 constexpr std::int64_t tile_along = 256;
 constexpr std::int64_t tile_across = 128;
-/// It transposes square blocks of at most this side in registers.
-constexpr int max_block_side = 8;
 
 /// Otherwise a tile is mostly empty, and the cache does as well.
 bool fills_tiles(std::int64_t across, std::int64_t along, const ir::Target& target) {
@@ -108,21 +106,6 @@ void configure_transpose_loops(Launch& launch, const ir::Target& target) {
   find_uncached(launch, inner);
   count_tiles(launch, tuning.team, tile_along);
   launch.parameters = {loop_pitch(std::min(tile_along, launch.region.axes[inner].extent), tuning.lanes)};
-}
-
-/// Vector `i` gets lane `i` of each. Every round swaps the two corners of squares that are half as large.
-void transpose_block(std::vector<Value>& vectors) {
-  const int side = static_cast<int>(vectors.size());
-  for (int half = side / 2; half > 0; half /= 2) {
-    const Value is_right = (dsl::lane_ids({int32, side}) & half) != 0;
-    for (int upper = 0; upper < side; ++upper) {
-      if ((upper & half) != 0) continue;
-      const Value top = vectors[upper];
-      const Value bottom = vectors[upper + half];
-      vectors[upper] = select(is_right, lanes_xor(bottom, half), top);
-      vectors[upper + half] = select(is_right, bottom, lanes_xor(top, half));
-    }
-  }
 }
 
 void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {

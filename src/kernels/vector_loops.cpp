@@ -199,6 +199,21 @@ void for_each_stored_vector(const Point& start, const AxisList& axes, const Rang
   walk_axes(start, axes, range, tuning, aligns ? std::optional(tuning.uncached[0]) : std::nullopt, body);
 }
 
+// Every round swaps the two corners of squares that are half as large.
+void transpose_block(std::vector<Value>& vectors) {
+  const int side = static_cast<int>(vectors.size());
+  for (int half = side / 2; half > 0; half /= 2) {
+    const Value is_right = (dsl::lane_ids({int32, side}) & half) != 0;
+    for (int upper = 0; upper < side; ++upper) {
+      if ((upper & half) != 0) continue;
+      const Value top = vectors[upper];
+      const Value bottom = vectors[upper + half];
+      vectors[upper] = select(is_right, lanes_xor(bottom, half), top);
+      vectors[upper + half] = select(is_right, bottom, lanes_xor(top, half));
+    }
+  }
+}
+
 void configure_row_tasks(Launch& launch) {
   const Region& region = launch.region;
   const std::int64_t length = region.is_chunked() ? region.chunk_length : region.count_of(AxisRole::Row);

@@ -34,6 +34,11 @@ void for_each_vector(const Point& start, const AxisList& axes, const Range& rang
 void for_each_stored_vector(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                             const VectorBody& body);
 
+/// The largest square that is worth transposing in registers.
+inline constexpr int max_block_side = 8;
+/// Vector `i` gets lane `i` of each.
+void transpose_block(std::vector<dsl::Value>& vectors);
+
 /// For the schedules with lanes along the row: a task takes the same chunk of several rows.
 void configure_row_tasks(Launch& launch);
 void for_each_row_of_task(const Frame& frame, const std::function<void(Point& row, const Range& range)>& body);

@@ -7,8 +7,9 @@
 
 #include "base/error.hpp"
 #include "graph/matrix.hpp"
+#include "kernels/launch.hpp"
 #include "kernels/matmul.hpp"
-#include "ops/support.hpp"
+#include "ops/update.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/field.hpp"
@@ -50,9 +51,23 @@ Tensor tiled_product(const Tensor& a, const Tensor& b, const Shape& batch) {
       schedule::record({ir::NodeKind::Matmul, a.dtype(), shape}, {tiled_operand(a, batch), tiled_operand(b, batch)}));
 }
 
+/// A processor's lanes lie along the columns of a short product. If those are apart in `b`, as in `points @
+/// rotation.T`, it would gather them again for every row of `a`, which took six times as long. So `b` is stored in
+/// row-major order.
+Tensor with_packed_rows(const Tensor& b, const Tensor& a) {
+  constexpr std::int64_t min_uses = 1024;
+  runtime::Context& context = ops::context_of(b);
+  const bool is_gathered = b.shape().back() > 1 && graph::layout_of(*ops::node_of(b)).stride(b.shape().size() - 1) > 1;
+  if (!context.target().has_vector_loops() || !is_gathered || rows_of(b) > kernels::max_short_row ||
+      rows_of(a) < min_uses || ops::node_of(b)->is_streamed())
+    return b;
+  return ops::update(ops::uninitialised(b.shape(), b.dtype(), context), ir::packed_layout(b.shape()), b);
+}
+
 /// The products fuse into the sum, so they are never stored.
 Tensor composed_product(const Tensor& a, const Tensor& b) {
-  return sum(expand_dims(a, -1) * expand_dims(b, -3), {.axis = -2, .dtype = result_type(a.dtype(), b.dtype())});
+  return sum(expand_dims(a, -1) * expand_dims(with_packed_rows(b, a), -3),
+             {.axis = -2, .dtype = result_type(a.dtype(), b.dtype())});
 }
 
 bool has_library_for(const Tensor& a) { return is_inexact(a.dtype()) && ops::context_of(a).target().library_matmul; }
