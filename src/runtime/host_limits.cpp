@@ -1,6 +1,7 @@
 #include "runtime/host_limits.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -38,6 +39,16 @@ std::size_t available_cores() {
                                 ? static_cast<std::size_t>(CPU_COUNT(&allowed))
                                 : std::thread::hardware_concurrency();
   return std::max<std::size_t>(1, std::min(cores, cgroup_cores("/").value_or(cores)));
+}
+
+std::size_t threads_within_address_space() {
+  // glibc reserves 8 MiB for a thread's stack and 64 MiB for its heap, and kernels take up to 4 MiB of scratch.
+  constexpr std::uint64_t thread_bytes = std::uint64_t{76} << 20;
+  // The rest is for LLVM, drivers and data.
+  constexpr std::uint64_t share = 4;
+  rlimit limit{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+  ::getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur / share / thread_bytes;
 }
 
 const CgroupMemory& own_cgroup_memory() {

@@ -10,6 +10,9 @@ namespace tenure::runtime {
 /// The cores that affinity and the cgroups' quotas allow this process.
 std::size_t available_cores();
 
+/// The threads that may be started for work, if the address space is limited (`ulimit -v`).
+std::size_t threads_within_address_space();
+
 /// This process's limits, which are read at the first call.
 const CgroupMemory& own_cgroup_memory();
 

@@ -175,9 +175,11 @@ void MemoryPool::take_back(Buffer& buffer) noexcept {
   held_bytes_ -= capacity_bytes;
   if (only_counts_) return;
   use_.pooled_bytes += capacity_bytes;
+  // Shrinking would ask about that work, and so spoil a graph that the other library may be capturing.
+  const bool was_lent = std::ranges::any_of(block.uses, [](const Point& use) { return use.stream->is_of_others(); });
   // In front of its equals: the block that was used last is the likeliest to be in a cache.
   free_blocks_.emplace_hint(free_blocks_.lower_bound(capacity_bytes), capacity_bytes, std::move(block));
-  shrink_to(lock, std::min(max_pooled_bytes(space_, memory_bytes_), room_bytes()));
+  if (!was_lent) shrink_to(lock, std::min(max_pooled_bytes(space_, memory_bytes_), room_bytes()));
 }
 
 void MemoryPool::shrink_to(Lock& lock, std::size_t pooled_bytes) noexcept {

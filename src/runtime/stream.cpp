@@ -29,14 +29,17 @@ void add_point(std::vector<Point>& points, const Point& point) {
 }
 
 Stream::Stream(Backend& backend, const std::string& device_name, const std::string& role, QueueUse use)
-    : Stream(backend, device_name, role, use == QueueUse::Copies ? backend.make_copy_queue() : backend.make_queue()) {}
-
-Stream::Stream(Backend& backend, const std::string& device_name, const std::string& role, std::unique_ptr<Queue> queue)
     : backend_(backend),
       name_(device_name + " " + role),
-      is_immediate_(backend.properties().is_host),
       fork_watch_(device_name, is_immediate_),
-      queue_(std::move(queue)) {}
+      queue_(use == QueueUse::Copies ? backend.make_copy_queue() : backend.make_queue()) {}
+
+Stream::Stream(Backend& backend, const std::string& device_name, std::unique_ptr<Queue> others)
+    : backend_(backend),
+      name_(device_name + " other libraries"),
+      is_of_others_(true),
+      fork_watch_(device_name, is_immediate_),
+      queue_(std::move(others)) {}
 
 Queue& Stream::queue() const {
   fork_watch_.check();

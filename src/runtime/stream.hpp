@@ -34,12 +34,14 @@ struct Point {
 class Stream {
  public:
   Stream(Backend& backend, const std::string& device_name, const std::string& role, QueueUse use = QueueUse::Anything);
-  Stream(Backend& backend, const std::string& device_name, const std::string& role, std::unique_ptr<Queue> queue);
+  /// One that stands for the work of other libraries; see `Backend::make_other_libraries_queue`.
+  Stream(Backend& backend, const std::string& device_name, std::unique_ptr<Queue> others);
 
   const std::string& name() const { return name_; }
   Backend& backend() const { return backend_; }
   /// Whether work is done by the time that it is queued.
   bool is_immediate() const { return is_immediate_; }
+  bool is_of_others() const { return is_of_others_; }
   /// Throws DeviceError in a forked child that cannot use the device.
   Queue& queue() const;
 
@@ -98,7 +100,8 @@ class Stream {
 
   Backend& backend_;
   const std::string name_;
-  const bool is_immediate_;
+  const bool is_immediate_ = backend_.properties().is_host;
+  const bool is_of_others_ = false;
   const ForkWatch fork_watch_;
   const std::unique_ptr<Queue> queue_;
   std::atomic<std::uint64_t> ended_epoch_ = 0;

@@ -19,7 +19,7 @@ StreamPool::StreamPool(Backend& backend, const std::string& device_name)
       uploads_(backend, device_name, "uploads", QueueUse::Copies),
       downloads_(backend, device_name, "downloads", QueueUse::Copies) {
   if (std::unique_ptr<Queue> queue = backend.make_other_libraries_queue())
-    other_libraries_.emplace(backend, device_name, "other libraries", std::move(queue));
+    other_libraries_.emplace(backend, device_name, std::move(queue));
 }
 
 StreamPool::Leased& StreamPool::least_used() {

@@ -135,7 +135,7 @@ ThreadPool& pool_of_this_process() {
 }  // namespace
 
 std::size_t thread_count() {
-  static const std::size_t count = configured_thread_count();
+  static const std::size_t count = std::min(configured_thread_count(), 1 + threads_within_address_space());
   return count;
 }
 

@@ -1,6 +1,6 @@
 find_library(TENURE_VULKAN_LOADER NAMES libvulkan.so.1 vulkan)
 
-# test_nu_devices.py puts its folder on the library path.
+# test_nu_devices.py and test_lesser_gpus.py put its folder on the library path.
 add_library(disguised_vulkan MODULE disguised_vulkan.cpp)
 set_target_properties(disguised_vulkan PROPERTIES
   OUTPUT_NAME vulkan SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/disguised_vulkan)

@@ -11,7 +11,6 @@ import tenure as tn
 MASKED_USES = """
 tn.mean(m)
 x + m
-m + x
 x += m
 x[:] = m
 x[0] = np.ma.masked
@@ -39,8 +38,12 @@ def test_a_mask_is_never_dropped(use, tmp_path):
             return m
 
     names = {"m": m, "x": tn.ones(3, device="cpu"), "Variable": Variable, "path": tmp_path / "m.npy"}
-    with pytest.raises(TypeError, match=r"\.filled|of tensors|a tensor, not"):
+    with pytest.raises(TypeError, match=r"\.filled"):
         exec(use, {"tn": tn, "np": np, **names})
+
+
+def test_a_masked_array_on_the_left_keeps_its_mask():
+    assert (np.ma.masked_values([1.0, 9.0], 9) + tn.ones(2, device="cpu")).tolist() == [2, None]
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")

@@ -97,7 +97,8 @@ def test_norms_means_and_deviations_at_every_size(device, dtype):
     assert_close(tn.std(x, axis=1), exact.std(axis=1))
     assert_close(tn.var(x[20:], axis=1), exact[20:].var(axis=1))
     for order in (2, 3, -2):
-        assert_close(tn.norm(x, order, axis=1), np.linalg.norm(exact, order, axis=1), ulps=16)
+        with np.errstate(divide="ignore"):
+            assert_close(tn.norm(x, order, axis=1), np.linalg.norm(exact, order, axis=1), ulps=16)
 
 
 def test_the_plain_cases_of_norms(device):
