@@ -48,7 +48,7 @@ struct LoadOptions {
   LoadMode mode = LoadMode::Copy;
   /// A streamed tensor keeps it, and calls it in every pass.
   Progress progress = nullptr;
-  /// Whether a stored member of a `.npz` that is shared or streamed is first read just to check its checksum. Without
+  /// Whether a stored member of a `.npz` that is streamed is first read just to check its checksum. Without
   /// this, the checksum is checked whenever Tenure has read all of a member from the file.
   bool verify = false;
 };

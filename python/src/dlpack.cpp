@@ -137,7 +137,8 @@ SharedMemory memory_of(const dlpack::Description& description) {
 template <class Managed>
 Handle from_capsule(nb::handle capsule, bool frozen) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::capsule_name));
-  bool is_writable = true;
+  // A capsule without a version cannot say that its memory is read-only, as JAX's is. Frozen memory is never written.
+  bool is_writable = frozen;
   if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
     if (managed->major_version != 1) refuse("version " + std::to_string(managed->major_version) + " is not supported");
     is_writable = (managed->flags & dlpack::read_only_flag) == 0;

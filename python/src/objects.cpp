@@ -100,6 +100,7 @@ void bind_dtypes_and_devices(nb::module_& module) {
 
 const Handle& to_handle(nb::handle object, std::string_view function) {
   if (const Handle* handle = handle_in(object)) return *handle;
+  call_python("tenure._subclasses", "refuse_masked_array", object);
   throw TypeError(std::string(function) + ": expected a tensor, not " + type_name_of(object));
 }
 

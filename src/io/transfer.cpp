@@ -40,8 +40,8 @@ Tensor in_own_order(const Tensor& stored, const ArrayHeader& array) {
 Payload payload_of(const Member& member, const LoadOptions& options) try {
   std::variant<Payload, Unreadable> examined = examine(member);
   if (const auto* unreadable = std::get_if<Unreadable>(&examined)) throw BadContent(unreadable->cause);
-  // A copy is checked as it is read.
-  if (options.verify && options.mode != LoadMode::Copy)
+  // A copy and a stream are checked as they are read, but kernels read a mapping unseen.
+  if (options.mode == LoadMode::Shared || (options.verify && options.mode != LoadMode::Copy))
     StoredReader(*member.file, std::get<Payload>(examined)).verify();
   return std::get<Payload>(std::move(examined));
 } catch (const BadContent& cause) {

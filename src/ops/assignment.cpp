@@ -134,11 +134,7 @@ Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>
 
 void assign_in_place(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
   const graph::NodePtr& base = graph::base_of(node_of(whole));
-  const Part fixed = alias.with_shift_read();
-  const std::optional<ir::Layout> in_base =
-      ir::compose(fixed.shape, fixed.layout, whole.shape(), graph::layout_of(*node_of(whole)));
-  if (!in_base) fail<ValueError>("{}: no strides describe this view of shared memory", name);
-  std::optional<Write> write = write_for(wrap(base), {fixed.shape, *in_base}, entries, value);
+  std::optional<Write> write = write_for(whole, alias, entries, value);
   if (!write) return;
   // The other library would never learn of a bad index, so nothing is written if there is one.
   schedule::check_indices(*node_of(write->values));

@@ -32,7 +32,7 @@ struct Handle::Cell {
     return now;
   }
 
-  /// A rehearsal computes with zeros, and is followed by the real run.
+  /// A rehearsal is followed by the real run, which would make the change a second time.
   void check_not_rehearsed(std::string_view action) const {
     if (runtime::Context::is_rehearsing() && !context.is_stand_in())
       fail<DeviceError>("{}: a rehearsal cannot change a tensor on {}", action, context.device().name());
@@ -49,18 +49,18 @@ struct Handle::Cell {
   /// A nested class would otherwise be exported with the one around it.
   [[gnu::visibility("hidden")]] std::shared_ptr<const ops::Loan> lend();
 
-  /// For a writer: whether another library has the value's memory too. If so, work that is queued on that memory from
-  /// now on waits for that library's work.
-  bool claim_if_shared() const {
-    const graph::NodePtr& node = ops::node_of(value);
-    if (!node->is_volatile()) return false;
-    ops::note_others_work(context, *schedule::resident_buffer(node));
-    return true;
+  /// For a writer: whether another library has the value's memory too.
+  bool is_shared() const { return ops::node_of(value)->is_volatile(); }
+  /// For a writer of shared memory: its work on that waits for what the other library has queued.
+  void follow_other_libraries() const {
+    ops::note_others_work(context, *schedule::resident_buffer(ops::node_of(value)));
   }
 
   const Shape shape;
   const DType dtype;
   runtime::Context& context;
+  /// Those of the first handle. Of another library's strided memory, the value has the gaps too.
+  std::int64_t own_elements = element_count(shape);
   /// Held through a whole assignment. With it, `value` may be read without the other.
   std::timed_mutex writer_mutex;
   /// Held only to copy or to replace `value`, so a reader never waits for long.
@@ -88,6 +88,21 @@ Tensor independent(const Tensor& value) {
 bool is_broadcast(const ops::Part& part) {
   for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
     if (part.shape[axis] > 1 && part.layout.stride(axis) == 0) return element_count(part.shape) > 0;
+  }
+  return false;
+}
+
+/// False if each axis steps past all that the axes with smaller strides reach. A sliding window's do not.
+bool may_overlap_itself(const ops::Part& part) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_extents;
+  for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
+    if (part.shape[axis] > 1) strides_and_extents.emplace_back(std::abs(part.layout.stride(axis)), part.shape[axis]);
+  }
+  std::ranges::sort(strides_and_extents);
+  std::int64_t reach = 0;
+  for (const auto& [stride, extent] : strides_and_extents) {
+    if (stride <= reach) return true;
+    reach += stride * (extent - 1);
   }
   return false;
 }
@@ -126,11 +141,16 @@ Handle::Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view)
     : cell_(std::move(cell)), view_(std::move(view)) {}
 
 Handle Handle::following(const Tensor& value) {
-  const Handle whole(std::make_shared<Cell>(value), nullptr);
-  // A write to one element would change others.
-  const graph::Node& node = *ops::node_of(value);
-  if (node.is_volatile() && is_broadcast({value.shape(), graph::layout_of(node)})) return whole.read_only();
-  return whole.is_scalar() ? whole.index({ellipsis}) : whole;
+  const graph::NodePtr& node = ops::node_of(value);
+  if (!node->is_volatile()) {
+    const Handle whole(std::make_shared<Cell>(value), nullptr);
+    return whole.is_scalar() ? whole.index({ellipsis}) : whole;
+  }
+  // The cell holds all the memory that the elements span, so that the handle has the other library's own strides.
+  const auto cell = std::make_shared<Cell>(ops::wrap(graph::base_of(node)));
+  cell->own_elements = value.size();
+  const ops::Part part{value.shape(), graph::layout_of(*node)};
+  return {cell, std::make_shared<const View>(View{part, !may_overlap_itself(part)})};
 }
 
 const Shape& Handle::shape() const { return view_ ? view_->part.shape : cell_->shape; }
@@ -168,10 +188,7 @@ std::optional<Handle> Handle::view(const Function& rearrange) const {
   if (result.size() > 0 && graph::base_of(ops::node_of(result)) != ops::node_of(positions)) return std::nullopt;
   view.part.shape = result.shape();
   view.part.layout = graph::layout_of(*ops::node_of(result));
-  // Another library's memory has strides of its own, and a view must be one of those too.
-  const Tensor whole = cell_->read();
-  if (ops::node_of(whole)->is_volatile() && !graph::make_view(ops::node_of(whole), view.part.shape, view.part.layout))
-    return std::nullopt;
+  if (is_deleted()) ops::fail_deleted();
   view.is_writable = view.is_writable && !is_broadcast(view.part);
   return alias(std::move(view));
 }
@@ -182,8 +199,9 @@ void Handle::assign(const std::vector<Index>& entries, const Operand& value) con
   if (cell_->value.is_deleted()) ops::fail_deleted();
   cell_->check_not_rehearsed("assign");
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
-  if (cell_->claim_if_shared()) return ops::assign_in_place(cell_->value, own_view().part, entries, value);
-  cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
+  if (!cell_->is_shared()) return cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
+  cell_->follow_other_libraries();
+  ops::assign_in_place(cell_->value, own_view().part, entries, value);
 }
 
 void Handle::set(const std::vector<Index>& entries, const Operand& value) const {
@@ -198,7 +216,7 @@ void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
 
 void Handle::update(const Function& change) const {
   const runtime::PatientLock lock(cell_->writer_mutex);
-  cell_->claim_if_shared();
+  if (cell_->is_shared()) cell_->follow_other_libraries();
   const Tensor changed = change(part_of(cell_->value));
   assign({}, changed);
 }
@@ -208,7 +226,7 @@ void Handle::delete_() const {
   Tensor value = cell_->value;
   if (value.is_deleted()) return;
   cell_->check_not_rehearsed("delete");
-  if (element_count(shape()) < value.size() && cell_.use_count() > 1)
+  if (element_count(shape()) < cell_->own_elements && cell_.use_count() > 1)
     fail<ValueError>("delete: this is a part of a tensor that is still in use; delete that tensor");
   cell_->replace(ops::wrap(graph::make_deleted(*ops::node_of(value))));
   value.delete_();
@@ -216,14 +234,8 @@ void Handle::delete_() const {
 
 bool Handle::has_negative_strides() const {
   const ops::Part part = own_view().part;
-  const graph::NodePtr node = ops::node_of(cell_->read());
-  // Any other value is packed before it is lent.
-  const ir::Layout layout =
-      node->is_volatile()
-          ? ir::compose(part.shape, part.layout, node->shape(), graph::layout_of(*node)).value_or(ir::Layout{})
-          : part.layout;
   for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
-    if (part.shape[axis] > 1 && layout.stride(axis) < 0) return element_count(part.shape) > 0;
+    if (part.shape[axis] > 1 && part.layout.stride(axis) < 0) return element_count(part.shape) > 0;
   }
   return false;
 }
@@ -234,13 +246,11 @@ SharedMemory Handle::share(const ShareOptions& options) const {
   ops::check_holds_values(cell_->context);
   if (is_deleted()) ops::fail_deleted();
   ops::check_has_addresses("sharing memory", cell_->context, MemorySpace::Device);
-  const ops::Part part = own_view().part.with_shift_read();
+  ops::Part part = own_view().part;
+  if (part.shift) part.layout.offset += std::exchange(part.shift, std::nullopt)->item<std::int64_t>();
   const runtime::PatientLock lock(cell_->writer_mutex);
   std::shared_ptr<const ops::Loan> loan = cell_->lend();
   const Tensor lent = part.of(cell_->value);
-  // No strides describe some views of strided foreign memory, and such a view is a copy.
-  if (lent.size() > 0 && graph::base_of(ops::node_of(lent)) != graph::base_of(ops::node_of(cell_->value)))
-    return Handle(lent).share(options);
   schedule::check_indices(*ops::node_of(lent));
   return ops::lent(lent, std::move(loan), options);
 }

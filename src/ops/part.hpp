@@ -15,11 +15,6 @@ struct Part {
 
   static Part all_of(const Shape& shape) { return {shape, ir::packed_layout(shape)}; }
 
-  /// The same part with no shift. This waits for the shift's value.
-  Part with_shift_read() const {
-    return {shape, {layout.strides, layout.offset + (shift ? shift->item<std::int64_t>() : 0)}};
-  }
-
   Tensor of(const Tensor& whole) const {
     return shift ? gather(contiguous(whole), shape, layout, *shift) : view(whole, shape, layout);
   }
@@ -28,7 +23,7 @@ struct Part {
 /// `whole` after `alias[entries] = value`. The caller replaces `whole` by the result, so that the old memory can be
 /// overwritten.
 Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value);
-/// The same for memory that another library shares: it is written where it is, before this returns.
+/// The same for all of some memory that another library shares: it is written where it is, before this returns.
 void assign_in_place(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value);
 
 }  // namespace tenure::ops

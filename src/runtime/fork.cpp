@@ -16,7 +16,10 @@
 namespace tenure::runtime {
 namespace {
 
-/// The count of the threads inside, and two flags. While it is closing, only helpers enter; once it is closed, nobody.
+/// The count of the threads inside Tenure, and two flags for the gate's state:
+///   open      anyone enters
+///   closing   a fork waits for those inside to leave; only their helpers enter
+///   closed    all have left, and nobody enters until the fork is over
 std::atomic<std::uint32_t> gate = 0;
 constexpr std::uint32_t gate_closing = 1U << 30;
 constexpr std::uint32_t gate_closed = 1U << 31;
@@ -61,7 +64,8 @@ void close_gate() {
   }
 }
 
-/// An interpreter's lock must not be released here, and others may need it to leave. So that calls `begin_fork` itself.
+/// Only an interpreter sets wait hooks. It calls `begin_fork` earlier, while it can still release its own lock, which
+/// other threads may need in order to leave.
 void before_fork() {
   handler_holds_gate = !holds_gate && !has_wait_hooks();
   if (handler_holds_gate) begin_fork();

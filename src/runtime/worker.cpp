@@ -37,19 +37,19 @@ void Task::end(std::exception_ptr error) {
 }
 
 /// Never destroyed: its thread sleeps in it until the process ends. A forked child has no such thread, and starts anew.
-template <bool HelpsOthers>
+template <Worker::Purpose Served>
 Worker& Worker::of_this_process() {
   static std::mutex mutex;
   static Worker* worker = nullptr;
   check_not_forked_in_use();
   const WaitScope scope;
   const std::lock_guard lock(mutex);
-  if (worker == nullptr || worker->fork_depth_ != fork_depth()) worker = new Worker(HelpsOthers);
+  if (worker == nullptr || worker->fork_depth_ != fork_depth()) worker = new Worker(Served);
   return *worker;
 }
 
-Worker& Worker::for_copies() { return of_this_process<true>(); }
-Worker& Worker::for_callbacks() { return of_this_process<false>(); }
+Worker& Worker::for_copies() { return of_this_process<Purpose::Copies>(); }
+Worker& Worker::for_callbacks() { return of_this_process<Purpose::Callbacks>(); }
 
 void drain_workers_at_exit() {
   static std::atomic<bool> has_drained = false;
@@ -110,7 +110,8 @@ bool Worker::try_job(Job& job) {
 
 void Worker::serve() {
   std::optional<HelperThread> helper;
-  if (helps_others_) helper.emplace();
+  // A callback is a user's code, and waits at a fork's gate as any other does.
+  if (purpose_ == Purpose::Copies) helper.emplace();
   std::unique_lock lock(mutex_);
   for (;;) {
     submitted_.wait(lock, [&] { return !jobs_.empty(); });

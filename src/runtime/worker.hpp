@@ -64,15 +64,16 @@ class Worker {
     std::shared_ptr<Task> task;
   };
 
-  explicit Worker(bool helps_others) : helps_others_(helps_others) {}
+  enum class Purpose : std::uint8_t { Copies, Callbacks };
 
-  template <bool HelpsOthers>
+  explicit Worker(Purpose purpose) : purpose_(purpose) {}
+
+  template <Purpose Served>
   static Worker& of_this_process();
   [[noreturn]] void serve();
   static bool try_job(Job& job);
 
-  /// Whether its thread is a HelperThread. One that runs users' callbacks is not.
-  const bool helps_others_;
+  const Purpose purpose_;
   std::mutex mutex_;
   std::condition_variable submitted_;
   /// Only the worker's thread removes any.

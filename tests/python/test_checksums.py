@@ -101,3 +101,11 @@ def test_threads_that_read_the_same_bytes_all_find_it(path):
     assert [total.result() for total in totals()] == [(A + shift).sum() for shift in range(4)]
     damage(path, A, 12345)
     assert all(WRONG in str(total.exception()) for total in totals())
+
+
+def test_a_shared_member_is_checked(path):
+    tn.save(path, {"a": tn.asarray(A, device="cpu")})
+    np.testing.assert_array_equal(tn.load(path, device="cpu", mode="shared")["a"], A)
+    damage(path, A, A.nbytes // 2)
+    with pytest.raises(OSError, match=WRONG):
+        tn.load(path, device="cpu", mode="shared")["a"]

@@ -20,11 +20,6 @@ def address(buffer):
     return np.frombuffer(buffer, np.uint8).ctypes.data
 
 
-def address_of_tensor(x):
-    """A broadcast view is read-only, so it is lent where it is."""
-    return np.from_dlpack(tn.broadcast_to(x, (2, *x.shape))).ctypes.data
-
-
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_every_dtype_travels_out_of_band(device, dtype):
     x = tn.asarray(A.astype(np.int32) % 97, device=device)
@@ -42,12 +37,13 @@ def test_every_dtype_travels_out_of_band(device, dtype):
 
 def test_a_cpu_tensor_is_its_own_buffer():
     x = tn.asarray(A, device="cpu")
+    own_address = np.from_dlpack(x).ctypes.data
     tn.reset_stats("cpu")
     live_bytes = tn.stats("cpu")["live_bytes"]
     _, (buffer,) = dump(x)
     _, (rows,) = dump(x[100:])
     assert (tn.stats("cpu")["launches"], tn.stats("cpu")["peak_bytes"]) == (0, live_bytes)
-    assert address(buffer) == address(rows) - A[:100].nbytes == address_of_tensor(x)
+    assert address(buffer) == address(rows) - A[:100].nbytes == own_address
 
 
 def test_a_round_trip_downloads_once_and_uploads_once(device):

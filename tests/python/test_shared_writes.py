@@ -86,10 +86,35 @@ def test_a_bad_index_writes_nothing():
     assert a.tolist() == [0, 1, 2]
 
 
-def test_memory_whose_elements_repeat_is_read_only():
-    x = tn.from_dlpack(np.lib.stride_tricks.as_strided(np.arange(3), (2, 3), (0, 8)))
+@pytest.mark.parametrize("strides", [(0, 8), (8, 8), (16, 8)])
+def test_memory_whose_elements_overlap_is_read_only(strides):
+    x = tn.from_dlpack(np.lib.stride_tricks.as_strided(np.arange(9), (2, 3), strides))
     with pytest.raises(ValueError, match="read-only"):
         x += 1
+
+
+def test_a_reshape_is_a_view_where_the_memorys_own_strides_allow():
+    a = np.zeros((3, 3), order="F")
+    x = tn.from_dlpack(a)
+    x.T.reshape(-1)[::4] = 1
+    x.reshape(-1)[1] = 5
+    assert a.tolist() == np.eye(3).tolist()
+
+
+def test_a_capsule_that_cannot_say_whether_it_is_read_only_is_not_written():
+    class Unversioned:
+        def __dlpack__(self):
+            return a.__dlpack__()
+
+        def __dlpack_device__(self):
+            return a.__dlpack_device__()
+
+    a = np.arange(3)
+    with pytest.raises(ValueError, match="read-only"):
+        tn.from_dlpack(Unversioned())[0] = 7
+    for options in ({"frozen": True}, {"copy": True}):
+        tn.from_dlpack(Unversioned(), **options)[0] = 7
+    assert a.tolist() == [0, 1, 2]
 
 
 def test_frozen_memory_stays_unchanged():

@@ -97,7 +97,7 @@ def test_another_library_gets_its_turn_at_an_operator():
 
     x = tn.ones(2)
     assert x + Other() == "theirs"
-    assert (x == None) is False  # noqa: E711
+    assert (x == None).tolist() == [False, False]  # noqa: E711
 
 
 PRINTED = [

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "backends/cpu/backend.hpp"
+#include "backends/cpu/float_mode.hpp"
 #include "backends/registry.hpp"
 #include "base/clock.hpp"
 #include "tenure/error.hpp"
@@ -152,6 +153,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
 /// What a vendor's library would do.
 template <class T>
 void multiply(const runtime::MatmulCall& call) {
+  const cpu::DefaultFloatMode mode;
   const auto element = [](const runtime::MatrixOperand& of, std::int64_t matrix, std::int64_t row,
                           std::int64_t column) {
     if (of.transposed) std::swap(row, column);

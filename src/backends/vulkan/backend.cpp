@@ -96,8 +96,8 @@ class VulkanBackend final : public runtime::Backend {
 
  private:
   void install_loop_alarm() {
-    loop_alarm_ = device_memory_.allocate(runtime::allocation_alignment_bytes);
-    void* on_host = loop_alarm_ != 0 ? device_memory_.host_view(loop_alarm_) : nullptr;
+    loop_alarm_ = allocator_.allocate(MemorySpace::Device, runtime::allocation_alignment_bytes);
+    void* on_host = loop_alarm_ && loop_alarm_->is_host_visible ? allocator_.host_view_of(*loop_alarm_) : nullptr;
     if (on_host == nullptr) fail<DeviceError>("it has no memory that both its kernels and the host can use");
     gpu_.watch(*new (on_host) LoopAlarm);
   }
@@ -109,7 +109,8 @@ class VulkanBackend final : public runtime::Backend {
   Heap& heap_of(MemorySpace space) { return space == MemorySpace::Device ? device_memory_ : host_memory_; }
 
   std::unique_ptr<runtime::Queue> queue_for(runtime::QueueUse use) {
-    return vulkan::make_queue({gpu_, abilities_, device_memory_, host_memory_, timestamps_, loop_alarm_}, use);
+    const Address alarm = loop_alarm_ ? loop_alarm_->address : 0;
+    return vulkan::make_queue({gpu_, abilities_, device_memory_, host_memory_, timestamps_, alarm}, use);
   }
 
   Abilities abilities_;
@@ -119,7 +120,7 @@ class VulkanBackend final : public runtime::Backend {
   Heap host_memory_{allocator_, MemorySpace::PinnedHost};
   TimestampPool timestamps_{gpu_};
   PipelineMaker pipelines_{gpu_, abilities_};
-  Address loop_alarm_ = 0;
+  std::unique_ptr<Allocation> loop_alarm_;
   std::vector<DType> dtypes_;
   runtime::DeviceProperties properties_;
   /// Made after the trial, by when the driver has made its statics.
