@@ -67,7 +67,7 @@ Value emit(Op op, ir::Type type, std::initializer_list<Value> operands, std::uin
 }
 
 Value apply(Op op, std::initializer_list<Value> operands) {
-  const bool is_first_apart = op == Op::Select || op == Op::FieldPow || op == Op::PushTerm;
+  const bool is_first_apart = op == Op::Select || op == Op::FieldPow || op == Op::PushTerm || op == Op::MeanOfTwins;
   const Value* typed =
       std::find_if_not(operands.begin() + (is_first_apart ? 1 : 0), operands.end(), std::mem_fn(&Value::is_literal));
   ensure(typed != operands.end(), "an op needs a traced operand");

@@ -61,7 +61,8 @@ bool is_conversion(Op op) {
          op_class(op) == OpClass::Parts;
 }
 DType first_operand_dtype(Op op, DType common) {
-  return op == Op::Select ? bool_ : op == Op::FieldPow ? uint64 : op == Op::PushTerm ? part_dtype(common) : common;
+  if (op == Op::PushTerm || op == Op::MeanOfTwins) return part_dtype(common);
+  return op == Op::Select ? bool_ : op == Op::FieldPow ? uint64 : common;
 }
 
 bool has_result(Op op) {

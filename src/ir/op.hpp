@@ -59,8 +59,9 @@
   X(NextAfter,   Composite,  2, F)                                                                                   \
   X(LogAddExp,   Composite,  2, F)                                                                                   \
   X(Threefry,    Composite,  2, I)             /* 20 rounds of Threefry-2x32: uint64 counter, uint64 key */          \
-  X(ScaledMul,   Composite,  2, C)             /* products that stay in range: see math/scaled.hpp */                \
+  X(ScaledMul,   Composite,  2, C)             /* these three stay in range: see math/scaled.hpp */                  \
   X(SignificandMul, Composite, 2, C)                                                                                 \
+  X(MeanOfTwins, Composite,  2, C)             /* a real count, and a sum of Twins */                                \
   /* C's functions; expanded too, unless the target has its own. */                                                  \
   X(Exp,         Function,   1, F | C)                                                                               \
   X(Log,         Function,   1, F | C)                                                                               \
@@ -94,6 +95,7 @@
   X(Real,        Parts,      1, C)                                                                                   \
   X(Imag,        Parts,      1, C)                                                                                   \
   X(Modulus,     Parts,      1, C)                                                                                   \
+  X(Twins,       Parts,      1, F)             /* a number and its scaled twin: see math/scaled.hpp */               \
   /* Fields, whose types it removes too. An element of an extension is a polynomial over the base. */                \
   X(ConstantTerm, Parts,     1, P)                                                                                   \
   X(DropTerm,    Field,      1, P)             /* the other terms move down */                                       \

@@ -8,6 +8,11 @@ using dsl::Value;
 
 namespace {
 
+/// No tensor has this many elements.
+constexpr double twin_scale = 0x1p64;
+/// A smaller term is nothing beside a sum that overflows. Scaled down it could be subnormal, and so slow to compute.
+constexpr double least_twinned_term = 0x1p20;
+
 /// The step that brings a magnitude towards the bounds of a significand.
 struct ScaleStep {
   explicit ScaleStep(const Value& size) {
@@ -37,6 +42,14 @@ Complex significand_product(const Complex& a, const Complex& b) {
   const Complex product{a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
   const ScaleStep step(greater(fabs(product.real), fabs(product.imag)));
   return {product.real * step.factor, product.imag * step.factor};
+}
+
+Complex twins(const Value& x) { return {x, select(fabs(x) < least_twinned_term, 0, x) * (1 / twin_scale)}; }
+
+Complex mean_of_twins(const Value& count, const Complex& sums) {
+  const Value is_in_range = fabs(sums.real) < HUGE_VAL;
+  const Value mean = select(is_in_range, sums.real, sums.imag) / count;
+  return {select(is_in_range, mean, mean * twin_scale), Value(0).as({mean.dtype(), mean.lanes()})};
 }
 
 }  // namespace tenure::math

@@ -1,6 +1,5 @@
 #include "ops/rescaling.hpp"
 
-#include <bit>
 #include <cmath>
 
 #include "base/constants.hpp"
@@ -71,9 +70,9 @@ Tensor rescaled_product(const Tensor& x, const Fold& fold) {
 }
 
 Tensor rescaled_mean(const Tensor& x, std::int64_t count, const Total& total) {
-  const double down = 1 / static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(count)));
-  const Tensor plain = total(x);
-  return where(abs(plain) < infinity, plain / count, total(x * down) / (static_cast<double>(count) * down));
+  const Tensor sums = total(elementwise(ir::Op::Twins, result_type(x.dtype(), complex64), x.shape(), {node_of(x)}));
+  const Tensor divisor = scalar_tensor("mean", count, x.dtype(), context_of(x));
+  return real(elementwise(ir::Op::MeanOfTwins, sums.dtype(), sums.shape(), {node_of(divisor), node_of(sums)}));
 }
 
 SumOfSquares rescaled_squares(const Tensor& x, const std::optional<Tensor>& centre, const Total& total) {
