@@ -16,8 +16,8 @@ using Constants = std::map<std::size_t, std::string>;
 
 class Emitter {
  public:
-  Emitter(const ir::Graph& graph, const Signature& signature, const Constants* constants)
-      : graph_(graph), signature_(signature), constants_(constants), values_(graph.size()) {}
+  Emitter(const ir::Graph& graph, const Signature& signature, const Constants* constants, Branches branches)
+      : graph_(graph), signature_(signature), constants_(constants), branches_(branches), values_(graph.size()) {}
 
   Module run() && {
     std::vector<std::string> parameters;
@@ -70,9 +70,15 @@ class Emitter {
     return is_needed;
   }
 
+  bool sums_twins_in_branch(std::size_t node) const {
+    return branches_ == Branches::Cheap && graph_[node].operation.kind == NodeKind::Reduce &&
+           graph_[graph_[node].inputs[0]].operation.op == ir::Op::Twins;
+  }
+
   std::vector<std::size_t> inputs_of(std::size_t node) const {
     std::vector<std::size_t> inputs = graph_[node].inputs;
-    if (graph_[node].operation.kind == NodeKind::Gather) inputs[0] = graph_[inputs[0]].inputs[0];
+    if (graph_[node].operation.kind == NodeKind::Gather || sums_twins_in_branch(node))
+      inputs[0] = graph_[inputs[0]].inputs[0];
     return inputs;
   }
 
@@ -170,7 +176,8 @@ class Emitter {
         return inputs[0].map([&](const Value& plane) {
           return emit_gather(builder_, plane, shape, graph_[graph_[node].inputs[0]].operation.layout, inputs[1].only());
         });
-      case NodeKind::Reduce: return emit_reduce(builder_, operation, inputs[0]);
+      case NodeKind::Reduce:
+        return (sums_twins_in_branch(node) ? emit_sum_of_twins : emit_reduce)(builder_, operation, inputs[0]);
       case NodeKind::Scan: return emit_scan(builder_, operation, inputs[0]);
       case NodeKind::Sort: return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
       case NodeKind::Matmul: return emit_matmul(builder_, operation, inputs[0], inputs[1]);
@@ -187,6 +194,7 @@ class Emitter {
   const Signature& signature_;
   /// Null unless the module is closed.
   const Constants* constants_;
+  Branches branches_;
   Builder builder_;
   /// By node. Those that are not emitted yet have no planes.
   std::vector<Array> values_;
@@ -195,12 +203,12 @@ class Emitter {
 
 }  // namespace
 
-Module emit_module(const ir::Graph& graph, const Signature& signature) {
-  return Emitter(graph, signature, nullptr).run();
+Module emit_module(const ir::Graph& graph, const Signature& signature, Branches branches) {
+  return Emitter(graph, signature, nullptr, branches).run();
 }
 
 std::string emit_closed_module(const ir::Graph& graph, const Signature& signature, const Constants& constants) {
-  return Emitter(graph, signature, &constants).run().text;
+  return Emitter(graph, signature, &constants, Branches::Costly).run().text;
 }
 
 std::string halving_module() {

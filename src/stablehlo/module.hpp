@@ -30,8 +30,12 @@ struct Module {
   std::vector<Word> words;
 };
 
+/// On a CPU a branch is cheap, and XLA stores what a reduction reads: there, summing a mean's twins unasked took 15
+/// times as long as the plain sum. On a GPU a branch waits for the host, and keeps the work before it from fusing.
+enum class Branches : std::uint8_t { Costly, Cheap };
+
 /// Its text is the same for graphs that differ only in their scalars, and in where small parts of a tensor start.
-Module emit_module(const ir::Graph& graph, const Signature& signature);
+Module emit_module(const ir::Graph& graph, const Signature& signature, Branches branches);
 
 /// A module with no words. `constants` has the bytes of each Scalar, and of each Input that is no parameter.
 std::string emit_closed_module(const ir::Graph& graph, const Signature& signature,

@@ -156,6 +156,24 @@ Array emit_reduce(Builder& builder, const ir::Operation& operation, const Array&
   return {operation.dtype, {shaped(builder.convert(best[1], operation.dtype))}};
 }
 
+Array emit_sum_of_twins(Builder& builder, const ir::Operation& operation, const Array& x) {
+  const auto apply = [&](ir::Op op, DType dtype, const Array& operand) {
+    return emit_elementwise(builder, {ir::NodeKind::Elementwise, dtype, operand.only().shape, op}, {operand});
+  };
+  const Value plain = emit_reduce(builder, operation, x).only();
+  const Array is_finite{bool_,
+                        {builder.reshape(builder.apply("is_finite", {plain}, bool_), {element_count(plain.shape)})}};
+  const Value all_finite =
+      emit_reduce(builder, {.dtype = bool_, .reducer = Reducer::Min, .axes = axis_bit(0)}, is_finite).only();
+  const auto leave_out = [&](const Values& /*none*/) { return Values{plain}; };
+  const auto sum_scaled = [&](const Values& /*none*/) {
+    return emit_reduce(builder, operation, apply(ir::Op::Imag, x.dtype, apply(ir::Op::Twins, operation.dtype, x)))
+        .planes;
+  };
+  const Value scaled = builder.add("if", {all_finite}, {plain}, "", {{{}, leave_out}, {{}, sum_scaled}})[0];
+  return {operation.dtype, {builder.apply("complex", {plain, scaled}, operation.dtype)}};
+}
+
 Array emit_scan(Builder& builder, const ir::Operation& operation, const Array& x) {
   // XLA knows a window that ends at each element for a scan, if it has one operand. It takes few axes.
   const auto axis = static_cast<std::size_t>(std::countr_zero(operation.axes));

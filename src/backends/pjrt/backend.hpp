@@ -21,6 +21,7 @@ class Backend final : public runtime::Backend, public runtime::ArrayStore {
                               const std::vector<Array::Ptr>& arguments, const std::vector<std::int64_t>& kept);
 
   const runtime::DeviceProperties& properties() const override { return properties_; }
+  const Client& client() const { return device_.client; }
   std::string driver() override;
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<Queue>(); }
   std::uint64_t free_bytes() override;

@@ -145,7 +145,10 @@ class GraphProgram final : public runtime::GraphProgram {
       ++counters.cache_hits;
       return known->second;
     }
-    stablehlo::Module module = stablehlo::emit_module(graph_, {signature_.parameters, signature_.results, donations});
+    const auto branches =
+        backend_.client().platform == "cpu" ? stablehlo::Branches::Cheap : stablehlo::Branches::Costly;
+    stablehlo::Module module =
+        stablehlo::emit_module(graph_, {signature_.parameters, signature_.results, donations}, branches);
     Variant variant{backend_.compiled(module.text, counters), std::move(module.words)};
     return variants_.emplace(donations, std::move(variant)).first->second;
   }
