@@ -59,7 +59,12 @@ def lend(
     if is_copy or is_packed_unasked:
         x = x.to_device(device)
     return _core._lend(
-        x, is_versioned, is_copy or is_packed_unasked, may_be_written=not is_packed_unasked, on_host=False, stream=waiting
+        x,
+        is_versioned,
+        is_copy or is_packed_unasked,
+        may_be_written=not is_packed_unasked,
+        on_host=False,
+        stream=waiting,
     )
 
 

@@ -12,7 +12,9 @@ def _is_instance(obj: object, module: str, name: str) -> bool:
 
 def refuse_masked_array(obj: object) -> None:
     if _is_instance(obj, "numpy.ma", "MaskedArray"):
-        raise TypeError("a tensor has no mask, so it cannot take a masked array; pass its .filled(value) or .compressed()")
+        raise TypeError(
+            "a tensor has no mask, so it cannot take a masked array; pass its .filled(value) or .compressed()"
+        )
 
 
 def overrides(kind: type, protocol: str) -> bool:
@@ -30,5 +32,7 @@ def decides_operator(obj: object, function: str, is_in_place: bool) -> bool:
         )
     has_own_rules = overrides(type(obj), "__array_ufunc__")
     if has_own_rules and is_in_place:
-        raise TypeError(f"{function}: {type(obj).__name__} has rules of its own, so the result cannot be stored in a tensor")
+        raise TypeError(
+            f"{function}: {type(obj).__name__} has rules of its own, so the result cannot be stored in a tensor"
+        )
     return has_own_rules

@@ -96,6 +96,7 @@
   X(Imag,        Parts,      1, C)                                                                                   \
   X(Modulus,     Parts,      1, C)                                                                                   \
   X(Twins,       Parts,      1, F)             /* a number and its scaled twin: see math/scaled.hpp */               \
+  X(SquareTwins, Parts,      2, F)             /* a squared difference, scaled down and up */                        \
   /* Fields, whose types it removes too. An element of an extension is a polynomial over the base. */                \
   X(ConstantTerm, Parts,     1, P)                                                                                   \
   X(DropTerm,    Field,      1, P)             /* the other terms move down */                                       \

@@ -99,7 +99,7 @@ Value Point::evaluate(ExprId id) {
     case ExprKind::Gather: return gather(frame_->access(expr.source), operand(0));
     case ExprKind::Scatter: return operand(0);
     case ExprKind::Apply:
-      if (expr.op == ir::Op::Complex) {
+      if (ir::is_conversion(expr.op) && expr.operands.size() == 2) {
         const ir::Type part{operand(0).dtype(), std::max(operand(0).lanes(), operand(1).lanes())};
         return dsl::emit(expr.op, {expr.dtype, part.lanes}, {operand(0).as(part), operand(1).as(part)});
       }

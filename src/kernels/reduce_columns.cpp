@@ -185,6 +185,15 @@ int group_width(const Region& region, const ir::Target& target) {
   return width < full && steps_with(width) <= 2 * min_chunk_steps ? width : full;
 }
 
+/// About the lanes that a large GPU runs at once. A few more would run afterwards, with most of the GPU idle. Wider
+/// accumulators take more registers, which leaves room for fewer groups.
+std::int64_t resident_lanes(const Region& region) {
+  std::size_t bytes = 0;
+  for (const Expr& expr : region.exprs)
+    if (expr.reduces_row()) bytes += itemsize(region.exprs[expr.operands[0]].dtype);
+  return (bytes <= 4 ? 4 : bytes <= 8 ? 3 : 2) << 18;
+}
+
 // A group is `width` items along the columns, by as many lines as that leaves items for. The lines take turns.
 void configure_column_groups(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
@@ -288,9 +297,9 @@ std::int64_t column_chunk_length(const Region& region, const ir::Target& target)
   constexpr std::int64_t max_steps = 1 << 16;
   std::int64_t chunk = 0;
   if (target.has_groups()) {
-    constexpr std::int64_t enough_items = 1 << 20;
     const int lines = default_group_size(target) / group_width(region, target);
-    chunk = lines * round_up(std::clamp(columns * length / enough_items, min_chunk_steps, max_steps / lines), 4);
+    const std::int64_t steps = columns * length / resident_lanes(region);
+    chunk = lines * round_up(std::clamp(steps, min_chunk_steps, max_steps / lines), 4);
   } else {
     chunk = std::clamp<std::int64_t>(columns * length / task_columns / 256,
                                      std::max<std::int64_t>(block_steps, task_elements / columns), max_steps);

@@ -127,6 +127,7 @@ Parts translate(const Instruction& instruction, DType from, const Operands& oper
   const DType to = instruction.type.dtype;
   if (op == Op::Complex) return {operands[0][0], operands[1][0]};
   if (op == Op::Twins) return parts_of(twins(operands[0][0]));
+  if (op == Op::SquareTwins) return parts_of(square_twins(operands[0][0], operands[1][0]));
   if (op == Op::MeanOfTwins) return parts_of(mean_of_twins(operands[0][0], {operands[1][0], operands[1][1]}));
   if (ir::op_class(op) == ir::OpClass::Memory && part_count(to) > 1) return access_parts(instruction, operands);
   if (!ir::is_elementwise(op) || op == Op::Copy || op == Op::Select) return for_each_part(instruction, operands);

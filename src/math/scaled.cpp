@@ -12,6 +12,8 @@ namespace {
 constexpr double twin_scale = 0x1p64;
 /// A smaller term is nothing beside a sum that overflows. Scaled down it could be subnormal, and so slow to compute.
 constexpr double least_twinned_term = 0x1p20;
+/// The same for a difference that is to be squared.
+constexpr double least_twinned_difference = 0x1p30;
 
 /// The step that brings a magnitude towards the bounds of a significand.
 struct ScaleStep {
@@ -50,6 +52,16 @@ Complex mean_of_twins(const Value& count, const Complex& sums) {
   const Value is_in_range = fabs(sums.real) < HUGE_VAL;
   const Value mean = select(is_in_range, sums.real, sums.imag) / count;
   return {select(is_in_range, mean, mean * twin_scale), Value(0).as({mean.dtype(), mean.lanes()})};
+}
+
+Complex square_twins(const Value& x, const Value& centre) {
+  const SquareScales scales = square_scales(x.dtype());
+  const Value difference = x - centre;
+  // A difference can overflow too, but half of it cannot.
+  const Value half = select(fabs(difference) > least_twinned_difference, x * 0.5 - centre * 0.5, 0);
+  const Value large = half * (2 * scales.down);
+  const Value small = difference * scales.up;
+  return {large * large, small * small};
 }
 
 }  // namespace tenure::math

@@ -21,4 +21,21 @@ Complex twins(const dsl::Value& x);
 /// Op::MeanOfTwins: the mean, as a real part, from the sum of `count` twins. The scaled sum counts only if it has to.
 Complex mean_of_twins(const dsl::Value& count, const Complex& sums);
 
+/// The powers of two by which differences are rescaled before they are squared.
+struct SquareScales {
+  /// Below this sum of plain squares, those that underflowed may matter.
+  double least_sum;
+  /// It makes the square of the smallest subnormal number normal.
+  double up;
+  /// It leaves room for 2^49 squares of the largest difference.
+  double down;
+};
+
+constexpr SquareScales square_scales(DType dtype) {
+  return dtype == float32 ? SquareScales{0x1p-60, 0x1p86, 0x1p-90} : SquareScales{0x1p-600, 0x1p563, 0x1p-540};
+}
+
+/// Op::SquareTwins: the square of `x - centre` after scaling down, and after scaling up.
+Complex square_twins(const dsl::Value& x, const dsl::Value& centre);
+
 }  // namespace tenure::math

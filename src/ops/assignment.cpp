@@ -117,7 +117,7 @@ std::optional<Write> write_for(const Tensor& whole, const Part& alias, const std
   if (element_count(part.shape) == 0) return std::nullopt;
   std::optional<Tensor> offsets = offsets_for(part, alias.shift, values);
   if (!offsets && is_same_part(whole, part, values)) return std::nullopt;
-  return Write{std::move(part), std::move(values), std::move(offsets)};
+  return Write{std::move(part), values, std::move(offsets)};
 }
 
 }  // namespace

@@ -31,27 +31,13 @@ Tensor unscaled(Tensor significand, const Tensor& steps) {
   return significand;
 }
 
-/// The powers of two by which a sum of squares is rescaled.
-struct SquareScales {
-  /// Below this sum, squares that underflowed may matter.
-  double least_sum;
-  /// It makes the square of the smallest subnormal number normal.
-  double up;
-  /// It leaves room for 2^49 squares of the largest difference.
-  double down;
-};
-
-constexpr SquareScales float32_scales = {0x1p-60, 0x1p86, 0x1p-90};
-constexpr SquareScales float64_scales = {0x1p-600, 0x1p563, 0x1p-540};
-/// A smaller square is nothing beside a sum that overflows. Scaled down it would be subnormal, and so slow to compute.
-constexpr double least_large_square = 0x1p60;
-
 Tensor squared_magnitude(const Tensor& x) {
   return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
 }
 
-Tensor times(const Tensor& x, double factor) {
-  return is_complex(x.dtype()) ? complex_from_parts(real(x) * factor, imag(x) * factor) : x * factor;
+Tensor square_twins(const Tensor& x, const Tensor& centre) {
+  if (is_complex(x.dtype())) return square_twins(real(x), real(centre)) + square_twins(imag(x), imag(centre));
+  return elementwise(ir::Op::SquareTwins, result_type(x.dtype(), complex64), x.shape(), {node_of(x), node_of(centre)});
 }
 
 }  // namespace
@@ -76,19 +62,13 @@ Tensor rescaled_mean(const Tensor& x, std::int64_t count, const Total& total) {
 }
 
 SumOfSquares rescaled_squares(const Tensor& x, const std::optional<Tensor>& centre, const Total& total) {
-  const SquareScales& scales = part_dtype(x.dtype()) == float32 ? float32_scales : float64_scales;
-  const Tensor differences = centre ? x - *centre : x;
-  const Tensor squares = squared_magnitude(differences);
-  // A difference can overflow too, but half of it cannot.
-  const Tensor halves = centre ? times(x, 0.5) - times(*centre, 0.5) : x;
-  const Tensor large = times(where(squares > least_large_square, halves, 0), centre ? 2 * scales.down : scales.down);
-
-  const Tensor plain = total(squares);
+  const math::SquareScales scales = math::square_scales(part_dtype(x.dtype()));
+  const Tensor plain = total(squared_magnitude(centre ? x - *centre : x));
+  const Tensor twins = total(square_twins(x, centre ? *centre : scalar_tensor("norm", 0, x.dtype(), context_of(x))));
   const Tensor is_large = plain == infinity;
   const Tensor is_small = plain < scales.least_sum;
   const Tensor one = scalar_tensor("norm", 1, plain.dtype(), context_of(x));
-  return {where(is_large, total(squared_magnitude(large)),
-                where(is_small, total(squared_magnitude(times(differences, scales.up))), plain)),
+  return {where(is_large, real(twins), where(is_small, imag(twins), plain)),
           where(is_large, 1 / scales.down, where(is_small, 1 / scales.up, one))};
 }
 

@@ -221,9 +221,10 @@ ir::Kernel scalar_program(const ir::Operation& operation, const std::vector<Arra
                                                  : math::from_coefficients(parts, input.dtype));
     }
     const Op op = operation.op;
-    const dsl::Value result = ir::is_conversion(op)  ? dsl::emit(op, {operation.dtype}, {operands[0]})
-                              : operands.size() == 1 ? dsl::apply(op, {operands[0]})
-                                                     : dsl::apply(op, {operands[0], operands[1]});
+    const auto apply = [&](std::initializer_list<dsl::Value> values) {
+      return ir::is_conversion(op) ? dsl::emit(op, {operation.dtype}, values) : dsl::apply(op, values);
+    };
+    const dsl::Value result = operands.size() == 1 ? apply({operands[0]}) : apply({operands[0], operands[1]});
     const DType part = part_dtype(operation.dtype);
     const dsl::Array output = dsl::Array::output(part);
     if (is_complex(operation.dtype)) {
