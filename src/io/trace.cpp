@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "io/atomic_file.hpp"
+#include "io/input_file.hpp"
 #include "runtime/trace.hpp"
 
 namespace tenure {
