@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Derives the math library's constants and writes them to src/math/coefficients.hpp."""
+"""Derives the math library's constants and writes them to src/compiler/math/coefficients.hpp."""
 
 import argparse
 import itertools
@@ -14,7 +14,7 @@ from mpmath import mp  # type: ignore[import-untyped]
 Real = Any  # mpmath ships no types.
 Function = Callable[[Real], Real]
 
-HEADER = Path(__file__).resolve().parent.parent / "src" / "math" / "coefficients.hpp"
+HEADER = Path(__file__).resolve().parent.parent / "src" / "compiler" / "math" / "coefficients.hpp"
 GRID_POINTS = 600
 MAX_EXCHANGES = 30
 LEVEL_TOLERANCE = 1.001

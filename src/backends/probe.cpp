@@ -8,8 +8,8 @@
 #include "base/device_name.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
-#include "kernels/probe.hpp"
-#include "runtime/waiting.hpp"
+#include "compiler/schedules/probe.hpp"
+#include "runtime/threads/waiting.hpp"
 
 namespace tenure {
 namespace backends {

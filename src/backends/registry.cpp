@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/dry_run/backend.hpp"
 #include "backends/probe.hpp"
-#include "backends/stand_in/backend.hpp"
 #include "base/clock.hpp"
 #include "base/device_name.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
-#include "runtime/fork.hpp"
-#include "runtime/waiting.hpp"
+#include "runtime/threads/fork.hpp"
+#include "runtime/threads/waiting.hpp"
 
 namespace tenure {
 namespace backends {

@@ -9,9 +9,9 @@
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
-#include "ir/graph.hpp"
-#include "ir/kernel.hpp"
-#include "ir/target.hpp"
+#include "compiler/ir/graph.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "compiler/ir/target.hpp"
 #include "runtime/graph_program.hpp"
 #include "runtime/tally.hpp"
 #include "tenure/device.hpp"

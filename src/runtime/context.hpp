@@ -6,15 +6,15 @@
 
 #include "base/lru_cache.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/cache/kernel_cache.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/graph_program.hpp"
-#include "runtime/kernel_cache.hpp"
-#include "runtime/mapped_copy.hpp"
-#include "runtime/memory_pool.hpp"
-#include "runtime/spiller.hpp"
-#include "runtime/staging_ring.hpp"
-#include "runtime/stream_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
+#include "runtime/memory/spiller.hpp"
+#include "runtime/streams/stream_pool.hpp"
 #include "runtime/tally.hpp"
+#include "runtime/transfer/mapped_copy.hpp"
+#include "runtime/transfer/staging_ring.hpp"
 #include "tenure/device.hpp"
 
 namespace tenure::runtime {

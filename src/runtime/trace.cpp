@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "runtime/context.hpp"
-#include "runtime/waiting.hpp"
+#include "runtime/threads/waiting.hpp"
 
 namespace tenure::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "runtime/stream.hpp"
+#include "runtime/streams/stream.hpp"
 
 // Collects what the host's threads and the devices' streams do. There is one trace at a time, for the whole process.
 

@@ -1,4 +1,4 @@
-#include "io/shard_index.hpp"
+#include "io/formats/shard_index.hpp"
 
 #include "support.hpp"
 

@@ -8,8 +8,8 @@
 #include <cstdlib>
 
 #include "base/shape.hpp"
-#include "io/inflater.hpp"
-#include "io/listing.hpp"
+#include "io/formats/inflater.hpp"
+#include "io/formats/listing.hpp"
 
 namespace tenure::fuzz {
 

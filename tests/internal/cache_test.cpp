@@ -5,9 +5,9 @@
 
 #include "backends/cpu/jit.hpp"
 #include "base/lru_cache.hpp"
+#include "compiler/schedules/probe.hpp"
 #include "internal/test_backend.hpp"
-#include "kernels/probe.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/cache/disk_cache.hpp"
 #include "support/scratch.hpp"
 #include "tenure/error.hpp"
 

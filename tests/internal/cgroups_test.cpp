@@ -1,6 +1,6 @@
 // On made-up trees of `proc` and `sys`.
 
-#include "runtime/cgroups.hpp"
+#include "runtime/memory/cgroups.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #include <fstream>
 
 #include "base/constants.hpp"
-#include "runtime/cgroup_guard.hpp"
+#include "runtime/memory/cgroup_guard.hpp"
 #include "support/scratch.hpp"
 
 namespace tenure::test {

@@ -12,8 +12,8 @@
 #include <tuple>
 
 #include "base/constants.hpp"
+#include "compiler/math/complex.hpp"
 #include "internal/host_kernel.hpp"
-#include "math/complex.hpp"
 #include "support/accuracy.hpp"
 
 namespace tenure::test {

@@ -7,9 +7,9 @@
 #include "backends/cuda/backend.hpp"
 #include "backends/cuda/cuda_emitter.hpp"
 #include "backends/cuda/nvrtc.hpp"
+#include "compiler/schedules/probe.hpp"
 #include "internal/test_backend.hpp"
-#include "kernels/probe.hpp"
-#include "runtime/immediate_queue.hpp"
+#include "runtime/streams/immediate_queue.hpp"
 #include "tenure/kernel.hpp"
 #include "tenure/tenure.hpp"
 

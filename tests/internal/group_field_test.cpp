@@ -4,7 +4,7 @@
 #include "backends/cuda/backend.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
-#include "ops/support.hpp"
+#include "library/core/support.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {

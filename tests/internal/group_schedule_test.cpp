@@ -4,12 +4,12 @@
 #include <sstream>
 
 #include "backends/cuda/backend.hpp"
-#include "dsl/trace.hpp"
+#include "compiler/lowering/lower.hpp"
+#include "compiler/schedules/schedules.hpp"
+#include "compiler/trace/trace.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
 #include "internal/test_backend.hpp"
-#include "kernels/lower.hpp"
-#include "kernels/schedules.hpp"
 #include "runtime/context.hpp"
 #include "tenure/tenure.hpp"
 

@@ -1,5 +1,5 @@
 // The conversions of float16 for targets that have none of their own.
-#include "math/half.hpp"
+#include "compiler/math/half.hpp"
 
 #include <gtest/gtest.h>
 

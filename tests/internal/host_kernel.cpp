@@ -5,8 +5,8 @@
 #include <string>
 
 #include "backends/cpu/backend.hpp"
-#include "dsl/trace.hpp"
-#include "kernels/lower.hpp"
+#include "compiler/lowering/lower.hpp"
+#include "compiler/trace/trace.hpp"
 
 namespace tenure::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "dsl/value.hpp"
+#include "compiler/trace/value.hpp"
 
 // Runs a traced function of a few columns of numbers through the CPU back end.
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <random>
 
-#include "ops/support.hpp"
+#include "library/core/support.hpp"
 #include "tenure/elementwise.hpp"
 
 namespace tenure::testing {

@@ -11,7 +11,7 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "internal/test_backend.hpp"
-#include "runtime/immediate_queue.hpp"
+#include "runtime/streams/immediate_queue.hpp"
 
 namespace tenure::testing {
 namespace {

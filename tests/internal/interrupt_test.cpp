@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "internal/test_backend.hpp"
-#include "ops/update.hpp"
-#include "runtime/immediate_queue.hpp"
+#include "library/ops/update.hpp"
+#include "runtime/streams/immediate_queue.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {

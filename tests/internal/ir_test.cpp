@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dsl/trace.hpp"
-#include "ir/passes.hpp"
+#include "compiler/ir/passes.hpp"
+#include "compiler/trace/trace.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::ir {

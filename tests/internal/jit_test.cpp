@@ -4,7 +4,7 @@
 #include <malloc.h>
 
 #include "backends/cpu/backend.hpp"
-#include "kernels/probe.hpp"
+#include "compiler/schedules/probe.hpp"
 
 namespace tenure::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "ir/layout.hpp"
+#include "compiler/ir/layout.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "backends/cpu/jit.hpp"
-#include "dsl/trace.hpp"
-#include "kernels/lower.hpp"
+#include "compiler/lowering/lower.hpp"
+#include "compiler/trace/trace.hpp"
 
 namespace tenure::test {
 namespace {

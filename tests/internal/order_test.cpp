@@ -4,8 +4,8 @@
 #include <future>
 #include <thread>
 
-#include "ops/support.hpp"
-#include "runtime/waiting.hpp"
+#include "library/core/support.hpp"
+#include "runtime/threads/waiting.hpp"
 #include "support/counting.hpp"
 #include "support/scratch.hpp"
 #include "support/simulated_device.hpp"

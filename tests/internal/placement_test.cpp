@@ -3,8 +3,8 @@
 
 #include "backends/probe.hpp"
 #include "backends/registry.hpp"
-#include "placement/estimate.hpp"
-#include "placement/profile_store.hpp"
+#include "frontend/placement/estimate.hpp"
+#include "frontend/placement/profile_store.hpp"
 #include "support/counting.hpp"
 #include "support/new_process.hpp"
 #include "support/scratch.hpp"

@@ -5,8 +5,8 @@
 
 #include "base/constants.hpp"
 #include "internal/test_backend.hpp"
-#include "runtime/thread_pool.hpp"
-#include "runtime/transfer.hpp"
+#include "runtime/threads/thread_pool.hpp"
+#include "runtime/transfer/transfer.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {

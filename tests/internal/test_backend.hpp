@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/backend.hpp"
-#include "ops/support.hpp"
+#include "library/core/support.hpp"
 
 namespace tenure::testing {
 

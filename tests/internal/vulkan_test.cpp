@@ -14,7 +14,7 @@
 #include "backends/vulkan/watchdog.hpp"
 #include "base/environment.hpp"
 #include "base/vendor_library.hpp"
-#include "kernels/probe.hpp"
+#include "compiler/schedules/probe.hpp"
 #include "support/new_process.hpp"
 #include "support/scratch.hpp"
 #include "tenure/error.hpp"

@@ -10,7 +10,7 @@ CHECKER = Path(__file__).parents[2] / "tools" / "check_layers.py"
 HEADERS = [
     "include/tenure/tensor.hpp",
     "src/base/error.hpp",
-    "src/ops/shared.hpp",
+    "src/library/ops/shared.hpp",
     "src/backends/registry.hpp",
     "src/backends/cpu/device.hpp",
     "src/backends/cuda/device.hpp",
@@ -28,8 +28,8 @@ def check(root, source, include):
 @pytest.mark.parametrize(
     ("source", "include"),
     [
-        ("src/ops/a.cpp", '"base/error.hpp"'),
-        ("src/ops/a.cpp", '"backends/registry.hpp"'),
+        ("src/library/ops/a.cpp", '"base/error.hpp"'),
+        ("src/library/ops/a.cpp", '"backends/registry.hpp"'),
         ("src/backends/registry.cpp", '"backends/cuda/device.hpp"'),
         ("src/backends/cpu/a.cpp", '"backends/cpu/device.hpp"'),
         ("cli/a.cpp", "<tenure/tensor.hpp>"),
@@ -48,8 +48,8 @@ def test_allowed(tmp_path, source, include):
         ("src/base/a.cpp", '"ops/shared.hpp"'),
         ("src/base/a.cpp", '"../ops/shared.hpp"'),
         ("src/base/a.cpp", "<ops/shared.hpp>"),
-        ("src/ops/a.cpp", '"../../cli/output.hpp"'),
-        ("src/ops/a.cpp", '"backends/cpu/device.hpp"'),
+        ("src/library/ops/a.cpp", '"../../cli/output.hpp"'),
+        ("src/library/ops/a.cpp", '"backends/cpu/device.hpp"'),
         ("src/backends/cpu/a.cpp", '"backends/cuda/device.hpp"'),
         ("include/tenure/a.hpp", '"base/error.hpp"'),
         ("cli/a.cpp", '"base/error.hpp"'),

@@ -9,10 +9,10 @@
 #include "backends/cpu/jit.hpp"
 #include "backends/cpu/llvm_emitter.hpp"
 #include "base/format.hpp"
-#include "runtime/host_limits.hpp"
-#include "runtime/host_memory.hpp"
-#include "runtime/immediate_queue.hpp"
-#include "runtime/thread_pool.hpp"
+#include "runtime/memory/host_limits.hpp"
+#include "runtime/memory/host_memory.hpp"
+#include "runtime/streams/immediate_queue.hpp"
+#include "runtime/threads/thread_pool.hpp"
 
 namespace tenure::cpu {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "runtime/compile_once.hpp"
+#include "runtime/cache/compile_once.hpp"
 
 namespace tenure::cpu {
 namespace {

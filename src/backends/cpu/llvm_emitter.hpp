@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "ir/kernel.hpp"
-#include "ir/target.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "compiler/ir/target.hpp"
 
 namespace tenure::cpu {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ir/kernel.hpp"
+#include "compiler/ir/kernel.hpp"
 
 namespace tenure::cuda {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/vendor_library.hpp"
-#include "runtime/exit_gate.hpp"
+#include "runtime/threads/exit_gate.hpp"
 
 namespace tenure::cuda {
 

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/driver.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/threads/fork.hpp"
 
 namespace tenure::cuda {
 

@@ -7,12 +7,12 @@
 #include "backends/pjrt/graph_program.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
-#include "runtime/compile_once.hpp"
-#include "runtime/host_limits.hpp"
-#include "runtime/stream.hpp"
+#include "compiler/stablehlo/module.hpp"
+#include "runtime/cache/compile_once.hpp"
+#include "runtime/memory/host_limits.hpp"
+#include "runtime/streams/stream.hpp"
+#include "runtime/threads/waiting.hpp"
 #include "runtime/trace.hpp"
-#include "runtime/waiting.hpp"
-#include "stablehlo/module.hpp"
 
 namespace tenure::pjrt {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
-#include "runtime/fork.hpp"
-#include "runtime/waiting.hpp"
+#include "runtime/threads/fork.hpp"
+#include "runtime/threads/waiting.hpp"
 #include "tenure/detail/process.hpp"
 
 namespace tenure::pjrt {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/pjrt/plugin.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/threads/fork.hpp"
 
 namespace tenure::pjrt {
 

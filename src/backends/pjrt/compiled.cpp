@@ -6,7 +6,7 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/shape.hpp"
-#include "runtime/waiting.hpp"
+#include "runtime/threads/waiting.hpp"
 
 namespace tenure::pjrt {
 namespace {

@@ -1,7 +1,7 @@
 #include "backends/pjrt/completion.hpp"
 
 #include "base/clock.hpp"
-#include "runtime/waiting.hpp"
+#include "runtime/threads/waiting.hpp"
 
 namespace tenure::pjrt {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "compiler/stablehlo/module.hpp"
 #include "runtime/context.hpp"
-#include "stablehlo/module.hpp"
 
 namespace tenure::pjrt {
 namespace {

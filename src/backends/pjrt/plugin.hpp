@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "backends/pjrt/abi.hpp"
-#include "runtime/exit_gate.hpp"
+#include "runtime/threads/exit_gate.hpp"
 #include "tenure/pjrt.hpp"
 
 namespace tenure::pjrt {

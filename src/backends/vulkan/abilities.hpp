@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "ir/target.hpp"
+#include "compiler/ir/target.hpp"
 
 namespace tenure::vulkan {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/exit_gate.hpp"
+#include "runtime/threads/exit_gate.hpp"
 
 // clang-format off
 #define TENURE_VULKAN_FUNCTIONS(X)                                                                                     \

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "ir/kernel.hpp"
+#include "compiler/ir/kernel.hpp"
 
 namespace tenure::vulkan {
 

@@ -5,10 +5,10 @@
 #include <limits>
 #include <random>
 
-#include "dsl/trace.hpp"
-#include "kernels/lower.hpp"
-#include "runtime/kernel_cache.hpp"
-#include "runtime/memory_pool.hpp"
+#include "compiler/lowering/lower.hpp"
+#include "compiler/trace/trace.hpp"
+#include "runtime/cache/kernel_cache.hpp"
+#include "runtime/memory/memory_pool.hpp"
 
 namespace tenure::vulkan {
 namespace {

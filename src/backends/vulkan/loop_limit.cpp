@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dsl/trace.hpp"
+#include "compiler/trace/trace.hpp"
 
 namespace tenure::vulkan {
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "ir/kernel.hpp"
-#include "ir/target.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "compiler/ir/target.hpp"
 
 // lavapipe gives an item 65,535 trips for all its loops together. After those, each loop ends at its first trip, with
 // no error. So on that driver a kernel ends with a loop of two trips, and raises an alarm if that was cut short too.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backends/vulkan/abilities.hpp"
-#include "ir/kernel.hpp"
+#include "compiler/ir/kernel.hpp"
 
 namespace tenure::vulkan {
 

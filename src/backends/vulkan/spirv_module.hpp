@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/kernel.hpp"
+#include "compiler/ir/kernel.hpp"
 
 namespace tenure::vulkan {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/vulkan/gpu.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/threads/fork.hpp"
 
 // How far a queue has got, and when.
 

@@ -1,0 +1,206 @@
+#include "compiler/ir/variation.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/dtype.hpp"
+
+namespace tenure::ir {
+namespace {
+
+constexpr Variation scattered{.is_common = false, .step = std::nullopt};
+/// A step stays so small that no product of two overflows, and that it is the same in every integer dtype with steps.
+constexpr std::int64_t max_step = 1 << 20;
+
+/// What holds for a value that may be either, if the choice is the same for the items that `agreement` names.
+Variation either(const Variation& a, const Variation& b, Agreement agreement) {
+  if (agreement == Agreement::Item || a.step != b.step) return scattered;
+  return {a.is_common && b.is_common && agreement == Agreement::Group, a.step, std::min(a.zero_bits, b.zero_bits)};
+}
+
+class Analysis {
+ public:
+  Analysis(const Kernel& kernel, int subgroup_size)
+      : kernel_(kernel),
+        lane_bits_(std::countr_zero(static_cast<unsigned>(subgroup_size))),
+        all_(kernel.code.size()),
+        home_depths_(kernel.code.size()) {}
+
+  std::vector<Variation> run() && {
+    find_homes();
+    for (is_first_pass_ = true; pass(); is_first_pass_ = false) {
+    }
+    return std::move(all_);
+  }
+
+ private:
+  Variation& at(ValueId id) { return all_[static_cast<std::size_t>(id)]; }
+  std::size_t& home_depth(ValueId variable) { return home_depths_[static_cast<std::size_t>(variable)]; }
+
+  /// The blocks around a variable's declaration cannot make it differ. Nor can a loop beside the declaration that holds
+  /// all its uses, such as a counter's: an item that has left the loop never reads it again.
+  void find_homes() {
+    constexpr ValueId unused = -2;
+    std::vector<ValueId> only_loop(kernel_.code.size(), unused);
+    for (ValueId id = 0; id < kernel_.size(); ++id) {
+      const Op op = kernel_[id].op;
+      if (op == Op::Variable) home_depth(id) = open_.size();
+      if (op == Op::Get || op == Op::Set) {
+        const ValueId variable = kernel_[id].operands[0];
+        const std::size_t depth = home_depth(variable);
+        const ValueId loop = depth < open_.size() && kernel_[open_[depth]].op == Op::Loop ? open_[depth] : no_value;
+        ValueId& known = only_loop[static_cast<std::size_t>(variable)];
+        known = known == unused || known == loop ? loop : no_value;
+      }
+      follow_blocks(id);
+    }
+    for (std::size_t id = 0; id < only_loop.size(); ++id) home_depths_[id] += only_loop[id] >= 0 ? 1 : 0;
+  }
+
+  void follow_blocks(ValueId id) {
+    const Op op = kernel_[id].op;
+    if (op == Op::If || op == Op::Loop) open_.push_back(id);
+    if (op == Op::EndIf || op == Op::EndLoop) open_.pop_back();
+  }
+
+  Agreement control_from(std::size_t depth) {
+    Agreement control = Agreement::Group;
+    for (; depth < open_.size(); ++depth) control = std::max(control, at(open_[depth]).control);
+    return control;
+  }
+
+  /// Whether another pass is needed. Only variables and loops carry anything backwards, and they only get worse.
+  bool pass() {
+    bool has_changed = false;
+    const auto worsen = [&](ValueId id, const Variation& worse) {
+      has_changed = has_changed || !(at(id) == worse);
+      at(id) = worse;
+    };
+    for (ValueId id = 0; id < kernel_.size(); ++id) {
+      const Instruction& instruction = kernel_[id];
+      const auto [a, b, c] = instruction.operands;
+      switch (instruction.op) {
+        case Op::Variable:
+          at(id) = is_first_pass_ ? either(at(a), at(a), Agreement::Group) : either(at(id), at(a), Agreement::Group);
+          break;
+        case Op::Set:
+          at(id).control = control_from(home_depth(a));
+          worsen(a, either(at(a), at(b), at(id).control));
+          break;
+        case Op::If: at(id).control = at(a).agreement(); break;
+        case Op::BreakUnless:
+          worsen(open_.back(), {.control = std::max(at(open_.back()).control, at(a).agreement())});
+          break;
+        case Op::Loop: break;
+        default: at(id) = result_of(instruction); at(id).control = control_from(0);
+      }
+      follow_blocks(id);
+    }
+    return has_changed;
+  }
+
+  Variation result_of(const Instruction& instruction) {
+    const Op op = instruction.op;
+    const auto [a, b, c] = instruction.operands;
+    switch (op) {
+      case Op::Constant:
+        return {.zero_bits = is_integer(instruction.type.dtype) ? std::countr_zero(instruction.attribute) : 0};
+      case Op::ItemId: return kernel_.group_size == 1 ? Variation{} : Variation{false, 1, lane_bits_};
+      case Op::Get: return at(a);
+      case Op::Select: return either(at(b), at(c), at(a).agreement());
+      case Op::ItemsAt:
+        if (at(a).step == 0) return at(a);
+        return at(b).step == 0 ? Variation{.is_common = false} : scattered;
+      case Op::Load:
+        if (kernel_.memories[instruction.attribute].space == Space::Private) return scattered;
+        break;
+      default: break;
+    }
+    if (is_atomic(op)) return scattered;
+
+    Variation result;
+    bool is_level = true;
+    for (const ValueId operand : instruction.operands) {
+      if (operand == no_value) continue;
+      if (!at(operand).step) return scattered;
+      result.is_common = result.is_common && at(operand).is_common;
+      is_level = is_level && at(operand).step == 0;
+    }
+    const DType dtype = instruction.type.dtype;
+    if (is_elementwise(op) && is_integer(dtype) && itemsize(dtype) >= 4) {
+      result.zero_bits = std::min(zero_bits_of(instruction), 64);
+      if (!is_level) result.step = step_of(instruction);
+      return result.step && std::abs(*result.step) <= max_step ? result : scattered;
+    }
+    return is_level ? result : scattered;
+  }
+
+  std::optional<std::int64_t> constant(ValueId id) const {
+    const Instruction& instruction = kernel_[id];
+    if (instruction.op != Op::Constant) return std::nullopt;
+    return integer_value(instruction.type.dtype, instruction.attribute);
+  }
+
+  int zero_bits_of(const Instruction& instruction) {
+    const auto [a, b, c] = instruction.operands;
+    switch (instruction.op) {
+      case Op::Add:
+      case Op::Sub: return std::min(at(a).zero_bits, at(b).zero_bits);
+      case Op::Mul: return at(a).zero_bits + at(b).zero_bits;
+      case Op::And: return std::max(at(a).zero_bits, at(b).zero_bits);
+      case Op::Shl: return at(a).zero_bits + static_cast<int>(constant(b).value_or(0));
+      case Op::Neg: return at(a).zero_bits;
+      case Op::Convert: return is_integer(kernel_[a].type.dtype) ? at(a).zero_bits : 0;
+      default: return 0;
+    }
+  }
+
+  /// Whether the items of a subgroup differ in the lowest bits alone, and count through those.
+  bool counts_lanes(ValueId id) { return at(id).step == 1 && at(id).zero_bits >= lane_bits_; }
+
+  /// Every operand has a step, and some step is not zero. The first item's result must be the op on its operands.
+  std::optional<std::int64_t> step_of(const Instruction& instruction) {
+    const auto [a, b, c] = instruction.operands;
+    const DType dtype = instruction.type.dtype;
+    const std::int64_t step = *at(a).step;
+    const std::optional<std::int64_t> number = b != no_value ? constant(b) : std::nullopt;
+    const std::int64_t lane_mask = (std::int64_t{1} << lane_bits_) - 1;
+    const auto scaled = [](std::int64_t base, std::optional<std::int64_t> factor) {
+      return factor && *factor >= -max_step && *factor <= max_step ? std::optional(base * *factor) : std::nullopt;
+    };
+    switch (instruction.op) {
+      case Op::Add: return step + *at(b).step;
+      case Op::Sub: return step - *at(b).step;
+      case Op::Neg: return -step;
+      case Op::Mul: return number ? scaled(step, number) : scaled(*at(b).step, constant(a));
+      case Op::Shl: return number ? scaled(step, std::int64_t{1} << std::min<std::int64_t>(*number, 32)) : std::nullopt;
+      case Op::Convert:
+        // A narrower value may have wrapped around between two items.
+        if (itemsize(dtype) <= itemsize(kernel_[a].type.dtype) || counts_lanes(a)) return step;
+        return std::nullopt;
+      default: break;
+    }
+    if (!number || !counts_lanes(a)) return std::nullopt;
+    if (instruction.op == Op::And && (*number & lane_mask) == lane_mask) return 1;
+    const bool drops_lanes = (instruction.op == Op::Shr && *number >= lane_bits_) ||
+                             ((instruction.op == Op::And || (instruction.op == Op::Div && is_unsigned(dtype))) &&
+                              (*number & lane_mask) == 0);
+    return drops_lanes ? std::optional(0) : std::nullopt;
+  }
+
+  const Kernel& kernel_;
+  const int lane_bits_;
+  std::vector<Variation> all_;
+  std::vector<std::size_t> home_depths_;
+  /// The Ifs and Loops around the current instruction.
+  std::vector<ValueId> open_;
+  bool is_first_pass_ = true;
+};
+
+}  // namespace
+
+std::vector<Variation> find_variations(const Kernel& kernel, int subgroup_size) {
+  return Analysis(kernel, subgroup_size).run();
+}
+
+}  // namespace tenure::ir

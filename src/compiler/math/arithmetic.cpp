@@ -1,0 +1,145 @@
+#include "compiler/math/arithmetic.hpp"
+
+#include <cmath>
+
+#include "compiler/math/float_parts.hpp"
+#include "compiler/math/functions.hpp"
+#include "compiler/trace/trace.hpp"
+
+namespace tenure::math {
+
+using dsl::Value;
+
+namespace {
+
+struct Division {
+  Value quotient;
+  Value remainder;
+};
+
+ir::Type type_of(const Value& x) { return {x.dtype(), x.lanes()}; }
+
+Value zero_with_sign_of(const Value& x) {
+  const DType bits = signed_like(x.dtype());
+  return bitcast(bitcast(x, bits) & dsl::constant_bits({bits}, lowest_bits(bits)), x.dtype());
+}
+
+Division divide_integers(const Value& a, const Value& b) {
+  // Dividing by 1 in place of 0 or -1 cannot trap, and leaves the remainder 0 that both need.
+  const Value by_zero = b == 0;
+  if (is_unsigned(a.dtype())) {
+    const Value divisor = select(by_zero, 1, b);
+    return {select(by_zero, 0, a / divisor), a % divisor};
+  }
+  const Value is_special = by_zero | (b == -1);
+  const Value divisor = select(is_special, 1, b);
+  const Value quotient = select(is_special, a * b, a / divisor);
+  const Value rest = a % divisor;
+  const Value rounded_up = (rest != 0) & ((rest ^ b) < 0);
+  return {select(rounded_up, quotient - 1, quotient), select(rounded_up, rest + b, rest)};
+}
+
+/// Python's rule, which starts from the exact remainder: `floor(a / b)` is wrong where the quotient rounds up to an
+/// integer, as in `1 // 0.1`.
+Division divide_floats(const Value& a, const Value& b) {
+  const Value rest = dsl::current_target().native_functions ? dsl::apply(ir::Op::Fmod, {a, b}) : fmod(a, b);
+  // By the bits, because a device may compare a subnormal remainder as zero.
+  const Value is_exact = bits_of(fabs(rest)) == 0;
+  const Value rounded_up = ~is_exact & ((bits_of(rest) ^ bits_of(b)) < 0);
+  const Value multiple = (a - rest) / b;
+  const Value near_integer = select(rounded_up, multiple - 1, multiple);
+  const Value below = floor(near_integer);
+  const Value nearest = select(near_integer - below > 0.5, below + 1, below);
+  const Value plain = a / b;
+  return {select(b == 0, plain, select(near_integer == 0, zero_with_sign_of(plain), nearest)),
+          select(is_exact, zero_with_sign_of(b), select(rounded_up, rest + b, rest))};
+}
+
+Division divide(const Value& a, const Value& b) {
+  return is_float(a.dtype()) ? divide_floats(a, b) : divide_integers(a, b);
+}
+
+Value is_valid_count(const Value& count) {
+  return bitcast(count, unsigned_like(count.dtype())) < bit_width(count.dtype());
+}
+
+}  // namespace
+
+Value cast(const Value& x, DType dtype) {
+  if (!is_float(x.dtype()) || !is_integer(dtype)) return convert(x, dtype);
+  // Both bounds are powers of two or zero, so they are exact in every floating dtype.
+  const double upper = std::ldexp(1.0, bit_width(dtype) - (is_signed(dtype) ? 1 : 0));
+  const double lower = is_signed(dtype) ? -upper : 0.0;
+  const Value inside = convert(select((x > lower) & (x < upper), x, 0), dtype);
+  return select(x >= upper, dsl::constant_bits({dtype}, highest_bits(dtype)),
+                select(x <= lower, dsl::constant_bits({dtype}, lowest_bits(dtype)), inside));
+}
+
+Value abs(const Value& x) {
+  if (is_float(x.dtype())) return fabs(x);
+  return is_signed(x.dtype()) ? select(x < 0, -x, x) : x;
+}
+
+Value minimum(const Value& a, const Value& b) {
+  return is_float(a.dtype()) ? select(is_nan(a), a, lesser(a, b)) : lesser(a, b);
+}
+
+Value maximum(const Value& a, const Value& b) {
+  return is_float(a.dtype()) ? select(is_nan(a), a, greater(a, b)) : greater(a, b);
+}
+
+Value floor_divide(const Value& a, const Value& b) {
+  const Value quotient = divide(a, b).quotient;
+  if (!is_float(a.dtype())) return quotient;
+  // The array API standard takes the plain quotient of an infinity. NumPy has NaN for `inf // 2` and -1 for `-1 //
+  // inf`.
+  return select((fabs(a) == HUGE_VAL) | (fabs(b) == HUGE_VAL), a / b, quotient);
+}
+
+Value remainder(const Value& a, const Value& b) { return divide(a, b).remainder; }
+
+Value shift_left(const Value& x, const Value& count) {
+  return select(is_valid_count(count), x << (count & (bit_width(x.dtype()) - 1)), 0);
+}
+
+Value shift_right(const Value& x, const Value& count) {
+  const Value is_valid = is_valid_count(count);
+  const Value shifted = x >> select(is_valid, count, bit_width(x.dtype()) - 1);
+  return is_signed(x.dtype()) ? shifted : select(is_valid, shifted, 0);
+}
+
+Value integer_pow(const Value& base, const Value& exponent) {
+  const dsl::Variable result(Value(1).as(type_of(base)));
+  const dsl::Variable square(base);
+  const dsl::Variable bits(bitcast(exponent, unsigned_like(exponent.dtype())));
+  dsl::until_settled([&] { return any_lane(bits.get() != 0); },
+                     [&] {
+                       const Value factor = square.get();
+                       const Value product = result.get();
+                       result.set(select((bits.get() & 1) != 0, product * factor, product));
+                       square.set(factor * factor);
+                       bits.set(bits.get() >> 1);
+                     });
+  if (is_unsigned(base.dtype())) return result.get();
+  // For 1 and -1 only the exponent's parity matters, which its unsigned reading keeps.
+  return select((exponent < 0) & (base != 1) & (base != -1), 0, result.get());
+}
+
+Value round(const Value& x) {
+  // Floats of this size are one apart, so the addition does the rounding, and larger ones are whole already.
+  const double shifter = std::ldexp(1.0, FloatFormat(x.dtype()).fraction_bits);
+  const Value magnitude = fabs(x);
+  return select(magnitude < shifter, flip_sign((magnitude + shifter) - shifter, x), x);
+}
+
+Value copy_sign(const Value& magnitude, const Value& sign) { return flip_sign(fabs(magnitude), sign); }
+
+Value next_after(const Value& x, const Value& towards) {
+  // Floats of one sign are ordered as their bits are. From a zero, the step takes the sign of its goal.
+  const Value bits = bits_of(select(x == 0, zero_with_sign_of(towards), x));
+  const Value grows = (x == 0) | ((x < towards) == (x > 0));
+  const Value neighbour = bitcast(select(grows, bits + 1, bits - 1), x.dtype());
+  return select(is_nan(x) | is_nan(towards), x + towards, select(x == towards, towards, neighbour));
+}
+
+}  // namespace tenure::math

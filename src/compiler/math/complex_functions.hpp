@@ -1,0 +1,57 @@
+#pragma once
+
+#include <limits>
+
+#include "base/constants.hpp"
+#include "compiler/math/complex.hpp"
+
+// The complex functions one by one, and what they share. They trace real functions as ops, so that a target's own
+// are used.
+
+namespace tenure::math::complex {
+
+inline dsl::Value call(ir::Op op, const dsl::Value& x) { return dsl::apply(op, {x}); }
+inline dsl::Value call(ir::Op op, const dsl::Value& a, const dsl::Value& b) { return dsl::apply(op, {a, b}); }
+inline dsl::Value with_sign(const dsl::Value& magnitude, const dsl::Value& sign) {
+  return call(ir::Op::CopySign, magnitude, sign);
+}
+
+inline dsl::Value is_finite(const dsl::Value& x) { return fabs(x) < infinity; }
+inline dsl::Value is_infinite(const dsl::Value& x) { return fabs(x) == infinity; }
+/// Whether either part is larger in magnitude, though the other be NaN.
+inline dsl::Value exceeds(const Complex& z, double limit) { return (fabs(z.real) > limit) | (fabs(z.imag) > limit); }
+inline dsl::Value is_zero(const Complex& z) { return (z.real == 0) & (z.imag == 0); }
+
+inline Complex choose(const dsl::Value& condition, const Complex& a, const Complex& b) {
+  return {select(condition, a.real, b.real), select(condition, a.imag, b.imag)};
+}
+inline Complex scaled(const Complex& z, const dsl::Value& factor) { return {z.real * factor, z.imag * factor}; }
+
+/// A number as `value * factor`. The factor is an even power of two that keeps sums of the parts from overflowing, and
+/// the larger part well above the subnormals.
+struct Balanced {
+  Complex value;
+  dsl::Value factor;
+};
+
+Balanced balanced(const Complex& z);
+
+Complex divide(const Complex& a, const Complex& b);
+Complex sqrt(const Complex& z);
+Complex pow(const Complex& base, const Complex& exponent);
+
+Complex exp(const Complex& z);
+Complex expm1(const Complex& z);
+Complex sinh(const Complex& z);
+Complex cosh(const Complex& z);
+Complex tanh(const Complex& z);
+
+/// `op` is Op::Log, Op::Log2 or Op::Log10.
+Complex log(const Complex& z, ir::Op op = ir::Op::Log);
+Complex log1p(const Complex& z);
+Complex asin(const Complex& z);
+Complex acos(const Complex& z);
+Complex acosh(const Complex& z);
+Complex atanh(const Complex& z);
+
+}  // namespace tenure::math::complex

@@ -1,0 +1,45 @@
+#include <cmath>
+
+#include "compiler/math/exponential.hpp"
+#include "compiler/math/functions.hpp"
+
+namespace tenure::math {
+
+using dsl::Value;
+
+namespace {
+
+/// erf(x), for |x| <= erf_series_limit, without its leading term x.
+Value series_rest(const Value& x, const FloatFormat& format) { return x * polynomial(x * x, format.coefficients.erf); }
+
+/// erfc(x), for x from erf_series_limit to where it underflows.
+///
+/// exp turns an absolute error into a relative one, so the square needs two words. In return, the polynomial and the
+/// rounding of the denominator can join the exponent, where they cost next to no error.
+Value upper_tail(const Value& x, const FloatFormat& format) {
+  const DoubleWord square = exact_product(x, x);
+  const DoubleWord denominator = exact_sum(x + x, 1);
+  const Value q = (x - erfc_center) / (x + erfc_center);
+  const DoubleWord exponent = exact_sum(-square.high, polynomial(q, format.coefficients.erfc));
+  const Value low = (exponent.low - square.low) - denominator.low / denominator.high;
+  return precise_exp({exponent.high, low}, format) / denominator.high;
+}
+
+}  // namespace
+
+Value erf(const Value& x) {
+  const FloatFormat format(x.dtype());
+  const Value magnitude = fabs(x);
+  // The bound, where the result is 1 already, keeps the tail from becoming subnormal, which is slow.
+  const Value elsewhere = 1 - upper_tail(dsl::lesser(6, magnitude), format);
+  return select(magnitude < erf_series_limit, x + series_rest(x, format), flip_sign(elsewhere, x));
+}
+
+Value erfc(const Value& x) {
+  const FloatFormat format(x.dtype());
+  const Value magnitude = fabs(x);
+  const Value tail = upper_tail(dsl::lesser(std::sqrt(saturation_limit(format)), magnitude), format);
+  return select(magnitude < erf_series_limit, (1 - x) - series_rest(x, format), select(x < 0, 2 - tail, tail));
+}
+
+}  // namespace tenure::math

@@ -1,0 +1,167 @@
+#include "compiler/math/represent.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "compiler/math/complex.hpp"
+#include "compiler/math/field.hpp"
+#include "compiler/math/half.hpp"
+#include "compiler/math/part_access.hpp"
+#include "compiler/math/scaled.hpp"
+#include "compiler/trace/trace.hpp"
+
+namespace tenure::math {
+namespace {
+
+using dsl::Value;
+using ir::Instruction;
+using ir::Op;
+
+/// The values that stand for one of the original kernel. An operand that is left out has none.
+using Parts = std::vector<Value>;
+using Operands = std::array<Parts, 3>;
+
+/// The instruction once for each part. An operand with one part, such as a condition, serves them all.
+Parts for_each_part(Instruction instruction, const Operands& operands) {
+  const auto count = static_cast<std::size_t>(part_count(instruction.type.dtype));
+  instruction.type.dtype = kept_dtype(instruction.type.dtype);
+  Parts parts;
+  for (std::size_t part = 0; part < count; ++part) {
+    for (std::size_t position = 0; position < operands.size(); ++position) {
+      const Parts& given = operands[position];
+      instruction.operands[position] = given.empty() ? ir::no_value : given[std::min(part, given.size() - 1)].id();
+    }
+    parts.push_back(Value::from_id(dsl::current_kernel().append(instruction)));
+    if (instruction.op == Op::Constant) instruction.attribute = 0;
+  }
+  return parts;
+}
+
+Parts convert_parts(const Instruction& instruction, DType from, Parts x) {
+  const DType to = instruction.type.dtype;
+  if (is_half(from)) x[0] = widen_half(x[0], from);
+  if (to == bool_) return {convert(x.front(), bool_) | convert(x.back(), bool_)};
+  if (is_half(to)) return {round_to_half(x[0], to)};
+  const ir::Type type{part_dtype(to), instruction.type.lanes};
+  x.resize(static_cast<std::size_t>(part_count(to)), Value(0).as({x[0].dtype(), type.lanes}));
+  for (Value& part : x) {
+    if (part.dtype() != type.dtype) part = dsl::emit(instruction.op, type, {part});
+  }
+  return x;
+}
+
+Parts half_arithmetic(Instruction instruction, DType half, Operands operands) {
+  const Value& a = operands[0][0];
+  // Converting a NaN may lose its sign.
+  switch (instruction.op) {
+    case Op::Neg: return {a ^ half_sign_bit};
+    case Op::Abs:
+    case Op::FloatAbs: return {a & (half_sign_bit - 1)};
+    case Op::CopySign: return {(a & (half_sign_bit - 1)) | (operands[1][0] & half_sign_bit)};
+    case Op::NextAfter: return {next_half_after(a, operands[1][0], half)};
+    default: break;
+  }
+  for (Parts& operand : operands) {
+    if (!operand.empty()) operand[0] = widen_half(operand[0], half);
+  }
+  if (ir::is_comparison(instruction.op)) return for_each_part(instruction, operands);
+  instruction.type.dtype = float32;
+  return {round_to_half(for_each_part(instruction, operands)[0], half)};
+}
+
+Parts parts_of(const Complex& z) { return {z.real, z.imag}; }
+
+Parts complex_arithmetic(const Instruction& instruction, const Operands& operands) {
+  const Op op = instruction.op;
+  const Complex a{operands[0][0], operands[0][1]};
+  const Complex b = operands[1].empty() ? a : Complex{operands[1][0], operands[1][1]};
+  switch (op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Neg:
+    case Op::Round: return for_each_part(instruction, operands);
+    case Op::Mul: return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+    case Op::ScaledMul: return parts_of(scaled_product(a, b));
+    case Op::SignificandMul: return parts_of(significand_product(a, b));
+    case Op::Equal: return {(a.real == b.real) & (a.imag == b.imag)};
+    case Op::NotEqual: return {(a.real != b.real) | (a.imag != b.imag)};
+    case Op::Real: return {a.real};
+    case Op::Imag: return {a.imag};
+    case Op::Modulus: return {complex_abs(a)};
+    default: break;
+  }
+  return parts_of(operands[1].empty() ? complex_function(op, a) : complex_function(op, a, b));
+}
+
+/// In a device's memory the parts of an element are neighbours. A kernel's own arrays have one part after another.
+Parts access_parts(const Instruction& instruction, const Operands& operands) {
+  const ir::Memory memory = dsl::current_kernel().memories[instruction.attribute];
+  const int count = part_count(instruction.type.dtype);
+  const Value& index = operands[0][0];
+  const bool is_load = instruction.op == Op::Load;
+  if (instruction.op == Op::Prefetch) {
+    dsl::Array::existing(instruction.attribute).prefetch(index * count);
+    return {};
+  }
+  if (ir::is_argument(memory.space) && index.lanes() == 1 && !ir::is_atomic(instruction.op)) {
+    const Parts& mask = operands[is_load ? 1 : 2];
+    return access_run_of_parts(instruction, index, is_load ? Parts{} : operands[1], mask.empty() ? true : mask[0]);
+  }
+  Parts indices;
+  for (int part = 0; part < count; ++part) {
+    indices.push_back(ir::is_argument(memory.space) ? convert(index, int64) * count + part
+                                                    : index + part * (memory.element_count / count));
+  }
+  return for_each_part(instruction, {indices, operands[1], operands[2]});
+}
+
+/// Whether a value of an extension is known to be of its base.
+bool is_embedded(const ir::Kernel& kernel, ir::ValueId id) {
+  const Instruction& instruction = kernel[id];
+  if (instruction.op == Op::Splat) return is_embedded(kernel, instruction.operands[0]);
+  return instruction.op == Op::Cast || instruction.op == Op::Convert || instruction.op == Op::Constant;
+}
+
+Parts translate(const Instruction& instruction, DType from, const Operands& operands) {
+  const Op op = instruction.op;
+  const DType to = instruction.type.dtype;
+  if (op == Op::Complex) return {operands[0][0], operands[1][0]};
+  if (op == Op::Twins) return parts_of(twins(operands[0][0]));
+  if (op == Op::SquareTwins) return parts_of(square_twins(operands[0][0], operands[1][0]));
+  if (op == Op::MeanOfTwins) return parts_of(mean_of_twins(operands[0][0], {operands[1][0], operands[1][1]}));
+  if (ir::op_class(op) == ir::OpClass::Memory && part_count(to) > 1) return access_parts(instruction, operands);
+  if (!ir::is_elementwise(op) || op == Op::Copy || op == Op::Select) return for_each_part(instruction, operands);
+  if (op == Op::Bitcast) return {bitcast(operands[0][0], kept_dtype(to))};
+  if (is_field(from) || is_field(to)) return field_operation(op, from, instruction.type, operands[0], operands[1]);
+  if ((op == Op::Cast || op == Op::Convert) && (kept_dtype(from) != from || kept_dtype(to) != to))
+    return convert_parts(instruction, from, operands[0]);
+  if (is_half(from)) return half_arithmetic(instruction, from, operands);
+  return is_complex(from) ? complex_arithmetic(instruction, operands) : for_each_part(instruction, operands);
+}
+
+}  // namespace
+
+ir::Kernel represent(const ir::Kernel& kernel, const ir::Target& target) {
+  ir::Kernel start = kernel.without_code();
+  for (ir::Memory& memory : start.memories) {
+    memory.element_count *= part_count(memory.dtype);
+    memory.dtype = kept_dtype(memory.dtype);
+  }
+  return dsl::trace(target, start, [&] {
+    std::vector<Parts> renamed;
+    for (const Instruction& instruction : kernel.code) {
+      Operands operands;
+      for (std::size_t position = 0; position < operands.size(); ++position) {
+        const ir::ValueId operand = instruction.operands[position];
+        if (operand == ir::no_value) continue;
+        operands[position] = renamed[static_cast<std::size_t>(operand)];
+        const bool is_factor = instruction.op == Op::Mul || instruction.op == Op::Div;
+        if (is_factor && is_field(instruction.type.dtype) && is_embedded(kernel, operand)) operands[position].resize(1);
+      }
+      const DType from = operands[0].empty() ? instruction.type.dtype : kernel[instruction.operands[0]].type.dtype;
+      renamed.push_back(translate(instruction, from, operands));
+    }
+  });
+}
+
+}  // namespace tenure::math

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "compiler/schedules/call.hpp"
+
+namespace tenure::kernels {
+
+/// The longest inner extent of one product. It bounds an item's loop, and the chain of additions.
+inline constexpr std::int64_t max_matmul_depth = 1 << 15;
+
+/// `batch` products of (m, k) and (k, n), into packed row-major results. The dtype is an integer, `float32` or
+/// `float64`, and no extent is zero.
+struct MatmulTask {
+  /// Matrices as lines of `k` elements: the rows of the first, and the columns of the second. Strides count elements.
+  struct Operand {
+    Argument address;
+    std::int64_t line_stride = 0;
+    std::int64_t depth_stride = 0;
+    std::int64_t batch_stride = 0;
+  };
+
+  DType dtype = float32;
+  std::int64_t batch = 1;
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  Operand a = {};
+  Operand b = {};
+  std::size_t result_slot = 0;
+};
+
+/// A tiled, register-blocked kernel.
+Call plan_matmul(const MatmulTask& task, const ir::Target& target);
+
+}  // namespace tenure::kernels

@@ -1,0 +1,197 @@
+// An atomic addition takes a processor twenty times as long as a plain one. These two loop schedules do without most.
+#include <algorithm>
+
+#include "compiler/schedules/schedules.hpp"
+#include "compiler/schedules/vector_loops.hpp"
+
+namespace tenure::kernels {
+namespace {
+
+using dsl::Array;
+using dsl::Value;
+
+constexpr std::int64_t max_copy_bytes = 1 << 20;
+/// A task with a copy takes this many steps for each place, at least, since it ends with an atomic for each.
+constexpr std::int64_t steps_per_place = 16;
+
+const Expr& scatter_of(const Region& region) { return region.exprs[region.outputs[0].expr]; }
+const Access& write_of(const Region& region) { return region.accesses[region.outputs[0].access]; }
+
+/// Whether the lanes of a vector go to neighbouring places.
+bool writes_runs(const Region& region) {
+  const std::size_t inner = region.axes_of(AxisRole::Outer).back();
+  return write_of(region).layout.stride(inner) == 1 &&
+         !has_axis(varying_axes(region)[scatter_of(region).operands[1]], inner);
+}
+
+/// A vector of a Scatter's values, and their places.
+class Updates {
+ public:
+  explicit Updates(Point& point)
+      : point_(point),
+        scatter_(scatter_of(point.frame().region())),
+        is_run_(writes_runs(point.frame().region())),
+        offset_(point.value(scatter_.operands[1])),
+        place_(point.position_in(point.frame().region().outputs[0].access, !is_run_) + offset_) {
+    if (!is_run_) place_ = place_.as({int64, point.lanes()});
+  }
+
+  /// These two take only the lanes, or the run, with places in a range.
+  void prefetch_within(const Array& array, const Range& range) const {
+    const Value places = select(is_within(range), place_, range.begin);
+    for (int lane = 0; lane < places.lanes(); ++lane) array.prefetch(extract(places, lane));
+  }
+
+  void combine_within(const Array& array, const Range& range) const {
+    const Value is_own = is_within(range);
+    if (is_run_) return dsl::if_then(is_own, [&] { combine_run(array); });
+    const Value given = values();
+    for (int lane = 0; lane < point_.lanes(); ++lane)
+      dsl::if_then(extract(is_own, lane), [&] { combine_one(array, extract(place_, lane), extract(given, lane)); });
+  }
+
+  /// Lanes that write nothing go to `spare_place`, which spares a branch.
+  void combine(const Array& array, const Value& spare_place) const {
+    if (is_run_) return dsl::if_then(is_written(), [&] { combine_run(array); });
+    const Value places = select(point_.mask() & is_written(), place_, spare_place);
+    const Value given = values();
+    for (int lane = 0; lane < point_.lanes(); ++lane) combine_one(array, extract(places, lane), extract(given, lane));
+  }
+
+ private:
+  Value is_written() const { return offset_ != ir::skipped_offset; }
+
+  Value is_within(const Range& range) const {
+    return (is_run_ ? Value(true) : point_.mask()) & is_written() & (place_ >= range.begin) & (place_ < range.end);
+  }
+
+  void combine_run(const Array& array) const {
+    array.store(place_, combined(array.load_run(place_, point_.lanes(), point_.mask()), values()), point_.mask());
+  }
+
+  void combine_one(const Array& array, const Value& place, const Value& value) const {
+    array.store(place, combined(array.load(place), value));
+  }
+
+  Value values() const { return point_.value(scatter_.operands[0]).as({scatter_.dtype, point_.lanes()}); }
+  Value combined(const Value& a, const Value& b) const { return dsl::apply(scatter_.op, {a, b}); }
+
+  Point& point_;
+  const Expr& scatter_;
+  bool is_run_;
+  Value offset_;
+  Value place_;
+};
+
+void tune_lanes(Launch& launch, const ir::Target& target) {
+  tune_vectors(launch, target, launch.region.axes_of(AxisRole::Outer).back());
+  // Only whole runs are worth a second copy of the body, and only where masks are slow.
+  launch.tuning.peels_tail = launch.tuning.peels_tail && writes_runs(launch.region) && !target.cheap_masks;
+  // The offsets are scalars then, and do not narrow the vectors.
+  if (writes_runs(launch.region))
+    launch.tuning.lanes = target.vector_bytes / static_cast<int>(itemsize(scatter_of(launch.region).dtype));
+  narrow_for_picked_lines(launch);
+}
+
+// Few places: each task combines a share of the updates in a copy of its own.
+
+void configure_copies(Launch& launch, const ir::Target& target) {
+  tune_lanes(launch, target);
+  const std::int64_t updates = launch.region.count_of(AxisRole::Outer);
+  const std::int64_t places = write_of(launch.region).reach;
+  const std::int64_t updates_per_step = writes_runs(launch.region) ? launch.tuning.lanes : 1;
+  // Many copies also keep each chain of floating additions short.
+  const std::int64_t wanted = std::clamp<std::int64_t>(updates / 64, task_elements, 1 << 18);
+  // An idle thread is worse than a short task.
+  const std::int64_t least =
+      std::clamp(updates / target.workers, steps_per_place * places, steps_per_place * updates_per_step * places);
+  const std::int64_t per_task = std::max(least, wanted);
+  launch.group_count = std::max(updates / per_task, std::min<std::int64_t>(2, updates / task_elements));
+  launch.parameters = {ceil_div(updates, launch.group_count), places};
+}
+
+void trace_copies(const Frame& frame, const Tuning& tuning) {
+  const Region& region = frame.region();
+  const Expr& scatter = scatter_of(region);
+  const Value& updates_per_task = frame.parameter(0);
+  const Value& places = frame.parameter(1);
+  const Array copy =
+      Array::shared(scatter.dtype, max_copy_bytes / static_cast<std::int64_t>(itemsize(scatter.dtype)) + tuning.lanes);
+  // Only the negative zero leaves every float as it is.
+  const Bits zero = is_float(scatter.dtype) ? float_bits(scatter.dtype, -0.0) : 0;
+  const Bits nothing = scatter.op == ir::Op::Add ? zero : lowest_bits(scatter.dtype);
+  dsl::for_range(frame.index(), 0, places + 1, tuning.lanes, [&](const Value& place) {
+    copy.store(place, dsl::constant_bits({scatter.dtype, tuning.lanes}, nothing));
+  });
+
+  const AxisList axes = region.axes_of(AxisRole::Outer);
+  const Value begin = dsl::group_id(frame.index()) * updates_per_task;
+  for_each_vector(Point(frame), axes, {begin, lesser(begin + updates_per_task, frame.count(axes))}, tuning,
+                  [&](Point& point, const Value& /*position*/) { Updates(point).combine(copy, places); });
+
+  const Array& result = frame.access(region.outputs[0].access).array.value();
+  dsl::for_range(frame.index(), 0, places, 1, [&](const Value& place) {
+    result.atomic(scatter.op == ir::Op::Add ? ir::Op::AtomicAdd : ir::Op::AtomicMax, place, copy.load(place));
+  });
+}
+
+// Many places: each task goes through all the updates, and makes those within its share of the places.
+
+void configure_shares(Launch& launch, const ir::Target& target) {
+  tune_lanes(launch, target);
+  const std::int64_t updates = launch.region.count_of(AxisRole::Outer);
+  launch.group_count = std::min<std::int64_t>(ceil_div(updates, task_elements), std::max(2, target.workers));
+  launch.parameters = {ceil_div(write_of(launch.region).reach, launch.group_count)};
+}
+
+/// The point some steps further along the innermost axis that the offsets change on.
+Point point_ahead(const Point& point) {
+  constexpr int steps = 32;
+  const Frame& frame = point.frame();
+  const AxisList axes = frame.region().axes_of(AxisRole::Outer);
+  const AxisList moving = axes_in(frame.varying(scatter_of(frame.region()).operands[1]));
+  Point ahead(frame);
+  for (const std::size_t axis : axes) {
+    const Value& here = point.coordinate(axis);
+    ahead =
+        ahead.at(axis, !moving.empty() && axis == moving.back() ? lesser(here + steps, frame.extent(axis) - 1) : here);
+  }
+  const std::size_t inner = axes.back();
+  return ahead.across(inner, point.lanes()).only_first(frame.extent(inner) - ahead.coordinate(inner));
+}
+
+void trace_shares(const Frame& frame, const Tuning& tuning) {
+  const Region& region = frame.region();
+  const Array& result = frame.access(region.outputs[0].access).array.value();
+  const Value begin = dsl::group_id(frame.index()) * frame.parameter(0);
+  const Range share{begin, begin + frame.parameter(0)};
+  const AxisList axes = region.axes_of(AxisRole::Outer);
+  for_each_vector(Point(frame), axes, {0, frame.count(axes)}, tuning, [&](Point& point, const Value& /*position*/) {
+    // The branches are hard to predict, so the processor would wait for one place at a time.
+    Point ahead = point_ahead(point);
+    Updates(ahead).prefetch_within(result, share);
+    Updates(point).combine_within(result, share);
+  });
+}
+
+const Schedule copies_schedule = {"scatter through copies", configure_copies, trace_copies};
+const Schedule shares_schedule = {"scatter by shares", configure_shares, trace_shares};
+
+}  // namespace
+
+const Schedule* scatter_schedule_for(const Region& region) {
+  const Expr& scatter = scatter_of(region);
+  if (scatter.kind != ExprKind::Scatter || scatter.op == ir::Op::Copy || is_complex(scatter.dtype)) return nullptr;
+  const Access& write = write_of(region);
+  const std::int64_t updates = region.count_of(AxisRole::Outer);
+  if (updates < task_elements || write.layout.offset != 0 || region.mask_of(AxisRole::Row) != 0) return nullptr;
+  const bool has_few_places =
+      write.reach * static_cast<std::int64_t>(itemsize(write.dtype)) <= max_copy_bytes && 4 * write.reach <= updates;
+  if (has_few_places) return &copies_schedule;
+  // Every share repeats the work on the values, and cannot be interrupted.
+  constexpr int max_repeated_cost = 32;
+  constexpr std::int64_t max_shared_updates = 1 << 27;
+  return body_cost(region) <= max_repeated_cost && updates <= max_shared_updates ? &shares_schedule : nullptr;
+}
+
+}  // namespace tenure::kernels

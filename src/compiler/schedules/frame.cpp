@@ -1,0 +1,144 @@
+// The line between what is compiled into a kernel and what is passed to it. `structure_of` draws it; the key, the
+// declared arguments and the passed arguments all follow from that.
+#include "compiler/schedules/frame.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "base/format.hpp"
+#include "compiler/lowering/lower.hpp"
+
+namespace tenure::kernels {
+namespace {
+
+using dsl::Value;
+
+/// The region with `dynamic` for each size that is an argument, and without its slots.
+Region structure_of(const Launch& launch) {
+  Region region = launch.region;
+  for (Access& access : region.accesses) {
+    access.slot = 0;
+    access.layout.offset = dynamic;
+    for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
+      const std::int64_t stride = access.layout.stride(axis);
+      access.layout.set_stride(axis, stride == 0 || stride == 1 ? stride : dynamic);
+    }
+  }
+  for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
+    if (!has_axis(launch.tuning.fixed_axes, axis)) region.axes[axis].extent = dynamic;
+  }
+  if (region.is_chunked()) region.chunk_length = dynamic;
+  for (Expr& expr : region.exprs) {
+    if (expr.kind == ExprKind::Scalar) expr.source = 0;
+  }
+  return region;
+}
+
+}  // namespace
+
+Hash kernel_key(const Launch& launch) {
+  const Region region = structure_of(launch);
+  const Tuning& tuning = launch.tuning;
+  KeyBuilder key;
+  key.add(launch.schedule->name, launch.parameters.size());
+  key.add(tuning.index, tuning.group_size, tuning.lanes, tuning.unroll, tuning.team, tuning.rows, tuning.peels_tail,
+          tuning.is_narrow, tuning.staged, tuning.vector_rows, tuning.uncached);
+  key.add(region.axes.size(), region.accesses.size(), region.exprs.size(), region.outputs.size());
+  for (const Axis& axis : region.axes) key.add(axis.role, axis.extent);
+  for (const Access& access : region.accesses) key.add(access.kind, access.dtype, access.layout.strides);
+  for (const Expr& expr : region.exprs) {
+    key.add(expr.kind, expr.dtype, expr.operands, expr.source, expr.op, expr.reducer, expr.nested_axes);
+  }
+  for (const Output& output : region.outputs) key.add(output.expr, output.access);
+  return key.hash();
+}
+
+std::vector<Argument> arguments_of(const Launch& launch) {
+  const Region& region = launch.region;
+  const Region structure = structure_of(launch);
+  std::vector<Argument> arguments;
+  const auto pass_if_dynamic = [&](std::int64_t compiled, std::int64_t size) {
+    if (compiled == dynamic) arguments.push_back({Argument::Kind::Number, size});
+  };
+  for (std::size_t id = 0; id < region.accesses.size(); ++id) {
+    const Access& access = region.accesses[id];
+    if (access.kind == AccessKind::Position) {
+      arguments.push_back({Argument::Kind::Number, access.layout.offset});
+    } else {
+      const std::int64_t offset_bytes = access.layout.offset * static_cast<std::int64_t>(itemsize(access.dtype));
+      arguments.push_back({Argument::Kind::Address, offset_bytes, access.slot});
+    }
+    for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
+      pass_if_dynamic(structure.accesses[id].layout.stride(axis), access.layout.stride(axis));
+    }
+  }
+  for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
+    pass_if_dynamic(structure.axes[axis].extent, region.axes[axis].extent);
+  }
+  pass_if_dynamic(structure.chunk_length, region.chunk_length);
+  for (const Expr& expr : region.exprs) {
+    if (expr.kind == ExprKind::Scalar) arguments.push_back({Argument::Kind::Scalar, 0, expr.source});
+  }
+  for (const std::int64_t parameter : launch.parameters) arguments.push_back({Argument::Kind::Number, parameter});
+  return arguments;
+}
+
+Frame::Frame(const Launch& launch)
+    : structure_(structure_of(launch)), index_(launch.tuning.index), varying_(varying_axes(structure_)) {
+  for (const Access& access : structure_.accesses) {
+    BoundAccess bound;
+    bound.has_vector_rows = std::ranges::count(launch.tuning.vector_rows, accesses_.size()) != 0;
+    if (access.kind == AccessKind::Position) {
+      bound.offset = bind(access.layout.offset);
+    } else {
+      bound.array =
+          access.kind == AccessKind::Read ? dsl::Array::input(access.dtype) : dsl::Array::output(access.dtype);
+      if (access.kind == AccessKind::Write && std::ranges::count(launch.tuning.uncached, accesses_.size()) != 0)
+        bound.array->bypass_cache();
+    }
+    for (const std::int64_t stride : access.layout.strides) bound.strides.push_back(bind(stride));
+    accesses_.push_back(std::move(bound));
+  }
+  for (const Axis& axis : structure_.axes) extents_.push_back(bind(axis.extent));
+  chunk_length_ = bind(structure_.chunk_length);
+  for (const Expr& expr : structure_.exprs) {
+    scalars_.push_back(expr.kind == ExprKind::Scalar ? dsl::scalar_argument(expr.dtype) : Value());
+  }
+  while (parameters_.size() < launch.parameters.size()) parameters_.push_back(bind(dynamic));
+}
+
+Value Frame::bind(std::int64_t size) const { return size == dynamic ? dsl::scalar_argument(index_) : Value(size); }
+
+Value Frame::count(const AxisList& axes) const {
+  Value product = 1;
+  for (const std::size_t axis : axes) product = product * extents_[axis];
+  return product;
+}
+
+Range Frame::row_range(const Value& chunk) const {
+  const Value length = count(structure_.axes_of(AxisRole::Row));
+  if (!structure_.is_chunked()) return {0, length};
+  const Value begin = chunk * chunk_length_;
+  return {begin, lesser(begin + chunk_length_, length)};
+}
+
+ir::Kernel generate(const Launch& launch, const ir::Target& target) {
+  ir::Kernel start;
+  start.group_size = launch.tuning.group_size;
+  return lower(dsl::trace(target, start, [&] { launch.schedule->trace(Frame(launch), launch.tuning); }), target);
+}
+
+Call call_of(Launch launch) {
+  const auto shared = std::make_shared<const Launch>(std::move(launch));
+  Call call{kernel_key(*shared), [shared](const ir::Target& target) { return generate(*shared, target); },
+            [shared] { return formatted("{} {}", shared->schedule->name, describe(shared->region)); },
+            shared->group_count, arguments_of(*shared)};
+  for (const Access& access : shared->region.accesses) {
+    if (access.kind == AccessKind::Position) continue;
+    std::vector<std::size_t>& slots = access.kind == AccessKind::Read ? call.reads : call.writes;
+    if (std::ranges::count(slots, access.slot) == 0) slots.push_back(access.slot);
+  }
+  return call;
+}
+
+}  // namespace tenure::kernels

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/hash.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "compiler/ir/target.hpp"
+#include "compiler/schedules/reduce/split.hpp"
+#include "compiler/schedules/region.hpp"
+
+namespace tenure::kernels {
+
+/// A reduction of at most this many elements may nest inside its consumer, and its extents count as structure.
+inline constexpr std::int64_t max_short_row = 16;
+
+/// A thread unrolls a line of at most this many elements that an index picks, and finds its place only once.
+inline constexpr std::int64_t max_picked_line = 8;
+
+/// The longest row that one kernel may walk several times, which is what fusing softmax takes. It is longer where the
+/// row's elements are neighbours in memory.
+std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous);
+
+/// The choices of a schedule that are compiled into the kernel.
+struct Tuning {
+  DType index = int64;
+  int group_size = 1;
+  /// Neighbouring elements that an item handles as one vector.
+  int lanes = 1;
+  /// Vectors that an item has in flight.
+  int unroll = 1;
+  /// Items that share a row, or the side of a tile.
+  int team = 1;
+  /// Rows that a team reduces side by side, lines that an item of a map takes, or the other side of a tile.
+  int rows = 1;
+  /// The loop schedules: whether the last, partial vector has code of its own, so that the others need no mask.
+  bool peels_tail = false;
+  /// The loop schedule for columns: whether they all fit in one vector.
+  bool is_narrow = false;
+  /// Axes whose extents are compiled in.
+  AxisMask fixed_axes = 0;
+  /// Reads that go through a tile.
+  ExprList staged = {};
+  /// Accesses along a fixed axis that one item can read in aligned vectors.
+  std::vector<std::size_t> vector_rows = {};
+  /// The loop schedules: accesses too large for the caches. Reads are prefetched, and writes bypass the caches.
+  std::vector<std::size_t> uncached = {};
+};
+
+class Frame;
+struct Launch;
+
+/// One way to spread a region over a device.
+struct Schedule {
+  std::string_view name;
+  /// Sees the sizes, and fills in the launch.
+  void (*configure)(Launch& launch, const ir::Target& target);
+  /// Sees only the structure and the tuning, which are all that the kernel is cached by.
+  void (*trace)(const Frame& frame, const Tuning& tuning);
+};
+
+struct Launch {
+  Region region;
+  const Schedule* schedule = nullptr;
+  Tuning tuning = {};
+  std::int64_t group_count = 1;
+  /// The schedule's choices that are arguments of the kernel.
+  std::vector<std::int64_t> parameters = {};
+};
+
+/// The kernels that compute a region, in order.
+std::vector<Launch> plan_launches(Region region, const ir::Target& target, const NewSlot& new_slot);
+
+/// Equal for launches that can share a kernel.
+Hash kernel_key(const Launch& launch);
+/// The lowered kernel.
+ir::Kernel generate(const Launch& launch, const ir::Target& target);
+
+std::vector<Argument> arguments_of(const Launch& launch);
+/// All three together.
+Call call_of(Launch launch);
+
+}  // namespace tenure::kernels

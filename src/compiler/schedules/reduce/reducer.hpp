@@ -1,0 +1,107 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "compiler/math/field.hpp"
+#include "compiler/schedules/point.hpp"
+
+namespace tenure::kernels {
+
+/// The state of a reduction after some elements.
+struct Partial {
+  dsl::Value value;
+  /// Where the value was found; a literal unless the reducer finds positions.
+  dsl::Value position = 0;
+
+  /// The same function on each traced part.
+  Partial map(const std::function<dsl::Value(const dsl::Value&)>& function) const {
+    return {function(value), position.is_literal() ? position : function(position)};
+  }
+};
+
+/// The algebra of one Reduce or Scan expression. `combine` is commutative, and associative up to rounding, so a
+/// schedule may choose any fixed order.
+class Reducer {
+ public:
+  Reducer(const Region& region, ExprId id);
+
+  ExprId id() const { return id_; }
+  Partial identity(int lanes) const;
+  /// The element at a point, in all its lanes.
+  Partial element(Point& point) const;
+  /// The same, with the identity in the lanes that are out of range.
+  Partial masked_element(Point& point) const { return element_if(point.mask(), point); }
+  Partial element_if(const dsl::Value& condition, Point& point) const;
+  /// If it sums products in a field: their two factors, each of the base where it can be.
+  const std::optional<std::pair<ExprId, ExprId>>& factors() const { return factors_; }
+  Partial combine(const Partial& a, const Partial& b) const;
+  /// Combines the lanes into a scalar.
+  Partial fold_lanes(Partial partial) const;
+  /// The value of the expression.
+  dsl::Value result(const Partial& partial) const;
+
+ private:
+  const Expr* expr_;
+  ExprId id_;
+  DType value_dtype_;
+  std::optional<DType> position_dtype_;
+  std::optional<std::pair<ExprId, ExprId>> factors_;
+};
+
+std::vector<Reducer> reducers_of(const Region& region, const ExprList& reductions);
+
+/// A Partial in variables, which starts as the identity. A field's products are summed unreduced.
+class Accumulator {
+ public:
+  /// Such a sum can also be a scalar that takes vectors.
+  Accumulator(const Reducer& reducer, int lanes);
+
+  const Reducer& reducer() const { return reducer_; }
+  Partial get() const;
+  void add(const Partial& partial) const;
+  /// These add the reducer's `element` and its `masked_element`.
+  void add_element(Point& point) const;
+  void add_masked_elements(std::span<Point> points) const;
+
+ private:
+  Reducer reducer_;
+  /// The value, and perhaps the position; or else the products.
+  std::vector<dsl::Variable> variables_;
+  std::optional<math::ProductSum> products_;
+};
+
+std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& reductions, int lanes);
+
+/// An accumulator takes about this many steps before its sum goes into another, which keeps rounding errors small.
+inline constexpr int block_steps = 128;
+
+/// Whether the reductions need that.
+bool sums_floats(const Region& region, const ExprList& reductions);
+
+/// Visits `range` in blocks of `length` positions.
+void for_each_block(const Frame& frame, const Range& range, const dsl::Value& length,
+                    const std::function<void(const Range&)>& body);
+
+/// Reduces over `range`, in blocks of `length` positions if the reductions sum floats. `add_range` adds the elements
+/// of some range to some accumulators.
+std::vector<Accumulator> accumulate(
+    const Frame& frame, const ExprList& reductions, int lanes, const Range& range, const dsl::Value& length,
+    const std::function<void(const Range&, const std::vector<Accumulator>&)>& add_range);
+
+/// Partials in shared memory.
+class PartialArray {
+ public:
+  /// For partials with the dtypes of `like`.
+  PartialArray(const Partial& like, std::int64_t count);
+
+  Partial load(const dsl::Value& index, int lanes = 1) const;
+  void store(const dsl::Value& index, const Partial& partial, const dsl::Value& mask = true) const;
+
+ private:
+  dsl::Array values_;
+  std::optional<dsl::Array> positions_;
+};
+
+}  // namespace tenure::kernels

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "compiler/schedules/launch.hpp"
+
+namespace tenure::kernels {
+
+/// Each way to run a region exists twice around the same fused body: as loops over vectors, where a group is one
+/// thread's task, and for groups of items that run side by side.
+struct SchedulePair {
+  Schedule loops;
+  Schedule groups;
+
+  const Schedule& on(const ir::Target& target) const { return target.has_groups() ? groups : loops; }
+};
+
+/// Lanes lie along the innermost outer axis, and each walks its own row, if there is one.
+extern const SchedulePair map_schedule;
+/// A map in square tiles, through which the reads go that run across the output.
+extern const SchedulePair transpose_schedule;
+/// Lanes lie along the row, and their partial results are combined.
+extern const SchedulePair row_schedule;
+/// Lanes lie along the innermost outer axis, and walk a long row together. One pass only.
+extern const SchedulePair column_schedule;
+/// A scan with lanes along the row.
+extern const SchedulePair scan_schedule;
+
+/// Whether the transpose schedule suits a normalised region.
+bool wants_tiles(const Region& region, const ir::Target& target);
+/// A loop schedule that combines a Scatter's values without an atomic for each, or null if none suits the region.
+const Schedule* scatter_schedule_for(const Region& region);
+
+/// Whether, with so long a row or chunk, the items of the column schedule would do little but combine their results.
+bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target);
+
+/// How long the chunks of a region's row should be. At least the row's length means one chunk.
+std::int64_t row_chunk_length(const Region& region, const ir::Target& target);
+std::int64_t column_chunk_length(const Region& region, const ir::Target& target);
+std::int64_t scan_chunk_length(const ir::Target& target);
+
+/// The longest row that a lane walks alone.
+inline constexpr std::int64_t max_serial_row = 256;
+/// The widest access of an item in a group, which is also SPIR-V's longest vector.
+inline constexpr int group_vector_lanes = 4;
+
+/// For a target without groups: whether a map does better with the length of its lines compiled in.
+bool has_short_lines(const Region& region, const ir::Target& target);
+extern const Schedule short_lines_schedule;
+
+}  // namespace tenure::kernels

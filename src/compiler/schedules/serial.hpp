@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/schedules/point.hpp"
+
+// Work that each lane of a point does on its own, one element after another.
+
+namespace tenure::kernels {
+
+/// Reduces over `axes`, and defines the results at `point`.
+void reduce_serially(Point& point, const ExprList& reductions, const AxisList& axes);
+
+/// All of the region's work for a point that has its outer coordinates, and its chunk if there are chunks.
+void run_serially(Point& point);
+
+/// What the chunks before the point's own came to, for the scan that is the region's output.
+dsl::Value scan_carry(const Point& point);
+
+}  // namespace tenure::kernels

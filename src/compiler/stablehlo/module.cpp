@@ -1,0 +1,221 @@
+#include "compiler/stablehlo/module.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "compiler/stablehlo/elementwise.hpp"
+#include "compiler/stablehlo/layouts.hpp"
+#include "compiler/stablehlo/reductions.hpp"
+
+namespace tenure::stablehlo {
+namespace {
+
+using ir::NodeKind;
+using Constants = std::map<std::size_t, std::string>;
+
+class Emitter {
+ public:
+  Emitter(const ir::Graph& graph, const Signature& signature, const Constants* constants, Branches branches)
+      : graph_(graph), signature_(signature), constants_(constants), branches_(branches), values_(graph.size()) {}
+
+  Module run() && {
+    std::vector<std::string> parameters;
+    parameters.reserve(signature_.parameters.size());
+    for (const std::size_t node : signature_.parameters) parameters.push_back(declare(node));
+    const std::vector<bool> is_needed = find_needed();
+    for (std::size_t node = 0; node < graph_.size(); ++node) {
+      if (is_needed[node] && values_[node].planes.empty()) values_[node] = emit(node);
+    }
+    Values results;
+    for (const std::size_t node : signature_.results) results.push_back(pack(builder_, values_[node]));
+    builder_.add("func.return", results, Values{});
+
+    // The words are taken apart first, but their number is known last.
+    std::string prologue;
+    if (!words_.empty()) {
+      const std::string type = formatted("tensor<{}xui64>", words_.size());
+      parameters.push_back("%words: " + type);
+      for (std::size_t at = 0; at < words_.size(); ++at) {
+        prologue +=
+            formatted("    %word{} = stablehlo.slice %words [{}:{}] : ({}) -> tensor<1xui64>\n", at, at, at + 1, type);
+      }
+    }
+    return {formatted("module @tenure {{\n  func.func public @main({}) -> ({}) {{\n{}{}  }}\n}}\n", joined(parameters),
+                      types_of(results), prologue, builder_.text()),
+            std::move(words_)};
+  }
+
+ private:
+  std::string declare(std::size_t node) {
+    const ir::Operation& operation = graph_[node].operation;
+    const auto [dtype, shape] = as_words(operation.dtype, operation.shape);
+    const Value value = builder_.new_name({.dtype = dtype, .shape = shape});
+    values_[node] = unpack(builder_, value, operation.dtype);
+    std::string text = value.name + ": " + type_of(value);
+    const auto donation = signature_.donations.find(node);
+    if (donation == signature_.donations.end()) return text;
+    const auto result = std::ranges::find(signature_.results, donation->second) - signature_.results.begin();
+    return formatted("{} {{tf.aliasing_output = {} : i32}}", text, result);
+  }
+
+  /// The view of a Gather is no value: its positions need not be in range.
+  std::vector<bool> find_needed() const {
+    std::vector<bool> is_needed(graph_.size());
+    for (const std::size_t node : signature_.results) is_needed[node] = true;
+    for (std::size_t node = graph_.size(); node-- > 0;) {
+      if (!is_needed[node] || !values_[node].planes.empty()) continue;
+      for (const std::size_t input : inputs_of(node)) is_needed[input] = true;
+    }
+    return is_needed;
+  }
+
+  bool sums_twins_in_branch(std::size_t node) const {
+    return branches_ == Branches::Cheap && graph_[node].operation.kind == NodeKind::Reduce &&
+           graph_[graph_[node].inputs[0]].operation.op == ir::Op::Twins;
+  }
+
+  std::vector<std::size_t> inputs_of(std::size_t node) const {
+    std::vector<std::size_t> inputs = graph_[node].inputs;
+    if (graph_[node].operation.kind == NodeKind::Gather || sums_twins_in_branch(node))
+      inputs[0] = graph_[inputs[0]].inputs[0];
+    return inputs;
+  }
+
+  Value pass(const Word& word, DType dtype) {
+    if (constants_ != nullptr) {
+      Bits bits = word.number;
+      if (word.scalar) std::memcpy(&bits, constants_->at(*word.scalar).data(), sizeof bits);
+      return builder_.constant(dtype, bits);
+    }
+    const Value whole = builder_.reshape({formatted("%word{}", words_.size()), uint64, {1}}, {});
+    words_.push_back(word);
+    if (dtype == bool_) return builder_.convert(whole, dtype);
+    const DType part = part_dtype(dtype);
+    return builder_.convert(builder_.bitcast(builder_.convert(whole, unsigned_like(part)), part), dtype);
+  }
+
+  Value embed(std::size_t node) {
+    const ir::Operation& operation = graph_[node].operation;
+    std::string digits;
+    for (const char byte : constants_->at(node)) digits += formatted("{:02X}", static_cast<unsigned char>(byte));
+    // MLIR packs bools into bits.
+    const DType stored = operation.dtype == bool_ ? uint8 : operation.dtype;
+    return builder_.convert(builder_.constant(stored, operation.shape, "\"0x" + digits + "\""), operation.dtype);
+  }
+
+  PassNumber number_passer() {
+    return [this](std::int64_t number) { return pass({{}, static_cast<Bits>(number)}, int64); };
+  }
+
+  /// Whether an update's values or offsets come from a node whose memory XLA may give to its base. Tenure evaluates
+  /// those first on its own `pjrt` devices, but an exported module is one program.
+  bool may_overlap(std::size_t update) const {
+    const auto size_of = [&](std::size_t node) { return element_count(graph_[node].operation.shape); };
+    std::vector<bool> is_alias(update);
+    std::vector<bool> is_read(update);
+    is_alias[graph_[update].inputs[0]] = true;
+    for (const std::size_t input : std::span(graph_[update].inputs).subspan(1)) is_read[input] = true;
+    for (std::size_t node = update; node-- > 0;) {
+      if (is_alias[node] && is_read[node]) return true;
+      for (const std::size_t input : graph_[node].inputs) {
+        if (is_alias[node] && size_of(input) == size_of(update)) is_alias[input] = true;
+        if (is_read[node]) is_read[input] = true;
+      }
+    }
+    return false;
+  }
+
+  Array update(std::size_t node, const std::vector<Array>& inputs) {
+    const ir::Operation& operation = graph_[node].operation;
+    const bool is_moved = inputs.size() == 3;
+    const bool may_skip = is_moved && graph_[graph_[node].inputs[2]].operation.kind != NodeKind::Scalar;
+    const auto write = [&](const Value& base, const Value& values) {
+      return emit_update(builder_, operation, base, values, is_moved ? std::optional(inputs[2].only()) : std::nullopt,
+                         may_skip, number_passer());
+    };
+    const auto filled = [&](DType dtype, Bits bits, const Shape& shape) {
+      return builder_.broadcast(builder_.constant(dtype, bits), shape);
+    };
+    const bool is_apart = constants_ != nullptr && operation.op != ir::Op::Maximum && may_overlap(node);
+    Array result = inputs[0];
+    for (std::size_t at = 0; at < result.planes.size(); ++at) {
+      Value& base = result.planes[at];
+      const Value& values = inputs[1].planes[at];
+      const Value written = write(is_apart ? filled(base.dtype, 0, base.shape) : base, values);
+      if (!is_apart) {
+        base = written;
+      } else if (operation.op == ir::Op::Add) {
+        base = builder_.apply("add", {base, written});
+      } else {
+        base = builder_.select(write(filled(bool_, 0, base.shape), filled(bool_, 1, values.shape)), written, base);
+      }
+    }
+    return result;
+  }
+
+  Array emit(std::size_t node) {
+    const ir::Operation& operation = graph_[node].operation;
+    const DType dtype = operation.dtype;
+    const Shape& shape = operation.shape;
+    std::vector<Array> inputs;
+    for (const std::size_t input : inputs_of(node)) inputs.push_back(values_[input]);
+    switch (operation.kind) {
+      case NodeKind::Input: return {dtype, {embed(node)}};
+      case NodeKind::Scalar: return {dtype, {pass({node}, plane_dtype(dtype))}};
+      case NodeKind::Iota: return {dtype, {emit_positions(builder_, shape, ir::packed_layout(shape), dtype)}};
+      case NodeKind::Empty:
+        return constant_array(builder_, dtype, 0).map([&](const Value& zero) {
+          return builder_.broadcast(zero, shape);
+        });
+      case NodeKind::View:
+        return inputs[0].map(
+            [&](const Value& plane) { return emit_view(builder_, plane, shape, operation.layout, number_passer()); });
+      case NodeKind::Elementwise: return emit_elementwise(builder_, operation, inputs);
+      case NodeKind::Gather:
+        return inputs[0].map([&](const Value& plane) {
+          return emit_gather(builder_, plane, shape, graph_[graph_[node].inputs[0]].operation.layout, inputs[1].only());
+        });
+      case NodeKind::Reduce:
+        return (sums_twins_in_branch(node) ? emit_sum_of_twins : emit_reduce)(builder_, operation, inputs[0]);
+      case NodeKind::Scan: return emit_scan(builder_, operation, inputs[0]);
+      case NodeKind::Sort: return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
+      case NodeKind::Matmul: return emit_matmul(builder_, operation, inputs[0], inputs[1]);
+      case NodeKind::Update: return update(node, inputs);
+      case NodeKind::File:
+      case NodeKind::Rows: broken("streaming leaves no file in a graph");
+      case NodeKind::Call:
+      case NodeKind::Result: break;
+    }
+    fail<ValueError>("a kernel of your own has no form in StableHLO");
+  }
+
+  const ir::Graph& graph_;
+  const Signature& signature_;
+  /// Null unless the module is closed.
+  const Constants* constants_;
+  Branches branches_;
+  Builder builder_;
+  /// By node. Those that are not emitted yet have no planes.
+  std::vector<Array> values_;
+  std::vector<Word> words_;
+};
+
+}  // namespace
+
+Module emit_module(const ir::Graph& graph, const Signature& signature, Branches branches) {
+  return Emitter(graph, signature, nullptr, branches).run();
+}
+
+std::string emit_closed_module(const ir::Graph& graph, const Signature& signature, const Constants& constants) {
+  return Emitter(graph, signature, &constants, Branches::Costly).run().text;
+}
+
+std::string halving_module() {
+  const ir::Graph graph = {{{NodeKind::Input, float32, {2}}, {}},
+                           {{NodeKind::Scalar, float32}, {}},
+                           {{NodeKind::Elementwise, float32, {2}, ir::Op::Mul}, {0, 1}}};
+  return emit_closed_module(graph, {{0}, {2}}, {{1, bytes_of(float_bits(float32, 0.5))}});
+}
+
+}  // namespace tenure::stablehlo

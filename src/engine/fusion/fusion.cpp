@@ -1,0 +1,376 @@
+#include "engine/fusion/fusion.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "compiler/ir/user_call.hpp"
+#include "compiler/schedules/launch.hpp"
+#include "engine/fusion/traits.hpp"
+
+namespace tenure::schedule {
+namespace {
+
+using ir::NodeKind;
+using kernels::AxisList;
+using kernels::AxisRole;
+
+/// What storing an element and reading it back costs, in additions.
+double round_trip_cost(const ir::Target& target) { return target.has_groups() ? 48 : 16; }
+/// A value this cheap is computed wherever it is broadcast.
+constexpr std::int64_t trivial_cost = 4;
+/// These bound the size of a kernel.
+constexpr std::size_t max_fused_uses = 8;
+constexpr double max_repeated_cost = 256;
+constexpr int max_row_passes = 6;
+constexpr std::size_t max_group_outputs = 16;
+constexpr double max_nested_steps = 256;
+/// An AxisMask has 64 bits, and the schedules add axes of their own.
+constexpr std::size_t max_group_axes = 56;
+
+AxisMask axes_with(const Group& group, AxisRole role) {
+  AxisMask mask = 0;
+  for (std::size_t axis = 0; axis < group.axes.size(); ++axis) {
+    if (group.axes[axis].role == role && group.axes[axis].extent > 1) mask |= axis_bit(axis);
+  }
+  return mask;
+}
+
+Shape extents_of(const Group& group, AxisMask axes = ~AxisMask{0}) {
+  Shape extents;
+  for (std::size_t axis = 0; axis < group.axes.size(); ++axis) {
+    if (has_axis(axes, axis)) extents.push_back(group.axes[axis].extent);
+  }
+  return extents;
+}
+
+double steps_of(const Group& group, AxisMask axes) {
+  double steps = 1;
+  for (const std::int64_t extent : extents_of(group, axes)) steps *= static_cast<double>(extent);
+  return steps;
+}
+
+/// The loops that a use sits in, once it is hoisted out of those that it does not change in.
+AxisMask loops_around(const Group& group, const Use& use) {
+  const AxisMask moving = use.layout.moving_axes();
+  AxisMask loops = axes_with(group, AxisRole::Outer) | moving;
+  for (const std::size_t axis : kernels::axes_in(moving)) loops |= group.enclosing_axes[axis];
+  const AxisMask row = axes_with(group, AxisRole::Row);
+  return (loops & row) != 0 ? loops | row : loops;
+}
+
+AxisList add_axes(Group& group, const Shape& extents, AxisRole role, AxisMask enclosing) {
+  AxisList added;
+  for (const std::int64_t extent : extents) {
+    added.push_back(group.axes.size());
+    group.axes.push_back({extent, role});
+    group.enclosing_axes.push_back(enclosing);
+  }
+  if (role != AxisRole::Nested) return added;
+  // The loops of one reduction stand together: a value that changes in one of them is made in all.
+  for (const std::size_t axis : added) {
+    for (const std::size_t sibling : added) group.enclosing_axes[axis] |= axis_bit(sibling);
+  }
+  return added;
+}
+
+/// Whether a node reads the buffer of that input, or of what it is a view of, in its own way.
+bool reads_indirectly(const ir::Operation& operation, std::size_t input) {
+  const NodeKind kind = operation.kind;
+  if (kind == NodeKind::Call) return !operation.call->takes_number(input);
+  return kind == NodeKind::Matmul || kind == NodeKind::Sort || kind == NodeKind::Result ||
+         (input == 0 && (kind == NodeKind::Gather || kind == NodeKind::Update));
+}
+
+class Fuser {
+ public:
+  /// `must_store` grows when a run fails.
+  Fuser(const ir::Graph& graph, const ir::Target& target, std::vector<bool>& must_store)
+      : graph_(graph), target_(target), must_store_(must_store), traits_(find_traits(graph, must_store)) {
+    fusion_.uses.resize(graph.size());
+  }
+
+  std::optional<Fusion> run() && {
+    for (std::size_t node = graph_.size(); node-- > 0;) {
+      if (operation(node).kind == NodeKind::Input) continue;
+      if (must_store_[node] || !try_fusing(node)) store(node);
+      for (Use& use : fusion_.uses[node]) {
+        if (use.is_fused && !pass_on(node, use)) {
+          ensure(!must_store_[use.reshaped], "storing a node mends its uses");
+          must_store_[use.reshaped] = true;
+          return std::nullopt;
+        }
+      }
+    }
+    return std::move(fusion_);
+  }
+
+ private:
+  const ir::Operation& operation(std::size_t node) const { return graph_[node].operation; }
+  const Shape& input_shape(std::size_t node) const { return operation(graph_[node].inputs[0]).shape; }
+
+  Shape reduced_extents(std::size_t reduction) const {
+    Shape extents;
+    for (const std::size_t axis : kernels::axes_in(operation(reduction).axes))
+      extents.push_back(input_shape(reduction)[axis]);
+    return extents;
+  }
+
+  // Fusing a node into its uses.
+
+  bool try_fusing(std::size_t node) {
+    std::vector<Use>& uses = fusion_.uses[node];
+    const NodeKind kind = operation(node).kind;
+    if (kind == NodeKind::Reduce && !(uses.size() == 1 && place_reduction(node, uses[0]))) return false;
+    if ((kind == NodeKind::Elementwise || kind == NodeKind::Gather) && !is_worth_fusing(node)) return false;
+    for (Use& use : uses) use.is_fused = true;
+    return true;
+  }
+
+  /// The last axis of a gather, if it is so short that a thread takes it in one step.
+  AxisMask picked_line_of(const Group& group) const {
+    const bool is_line = !target_.has_groups() && operation(group.stored[0]).kind == NodeKind::Gather &&
+                         group.axes.size() > 1 && group.axes.back().extent <= kernels::max_picked_line &&
+                         group.axes.back().role == AxisRole::Outer;
+    return is_line ? axis_bit(group.axes.size() - 1) : 0;
+  }
+
+  bool is_worth_fusing(std::size_t node) {
+    const std::vector<Use>& uses = fusion_.uses[node];
+    const Traits& traits = traits_[node];
+    if (uses.size() > max_fused_uses && traits.cost > 1) return false;
+    double evaluations = 0;
+    for (const Use& use : uses) {
+      const Group& group = fusion_.groups[use.group];
+      evaluations += steps_of(group, loops_around(group, use) & ~(picked_line_of(group) & ~use.layout.moving_axes()));
+    }
+    const double repeats = evaluations / static_cast<double>(traits.size) - 1;
+
+    // Work that follows a reduction stays with it: both are fused, or the result of both is stored.
+    if (traits.reduction) return uses.size() == 1 && (repeats <= 0 || claim_row(*traits.reduction, uses[0]));
+    const bool is_expansion = traits.size > 2 * traits.footprint;
+    // Storing an expansion would take much more memory than anything else in the graph.
+    const double allowed_cost = is_expansion ? max_repeated_cost : round_trip_cost(target_);
+    return traits.cost <= trivial_cost || static_cast<double>(traits.cost) * repeats <= allowed_cost;
+  }
+
+  bool place_reduction(std::size_t reduction, Use& use) {
+    Group& group = fusion_.groups[use.group];
+    if (claim_row(reduction, use)) {
+      use.reduced_axes = kernels::axes_in(axes_with(group, AxisRole::Row));
+      return true;
+    }
+    const Shape extents = reduced_extents(reduction);
+    const AxisMask loops = loops_around(group, use);
+    const double nested_steps =
+        steps_of(group, loops & axes_with(group, AxisRole::Nested)) * static_cast<double>(element_count(extents));
+    if (element_count(extents) > kernels::max_short_row || nested_steps > max_nested_steps ||
+        loops != use.layout.moving_axes() || group.axes.size() + extents.size() > max_group_axes) {
+      return false;
+    }
+    use.reduced_axes = add_axes(group, extents, AxisRole::Nested, loops);
+    return true;
+  }
+
+  /// Makes the reduced axes the row of the use's group, if the use allows that and no other row is there already.
+  bool claim_row(std::size_t reduction, const Use& use) {
+    Group& group = fusion_.groups[use.group];
+    const AxisMask outer = axes_with(group, AxisRole::Outer);
+    const AxisMask row = axes_with(group, AxisRole::Row);
+    const AxisMask moving = use.layout.moving_axes();
+    if (group.is_exclusive || (moving & ~outer) != 0) return false;
+
+    const Shape extents = reduced_extents(reduction);
+    const bool is_contiguous = traits_[reduction].reduces_fast_axis;
+    const bool fits = element_count(extents) <= kernels::max_resident_row(target_, is_contiguous);
+    const AxisMask broadcast = outer & ~moving;
+    if (row != 0) {
+      const bool is_short = element_count(extents) <= kernels::max_short_row;
+      return broadcast == 0 && extents == extents_of(group, row) && (fits || use.later_passes == 0) &&
+             use.later_passes < max_row_passes && (is_short || is_contiguous == group.row_is_contiguous);
+    }
+    if (broadcast != 0) {
+      // The result goes back along the axes that it was reduced over, as in softmax.
+      if (extents != extents_of(group, broadcast) || !fits) return false;
+      for (const std::size_t axis : kernels::axes_in(broadcast)) group.axes[axis].role = AxisRole::Row;
+    } else {
+      if (group.axes.size() + extents.size() > max_group_axes) return false;
+      add_axes(group, extents, AxisRole::Row, 0);
+    }
+    group.row_is_contiguous = is_contiguous;
+    return true;
+  }
+
+  // Storing a node.
+
+  void store(std::size_t node) {
+    const ir::Operation& stored = operation(node);
+    const bool is_update = stored.kind == NodeKind::Update;
+    const Shape& shape = is_update ? operation(graph_[node].inputs[1]).shape : stored.shape;
+    Use own{.layout = is_update ? stored.layout : ir::packed_layout(shape), .reshaped = node};
+    const bool is_exclusive = ir::is_always_stored(stored.kind);
+    if (is_exclusive || !try_joining(node, own)) {
+      own.group = fusion_.groups.size();
+      Group& group = fusion_.groups.emplace_back(Group{shape});
+      add_axes(group, shape, AxisRole::Outer, 0);
+      if (stored.kind == NodeKind::Reduce) ensure(place_reduction(node, own), "a reduction fits a group of its own");
+      if (stored.kind == NodeKind::Scan) group.axes[kernels::axes_in(stored.axes)[0]].role = AxisRole::Row;
+      group.is_exclusive = is_exclusive;
+    }
+    fusion_.groups[own.group].stored.push_back(node);
+    for (const Use& use : fusion_.uses[node]) {
+      if (use.group != own.group) fusion_.groups[use.group].needs.push_back(own.group);
+    }
+    Use& fused = fusion_.uses[node][add_use(node, own)];
+    fused.is_fused = true;
+    fused.reshaped = node;
+    fused.reduced_axes = own.reduced_axes;
+  }
+
+  /// Results over one index space share a kernel, unless one has to be whole before the other can start.
+  bool try_joining(std::size_t node, Use& own) {
+    for (own.group = 0; own.group < fusion_.groups.size(); ++own.group) {
+      const Group& group = fusion_.groups[own.group];
+      if (group.is_exclusive || group.shape != operation(node).shape || group.stored.size() >= max_group_outputs)
+        continue;
+      const auto allows = [&](const Use& use) {
+        return use.group == own.group ? use.layout == own.layout && !use.is_indirect
+                                      : !depends_on(own.group, use.group);
+      };
+      if (!std::ranges::all_of(fusion_.uses[node], allows)) continue;
+      const auto used_here = std::ranges::find(fusion_.uses[node], own.group, &Use::group);
+      own.later_passes = used_here != fusion_.uses[node].end() ? used_here->later_passes : 0;
+
+      const std::optional<std::size_t> reduction = traits_[node].reduction;
+      if (reduction == node) {
+        if (place_reduction(node, own)) return true;
+      } else if (reduction ? claim_row(*reduction, own)
+                           : used_here != fusion_.uses[node].end() || axes_with(group, AxisRole::Row) == 0) {
+        return true;
+      }
+    }
+    own.later_passes = 0;
+    return false;
+  }
+
+  bool depends_on(std::size_t group, std::size_t other) const {
+    std::vector<bool> seen(fusion_.groups.size());
+    std::vector<std::size_t> open = {group};
+    while (!open.empty()) {
+      const std::size_t next = open.back();
+      open.pop_back();
+      for (const std::size_t needed : fusion_.groups[next].needs) {
+        if (!seen[needed]) open.push_back(needed);
+        seen[needed] = true;
+      }
+    }
+    return seen[other];
+  }
+
+  // Passing a use on to the inputs.
+
+  std::size_t add_use(std::size_t node, const Use& use) {
+    std::vector<Use>& uses = fusion_.uses[node];
+    for (std::size_t position = 0; position < uses.size(); ++position) {
+      const Use& known = uses[position];
+      if (known.group != use.group || known.layout != use.layout || known.is_indirect != use.is_indirect) continue;
+      uses[position].later_passes = std::max(uses[position].later_passes, use.later_passes);
+      return position;
+    }
+    uses.push_back({use.group, use.layout, use.later_passes, use.reshaped, use.is_indirect});
+    return uses.size() - 1;
+  }
+
+  /// False if no strides describe how the use reads an input.
+  bool pass_on(std::size_t node, Use& use) {
+    const ir::Operation& consumer = operation(node);
+    for (const std::size_t input : graph_[node].inputs) {
+      const std::optional<ir::Layout> layout = input_layout(node, use, use.input_uses.size());
+      if (!layout) return false;
+      const bool reshapes = consumer.kind == NodeKind::View;
+      const bool is_pass = consumer.kind == NodeKind::Reduce &&
+                           fusion_.groups[use.group].axes[use.reduced_axes[0]].role == AxisRole::Row;
+      const bool is_indirect = use.is_indirect || reads_indirectly(consumer, use.input_uses.size());
+      use.input_uses.push_back(add_use(input, {use.group, *layout, use.later_passes + (is_pass ? 1 : 0),
+                                               reshapes ? input : use.reshaped, is_indirect}));
+    }
+    return true;
+  }
+
+  std::optional<ir::Layout> input_layout(std::size_t node, const Use& use, std::size_t position) const {
+    const ir::Operation& consumer = operation(node);
+    const Shape& shape = operation(graph_[node].inputs[position]).shape;
+    const Shape extents = extents_of(fusion_.groups[use.group]);
+    // Such a use only records that the group needs the input's buffer.
+    if (consumer.kind != NodeKind::Gather && reads_indirectly(consumer, position)) return ir::Layout{};
+    if (consumer.kind == NodeKind::Update) return ir::broadcast_layout(shape, fusion_.groups[use.group].shape);
+    if (consumer.kind == NodeKind::View) return ir::compose(extents, use.layout, consumer.shape, consumer.layout);
+    if (consumer.kind != NodeKind::Reduce) {
+      if (shape == consumer.shape) return use.layout;
+      return ir::compose(extents, use.layout, consumer.shape, ir::broadcast_layout(shape, consumer.shape));
+    }
+
+    const ir::Layout packed = ir::packed_layout(shape);
+    const AxisList reduced = kernels::axes_in(consumer.axes);
+    Shape kept = shape;
+    for (const std::size_t axis : reduced) kept[axis] = 1;
+    std::optional<ir::Layout> layout = ir::compose(extents, use.layout, kept, packed);
+    for (std::size_t i = 0; layout && i < reduced.size(); ++i)
+      layout->set_stride(use.reduced_axes[i], packed.stride(reduced[i]));
+    return layout;
+  }
+
+  const ir::Graph& graph_;
+  const ir::Target& target_;
+  std::vector<bool>& must_store_;
+  std::vector<Traits> traits_;
+  Fusion fusion_;
+};
+
+std::vector<bool> nodes_that_must_be_stored(const ir::Graph& graph) {
+  std::vector<bool> must_store(graph.size());
+  const auto store_base = [&](std::size_t node) {
+    must_store[graph[node].operation.kind == NodeKind::View ? graph[node].inputs[0] : node] = true;
+  };
+  for (std::size_t node = 0; node < graph.size(); ++node) {
+    const NodeKind kind = graph[node].operation.kind;
+    must_store[node] = graph[node].is_output || kind == NodeKind::Input || ir::is_always_stored(kind);
+    for (std::size_t input = 0; input < graph[node].inputs.size(); ++input) {
+      if (reads_indirectly(graph[node].operation, input)) store_base(graph[node].inputs[input]);
+    }
+  }
+  return must_store;
+}
+
+}  // namespace
+
+Fusion fuse(const ir::Graph& graph, const ir::Target& target) {
+  std::vector<bool> must_store = nodes_that_must_be_stored(graph);
+  for (;;) {
+    if (std::optional<Fusion> fusion = Fuser(graph, target, must_store).run()) return std::move(*fusion);
+  }
+}
+
+std::vector<std::size_t> launch_order(const Fusion& fusion) {
+  // Depth first, so that a temporary is used soon after it is made.
+  std::vector<std::size_t> order;
+  std::vector<bool> is_ordered(fusion.groups.size());
+  std::vector<std::size_t> path;
+  for (std::size_t root = 0; root < fusion.groups.size(); ++root) {
+    if (!is_ordered[root]) path.push_back(root);
+    while (!path.empty()) {
+      const std::vector<std::size_t>& needs = fusion.groups[path.back()].needs;
+      const auto missing =
+          std::find_if(needs.rbegin(), needs.rend(), [&](std::size_t group) { return !is_ordered[group]; });
+      if (missing != needs.rend()) {
+        path.push_back(*missing);
+        continue;
+      }
+      order.push_back(path.back());
+      is_ordered[path.back()] = true;
+      path.pop_back();
+    }
+  }
+  return order;
+}
+
+}  // namespace tenure::schedule

@@ -1,0 +1,105 @@
+#include <map>
+
+#include "base/dtype.hpp"
+#include "base/error.hpp"
+#include "frontend/functions/entry.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/matmul.hpp"
+
+namespace tenure::table {
+namespace {
+
+struct Table {
+  Entries listed;
+  Entries unlisted = numpy_entries();
+  std::map<std::string_view, const Entry*> by_name;
+
+  Table() {
+    for (const auto family : {creation_entries, dtype_entries, elementwise_entries, field_entries, manipulation_entries,
+                              random_entries, reduction_entries, selection_entries}) {
+      for (Entry& entry : family()) listed.push_back(std::move(entry));
+    }
+    for (const Entries* entries : {&listed, &unlisted}) {
+      for (const Entry& entry : *entries) {
+        for (const std::string_view name : split(entry.names, "|")) {
+          ensure(by_name.emplace(name, &entry).second, "no two functions have one name");
+        }
+      }
+    }
+  }
+};
+
+const Table& the_table() {
+  // Never destroyed: an interpreter's threads may outlive the statics.
+  static const Table* const table = new Table;
+  return *table;
+}
+
+/// NumPy's "same_kind" casting may narrow, but never goes down this order.
+int kind_rank(DType dtype) {
+  if (is_field(dtype)) return is_extension(dtype) ? 6 : 5;
+  return is_complex(dtype) ? 4 : is_float(dtype) ? 3 : is_signed(dtype) ? 2 : is_unsigned(dtype) ? 1 : 0;
+}
+
+Tensor multiply_matrices(const Operand& a, const Operand& b) {
+  if (b.tensor() == nullptr) fail<ValueError>("matmul: an operand needs an axis, but one is a number");
+  return matmul(*a.tensor(), *b.tensor());
+}
+
+}  // namespace
+
+std::string_view Function::name() const { return entry_->name(); }
+std::string Function::signature() const { return entry_->signature.standard_text(); }
+std::string Function::numpy_signature() const { return entry_->signature.numpy_text(); }
+std::string_view Function::description() const { return entry_->description; }
+Function::Unary Function::unary() const { return entry_->unary; }
+Function::Binary Function::binary() const { return entry_->binary; }
+
+Value Function::call(std::span<const Value> arguments, std::span<const std::string_view> keywords,
+                     const std::optional<Device>& device) const {
+  const Signature* other = entry_->other_form != nullptr ? entry_->other_form(arguments, keywords) : nullptr;
+  return entry_->apply(Arguments(name(), other != nullptr ? *other : entry_->signature, arguments, keywords, device));
+}
+
+Handle Function::call_in_place(const Handle& x, const Value& other) const {
+  const Binary combine = name() == "matmul" ? multiply_matrices : binary();
+  if (combine == nullptr) fail<TypeError>("{} has no in-place form", name());
+  const std::array values = {Value{x}, other};
+  if (x.is_scalar()) return *call(values).get<Handle>();
+  const auto check = [&](const Tensor& before, const Tensor& after) {
+    if (after.shape() != before.shape()) {
+      fail<ValueError>("{}: the result has shape {}, so it cannot be stored in place of shape {}", name(),
+                       to_string(after.shape()), to_string(before.shape()));
+    }
+    if (kind_rank(after.dtype()) > kind_rank(before.dtype())) {
+      fail<TypeError>("{}: the result is {}, so it cannot be stored in place of {}", name(), dtype_name(after.dtype()),
+                      dtype_name(before.dtype()));
+    }
+    return astype(after, before.dtype());
+  };
+  const Arguments arguments(name(), entry_->signature, values, {}, std::nullopt);
+  // The other operand may alias `x`, so it is read before `x` is locked.
+  const Operand operand = arguments.operand("x2");
+  x.update([&](const Tensor& before) { return check(before, combine(before, operand)); });
+  return x;
+}
+
+const Entry* find_entry(std::string_view name) {
+  const auto found = the_table().by_name.find(name);
+  return found == the_table().by_name.end() ? nullptr : found->second;
+}
+
+std::vector<std::string_view> entry_names() {
+  std::vector<std::string_view> names;
+  for (const auto& entry : the_table().by_name) names.push_back(entry.first);
+  return names;
+}
+
+std::vector<Function> functions() { return {the_table().listed.begin(), the_table().listed.end()}; }
+
+std::optional<Function> find_function(std::string_view name) {
+  const Entry* entry = find_entry(name);
+  return entry != nullptr ? std::optional(Function(*entry)) : std::nullopt;
+}
+
+}  // namespace tenure::table

@@ -1,0 +1,51 @@
+#include "frontend/functions/suggestion.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/format.hpp"
+
+namespace tenure::table {
+namespace {
+
+/// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. Case is ignored.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return std::tolower(static_cast<unsigned char>(a[i])) == std::tolower(static_cast<unsigned char>(b[j]));
+  };
+  std::vector distance(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      std::size_t& best = distance[i][j];
+      if (i == 0 || j == 0) {
+        best = i + j;
+        continue;
+      }
+      best = std::min(distance[i - 1][j], distance[i][j - 1]) + 1;
+      best = std::min(best, distance[i - 1][j - 1] + (same(i - 1, j - 1) ? 0 : 1));
+      if (i > 1 && j > 1 && same(i - 1, j - 2) && same(i - 2, j - 1)) best = std::min(best, distance[i - 2][j - 2] + 1);
+    }
+  }
+  return distance[a.size()][b.size()];
+}
+
+}  // namespace
+
+std::string suggestion(std::string_view name, const std::vector<std::string_view>& known) {
+  // The comparison is quadratic, and nobody misspells a longer name.
+  constexpr std::size_t max_compared_bytes = 64;
+  if (name.size() > max_compared_bytes) return "";
+
+  std::string_view best;
+  std::size_t best_distance = (name.size() + 1) / 3 + 1;
+  for (const std::string_view candidate : known) {
+    if (candidate.size() > max_compared_bytes) continue;
+    const std::size_t distance = edit_distance(name, candidate);
+    if (distance >= best_distance) continue;
+    best = candidate;
+    best_distance = distance;
+  }
+  return best.empty() ? "" : formatted("; did you mean '{}'?", best);
+}
+
+}  // namespace tenure::table

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "frontend/program/code.hpp"
+#include "tenure/program.hpp"
+
+namespace tenure::program {
+
+/// Runs the steps. No variable outlives the call, so the scheduler sees the result as the only value still wanted.
+Value evaluate(const Code& code, Program::Inputs inputs, const std::optional<Device>& device);
+
+/// Call it in a catch block. An error that the program is to blame for is thrown again as a ProgramError at `span`;
+/// one of a device or a file passes unchanged.
+[[noreturn]] void rethrow_at(Span span);
+
+}  // namespace tenure::program

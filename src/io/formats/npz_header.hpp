@@ -1,0 +1,13 @@
+#pragma once
+
+#include "io/formats/member.hpp"
+
+// A `.npz` file is a zip archive of `.npy` files. All throw BadContent.
+
+namespace tenure::io {
+
+Listing list_npz(const std::shared_ptr<const InputFile>& file);
+/// Reads the entry's own headers.
+Payload find_npz_payload(const InputFile& file, const ZipEntry& entry);
+
+}  // namespace tenure::io

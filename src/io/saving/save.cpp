@@ -1,0 +1,239 @@
+#include <set>
+
+#include "base/error.hpp"
+#include "base/escape.hpp"
+#include "io/files/atomic_file.hpp"
+#include "io/formats/npy_header.hpp"
+#include "io/formats/safetensors_header.hpp"
+#include "io/formats/zip_format.hpp"
+#include "io/loading/pipe.hpp"
+#include "io/loading/transfer.hpp"
+#include "io/saving/zip_writer.hpp"
+#include "library/core/support.hpp"
+#include "library/streaming/streamer.hpp"
+#include "runtime/threads/waiting.hpp"
+#include "tenure/field.hpp"
+#include "tenure/io.hpp"
+
+namespace tenure {
+namespace {
+
+using io::BadContent;
+using io::Declaration;
+
+/// So that the elements can be mapped by themselves.
+constexpr std::size_t npy_header_bytes = 4096;
+
+/// What is to be saved: the declarations, and what writes the elements of the one at a position.
+struct Content {
+  std::vector<Declaration> members;
+  std::function<void(std::size_t position, runtime::ByteSink& sink)> write;
+
+  std::uint64_t size_bytes() const {
+    std::uint64_t total_bytes = 0;
+    for (const Declaration& member : members) {
+      if (__builtin_add_overflow(total_bytes, byte_size(member.shape, member.dtype), &total_bytes) ||
+          total_bytes >> 62 != 0) {
+        fail<BadContent>("the tensors are too large for a file");
+      }
+    }
+    return total_bytes;
+  }
+};
+
+void write_text(runtime::ByteSink& sink, std::string_view text) { sink.write(std::as_bytes(std::span(text))); }
+
+FileFormat format_of(const std::string& path, const SaveOptions& options) {
+  const std::optional<FileFormat> format = path.ends_with(".npy")           ? std::optional(FileFormat::Npy)
+                                           : path.ends_with(".npz")         ? std::optional(FileFormat::Npz)
+                                           : path.ends_with(".safetensors") ? std::optional(FileFormat::Safetensors)
+                                                                            : std::nullopt;
+  if (!format) io::fail_file("save", path, "the extension chooses the format, and must be .npy, .npz or .safetensors");
+  if (options.compress && format != FileFormat::Npz) io::fail_file("save", path, "only a .npz can be compressed");
+  if (!options.metadata.empty() && format != FileFormat::Safetensors)
+    io::fail_file("save", path, "only .safetensors has a place for metadata");
+  return *format;
+}
+
+/// Links are treated as each format's own library treats them. In a model hub's cache, a `.safetensors` is a link to a
+/// file that several revisions share.
+io::Destination destination_of(const std::string& path, FileFormat format, const SaveOptions& options) {
+  return {path, options.overwrite,
+          format == FileFormat::Safetensors ? io::LinkPolicy::ReplaceLink : io::LinkPolicy::ReplaceTarget};
+}
+
+void check_dtype(FileFormat format, const Declaration& member) {
+  const bool is_safetensors = format == FileFormat::Safetensors;
+  if (is_safetensors ? io::safetensors_can_name(member.dtype) : io::npy_can_name(member.dtype)) return;
+  fail<BadContent>("{} has no name for {}{}; convert it with astype, to {} for example, or save a {}",
+                   is_safetensors ? ".safetensors" : ".npy", dtype_name(member.dtype),
+                   format == FileFormat::Npy ? "" : ", the dtype of " + io::in_quotes(member.name),
+                   is_safetensors ? "complex64" : "float32", is_safetensors ? ".npz" : ".safetensors");
+}
+
+void check_members(FileFormat format, const std::vector<Declaration>& members) {
+  std::set<std::string_view> names;
+  for (const Declaration& member : members) {
+    const std::string& name = member.name;
+    check_shape("save", member.shape);
+    check_dtype(format, member);
+    if (!names.insert(name).second) fail<BadContent>("the name {} is given twice", io::in_quotes(name));
+    if (!io::is_utf8(name)) fail<BadContent>("the name {} is not UTF-8", io::in_quotes(name));
+    const bool fits_zip =
+        name.find('\0') == std::string::npos && name.size() + io::zip::member_suffix.size() <= io::zip::max_16_bits;
+    if (format == FileFormat::Npz && !fits_zip)
+      fail<BadContent>("the name {} has a null character, or is too long for a zip archive", io::in_quotes(name));
+  }
+}
+
+void write_npy(io::AtomicFile& file, const Content& content) {
+  const Declaration& member = content.members.at(0);
+  const std::string header = io::format_npy_header(member.dtype, member.shape, npy_header_bytes);
+  file.reserve(header.size() + content.size_bytes());
+  write_text(file, header);
+  content.write(0, file);
+}
+
+void write_npz(io::AtomicFile& file, const Content& content, bool compress) {
+  // The headers come on top.
+  if (!compress) file.reserve(content.size_bytes());
+  io::ZipWriter zip(file, compress);
+  for (std::size_t position = 0; position < content.members.size(); ++position) {
+    const Declaration& member = content.members[position];
+    const std::string header = io::format_npy_header(member.dtype, member.shape, io::ZipWriter::alignment_bytes);
+    zip.begin(member.name + std::string(io::zip::member_suffix), header.size() + byte_size(member.shape, member.dtype));
+    write_text(zip, header);
+    content.write(position, zip);
+    zip.end();
+  }
+  zip.finish();
+}
+
+void write_safetensors(io::AtomicFile& file, const Content& content, const Metadata& metadata) {
+  const std::uint64_t size_bytes = content.size_bytes();
+  const std::string header = io::format_safetensors_header(content.members, metadata);
+  file.reserve(header.size() + size_bytes);
+  write_text(file, header);
+  for (const std::size_t position : io::safetensors_data_order(content.members)) content.write(position, file);
+}
+
+/// A rehearsal counts the work on its stand-in, and writes nothing.
+void rehearse(const Tensor& tensor) {
+  runtime::MemorySink unused(nullptr);
+  if (ops::context_of(tensor).is_stand_in()) io::write_tensor(tensor, unused, nullptr);
+}
+
+/// `make` gives the tensor at a position. `prepare` runs once nothing is left to refuse.
+void save_members(const std::string& path, std::vector<Declaration> members,
+                  const std::function<Tensor(std::size_t)>& make, const SaveOptions& options,
+                  const std::function<void()>& prepare = nullptr) try {
+  // One scope for all, or many small members would never let an interrupt in.
+  const runtime::WaitScope scope;
+  runtime::may_block();
+  const FileFormat format = format_of(path, options);
+  io::Destination destination = destination_of(path, format, options);
+  for (Declaration& member : members) std::tie(member.dtype, member.shape) = as_words(member.dtype, member.shape);
+  check_members(format, members);
+  if (prepare) prepare();
+  if (runtime::Context::is_rehearsing()) {
+    for (std::size_t position = 0; position < members.size(); ++position) rehearse(canonical(make(position)));
+    return;
+  }
+  const Content content{std::move(members), [&](std::size_t position, runtime::ByteSink& sink) {
+                          io::write_tensor(canonical(make(position)), sink, options.progress);
+                        }};
+  io::AtomicFile file(std::move(destination));
+  if (format == FileFormat::Npy) write_npy(file, content);
+  if (format == FileFormat::Npz) write_npz(file, content, options.compress);
+  if (format == FileFormat::Safetensors) write_safetensors(file, content, options.metadata);
+  file.commit();
+} catch (const BadContent& cause) {
+  io::fail_file("save", path, cause.what());
+}
+
+void check_holds_names(const std::string& path, const SaveOptions& options) {
+  if (format_of(path, options) == FileFormat::Npy)
+    io::fail_file("save", path, "a .npy file holds one tensor, with no name; save a .npz or a .safetensors");
+}
+
+class DescriptorSink final : public runtime::ByteSink {
+ public:
+  /// The header waits for the first elements, so that a failed evaluation writes nothing.
+  DescriptorSink(const OpenFile& file, std::string header) : file_(file), header_(std::move(header)) {}
+
+  void write(std::span<const std::byte> bytes) override {
+    const std::string header = std::exchange(header_, {});
+    if (!io::write_all(file_.descriptor, std::as_bytes(std::span(header))) || !io::write_all(file_.descriptor, bytes))
+      io::fail_file_errno("save", file_.name);
+  }
+
+ private:
+  const OpenFile& file_;
+  std::string header_;
+};
+
+}  // namespace
+
+void save(const std::string& path, const Tensor& tensor, const SaveOptions& options) {
+  save_members(
+      path, {{"arr_0", tensor.dtype(), tensor.shape()}}, [&](std::size_t /*position*/) { return tensor; }, options);
+}
+
+void save(const std::string& path, const NamedTensors& tensors, const SaveOptions& options) {
+  check_holds_names(path, options);
+  std::vector<Declaration> members;
+  std::vector<Tensor> whole;
+  for (const auto& [name, tensor] : tensors) {
+    members.push_back({name, tensor.dtype(), tensor.shape()});
+    if (graph::is_whole(*ops::node_of(tensor))) whole.push_back(tensor);
+  }
+  // Together they can share kernels. Of a view, only its own part is computed, in its turn.
+  save_members(
+      path, std::move(members), [&](std::size_t position) { return tensors[position].second; }, options,
+      [&] {
+        for (const auto& [name, tensor] : tensors) streaming::check_writing_fits(tensor);
+        ops::prepare_to_read(whole);
+      });
+}
+
+void save_deferred(const std::string& path, const std::vector<DeferredTensor>& tensors, const SaveOptions& options) {
+  check_holds_names(path, options);
+  std::vector<Declaration> members;
+  members.reserve(tensors.size());
+  for (const DeferredTensor& tensor : tensors) {
+    if (!tensor.make) fail<ValueError>("save: {} has no function that makes it", io::in_quotes(tensor.name));
+    members.push_back({tensor.name, tensor.dtype, tensor.shape});
+  }
+  const auto make = [&](std::size_t position) {
+    const DeferredTensor& declared = tensors[position];
+    const Tensor made = declared.make();
+    if (made.dtype() != declared.dtype || made.shape() != declared.shape) {
+      fail<ValueError>("save: {} was declared as {} of {}, but made as {} of {}", io::in_quotes(declared.name),
+                       to_string(declared.shape), dtype_name(declared.dtype), to_string(made.shape()),
+                       dtype_name(made.dtype()));
+    }
+    return made;
+  };
+  save_members(path, std::move(members), make, options);
+}
+
+void save(const OpenFile& file, const Tensor& tensor, const Progress& progress) try {
+  if (is_field(tensor.dtype())) return save(file, canonical(tensor), progress);
+  check_dtype(FileFormat::Npy, {"", tensor.dtype()});
+  if (runtime::Context::is_rehearsing()) return rehearse(tensor);
+  DescriptorSink sink(file, io::format_npy_header(tensor.dtype(), tensor.shape(), npy_header_bytes));
+  io::write_tensor(tensor, sink, progress);
+  sink.write({});
+} catch (const BadContent& cause) {
+  io::fail_file("save", file.name, cause.what());
+}
+
+FileFormat check_save(const std::string& path, const SaveOptions& options) {
+  const FileFormat format = format_of(path, options);
+  destination_of(path, format, options);
+  return format;
+}
+
+void abandon_saves() noexcept { io::remove_temporary_names(); }
+
+}  // namespace tenure

@@ -1,0 +1,114 @@
+#include "library/lang/admit.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "compiler/ir/passes.hpp"
+#include "compiler/ir/variation.hpp"
+#include "library/lang/tuning.hpp"
+
+namespace tenure::lang {
+namespace {
+
+using ir::Agreement;
+
+/// A GPU reserves this for every item that it could run at once.
+constexpr std::int64_t max_local_bytes = 4 << 10;
+/// CUDA's parameters take 4 KiB.
+constexpr int max_arguments = 500;
+
+template <class... Args>
+[[noreturn]] void refuse_size(fmt::format_string<Args...> pattern, Args&&... arguments) {
+  note_unfit_kernel();
+  fail<ValueError>(pattern, std::forward<Args>(arguments)...);
+}
+
+bool is_exchange(const ir::Instruction& instruction) { return ir::op_class(instruction.op) == ir::OpClass::Subgroup; }
+
+/// What is wrong, if some items may miss a meeting.
+std::optional<std::string> find_missed_meeting(const ir::Kernel& kernel, const ir::Target& target) {
+  const std::vector<ir::Variation> variations = ir::find_variations(kernel, target.user_subgroup_size());
+  int barriers = 0;
+  for (std::size_t id = 0; id < kernel.code.size(); ++id) {
+    const Agreement control = variations[id].control;
+    const bool is_barrier = kernel.code[id].op == ir::Op::Barrier;
+    if (is_barrier) ++barriers;
+    if (is_barrier && control != Agreement::Group) {
+      return formatted(
+          "barrier {} is under a condition, in a loop or after an early exit that may differ between the items of a "
+          "group; let all items reach it, and guard only their accesses",
+          barriers);
+    }
+    if (is_exchange(kernel.code[id]) &&
+        control > (target.exchanges_need_group ? Agreement::Group : Agreement::Subgroup)) {
+      return formatted(
+          "a subgroup operation is under a condition, in a loop or after an early exit that may differ between the "
+          "items of a {}",
+          control == Agreement::Item ? "subgroup"
+                                     : "group, and this device can only exchange values within whole groups");
+    }
+  }
+  return std::nullopt;
+}
+
+/// A fault's exit makes a loop differ between items. Where a meeting forbids that, only the loops that differ anyway
+/// keep theirs.
+ir::Kernel settle_meetings(const std::string& title, const ir::Kernel& kernel,
+                           const std::vector<Flow::FaultExit>& fault_exits, const ir::Target& target) {
+  if (!find_missed_meeting(kernel, target)) return kernel;
+  ir::Kernel plain = kernel;
+  for (const Flow::FaultExit& exit : fault_exits) erase(plain, exit.test);
+  if (const std::optional<std::string> problem = find_missed_meeting(plain, target))
+    fail<ValueError>("{}: {}", title, *problem);
+  const std::vector<ir::Variation> variations = ir::find_variations(plain, target.user_subgroup_size());
+  for (const auto& [loop, test] : fault_exits) {
+    if (variations[static_cast<std::size_t>(loop)].control == Agreement::Item)
+      plain.code[static_cast<std::size_t>(test)] = kernel[test];
+  }
+  return plain;
+}
+
+std::int64_t bytes_in(const ir::Kernel& kernel, ir::Space space, std::int64_t alignment) {
+  std::int64_t total = 0;
+  for (const ir::Memory& memory : kernel.memories) {
+    if (memory.space == space)
+      total += round_up(memory.element_count * static_cast<std::int64_t>(itemsize(memory.dtype)), alignment);
+  }
+  return total;
+}
+
+void check_limits(const std::string& title, const ir::Kernel& kernel, const runtime::Context& context) {
+  const ir::Target& target = context.target();
+  const std::string device = context.device().name();
+  if (const std::int64_t bytes = bytes_in(kernel, ir::Space::Shared, 32); bytes > target.shared_bytes)
+    refuse_size("{}: its shared arrays take {} bytes, and {} has {} for a group", title, bytes, device,
+                target.shared_bytes);
+  if (const std::int64_t bytes = bytes_in(kernel, ir::Space::Private, 1); bytes > max_local_bytes)
+    refuse_size("{}: its local arrays take {} bytes, and the limit is {}", title, bytes, max_local_bytes);
+  if (kernel.argument_count > max_arguments)
+    refuse_size("{}: it needs {} addresses, extents, strides and numbers, and the limit is {}", title,
+                kernel.argument_count, max_arguments);
+  if (kernel.group_size % target.user_subgroup_size() != 0 && std::ranges::any_of(kernel.code, is_exchange)) {
+    refuse_size("{}: subgroup operations need whole subgroups, which have {} items on {}, and a group has {}", title,
+                target.user_subgroup_size(), device, kernel.group_size);
+  }
+  for (const ir::Instruction& instruction : kernel.code) context.admit(instruction.type.dtype);
+}
+
+}  // namespace
+
+void check_group_size(const std::string& title, std::int64_t size, const runtime::Context& context) {
+  const int limit = context.target().max_user_group_size;
+  if (size > limit)
+    refuse_size("{}: a group has {} items, and {} allows {}", title, size, context.device().name(), limit);
+}
+
+ir::Kernel admit(const std::string& title, const ir::Kernel& traced, const std::vector<Flow::FaultExit>& fault_exits,
+                 const runtime::Context& context) {
+  ir::verify(traced);
+  ir::Kernel kernel = ir::simplify(settle_meetings(title, ir::promote_arrays(traced), fault_exits, context.target()));
+  check_limits(title, kernel, context);
+  return kernel;
+}
+
+}  // namespace tenure::lang

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "base/error.hpp"
+#include "library/lang/access.hpp"
+#include "library/lang/binding.hpp"
+#include "library/lang/faults.hpp"
+#include "library/lang/flow.hpp"
+#include "library/lang/ranges.hpp"
+
+namespace tenure::lang {
+
+/// A tensor argument, a shared array or a local one.
+struct TracedArray {
+  std::string title;
+  ir::Space space = ir::Space::Input;
+  ArgumentClass traits;
+  dsl::Array memory;
+  /// The call's argument, if it is one.
+  std::optional<std::size_t> argument = std::nullopt;
+  /// If it is not.
+  Shape shape = {};
+  /// Of a local array: an instruction of the block that it belongs to.
+  ir::ValueId marker = ir::no_value;
+  /// That of its first axis, once it has been checked.
+  std::optional<std::size_t> first_site = std::nullopt;
+};
+
+/// The user's kernel that this thread is tracing, for as long as it lives, within a `dsl::trace`.
+class Tracer {
+ public:
+  Tracer(const KernelOptions& options, const Grid& grid);
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer() { innermost_ = enclosing_; }
+
+  /// Throws ValueError outside a kernel.
+  static Tracer& current();
+
+  // These take and give scalars.
+  Value wrap(const dsl::Value& value, bool is_weak = false) const;
+  /// A weak number, of which only the kind is known.
+  Value weak_argument(std::size_t argument, const Scalar& number) const;
+  /// What it would be by itself.
+  DType dtype(const Value& value) const;
+  /// Converts as `astype` does, but a weak number must fit.
+  dsl::Value typed(const Value& value, DType dtype);
+  /// For storing: throws TypeError if the value is of a higher kind than `dtype`.
+  dsl::Value assigned(const Value& value, DType dtype, std::string_view target);
+  /// An integer, as `int64`.
+  dsl::Value index(const Value& value, std::string_view role);
+  /// The instruction behind a traced value. Throws ValueError if that is out of its scope.
+  ir::ValueId id_of(const Value& value) const;
+
+  Range range(const dsl::Value& value) { return ranges_.of(dsl::current_kernel(), value.id()); }
+  void assume(const dsl::Value& newest, const Range& range) {
+    ranges_.assume(dsl::current_kernel(), newest.id(), range);
+  }
+  /// A literal if the value is known.
+  dsl::Value folded(const dsl::Value& value);
+
+  /// A number that each launch gives.
+  dsl::Value argument(const Binding& binding);
+  /// Memory that each launch gives.
+  dsl::Array memory(const Binding& binding, bool is_written);
+
+  Output add_array(TracedArray array);
+  TracedArray& array(const Input& handle);
+
+  const KernelOptions& options;
+  /// Of the groups, only the rank counts.
+  const Grid& grid;
+  Flow flow;
+  /// With checks.
+  std::optional<FaultLog> faults;
+  std::vector<FaultSite> sites;
+  std::deque<TracedArray> arrays;
+  /// One for each of the kernel's arguments.
+  std::vector<Binding> bindings;
+
+ private:
+  void check_own(std::uint64_t trace) const;
+  dsl::Value constant(const Scalar& number, DType dtype) const;
+
+  static inline thread_local Tracer* innermost_ = nullptr;
+  Tracer* enclosing_ = nullptr;
+  std::uint64_t serial_;
+  Ranges ranges_;
+  std::map<Binding, std::size_t> slots_;
+};
+
+/// bool, then integers, then floats and fields, then complex numbers.
+inline int kind_rank(DType dtype) {
+  return is_complex(dtype) ? 3 : is_float(dtype) || is_field(dtype) ? 2 : is_integer(dtype) ? 1 : 0;
+}
+inline bool is_weak(const Value& scalar) { return detail::Access::kind(scalar) != detail::Access::Kind::Traced; }
+
+/// Throws an error that names the current kernel.
+template <class E, class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> pattern, Args&&... arguments) {
+  fail<E>("{}: {}", title_of(Tracer::current().options), formatted(pattern, std::forward<Args>(arguments)...));
+}
+
+}  // namespace tenure::lang

@@ -1,0 +1,187 @@
+#include <cmath>
+#include <limits>
+
+#include "base/constants.hpp"
+#include "base/error.hpp"
+#include "library/ops/field.hpp"
+#include "library/ops/operands.hpp"
+#include "tenure/creation.hpp"
+#include "tenure/elementwise.hpp"
+
+namespace tenure {
+
+using ir::Op;
+using ops::binary;
+using ops::promote;
+using ops::unary;
+
+namespace {
+
+/// The highest exact power that is a chain of products.
+constexpr int max_integer_chain = 16;
+
+/// NumPy has these operations for no bool, and takes the smallest integer in its place.
+DType without_bool(DType dtype) { return dtype == bool_ ? int8 : dtype; }
+
+Tensor rounding(std::string_view name, Op op, const Tensor& x) {
+  return is_inexact(x.dtype()) || is_field(x.dtype()) ? unary(name, op, x, x.dtype()) : x;
+}
+
+Tensor power_by_squaring(Tensor base, std::int64_t exponent) {
+  std::optional<Tensor> result;
+  for (; exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1) result = result ? *result * base : base;
+    if (exponent > 1) base = base * base;
+  }
+  return result ? *result : ones_like(base);
+}
+
+/// The exponents that count as structure. Longer chains of floating products would lose too many digits.
+std::optional<Tensor> simple_power(const Tensor& base, double exponent) {
+  // Each product of 16-bit floats would be rounded.
+  if (is_half(base.dtype())) {
+    const std::optional<Tensor> wide = simple_power(astype(base, float32), exponent);
+    return wide ? std::optional(astype(*wide, base.dtype())) : std::nullopt;
+  }
+  const double largest = is_inexact(base.dtype()) ? 4 : max_integer_chain;
+  if (exponent >= 0 && exponent <= largest && exponent == std::floor(exponent)) {
+    return power_by_squaring(base, static_cast<std::int64_t>(exponent));
+  }
+  if (exponent == -1) return 1 / base;
+  if (std::abs(exponent) != 0.5) return std::nullopt;
+  if (is_complex(base.dtype())) return exponent > 0 ? sqrt(base) : 1 / sqrt(base);
+  // Unlike a square root, a power of minus zero or minus infinity is positive.
+  const Tensor root = where(base == -infinity, infinity, abs(sqrt(base)));
+  return exponent > 0 ? root : 1 / root;
+}
+
+Tensor complex_sign(const Tensor& z) {
+  // Scaled so that the modulus neither overflows nor is subnormal. Beside an infinite part, a finite one counts as 0.
+  const Tensor larger = maximum(abs(real(z)), abs(imag(z)));
+  const auto scaled = [&](const Tensor& part) {
+    return where(isinf(larger) & (abs(real(z)) != abs(imag(z))) & isinf(part), sign(part), part / larger);
+  };
+  const Tensor x = scaled(real(z));
+  const Tensor y = scaled(imag(z));
+  const Tensor modulus = sqrt(x * x + y * y);
+  return where(larger == 0, 0, complex_from_parts(x / modulus, y / modulus));
+}
+
+/// The divisor is inverted before it is broadcast or embedded, since that is nearly all of the cost.
+Tensor field_quotient(const Operand& a, const Operand& b, DType dtype) {
+  const Tensor& beside = ops::tensor_among("divide", a, b);
+  const DType own = b.tensor() != nullptr && is_field(b.tensor()->dtype()) ? b.tensor()->dtype() : part_dtype(dtype);
+  if (b.tensor() != nullptr) ops::promoted("divide", *b.tensor(), dtype);
+  const Tensor inverse = binary("divide", Op::Div, 1, ops::as_tensor("divide", b, own, beside), own);
+  return binary("divide", Op::Mul, a, inverse, dtype);
+}
+
+/// One side of `clip`. A number past that end of an integer dtype's range bounds nothing.
+Tensor bounded(Op op, const Tensor& x, const Operand& bound) {
+  const DType dtype = promote(x, bound);
+  const Scalar* number = bound.scalar();
+  if (number != nullptr && !ops::fits(*number, dtype) && (ops::to_double(*number) < 0) == (op == Op::Maximum)) {
+    return astype(x, dtype);
+  }
+  return binary("clip", op, x, bound, dtype);
+}
+
+}  // namespace
+
+Tensor add(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return binary("add", dtype == bool_ ? Op::Or : Op::Add, a, b, dtype);
+}
+
+Tensor multiply(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  return binary("multiply", dtype == bool_ ? Op::And : Op::Mul, a, b, dtype);
+}
+
+Tensor subtract(const Operand& a, const Operand& b) { return binary("subtract", Op::Sub, a, b, promote(a, b)); }
+
+Tensor divide(const Operand& a, const Operand& b) {
+  const DType dtype = promote(a, b);
+  if (is_field(dtype)) return field_quotient(a, b, dtype);
+  return binary("divide", Op::Div, a, b, is_inexact(dtype) ? dtype : float64);
+}
+
+Tensor floor_divide(const Operand& a, const Operand& b) {
+  return binary("floor_divide", Op::FloorDivide, a, b, without_bool(promote(a, b)));
+}
+
+Tensor remainder(const Operand& a, const Operand& b) {
+  return binary("remainder", Op::Remainder, a, b, without_bool(promote(a, b)));
+}
+
+Tensor pow(const Operand& a, const Operand& b) {
+  if (a.tensor() != nullptr && is_field(a.tensor()->dtype())) {
+    const auto* count = b.scalar() != nullptr ? std::get_if<std::int64_t>(&b.scalar()->value()) : nullptr;
+    if (count != nullptr && *count >= 0 && *count <= max_integer_chain) return power_by_squaring(*a.tensor(), *count);
+    return ops::field_power(*a.tensor(), b);
+  }
+  const DType dtype = without_bool(promote(a, b));
+  if (a.tensor() != nullptr && b.scalar() != nullptr && ops::imaginary_part(*b.scalar()) == 0) {
+    const double exponent = ops::to_double(*b.scalar());
+    if (exponent < 0 && !is_inexact(dtype)) {
+      fail<ValueError>("pow: an integer to a negative power is no integer: {} ** {}", dtype_name(dtype), exponent);
+    }
+    if (std::optional<Tensor> result = simple_power(astype(*a.tensor(), dtype), exponent)) return *result;
+  }
+  return binary("pow", is_inexact(dtype) ? Op::Pow : Op::IntegerPow, a, b, dtype);
+}
+
+Tensor minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::Minimum, a, b, promote(a, b)); }
+Tensor maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::Maximum, a, b, promote(a, b)); }
+
+Tensor clip(const Tensor& x, const ClipOptions& options) {
+  const Tensor raised = options.min ? bounded(Op::Maximum, x, *options.min) : x;
+  return options.max ? bounded(Op::Minimum, raised, *options.max) : raised;
+}
+
+Tensor negative(const Tensor& x) { return unary("negative", Op::Neg, x, x.dtype()); }
+
+Tensor positive(const Tensor& x) {
+  if (x.dtype() == bool_) fail<TypeError>("positive: not defined for bool");
+  return x;
+}
+
+Tensor abs(const Tensor& x) {
+  ops::refuse_field("abs", x);
+  if (is_complex(x.dtype())) return ops::elementwise(Op::Modulus, part_dtype(x.dtype()), x.shape(), {ops::node_of(x)});
+  return is_float(x.dtype()) || is_signed(x.dtype()) ? unary("abs", Op::Abs, x, x.dtype()) : x;
+}
+Tensor square(const Tensor& x) { return binary("square", Op::Mul, x, x, without_bool(x.dtype())); }
+
+Tensor sign(const Tensor& x) {
+  ops::refuse_field("sign", x);
+  if (x.dtype() == bool_) fail<TypeError>("sign: not defined for bool");
+  if (is_complex(x.dtype())) return complex_sign(x);
+  const Tensor unit = astype(x > 0, x.dtype()) - astype(x < 0, x.dtype());
+  return is_float(x.dtype()) ? where(isnan(x), x, unit) : unit;
+}
+
+Tensor reciprocal(const Tensor& x) {
+  if (is_inexact(x.dtype()) || is_field(x.dtype())) return 1 / x;
+  const Tensor integers = astype(x, without_bool(x.dtype()));
+  return where(abs(integers) == 1, integers, 0);
+}
+
+Tensor floor(const Tensor& x) { return rounding("floor", Op::Floor, x); }
+Tensor ceil(const Tensor& x) { return rounding("ceil", Op::Ceil, x); }
+Tensor trunc(const Tensor& x) { return rounding("trunc", Op::Trunc, x); }
+Tensor round(const Tensor& x) { return rounding("round", Op::Round, x.dtype() == bool_ ? astype(x, float16) : x); }
+
+Tensor astype(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  const bool has_field = is_field(x.dtype()) || is_field(dtype);
+  if (!can_convert(x.dtype(), dtype)) {
+    const char* advice = is_extension(x.dtype()) ? "take its coefficients first"
+                         : has_field             ? "go by way of integers"
+                                                 : "take its real part or its abs first";
+    fail<TypeError>("astype: {} cannot become {}; {}", dtype_name(x.dtype()), dtype_name(dtype), advice);
+  }
+  return has_field ? ops::convert_field(x, dtype) : ops::elementwise(Op::Cast, dtype, x.shape(), {ops::node_of(x)});
+}
+
+}  // namespace tenure

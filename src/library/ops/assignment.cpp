@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "engine/evaluation/open_checks.hpp"
+#include "library/ops/operands.hpp"
+#include "library/ops/part.hpp"
+#include "library/ops/selection.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/manipulation.hpp"
+#include "tenure/sorting.hpp"
+
+namespace tenure {
+namespace ops {
+namespace {
+
+constexpr std::string_view name = "assign";
+
+/// As in NumPy, a value may have more axes than its place, if their extent is 1.
+Tensor fitted(const Tensor& value, const Shape& place) {
+  std::span<const std::int64_t> extents(value.shape().begin(), value.shape().size());
+  while (extents.size() > place.size() && extents[0] == 1) extents = extents.subspan(1);
+  const auto fits = [](std::int64_t extent, std::int64_t room) { return extent == room || extent == 1; };
+  if (extents.size() > place.size() ||
+      !std::equal(extents.begin(), extents.end(), place.end() - extents.size(), fits)) {
+    fail<ValueError>("{}: a value of shape {} cannot be broadcast to shape {}", name, to_string(value.shape()),
+                     to_string(place));
+  }
+  return reshape(value, Shape(extents));
+}
+
+/// For each of some numbers below `limit`, whether no later one equals it.
+Tensor is_last_occurrence(const Tensor& numbers, std::int64_t limit) {
+  runtime::Context& context = context_of(numbers);
+  const std::int64_t count = numbers.size();
+  const DType dtype = position_dtype(count);
+  if (limit / 8 <= count) {
+    const Tensor order = astype(iota({count}, context), dtype);
+    const Tensor cleared =
+        update(uninitialised({limit}, dtype, context), {}, filled(name, {count}, 0, dtype, context), numbers);
+    return take_unchecked(update(cleared, {}, order, numbers, ir::Op::Maximum), numbers, 0) == order;
+  }
+  // A table would be much larger than the part that is written.
+  const Tensor order = argsort(astype(numbers, unsigned_like(position_dtype(limit))));
+  const Tensor place = iota({count}, context);
+  const Tensor next = take_unchecked(order, minimum(place + 1, count - 1), 0);
+  const Tensor is_last = (place == count - 1) | (take_unchecked(numbers, order, 0) != take_unchecked(numbers, next, 0));
+  return update(uninitialised({count}, bool_, context), {}, is_last, order);
+}
+
+/// Whether the value is the same wherever the picks lead, so that their order does not matter.
+bool ignores_picks(const Tensor& value, const Selection& part) {
+  const AxisMask moving = graph::layout_of(*node_of(broadcast_to(value, part.shape))).moving_axes();
+  return ((moving >> part.picked_axis) & (axis_bit(part.picked_shape.size()) - 1)) == 0;
+}
+
+/// Of the picks that lead to one place, all but the last are skipped.
+std::optional<Tensor> offsets_for(const Selection& part, const std::optional<Tensor>& shift, const Tensor& value) {
+  if (part.picks.empty()) return shift;
+  Tensor offsets = part.aligned(shift ? part.picked_offsets() + *shift : part.picked_offsets());
+  if (!part.may_repeat || ignores_picks(value, part)) return offsets;
+  Tensor target = part.picks[0].positions;
+  std::int64_t target_count = part.picks[0].extent;
+  for (std::size_t i = 1; i < part.picks.size(); ++i) {
+    target = target * part.picks[i].extent + part.picks[i].positions;
+    target_count *= part.picks[i].extent;
+  }
+  const Tensor is_last = is_last_occurrence(reshape(target, {-1}), target_count);
+  return where(part.aligned(is_last), offsets, skipped);
+}
+
+/// `x[a:b] += 1` ends by assigning a part to itself.
+bool is_same_part(const Tensor& whole, const Selection& part, const Tensor& value) {
+  const graph::Node& given = *node_of(value);
+  return graph::base_of(node_of(value)) == graph::base_of(node_of(whole)) && given.shape() == part.shape &&
+         graph::layout_of(given) ==
+             ir::compose(part.shape, part.layout, whole.shape(), graph::layout_of(*node_of(whole)));
+}
+
+/// Null unless the index is one mask for every element.
+const Tensor* whole_mask(const std::vector<Index>& entries, const Shape& shape) {
+  const auto* tensor = entries.size() == 1 ? std::get_if<std::shared_ptr<const Tensor>>(&entries[0].value()) : nullptr;
+  return tensor != nullptr && (*tensor)->dtype() == bool_ && (*tensor)->shape() == shape ? tensor->get() : nullptr;
+}
+
+/// What an assignment writes, and where.
+struct Write {
+  Selection part;
+  /// They broadcast to the part's shape.
+  Tensor values;
+  std::optional<Tensor> offsets;
+
+  /// A view cannot be evaluated on its own, and this one may be a view of what it is about to overwrite.
+  void copy_view() {
+    if (node_of(values)->is_view()) values = wrap(schedule::record_copy(node_of(values)));
+  }
+
+  Tensor applied_to(const Tensor& base) const {
+    return update(base, part.layout, broadcast_to(values, part.shape), offsets);
+  }
+};
+
+/// None if the assignment changes nothing.
+std::optional<Write> write_for(const Tensor& whole, const Part& alias, const std::vector<Index>& entries,
+                               const Operand& value) {
+  // Integers are converted as by `asarray`, so they may be an extension's coefficients.
+  const bool converts = value.tensor() != nullptr && is_extension(whole.dtype());
+  const Tensor given = as_tensor(name, converts ? astype(*value.tensor(), whole.dtype()) : value, whole.dtype(), whole);
+  if (const Tensor* mask = whole_mask(entries, alias.shape); mask != nullptr && given.size() == 1) {
+    // This needs no count, and fuses.
+    check_same_device(name, whole, *mask);
+    return write_for(whole, alias, {}, where(*mask, reshape(given, {}), alias.of(whole)));
+  }
+
+  Selection part = select(name, alias.shape, alias.layout, entries, context_of(whole));
+  Tensor values = fitted(given, part.shape);
+  if (element_count(part.shape) == 0) return std::nullopt;
+  std::optional<Tensor> offsets = offsets_for(part, alias.shift, values);
+  if (!offsets && is_same_part(whole, part, values)) return std::nullopt;
+  return Write{std::move(part), values, std::move(offsets)};
+}
+
+}  // namespace
+
+Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
+  std::optional<Write> write = write_for(whole, alias, entries, value);
+  if (!write) return whole;
+  const Selection& part = write->part;
+  if (!write->offsets && element_count(part.shape) == whole.size() && ir::is_packed(part.shape, part.layout))
+    return reshape(settled(contiguous(broadcast_to(write->values, part.shape))), whole.shape());
+  write->copy_view();
+  return write->applied_to(wrap(schedule::prepare_overwrite(node_of(whole))));
+}
+
+void assign_in_place(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
+  const graph::NodePtr& base = graph::base_of(node_of(whole));
+  std::optional<Write> write = write_for(whole, alias, entries, value);
+  if (!write) return;
+  // The other library would never learn of a bad index, so nothing is written if there is one.
+  schedule::check_indices(*node_of(write->values));
+  if (write->offsets) schedule::check_indices(*node_of(*write->offsets));
+  write->copy_view();
+
+  // An Update takes over the buffer of a base that nothing else holds, as this second node for the memory is.
+  const runtime::BufferPtr buffer = schedule::resident_buffer(base);
+  const Tensor written =
+      write->applied_to(wrap(graph::make_input(base->context, base->dtype(), base->shape(), buffer)));
+  schedule::evaluate({&node_of(written), 1});
+  ensure(schedule::buffer_of(node_of(written)) == buffer, "shared memory is assigned to in place");
+  // The other library does not know of Tenure's streams.
+  buffer->wait_to_read();
+}
+
+}  // namespace ops
+
+void Tensor::set(const std::vector<Index>& entries, const Operand& value) & {
+  if (is_deleted()) ops::fail_deleted();
+  *this = ops::assigned(*this, ops::Part::all_of(shape()), entries, value);
+}
+
+}  // namespace tenure

@@ -1,0 +1,128 @@
+// Pending work as StableHLO text.
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.hpp"
+#include "compiler/stablehlo/module.hpp"
+#include "library/core/support.hpp"
+#include "runtime/threads/waiting.hpp"
+#include "tenure/pjrt.hpp"
+
+namespace tenure::pjrt {
+namespace {
+
+using graph::Node;
+using graph::NodePtr;
+using ir::NodeKind;
+
+void refuse_field(const Node& node) {
+  if (!is_field(node.dtype())) return;
+  fail<TypeError>("to_stablehlo: a module can compute in {}, but takes and gives integers; convert with astype",
+                  dtype_name(node.dtype()));
+}
+
+/// Copies the pending graph behind some results, as far as the arguments.
+class Exporter {
+ public:
+  explicit Exporter(const std::vector<Tensor>& arguments) {
+    for (const Tensor& argument : arguments) add_parameter(ops::node_of(argument));
+  }
+
+  /// It needs the evaluation lock.
+  void add_result(const NodePtr& root) {
+    for (std::vector<const NodePtr*> path = {&root}; !path.empty();) {
+      const NodePtr& node = *path.back();
+      const auto is_missing = [&](const NodePtr& input) { return input && !positions_.contains(input.get()); };
+      const auto* missing = std::ranges::find_if(node->inputs, is_missing);
+      if (is_missing(node) && missing != node->inputs.end()) {
+        path.push_back(missing);
+        continue;
+      }
+      if (is_missing(node)) add(node);
+      path.pop_back();
+    }
+    refuse_field(*root);
+    signature_.results.push_back(positions_.at(root.get()));
+  }
+
+  /// It must not have that lock.
+  std::string finish() && {
+    for (const auto& [position, tensor] : embedded_) {
+      std::string& bytes = constants_[position] = std::string(byte_size(tensor.shape(), tensor.dtype()), '\0');
+      tensor.to_bytes(std::as_writable_bytes(std::span(bytes)));
+    }
+    return stablehlo::emit_closed_module(graph_, signature_, constants_);
+  }
+
+ private:
+  std::size_t append(const Node& node, ir::GraphNode copy) {
+    graph_.push_back(std::move(copy));
+    if (!positions_.emplace(&node, graph_.size() - 1).second)
+      fail<ValueError>("to_stablehlo: two of the arguments are the same tensor");
+    return graph_.size() - 1;
+  }
+
+  /// What was made from a view reads the view's base, so that must follow from the argument.
+  void add_parameter(const NodePtr& node) {
+    refuse_field(*node);
+    const std::size_t position = append(*node, {{NodeKind::Input, node->dtype(), node->shape()}, {}});
+    signature_.parameters.push_back(position);
+    if (!node->is_view()) return;
+    if (!graph::is_whole(*node)) {
+      fail<ValueError>(
+          "to_stablehlo: argument {} is a part or a transpose of another tensor; pass that one, or build the "
+          "results on contiguous(argument)",
+          signature_.parameters.size());
+    }
+    const Node& base = *graph::base_of(node);
+    append(base, {{.kind = NodeKind::View,
+                   .dtype = base.dtype(),
+                   .shape = base.shape(),
+                   .layout = ir::packed_layout(base.shape())},
+                  {position}});
+  }
+
+  void add(const NodePtr& node) {
+    const NodeKind kind = node->operation.kind;
+    if (node->buffer && kind != NodeKind::Input) {
+      fail<ValueError>(
+          "to_stablehlo: the results need a tensor ({} of shape {}) that was computed already, by a read, an "
+          "eval, an assignment or a very long expression; make it an argument",
+          dtype_name(node->dtype()), to_string(node->shape()));
+    }
+    if (kind == NodeKind::File || kind == NodeKind::Rows)
+      fail<ValueError>("to_stablehlo: the results depend on a streamed tensor; load it with the mode \"copy\"");
+    ir::GraphNode copy{node->operation, {}};
+    for (const NodePtr& input : node->inputs) {
+      if (input) copy.inputs.push_back(positions_.at(input.get()));
+    }
+    const std::size_t position = append(*node, std::move(copy));
+    if (kind == NodeKind::Scalar) constants_[position] = stablehlo::bytes_of(node->scalar);
+    if (kind == NodeKind::Input) refuse_field(*node);
+    if (kind == NodeKind::Input) embedded_.emplace(position, ops::wrap(node));
+  }
+
+  ir::Graph graph_;
+  stablehlo::Signature signature_;
+  std::map<const Node*, std::size_t> positions_;
+  std::map<std::size_t, std::string> constants_;
+  std::map<std::size_t, Tensor> embedded_;
+};
+
+}  // namespace
+
+std::string to_stablehlo(const std::vector<Tensor>& results, const std::vector<Tensor>& arguments) {
+  if (results.empty()) fail<ValueError>("to_stablehlo: there are no results");
+  for (const auto* tensors : {&results, &arguments}) {
+    for (const Tensor& tensor : *tensors) ops::check_same_device("to_stablehlo", results[0], tensor);
+  }
+  Exporter exporter(arguments);
+  {
+    const runtime::PatientLock lock(ops::context_of(results[0]).evaluation_mutex());
+    for (const Tensor& result : results) exporter.add_result(ops::node_of(result));
+  }
+  return std::move(exporter).finish();
+}
+
+}  // namespace tenure::pjrt

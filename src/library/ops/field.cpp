@@ -1,0 +1,80 @@
+#include "library/ops/field.hpp"
+
+#include "base/error.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/field.hpp"
+#include "tenure/manipulation.hpp"
+
+namespace tenure {
+namespace {
+
+using ir::Op;
+using ops::node_of;
+
+Tensor apply(Op op, DType dtype, const Tensor& x) { return ops::elementwise(op, dtype, x.shape(), {node_of(x)}); }
+
+}  // namespace
+
+Tensor coefficients(const Tensor& x) {
+  if (!is_field(x.dtype())) fail<TypeError>("coefficients: {} is not a field", dtype_name(x.dtype()));
+  Tensor rest = expand_dims(x, -1);
+  if (!is_extension(x.dtype())) return rest;
+  const DType base = part_dtype(x.dtype());
+  const Tensor places = astype(ops::iota({part_count(x.dtype())}, ops::context_of(x)), int32);
+  Tensor result = apply(Op::ConstantTerm, base, rest);
+  for (int place = 1; place < places.size(); ++place) {
+    rest = apply(Op::DropTerm, x.dtype(), rest);
+    result = where(places == place, apply(Op::ConstantTerm, base, rest), result);
+  }
+  return result;
+}
+
+Tensor from_coefficients(const Tensor& x, std::optional<DType> dtype) {
+  if (!dtype && is_field(x.dtype())) dtype = field_of(x.dtype()).extension;
+  if (!dtype || !is_field(*dtype))
+    fail<TypeError>("from_coefficients: {} is not a field", dtype_name(dtype.value_or(x.dtype())));
+  const int degree = part_count(*dtype);
+  if (x.ndim() == 0 || x.shape().back() != degree) {
+    fail<ValueError>("{} takes its coefficients from a last axis of {}, but the shape is {}", dtype_name(*dtype),
+                     degree, to_string(x.shape()));
+  }
+  const auto coefficient = [&](int place) { return astype(x.index({ellipsis, place}), part_dtype(*dtype)); };
+  Tensor result = astype(coefficient(degree - 1), *dtype);
+  for (int place = degree - 2; place >= 0; --place)
+    result = ops::elementwise(Op::PushTerm, *dtype, result.shape(), {node_of(coefficient(place)), node_of(result)});
+  return result;
+}
+
+Tensor canonical(const Tensor& x) { return is_field(x.dtype()) ? astype(x, kept_dtype(x.dtype())) : x; }
+
+namespace ops {
+
+Tensor convert_field(const Tensor& x, DType dtype) {
+  if (is_extension(x.dtype()) && is_integer(dtype)) return astype(coefficients(x), dtype);
+  // An empty list has no room for a last axis.
+  if (is_extension(dtype) && is_integer(x.dtype()) && x.ndim() > 0 && x.shape() != Shape{0})
+    return from_coefficients(x, dtype);
+  return apply(Op::Cast, dtype, is_extension(dtype) ? astype(x, part_dtype(dtype)) : x);
+}
+
+Tensor field_power(const Tensor& base, const Operand& exponent) {
+  const DType given = exponent.tensor() != nullptr ? exponent.tensor()->dtype() : natural_dtype(*exponent.scalar());
+  if (!is_integer(given) && given != bool_)
+    fail<TypeError>("pow: the exponent of {} must be an integer, not {}", dtype_name(base.dtype()), dtype_name(given));
+  const auto raised = [](const Tensor& x, const Tensor& count) {
+    return elementwise(Op::FieldPow, x.dtype(), broadcast_shapes("pow", x.shape(), count.shape()),
+                       {node_of(count), node_of(x)});
+  };
+  if (const Tensor* counts = exponent.tensor()) {
+    check_same_device("pow", base, *counts);
+    if (!is_signed(given)) return raised(base, astype(*counts, uint64));
+    broadcast_shapes("pow", base.shape(), counts->shape());
+    return raised(where(*counts < 0, 1 / base, base), astype(abs(astype(*counts, int64)), uint64));
+  }
+  const auto count = real_part<WideInteger>(*exponent.scalar());
+  if (count < 0) return pow(1 / base, static_cast<std::uint64_t>(-count));
+  return raised(base, scalar_tensor("pow", *exponent.scalar(), uint64, context_of(base)));
+}
+
+}  // namespace ops
+}  // namespace tenure

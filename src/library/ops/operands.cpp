@@ -1,0 +1,42 @@
+#include "library/ops/operands.hpp"
+
+#include "base/error.hpp"
+#include "tenure/elementwise.hpp"
+
+namespace tenure::ops {
+namespace {
+
+void check_dtype(std::string_view operation, ir::Op op, DType dtype) {
+  if (!ir::accepts(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, dtype_name(dtype));
+}
+
+}  // namespace
+
+const Tensor& tensor_among(std::string_view operation, const Operand& a, const Operand& b) {
+  if (a.tensor() == nullptr && b.tensor() == nullptr)
+    fail<TypeError>("{}: at least one operand must be a tensor", operation);
+  if (a.tensor() != nullptr && b.tensor() != nullptr) check_same_device(operation, *a.tensor(), *b.tensor());
+  return a.tensor() != nullptr ? *a.tensor() : *b.tensor();
+}
+
+Tensor as_tensor(std::string_view operation, const Operand& operand, DType dtype, const Tensor& beside) {
+  if (operand.tensor() == nullptr) return scalar_tensor(operation, *operand.scalar(), dtype, node_of(beside)->context);
+  check_same_device(operation, beside, *operand.tensor());
+  return promoted(operation, *operand.tensor(), dtype);
+}
+
+Tensor binary(std::string_view operation, ir::Op op, const Operand& a, const Operand& b, DType dtype) {
+  const Tensor& beside = tensor_among(operation, a, b);
+  check_dtype(operation, op, dtype);
+  const Tensor left = as_tensor(operation, a, dtype, beside);
+  const Tensor right = as_tensor(operation, b, dtype, beside);
+  return elementwise(op, ir::is_comparison(op) ? bool_ : dtype,
+                     broadcast_shapes(operation, left.shape(), right.shape()), {node_of(left), node_of(right)});
+}
+
+Tensor unary(std::string_view operation, ir::Op op, const Tensor& x, DType dtype) {
+  check_dtype(operation, op, dtype);
+  return elementwise(op, dtype, x.shape(), {node_of(astype(x, dtype))});
+}
+
+}  // namespace tenure::ops

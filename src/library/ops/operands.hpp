@@ -1,0 +1,17 @@
+#pragma once
+
+#include "library/core/support.hpp"
+
+namespace tenure::ops {
+
+/// Converts both operands to `dtype` and broadcasts them. Throws TypeError if `op` does not take the dtype.
+Tensor binary(std::string_view operation, ir::Op op, const Operand& a, const Operand& b, DType dtype);
+/// Converts `x` to `dtype` first.
+Tensor unary(std::string_view operation, ir::Op op, const Tensor& x, DType dtype);
+
+/// The operand that is a tensor, after checking that there is one and that two are on one device.
+const Tensor& tensor_among(std::string_view operation, const Operand& a, const Operand& b);
+/// The operand with that dtype, on the device of `beside`.
+Tensor as_tensor(std::string_view operation, const Operand& operand, DType dtype, const Tensor& beside);
+
+}  // namespace tenure::ops

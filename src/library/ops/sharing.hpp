@@ -1,0 +1,31 @@
+#pragma once
+
+#include "library/core/support.hpp"
+#include "tenure/detail/shared_memory.hpp"
+#include "tenure/sharing.hpp"
+
+namespace tenure::ops {
+
+/// Keeps an evaluated node, which is no view, from being freed or overwritten while another library uses its memory.
+class Loan {
+ public:
+  Loan(graph::NodePtr node, runtime::BufferPtr buffer);
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan();
+
+  /// Orders the current stream, and after it the borrower's, behind all that the borrower has to wait for.
+  void hand_over(std::optional<std::uintptr_t> other) const;
+
+ private:
+  graph::NodePtr node_;
+  runtime::BufferPtr buffer_;
+};
+
+/// Has the buffer's next use wait for what other libraries have queued on the device. This calls no driver.
+void note_others_work(runtime::Context& context, const runtime::Buffer& buffer);
+
+/// Describes an evaluated tensor, and orders the borrower's stream after its work.
+SharedMemory lent(const Tensor& x, std::shared_ptr<const Loan> loan, const ShareOptions& options);
+
+}  // namespace tenure::ops

@@ -1,0 +1,253 @@
+// Every dtype is sorted as unsigned keys, along the rows of a matrix.
+#include "tenure/sorting.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "compiler/schedules/launch.hpp"
+#include "compiler/schedules/sort/network_sort.hpp"
+#include "library/ops/update.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/joining.hpp"
+#include "tenure/manipulation.hpp"
+#include "tenure/reduction.hpp"
+
+namespace tenure {
+namespace {
+
+using ops::context_of;
+using ops::iota;
+
+/// A tensor as a matrix whose rows run along one of its axes.
+class Rows {
+ public:
+  Rows(std::string_view operation, const Shape& shape, std::int64_t axis)
+      : shape_(shape), axis_(static_cast<std::int64_t>(resolve_axis(operation, axis, shape.size()))) {}
+
+  std::size_t axis() const { return static_cast<std::size_t>(axis_); }
+  std::int64_t length() const { return shape_[axis()]; }
+
+  Tensor of(const Tensor& x) const { return reshape(moveaxis(x, {axis_}, {-1}), {element_count(others()), length()}); }
+
+  /// The other way; the rows may have a new length.
+  Tensor restored(const Tensor& matrix) const {
+    Shape shape = others();
+    shape.push_back(matrix.shape()[1]);
+    return moveaxis(reshape(matrix, shape), {-1}, {axis_});
+  }
+
+ private:
+  Shape others() const {
+    Shape others;
+    for (std::size_t other = 0; other < shape_.size(); ++other) {
+      if (other != axis()) others.push_back(shape_[other]);
+    }
+    return others;
+  }
+
+  Shape shape_;
+  std::int64_t axis_;
+};
+
+DType key_dtype(DType dtype) { return dtype == bool_ ? uint8 : unsigned_like(dtype); }
+Bits top_bit(DType key) { return Bits{1} << (bit_width(key) - 1); }
+Tensor directed(const Tensor& keys, bool descending) { return descending ? bitwise_invert(keys) : keys; }
+
+Tensor reinterpreted(const Tensor& x, DType dtype) {
+  return ops::elementwise(ir::Op::Bitcast, dtype, x.shape(), {ops::node_of(x)});
+}
+
+enum class Zeros : std::uint8_t { Equal, Apart };
+
+/// Unsigned numbers that rise in the order wanted.
+Tensor keys_of(const Tensor& x, bool descending, Zeros zeros = Zeros::Equal) {
+  const DType key = key_dtype(x.dtype());
+  const Bits sign = top_bit(key);
+  if (!is_float(x.dtype())) return directed(is_signed(x.dtype()) ? astype(x, key) ^ sign : astype(x, key), descending);
+  const Tensor bits = reinterpreted(x, key);
+  const Tensor is_negative = zeros == Zeros::Apart ? bits >= sign : bits > sign;
+  return where(isnan(x), highest_bits(key),
+               directed(where(is_negative, bitwise_invert(bits), bits | sign), descending));
+}
+
+/// The other way, for keys with the zeros apart. The last key gives a NaN in both directions.
+Tensor values_of(const Tensor& keys, DType dtype, bool descending) {
+  const Tensor rising = directed(keys, descending);
+  const Bits sign = top_bit(keys.dtype());
+  if (!is_float(dtype)) return astype(is_signed(dtype) ? rising ^ sign : rising, dtype);
+  return reinterpreted(where(rising >= sign, rising ^ sign, bitwise_invert(rising)), dtype);
+}
+
+bool is_short(std::int64_t length, const runtime::Context& context) {
+  return length <= (context.target().has_groups() ? kernels::max_short_row : 64);
+}
+
+Tensor sorted(const Tensor& keys, ir::SortResult result) {
+  const DType dtype = result == ir::SortResult::Positions ? ops::position_dtype(keys.shape()[1]) : keys.dtype();
+  return ops::wrap(
+      schedule::record({.kind = ir::NodeKind::Sort, .dtype = dtype, .shape = keys.shape(), .sort_result = result},
+                       {ops::node_of(contiguous(keys))}));
+}
+
+/// In a short row, each element finds its place by counting those that go before it.
+Tensor order_by_counting(const Tensor& keys) {
+  runtime::Context& context = context_of(keys);
+  const std::int64_t length = keys.shape()[1];
+  const Tensor own = expand_dims(keys, 2);
+  const Tensor other = expand_dims(keys, 1);
+  const Tensor is_earlier = astype(iota({length}, context), int32) < astype(iota({length, 1}, context), int32);
+  const Tensor places = sum((other < own) | ((other == own) & is_earlier), {.axis = 2, .dtype = int32});
+  return ops::update(ops::uninitialised(keys.shape(), int64, context), {{length, 0}},
+                     broadcast_to(iota({length}, context), keys.shape()), astype(places, int64));
+}
+
+/// For each row, the positions that sort it, as `int64`.
+Tensor order_of(const Tensor& keys) {
+  runtime::Context& context = context_of(keys);
+  const std::int64_t length = keys.shape()[1];
+  if (length <= 1) return ops::filled("sort", keys.shape(), 0, int64, context);
+  constexpr int position_bits = 32;
+  if (length > 8 && length >> position_bits == 0 && bit_width(keys.dtype()) <= 64 - position_bits &&
+      kernels::suits_network(uint64, length, context.target())) {
+    // A network moves only keys, so they carry their positions, which also break ties.
+    const Tensor pairs =
+        bitwise_left_shift(astype(keys, uint64), position_bits) | astype(iota({length}, context), uint64);
+    return astype(astype(sorted(pairs, ir::SortResult::Keys), uint32), int64);
+  }
+  return is_short(length, context) ? order_by_counting(keys) : astype(sorted(keys, ir::SortResult::Positions), int64);
+}
+
+Tensor order_of_values(const Tensor& rows, bool descending) {
+  if (!is_complex(rows.dtype())) return order_of(keys_of(rows, descending));
+  // A stable sort for each criterion, the weakest first. As in NumPy, a NaN in either part outweighs the other part.
+  const Tensor nans = astype(isnan(real(rows)), uint8) * 2 + astype(isnan(imag(rows)), uint8);
+  Tensor order = order_of(keys_of(imag(rows), descending));
+  for (const Tensor& keys : {keys_of(real(rows), descending), nans})
+    order = ops::take_along_unchecked(order, order_of(ops::take_along_unchecked(keys, order, 1)), 1);
+  return order;
+}
+
+Tensor first_columns(const Tensor& matrix, std::int64_t count) { return matrix.index({slice(), slice(0, count)}); }
+
+/// The first `k` of `order_of_values`. They lie in the `k` blocks with the best first elements, or behind the last
+/// block, so one pass over the rows leaves little to sort.
+Tensor first_in_order(const Tensor& rows, std::int64_t k, bool descending) {
+  const std::int64_t count = rows.shape()[0];
+  const std::int64_t length = rows.shape()[1];
+  const auto block = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::sqrt(length / k))));
+  if (block < 4) return first_columns(order_of_values(rows, descending), k);
+
+  runtime::Context& context = context_of(rows);
+  const std::int64_t blocks = length / block;
+  const Tensor in_blocks = reshape(first_columns(rows, blocks * block), {count, blocks, block});
+  const Tensor best = first_columns(order_of(min(keys_of(in_blocks, descending), {.axis = 2})), k);
+  // In rising order, so that ties still go to the lowest position.
+  const Tensor chosen =
+      ops::take_along_unchecked(best, order_of(astype(best, unsigned_like(ops::position_dtype(blocks)))), 1);
+  const Tensor rest = iota({length - blocks * block}, context) + blocks * block;
+  const Tensor candidates =
+      concat({reshape(expand_dims(chosen, 2) * block + iota({block}, context), {count, k * block}),
+              broadcast_to(rest, {count, rest.size()})},
+             {.axis = 1});
+  const Tensor order = order_of_values(ops::take_along_unchecked(rows, candidates, 1), descending);
+  return ops::take_along_unchecked(candidates, first_columns(order, k), 1);
+}
+
+bool is_streamed(const Tensor& x) { return ops::node_of(x)->is_streamed(); }
+
+/// Of a streamed matrix: `function`, which is recorded later, for some whole rows at a time.
+template <class Function>
+Tensor by_rows(std::string_view name, const Tensor& matrix, DType dtype, Function function) {
+  const auto apply = [function](const graph::NodePtr& rows, std::int64_t /*first_column*/) {
+    return ops::node_of(function(ops::wrap(rows)));
+  };
+  return ops::wrap(schedule::record_rows({name, apply}, ops::node_of(matrix), dtype, matrix.shape()[1]));
+}
+
+/// The best entries of each row. In a streamed graph they are one tensor: the values' bits, then the positions.
+struct Best {
+  static Best in(const Tensor& rows, std::int64_t k, bool largest) {
+    const Tensor positions = first_in_order(rows, std::min(k, rows.shape()[1]), largest);
+    return {ops::take_along_unchecked(rows, positions, 1), positions};
+  }
+
+  static Best unpacked(const Tensor& packed, DType dtype) {
+    const std::int64_t k = packed.shape()[1] / 2;
+    const Tensor bits = first_columns(packed, k);
+    return {is_float(dtype) ? reinterpreted(astype(bits, key_dtype(dtype)), dtype) : astype(bits, dtype),
+            astype(packed.index({slice(), slice(k, 2 * k)}), int64)};
+  }
+
+  graph::NodePtr packed() const {
+    const Tensor bits = is_float(values.dtype()) ? reinterpreted(values, key_dtype(values.dtype())) : values;
+    return ops::node_of(concat({astype(bits, uint64), astype(positions, uint64)}, {.axis = 1}));
+  }
+
+  Tensor values;
+  Tensor positions;
+};
+
+Best streamed_best(const Tensor& matrix, std::int64_t k, bool largest) {
+  const DType dtype = matrix.dtype();
+  const auto apply = [=](const graph::NodePtr& rows, std::int64_t first_column) {
+    const Best best = Best::in(ops::wrap(rows), k, largest);
+    return Best{best.values, best.positions + first_column}.packed();
+  };
+  const auto merge = [=](const graph::NodePtr& earlier, const graph::NodePtr& later) {
+    const Best a = Best::unpacked(ops::wrap(earlier), dtype);
+    const Best b = Best::unpacked(ops::wrap(later), dtype);
+    const Best best = Best::in(concat({a.values, b.values}, {.axis = 1}), k, largest);
+    return Best{best.values,
+                ops::take_along_unchecked(concat({a.positions, b.positions}, {.axis = 1}), best.positions, 1)}
+        .packed();
+  };
+  return Best::unpacked(ops::wrap(schedule::record_rows({"topk", apply, merge}, ops::node_of(matrix), uint64, 2 * k)),
+                        dtype);
+}
+
+}  // namespace
+
+Tensor argsort(const Tensor& x, const SortOptions& options) {
+  ops::refuse_field("argsort", x);
+  const Rows rows("argsort", x.shape(), options.axis);
+  const auto order = [descending = options.descending](const Tensor& matrix) {
+    return order_of_values(matrix, descending);
+  };
+  return rows.restored(is_streamed(x) ? by_rows("argsort", rows.of(x), int64, order) : order(rows.of(x)));
+}
+
+Tensor sort(const Tensor& x, const SortOptions& options) {
+  ops::refuse_field("sort", x);
+  const Rows rows("sort", x.shape(), options.axis);
+  if (is_streamed(x)) {
+    const auto sort_rows = [descending = options.descending](const Tensor& matrix) {
+      return sort(matrix, {.descending = descending});
+    };
+    return rows.restored(by_rows("sort", rows.of(x), x.dtype(), sort_rows));
+  }
+  const bool has_network = rows.length() > 1 && context_of(x).target().has_vector_loops();
+  if (is_complex(x.dtype()) || (is_short(rows.length(), context_of(x)) && !has_network))
+    return ops::take_along_unchecked(x, argsort(x, options), rows.axis());
+  // The keys hold the values, so no positions need to move with them.
+  const Tensor keys = sorted(keys_of(rows.of(x), options.descending, Zeros::Apart),
+                             is_float(x.dtype()) ? ir::SortResult::FloatKeys : ir::SortResult::Keys);
+  return rows.restored(values_of(keys, x.dtype(), options.descending));
+}
+
+TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options) {
+  if (is_complex(x.dtype())) fail<TypeError>("topk: not defined for {}", dtype_name(x.dtype()));
+  ops::refuse_field("topk", x);
+  const Rows rows("topk", x.shape(), options.axis);
+  if (k < 0 || k > rows.length()) fail<ValueError>("topk: k must be from 0 to {}, but it is {}", rows.length(), k);
+  const Tensor matrix = rows.of(x);
+  if (k > 0 && is_streamed(x)) {
+    const Best best = streamed_best(matrix, k, options.largest);
+    return {rows.restored(best.values), rows.restored(best.positions)};
+  }
+  const Tensor indices =
+      rows.restored(k == 0 ? iota({matrix.shape()[0], 0}, context_of(x)) : first_in_order(matrix, k, options.largest));
+  return {ops::take_along_unchecked(x, indices, rows.axis()), indices};
+}
+
+}  // namespace tenure

@@ -1,0 +1,62 @@
+#include "library/ops/update.hpp"
+
+#include "tenure/elementwise.hpp"
+#include "tenure/manipulation.hpp"
+
+namespace tenure::ops {
+
+using ir::NodeKind;
+
+Tensor uninitialised(const Shape& shape, DType dtype, runtime::Context& context) {
+  return wrap(graph::make_node(context, {NodeKind::Empty, dtype, shape}));
+}
+
+Tensor update(const Tensor& base, const ir::Layout& layout, const Tensor& values, const std::optional<Tensor>& offsets,
+              ir::Op combine) {
+  if (values.size() == 0) return base;
+  const Tensor packed = settled(contiguous(base));
+  const graph::NodePtr& target = graph::base_of(node_of(packed));
+  ir::Operation operation{
+      .kind = NodeKind::Update, .dtype = base.dtype(), .shape = target->shape(), .op = combine, .layout = layout};
+  graph::NodePtr moves = offsets ? node_of(settled(*offsets)) : nullptr;
+  // A layout is part of a plan and a number is not, and planning takes longer than writing a small part.
+  constexpr std::int64_t small_part = 4096;
+  if (!moves && (values.size() <= small_part || combine != ir::Op::Copy)) {
+    moves = graph::make_scalar(target->context, int64, integer_bits(int64, std::exchange(operation.layout.offset, 0)));
+  }
+  return reshape(wrap(schedule::record(std::move(operation), {target, node_of(settled(values)), moves})), base.shape());
+}
+
+Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets) {
+  const ir::Operation view{.kind = NodeKind::View, .dtype = x.dtype(), .shape = shape, .layout = layout};
+  return wrap(
+      schedule::record({NodeKind::Gather, x.dtype(), shape},
+                       {graph::make_node(context_of(x), view, {graph::base_of(node_of(x))}), node_of(offsets)}));
+}
+
+Tensor take_unchecked(const Tensor& x, const Tensor& indices, std::size_t axis) {
+  const ir::Layout source = graph::layout_of(*node_of(x));
+  Shape shape;
+  ir::Layout layout{{}, source.offset};
+  Shape aligned = indices.shape();
+  for (std::size_t other = 0; other < x.shape().size(); ++other) {
+    if (other > axis) aligned.push_back(1);
+    for (const std::int64_t extent : other == axis ? indices.shape() : Shape{x.shape()[other]}) {
+      shape.push_back(extent);
+      layout.strides.push_back(other == axis ? 0 : source.stride(other));
+    }
+  }
+  check_shape("take", shape);
+  return gather(x, shape, layout, reshape(indices, aligned) * source.stride(axis));
+}
+
+Tensor take_along_unchecked(const Tensor& x, const Tensor& indices, std::size_t axis) {
+  ir::Layout layout = graph::layout_of(*node_of(x));
+  const std::int64_t stride = layout.stride(axis);
+  layout.set_stride(axis, 0);
+  Shape others = x.shape();
+  others[axis] = 1;
+  return gather(x, broadcast_shapes("take_along_axis", others, indices.shape()), layout, indices * stride);
+}
+
+}  // namespace tenure::ops

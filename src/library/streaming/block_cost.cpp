@@ -1,0 +1,142 @@
+#include "library/streaming/block_cost.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "engine/evaluation/peak.hpp"
+#include "library/core/support.hpp"
+
+namespace tenure::streaming {
+namespace {
+
+using graph::NodePtr;
+
+std::size_t memory_of(const Tensor& x) { return runtime::allocated_bytes(byte_size(x.shape(), x.dtype())); }
+
+/// Its tensors have no memory behind them.
+class DryRun final : public Workplace {
+ public:
+  DryRun(const JobGraph& graph, bool describes) : graph_(graph), describes_(describes) {}
+
+  Tensor read(const Part& part) override {
+    Tensor values = made(part).values;
+    cost.read_bytes += memory_of(values);
+    return values;
+  }
+
+  Tensor given(std::size_t vertex) override {
+    return graph_[vertex].takes_no_memory() ? ops::wrap(graph_[vertex].node) : made(graph_.all_of(vertex)).values;
+  }
+
+  Piece made(const Part& part) override {
+    return {part.box, hollow(graph_[part.vertex].dtype(), extents_of(part.box))};
+  }
+
+  Piece carried(const Part& part) override { return made(part); }
+  void carry(std::size_t /*scan*/, Piece piece) override { cost.state_bytes += memory_of(piece.values); }
+
+  void settle(std::span<Tensor* const> tensors) override {
+    std::vector<NodePtr> nodes;
+    for (const Tensor* tensor : tensors) nodes.push_back(ops::node_of(*tensor));
+    if (describes_) text += schedule::explain_kernels(nodes);
+    cost.work_bytes = std::max(cost.work_bytes, settled_bytes_ + schedule::peak_bytes(nodes));
+    settled_bytes_ = 0;
+    for (Tensor* tensor : tensors) {
+      settled_bytes_ += memory_of(*tensor);
+      *tensor = hollow(tensor->dtype(), tensor->shape());
+    }
+  }
+
+  BlockCost cost;
+  std::string text;
+
+ private:
+  Tensor hollow(DType dtype, const Shape& shape) const {
+    runtime::Context& context = graph_.context();
+    const auto nothing = std::make_shared<runtime::Buffer>(context.pool(), 0, byte_size(shape, dtype), nullptr);
+    return ops::wrap(graph::make_input(context, dtype, shape, nothing));
+  }
+
+  const JobGraph& graph_;
+  const bool describes_;
+  /// What the latest settling left for the next.
+  std::size_t settled_bytes_ = 0;
+};
+
+/// How many boxes of its result the blocks of a Merged vertex add to.
+std::size_t result_box_count(const JobGraph& graph, const Goal& goal) {
+  const AxisMask reduced = loops_of(graph, graph[goal.part.vertex]).reduced;
+  std::int64_t count = 1;
+  for (const std::size_t axis : goal.tiling.cut_axes()) {
+    if (!has_axis(reduced, axis)) count *= ceil_div(goal.tiling.extents()[axis], goal.tiling.block_shape()[axis]);
+  }
+  return static_cast<std::size_t>(count);
+}
+
+BlockCost cost_of_one(const JobGraph& graph, const Pass& pass, std::int64_t block) {
+  DryRun run(graph, false);
+  std::vector<Partial> results = make_block(graph, pass, block, pass.demand(graph, block), run);
+  BlockCost cost = run.cost;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Goal& goal = pass.goals[i];
+    const Vertex& vertex = graph[goal.part.vertex];
+    // The best of a row grow to their full number as they merge.
+    if (goal.merges(graph) && vertex.rows)
+      results[i] = {run.made({goal.part.vertex, result_box(graph, vertex, goal.box_of(block))}).values};
+    std::size_t own_bytes = 0;
+    for (const Tensor& tensor : results[i]) own_bytes += memory_of(tensor);
+    cost.result_bytes += own_bytes;
+    if (!goal.merges(graph) || pass.block_count() == 1) continue;
+    const std::size_t boxes = result_box_count(graph, goal);
+    cost.state_bytes += own_bytes * boxes * MergeTree::depth_for(pass.block_count() / static_cast<std::int64_t>(boxes));
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!pass.goals[i].merges(graph) || pass.block_count() == 1) continue;
+    DryRun merge(graph, false);
+    make_merge(graph[pass.goals[i].part.vertex], results[i], results[i], merge);
+    cost.work_bytes = std::max(cost.work_bytes, cost.result_bytes + merge.cost.work_bytes);
+  }
+  return cost;
+}
+
+/// The usual samples, and the blocks that read, store and compute the most. Planning them all would take too long.
+std::set<std::int64_t> telling_blocks(const JobGraph& graph, const Pass& pass) {
+  std::array<std::pair<std::size_t, std::int64_t>, 3> largest{};
+  for (std::int64_t block = 0; block < pass.block_count(); ++block) {
+    std::array<std::size_t, 3> totals{};
+    for (const auto& [position, boxes] : pass.demand(graph, block)) {
+      const Vertex& vertex = graph[position];
+      const std::size_t measure = vertex.role == Role::File ? 0 : ir::is_always_stored(vertex.kind()) ? 1 : 2;
+      for (const Box& box : boxes) totals[measure] += runtime::allocated_bytes(vertex.bytes_of(box));
+    }
+    for (std::size_t measure = 0; measure < totals.size(); ++measure) {
+      if (totals[measure] > largest[measure].first) largest[measure] = {totals[measure], block};
+    }
+  }
+  const std::vector<std::int64_t> samples = pass.goals[0].tiling.samples();
+  std::set<std::int64_t> blocks(samples.begin(), samples.end());
+  for (const auto& [size_bytes, block] : largest) blocks.insert(block);
+  return blocks;
+}
+
+}  // namespace
+
+BlockCost block_cost(const JobGraph& graph, const Pass& pass) {
+  BlockCost largest;
+  for (const std::int64_t block : telling_blocks(graph, pass)) {
+    const BlockCost cost = cost_of_one(graph, pass, block);
+    for (const auto bytes :
+         {&BlockCost::read_bytes, &BlockCost::result_bytes, &BlockCost::work_bytes, &BlockCost::state_bytes})
+      largest.*bytes = std::max(largest.*bytes, cost.*bytes);
+  }
+  return largest;
+}
+
+std::string describe_block(const JobGraph& graph, const Pass& pass) {
+  DryRun run(graph, true);
+  make_block(graph, pass, 0, pass.demand(graph, 0), run);
+  return run.text;
+}
+
+}  // namespace tenure::streaming

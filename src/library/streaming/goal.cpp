@@ -1,0 +1,194 @@
+#include "library/streaming/goal.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <set>
+
+#include "library/streaming/file_runs.hpp"
+#include "library/streaming/rules.hpp"
+
+namespace tenure::streaming {
+namespace {
+
+using ir::NodeKind;
+
+/// The axes in the order of the files, without those of extent 1.
+std::vector<std::size_t> axes_by_span(const JobGraph& graph, const Goal& goal) {
+  const Vertex& vertex = graph[goal.part.vertex];
+  const Spans spans = goal.merges(graph) ? loops_of(graph, vertex).spans : vertex.spans;
+  std::vector<std::size_t> axes(spans.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::erase_if(axes, [&](std::size_t axis) { return goal.space[axis].extent == 1; });
+  std::ranges::stable_sort(axes, std::greater(), [&](std::size_t axis) { return spans[axis]; });
+  return axes;
+}
+
+void cut(const JobGraph& graph, Goal& goal, std::size_t axis, std::int64_t length) {
+  goal.tiling.cut(axis, length);
+  const std::int64_t count = goal.tiling.count();
+  // The first block's box of a file would swallow a row that all use, such as `x[0]`.
+  goal.shared = common_parts(graph, goal.wants(graph, count / 3), goal.wants(graph, count - 1));
+}
+
+/// Cuts the first axis into single rows if those are long, and so on; and then the next axis to fit.
+Goal cut_along(const JobGraph& graph, Goal goal, std::span<const std::size_t> axes, const BlockSizes& sizes) {
+  // Some blocks may stay large however short they are, and that must not make all of them tiny.
+  const double max_pieces = 8 * largest_tensor_bytes(graph, goal) / sizes.block_bytes + 2;
+  const std::int64_t count_before = goal.tiling.count();
+  for (const std::size_t& axis : axes) {
+    cut(graph, goal, axis, 1);
+    if (&axis != &axes.back() && largest_tensor_bytes(graph, goal) > sizes.row_bytes) continue;
+    // A power of two, so that the parts of tensors in memory stay aligned.
+    int fitting = 0;
+    auto too_large = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(goal.space[axis].extent - 1)));
+    while (too_large - fitting > 1) {
+      const int power = (fitting + too_large) / 2;
+      cut(graph, goal, axis, std::int64_t{1} << power);
+      (largest_tensor_bytes(graph, goal) <= sizes.block_bytes ? fitting : too_large) = power;
+    }
+    do {
+      cut(graph, goal, axis, std::int64_t{1} << fitting++);
+    } while (static_cast<double>(goal.tiling.count()) > max_pieces * static_cast<double>(count_before) &&
+             goal.tiling.block_shape()[axis] < goal.space[axis].extent);
+    break;
+  }
+  return goal;
+}
+
+double effort_of(const JobGraph& graph, const Goal& goal) {
+  double effort_bytes = 0;
+  const std::int64_t count = goal.tiling.count();
+  for (const Part& read : reads_of(graph, demand_for(graph, goal.wants(graph, count / 3), goal.shared)))
+    effort_bytes += Runs(graph[read.vertex].shape(), graph[read.vertex].dtype(), read.box).effort_bytes();
+  const Vertex& result = graph[goal.part.vertex];
+  if (goal.is_written && !goal.tiling.is_in_order())
+    effort_bytes += Runs(result.shape(), result.dtype(), goal.box_of(count / 3)).write_effort_bytes();
+  return effort_bytes * static_cast<double>(count);
+}
+
+/// For a result that is stored across the files' order: blocks with runs of a fair length in both.
+std::optional<Goal> cut_into_tiles(const JobGraph& graph, Goal goal, std::span<const std::size_t> axes,
+                                   const BlockSizes& sizes) {
+  const auto innermost = std::ranges::max_element(axes);
+  if (innermost + 1 == axes.end()) return std::nullopt;
+  const double elements = sizes.block_bytes / static_cast<double>(itemsize(graph[goal.part.vertex].dtype()));
+  for (const std::size_t axis : std::span(axes.begin(), innermost)) cut(graph, goal, axis, 1);
+  cut(graph, goal, *innermost,
+      static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(2 * std::sqrt(elements)))));
+  return cut_along(graph, std::move(goal), {innermost + 1, axes.end()}, sizes);
+}
+
+double memory_of(const JobGraph& graph, const Goal& goal) {
+  double total_bytes = largest_tensor_bytes(graph, goal);
+  for (const Part& part : goal.shared) total_bytes += static_cast<double>(graph[part.vertex].bytes_of(part.box));
+  return total_bytes;
+}
+
+/// Whether its elements are those of a box of a file, in their order, so that they can be read to where they stay.
+bool is_plain_read(const JobGraph& graph, Part part) {
+  for (;;) {
+    const Vertex& vertex = graph[part.vertex];
+    if (vertex.role == Role::View) {
+      const Cover source = cover_of(graph, vertex, part.box);
+      if (volume(source.box) != volume(part.box) || !ir::is_packed(extents_of(part.box), source.layout)) return false;
+      part.box = source.box;
+    } else if (vertex.role != Role::Local || vertex.kind() != NodeKind::Elementwise ||
+               vertex.operation.op != ir::Op::Copy || graph[vertex.inputs[0]].shape() != vertex.shape()) {
+      return vertex.role == Role::File;
+    }
+    part.vertex = vertex.inputs[0];
+  }
+}
+
+}  // namespace
+
+Goal::Goal(const JobGraph& graph, Part wanted, bool is_written)
+    : part(std::move(wanted)), is_written(is_written), space(part.box) {
+  const Vertex& vertex = graph[part.vertex];
+  if (merges(graph)) space = whole_box(loops_of(graph, vertex).extents);
+  if (vertex.role == Role::Carried) {
+    for (Range& range : space) range = {range.start, range.last() - range.start + 1};
+    space[scan_axis(vertex)] = {0, space[scan_axis(vertex)].last() + 1};
+  }
+  tiling = Tiling(extents_of(space));
+}
+
+std::vector<Want> Goal::wants(const JobGraph& graph, std::int64_t block) const {
+  if (!merges(graph)) return {{{part.vertex, box_of(block)}, !is_written}};
+  std::vector<Want> inputs;
+  for (Part& input : inputs_for_loops(graph[part.vertex], box_of(block))) inputs.push_back({std::move(input)});
+  return inputs;
+}
+
+BlockSizes::BlockSizes(double total_bytes) {
+  // Small enough for a limit of a hundredth of the files, and large enough for the launches not to matter.
+  constexpr double block_count = 512;
+  constexpr double min_block_bytes = 64 << 10;
+  constexpr double min_row_bytes = 256 << 10;
+  block_bytes =
+      std::exp2(std::floor(std::log2(std::clamp(total_bytes / block_count, min_block_bytes, max_block_bytes))));
+  row_bytes = std::max(block_bytes, min_row_bytes);
+}
+
+BlockSizes BlockSizes::unbounded() {
+  BlockSizes sizes(0);
+  sizes.block_bytes = sizes.row_bytes = std::numeric_limits<double>::infinity();
+  return sizes;
+}
+
+std::vector<std::size_t> vertices_used(const JobGraph& graph, const Goal& goal) {
+  std::vector<std::size_t> used;
+  std::set<std::size_t> open = {goal.part.vertex};
+  while (!open.empty()) {
+    const std::size_t vertex = used.emplace_back(open.extract(std::prev(open.end())).value());
+    if (!graph[vertex].is_kept || (vertex == goal.part.vertex && !goal.is_written))
+      open.insert(graph[vertex].inputs.begin(), graph[vertex].inputs.end());
+  }
+  return used;
+}
+
+double largest_tensor_bytes(const JobGraph& graph, const Goal& goal) {
+  std::size_t largest_bytes = goal.merges(graph) ? 0 : graph[goal.part.vertex].bytes_of(goal.box_of(0));
+  for (const std::int64_t block : goal.tiling.samples()) {
+    for (const auto& [position, boxes] : demand_for(graph, goal.wants(graph, block), goal.shared)) {
+      const Vertex& vertex = graph[position];
+      if (vertex.role != Role::File && !ir::is_always_stored(vertex.kind())) continue;
+      for (const Box& box : boxes) largest_bytes = std::max(largest_bytes, vertex.bytes_of(box));
+    }
+  }
+  return static_cast<double>(largest_bytes);
+}
+
+void cut_into_blocks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes) {
+  const bool is_one_piece =
+      !goal.is_written && (graph[goal.part.vertex].role == Role::Whole || is_plain_read(graph, goal.part));
+  if (is_one_piece || largest_tensor_bytes(graph, goal) <= sizes.block_bytes) return;
+
+  // The files' outer axis is best, unless blocks along it share something large or read the same bytes again and
+  // again, as the few wide rows of `x - mean(x, axis=0)` would.
+  const double modest_bytes = 4 * sizes.row_bytes;
+  constexpr double worthwhile_saving = 2.5;
+  const Goal uncut = goal;
+  const std::vector<std::size_t> axes = axes_by_span(graph, goal);
+  for (std::size_t first = 0; first < axes.size(); ++first) {
+    if (first > 0 && memory_of(graph, goal) <= modest_bytes &&
+        effort_of(graph, goal) <= worthwhile_saving * effort_of(graph, uncut))
+      return;
+    Goal candidate = cut_along(graph, uncut, std::span(axes).subspan(first), sizes);
+    const double own_bytes = std::max(memory_of(graph, candidate), modest_bytes);
+    const double best_bytes = std::max(memory_of(graph, goal), modest_bytes);
+    const bool reads_less = worthwhile_saving * effort_of(graph, candidate) < effort_of(graph, goal);
+    if (first == 0 || 2 * own_bytes < best_bytes || (own_bytes <= best_bytes && reads_less))
+      goal = std::move(candidate);
+  }
+  if (!goal.is_written || goal.tiling.is_in_order()) return;
+  std::optional<Goal> tiled = cut_into_tiles(graph, uncut, axes, sizes);
+  if (tiled && memory_of(graph, *tiled) <= std::max(memory_of(graph, goal), modest_bytes) &&
+      worthwhile_saving * effort_of(graph, *tiled) < effort_of(graph, goal))
+    goal = std::move(*tiled);
+}
+
+}  // namespace tenure::streaming

@@ -1,0 +1,165 @@
+#include "library/streaming/job.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "engine/evaluation/peak.hpp"
+#include "library/core/support.hpp"
+#include "library/streaming/run.hpp"
+#include "runtime/threads/waiting.hpp"
+
+namespace tenure::streaming {
+namespace {
+
+using graph::NodePtr;
+
+/// Up to here, overlapping saves less time than the kernels for merging take to compile.
+constexpr double max_one_piece_bytes = 256 << 20;
+
+/// Blocks would cut it into thin products, each of which goes through all of the other operand.
+bool has_large_product(const JobGraph& graph) {
+  const auto is_large = [&](std::size_t vertex) {
+    return static_cast<double>(graph[vertex].bytes_of(graph.all_of(vertex).box)) > BlockSizes::max_block_bytes;
+  };
+  for (std::size_t position = 0; position < graph.size(); ++position) {
+    const Vertex& vertex = graph[position];
+    const bool is_product = vertex.role != Role::Given && vertex.kind() == ir::NodeKind::Matmul;
+    if (is_product && is_large(position) && std::ranges::all_of(vertex.inputs, is_large)) return true;
+  }
+  return false;
+}
+
+/// Whether blocks would send the files more than once to a device that may as well hold them.
+bool uploads_repeatedly(JobGraph graph, Delivery delivery, double total_bytes) {
+  runtime::Context& context = graph.context();
+  // A stand-in has room for anything, and a plugin's temporaries are not in the budget.
+  if (context.backend().properties().is_host || context.is_stand_in() || !context.backend().has_addresses())
+    return false;
+  const BlockSizes sizes(total_bytes);
+  graph.split_at(sizes.row_bytes);
+  double read_bytes = 0;
+  for (const Pass& pass : plan_passes(graph, delivery, sizes))
+    read_bytes += block_read_bytes(graph, pass, 0) * static_cast<double>(pass.block_count());
+  return read_bytes > 1.5 * total_bytes;
+}
+
+/// Whether no tensor of a job in one piece can be too large for a buffer.
+bool suits_buffers(const JobGraph& graph, std::size_t peak_bytes) {
+  std::size_t largest_bytes = 0;
+  for (std::size_t vertex = 0; vertex < graph.size(); ++vertex)
+    largest_bytes = std::max(largest_bytes, graph[vertex].bytes_of(graph.all_of(vertex).box));
+  // The pool rounds sizes up.
+  const std::uint64_t limit_bytes = graph.context().backend().properties().max_buffer_bytes / 8 * 7;
+  return std::min(peak_bytes, largest_bytes) <= limit_bytes;
+}
+
+/// A program that reads a value on its way then has no need to read those again.
+void load_whole_files(JobGraph& graph) {
+  std::vector<Want> wants;
+  for (const std::size_t root : graph.roots()) wants.push_back({graph.all_of(root)});
+  for (const Part& read : reads_of(graph, demand_for(graph, wants, {}))) {
+    if (graph[read.vertex].node && read == graph.all_of(read.vertex)) graph.load(read.vertex);
+  }
+}
+
+std::string counted(std::int64_t count, std::string_view one, std::string_view several) {
+  return formatted("{} {}", count, count == 1 ? one : several);
+}
+
+/// What a leg reads in all, and from which files.
+std::pair<double, std::set<std::string>> all_reads(const JobGraph& graph, const Leg& leg) {
+  std::pair<double, std::set<std::string>> reads;
+  for (std::int64_t block = 0; block < leg.pass.block_count(); ++block) {
+    reads.first += block_read_bytes(graph, leg.pass, block);
+    for (const Part& part : reads_of(graph, leg.pass.demand(graph, block)))
+      reads.second.insert(graph[part.vertex].file->name());
+  }
+  return reads;
+}
+
+std::string purpose_of(const JobGraph& graph, const Pass& pass) {
+  if (pass.goals[0].is_written) return "the result, which is passed on as it is made";
+  std::vector<std::string> names;
+  names.reserve(pass.goals.size());
+  for (const Goal& goal : pass.goals)
+    names.push_back(formatted("{} {}", graph[goal.part.vertex].name(), to_string(extents_of(goal.part.box))));
+  return joined(names);
+}
+
+}  // namespace
+
+bool allows_one_piece(const JobGraph& graph) {
+  for (std::size_t vertex = 0; vertex < graph.size(); ++vertex) {
+    if (graph[vertex].role == Role::File && !graph[vertex].file->allows_one_piece()) return false;
+  }
+  return true;
+}
+
+Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view needed_by) : graph_(roots, needed_by) {
+  for (std::size_t position = 0; position < graph_.size(); ++position) {
+    const Vertex& vertex = graph_[position];
+    if (vertex.role != Role::Given || vertex.takes_no_memory()) continue;
+    const runtime::BufferPtr& buffer = pinned_.emplace_back(schedule::buffer_of(vertex.node));
+    if (!buffer) pending_.push_back(vertex.node);
+    if (!buffer || !buffer->is_on_device())
+      given_bytes_ += runtime::allocated_bytes(byte_size(vertex.shape(), vertex.dtype()));
+  }
+  const double total_bytes = job_bytes(graph_);
+  if (allows_one_piece(graph_) && (total_bytes <= max_one_piece_bytes || has_large_product(graph_) ||
+                                   uploads_repeatedly(graph_, delivery, total_bytes))) {
+    const JobGraph unsplit = graph_;
+    if (delivery == Delivery::Held) load_whole_files(graph_);
+    plan(delivery, BlockSizes::unbounded());
+    is_one_piece_ = refusal().empty() && suits_buffers(unsplit, budget_.peak_bytes);
+    if (is_one_piece_) return;
+    graph_ = unsplit;
+  }
+  plan(delivery, BlockSizes(total_bytes));
+}
+
+void Job::plan(Delivery delivery, const BlockSizes& sizes) {
+  graph_.split_at(sizes.row_bytes);
+  budget_ = fit(graph_, plan_passes(graph_, delivery, sizes), room_on(graph_.context()), given_bytes_);
+}
+
+void Job::run(runtime::ByteSink* sink) && {
+  if (!refusal().empty()) throw MemoryError(refusal());
+  schedule::evaluate(pending_);
+  std::map<Part, Tensor> made = run_legs(graph_, budget_.legs, sink);
+  const runtime::PatientLock lock(graph_.context().evaluation_mutex());
+  for (const auto& [part, values] : made) {
+    const NodePtr& node = graph_[part.vertex].node;
+    if (!node->buffer) graph::set_buffer(node, graph::base_of(ops::node_of(values))->buffer);
+  }
+  // No other thread may find a buffer that two nodes have.
+  made.clear();
+}
+
+std::string Job::describe() const {
+  std::string steps = schedule::explain(pending_);
+  std::int64_t pass_count = 0;
+  for (const Leg& leg : budget_.legs) {
+    const auto [read_bytes, files] = all_reads(graph_, leg);
+    const std::int64_t blocks = leg.pass.block_count();
+    if (files.empty()) {
+      steps += formatted("in memory, for {}\n", purpose_of(graph_, leg.pass));
+    } else {
+      const double segment_bytes =
+          static_cast<double>(leg.cost.read_bytes) * static_cast<double>(leg.blocks_per_segment);
+      steps += formatted(
+          "pass {}, for {}\n  reads {} of {} in {} of {}{}\n", ++pass_count, purpose_of(graph_, leg.pass),
+          format_bytes(read_bytes), joined(std::vector(files.begin(), files.end())),
+          counted(leg.segment_count(), "segment", "segments"), format_bytes(std::min(segment_bytes, read_bytes)),
+          leg.overlaps || blocks == 1 ? "" : ", with no room to overlap them");
+    }
+    const std::string kernels = describe_block(graph_, leg.pass);
+    if (blocks > 1 && !kernels.empty()) steps += formatted("  each of its {} blocks runs:\n", blocks);
+    steps += kernels;
+  }
+  return formatted("on {}: streamed in {}, with a peak memory of {}\n{}{}", graph_.context().device().name(),
+                   counted(pass_count, "pass", "passes"), format_bytes(static_cast<double>(budget_.peak_bytes)), steps,
+                   refusal().empty() ? "" : "refused: " + refusal() + '\n');
+}
+
+}  // namespace tenure::streaming

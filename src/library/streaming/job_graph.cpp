@@ -1,0 +1,297 @@
+#include "library/streaming/job_graph.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "runtime/threads/waiting.hpp"
+
+namespace tenure::streaming {
+namespace {
+
+using graph::NodePtr;
+using ir::NodeKind;
+
+/// An Update whose values fill a box, with the layout that puts them in the box's order.
+std::optional<Cover> as_box(const graph::Node& update) {
+  ir::Layout layout = update.operation.layout;
+  if (update.operation.op != ir::Op::Copy) return std::nullopt;
+  if (const NodePtr& moves = update.inputs[2]) {
+    if (moves->operation.kind != NodeKind::Scalar) return std::nullopt;
+    layout.offset += integer_value(int64, moves->scalar);
+  }
+  const Shape& values = update.inputs[1]->shape();
+  const Cover place = cover(update.shape(), values, layout);
+  const Shape extents = extents_of(place.box);
+  if (element_count(extents) != element_count(values)) return std::nullopt;
+  const ir::Layout in_box = ir::packed_layout(extents);
+  if (ir::is_packed(values, place.layout)) return Cover{place.box, in_box};
+
+  // The values may be transposed or reversed.
+  const ir::Layout in_values = ir::packed_layout(values);
+  ir::Layout inverse{Shape::filled(extents.size(), 0)};
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    if (values[axis] == 1) continue;
+    const std::int64_t stride = place.layout.stride(axis);
+    const auto own =
+        static_cast<std::size_t>(std::ranges::find(in_box.strides, std::abs(stride)) - in_box.strides.begin());
+    if (own == extents.size() || extents[own] != values[axis]) return std::nullopt;
+    inverse.strides[own] = stride < 0 ? -in_values.stride(axis) : in_values.stride(axis);
+    if (stride < 0) inverse.offset += (values[axis] - 1) * in_values.stride(axis);
+  }
+  return Cover{place.box, inverse};
+}
+
+/// What no file feeds is still cut into boxes if that is cheap, since it may be as large as the files.
+bool is_given(const graph::Node& node) {
+  if (node.buffer) return true;
+  if (node.is_streamed()) return false;
+  switch (node.operation.kind) {
+    case NodeKind::View:
+    case NodeKind::Elementwise:
+    case NodeKind::Gather:
+    case NodeKind::Empty: return false;
+    case NodeKind::Update: return !as_box(node);
+    default: return true;
+  }
+}
+
+/// A run of a reshape that crosses two rows of its source takes both whole. So a file with long rows is read in the new
+/// shape.
+bool reshapes_long_rows(const graph::Node& view, const Vertex& source) {
+  constexpr std::size_t long_row_bytes = 64 << 10;
+  if (source.role != Role::File || !graph::is_whole(view)) return false;
+  const auto is_long = [](std::int64_t extent) { return extent > 1; };
+  const auto outer = [&](const Shape& shape) { return *std::ranges::find_if(shape, is_long); };
+  const std::size_t size_bytes = byte_size(source.shape(), source.dtype());
+  return size_bytes > long_row_bytes && size_bytes / static_cast<std::size_t>(outer(source.shape())) > long_row_bytes &&
+         outer(view.shape()) != outer(source.shape());
+}
+
+Spans spans_of_file(const Vertex& file) {
+  Spans spans(file.shape().size());
+  auto size_bytes = static_cast<double>(itemsize(file.dtype()));
+  for (std::size_t axis = spans.size(); axis-- > 0;) {
+    size_bytes *= static_cast<double>(file.shape()[axis]);
+    if (file.shape()[axis] > 1) spans[axis] = size_bytes;
+  }
+  return spans;
+}
+
+Spans spans_of_view(const Vertex& view, const Vertex& source) {
+  Spans spans(view.shape().size());
+  for (std::size_t axis = 0; axis < spans.size(); ++axis) {
+    Shape line = Shape::filled(spans.size(), 1);
+    line[axis] = view.shape()[axis];
+    const Box box = cover(source.shape(), line, view.operation.layout).box;
+    for (std::size_t crossed = 0; crossed < box.size(); ++crossed) {
+      if (box[crossed].extent == 1) continue;
+      const auto length = static_cast<double>(box[crossed].last() - box[crossed].start + 1);
+      spans[axis] =
+          std::max(spans[axis], source.spans[crossed] * length / static_cast<double>(source.shape()[crossed]));
+    }
+  }
+  return spans;
+}
+
+/// Axes are matched from the last, as in broadcasting.
+void widen(Spans& spans, const Spans& other) {
+  std::transform(other.rbegin(), other.rend(), spans.rbegin(), spans.rbegin(),
+                 [](double a, double b) { return std::max(a, b); });
+}
+
+Spans spans_of_kept_axes(const Vertex& vertex, const Loops& loops) {
+  if (vertex.kind() == NodeKind::Rows) return {loops.spans[0], 0};
+  Shape kept = loops.extents;
+  for (std::size_t axis = 0; axis < kept.size(); ++axis) kept[axis] = has_axis(loops.reduced, axis) ? 1 : kept[axis];
+  return realigned(loops.spans, kept, vertex.shape());
+}
+
+Spans spans_of(const JobGraph& graph, const Vertex& vertex) {
+  Spans spans(vertex.shape().size());
+  if (vertex.role == Role::Given || vertex.role == Role::Whole) return spans;
+  const auto flowing = [&](std::size_t input) { return graph[vertex.inputs[input]].spans; };
+  switch (vertex.kind()) {
+    case NodeKind::File: return spans_of_file(vertex);
+    case NodeKind::View: return spans_of_view(vertex, graph[vertex.inputs[0]]);
+    case NodeKind::Gather: widen(spans, flowing(1)); return spans;
+    case NodeKind::Reduce:
+    case NodeKind::Matmul:
+    case NodeKind::Rows: return spans_of_kept_axes(vertex, loops_of(graph, vertex));
+    default:
+      for (std::size_t input = 0; input < vertex.inputs.size(); ++input) widen(spans, flowing(input));
+  }
+  // Stacked files follow each other.
+  for (std::size_t axis = vertex.place.size(); axis-- > 1;) {
+    if (vertex.place[axis - 1].extent < vertex.shape()[axis - 1])
+      spans[axis - 1] = std::max(spans[axis - 1], spans[axis]);
+  }
+  return spans;
+}
+
+/// So few rows of a file can be read side by side, a run of each at a time.
+constexpr std::int64_t max_parallel_rows = 1024;
+
+/// Merging products holds about so many of them.
+constexpr double merged_products = 4;
+
+/// Whether a product is much smaller than either of two operands that files feed, as `x.T @ x` is.
+bool shrinks_both_operands(const JobGraph& graph, const Vertex& product, double row_bytes) {
+  const auto bytes_of = [](const Vertex& vertex) {
+    return static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
+  };
+  return std::ranges::all_of(product.inputs, [&](std::size_t input) {
+    const double own_bytes = std::min(bytes_of(graph[input]), bytes_of(graph[graph.base_of(input)]));
+    return graph[input].flows && own_bytes > 4 * row_bytes && own_bytes >= merged_products * bytes_of(product);
+  });
+}
+
+Role role_of_reduction(const JobGraph& graph, const Vertex& vertex, double row_bytes) {
+  if (vertex.kind() == NodeKind::Matmul && shrinks_both_operands(graph, vertex, row_bytes)) return Role::Merged;
+  const Loops loops = loops_of(graph, vertex);
+  double span_bytes = 0;
+  for (std::size_t axis = 0; axis < loops.spans.size(); ++axis) {
+    if (has_axis(loops.reduced, axis)) span_bytes = std::max(span_bytes, loops.spans[axis]);
+  }
+  if (span_bytes <= row_bytes) return Role::Local;
+  const auto result_bytes = static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
+  if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows) return Role::Local;
+  if (vertex.rows && !vertex.rows->merge) return Role::Whole;
+  // The span may be that of a small operand, as with the weights of a tall product.
+  const double copies = vertex.kind() == NodeKind::Matmul ? merged_products : 1;
+  return copies * result_bytes <= span_bytes ? Role::Merged : Role::Local;
+}
+
+Role role_of_scan(const Vertex& scan, double row_bytes) {
+  const auto axis = static_cast<std::size_t>(std::countr_zero(scan.operation.axes));
+  const std::int64_t rows = scan.shape()[axis];
+  const bool has_few_wide_rows = rows <= max_parallel_rows && scan.spans[axis] > row_bytes * static_cast<double>(rows);
+  return scan.spans[axis] <= row_bytes || has_few_wide_rows ? Role::Local : Role::Carried;
+}
+
+}  // namespace
+
+std::string Vertex::name() const {
+  switch (kind()) {
+    case NodeKind::Rows: return std::string(rows->name);
+    case NodeKind::Reduce: return std::string(ir::reducer_name(operation.reducer));
+    case NodeKind::Scan: return formatted("cumulative_{}", ir::reducer_name(operation.reducer));
+    case NodeKind::Matmul: return "matmul";
+    case NodeKind::Gather: return "indexing by a tensor";
+    case NodeKind::Update:
+      return role != Role::Whole ? "assignment" : operation.op == ir::Op::Add ? "scatter_add" : "indexed assignment";
+    case NodeKind::File: return "load";
+    default: return "elementwise work";
+  }
+}
+
+JobGraph::JobGraph(std::span<const NodePtr> roots, std::string_view needed_by)
+    : context_(&roots[0]->context), needed_by_(needed_by) {
+  const runtime::PatientLock lock(context_->evaluation_mutex());
+  std::unordered_map<const graph::Node*, std::size_t> positions;
+  const auto is_missing = [&](const NodePtr& node) { return node && !positions.contains(node.get()); };
+  for (const NodePtr& root : roots) {
+    std::vector<const NodePtr*> path;
+    if (is_missing(root)) path.push_back(&root);
+    while (!path.empty()) {
+      const NodePtr& node = *path.back();
+      const auto inputs = is_given(*node) ? std::span<const NodePtr>() : std::span<const NodePtr>(node->inputs);
+      if (const auto missing = std::ranges::find_if(inputs, is_missing); missing != inputs.end()) {
+        path.push_back(&*missing);
+        continue;
+      }
+      std::vector<std::size_t> known;
+      for (const NodePtr& input : inputs) {
+        if (input) known.push_back(positions.at(input.get()));
+      }
+      append(node, std::move(known));
+      positions.emplace(node.get(), size() - 1);
+      path.pop_back();
+    }
+    roots_.push_back(positions.at(root.get()));
+  }
+}
+
+void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
+  Vertex vertex{node->operation, std::move(inputs), node, node->file, node->rows};
+  if (is_given(*node)) {
+    vertex.role = Role::Given;
+  } else if (node->file || node->is_view()) {
+    vertex.role = node->file ? Role::File : Role::View;
+    if (node->is_view() && reshapes_long_rows(*node, vertices_[vertex.inputs[0]])) {
+      const ir::Operation reshaped{NodeKind::File, node->dtype(), node->shape()};
+      vertices_.push_back({.operation = reshaped, .file = vertices_[vertex.inputs[0]].file, .role = Role::File});
+      vertex.inputs = {size() - 1};
+    }
+  } else if (vertex.kind() == NodeKind::Update) {
+    if (const std::optional<Cover> place = as_box(*node)) {
+      const ir::Operation arranged{
+          .kind = NodeKind::View, .dtype = node->dtype(), .shape = extents_of(place->box), .layout = place->layout};
+      vertices_.push_back(
+          {.operation = arranged, .inputs = {vertex.inputs[1]}, .role = Role::View, .weight = graph::buffer_weight});
+      vertex.inputs = {vertex.inputs[0], size() - 1};
+      vertex.place = place->box;
+    } else {
+      vertex.role = Role::Whole;
+    }
+  } else {
+    ensure(vertex.kind() != NodeKind::Sort && vertex.kind() != NodeKind::Result, "no file feeds a sort or a call");
+  }
+  vertex.weight = node->own_weight();
+  for (const std::size_t input : vertex.inputs) {
+    vertices_[base_of(input)].last_user = size();
+    if (vertices_[input].role == Role::View) vertex.weight += vertices_[input].weight;
+  }
+  vertices_.push_back(std::move(vertex));
+}
+
+bool JobGraph::is_result(const Part& part) const {
+  const Vertex& vertex = vertices_[part.vertex];
+  const bool is_wanted = vertex.role == Role::Merged || vertex.is_loaded || std::ranges::count(roots_, part.vertex) > 0;
+  return is_wanted && part == all_of(part.vertex);
+}
+
+std::size_t JobGraph::base_of(std::size_t vertex) const {
+  while (vertices_[vertex].role == Role::View) vertex = vertices_[vertex].inputs[0];
+  return vertex;
+}
+
+void JobGraph::split_at(double row_bytes) {
+  const auto keep = [&](std::size_t input) {
+    Vertex& base = vertices_[base_of(input)];
+    base.is_kept = base.is_kept || base.flows;
+  };
+  for (Vertex& vertex : vertices_) {
+    vertex.spans = spans_of(*this, vertex);
+    if (vertex.role == Role::Local) {
+      const NodeKind kind = vertex.kind();
+      if (kind == NodeKind::Scan) vertex.role = role_of_scan(vertex, row_bytes);
+      if (kind == NodeKind::Reduce || kind == NodeKind::Matmul || kind == NodeKind::Rows)
+        vertex.role = role_of_reduction(*this, vertex, row_bytes);
+      if (kind == NodeKind::Gather) keep(vertex.inputs[0]);
+    }
+    if (vertex.role == Role::Whole) std::ranges::for_each(vertex.inputs, keep);
+    vertex.is_kept = vertex.is_loaded || vertex.role == Role::Merged || vertex.role == Role::Whole;
+    if (vertex.is_kept) std::ranges::fill(vertex.spans, 0);
+    const auto flows = [&](std::size_t input) { return vertices_[input].flows; };
+    vertex.flows = vertex.role == Role::File || (!vertex.is_kept && std::ranges::any_of(vertex.inputs, flows));
+  }
+}
+
+Loops loops_of(const JobGraph& graph, const Vertex& vertex) {
+  const Vertex& first = graph[vertex.inputs[0]];
+  if (vertex.kind() == NodeKind::Reduce) return {first.shape(), first.spans, vertex.operation.axes};
+  if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1)};
+  // The batch, the rows, the inner axis and the columns.
+  const Vertex& second = graph[vertex.inputs[1]];
+  const std::size_t inner = first.shape().size() - 1;
+  Loops loops{first.shape(), first.spans, axis_bit(inner)};
+  loops.extents.push_back(second.shape().back());
+  loops.spans.push_back(0);
+  Spans of_second = second.spans;
+  of_second.insert(of_second.end() - 2, 0);
+  widen(loops.spans, of_second);
+  return loops;
+}
+
+}  // namespace tenure::streaming

@@ -1,0 +1,203 @@
+#include "library/streaming/passes.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <set>
+
+#include "library/streaming/carrying.hpp"
+#include "library/streaming/file_runs.hpp"
+
+namespace tenure::streaming {
+namespace {
+
+using ir::NodeKind;
+
+/// So many results of one block still make kernels of a modest size.
+constexpr std::size_t max_goals_in_pass = 16;
+
+double read_bytes_of(const JobGraph& graph, const Demand& demand) {
+  double total_bytes = 0;
+  for (const Part& read : reads_of(graph, demand))
+    total_bytes += Runs(graph[read.vertex].shape(), graph[read.vertex].dtype(), read.box).read_bytes();
+  return total_bytes;
+}
+
+/// A goal, with its place in the order of the job.
+struct Placed {
+  Goal goal;
+  /// How many passes over files must end before it can start.
+  int stage = 0;
+  /// How many other goals must, since the latest of those.
+  int depth = 0;
+  bool is_file_pass = false;
+  bool carries = false;
+
+  /// Within a stage the passes over files come last, so that as many as can be are made together.
+  auto rank() const { return std::tuple(goal.is_written, stage, is_file_pass, is_file_pass ? 0 : depth); }
+};
+
+/// Each block of a product goes through all of one operand, or of the result, so it must not be tiny beside that.
+BlockSizes sizes_for(const JobGraph& graph, const Goal& goal, std::span<const std::size_t> used, BlockSizes sizes) {
+  const auto bytes_of = [&](std::size_t vertex) { return graph[vertex].bytes_of(graph.all_of(vertex).box); };
+  for (const std::size_t position : used) {
+    const Vertex& vertex = graph[position];
+    const bool is_merged_here = position == goal.part.vertex && goal.merges(graph);
+    if (vertex.kind() != NodeKind::Matmul || (vertex.role != Role::Local && !is_merged_here)) continue;
+    const std::size_t whole_bytes =
+        is_merged_here ? bytes_of(position)
+                       : std::min(bytes_of(graph.base_of(vertex.inputs[0])), bytes_of(graph.base_of(vertex.inputs[1])));
+    sizes.block_bytes =
+        std::max(sizes.block_bytes, std::min(static_cast<double>(whole_bytes) / 8, BlockSizes::max_block_bytes));
+  }
+  sizes.row_bytes = std::max(sizes.row_bytes, sizes.block_bytes);
+  return sizes;
+}
+
+Placed prepared(const JobGraph& graph, Goal goal, const BlockSizes& job_sizes) {
+  const std::vector<std::size_t> used = vertices_used(graph, goal);
+  const BlockSizes sizes = sizes_for(graph, goal, used, job_sizes);
+  cut_into_blocks(graph, goal, sizes);
+  const auto uses = [&](Role role) {
+    return std::ranges::any_of(used, [&](std::size_t vertex) {
+      return graph[vertex].role == role && (!graph[vertex].is_kept || vertex == goal.part.vertex);
+    });
+  };
+  const bool carries = uses(Role::Carried);
+  if (carries) make_scans_follow(graph, goal, sizes);
+  goal.needs = goal.shared;
+  for (const std::size_t vertex : used) {
+    if (graph[vertex].is_kept && (goal.is_written || vertex != goal.part.vertex))
+      goal.needs.push_back(graph.all_of(vertex));
+  }
+  const bool is_file_pass = goal.tiling.count() > 1 && uses(Role::File);
+  return {.goal = std::move(goal), .is_file_pass = is_file_pass, .carries = carries};
+}
+
+/// The roots' goals and all that those need, each after what it needs.
+std::vector<Placed> all_goals(const JobGraph& graph, Delivery delivery, const BlockSizes& sizes) {
+  std::vector<Placed> goals;
+  std::set<Part> open;
+  const auto add = [&](const Part& part, bool is_written) {
+    goals.push_back(prepared(graph, Goal(graph, part, is_written), sizes));
+    open.insert(goals.back().goal.needs.begin(), goals.back().goal.needs.end());
+  };
+  for (const std::size_t root : graph.roots()) {
+    if (delivery == Delivery::Written) {
+      add(graph.all_of(root), true);
+    } else if (graph[root].role != Role::Given) {
+      open.insert(graph.all_of(root));
+    }
+  }
+  // A goal needs only parts of earlier vertices.
+  while (!open.empty()) add(open.extract(std::prev(open.end())).value(), false);
+  std::ranges::reverse(goals);
+
+  std::map<Part, const Placed*> makers;
+  for (Placed& placed : goals) {
+    for (const Part& need : placed.goal.needs) {
+      const Placed& maker = *makers.at(need);
+      const std::pair after =
+          maker.is_file_pass ? std::pair(maker.stage + 1, 0) : std::pair(maker.stage, maker.depth + 1);
+      const std::pair latest = std::max(after, std::pair(placed.stage, placed.depth));
+      std::tie(placed.stage, placed.depth) = latest;
+    }
+    makers.emplace(placed.goal.part, &placed);
+  }
+  std::ranges::stable_sort(goals, {}, &Placed::rank);
+  return goals;
+}
+
+std::int64_t block_length(const Goal& goal) { return goal.tiling.block_shape()[goal.tiling.cut_axes().back()]; }
+
+void set_block_length(Goal& goal, std::int64_t length) { goal.tiling.cut(goal.tiling.cut_axes().back(), length); }
+
+/// The pass with one more goal, if their blocks read mostly the same bytes.
+std::optional<Pass> joined_pass(const JobGraph& graph, Pass pass, Goal goal) {
+  const std::int64_t length = std::min(block_length(pass.goals[0]), block_length(goal));
+  for (Goal& own : pass.goals) set_block_length(own, length);
+  set_block_length(goal, length);
+  const auto has_its_count = [&](const Goal& own) { return own.tiling.count() == goal.tiling.count(); };
+  if (!std::ranges::all_of(pass.goals, has_its_count)) return std::nullopt;
+
+  const std::int64_t sample = pass.block_count() / 3;
+  const double before_bytes = block_read_bytes(graph, pass, sample);
+  const double alone_bytes = block_read_bytes(graph, {{goal}}, sample);
+  pass.goals.push_back(std::move(goal));
+  const double saved_bytes = before_bytes + alone_bytes - block_read_bytes(graph, pass, sample);
+  return 4 * saved_bytes > std::min(before_bytes, alone_bytes) ? std::optional(std::move(pass)) : std::nullopt;
+}
+
+/// Adds the goal to a pass of the same rank.
+bool try_to_join(const JobGraph& graph, Pass& pass, const Placed& placed) {
+  if (pass.goals.size() == max_goals_in_pass || pass.carries || placed.carries) return false;
+  if (placed.is_file_pass) {
+    std::optional<Pass> both = joined_pass(graph, pass, placed.goal);
+    if (both) pass = std::move(*both);
+    return both.has_value();
+  }
+  if (pass.block_count() > 1 || placed.goal.tiling.count() > 1) return false;
+  pass.goals.push_back(placed.goal);
+  return true;
+}
+
+}  // namespace
+
+double job_bytes(const JobGraph& graph) {
+  std::vector<Want> wants;
+  std::size_t stored_bytes = 0;
+  for (const std::size_t root : graph.roots()) {
+    wants.push_back({graph.all_of(root)});
+    stored_bytes = std::max(stored_bytes, graph[root].bytes_of(wants.back().part.box));
+  }
+  const Demand demand = demand_for(graph, wants, {});
+  for (const auto& [vertex, boxes] : demand) {
+    if (ir::is_always_stored(graph[vertex].kind()))
+      stored_bytes = std::max(stored_bytes, graph[vertex].bytes_of(boxes[0]));
+  }
+  // A cast may widen what is read this much.
+  constexpr double max_widening = 8;
+  return std::max(read_bytes_of(graph, demand), static_cast<double>(stored_bytes) / max_widening);
+}
+
+std::vector<Pass> plan_passes(const JobGraph& graph, Delivery delivery, const BlockSizes& sizes) {
+  const std::vector<Placed> goals = all_goals(graph, delivery, sizes);
+  std::vector<Pass> passes;
+  std::size_t first_of_rank = 0;
+  for (const Placed& placed : goals) {
+    if (&placed != goals.data() && placed.rank() != (&placed - 1)->rank()) first_of_rank = passes.size();
+    const auto takes_it = [&](Pass& pass) { return try_to_join(graph, pass, placed); };
+    if (std::ranges::none_of(std::span(passes).subspan(first_of_rank), takes_it))
+      passes.push_back({{placed.goal}, placed.carries});
+  }
+  return passes;
+}
+
+double block_read_bytes(const JobGraph& graph, const Pass& pass, std::int64_t block) {
+  return read_bytes_of(graph, pass.demand(graph, block));
+}
+
+bool is_exact(const JobGraph& graph, const Pass& pass) {
+  const auto rounds = [&](std::size_t position) {
+    const Vertex& vertex = graph[position];
+    const bool accumulates =
+        vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Scan || vertex.kind() == NodeKind::Matmul;
+    return vertex.role != Role::Given && accumulates && is_inexact(vertex.dtype());
+  };
+  return std::ranges::none_of(pass.goals, [&](const Goal& goal) {
+    return std::ranges::any_of(vertices_used(graph, goal), [&](std::size_t vertex) {
+      return (!graph[vertex].is_kept || (vertex == goal.part.vertex && !goal.is_written)) && rounds(vertex);
+    });
+  });
+}
+
+Pass with_scaled_blocks(Pass pass, int power) {
+  const std::int64_t length = block_length(pass.goals[0]);
+  Pass scaled = pass;
+  for (Goal& goal : scaled.goals)
+    set_block_length(goal, power < 0 ? std::max<std::int64_t>(length >> -power, 1) : length << power);
+  const auto is_in_step = [&](const Goal& goal) { return goal.tiling.count() == scaled.block_count(); };
+  return std::ranges::all_of(scaled.goals, is_in_step) ? scaled : pass;
+}
+
+}  // namespace tenure::streaming

@@ -1,0 +1,116 @@
+#include "library/streaming/segments.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <set>
+
+#include "library/streaming/file_runs.hpp"
+#include "runtime/threads/waiting.hpp"
+
+namespace tenure::streaming {
+namespace {
+
+/// At the process's limit of threads, the work is done by whoever waits for it.
+template <class Work>
+auto in_background(Work work) {
+  return std::async(std::launch::async | std::launch::deferred, [work = std::move(work)]() mutable {
+    const runtime::HelperThread helper;
+    // What it holds is let go of here, since that can enter Tenure too.
+    return Work(std::move(work))();
+  });
+}
+
+template <class Result>
+Result wait_for(std::future<Result>& future) {
+  while (future.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) runtime::poll();
+  return future.get();
+}
+
+/// Hides a file's place from a download, since mapping it anew for each block would cost more than it saves.
+class PlainSink final : public runtime::ByteSink {
+ public:
+  explicit PlainSink(runtime::ByteSink& inner) : inner_(inner) {}
+
+  void write(std::span<const std::byte> bytes) override { inner_.write(bytes); }
+
+ private:
+  runtime::ByteSink& inner_;
+};
+
+std::vector<runtime::BufferPtr> upload_all(runtime::Context& context, std::span<const runtime::TypedSource> sources) {
+  const auto is_sequential = [](const runtime::TypedSource& typed) { return typed.source->is_sequential(); };
+  if (std::ranges::none_of(sources, is_sequential)) return runtime::upload(context, sources);
+  std::vector<runtime::BufferPtr> buffers;
+  for (const runtime::TypedSource& source : sources) buffers.push_back(runtime::upload(context, source));
+  return buffers;
+}
+
+}  // namespace
+
+std::vector<ReadBlock> SegmentReader::read(std::int64_t first_block, std::int64_t count) const {
+  std::vector<ReadBlock> blocks;
+  std::deque<BoxSource> boxes;
+  std::vector<runtime::TypedSource> sources;
+  std::set<const graph::FileElements*> files;
+  for (std::int64_t number = first_block; number < std::min(first_block + count, leg_.pass.block_count()); ++number) {
+    ReadBlock& block = blocks.emplace_back(ReadBlock{number, leg_.pass.demand(graph_, number)});
+    for (const Part& part : reads_of(graph_, block.demand)) block.reads.emplace(part, nullptr);
+    for (const auto& [part, unread] : block.reads) {
+      const Vertex& file = graph_[part.vertex];
+      // A software driver dies if a mapped file is cut short, so only what stands for a plain load is mapped.
+      const bool may_be_mapped = leg_.pass.block_count() == 1 && file.file->allows_one_piece();
+      sources.push_back(
+          {&boxes.emplace_back(graph_, part, may_be_mapped, is_abandoned_), {file.dtype(), extents_of(part.box)}});
+      files.insert(file.file.get());
+    }
+  }
+  if (sources.empty()) return blocks;
+
+  // Before too, so that a file that was cut short is reported as changed.
+  std::ranges::for_each(files, &graph::FileElements::check_unchanged);
+  std::vector<runtime::BufferPtr> buffers = upload_all(graph_.context(), sources);
+  std::ranges::for_each(files, &graph::FileElements::check_unchanged);
+  std::ranges::for_each(boxes, &BoxSource::finish);
+  ++graph_.context().counters().segments;
+  auto next = buffers.begin();
+  for (ReadBlock& block : blocks) {
+    for (auto& [part, buffer] : block.reads) buffer = std::move(*next++);
+  }
+  return blocks;
+}
+
+std::vector<ReadBlock> SegmentReader::take(std::int64_t segment) {
+  const std::int64_t count = leg_.blocks_per_segment;
+  std::vector<ReadBlock> blocks = next_.valid() ? wait_for(next_) : read(segment * count, count);
+  if (leg_.overlaps && segment + 1 < leg_.segment_count())
+    next_ = in_background([this, segment, count] { return read((segment + 1) * count, count); });
+  return blocks;
+}
+
+void SegmentWriter::write(std::span<const MadeBlock> segment) const {
+  for (const MadeBlock& block : segment) {
+    if (leg_.pass.block_count() == 1) {
+      runtime::download(sink_, block.values);
+    } else if (leg_.pass.goals[0].tiling.is_in_order()) {
+      PlainSink in_turn(sink_);
+      runtime::download(in_turn, block.values);
+    } else {
+      BoxSink in_place(sink_, Runs(result_.shape(), result_.dtype(), block.box), is_abandoned_);
+      runtime::download(in_place, block.values);
+    }
+  }
+}
+
+void SegmentWriter::put(std::vector<MadeBlock> segment) {
+  if (!leg_.overlaps) return write(segment);
+  if (latest_.valid()) wait_for(latest_);
+  latest_ = in_background([this, blocks = std::move(segment)]() mutable { write(std::exchange(blocks, {})); });
+}
+
+void SegmentWriter::finish() {
+  if (latest_.valid()) wait_for(latest_);
+  if (!leg_.pass.goals[0].tiling.is_in_order()) sink_.skip(byte_size(result_.shape(), result_.dtype()));
+}
+
+}  // namespace tenure::streaming

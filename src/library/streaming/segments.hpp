@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+
+#include "library/streaming/budget.hpp"
+#include "runtime/transfer/transfer.hpp"
+
+// Moves a pass's bytes from the files to the device, and from there to a sink, beside the computing.
+
+namespace tenure::streaming {
+
+/// A block whose reads have arrived.
+struct ReadBlock {
+  std::int64_t number = 0;
+  Demand demand = {};
+  std::map<Part, runtime::BufferPtr> reads = {};
+};
+
+class SegmentReader {
+ public:
+  /// Both must outlive this.
+  SegmentReader(const JobGraph& graph, const Leg& leg) : graph_(graph), leg_(leg) {}
+  SegmentReader(const SegmentReader&) = delete;
+  SegmentReader& operator=(const SegmentReader&) = delete;
+  ~SegmentReader() { is_abandoned_ = true; }
+
+  /// The segments must be taken in order. Throws FileError if a file has changed.
+  std::vector<ReadBlock> take(std::int64_t segment);
+  /// Reads some blocks now, on this thread.
+  std::vector<ReadBlock> read(std::int64_t first_block, std::int64_t count) const;
+
+ private:
+  const JobGraph& graph_;
+  const Leg& leg_;
+  std::atomic<bool> is_abandoned_ = false;
+  /// Its destructor waits for the thread.
+  std::future<std::vector<ReadBlock>> next_;
+};
+
+/// A block's box of the result, packed.
+struct MadeBlock {
+  Box box;
+  runtime::Place values;
+};
+
+class SegmentWriter {
+ public:
+  /// The leg has one goal, which is written. All must outlive this.
+  SegmentWriter(const JobGraph& graph, const Leg& leg, runtime::ByteSink& sink)
+      : result_(graph[leg.pass.goals[0].part.vertex]), leg_(leg), sink_(sink) {}
+  SegmentWriter(const SegmentWriter&) = delete;
+  SegmentWriter& operator=(const SegmentWriter&) = delete;
+  ~SegmentWriter() { is_abandoned_ = true; }
+
+  /// Waits for the segment before.
+  void put(std::vector<MadeBlock> segment);
+  void finish();
+
+ private:
+  void write(std::span<const MadeBlock> segment) const;
+
+  const Vertex& result_;
+  const Leg& leg_;
+  runtime::ByteSink& sink_;
+  std::atomic<bool> is_abandoned_ = false;
+  std::future<void> latest_;
+};
+
+}  // namespace tenure::streaming

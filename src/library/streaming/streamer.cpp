@@ -1,0 +1,102 @@
+#include "library/streaming/streamer.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "library/core/support.hpp"
+#include "library/streaming/job.hpp"
+#include "runtime/threads/waiting.hpp"
+#include "runtime/transfer/transfer.hpp"
+
+namespace tenure::streaming {
+namespace {
+
+using graph::NodePtr;
+
+/// A node with the same bytes as this one's, which is no view unless it has to be.
+const NodePtr& in_same_order(const NodePtr& node) { return graph::is_whole(*node) ? graph::base_of(node) : node; }
+
+/// For a sink that takes the bytes in order only.
+void write_from_memory(const NodePtr& root, runtime::ByteSink& sink) {
+  const NodePtr packed = schedule::record_copy(root);
+  Job job({&packed, 1}, Delivery::Held);
+  if (!job.refusal().empty()) {
+    fail<MemoryError>(
+        "this result is made in another order than it is stored in, so only a .npy or a .safetensors file can take it "
+        "in pieces; it has {}, which do not fit in the memory of {}",
+        format_bytes(static_cast<double>(root->size_bytes())), root->context.device().name());
+  }
+  std::move(job).run();
+  runtime::download(sink, runtime::place_of(root->context, schedule::buffer_of(packed)));
+}
+
+class PassStreamer final : public graph::Streamer {
+ public:
+  void evaluate(std::span<const NodePtr> roots, std::string_view needed_by) const override {
+    const runtime::WaitScope scope;
+    runtime::may_block();
+    Job(roots, Delivery::Held, needed_by).run();
+  }
+
+  void write(const NodePtr& root, runtime::ByteSink& sink) const override {
+    const runtime::WaitScope scope;
+    runtime::may_block();
+    Job job({&in_same_order(root), 1}, Delivery::Written);
+    const bool suits_sink = job.writes_in_order() || sink.can_write_ahead() || root->context.is_stand_in();
+    suits_sink || !job.refusal().empty() ? std::move(job).run(&sink) : write_from_memory(in_same_order(root), sink);
+  }
+
+  std::vector<NodePtr> worth_holding(std::span<const NodePtr> roots) const override {
+    std::vector<NodePtr> whole;
+    std::size_t total_bytes = 0;
+    for (const NodePtr& root : roots) {
+      if (!graph::is_whole(*root)) continue;
+      whole.push_back(graph::base_of(root));
+      total_bytes += root->size_bytes();
+    }
+    if (whole.empty()) return whole;
+    const JobGraph graph(whole);
+    if (allows_one_piece(graph) && total_bytes <= room_on(graph.context()).free_bytes / 4) {
+      const Job job(whole, Delivery::Held);
+      if (job.is_one_piece() || (whole.size() > 1 && job.refusal().empty())) return whole;
+    }
+    // No limit has a say in this, since results that are made together may round in another way.
+    const double small_bytes = BlockSizes(job_bytes(graph)).row_bytes;
+    std::erase_if(whole, [&](const NodePtr& root) { return static_cast<double>(root->size_bytes()) > small_bytes; });
+    return whole;
+  }
+
+  std::string explain(std::span<const NodePtr> roots) const override {
+    const runtime::WaitScope scope;
+    const std::vector<NodePtr> held = worth_holding(roots);
+    std::string text = held.empty() ? "" : Job(held, Delivery::Held).describe();
+    for (const NodePtr& root : roots) {
+      if (std::ranges::count(held, graph::base_of(root)) == 0)
+        text += Job({&in_same_order(root), 1}, Delivery::Written).describe();
+    }
+    return text;
+  }
+};
+
+}  // namespace
+
+Tensor streamed_tensor(runtime::Context& context, DType dtype, const Shape& shape,
+                       std::shared_ptr<const graph::FileElements> file) {
+  // Never destroyed, since tensors may be used while the process ends.
+  static const auto* const streamer = new PassStreamer;
+  const NodePtr node = graph::make_node(context, {ir::NodeKind::File, dtype, shape});
+  if (node->size > 0) {
+    node->file = std::move(file);
+    node->streamer = streamer;
+  }
+  return ops::wrap(node);
+}
+
+void check_writing_fits(const Tensor& tensor) {
+  const NodePtr& node = ops::node_of(tensor);
+  if (!node->is_streamed()) return;
+  const Job job({&in_same_order(node), 1}, Delivery::Written);
+  if (!job.refusal().empty()) throw MemoryError(job.refusal());
+}
+
+}  // namespace tenure::streaming

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "runtime/backend.hpp"
+#include "runtime/transfer/byte_stream.hpp"
+
+namespace tenure::runtime {
+
+/// A copy within the host is over too soon to let another thread in, up to this size.
+inline constexpr std::size_t quick_copy_bytes = std::size_t{64} << 10;
+
+/// Ordinary memory, aligned as a back end's is. Returns 0 if there is too little.
+Address allocate_host(std::size_t size_bytes);
+void release_host(Address address) noexcept;
+
+/// `memcpy`, on all threads if it is large.
+void copy_on_host(void* destination, std::span<const std::byte> source);
+/// In pieces, between which an interrupt is answered.
+void write_in_pieces(ByteSink& sink, std::span<const std::byte> bytes);
+
+}  // namespace tenure::runtime

@@ -1,0 +1,105 @@
+#include "runtime/memory/spiller.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "runtime/threads/waiting.hpp"
+#include "runtime/transfer/transfer.hpp"
+
+namespace tenure::runtime {
+namespace {
+
+/// A program that allocates holds the lock already, and a load does not.
+class EvaluationLock {
+ public:
+  explicit EvaluationLock(Context& context) {
+    if (!PatientLock::is_held(context.evaluation_mutex())) lock_.emplace(context.evaluation_mutex());
+  }
+
+ private:
+  std::optional<PatientLock> lock_;
+};
+
+bool can_move(const BufferPtr& buffer) {
+  return buffer.use_count() == 1 && buffer->space() == MemorySpace::Device && !buffer->is_exposed &&
+         !(buffer->arrival && buffer->arrival->has_failed());
+}
+
+std::size_t total_bytes(const std::vector<std::shared_ptr<BufferPtr>>& holders) {
+  std::size_t sum_bytes = 0;
+  for (const auto& holder : holders) sum_bytes += allocated_bytes((*holder)->size_bytes());
+  return sum_bytes;
+}
+
+}  // namespace
+
+Spiller::Spiller(Context& context)
+    : context_(context), is_watching_(!context.backend().properties().is_host && !context.is_stand_in()) {}
+
+void Spiller::set_limit(std::optional<std::uint64_t> limit_bytes) {
+  context_.pool().set_limit(limit_bytes);
+  if (!is_watching_) return;
+  limit_bytes_ = limit_bytes.value_or(no_limit);
+  if (context_.pool().excess_bytes(0) == 0) return;
+  const EvaluationLock lock(context_);
+  move_out(movable(), 0);
+}
+
+std::optional<std::uint64_t> Spiller::limit_bytes() const {
+  const std::uint64_t limit = limit_bytes_.load(std::memory_order_relaxed);
+  return limit != no_limit ? std::optional(limit) : std::nullopt;
+}
+
+void Spiller::watch(const Holder& holder) {
+  note_use(**holder);
+  const WaitScope scope;
+  const std::lock_guard lock(mutex_);
+  if (holders_.size() == holders_.capacity()) {
+    std::erase_if(holders_, std::mem_fn(&std::weak_ptr<BufferPtr>::expired));
+    holders_.reserve(2 * holders_.size() + 16);
+  }
+  holders_.push_back(holder);
+}
+
+std::vector<Spiller::Holder> Spiller::movable() {
+  std::vector<Holder> holders;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const std::weak_ptr<BufferPtr>& entry : holders_) holders.push_back(entry.lock());
+  }
+  std::erase_if(holders, [](const Holder& holder) { return !holder || !can_move(*holder); });
+  std::ranges::sort(holders, {}, [](const Holder& holder) { return (*holder)->last_use; });
+  return holders;
+}
+
+void Spiller::move_out(const std::vector<Holder>& holders, std::size_t wanted_bytes) {
+  for (const Holder& holder : holders) {
+    const std::size_t size_bytes = (*holder)->size_bytes();
+    const TensorType bytes{uint8, {static_cast<std::int64_t>(size_bytes)}};
+    BufferPtr moved = copy(place_of(context_, *holder), bytes, context_, MemorySpace::Host);
+    moved->producer = (*holder)->producer;
+    *holder = std::move(moved);
+    ++context_.counters().evictions;
+    if (context_.pool().excess_bytes(wanted_bytes) == 0) return;
+  }
+}
+
+std::size_t Spiller::movable_bytes() {
+  if (!limit_bytes()) return 0;
+  const EvaluationLock lock(context_);
+  return total_bytes(movable());
+}
+
+bool Spiller::make_room(std::size_t size_bytes, bool was_over_limit) {
+  if (!limit_bytes()) return false;
+  const EvaluationLock lock(context_);
+  const std::vector<Holder> holders = movable();
+  const std::size_t excess_bytes = context_.pool().excess_bytes(size_bytes);
+  // Another thread has let go of enough meanwhile. Otherwise, with no excess, it is the device that is full.
+  if (was_over_limit && excess_bytes == 0) return true;
+  if (holders.empty() || total_bytes(holders) < excess_bytes) return false;
+  move_out(holders, size_bytes);
+  return true;
+}
+
+}  // namespace tenure::runtime

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runtime/transfer/transfer.hpp"
+
+// The copies of transfer.cpp to and from a device that keeps whole arrays.
+
+namespace tenure::runtime {
+
+/// Whether its bytes are, or will be, in `Buffer::array`.
+bool is_array(const Place& place);
+
+/// `destination` is a whole new buffer.
+void fill_array(const Place& destination, const TensorType& type, const ByteSource& source);
+void copy_to_array(const Place& destination, const TensorType& type, const Place& source);
+/// The same bytes in host memory: the place itself, or a copy.
+Place on_host(const Place& source);
+
+}  // namespace tenure::runtime

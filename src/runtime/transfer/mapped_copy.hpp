@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+
+#include "runtime/memory/buffer.hpp"
+#include "runtime/transfer/byte_stream.hpp"
+
+namespace tenure::runtime {
+
+/// Has a device copy straight from or into a file's pages, in one direction, where its driver imports them.
+/// Thread-safe.
+class MappedCopier {
+ public:
+  enum class Direction : std::uint8_t { FromFile, ToFile };
+
+  MappedCopier(Stream& stream, Direction direction) : stream_(stream), direction_(direction) {}
+
+  /// Says whether all the bytes have arrived. If not, the caller copies them another way, which also reports what is
+  /// wrong with the file.
+  bool copy(const BufferRange& range, const FilePlace& file);
+
+ private:
+  bool copy_piece(const BufferRange& piece, const FilePlace& file);
+
+  Stream& stream_;
+  const Direction direction_;
+  /// A driver that has refused once is not asked again.
+  std::atomic<bool> is_refused_ = false;
+};
+
+}  // namespace tenure::runtime

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "runtime/context.hpp"
+#include "runtime/transfer/byte_stream.hpp"
+
+// Copies between any two places. Bytes count as uploaded when they enter a device's own memory, and as downloaded when
+// they leave it.
+
+namespace tenure::runtime {
+
+/// Bytes in some memory space of a device.
+struct Place : BufferRange {
+  Context* context = nullptr;
+};
+
+inline Place place_of(Context& context, BufferPtr buffer) {
+  const std::size_t size_bytes = buffer->size_bytes();
+  return {{std::move(buffer), 0, size_bytes}, &context};
+}
+
+struct TypedSource {
+  const ByteSource* source = nullptr;
+  TensorType type = {};
+
+  std::size_t size_bytes() const { return byte_size(type.shape, type.dtype); }
+};
+
+/// A new buffer with the first bytes of the source, read in parallel. They have arrived when this returns.
+BufferPtr upload(Context& context, const TypedSource& source);
+/// The same for several, through one pipeline.
+std::vector<BufferPtr> upload(Context& context, std::span<const TypedSource> sources);
+/// Gives the bytes to `sink`, once the work that makes them is done.
+void download(ByteSink& sink, const Place& source);
+
+/// A new buffer with the same bytes. They have arrived when this returns.
+BufferPtr copy(const Place& source, const TensorType& type, Context& context, MemorySpace space);
+/// The same, but it only queues the copy, on a stream of the device. Between a device's pinned and its own memory, that
+/// needs no help. Otherwise a worker makes the copy as the buffer's `arrival`; it holds `keeper` meanwhile, and first
+/// calls `check`, which may throw.
+BufferPtr start_copy(const Place& source, const TensorType& type, Context& context, MemorySpace space, Stream& stream,
+                     std::shared_ptr<const void> keeper = nullptr, std::function<void()> check = nullptr);
+
+/// Hands the worker for copies a job that reads `source`. It waits while that worker has too many.
+TaskPtr start_reading(const Place& source, std::function<void()> job);
+
+}  // namespace tenure::runtime
