@@ -110,7 +110,7 @@ class Job {
         inputs_(std::move(inputs)) {}
 
   /// What `run` asks of a device, with nothing printed.
-  void rehearse(const Device& device) const {
+  void dry_run(const Device& device) const {
     if (target_) return save_result(open_tensors(device, nullptr), device, false);
     const ProgramValue result = program_.run(open_tensors(device, nullptr), {.device = device});
     command_.json ? eval(result.tensors()) : static_cast<void>(to_string(result));
@@ -176,8 +176,8 @@ class Job {
 
 Device place(const Job& job, const EvalCommand& command) {
   // A GPU would read a mapping across the bus at every use, or not at all. An empty job stays on the CPU.
-  const Placement placement = detail::choose_device_reading_zeros([&](const Device& stand_in) {
-    if (!command.shared) job.rehearse(stand_in);
+  const Placement placement = detail::choose_device_reading_zeros([&](const Device& dry_run_device) {
+    if (!command.shared) job.dry_run(dry_run_device);
   });
   if (command.explain)
     print_note(command.shared ? "--shared: on " + placement.device.name() + ", unless --device names another"

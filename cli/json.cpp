@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "output.hpp"
+#include "tenure/dtype_info.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/field.hpp"
 #include "tenure/manipulation.hpp"
@@ -132,13 +133,12 @@ class ValuePrinter {
       case uint16: return write_elements<std::uint16_t>(tensor);
       case uint32: return write_elements<std::uint32_t>(tensor);
       case uint64: return write_elements<std::uint64_t>(tensor);
-      case float16:
-      case bfloat16: return write_elements<float>(astype(tensor, float32));
       case complex64: return write_elements<std::complex<float>>(tensor);
       case complex128: return write_elements<std::complex<double>>(tensor);
       case float32: return write_elements<float>(tensor);
       case float64: return write_elements<double>(tensor);
-      default: return write_tensor(canonical(tensor));
+      default:
+        return write_tensor(kind_of(tensor.dtype()) == DTypeKind::Float ? astype(tensor, float32) : canonical(tensor));
     }
   }
 

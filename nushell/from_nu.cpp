@@ -7,6 +7,7 @@
 
 #include "tenure/creation.hpp"
 #include "tenure/detail/text.hpp"
+#include "tenure/dtype_info.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/evaluation.hpp"
 
@@ -15,9 +16,9 @@ namespace {
 
 template <detail::ComplexElement T>
 T read_element(const Value& value, DType) {
-  using Part = typename T::value_type;
+  using Real = typename T::value_type;
   const Scalar::Complex number = value.complex();
-  return {static_cast<Part>(number.real), static_cast<Part>(number.imag)};
+  return {static_cast<Real>(number.real), static_cast<Real>(number.imag)};
 }
 
 template <detail::FloatElement T>
@@ -152,12 +153,11 @@ Tensor from_nu(const Exchange& exchange, const Value& value, DType dtype, const 
     case float64: return upload_as(double(), device);
     case complex64: return upload_as(std::complex<float>(), device);
     case complex128: return upload_as(std::complex<double>(), device);
-    case float16:
-    case bfloat16:
-      // By way of float32 they would be rounded twice.
-      return converted(upload_as(double(), has_float64(device) ? device : Device("cpu")), dtype).to_device(device);
-    default: return converted(upload_as(std::int64_t(), device), dtype);
+    default: break;
   }
+  if (kind_of(dtype) == DTypeKind::Field) return converted(upload_as(std::int64_t(), device), dtype);
+  // A narrow float. By way of float32 it would be rounded twice.
+  return converted(upload_as(double(), has_float64(device) ? device : Device("cpu")), dtype).to_device(device);
 }
 
 }  // namespace tenure::nushell

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "tenure/detail/process.hpp"
+#include "tenure/dtype_info.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/field.hpp"
 
@@ -102,13 +103,13 @@ void into_nu(Exchange& exchange, const Tensor& tensor, Rows rows) {
     case uint16: return write_as<std::uint16_t>(exchange, tensor, rows);
     case uint32: return write_as<std::uint32_t>(exchange, tensor, rows);
     case uint64: return write_as<std::uint64_t>(exchange, tensor, rows);
-    case float16:
-    case bfloat16: return write_as<float>(exchange, astype(tensor, float32), rows);
     case float32: return write_as<float>(exchange, tensor, rows);
     case float64: return write_as<double>(exchange, tensor, rows);
     case complex64: return write_as<std::complex<float>>(exchange, tensor, rows);
     case complex128: return write_as<std::complex<double>>(exchange, tensor, rows);
-    default: return into_nu(exchange, canonical(tensor), rows);
+    default:
+      return into_nu(exchange,
+                     kind_of(tensor.dtype()) == DTypeKind::Float ? astype(tensor, float32) : canonical(tensor), rows);
   }
 }
 

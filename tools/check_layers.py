@@ -33,6 +33,14 @@ LAYERS = [
     "src/frontend/functions",
     "src/frontend/program",
 ]
+# The interfaces through which a layer calls one above it, each with the one folder that implements it.
+CALLBACKS = {"src/engine/evaluation/streamer.hpp": "src/library/streaming"}
+# These public headers declare what src/library/ops/ defines, so they count as a part of that layer.
+OPERATIONS = "src/library/ops"
+OPERATION_HEADERS = [
+    f"{PUBLIC}/{name}.hpp"
+    for name in "creation elementwise indexing joining manipulation matmul random reduction searching sorting statistics".split()
+]
 PUBLIC_HEADERS_ONLY = ["cli", "nushell", "python", "examples", "bench", "tests/conformance"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
@@ -60,6 +68,11 @@ def broken_rule(source: PurePosixPath, header: PurePosixPath) -> str | None:
     source_layer, header_layer = layer_of(source), layer_of(header)
     if source_layer is None:
         return "this folder may use only the public headers" if header.is_relative_to("src") else None
+    if str(header) in OPERATION_HEADERS and not source.is_relative_to(PUBLIC):
+        header_layer = LAYERS.index(OPERATIONS)
+    implementer = CALLBACKS.get(str(header))
+    if implementer and source_layer not in (header_layer, LAYERS.index(implementer)):
+        return f"only its own layer may call this interface, and only {implementer} may implement it"
     if header_layer is None or header_layer > source_layer:
         return f"{LAYERS[source_layer]} may include only the layers before it"
     is_registry = source.parent == PurePosixPath(BACKENDS)

@@ -73,6 +73,8 @@ struct EyeOptions {
 
 /// Ones on diagonal `k`, zeros elsewhere.
 Tensor eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols = std::nullopt, const EyeOptions& options = {});
+/// The identity matrix.
+Tensor identity(std::int64_t n, const CreateOptions& options = {});
 
 struct TriangleOptions {
   std::int64_t k = 0;

@@ -13,6 +13,9 @@ enum class DTypeKind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex, Fi
 
 std::span<const DType> all_dtypes();
 DTypeKind kind_of(DType dtype);
+/// `kind` is "bool", "signed integer", "unsigned integer", "integral", "real floating", "complex floating", "numeric"
+/// or "field".
+bool isdtype(DType dtype, std::string_view kind);
 
 /// Whether `result_type(from, to)` is `to`: NumPy's safe casting.
 bool can_cast(DType from, DType to);

@@ -85,6 +85,15 @@ Tensor ceil(const Tensor& x);
 Tensor trunc(const Tensor& x);
 /// Halves go to the even neighbour.
 Tensor round(const Tensor& x);
+
+struct RoundOptions {
+  std::int64_t decimals = 0;
+};
+
+/// To a multiple of 10^-decimals.
+Tensor round(const Tensor& x, const RoundOptions& options);
+/// `round`, always with a floating result.
+Tensor rint(const Tensor& x);
 Tensor isnan(const Tensor& x);
 Tensor isinf(const Tensor& x);
 Tensor isfinite(const Tensor& x);
@@ -95,6 +104,24 @@ Tensor less(const Operand& a, const Operand& b);
 Tensor less_equal(const Operand& a, const Operand& b);
 Tensor greater(const Operand& a, const Operand& b);
 Tensor greater_equal(const Operand& a, const Operand& b);
+
+struct CloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;
+};
+
+/// Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
+Tensor isclose(const Tensor& a, const Operand& b, const CloseOptions& options = {});
+/// Whether `isclose` holds everywhere. It waits for the answer.
+bool allclose(const Tensor& a, const Operand& b, const CloseOptions& options = {});
+
+struct EqualOptions {
+  bool equal_nan = false;
+};
+
+/// Whether the shapes and all elements are equal. It waits for the answer.
+bool array_equal(const Tensor& a, const Tensor& b, const EqualOptions& options = {});
 
 Tensor logical_and(const Operand& a, const Operand& b);
 Tensor logical_or(const Operand& a, const Operand& b);

@@ -19,6 +19,10 @@ struct ConcatOptions {
 };
 
 Tensor concat(const std::vector<Tensor>& arrays, const ConcatOptions& options = {});
+/// `concat` along the first axis, with vectors as rows.
+Tensor vstack(const std::vector<Tensor>& arrays);
+/// `concat` along the second axis, or along the only axis of vectors.
+Tensor hstack(const std::vector<Tensor>& arrays);
 
 struct StackOptions {
   std::int64_t axis = 0;

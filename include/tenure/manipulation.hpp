@@ -17,6 +17,9 @@ Tensor permute_dims(const Tensor& x, const Shape& axes);
 Tensor matrix_transpose(const Tensor& x);
 /// Moves each axis of `source` to the same place in `destination`; the others keep their order.
 Tensor moveaxis(const Tensor& x, const Shape& source, const Shape& destination);
+Tensor swapaxes(const Tensor& x, std::int64_t axis1, std::int64_t axis2);
+/// The elements on one axis: a view if they are packed in that order, else a lazy copy.
+Tensor ravel(const Tensor& x);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Shape broadcast_shapes(const std::vector<Shape>& shapes);
 std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays);

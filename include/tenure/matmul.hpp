@@ -28,5 +28,11 @@ struct VecdotOptions {
 /// `sum(conj(a) * b)` along one axis; the others broadcast.
 Tensor vecdot(const Tensor& a, const Tensor& b, const VecdotOptions& options = {});
 
+/// The sum of products over the last axis of `a` and the last but one of `b`, or its only one. A tensor of rank 0 just
+/// multiplies.
+Tensor dot(const Tensor& a, const Tensor& b);
+/// The matrix of all products of an element of `a` and one of `b`.
+Tensor outer(const Tensor& a, const Tensor& b);
+
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -53,21 +53,21 @@ struct Placement {
 /// The device on which a job should end soonest, with start-up and transfers counted; or that of `TENURE_DEVICE`, if it
 /// is set. A GPU is started only if it is the best choice by its profile, or by cautious defaults if it has none.
 ///
-/// To learn its cost, `job` is called once with a stand-in, which is then also this thread's default device. There,
+/// To learn its cost, `job` is called once with a device that only counts work, which is then also this thread's default device. There,
 /// `load` reads only a header, nothing is computed and `save` writes nothing. Its tensors are of no use afterwards. The
-/// rehearsal ends at an Error, or where the job first reads a value or moves one to a real device; what came before
+/// dry run ends at an Error, or where the job first reads a value or moves one to a real device; what came before
 /// counts. So the job never gets a made-up value, but its other effects up to there do happen.
 Placement choose_device(const std::function<void(const Device&)>& job);
 
-/// Thrown through a job that is being rehearsed, where it would read a value. It is no Error: let it pass.
+/// Thrown through a job in a dry run, where it would read a value. It is no Error: let it pass.
 class RehearsalEnd : public std::exception {
  public:
-  const char* what() const noexcept override { return "a rehearsal has no values to read"; }
+  const char* what() const noexcept override { return "a dry run has no values to read"; }
 };
 
 namespace detail {
 
-/// `choose_device` for a job that runs none of a user's code. Its reads give zeros, so all of it is rehearsed.
+/// `choose_device` for a job that runs none of a user's code. Its reads give zeros, so the dry run covers all of it.
 Placement choose_device_reading_zeros(const std::function<void(const Device&)>& job);
 
 }  // namespace detail

@@ -55,5 +55,15 @@ struct CumulativeOptions {
 Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options = {});
 Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options = {});
 
+struct CumsumOptions {
+  /// By default the tensor is flattened.
+  std::optional<std::int64_t> axis = std::nullopt;
+  std::optional<DType> dtype = std::nullopt;
+};
+
+/// NumPy's older forms of the two above.
+Tensor cumsum(const Tensor& x, const CumsumOptions& options = {});
+Tensor cumprod(const Tensor& x, const CumsumOptions& options = {});
+
 }  // namespace tenure
 #pragma GCC visibility pop

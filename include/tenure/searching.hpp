@@ -39,5 +39,29 @@ struct UniqueResult {
 UniqueResult unique_all(const Tensor& x);
 Tensor unique_values(const Tensor& x);
 
+struct UniqueCountsResult {
+  Tensor values;
+  Tensor counts;
+};
+
+struct UniqueInverseResult {
+  Tensor values;
+  Tensor inverse_indices;
+};
+
+UniqueCountsResult unique_counts(const Tensor& x);
+UniqueInverseResult unique_inverse(const Tensor& x);
+
+struct UniqueOptions {
+  bool return_index = false;
+  bool return_inverse = false;
+  bool return_counts = false;
+};
+
+/// NumPy's older function, for which all NaNs are one value.
+Tensor unique(const Tensor& x);
+/// The values, and then those of the indices, the inverse indices and the counts that are asked for.
+std::vector<Tensor> unique(const Tensor& x, const UniqueOptions& options);
+
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -11,10 +11,10 @@
 // Streams let a device do several things at once. They never change a result: a tensor can be used on any stream and
 // thread, and work waits for what it reads by itself.
 
-namespace tenure::schedule {
+namespace tenure::engine {
 class HeldStream;
 class Scope;
-}  // namespace tenure::schedule
+}  // namespace tenure::engine
 
 #pragma GCC visibility push(default)
 namespace tenure {
@@ -80,9 +80,9 @@ class Stream {
   friend class StreamScope;
   friend struct StreamAccess;
 
-  explicit Stream(std::shared_ptr<schedule::HeldStream> held) : held_(std::move(held)) {}
+  explicit Stream(std::shared_ptr<engine::HeldStream> held) : held_(std::move(held)) {}
 
-  std::shared_ptr<schedule::HeldStream> held_;
+  std::shared_ptr<engine::HeldStream> held_;
 };
 
 /// While it is open, the work that this thread starts on the stream's device goes to the stream. Closing it starts the
@@ -108,7 +108,7 @@ class StreamScope {
 
  private:
   Stream stream_;
-  std::shared_ptr<schedule::Scope> scope_;
+  std::shared_ptr<engine::Scope> scope_;
   int exceptions_ = std::uncaught_exceptions();
 };
 

@@ -56,7 +56,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Interrupted& error) {
     if (PyErr_Occurred() == nullptr) set_error(PyExc_KeyboardInterrupt, error);
   } catch (const RehearsalEnd& error) {
-    set_error(rehearsal_end_type(), error);
+    set_error(dry_run_end_type(), error);
   } catch (const ValueError& error) {
     set_error(PyExc_ValueError, error);
   } catch (const TypeError& error) {
@@ -98,7 +98,7 @@ void connect_interpreter() {
               nb::arg("after_in_parent") = nb::cpp_function(end_fork));
 }
 
-PyObject* rehearsal_end_type() {
+PyObject* dry_run_end_type() {
   static PyObject* const type = PyErr_NewException("tenure.RehearsalEnd", PyExc_BaseException, nullptr);
   return type;
 }

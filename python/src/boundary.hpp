@@ -18,7 +18,7 @@ void connect_interpreter();
 inline bool holds_gil() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0; }
 
 /// What a RehearsalEnd becomes. Like KeyboardInterrupt, it passes a job's `except Exception`.
-PyObject* rehearsal_end_type();
+PyObject* dry_run_end_type();
 
 /// Safe in a daemon thread, even if the interpreter exits meanwhile. Throws `nb::python_error`.
 nb::object call_user_function(nb::handle function, nb::handle argument);

@@ -5,13 +5,14 @@
 
 #include "objects.hpp"
 #include "tenure/creation.hpp"
+#include "tenure/detail/dtype_table.hpp"
 #include "tenure/dtype_info.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::python {
 namespace {
 
-using table::HostArray;
+using functions::HostArray;
 
 std::optional<DTypeKind> kind_of_format(std::string_view format) {
   if (format.find_first_of("@=<") == 0) format.remove_prefix(1);
@@ -56,7 +57,9 @@ Buffer::Buffer(nb::handle object, int flags) {
 std::optional<DType> Buffer::dtype() const {
   const std::optional<DTypeKind> kind = kind_of_format(view_.format != nullptr ? view_.format : "B");
   for (const DType dtype : all_dtypes()) {
-    if (kind_of(dtype) == kind && std::cmp_equal(itemsize(dtype), view_.itemsize) && dtype != bfloat16) return dtype;
+    if (kind_of(dtype) == kind && std::cmp_equal(itemsize(dtype), view_.itemsize) &&
+        !detail::row_of(dtype).outside.numpy.empty())
+      return dtype;
   }
   return std::nullopt;
 }

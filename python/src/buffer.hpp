@@ -37,7 +37,7 @@ inline bool may_be_array_subclass(nb::handle object) {
 }
 
 /// The elements of an object that has the buffer protocol. They are copied only if they are not packed.
-std::shared_ptr<const table::HostArray> to_host_array(nb::handle object);
+std::shared_ptr<const functions::HostArray> to_host_array(nb::handle object);
 
 /// A handle that follows the object's memory.
 Handle share_buffer(nb::handle object);

@@ -7,6 +7,7 @@
 #include "dlpack_abi.hpp"
 #include "objects.hpp"
 #include "tenure/creation.hpp"
+#include "tenure/detail/dtype_table.hpp"
 #include "tenure/detail/shared_memory.hpp"
 #include "tenure/dtype_info.hpp"
 
@@ -15,20 +16,13 @@ namespace {
 
 using namespace nb::literals;
 using dlpack::DeviceType;
-using dlpack::TypeCode;
 
 [[noreturn]] void refuse(const std::string& cause) { throw nb::buffer_error(("DLPack: " + cause).c_str()); }
 
-TypeCode type_code_of(DType dtype) {
-  switch (kind_of(dtype)) {
-    case DTypeKind::Bool: return TypeCode::Bool;
-    case DTypeKind::Signed: return TypeCode::Signed;
-    case DTypeKind::Unsigned: return TypeCode::Unsigned;
-    case DTypeKind::Float: return dtype == bfloat16 ? TypeCode::BFloat : TypeCode::Float;
-    case DTypeKind::Complex: return TypeCode::Complex;
-    case DTypeKind::Field: break;
-  }
-  refuse("it has no type for " + std::string(dtype_name(dtype)));
+std::uint8_t type_code_of(DType dtype) {
+  const std::optional<int> code = detail::row_of(dtype).outside.dlpack;
+  if (!code) refuse("it has no type for " + std::string(dtype_name(dtype)));
+  return static_cast<std::uint8_t>(*code);
 }
 
 DeviceType device_type_of(const Device& device) {
@@ -103,8 +97,8 @@ nb::object lend(const TensorObject& x, bool is_versioned, bool is_copy, bool may
 
 DType dtype_of(const dlpack::Description& description) {
   for (const DType dtype : all_dtypes()) {
-    if (kind_of(dtype) == DTypeKind::Field) continue;
-    const bool matches = type_code_of(dtype) == description.type_code && itemsize(dtype) * 8 == description.bits;
+    const bool matches =
+        detail::row_of(dtype).outside.dlpack == description.type_code && itemsize(dtype) * 8 == description.bits;
     if (matches && description.lanes == 1) return dtype;
   }
   refuse("no dtype has the type code " + std::to_string(static_cast<int>(description.type_code)) + ", " +

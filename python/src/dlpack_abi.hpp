@@ -14,7 +14,6 @@ enum class DeviceType : std::int32_t {
   Other = 12,
   CudaManaged = 13
 };
-enum class TypeCode : std::uint8_t { Signed = 0, Unsigned = 1, Float = 2, BFloat = 4, Complex = 5, Bool = 6 };
 
 inline constexpr std::uint64_t read_only_flag = 1;
 inline constexpr std::uint64_t is_copied_flag = 2;
@@ -24,7 +23,7 @@ struct Description {
   DeviceType device_type;
   std::int32_t device_index;
   std::int32_t rank;
-  TypeCode type_code;
+  std::uint8_t type_code;
   std::uint8_t bits;
   std::uint16_t lanes;
   std::int64_t* shape;

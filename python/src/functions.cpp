@@ -1,8 +1,7 @@
 // The function table, as the module's functions and the tensor's methods.
 
-#include <map>
-
 #include <array>
+#include <map>
 
 #include "bindings.hpp"
 #include "builtins.hpp"
@@ -12,8 +11,8 @@
 namespace tenure::python {
 namespace {
 
-using table::Function;
-using table::Value;
+using functions::Function;
+using functions::Value;
 
 /// Those that NumPy's arrays have.
 constexpr std::array method_names = {
@@ -75,7 +74,7 @@ nb::object call_asarray(const Function& function, const Call& call) {
 /// `_call(name, like, ...)`: a function under any of its names, with new tensors on the device of `like`.
 nb::object call_by_name(const Call& call) {
   if (call.arguments.size() < 2) throw TypeError("_call: a name and a tensor are needed");
-  const std::optional<Function> function = table::find_function(text_of(call.arguments[0]));
+  const std::optional<Function> function = functions::find_function(text_of(call.arguments[0]));
   if (!function) return nb::not_implemented();
   const Device device = to_handle(call.arguments[1], "_call").device();
   return call_table(*function, {}, {call.self, call.arguments.subspan(2), call.keywords}, device);
@@ -86,9 +85,30 @@ std::string without_first_parameter(const std::string& signature) {
   return comma == std::string::npos ? "" : signature.substr(comma + 2);
 }
 
+/// The function table as data, from which tools/generate.py writes the type stubs and the reference.
+nb::list describe_functions() {
+  nb::list rows;
+  for (const Function& function : functions::all_functions()) {
+    nb::dict row;
+    nb::list other_names;
+    for (const std::string_view name : function.other_names()) other_names.append(wrap(name));
+    row["name"] = wrap(function.name());
+    row["other_names"] = other_names;
+    row["family"] = wrap(function.family());
+    row["signature"] = wrap(std::string_view(function.signature()));
+    row["typed_signature"] = wrap(std::string_view(function.typed_signature(false)));
+    row["typed_method_signature"] = wrap(std::string_view(without_first_parameter(function.typed_signature(true))));
+    row["result"] = wrap(std::string_view(function.result_annotation()));
+    row["description"] = wrap(function.description());
+    row["is_method_only"] = function.is_method_only();
+    rows.append(row);
+  }
+  return rows;
+}
+
 void define_methods() {
   for (const char* name : method_names) {
-    const Function function = table::find_function(name).value();
+    const Function function = functions::find_function(name).value();
     define_method(tensor_type, {name, without_first_parameter(function.numpy_signature()), function.description(),
                                 [function](const Call& call) { return call_table(function, call.self, call); }});
   }
@@ -106,7 +126,8 @@ void bind_functions(nb::module_& module) {
     module.attr(name.c_str()) = submodule;
   }
 
-  for (const Function& function : table::functions()) {
+  for (const Function& function : functions::all_functions()) {
+    if (function.is_method_only()) continue;
     const std::string signature = function.signature();
     const auto call = function.name() == "asarray" ? call_asarray : call_function;
     Builtin builtin{function.name(), signature, function.description(),
@@ -120,6 +141,10 @@ void bind_functions(nb::module_& module) {
     }
   }
   define_function(module, "tenure._core", {"_call", "name, like, /, *args, **kwargs", "", call_by_name});
+  module.def("_describe_functions", describe_functions);
+  nb::list methods;
+  for (const char* name : method_names) methods.append(name);
+  module.attr("_table_methods") = methods;
   define_methods();
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "tenure/detail/dtype_table.hpp"
 #include "tenure/dtype_info.hpp"
 #include "tenure/error.hpp"
 
@@ -30,6 +31,20 @@ nb::object numpy_dtype(const DTypeObject& self) {
 
 nb::object numpy_scalar_type(const DTypeObject& self) { return numpy_dtype(self).attr("type"); }
 
+/// The dtype's row of the table as data, from which tools/generate.py writes the reference.
+nb::dict describe_dtype(const DTypeObject& self) {
+  const detail::DTypeRow& row = detail::row_of(self.dtype);
+  nb::dict columns;
+  columns["compute"] = wrap(dtype_name(row.compute));
+  columns["exponent_bits"] = row.layout.exponent_bits;
+  columns["fraction_bits"] = row.layout.fraction_bits;
+  columns["numpy"] = wrap(row.outside.numpy);
+  columns["safetensors"] = wrap(row.outside.safetensors);
+  columns["stablehlo"] = wrap(row.outside.stablehlo);
+  columns["has_dlpack"] = row.outside.dlpack.has_value();
+  return columns;
+}
+
 nb::str numpy_kind(const DTypeObject& self) {
   switch (kind_of(self.dtype)) {
     case DTypeKind::Bool: return nb::str("b");
@@ -55,6 +70,9 @@ void bind_dtypes(nb::module_& module) {
       .def("__eq__", dtype_equals, nb::arg("other").none())
       .def("__hash__", dtype_hash)
       .def("__str__", name)
+      .def("_describe", describe_dtype)
+      .def_prop_ro("_is_in_numpy",
+                   [](const DTypeObject& self) { return !detail::row_of(self.dtype).outside.numpy.empty(); })
       .def("__repr__", [=](const DTypeObject& self) { return nb::str("tenure.{}").format(name(self)); })
       .def("__reduce__", name);
 

@@ -11,8 +11,8 @@
 namespace tenure::python {
 namespace {
 
-using table::Function;
-using table::Value;
+using functions::Function;
+using functions::Value;
 
 /// A function's name as a template argument.
 template <std::size_t Size>
@@ -23,7 +23,7 @@ struct Name {
 
 template <Name FunctionName>
 const Function& function_named() {
-  static const Function function = table::find_function(FunctionName.text).value();
+  static const Function function = functions::find_function(FunctionName.text).value();
   return function;
 }
 
@@ -33,7 +33,7 @@ std::optional<Value> to_operand(nb::handle object, const Function& function, boo
       nb::cast<bool>(call_python("tenure._subclasses", "decides_operator", object, wrap(function.name()), is_in_place)))
     return std::nullopt;
   std::optional<Value> value = try_to_value(object);
-  const bool is_other = value && (value->is<table::None>() || value->is<std::string>() || value->is<DType>() ||
+  const bool is_other = value && (value->is<functions::None>() || value->is<std::string>() || value->is<DType>() ||
                                   value->is<Slice>() || value->is<Ellipsis>());
   return is_other ? std::nullopt : value;
 }

@@ -69,11 +69,11 @@ nb::dict measure(const Device& device) {
 }
 
 nb::tuple place(const nb::callable& job) {
-  const Placement placement = choose_device([&](const Device& stand_in) {
+  const Placement placement = choose_device([&](const Device& dry_run_device) {
     try {
-      call_user_function(job, nb::cast(Device(stand_in)));
+      call_user_function(job, nb::cast(Device(dry_run_device)));
     } catch (const nb::python_error& error) {
-      if (error.matches(rehearsal_end_type())) throw RehearsalEnd();
+      if (error.matches(dry_run_end_type())) throw RehearsalEnd();
       if (!error.matches(PyExc_Exception)) throw;
       throw Error(nb::repr(error.value()).c_str());
     }

@@ -15,8 +15,8 @@
 namespace tenure::python {
 namespace {
 
-using table::Number;
-using table::Value;
+using functions::Number;
+using functions::Value;
 
 std::int64_t size_of(const Handle& x) {
   return std::accumulate(x.shape().begin(), x.shape().end(), std::int64_t{1}, std::multiplies());
@@ -25,7 +25,7 @@ std::int64_t size_of(const Handle& x) {
 // Attributes
 
 Handle apply(std::string_view function, const Handle& x) {
-  return *table::find_function(function).value().call(std::array{Value{x}}).get<Handle>();
+  return *functions::find_function(function).value().call(std::array{Value{x}}).get<Handle>();
 }
 
 template <auto Read>
@@ -73,13 +73,13 @@ Value to_index(nb::handle object) {
 }
 
 PyObject* get_item(PyObject* self, PyObject* index) {
-  return guarded([&] { return wrap(table::get_item(*handle_in(self), to_index(index))); });
+  return guarded([&] { return wrap(functions::get_item(*handle_in(self), to_index(index))); });
 }
 
 int set_item(PyObject* self, PyObject* index, PyObject* value) {
   return guarded(-1, [&] {
     if (value == nullptr) throw TypeError("a tensor's elements cannot be deleted");
-    table::set_item(*handle_in(self), to_index(index), to_value(value, "an assignment"));
+    functions::set_item(*handle_in(self), to_index(index), to_value(value, "an assignment"));
     return 0;
   });
 }
@@ -111,7 +111,7 @@ Number only_element(PyObject* self, const std::string& target) {
   if (size_of(x) != 1) {
     throw TypeError("only a tensor of one element can become " + target + ", not one of shape " + to_string(x.shape()));
   }
-  return table::read_numbers(x.value())[0];
+  return functions::read_numbers(x.value())[0];
 }
 
 nb::object real_element(PyObject* self, const std::string& target) {
@@ -163,7 +163,7 @@ nb::object nested_lists(std::span<const Number>& rest, std::span<const std::int6
 nb::object to_list(const Call& call) {
   if (!call.arguments.empty()) throw TypeError("tolist takes no arguments");
   const Tensor x = canonical(handle_in(call.self)->value());
-  const std::vector<Number> numbers = table::read_numbers(x);
+  const std::vector<Number> numbers = functions::read_numbers(x);
   std::span rest(numbers);
   return nested_lists(rest, {x.shape().begin(), x.shape().size()});
 }

@@ -9,10 +9,10 @@
 namespace tenure::python {
 namespace {
 
-using table::Integer;
-using table::Number;
-using table::Sequence;
-using table::Value;
+using functions::Integer;
+using functions::Number;
+using functions::Sequence;
+using functions::Value;
 
 std::optional<std::int64_t> small_integer(nb::handle object) {
   int overflow = 0;
@@ -25,7 +25,7 @@ Value integer_to_value(nb::handle object) {
   if (const auto high = small_integer(checked(PyNumber_Rshift(object.ptr(), nb::int_(64).ptr())))) {
     return {Number(Integer{*high} * (Integer{1} << 64) + PyLong_AsUnsignedLongLongMask(object.ptr()))};
   }
-  return {table::HugeInteger{PyFloat_AsDouble(checked(PyNumber_Float(object.ptr())).ptr())}};
+  return {functions::HugeInteger{PyFloat_AsDouble(checked(PyNumber_Float(object.ptr())).ptr())}};
 }
 
 std::optional<Value> number_to_value(nb::handle object) {
@@ -88,7 +88,7 @@ std::optional<Value> convert(nb::handle object, int depth) {
 nb::object from_sequence(const Sequence& sequence) {
   nb::list items;
   for (const Value& item : sequence.items()) items.append(from_value(item));
-  if (const table::Record* record = sequence.record()) {
+  if (const functions::Record* record = sequence.record()) {
     return call_python("tenure._records", std::string(record->name).c_str(), *items);
   }
   return sequence.kind() == Sequence::Kind::List ? nb::object(items) : nb::tuple(items);
@@ -128,7 +128,7 @@ nb::object from_number(const Number& number) {
   return integer < 0 ? nb::int_(static_cast<std::int64_t>(integer)) : nb::int_(static_cast<std::uint64_t>(integer));
 }
 
-nb::object try_binary(table::Function::Binary apply, nb::handle a, nb::handle b) {
+nb::object try_binary(functions::Function::Binary apply, nb::handle a, nb::handle b) {
   const std::optional<Operand> left = plain_operand(a);
   const std::optional<Operand> right = plain_operand(b);
   if (!left || !right || (left->tensor() == nullptr && right->tensor() == nullptr)) return {};

@@ -62,9 +62,8 @@ def reduce_for_message(x: Tensor, state: tuple[object, ...]) -> _pickling.Reduce
     """The receiver may compute on the bytes where they arrive: distributed never reuses or rewrites a frame."""
     from pickle import PickleBuffer
 
-    # The frame gets in through NumPy's DLPack, which knows neither of these.
-    is_numpys = x.dtype != _core.bfloat16 and not _core.isdtype(x.dtype, "field")
-    if not is_numpys or x.device.kind != "cpu" or x.nbytes < _MIN_ADOPTED_BYTES:
+    # The frame gets in through NumPy's DLPack, which knows only NumPy's own dtypes.
+    if not x.dtype._is_in_numpy or x.device.kind != "cpu" or x.nbytes < _MIN_ADOPTED_BYTES:
         return receive, state
     # A message's first buffer arrives right behind its headers, at any alignment, and each later one in an allocation
     # of its own. A spacer takes that first place.

@@ -41,13 +41,13 @@ class Info:
     def dtypes(
         self, *, device: Device | str | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
-        """The standard's dtypes of these kinds, by name. It has no 16-bit floats and no fields."""
+        """The standard's dtypes of these kinds, by name. It has no floats of under 32 bits, and no fields."""
         offered = _core._dtype_names(self.default_device() if device is None else Device(device))
-        others = (DTYPES["float16"], DTYPES["bfloat16"], "field")
+        standard = {name: dtype for name, dtype in DTYPES.items() if dtype._is_in_numpy and name != "float16"}
         return {
             name: dtype
-            for name, dtype in DTYPES.items()
-            if name in offered and not _core.isdtype(dtype, others) and (kind is None or _core.isdtype(dtype, kind))
+            for name, dtype in standard.items()
+            if name in offered and (kind is None or _core.isdtype(dtype, kind))
         }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _core
 from ._core import DType, Tensor
+from ._info import DTYPES
 from ._subclasses import overrides
 
 # Keywords that Tenure's functions lack, with the values at which they change nothing.
@@ -40,11 +41,11 @@ _UFUNC_METHODS = {
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
+    if DTYPES[name].kind == "f" and not DTYPES[name]._is_in_numpy:
         try:
             importlib.import_module("ml_dtypes")  # It registers the name with NumPy.
         except ImportError:
-            raise TypeError("NumPy has no bfloat16: convert with astype(float32), or install ml_dtypes") from None
+            raise TypeError(f"NumPy has no {name}: convert with astype(float32), or install ml_dtypes") from None
     return np.dtype(name)
 
 
@@ -56,7 +57,7 @@ def to_array(x: Tensor, dtype: Any, copy: bool | None) -> np.ndarray[Any, Any]:
     own = dtype_named(x.dtype.name)
     wanted = own if dtype is None else np.dtype(dtype)
     if copy is False:
-        if x.device.kind != "cpu" or wanted != own or x.dtype == _core.bfloat16:
+        if x.device.kind != "cpu" or wanted != own or not x.dtype._is_in_numpy:
             raise ValueError(f"copy is False, but {x.dtype} on {x.device} needs a copy to become NumPy's {wanted}")
         return np.from_dlpack(x, copy=False)
     if x.device.kind == "cpu" or x.size == 0:

@@ -58,8 +58,8 @@ def profile(device: Device | str | None = None) -> dict[str, str | float]:
 def choose_device(job: Callable[[Device], object]) -> Placement:
     """The device on which a job should end soonest, and the reasons.
 
-    The job is called once with a stand-in device, where load reads only a header, nothing is computed and save writes
-    nothing. That rehearsal ends at an exception, or where the job first reads a value. What came before counts.
+    The job is called once with the dry-run device, where load reads only a header, nothing is computed and save writes
+    nothing. That dry run ends at an exception, or where the job first reads a value. What came before counts.
     """
     if not callable(job):
         raise TypeError(f"choose_device: the job must be a function of a device, not {type(job).__name__}")

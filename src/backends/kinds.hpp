@@ -28,7 +28,7 @@ struct BackendKind {
 
 /// The first GPU that may be picked unasked, in this order, is the default device.
 std::span<const BackendKind> backend_kinds();
-/// The device that jobs are rehearsed on counts as the host.
+/// The device for dry runs counts as the host.
 const BackendKind& backend_kind_of(const Device& device);
 
 }  // namespace tenure::backends

@@ -67,7 +67,7 @@ template <auto Find>
 auto found_once() {
   static std::timed_mutex mutex;
   static auto& found = *new std::optional<decltype(Find())>;
-  const runtime::PatientLock lock(mutex);
+  const runtime::InterruptibleLock lock(mutex);
   if (!found) found = Find();
   return *found;
 }
@@ -87,7 +87,7 @@ bool probe_keeps_subnormals(runtime::Context& context) {
   runtime::MemoryPool host_pool(backend, MemorySpace::PinnedHost, context.device().name());
   runtime::Counters counters;
   const auto kernel =
-      runtime::KernelCache(backend, counters).get({}, [&] { return kernels::halving_kernel(context.target()); });
+      runtime::KernelCache(backend, counters).get({}, [&] { return schedules::halving_kernel(context.target()); });
   const auto host = host_pool.allocate(size_bytes);
   const auto input = device_pool.allocate(size_bytes);
   const auto output = device_pool.allocate(size_bytes);
@@ -112,7 +112,7 @@ DeviceReport probe(const Device& device) {
   const runtime::WaitScope scope;
   try {
     runtime::Context& context = context_of(device);
-    const runtime::DeviceProperties& properties = context.backend().properties();
+    const runtime::DeviceProperties& properties = context.properties();
     report.description = properties.description;
     report.memory_bytes = properties.memory_bytes;
     report.dtypes.assign(properties.dtypes.begin(), properties.dtypes.end());
@@ -170,7 +170,7 @@ std::vector<Device> devices() {
 }
 
 Device default_device() {
-  if (runtime::Context::is_rehearsing()) return Device(stand_in_kind);
+  if (runtime::is_dry_run()) return Device(dry_run_kind);
   if (const std::optional<Device> named = backends::device_from_environment()) return *named;
   return backends::found_once<backends::first_fit_gpu_or_cpu>();
 }

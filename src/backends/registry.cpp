@@ -55,9 +55,9 @@ runtime::Context* start(const Device& device) {
   }
 }
 
-runtime::Context& stand_in_context() {
-  static runtime::Context& context = *new runtime::Context(Device(stand_in_kind), stand_in::make_backend());
-  context.tally();  // Refuses a thread that is not rehearsing.
+runtime::Context& dry_run_context() {
+  static runtime::Context& context = *new runtime::Context(Device(dry_run_kind), dry_run::make_backend());
+  context.backend().work_count();  // Refuses a thread that is in no dry run.
   return context;
 }
 
@@ -65,33 +65,33 @@ runtime::Context& stand_in_context() {
 
 runtime::Context& context_of(const Device& device) {
   runtime::check_not_forked_in_use();
-  if (device.kind() == stand_in_kind) return stand_in_context();
+  if (device.kind() == dry_run_kind) return dry_run_context();
   Registry& all = registry();
-  const runtime::PatientLock lock(all.mutex);
+  const runtime::InterruptibleLock lock(all.mutex);
   const auto found = std::ranges::find(all.contexts, device, &runtime::Context::device);
   return found != all.contexts.end() ? **found : *all.contexts.emplace_back(start(device));
 }
 
 runtime::Context& install(const Device& device, std::unique_ptr<runtime::Backend> backend) {
   Registry& all = registry();
-  const runtime::PatientLock lock(all.mutex);
+  const runtime::InterruptibleLock lock(all.mutex);
   ensure(std::ranges::count(all.contexts, device, &runtime::Context::device) == 0, "a device is installed twice");
   return *all.contexts.emplace_back(new runtime::Context(device, std::move(backend)));
 }
 
 std::vector<runtime::Context*> started_contexts() {
-  const runtime::PatientLock lock(registry().mutex);
+  const runtime::InterruptibleLock lock(registry().mutex);
   return registry().contexts;
 }
 
 double startup_seconds(const Device& device) {
   Registry& all = registry();
-  const runtime::PatientLock lock(all.mutex);
+  const runtime::InterruptibleLock lock(all.mutex);
   return all.driver_seconds[std::string(device.kind())] + all.device_seconds[device.name()];
 }
 
 int count_devices(const BackendKind& kind) {
-  const runtime::PatientLock lock(registry().mutex);
+  const runtime::InterruptibleLock lock(registry().mutex);
   return count_while_locked(kind);
 }
 
@@ -99,14 +99,14 @@ void load_compiler(runtime::Context& context) {
   const double start_seconds = clock_seconds();
   context.backend().compiler_identity();
   const double seconds = clock_seconds() - start_seconds;
-  const runtime::PatientLock lock(registry().mutex);
+  const runtime::InterruptibleLock lock(registry().mutex);
   registry().device_seconds[context.device().name()] += seconds;
 }
 
 }  // namespace backends
 
 std::vector<DType> dtypes_of(const Device& device) {
-  const std::span<const DType> dtypes = backends::context_of(device).backend().properties().dtypes;
+  const std::span<const DType> dtypes = backends::context_of(device).properties().dtypes;
   return {dtypes.begin(), dtypes.end()};
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> space_names = {"device", "pinned_host", "host"};
 
-bool is_numbered(std::string_view kind) { return kind != host_kind && kind != stand_in_kind; }
+bool is_numbered(std::string_view kind) { return kind != host_kind && kind != dry_run_kind; }
 
 [[noreturn]] void reject_device_name(std::string_view name) {
   std::string forms;
@@ -30,8 +30,8 @@ Device::Device(std::string_view name) {
   const std::size_t colon = name.find(':');
   const std::string_view kind = name.substr(0, colon);
   const auto* known = std::ranges::find(device_kinds, kind);
-  if (known == device_kinds.end() && kind != stand_in_kind) reject_device_name(name);
-  kind_ = known == device_kinds.end() ? stand_in_kind : *known;
+  if (known == device_kinds.end() && kind != dry_run_kind) reject_device_name(name);
+  kind_ = known == device_kinds.end() ? dry_run_kind : *known;
   if (colon == std::string_view::npos) return;
   const char* end = name.data() + name.size();
   const auto [stop, error] = std::from_chars(name.data() + colon + 1, end, index_);

@@ -10,8 +10,8 @@ namespace tenure {
 inline constexpr std::string_view host_kind = "cpu";
 /// What a device's name may start with. backends/kinds.hpp has a row for each.
 inline constexpr auto device_kinds = std::to_array<std::string_view>({host_kind, "cuda", "vulkan", "pjrt"});
-/// The name of the device that jobs are rehearsed on.
-inline constexpr std::string_view stand_in_kind = "rehearsal";
+/// The name of the device for dry runs.
+inline constexpr std::string_view dry_run_kind = "dry_run";
 
 /// Throws ValueError for what `memory_space_name` does not give.
 MemorySpace memory_space_from_name(std::string_view name);

@@ -2,18 +2,18 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "base/field.hpp"
-#include "tenure/dtype_info.hpp"
+#include "tenure/detail/dtype_table.hpp"
 
 namespace tenure {
 
-/// The dtype of that kind and size, if there is one. It is never `bfloat16`.
+/// NumPy's dtype of that kind and size, if it has one.
 std::optional<DType> find_dtype(DTypeKind kind, std::size_t size_bytes);
 
 inline bool is_float(DType dtype) { return kind_of(dtype) == DTypeKind::Float; }
-inline bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
+/// A float of under 32 bits. Kernels keep it as an integer, and compute with it in `float32`.
+inline bool is_narrow_float(DType dtype) { return detail::row_of(dtype).compute != dtype; }
 inline bool is_complex(DType dtype) { return kind_of(dtype) == DTypeKind::Complex; }
 /// Real floating or complex.
 inline bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
@@ -22,19 +22,19 @@ inline bool is_unsigned(DType dtype) { return kind_of(dtype) == DTypeKind::Unsig
 inline bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
 inline int bit_width(DType dtype) { return static_cast<int>(itemsize(dtype)) * 8; }
 
-/// An element is `part_count` neighbouring values of this dtype. For any but a complex dtype or an extension it is the
-/// dtype itself.
-DType part_dtype(DType dtype);
+// Columns of the table; see `DTypeRow`.
+inline DType part_dtype(DType dtype) { return detail::row_of(dtype).part; }
+inline DType storage_dtype(DType dtype) { return detail::row_of(dtype).storage; }
+inline DType compute_dtype(DType dtype) { return detail::row_of(dtype).compute; }
+inline const detail::FloatLayout& float_layout(DType dtype) { return detail::row_of(dtype).layout; }
+inline const detail::OutsideNames& outside_names(DType dtype) { return detail::row_of(dtype).outside; }
+
 inline int part_count(DType dtype) { return static_cast<int>(itemsize(dtype) / itemsize(part_dtype(dtype))); }
-/// What stands for a part where there are only integers, `float32` and `float64`.
-DType kept_dtype(DType dtype);
+inline bool is_in_numpy(DType dtype) { return !outside_names(dtype).numpy.empty(); }
 /// Whether `astype` takes the pair.
 bool can_convert(DType from, DType to);
-/// The dtype that arithmetic on `dtype` is done in: `float32` for the 16-bit floats.
-inline DType computed_as(DType dtype) { return is_half(dtype) ? float32 : dtype; }
-
-/// NumPy's code of a dtype, without the byte order: "f4".
-std::optional<std::string> numpy_code(DType dtype);
+/// The dtype of an operation on a tensor and a weak number, such as `x * 2.0`. Only the kind of `weak` counts.
+DType result_type_with_weak(DType strong, DType weak);
 
 /// The integer dtypes of the same size.
 DType signed_like(DType dtype);

@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 
-namespace tenure::io {
+namespace tenure {
 namespace {
 
 struct Character {
@@ -74,4 +74,4 @@ bool is_text(std::string_view bytes) {
   });
 }
 
-}  // namespace tenure::io
+}  // namespace tenure

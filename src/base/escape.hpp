@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace tenure::io {
+namespace tenure {
 
 /// `text` with control characters and bytes that are not UTF-8 written as `\xNN`, so that foreign text can neither
 /// break a message's line nor command a terminal.
@@ -18,4 +18,4 @@ bool is_text(std::string_view bytes);
 
 constexpr bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
 
-}  // namespace tenure::io
+}  // namespace tenure

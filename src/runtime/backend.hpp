@@ -13,7 +13,7 @@
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
 #include "runtime/graph_program.hpp"
-#include "runtime/tally.hpp"
+#include "runtime/work_count.hpp"
 #include "tenure/device.hpp"
 #include "tenure/error.hpp"
 
@@ -54,6 +54,21 @@ struct DeviceProperties {
   std::size_t staging_piece_bytes = std::size_t{2} << 20;
   /// Of one allocation, however much memory is free.
   std::uint64_t max_buffer_bytes = ~std::uint64_t{0};
+  /// False if tensors have shapes but no elements, as in a dry run. Nothing is then read, copied, checked or timed.
+  bool holds_values = true;
+  /// False if it takes only whole graphs, and no kernel of the IR.
+  bool runs_kernels = true;
+  /// Whether it compiles a graph again for each offset that is part of a layout, and not a run-time number.
+  bool compiles_each_offset = false;
+  /// Whether all the memory that its work needs comes from the pool, and so counts towards a limit.
+  bool allocates_only_from_pool = true;
+};
+
+/// What running a graph takes from the pool, beyond its inputs.
+struct GraphMemory {
+  std::size_t peak_bytes = 0;
+  /// What is still in use afterwards.
+  std::size_t left_bytes = 0;
 };
 
 /// A kernel that is ready to launch. Destroying it is safe while launches are in flight.
@@ -200,14 +215,21 @@ class Backend {
   virtual std::string compile(const std::string& source) = 0;
   virtual std::unique_ptr<LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) = 0;
 
-  /// The second seam. A back end that compiles whole tensors takes the graph here, before fusion. One that returns
-  /// null is given kernels.
+  /// The source of a tiny program, for measuring how long `compile` takes.
+  virtual std::string sample_source();
+
+  /// A back end that compiles whole tensors takes the graph here, before fusion. One that returns null is given
+  /// kernels.
   virtual std::unique_ptr<GraphProgram> compile_graph(const ir::Graph& /*graph*/) { return nullptr; }
-  /// Null unless the device's own memory has no addresses. Such a back end takes every graph, and is asked neither to
-  /// allocate that memory, nor for a kernel or a queue's copy.
+  /// For a back end that compiles the graph itself.
+  virtual std::optional<GraphMemory> memory_for(const ir::Graph& /*graph*/) const { return std::nullopt; }
+  /// Null unless the device's own memory is opaque arrays, which have no addresses. Such a back end takes every graph,
+  /// and is asked neither to allocate that memory, nor for a kernel or a queue's copy.
   virtual ArrayStore* arrays() { return nullptr; }
-  /// Whether device memory has addresses, which kernels, views and copies of parts need. If not, there are `arrays`.
-  bool has_addresses() { return arrays() == nullptr; }
+  /// Null unless it only counts the work that it is given, as in a dry run.
+  virtual WorkCount* work_count() { return nullptr; }
+  /// Throws unless a user may be given an address in this space.
+  virtual void check_can_lend(std::string_view /*operation*/, const Device& /*device*/, MemorySpace /*space*/) const {}
 };
 
 }  // namespace tenure::runtime

@@ -2,20 +2,13 @@
 
 #include <algorithm>
 
-#include "base/device_name.hpp"
 #include "base/error.hpp"
 #include "tenure/placement.hpp"
 
 namespace tenure::runtime {
-namespace {
-
-constinit thread_local Tally* tally_of_this_thread = nullptr;
-
-}  // namespace
 
 Context::Context(const Device& device, std::unique_ptr<Backend> backend)
     : device_(device),
-      is_stand_in_(device.kind() == stand_in_kind),
       backend_(std::move(backend)),
       streams_(*backend_, device.name()),
       pools_{MemoryPool(*backend_, MemorySpace::Device, device.name()),
@@ -46,23 +39,15 @@ void Context::finish() {
 
 bool Context::has_dtype(DType dtype) const { return std::ranges::count(backend_->properties().dtypes, dtype) > 0; }
 
-void Context::admit_slowly(DType dtype) const {
+void Context::check_dtype_slowly(DType dtype) const {
   if (!has_dtype(dtype)) {
     fail<TypeError>("{} has no {}; ask for a narrower dtype, or use another device", device_.name(), dtype_name(dtype));
   }
 }
 
-Tally& Context::tally() const {
-  if (!is_rehearsing())
-    fail<DeviceError>("{} holds no values: it serves only a job that choose_device is rehearsing", device_.name());
-  return *tally_of_this_thread;
-}
-
 void Context::check_values_may_leave() const {
-  if (is_stand_in_ && !tally().reads_give_zeros) throw RehearsalEnd();
+  const WorkCount* work = backend_->work_count();
+  if (work != nullptr && !work->reads_give_zeros) throw RehearsalEnd();
 }
-
-void Context::rehearse_into(Tally* tally) { tally_of_this_thread = tally; }
-bool Context::is_rehearsing() { return tally_of_this_thread != nullptr; }
 
 }  // namespace tenure::runtime

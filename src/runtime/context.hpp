@@ -12,7 +12,7 @@
 #include "runtime/memory/memory_pool.hpp"
 #include "runtime/memory/spiller.hpp"
 #include "runtime/streams/stream_pool.hpp"
-#include "runtime/tally.hpp"
+#include "runtime/dry_run.hpp"
 #include "runtime/transfer/mapped_copy.hpp"
 #include "runtime/transfer/staging_ring.hpp"
 #include "tenure/device.hpp"
@@ -26,6 +26,7 @@ class Context {
 
   const Device& device() const { return device_; }
   Backend& backend() { return *backend_; }
+  const DeviceProperties& properties() const { return backend_->properties(); }
   const ir::Target& target() const { return backend_->properties().target; }
   StreamPool& streams() { return streams_; }
   Counters& counters() { return counters_; }
@@ -51,25 +52,17 @@ class Context {
 
   bool has_dtype(DType dtype) const;
   /// Throws TypeError if the device lacks the dtype.
-  void admit(DType dtype) const {
-    if (!has_every_dtype_) admit_slowly(dtype);
+  void check_dtype(DType dtype) const {
+    if (!has_every_dtype_) check_dtype_slowly(dtype);
   }
 
-  /// Whether the device holds no data and runs nothing, so that a job can be rehearsed on it to learn its cost.
-  bool is_stand_in() const { return is_stand_in_; }
-  /// Where a stand-in notes its launches. Throws DeviceError unless this thread is rehearsing.
-  Tally& tally() const;
-  /// Before values leave the device. A stand-in has only made-up ones, and throws RehearsalEnd.
+  /// Before values leave the device. In a dry run they are made up, and this throws RehearsalEnd.
   void check_values_may_leave() const;
-  /// For this thread. Null ends the rehearsal.
-  static void rehearse_into(Tally* tally);
-  static bool is_rehearsing();
 
  private:
-  void admit_slowly(DType dtype) const;
+  void check_dtype_slowly(DType dtype) const;
 
   Device device_;
-  bool is_stand_in_;
   std::unique_ptr<Backend> backend_;
   bool has_every_dtype_ = backend_->properties().dtypes.size() == all_dtypes().size();
   StreamPool streams_;

@@ -77,7 +77,7 @@ std::string name_of_this_thread() {
 
 bool is_tracing() {
   const int depth = tracing_depth.load(std::memory_order_relaxed);
-  return depth >= 0 && depth == fork_depth() && !Context::is_rehearsing();
+  return depth >= 0 && depth == fork_depth() && !is_dry_run();
 }
 
 void start_trace() {

@@ -190,6 +190,10 @@ def test_functions_of_weak_numbers_are_weak(tenure):
     assert tenure.json(", ".join(f"(x / {text}).dtype" for text in weak), **ARRAYS) == ["float32"] * len(weak)
 
 
+def test_a_weak_number_is_rounded_to_decimals(host):
+    assert host.json("round(2.567, 2), round(1234, -2), round(2.5), around(-0.26, decimals=1)") == [2.57, 1200, 2, -0.3]
+
+
 def test_host_arithmetic_is_pythons(host):
     numbers = ["7", "-7", "2", "-3", "7.5", "-0.1", "True"]
     texts = [f"({a}) {op} ({b})" for a in numbers for b in numbers for op in "+ - * / // % < <= == != > >=".split()]

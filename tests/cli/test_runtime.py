@@ -77,7 +77,7 @@ def test_auto_does_the_job_once(auto):
 def test_auto_leaves_errors_to_the_real_run(auto):
     (auto.folder / "x.npy").write_text("junk")
     assert "x.npy" in auto.fail("eval", "x + 1", "x=x.npy")
-    # In the rehearsal, the sum is zero.
+    # In the dry run, the sum is zero.
     assert auto.printed("ones(6).reshape(int(sum(x)), 2).shape", x=np.ones(3)) == "(3, 2)"
 
 

@@ -75,7 +75,7 @@ def test_a_result_streams_into_a_pipe(host):
     assert piped.endswith((X + 1).tobytes())
 
 
-def test_auto_rehearses_a_streamed_job(host):
+def test_auto_makes_a_dry_run_of_a_streamed_job(host):
     del host.environment["TENURE_DEVICE"]
     text = host.succeed("eval", STANDARDIZE, *host.inputs(x=X[:16384]), "-o", "z.npy", *LIMIT, "--explain").stderr
     assert "the job: 12.0 MiB in, 4.0 MiB out" in text

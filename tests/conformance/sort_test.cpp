@@ -64,6 +64,14 @@ TEST_P(EverySortedDType, SortsAlongTheFirstAxis) {
 
 TENURE_DEVICE_SUITE(Sort);
 
+TEST_P(Sort, DistinctValues) {
+  const Tensor x = asarray(std::vector<float>{2, NAN, 1, 2, NAN}, {5}, on_device());
+  EXPECT_EQ(unique(x).size(), 3);
+  EXPECT_EQ(unique(x, {.return_counts = true})[1].to_vector<std::int64_t>(), (Order{1, 2, 2}));
+  EXPECT_EQ(unique_counts(x).counts.to_vector<std::int64_t>(), (Order{1, 2, 1, 1}));
+  EXPECT_EQ(unique_inverse(x).inverse_indices.to_vector<std::int64_t>(), (Order{1, 2, 0, 1, 3}));
+}
+
 TEST_P(Sort, EmptyAxesAndBadArguments) {
   EXPECT_EQ(sort(zeros({0, 300}, on_device())).shape(), (Shape{0, 300}));
   EXPECT_EQ(argsort(zeros({3, 0}, on_device())).shape(), (Shape{3, 0}));

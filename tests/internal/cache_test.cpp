@@ -22,7 +22,7 @@ struct DiskCache : ::testing::Test {
     ForwardingBackend backend;
     runtime::Counters counters;
     runtime::KernelCache(backend, counters).get({}, [&] {
-      return kernels::halving_kernel(backend.properties().target);
+      return schedules::halving_kernel(backend.properties().target);
     });
     return counters.compiles;
   }

@@ -91,7 +91,7 @@ std::set<std::string> sources_of_indexing(const std::vector<DType>& dtypes) {
 
 /// Every size of tile, the probe, and the conversions of wide integers to 16-bit floats.
 std::set<std::string> sources_of_the_rest() {
-  std::set<std::string> sources = {cuda::emit_cuda(kernels::halving_kernel(cuda::target))};
+  std::set<std::string> sources = {cuda::emit_cuda(schedules::halving_kernel(cuda::target))};
   runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   for (const DType dtype : {uint8, int64}) {
     for (const std::int64_t side : {9, 100, 1500}) {

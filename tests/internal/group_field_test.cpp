@@ -4,7 +4,7 @@
 #include "backends/cuda/backend.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {
@@ -27,7 +27,7 @@ void check_field(const Shape& shape,
     for (const ir::Target& target : {cuda::target, small_target}) {
       std::vector<std::string> launches;
       runtime::Context context(Device("cuda"), make_interpreter(target, launches));
-      EXPECT_EQ(integers(run(context)), integers(run(ops::context_for(Device("cpu"))))) << dtype << " " << shape;
+      EXPECT_EQ(integers(run(context)), integers(run(core::context_for(Device("cpu"))))) << dtype << " " << shape;
     }
   }
 }

@@ -5,14 +5,14 @@
 #include "backends/cuda/backend.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "tenure/tenure.hpp"
 
 namespace tenure::testing {
 namespace {
 
 void check_indexing(const Input& input, const Program& program) {
-  const Tensors references = program(upload(ops::context_for(Device("cpu")), input));
+  const Tensors references = program(upload(core::context_for(Device("cpu")), input));
   for (const ir::Target& target : {cuda::target, small_target}) {
     SCOPED_TRACE(::testing::Message() << input.dtype << " " << input.shape << ", subgroups of "
                                       << target.subgroup_size);

@@ -16,8 +16,8 @@
 namespace tenure::testing {
 namespace {
 
-using dsl::Array;
-using dsl::Value;
+using trace::Array;
+using trace::Value;
 
 /// What the interpreter says to one group of `items`, whose output has 64 elements.
 std::string fault_of(const std::function<void(const Array& output, const Value& item)>& body, int items = 64) {
@@ -28,9 +28,9 @@ std::string fault_of(const std::function<void(const Array& output, const Value& 
   const runtime::Address output = backend->allocate(MemorySpace::Device, bytes.size());
   ir::Kernel kernel;
   kernel.group_size = items;
-  kernel = dsl::trace(small_target, kernel, [&] { body(Array::output(int32), dsl::item_id(int32)); });
+  kernel = trace::build_kernel(small_target, kernel, [&] { body(Array::output(int32), trace::item_id(int32)); });
   try {
-    queue->launch(*backend->load("", kernels::lower(kernel, small_target)), 1, {&output, 1});
+    queue->launch(*backend->load("", lowering::lower(kernel, small_target)), 1, {&output, 1});
     queue->download(bytes, output);
   } catch (const DeviceError& error) {
     return error.what();
@@ -42,7 +42,7 @@ TEST(Interpreter, FindsBadAccessesToDeviceMemory) {
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, item); }), "none");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item + 1, item); }), "access outside the allocation");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item - 1, item); }), "access outside the allocation");
-  EXPECT_EQ(fault_of([](auto& out, auto&) { out.store(2, dsl::lane_ids({int32, 4})); }), "misaligned access");
+  EXPECT_EQ(fault_of([](auto& out, auto&) { out.store(2, trace::lane_ids({int32, 4})); }), "misaligned access");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item / 2, item); }), "an element is written twice");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, item, item != 9); }), "an element was never written");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, out.load(item)); }), "an element was never written");
@@ -54,9 +54,9 @@ TEST(Interpreter, FindsBadAccessesToSharedMemory) {
     return fault_of([&](const Array& out, const Value& item) {
       const Array shared = Array::shared(int32, size);
       shared.store(item, item, item < writers);
-      if (barriers > 0) dsl::barrier();
+      if (barriers > 0) trace::barrier();
       out.store(item, shared.load(63 - item));
-      if (barriers > 1) dsl::barrier();
+      if (barriers > 1) trace::barrier();
       shared.store(item, item);
     });
   };
@@ -73,16 +73,16 @@ TEST(Interpreter, FindsBadAccessesToSharedMemory) {
 TEST(Interpreter, FindsItemsThatDoNotTakePart) {
   const auto exchange = [](int takers, int distance) {
     return fault_of([&](const Array& out, const Value& item) {
-      dsl::if_then(
+      trace::if_then(
           item < takers, [&] { out.store(item, items_xor(item, distance)); }, [&] { out.store(item, item); });
     });
   };
   EXPECT_EQ(exchange(8, 1), "none");
   EXPECT_EQ(exchange(6, 1), "only some items reach an exchange");
   EXPECT_EQ(exchange(64, 8), "an exchange leaves the subgroup");
-  EXPECT_EQ(fault_of([](auto&, auto& item) { dsl::if_then(item < 8, dsl::barrier); }),
+  EXPECT_EQ(fault_of([](auto&, auto& item) { trace::if_then(item < 8, trace::barrier); }),
             "only some items reach a barrier");
-  EXPECT_EQ(fault_of([](auto&, auto& item) { dsl::for_range(int32, item, 65, 64, [](auto&) { dsl::barrier(); }); }),
+  EXPECT_EQ(fault_of([](auto&, auto& item) { trace::for_range(int32, item, 65, 64, [](auto&) { trace::barrier(); }); }),
             "only some items reach a barrier");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, item); }, 512), "too many items");
 }
@@ -112,7 +112,7 @@ void check_on(const ir::Target& target, const Input& input, const Expected& expe
   std::vector<std::string> launches;
   runtime::Context context(Device("cuda"), make_interpreter(target, launches));
   const Tensors results = program(upload(context, input));
-  const Tensors references = program(upload(ops::context_for(Device("cpu")), input));
+  const Tensors references = program(upload(core::context_for(Device("cpu")), input));
   const std::string explanation = explain(results);
   SCOPED_TRACE(explanation);
   EXPECT_EQ(schedules_in(explanation), expected.schedules);
@@ -272,11 +272,11 @@ TEST(GroupSchedules, ManyShortColumns) {
 // 2^31. So this launch is made by hand.
 TEST(GroupSchedules, ColumnsInSeveralBlocks) {
   const Input input{{1100, 70}};
-  kernels::Launch launch{.region = {}, .schedule = &kernels::column_schedule.groups, .tuning = {.index = int64}};
-  kernels::Region& region = launch.region;
-  region.axes = {{70, kernels::AxisRole::Outer}, {1100, kernels::AxisRole::Row}};
-  const kernels::ExprId element = region.add_value_of({.dtype = float32, .layout = {.strides = {1, 70}}, .slot = 0});
-  region.add_output(region.add({.kind = kernels::ExprKind::Reduce, .dtype = float32, .operands = {element}}),
+  schedules::Launch launch{.region = {}, .schedule = &schedules::column_schedule.groups, .tuning = {.index = int64}};
+  schedules::Region& region = launch.region;
+  region.axes = {{70, schedules::AxisRole::Outer}, {1100, schedules::AxisRole::Row}};
+  const schedules::ExprId element = region.add_value_of({.dtype = float32, .layout = {.strides = {1, 70}}, .slot = 0});
+  region.add_output(region.add({.kind = schedules::ExprKind::Reduce, .dtype = float32, .operands = {element}}),
                     {.strides = {1, 0}}, 1);
 
   for (const ir::Target& target : {cuda::target, small_target}) {
@@ -285,14 +285,14 @@ TEST(GroupSchedules, ColumnsInSeveralBlocks) {
     const Tensors slots = {upload(context, input), resident(context, float32, {70})};
     launch.schedule->configure(launch, target);
     std::vector<std::uint64_t> words;
-    for (const kernels::Argument& argument : kernels::arguments_of(launch)) {
-      const bool is_address = argument.kind == kernels::Argument::Kind::Address;
-      const runtime::Address base = is_address ? ops::node_of(slots[argument.slot])->buffer->address() : 0;
+    for (const schedules::Argument& argument : schedules::arguments_of(launch)) {
+      const bool is_address = argument.kind == schedules::Argument::Kind::Address;
+      const runtime::Address base = is_address ? core::node_of(slots[argument.slot])->buffer->address() : 0;
       words.push_back(base + static_cast<std::uint64_t>(argument.value));
     }
-    context.streams().main().queue().launch(*context.backend().load("", kernels::generate(launch, target)),
+    context.streams().main().queue().launch(*context.backend().load("", schedules::generate(launch, target)),
                                             launch.group_count, words);
-    EXPECT_EQ(values_of(slots[1]), values_of(sum(upload(ops::context_for(Device("cpu")), input), {.axis = 0})));
+    EXPECT_EQ(values_of(slots[1]), values_of(sum(upload(core::context_for(Device("cpu")), input), {.axis = 0})));
   }
 }
 
@@ -308,7 +308,7 @@ TEST(GroupSchedules, Matmul) {
       const Tensors results = products(upload(context, input));
       EXPECT_NE(explain(results).find("tiled matmul"), std::string::npos);
       ASSERT_NO_THROW(eval(results));
-      const Tensor x = upload(ops::context_for(Device("cpu")), input);
+      const Tensor x = upload(core::context_for(Device("cpu")), input);
       const auto summed = [](const Tensor& a, const Tensor& b) {
         return sum(expand_dims(a, 2) * b, {.axis = 1, .dtype = a.dtype()});
       };

@@ -10,7 +10,7 @@
 
 namespace tenure::test {
 
-using Values = std::vector<dsl::Value>;
+using Values = std::vector<trace::Value>;
 
 struct HostKernel {
   /// Of every input and output.

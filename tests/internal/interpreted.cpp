@@ -6,7 +6,7 @@
 #include <cstring>
 #include <random>
 
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "tenure/elementwise.hpp"
 
 namespace tenure::testing {
@@ -22,7 +22,7 @@ Tensor upload(runtime::Context& context, const Input& input) {
   }
   auto buffer = context.pool().allocate(bytes.size());
   context.streams().main().queue().upload(buffer->address(), bytes);
-  return ops::wrap(graph::make_input(context, input.dtype, input.shape, std::move(buffer)));
+  return core::wrap(graph::make_input(context, input.dtype, input.shape, std::move(buffer)));
 }
 
 std::vector<double> values_of(const Tensor& x) {

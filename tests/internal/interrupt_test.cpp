@@ -50,10 +50,10 @@ int stop_everywhere(bool overwrites_input, bool stops_late) {
     int launches_left = -1;
     runtime::Context context(Device("cpu"), std::make_unique<FailingBackend>(launches_left, stops_late));
     const auto [x, total] = [&] {
-      Tensor x = ops::iota({length}, context) + 0;
+      Tensor x = core::iota({length}, context) + 0;
       if (overwrites_input) eval(x);
-      const Tensor ones = ops::filled("test", {10}, 1, int64, context);
-      for (int round = 0; round < 3; ++round) x = ops::update(x, {}, ones, ops::iota({10}, context), ir::Op::Add);
+      const Tensor ones = core::filled("test", {10}, 1, int64, context);
+      for (int round = 0; round < 3; ++round) x = ops::update(x, {}, ones, core::iota({10}, context), ir::Op::Add);
       return std::pair(x * 2, sum(x));
     }();
 

@@ -22,7 +22,7 @@ std::string with_numbered_symbol(std::string binary, int number) {
 
 TEST(CpuJit, KeepsNothingOfUnloadedKernels) {
   const auto backend = cpu::make_backend();
-  const std::string binary = backend->compile(backend->emit(kernels::halving_kernel(backend->properties().target)));
+  const std::string binary = backend->compile(backend->emit(schedules::halving_kernel(backend->properties().target)));
   const auto bytes_after_loading = [&](int first, int end) {
     for (int number = first; number < end; ++number) cpu::Jit::get().link(with_numbered_symbol(binary, number));
     return mallinfo2().uordblks;

@@ -73,7 +73,7 @@ TEST(Layout, APartAndItsGapsCoverEachPositionOnce) {
   int covered = 0;
   for (int trial = 0; trial < 5000; ++trial) {
     const View view = random_view(random, 360);
-    std::optional<std::vector<Part>> parts = gaps_around({view.shape, view.layout}, 360);
+    std::optional<std::vector<StridedRange>> parts = gaps_around({view.shape, view.layout}, 360);
     if (!parts) continue;
     ++covered;
     parts->push_back({view.shape, view.layout});

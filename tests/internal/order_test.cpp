@@ -4,7 +4,7 @@
 #include <future>
 #include <thread>
 
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "support/counting.hpp"
 #include "support/scratch.hpp"
@@ -54,7 +54,7 @@ TEST_F(Order, AnUploadTakesTheRoomThatIsFreedWhileItWaitsToSpill) {
   const std::vector<std::int64_t> values = counting(order_length, 0, 1);
   std::future<Tensor> uploaded;
   {
-    const runtime::PatientLock lock(ops::context_of(x).evaluation_mutex());
+    const runtime::InterruptibleLock lock(core::context_of(x).evaluation_mutex());
     uploaded = std::async(std::launch::async, [&] { return asarray(values, {order_length}, {.device = device}); });
     EXPECT_EQ(uploaded.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
     x = arange(1, {.device = Device("cpu")});

@@ -42,7 +42,7 @@ bool says(const Placement& placement, const std::string& text) {
   return placement.reasons.find(text) != std::string::npos;
 }
 
-TEST(Rehearsal, CountsAJobWithoutDoingIt) {
+TEST(DryRun, CountsAJobWithoutDoingIt) {
   const ScratchFolder folder;
   const std::string input = folder.path() / "in.npy";
   const std::string output = folder.path() / "out.npy";
@@ -57,7 +57,7 @@ TEST(Rehearsal, CountsAJobWithoutDoingIt) {
     const auto value = escaped->index({0, 0}).item<float>();
     ADD_FAILURE() << "the job was given the value " << value;
   };
-  const placement::Demand demand = placement::rehearse(job, false);
+  const placement::Demand demand = placement::dry_run(job, false);
   EXPECT_EQ(demand.early_end, "where it first reads a value");
   EXPECT_EQ(demand.upload_bytes, 80'000);
   EXPECT_EQ(demand.download_bytes, 40'004);
@@ -74,13 +74,13 @@ TEST(Rehearsal, CountsAJobWithoutDoingIt) {
   EXPECT_THROW(save(output, *escaped), DeviceError);
 }
 
-TEST(Rehearsal, EndsAtAnError) {
+TEST(DryRun, EndsAtAnError) {
   const auto job = [](const Device& device) {
     const Tensor x = counting_on(device, 10);
     max(x[x > 3]);
   };
-  const placement::Demand demand = placement::rehearse(job, true);
-  EXPECT_TRUE(demand.early_end.value_or("").starts_with("where its rehearsal failed: max"));
+  const placement::Demand demand = placement::dry_run(job, true);
+  EXPECT_TRUE(demand.early_end.value_or("").starts_with("where its dry run failed: max"));
   EXPECT_EQ(demand.upload_bytes, 80);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/backend.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 
 namespace tenure::testing {
 
@@ -41,7 +41,7 @@ class ForwardingBackend : public runtime::Backend {
 
 /// An evaluated tensor with unspecified elements.
 inline Tensor resident(runtime::Context& context, DType dtype, const Shape& shape) {
-  return ops::wrap(graph::make_input(context, dtype, shape, context.pool().allocate(byte_size(shape, dtype))));
+  return core::wrap(graph::make_input(context, dtype, shape, context.pool().allocate(byte_size(shape, dtype))));
 }
 
 }  // namespace tenure::testing

@@ -100,7 +100,7 @@ TEST_F(VulkanDevice, LongWorkIsCutIntoSubmissionsAndShortWorkIsGathered) {
   constexpr std::int64_t count = 1000;
   constexpr std::size_t size_bytes = 4096;
   const auto backend = vulkan::make_backend(0, cuda::visible_uuids);
-  const ir::Kernel halving = kernels::halving_kernel(backend->properties().target);
+  const ir::Kernel halving = schedules::halving_kernel(backend->properties().target);
   const auto kernel = backend->load(backend->compile(backend->emit(halving)), halving);
   const auto queue = backend->make_queue();
   const runtime::Address host = backend->allocate(MemorySpace::PinnedHost, size_bytes);
@@ -190,7 +190,7 @@ TEST_F(VulkanDevice, ValidationStopsABadModule) {
   if (!environment_flag("TENURE_VULKAN_VALIDATE")) GTEST_SKIP() << "TENURE_VULKAN_VALIDATE is not set";
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto backend = vulkan::make_backend(0, cuda::visible_uuids);
-  std::string module = backend->emit(kernels::halving_kernel(backend->properties().target));
+  std::string module = backend->emit(schedules::halving_kernel(backend->properties().target));
   // The fourth word is the bound on the module's ids.
   const std::uint32_t too_low = 5;
   std::memcpy(&module[12], &too_low, sizeof too_low);

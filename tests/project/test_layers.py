@@ -9,7 +9,9 @@ import pytest
 CHECKER = Path(__file__).parents[2] / "tools" / "check_layers.py"
 HEADERS = [
     "include/tenure/tensor.hpp",
+    "include/tenure/elementwise.hpp",
     "src/base/error.hpp",
+    "src/engine/evaluation/streamer.hpp",
     "src/library/ops/shared.hpp",
     "src/backends/registry.hpp",
     "src/backends/cpu/device.hpp",
@@ -32,9 +34,11 @@ def check(root, source, include):
         ("src/library/ops/a.cpp", '"backends/registry.hpp"'),
         ("src/backends/registry.cpp", '"backends/cuda/device.hpp"'),
         ("src/backends/cpu/a.cpp", '"backends/cpu/device.hpp"'),
+        ("src/library/ops/a.cpp", '"tenure/elementwise.hpp"'),
+        ("src/library/streaming/a.cpp", '"engine/evaluation/streamer.hpp"'),
         ("cli/a.cpp", "<tenure/tensor.hpp>"),
         ("cli/a.cpp", '"output.hpp"'),
-        ("tests/internal/a.cpp", '"ops/shared.hpp"'),
+        ("tests/internal/a.cpp", '"library/ops/shared.hpp"'),
     ],
 )
 def test_allowed(tmp_path, source, include):
@@ -45,12 +49,15 @@ def test_allowed(tmp_path, source, include):
 @pytest.mark.parametrize(
     ("source", "include"),
     [
-        ("src/base/a.cpp", '"ops/shared.hpp"'),
-        ("src/base/a.cpp", '"../ops/shared.hpp"'),
-        ("src/base/a.cpp", "<ops/shared.hpp>"),
-        ("src/library/ops/a.cpp", '"../../cli/output.hpp"'),
+        ("src/base/a.cpp", '"library/ops/shared.hpp"'),
+        ("src/base/a.cpp", '"../library/ops/shared.hpp"'),
+        ("src/base/a.cpp", "<library/ops/shared.hpp>"),
+        ("src/library/ops/a.cpp", '"../../../cli/output.hpp"'),
         ("src/library/ops/a.cpp", '"backends/cpu/device.hpp"'),
         ("src/backends/cpu/a.cpp", '"backends/cuda/device.hpp"'),
+        ("src/library/lang/a.cpp", '"library/ops/shared.hpp"'),
+        ("src/library/lang/a.cpp", '"tenure/elementwise.hpp"'),
+        ("src/io/a.cpp", '"engine/evaluation/streamer.hpp"'),
         ("include/tenure/a.hpp", '"base/error.hpp"'),
         ("cli/a.cpp", '"base/error.hpp"'),
         ("examples/a.cpp", '"../src/base/error.hpp"'),

@@ -330,7 +330,7 @@ def test_the_source_is_the_devices_and_holds_no_name(device):
     assert len(axpy.unchecked().source(1, x, y, **over(x))) < len(source)
 
 
-def test_a_job_with_kernels_can_be_rehearsed():
+def test_a_dry_run_takes_a_job_with_kernels():
     def job(device):
         x = tn.ones(1000, device=device)
         return axpy(1, x, x, **over(x)).tolist()

@@ -42,6 +42,23 @@ def test_softmax_and_logsumexp_at_the_extremes(device, dtype):
     assert_same(tn.softmax(x[:, :0], axis=1), a[:, :0])
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "xp.dot(a, a.T), xp.dot(a[0], a[1]), xp.dot(a.reshape(2, 2, 3), a.reshape(2, 3, 2)), xp.dot(a[0, 0], a)",
+        "xp.outer(a, a[1]), xp.vstack([a[0], a]), xp.hstack([a, a]), xp.hstack([a[0], a[1]]), xp.ravel(a.T)",
+        "xp.cumsum(a), xp.cumprod(a, 1), xp.swapaxes(a, 0, -1), xp.array(a), xp.copy(a), xp.rint(a / 4)",
+        "xp.unique(a), *xp.unique(a, return_index=True, return_inverse=True, return_counts=True)",
+        "xp.isclose(a, 2.01, atol=0.1), xp.allclose(a, a + 1e-9), xp.array_equal(a, a.T), xp.array_equal(a, a)",
+    ],
+)
+def test_numpys_own_functions(device, expression):
+    a = np.array([[3, 2, 2, -6], [0, 5, 3, 1], [2, 10, -1, 7]])
+    results = eval(expression, {"xp": tn, "a": tensor(a, device)})
+    for result, expected in zip(results, eval(expression, {"xp": np, "a": a}), strict=True):
+        np.testing.assert_array_equal(np.asarray(result), np.asarray(expected), strict=True)
+
+
 @examples(60)
 def test_norm(device, data):
     draw = oracle.Draw(data, device)

@@ -22,7 +22,7 @@ print(device, "cpu: " in reasons and "by its profile" in reasons, tn.stats()["fi
 """
 
 
-def test_a_job_is_rehearsed_and_not_done(run_script, tmp_path):
+def test_a_dry_run_does_none_of_the_job(run_script, tmp_path):
     np.save(tmp_path / "x.npy", np.ones(1024))
     lines = run_script(CHOICE, TENURE_DEVICE="", TENURE_CACHE_DIR=str(tmp_path / "cache")).splitlines()
     assert lines[0] == "auto chose cpu: it should finish first"
@@ -32,7 +32,7 @@ def test_a_job_is_rehearsed_and_not_done(run_script, tmp_path):
     assert not (tmp_path / "total.npy").exists()
 
 
-def test_a_rehearsal_ends_at_an_exception_but_not_at_an_interrupt(monkeypatch):
+def test_a_dry_run_ends_at_an_exception_but_not_at_an_interrupt(monkeypatch):
     monkeypatch.delenv("TENURE_DEVICE", raising=False)
     escaped = []
 
@@ -41,7 +41,7 @@ def test_a_rehearsal_ends_at_an_exception_but_not_at_an_interrupt(monkeypatch):
         tn.eval(escaped[0])
         raise error
 
-    assert "up to where its rehearsal failed: KeyError()" in tn.choose_device(job).reasons
+    assert "up to where its dry run failed: KeyError()" in tn.choose_device(job).reasons
     with pytest.raises(RuntimeError, match="holds no values"):
         escaped[0].tolist()
     with pytest.raises(KeyboardInterrupt):
@@ -49,7 +49,7 @@ def test_a_rehearsal_ends_at_an_exception_but_not_at_an_interrupt(monkeypatch):
     assert tn.ones(1).device in tn.devices()
 
 
-def test_a_rehearsal_changes_no_file_and_no_real_tensor(monkeypatch, tmp_path):
+def test_a_dry_run_changes_no_file_and_no_real_tensor(monkeypatch, tmp_path):
     monkeypatch.delenv("TENURE_DEVICE", raising=False)
     path = tmp_path / "x.npy"
     np.save(path, [1, 2, 3])
@@ -82,7 +82,7 @@ READS = {
 
 @pytest.mark.parametrize("mode", ["copy", "stream"])
 @pytest.mark.parametrize("read", READS)
-def test_a_rehearsal_hands_the_job_no_value(monkeypatch, tmp_path, read, mode):
+def test_a_dry_run_hands_the_job_no_value(monkeypatch, tmp_path, read, mode):
     monkeypatch.delenv("TENURE_DEVICE", raising=False)
     path = tmp_path / "x.npy"
     np.save(path, [1, 2, 3])

@@ -16,7 +16,7 @@
 // the Python module are two such front ends.
 
 #pragma GCC visibility push(default)
-namespace tenure::table {
+namespace tenure::functions {
 
 struct Value;
 
@@ -108,7 +108,16 @@ class Function {
   std::string signature() const;
   /// The same with NumPy's positional arguments, as a method shows them: "x, /, axis=None".
   std::string numpy_signature() const;
+  /// Either of them with each parameter's type, and the result's, as the type stubs name them.
+  std::string typed_signature(bool has_numpy_positions) const;
+  std::string result_annotation() const;
   std::string_view description() const;
+  /// NumPy's other spellings of the name.
+  std::vector<std::string_view> other_names() const;
+  /// The heading that it has in the reference, such as "Reductions".
+  std::string_view family() const;
+  /// Whether Python has it only as a method of tensors, as NumPy does.
+  bool is_method_only() const;
 
   /// `keywords` name the last of `arguments`. Both signatures are accepted, and so are NumPy's names for
   /// keywords. `device` is for new tensors when no argument decides it.
@@ -127,9 +136,9 @@ class Function {
   const Entry* entry_;
 };
 
-/// The array API standard's functions and Tenure's own.
-std::vector<Function> functions();
-/// Also knows NumPy's spellings ("arcsin"), and some functions that only NumPy has ("cumsum").
+/// Family by family.
+std::vector<Function> all_functions();
+/// Also knows NumPy's other spellings, such as "arcsin".
 std::optional<Function> find_function(std::string_view name);
 
 /// NumPy's `x[index]` and `x[index] = value`.
@@ -139,5 +148,5 @@ void set_item(const Handle& x, const Value& index, const Value& value);
 /// Waits for the elements, and gives them in row-major order.
 std::vector<Number> read_numbers(const Tensor& tensor);
 
-}  // namespace tenure::table
+}  // namespace tenure::functions
 #pragma GCC visibility pop

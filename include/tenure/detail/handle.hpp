@@ -39,7 +39,7 @@ class Handle {
   /// The same, but integer tensors of rank 0 count as basic, as NumPy's scalars do. They are not read back.
   Handle index_by_scalars(const std::vector<Index>& entries) const;
   /// The alias that `rearrange` describes, if there is one: it must be composed of functions that give views, such as
-  /// `reshape` and `flip`. It is called on a stand-in with this shape and another dtype.
+  /// `reshape` and `flip`. It is called on a placeholder with this shape and another dtype.
   std::optional<Handle> view(const Function& rearrange) const;
   /// An alias that refuses writes.
   Handle read_only() const;

@@ -3,15 +3,17 @@
 #include "base/error.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "runtime/streams/immediate_queue.hpp"
+#include "base/device_name.hpp"
+#include "runtime/dry_run.hpp"
 
-namespace tenure::stand_in {
+namespace tenure::dry_run {
 namespace {
 
 using runtime::Address;
 
-[[noreturn]] void refuse() { broken("the stand-in device was given work"); }
+[[noreturn]] void refuse() { broken("the dry-run device was given work"); }
 
-class StandInQueue final : public runtime::ImmediateQueue {
+class DryRunQueue final : public runtime::ImmediateQueue {
  public:
   void launch(const runtime::LoadedKernel& /*kernel*/, std::int64_t /*group_count*/,
               std::span<const std::uint64_t> /*arguments*/) override {
@@ -23,11 +25,11 @@ class StandInQueue final : public runtime::ImmediateQueue {
   void download(std::span<std::byte> /*destination*/, Address /*source*/) override { refuse(); }
 };
 
-class StandInBackend final : public runtime::Backend {
+class DryRunBackend final : public runtime::Backend {
  public:
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::string driver() override { return "none"; }
-  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<StandInQueue>(); }
+  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<DryRunQueue>(); }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     return space == MemorySpace::Device ? runtime::allocation_alignment_bytes : runtime::allocate_host(size_bytes);
@@ -35,6 +37,16 @@ class StandInBackend final : public runtime::Backend {
 
   void release(MemorySpace space, Address address, std::size_t /*size_bytes*/) noexcept override {
     if (space != MemorySpace::Device) runtime::release_host(address);
+  }
+
+  runtime::WorkCount* work_count() override {
+    if (!runtime::is_dry_run())
+      fail<DeviceError>("{} holds no values: it serves only the dry run that choose_device makes of a job", dry_run_kind);
+    return runtime::dry_run_work;
+  }
+
+  void check_can_lend(std::string_view /*operation*/, const Device& device, MemorySpace /*space*/) const override {
+    fail<DeviceError>("{} has no memory to give an address of", device.name());
   }
 
   std::string emit(const ir::Kernel& /*kernel*/) const override { refuse(); }
@@ -47,14 +59,14 @@ class StandInBackend final : public runtime::Backend {
 
  private:
   runtime::DeviceProperties properties_{
-      "a stand-in",
-      std::uint64_t{1} << 62,
-      false,
-      {.vector_bytes = 32, .shared_bytes = 512 << 10, .fused_multiply_add = true, .library_matmul = true}};
+      .description = "dry run",
+      .memory_bytes = std::uint64_t{1} << 62,
+      .target = {.vector_bytes = 32, .shared_bytes = 512 << 10, .fused_multiply_add = true, .library_matmul = true},
+      .holds_values = false};
 };
 
 }  // namespace
 
-std::unique_ptr<runtime::Backend> make_backend() { return std::make_unique<StandInBackend>(); }
+std::unique_ptr<runtime::Backend> make_backend() { return std::make_unique<DryRunBackend>(); }
 
-}  // namespace tenure::stand_in
+}  // namespace tenure::dry_run

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backends/pjrt/graph_program.hpp"
+#include "backends/pjrt/stages.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "compiler/stablehlo/module.hpp"
@@ -48,6 +49,13 @@ Backend::Backend(const ClientDevice& device) : device_(device), memory_(device.d
   const std::int64_t limit_bytes = Backend::use().limit_bytes;
   properties_.memory_bytes = limit_bytes > 0 ? static_cast<std::uint64_t>(limit_bytes) : runtime::host_memory_bytes();
   properties_.target.library_matmul = true;
+  // A field's elements travel as integers.
+  std::ranges::copy_if(all_dtypes(), std::back_inserter(dtypes_),
+                       [](DType dtype) { return is_field(dtype) || outside_names(dtype).pjrt.has_value(); });
+  properties_.dtypes = dtypes_;
+  properties_.runs_kernels = false;
+  properties_.compiles_each_offset = true;
+  properties_.allocates_only_from_pool = false;
   compiler_identity_ = formatted("pjrt 2\n{}\n{}\n{}\n{}\n{}", plugin.identity(), device.client.platform_version, kind,
                                  environment_variable("XLA_FLAGS").value_or(""), processor_features());
 }
@@ -138,6 +146,18 @@ std::string Backend::compile(const std::string& source) {
 
 std::unique_ptr<runtime::LoadedKernel> Backend::load(const std::string& /*binary*/, const ir::Kernel& /*kernel*/) {
   broken("a PJRT device was given a kernel");
+}
+
+std::optional<runtime::GraphMemory> Backend::memory_for(const ir::Graph& graph) const {
+  return memory_of(split_into_stages(graph));
+}
+
+std::string Backend::sample_source() { return stablehlo::halving_module(); }
+
+void Backend::check_can_lend(std::string_view operation, const Device& device, MemorySpace space) const {
+  if (space != MemorySpace::Device) return;
+  fail<ValueError>("{}: the memory of {} has no addresses; copy the tensor, or use the space pinned_host", operation,
+                   device.name());
 }
 
 std::unique_ptr<runtime::GraphProgram> Backend::compile_graph(const ir::Graph& graph) {

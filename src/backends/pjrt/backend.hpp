@@ -33,6 +33,9 @@ class Backend final : public runtime::Backend, public runtime::ArrayStore {
   std::string compile(const std::string& source) override;
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override;
   std::unique_ptr<runtime::GraphProgram> compile_graph(const ir::Graph& graph) override;
+  std::optional<runtime::GraphMemory> memory_for(const ir::Graph& graph) const override;
+  std::string sample_source() override;
+  void check_can_lend(std::string_view operation, const Device& device, MemorySpace space) const override;
 
   runtime::ArrayStore* arrays() override { return this; }
   runtime::ArrayPtr upload(const TensorType& type, std::span<const std::byte> bytes) override;
@@ -47,6 +50,7 @@ class Backend final : public runtime::Backend, public runtime::ArrayStore {
  private:
   const ClientDevice device_;
   abi::Memory* const memory_;
+  std::vector<DType> dtypes_;
   runtime::DeviceProperties properties_;
   std::string compiler_identity_;
   LruCache<const Compiled> programs_{1024};

@@ -49,12 +49,12 @@ class Clients {
   }
 
   void offer(std::vector<std::string> paths) {
-    const runtime::PatientLock lock(mutex_);
+    const runtime::InterruptibleLock lock(mutex_);
     offered_ = std::move(paths);
   }
 
   std::vector<Device> load(const std::string& path, const NamedValues& options) {
-    const runtime::PatientLock lock(mutex_);
+    const runtime::InterruptibleLock lock(mutex_);
     start_named();
     const Client& client = start(path, options);
     std::vector<Device> own;
@@ -65,7 +65,7 @@ class Clients {
   }
 
   std::vector<ClientDevice> devices() {
-    const runtime::PatientLock lock(mutex_);
+    const runtime::InterruptibleLock lock(mutex_);
     start_named();
     if (devices_.empty() && problems_.empty()) {
       for (const std::string& path : std::exchange(offered_, {})) try_start(path);

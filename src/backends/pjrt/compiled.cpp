@@ -62,13 +62,9 @@ std::shared_ptr<Handle> owned(const Client& client, Handle* handle) {
 
 /// Of XLA's ShapeProto. None for what is no array of one of Tenure's dtypes.
 std::optional<TensorType> type_in(std::string_view shape) {
-  static const std::map<std::int64_t, DType> dtypes = {{1, bool_},      {2, int8},      {3, int16},      {4, int32},
-                                                       {5, int64},      {6, uint8},     {7, uint16},     {8, uint32},
-                                                       {9, uint64},     {10, float16},  {11, float32},   {12, float64},
-                                                       {15, complex64}, {16, bfloat16}, {18, complex128}};
   const std::vector<std::int64_t> type = protobuf::read_integers(shape, 2);
-  if (type.empty() || !dtypes.contains(type[0])) return std::nullopt;
-  return TensorType{dtypes.at(type[0]), protobuf::read_integers(shape, 3)};
+  const std::optional<DType> dtype = detail::find_outside(&detail::OutsideNames::xla, type.empty() ? -1 : type[0]);
+  return dtype ? std::optional(TensorType{*dtype, protobuf::read_integers(shape, 3)}) : std::nullopt;
 }
 
 /// A plugin ignores a layout that a program asks for when it passes or downloads a buffer.

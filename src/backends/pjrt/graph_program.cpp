@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "compiler/stablehlo/module.hpp"
 #include "runtime/context.hpp"
+#include "backends/pjrt/stages.hpp"
 
 namespace tenure::pjrt {
 namespace {
@@ -39,18 +40,19 @@ std::string name_of(const ir::Graph& graph) {
   return formatted("StableHLO program of {} nodes{}{}", graph.size(), words.empty() ? "" : ": ", joined(words));
 }
 
-class GraphProgram final : public runtime::GraphProgram {
+/// One StableHLO program.
+class StageProgram {
  public:
-  GraphProgram(Backend& backend, ir::Graph graph) : backend_(backend), graph_(std::move(graph)) {
+  StageProgram(Backend& backend, ir::Graph graph) : backend_(backend), graph_(std::move(graph)) {
     for (std::size_t node = 0; node < graph_.size(); ++node) {
       if (graph_[node].operation.kind == NodeKind::Input) signature_.parameters.push_back(node);
       if (graph_[node].is_output) signature_.results.push_back(node);
     }
-    find_heirs();
+    find_donation_candidates();
     name_ = std::make_shared<const std::string>(name_of(graph_));
   }
 
-  void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) override {
+  void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) {
     const Donations donations = choose_donations(slots);
     Variant& variant = variant_for(donations, context.counters());
     std::vector<Array::Ptr> arguments;
@@ -80,15 +82,16 @@ class GraphProgram final : public runtime::GraphProgram {
     }
   }
 
-  std::string describe() const override {
+  /// `slots` number the tensors as the whole graph does.
+  std::string describe(const std::vector<std::size_t>& slots) const {
     const auto list = [&](const std::vector<std::size_t>& nodes) {
       std::vector<std::string> parts;
       parts.reserve(nodes.size());
       for (const std::size_t node : nodes)
-        parts.push_back(formatted("t{} ({})", node, format_bytes(static_cast<double>(bytes_of(node)))));
+        parts.push_back(formatted("t{} ({})", slots[node], format_bytes(static_cast<double>(bytes_of(node)))));
       return parts.empty() ? "nothing" : joined(parts);
     };
-    return formatted("1. {}\n   reads {}; writes {}\n", *name_, list(signature_.parameters), list(signature_.results));
+    return formatted("{}\n   reads {}; writes {}\n", *name_, list(signature_.parameters), list(signature_.results));
   }
 
  private:
@@ -110,9 +113,9 @@ class GraphProgram final : public runtime::GraphProgram {
            graph_[a].operation.shape == graph_[b].operation.shape;
   }
 
-  /// A result can be the heir of the input that it is an update of. It can also be that of a large input of its type,
-  /// unless that is read out of order, for which XLA would make a copy.
-  void find_heirs() {
+  /// An input can donate its buffer to a result that is an update of it. A large input can also donate it to any result
+  /// of its type, unless the input is read out of order, for which XLA would make a copy.
+  void find_donation_candidates() {
     std::vector<bool> is_in_order(graph_.size(), true);
     for (const ir::GraphNode& node : graph_) {
       for (const std::size_t input : node.inputs) {
@@ -126,16 +129,16 @@ class GraphProgram final : public runtime::GraphProgram {
       for (const std::size_t parameter : signature_.parameters) {
         const bool suits =
             base != result ? parameter == base : is_in_order[parameter] && bytes_of(result) >= min_donated_bytes;
-        if (suits && has_type_of(parameter, result)) heirs_.emplace_back(parameter, result);
+        if (suits && has_type_of(parameter, result)) donation_candidates_.emplace_back(parameter, result);
       }
     }
   }
 
   Donations choose_donations(const Slots& slots) const {
     Donations donations;
-    for (const auto& [parameter, result] : heirs_) {
-      const auto has_heir = [wanted = result](const auto& donation) { return donation.second == wanted; };
-      if (!slots[parameter].keep && std::ranges::none_of(donations, has_heir)) donations.try_emplace(parameter, result);
+    for (const auto& [parameter, result] : donation_candidates_) {
+      const auto is_taken = [wanted = result](const auto& donation) { return donation.second == wanted; };
+      if (!slots[parameter].keep && std::ranges::none_of(donations, is_taken)) donations.try_emplace(parameter, result);
     }
     return donations;
   }
@@ -169,15 +172,55 @@ class GraphProgram final : public runtime::GraphProgram {
   const ir::Graph graph_;
   stablehlo::Signature signature_;
   /// Each input with a result that could take over its memory.
-  std::vector<std::pair<std::size_t, std::size_t>> heirs_;
+  std::vector<std::pair<std::size_t, std::size_t>> donation_candidates_;
   std::map<Donations, Variant> variants_;
   std::shared_ptr<const std::string> name_;
 };
 
+class StagedProgram final : public runtime::GraphProgram {
+ public:
+  StagedProgram(Backend& backend, const ir::Graph& graph) : split_(split_into_stages(graph)) {
+    programs_.reserve(split_.stages.size());
+    for (const Stage& stage : split_.stages) programs_.emplace_back(backend, stage.graph);
+  }
+
+  void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) override {
+    Slots copies(split_.is_output.size() - slots.size());
+    const auto slot_at = [&](std::size_t slot) -> runtime::Slot& {
+      return slot < slots.size() ? slots[slot] : copies[slot - slots.size()];
+    };
+    for (std::size_t number = 0; number < programs_.size(); ++number) {
+      const Stage& stage = split_.stages[number];
+      Slots own;
+      own.reserve(stage.slots.size());
+      for (const std::size_t slot : stage.slots) {
+        own.push_back(slot_at(slot));
+        own.back().keep = own.back().keep || std::ranges::count(stage.releases, slot) == 0;
+      }
+      programs_[number].run(context, stream, own);
+      for (std::size_t node = 0; node < own.size(); ++node) slot_at(stage.slots[node]).buffer = own[node].buffer;
+      for (const std::size_t slot : stage.releases) {
+        if (!slot_at(slot).keep) slot_at(slot).buffer = nullptr;
+      }
+    }
+  }
+
+  std::string describe() const override {
+    std::string text;
+    for (std::size_t number = 0; number < programs_.size(); ++number)
+      text += formatted("{}. {}", number + 1, programs_[number].describe(split_.stages[number].slots));
+    return text;
+  }
+
+ private:
+  const Stages split_;
+  std::vector<StageProgram> programs_;
+};
+
 }  // namespace
 
-std::unique_ptr<runtime::GraphProgram> make_graph_program(Backend& backend, ir::Graph graph) {
-  return std::make_unique<GraphProgram>(backend, std::move(graph));
+std::unique_ptr<runtime::GraphProgram> make_graph_program(Backend& backend, const ir::Graph& graph) {
+  return std::make_unique<StagedProgram>(backend, graph);
 }
 
 }  // namespace tenure::pjrt

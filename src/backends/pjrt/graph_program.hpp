@@ -5,6 +5,6 @@
 namespace tenure::pjrt {
 
 /// The whole graph as one StableHLO program, which is compiled at its first run.
-std::unique_ptr<runtime::GraphProgram> make_graph_program(Backend& backend, ir::Graph graph);
+std::unique_ptr<runtime::GraphProgram> make_graph_program(Backend& backend, const ir::Graph& graph);
 
 }  // namespace tenure::pjrt

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/vendor_library.hpp"
 
@@ -13,10 +14,6 @@ namespace {
 
 /// The table's order has been kept since then.
 constexpr int oldest_minor_version = 57;
-
-/// By PJRT's number less one.
-constexpr std::array element_dtypes = {bool_,  int8,    int16,   int32,   int64,    uint8,     uint16,    uint32,
-                                       uint64, float16, float32, float64, bfloat16, complex64, complex128};
 
 template <class Function>
 Function call_without_result(void* function, Function fields) {
@@ -147,14 +144,12 @@ NamedValues from_abi(const abi::NamedValue* values, std::size_t count) {
   return all;
 }
 
-int element_type(DType dtype) {
-  return static_cast<int>(std::ranges::find(element_dtypes, dtype) - element_dtypes.begin()) + 1;
-}
+int element_type(DType dtype) { return outside_names(dtype).pjrt.value(); }
 
 DType dtype_of_element(int type) {
-  if (type < 1 || type > std::ssize(element_dtypes))
-    fail<TypeError>("pjrt: the program has PJRT's element type {}, for which Tenure has no dtype", type);
-  return element_dtypes[static_cast<std::size_t>(type - 1)];
+  const std::optional<DType> dtype = detail::find_outside(&detail::OutsideNames::pjrt, type);
+  if (!dtype) fail<TypeError>("pjrt: the program has PJRT's element type {}, for which Tenure has no dtype", type);
+  return *dtype;
 }
 
 }  // namespace tenure::pjrt

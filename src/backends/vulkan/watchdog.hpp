@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/vulkan/physical_device.hpp"
-#include "runtime/tally.hpp"
+#include "runtime/work_count.hpp"
 
 // A driver's watchdog resets a GPU whose submission runs for too long: 2 s on AMD's. Vulkan tells neither that time nor
 // a device's speed, so work is timed as if it ran on one of the slowest GPUs of its type.

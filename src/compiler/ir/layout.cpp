@@ -96,8 +96,8 @@ std::optional<Layout> compose(const Shape& extents, const Layout& outer, const S
   return result;
 }
 
-std::optional<std::vector<Part>> gaps_around(const Part& part, std::int64_t size) {
-  std::vector<Part> gaps;
+std::optional<std::vector<StridedRange>> gaps_around(const StridedRange& part, std::int64_t size) {
+  std::vector<StridedRange> gaps;
   // From the first position to behind the last, for the axes that have been visited.
   std::int64_t span = 1;
   for (std::size_t axis = part.shape.size(); axis-- > 0;) {
@@ -106,7 +106,7 @@ std::optional<std::vector<Part>> gaps_around(const Part& part, std::int64_t size
     // A gap has one more axis than the part has up to here.
     if (stride < span || axis + 1 == max_rank) return std::nullopt;
     if (stride > span) {
-      Part gap{Shape(std::span(part.shape.begin(), axis + 1)), {{}, part.layout.offset + span}};
+      StridedRange gap{Shape(std::span(part.shape.begin(), axis + 1)), {{}, part.layout.offset + span}};
       for (std::size_t outer = 0; outer <= axis; ++outer) gap.layout.set_stride(outer, part.layout.stride(outer));
       --gap.shape[axis];
       gap.shape.push_back(stride - span);

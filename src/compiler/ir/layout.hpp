@@ -34,13 +34,13 @@ Layout broadcast_layout(const Shape& from, const Shape& to);
 std::optional<Layout> compose(const Shape& extents, const Layout& outer, const Shape& shape, const Layout& inner);
 
 /// The positions that a layout gives for the indices within a shape.
-struct Part {
+struct StridedRange {
   Shape shape;
   Layout layout;
 };
 
 /// Parts that cover what `part` leaves of the positions below `size`. There are none unless its positions rise in
 /// row-major order, as a plain slice's do.
-std::optional<std::vector<Part>> gaps_around(const Part& part, std::int64_t size);
+std::optional<std::vector<StridedRange>> gaps_around(const StridedRange& part, std::int64_t size);
 
 }  // namespace tenure::ir

@@ -61,7 +61,7 @@ bool is_conversion(Op op) {
          op_class(op) == OpClass::Parts;
 }
 DType first_operand_dtype(Op op, DType common) {
-  if (op == Op::PushTerm || op == Op::MeanOfTwins) return part_dtype(common);
+  if (op == Op::PushTerm || op == Op::MeanOfPairs) return part_dtype(common);
   return op == Op::Select ? bool_ : op == Op::FieldPow ? uint64 : common;
 }
 

@@ -61,7 +61,7 @@
   X(Threefry,    Composite,  2, I)             /* 20 rounds of Threefry-2x32: uint64 counter, uint64 key */          \
   X(ScaledMul,   Composite,  2, C)             /* these three stay in range: see compiler/math/scaled.hpp */                  \
   X(SignificandMul, Composite, 2, C)                                                                                 \
-  X(MeanOfTwins, Composite,  2, C)             /* a real count, and a sum of Twins */                                \
+  X(MeanOfPairs, Composite,  2, C)             /* a real count, and a sum of RescaledPair */                                \
   /* C's functions; expanded too, unless the target has its own. */                                                  \
   X(Exp,         Function,   1, F | C)                                                                               \
   X(Log,         Function,   1, F | C)                                                                               \
@@ -95,8 +95,8 @@
   X(Real,        Parts,      1, C)                                                                                   \
   X(Imag,        Parts,      1, C)                                                                                   \
   X(Modulus,     Parts,      1, C)                                                                                   \
-  X(Twins,       Parts,      1, F)             /* a number and its scaled twin: see compiler/math/scaled.hpp */               \
-  X(SquareTwins, Parts,      2, F)             /* a squared difference, scaled down and up */                        \
+  X(RescaledPair,       Parts,      1, F)             /* a number and its scaled twin: see compiler/math/scaled.hpp */               \
+  X(RescaledSquares, Parts,      2, F)             /* a squared difference, scaled down and up */                        \
   /* Fields, whose types it removes too. An element of an extension is a polynomial over the base. */                \
   X(ConstantTerm, Parts,     1, P)                                                                                   \
   X(DropTerm,    Field,      1, P)             /* the other terms move down */                                       \

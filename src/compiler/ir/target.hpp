@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "tenure/dtype.hpp"
+
 namespace tenure::ir {
 
 /// What a device's kernels can do. Shared code asks this, never which back end it has.
@@ -42,8 +44,27 @@ struct Target {
   /// Items that a group of a user's kernel may have. A target without groups runs them in loops.
   int max_user_group_size = 1024;
 
+  // What the schedules size their work by. The defaults suit current x86 processors and NVIDIA's GPUs. Team sizes
+  // decide the order in which a sum is added, so a back end that sets its own changes the last bits of its sums.
+  int cache_line_bytes = 64;
+  int page_bytes = 4096;
+  std::int64_t l1_cache_bytes = 32 << 10;
+  std::int64_t l2_cache_bytes = 1 << 20;
+  /// An access of this size would evict all else from the last-level cache, so it is made to bypass the cache.
+  std::int64_t last_level_cache_bytes = 24 << 20;
+  /// The items of a group, unless a schedule needs more.
+  int preferred_group_size = 256;
+  /// A team is the neighbouring items of a group that reduce or scan one row together. Longer rows get larger teams.
+  struct TeamSizes {
+    int least = 4;
+    int small = 8;
+    int medium = 32;
+    int large = 256;
+  } team_sizes = {};
+
   /// In those loops, a subgroup is the lanes of one vector.
   int user_subgroup_size() const { return has_groups() ? subgroup_size : vector_bytes / 4; }
+  int cache_line_elements(DType dtype) const { return cache_line_bytes / static_cast<int>(itemsize(dtype)); }
   bool has_groups() const { return max_group_size > 1; }
   bool has_vector_loops() const { return vector_bytes > 0; }
 };

@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 
-namespace tenure::kernels {
+namespace tenure::lowering {
 
-using dsl::Value;
+using trace::Value;
 using ir::Agreement;
 using ir::Instruction;
 using ir::Op;
@@ -28,9 +28,9 @@ Value updated(Op op, const Value& old, const Value& operand, const Value& expect
 
 }  // namespace
 
-ItemLanes::ItemLanes(const ir::Kernel& source, const std::vector<ir::Variation>& variations, int lanes)
+ItemLanes::ItemLanes(const ir::Kernel& source, const std::vector<ir::Uniformity>& uniformities, int lanes)
     : source_(source),
-      variations_(variations),
+      uniformities_(uniformities),
       lanes_(lanes),
       values_(source.code.size()),
       is_kept_apart_(source.memories.size()) {}
@@ -39,18 +39,18 @@ void ItemLanes::begin(const Value& subgroup) {
   subgroup_ = subgroup;
   active_ = true;
   if (source_.group_size % lanes_ != 0)
-    active_ = dsl::lane_ids({int32, lanes_}) < convert(source_.group_size - subgroup * lanes_, int32);
+    active_ = trace::lane_ids({int32, lanes_}) < convert(source_.group_size - subgroup * lanes_, int32);
 }
 
-ir::Type ItemLanes::type_of(ValueId id) const { return {source_[id].type.dtype, variation(id).step ? 1 : lanes_}; }
+ir::Type ItemLanes::type_of(ValueId id) const { return {source_[id].type.dtype, uniformity(id).step ? 1 : lanes_}; }
 
 Value ItemLanes::read(ValueId id) const {
-  return source_[id].op == Op::Variable ? dsl::Variable::from_id(value(id).id()).get() : value(id);
+  return source_[id].op == Op::Variable ? trace::Variable::from_id(value(id).id()).get() : value(id);
 }
 
 void ItemLanes::provide(ValueId id, const Value& value) {
   values_[static_cast<std::size_t>(id)] =
-      source_[id].op == Op::Variable ? Value::from_id(dsl::Variable(value).id()) : value;
+      source_[id].op == Op::Variable ? Value::from_id(trace::Variable(value).id()) : value;
 }
 
 /// Sources are made again wherever they are needed.
@@ -58,19 +58,19 @@ Value ItemLanes::value(ValueId id) const {
   const Instruction& instruction = source_[id];
   if (instruction.op == Op::ItemId) return convert(subgroup_ * lanes_, instruction.type.dtype);
   if (ir::op_class(instruction.op) == ir::OpClass::Source)
-    return Value::from_id(dsl::current_kernel().append(instruction));
+    return Value::from_id(trace::current_kernel().append(instruction));
   return values_[static_cast<std::size_t>(id)];
 }
 
 Value ItemLanes::spread(ValueId id) const {
   const ir::Type type{source_[id].type.dtype, lanes_};
   const Value first = value(id).as(type);
-  const std::int64_t step = variation(id).step.value_or(0);
-  return step == 0 ? first : first + dsl::lane_ids(type) * step;
+  const std::int64_t step = uniformity(id).step.value_or(0);
+  return step == 0 ? first : first + trace::lane_ids(type) * step;
 }
 
 Value ItemLanes::in_form_of(ValueId wanted, ValueId id) const {
-  return variation(wanted).step ? value(id) : spread(id);
+  return uniformity(wanted).step ? value(id) : spread(id);
 }
 
 Value ItemLanes::copy(ValueId id) const {
@@ -79,7 +79,7 @@ Value ItemLanes::copy(ValueId id) const {
   for (ValueId& operand : instruction.operands) {
     if (operand != ir::no_value) operand = in_form_of(id, operand).id();
   }
-  return Value::from_id(dsl::current_kernel().append(instruction));
+  return Value::from_id(trace::current_kernel().append(instruction));
 }
 
 void ItemLanes::translate(ValueId id) {
@@ -102,33 +102,33 @@ void ItemLanes::translate(ValueId id) {
 
 Value ItemLanes::exchange(ValueId id) {
   const auto& [op, type, operands, distance] = source_[id];
-  if (variation(operands[0]).step == 0) return value(operands[0]);
+  if (uniformity(operands[0]).step == 0) return value(operands[0]);
   const Value all = spread(operands[0]);
   if (op == Op::ItemsXor) return lanes_xor(all, static_cast<int>(distance));
   if (op == Op::ItemsUp) return lanes_up(all, static_cast<int>(distance));
   const Instruction& place = source_[operands[1]];
   if (place.op == Op::Constant) return extract(all, static_cast<int>(place.attribute));
-  const dsl::Array table = lane_array(type.dtype, 0);
+  const trace::Array table = lane_array(type.dtype, 0);
   table.store(0, all);
   return table.load(in_form_of(id, operands[1]));
 }
 
 void ItemLanes::set(ValueId id) const {
   const auto [target, given, unused] = source_[id].operands;
-  const dsl::Variable variable = dsl::Variable::from_id(value(target).id());
+  const trace::Variable variable = trace::Variable::from_id(value(target).id());
   const Value wanted = in_form_of(target, given);
-  variable.set(variation(id).control == Agreement::Item ? select(active_, wanted, variable.get()) : wanted);
+  variable.set(uniformity(id).control == Agreement::Item ? select(active_, wanted, variable.get()) : wanted);
 }
 
 void ItemLanes::control(ValueId id) {
   const Op op = source_[id].op;
   const ValueId condition = source_[id].operands[0];
-  const bool parts_ways = variation(id).control == Agreement::Item;
+  const bool parts_ways = uniformity(id).control == Agreement::Item;
   if (op == Op::If || op == Op::Loop) open_.push_back({active_});
   OpenBlock& block = open_.back();
   const auto narrow = [&](Op branch, const Value& mask) {
     active_ = mask;
-    dsl::emit(branch, {}, {any_lane(mask)});
+    trace::emit(branch, {}, {any_lane(mask)});
   };
   switch (op) {
     case Op::If:
@@ -137,16 +137,16 @@ void ItemLanes::control(ValueId id) {
       return narrow(Op::If, active_ & *block.condition);
     case Op::Else:
       if (!block.condition) break;
-      dsl::emit(Op::EndIf, {});
+      trace::emit(Op::EndIf, {});
       return narrow(Op::If, block.active & ~*block.condition);
     case Op::Loop:
       if (!parts_ways) break;
       block.remaining.emplace(active_.as({bool_, lanes_}));
-      dsl::emit(Op::Loop, {});
+      trace::emit(Op::Loop, {});
       active_ = block.remaining->get();
       return;
     case Op::BreakUnless:
-      if (variation(condition).agreement() != Agreement::Item) break;
+      if (uniformity(condition).agreement() != Agreement::Item) break;
       narrow(Op::BreakUnless, active_ & spread(condition));
       return block.remaining->set(active_);
     default:
@@ -155,67 +155,67 @@ void ItemLanes::control(ValueId id) {
       open_.pop_back();
   }
   if (condition == ir::no_value) {
-    dsl::emit(op, {});
+    trace::emit(op, {});
   } else {
-    dsl::emit(op, {}, {value(condition)});
+    trace::emit(op, {}, {value(condition)});
   }
 }
 
 ItemLanes::Place ItemLanes::place_of(const Instruction& access) const {
   const ValueId index = access.operands[0];
-  const std::optional<std::int64_t> step = variation(index).step;
+  const std::optional<std::int64_t> step = uniformity(index).step;
   const ir::Memory& memory = source_.memories[access.attribute];
   const bool is_run = step && (*step == 0 || *step == 1);
   if (memory.space != ir::Space::Private) return {is_run ? value(index) : spread(index), step == 0};
   // The items' copies of an element are neighbours.
   const Value start = is_kept_apart_[access.attribute] ? subgroup_ * (memory.element_count * lanes_) : 0;
   if (step == 0) return {start + convert(value(index), int64) * lanes_};
-  return {start + convert(spread(index), int64) * lanes_ + dsl::lane_ids({int64, lanes_})};
+  return {start + convert(spread(index), int64) * lanes_ + trace::lane_ids({int64, lanes_})};
 }
 
 Value ItemLanes::mask_with(ValueId own) const {
   if (own == ir::no_value) return active_;
-  return active_ & (variation(own).step == 0 ? value(own) : spread(own));
+  return active_ & (uniformity(own).step == 0 ? value(own) : spread(own));
 }
 
 Value ItemLanes::load(const Instruction& access, ir::Type type) const {
-  const dsl::Array array = dsl::Array::existing(access.attribute);
+  const trace::Array array = trace::Array::existing(access.attribute);
   const Place place = place_of(access);
   const ValueId mask = access.operands[1];
   if (!place.is_single) return array.load_run(place.index, lanes_, mask_with(mask));
   if (mask == ir::no_value) return array.load(place.index);
-  return array.load(place.index, variation(mask).step == 0 ? value(mask) : any_lane(mask_with(mask))).as(type);
+  return array.load(place.index, uniformity(mask).step == 0 ? value(mask) : any_lane(mask_with(mask))).as(type);
 }
 
 void ItemLanes::store(const Instruction& access) const {
-  const dsl::Array array = dsl::Array::existing(access.attribute);
+  const trace::Array array = trace::Array::existing(access.attribute);
   const auto [index, stored, mask] = access.operands;
   const Place place = place_of(access);
-  if (place.is_single && variation(stored).step == 0)
+  if (place.is_single && uniformity(stored).step == 0)
     return array.store(place.index, value(stored), mask == ir::no_value ? Value(true) : any_lane(mask_with(mask)));
   array.store(place.is_single ? spread(index) : place.index, spread(stored), mask_with(mask));
 }
 
-dsl::Array ItemLanes::lane_array(DType dtype, int purpose) {
+trace::Array ItemLanes::lane_array(DType dtype, int purpose) {
   const auto known = lane_arrays_.find({dtype, purpose});
   if (known != lane_arrays_.end()) return known->second;
-  return lane_arrays_.emplace(std::pair(dtype, purpose), dsl::Array::shared(dtype, lanes_)).first->second;
+  return lane_arrays_.emplace(std::pair(dtype, purpose), trace::Array::shared(dtype, lanes_)).first->second;
 }
 
 /// The lanes take turns. Only one thread sees a group's shared memory, so plain accesses serve there.
 Value ItemLanes::atomic(const Instruction& access) {
-  const dsl::Array array = dsl::Array::existing(access.attribute);
-  std::vector<dsl::Array> operands;
+  const trace::Array array = trace::Array::existing(access.attribute);
+  std::vector<trace::Array> operands;
   for (const ValueId operand : access.operands) {
     if (operand == ir::no_value) continue;
     operands.push_back(lane_array(source_[operand].type.dtype, static_cast<int>(operands.size())));
     operands.back().store(0, spread(operand));
   }
-  const dsl::Array is_active = lane_array(bool_, 0);
+  const trace::Array is_active = lane_array(bool_, 0);
   if (!active_.is_literal()) is_active.store(0, active_);
-  const dsl::Array& results = operands[1];
-  dsl::for_range(int64, 0, lanes_, 1, [&](const Value& lane) {
-    dsl::if_then(active_.is_literal() ? active_ : is_active.load(lane), [&] {
+  const trace::Array& results = operands[1];
+  trace::for_range(int64, 0, lanes_, 1, [&](const Value& lane) {
+    trace::if_then(active_.is_literal() ? active_ : is_active.load(lane), [&] {
       const Value index = operands[0].load(lane);
       const Value operand = operands[1].load(lane);
       const Value expected = operands.back().load(lane);
@@ -229,4 +229,4 @@ Value ItemLanes::atomic(const Instruction& access) {
   return results.load_run(0, lanes_);
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::lowering

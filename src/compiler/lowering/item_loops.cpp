@@ -7,10 +7,10 @@
 #include "base/shape.hpp"
 #include "compiler/lowering/item_lanes.hpp"
 
-namespace tenure::kernels {
+namespace tenure::lowering {
 namespace {
 
-using dsl::Value;
+using trace::Value;
 using ir::Instruction;
 using ir::Op;
 using ir::ValueId;
@@ -42,10 +42,10 @@ std::vector<bool> find_cuts(const ir::Kernel& kernel) {
 
 /// The accesses that take each lane apart, for so many lanes.
 std::int64_t count_scattered_accesses(const ir::Kernel& kernel, int lanes) {
-  const std::vector<ir::Variation> variations = ir::find_variations(kernel, lanes);
+  const std::vector<ir::Uniformity> uniformities = ir::analyze_uniformity(kernel, lanes);
   return std::ranges::count_if(kernel.code, [&](const Instruction& each) {
     if (each.op != Op::Load && each.op != Op::Store) return false;
-    const std::optional<std::int64_t> step = variations[static_cast<std::size_t>(each.operands[0])].step;
+    const std::optional<std::int64_t> step = uniformities[static_cast<std::size_t>(each.operands[0])].step;
     return !step || (*step != 0 && *step != 1);
   });
 }
@@ -67,8 +67,8 @@ class ItemLoops {
       : source_(source),
         lanes_(lanes),
         subgroup_count_(ceil_div(source.group_size, lanes)),
-        variations_(ir::find_variations(source, lanes)),
-        items_(source, variations_, lanes) {}
+        uniformities_(ir::analyze_uniformity(source, lanes)),
+        items_(source, uniformities_, lanes) {}
 
   void trace() {
     find_stretches();
@@ -93,11 +93,11 @@ class ItemLoops {
 
   /// Where a value waits between stretches: in one variable for the group, or in a part of an array.
   struct Home {
-    std::optional<dsl::Variable> common = std::nullopt;
+    std::optional<trace::Variable> common = std::nullopt;
     std::int64_t offset = 0;
   };
 
-  const ir::Variation& variation(ValueId id) const { return variations_[static_cast<std::size_t>(id)]; }
+  const ir::Uniformity& uniformity(ValueId id) const { return uniformities_[static_cast<std::size_t>(id)]; }
   bool is_source(ValueId id) const { return ir::op_class(source_[id].op) == ir::OpClass::Source; }
 
   void find_stretches() {
@@ -133,7 +133,7 @@ class ItemLoops {
       };
       const bool is_kept = std::ranges::count_if(stretches_, uses_it) > 1;
       if (is_kept) items_.keep_apart(id);
-      ir::Memory& memory = dsl::current_kernel().memories[id];
+      ir::Memory& memory = trace::current_kernel().memories[id];
       memory.space = ir::Space::Shared;
       memory.element_count *= lanes_ * (is_kept ? subgroup_count_ : 1);
     }
@@ -145,7 +145,7 @@ class ItemLoops {
       for (const ValueId id : stretch.exports) {
         if (homes_.contains(id)) continue;
         const ir::Type type = items_.type_of(id);
-        if (variation(id).is_common) {
+        if (uniformity(id).is_uniform) {
           homes_[id].common.emplace(Value(0).as(type));
         } else {
           std::int64_t& size = record_sizes_[{type.dtype, type.lanes}];
@@ -154,19 +154,19 @@ class ItemLoops {
       }
     }
     for (const auto& [type, size] : record_sizes_)
-      records_.emplace(type, dsl::Array::shared(type.first, size * subgroup_count_));
+      records_.emplace(type, trace::Array::shared(type.first, size * subgroup_count_));
   }
 
-  std::pair<const dsl::Array&, Value> record_of(ValueId id, const Value& subgroup) const {
+  std::pair<const trace::Array&, Value> record_of(ValueId id, const Value& subgroup) const {
     const ir::Type type = items_.type_of(id);
     const std::pair key(type.dtype, type.lanes);
     return {records_.at(key), subgroup * record_sizes_.at(key) + homes_.at(id).offset};
   }
 
   /// Whether every subgroup would do the same, so that one can do it for all.
-  bool is_common(const Stretch& stretch) const {
+  bool is_uniform(const Stretch& stretch) const {
     for (ValueId id = stretch.begin; id < stretch.end; ++id) {
-      const auto differs = [&](ValueId value) { return value != ir::no_value && !variation(value).is_common; };
+      const auto differs = [&](ValueId value) { return value != ir::no_value && !uniformity(value).is_uniform; };
       if (differs(id) || std::ranges::any_of(source_[id].operands, differs)) return false;
       if (source_[id].op == Op::Store) return false;
     }
@@ -199,30 +199,30 @@ class ItemLoops {
         }
       }
     };
-    if (subgroup_count_ == 1 || is_common(stretch)) return run_subgroup(0);
-    dsl::for_range(int64, 0, subgroup_count_, 1, run_subgroup);
+    if (subgroup_count_ == 1 || is_uniform(stretch)) return run_subgroup(0);
+    trace::for_range(int64, 0, subgroup_count_, 1, run_subgroup);
   }
 
   void run_cut(const Instruction& cut) {
     const ValueId condition = cut.operands[0];
     if (condition != ir::no_value) {
-      dsl::emit(cut.op, {},
+      trace::emit(cut.op, {},
                 {is_source(condition) ? items_.read(condition) : homes_.at(condition).common.value().get()});
     } else if (cut.op != Op::Barrier) {
-      dsl::emit(cut.op, {});
+      trace::emit(cut.op, {});
     }
   }
 
   const ir::Kernel& source_;
   const int lanes_;
   const std::int64_t subgroup_count_;
-  const std::vector<ir::Variation> variations_;
+  const std::vector<ir::Uniformity> uniformities_;
   ItemLanes items_;
   std::vector<Stretch> stretches_;
   std::map<ValueId, Home> homes_;
   /// By dtype and lanes: the elements that each subgroup keeps, and the array that holds them.
   std::map<std::pair<DType, int>, std::int64_t> record_sizes_;
-  std::map<std::pair<DType, int>, dsl::Array> records_;
+  std::map<std::pair<DType, int>, trace::Array> records_;
 };
 
 }  // namespace
@@ -234,7 +234,7 @@ bool needs_item_loops(const ir::Kernel& kernel) {
 ir::Kernel loop_over_items(const ir::Kernel& kernel, const ir::Target& target) {
   ir::Kernel start = kernel.without_code();
   start.group_size = 1;
-  return dsl::trace(target, start, [&] { ItemLoops(kernel, choose_lanes(kernel, target)).trace(); });
+  return trace::build_kernel(target, start, [&] { ItemLoops(kernel, choose_lanes(kernel, target)).trace(); });
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::lowering

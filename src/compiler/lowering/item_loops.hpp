@@ -3,7 +3,7 @@
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
 
-namespace tenure::kernels {
+namespace tenure::lowering {
 
 /// Whether the kernel has more than one item a group, or arrays of an item's own.
 bool needs_item_loops(const ir::Kernel& kernel);
@@ -13,4 +13,4 @@ bool needs_item_loops(const ir::Kernel& kernel);
 /// are the lanes of vectors. The kernel has no vectors yet, and all items of a group reach a barrier together.
 ir::Kernel loop_over_items(const ir::Kernel& kernel, const ir::Target& target);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::lowering

@@ -7,7 +7,7 @@
 #include "compiler/math/float_atomics.hpp"
 #include "compiler/math/represent.hpp"
 
-namespace tenure::kernels {
+namespace tenure::lowering {
 
 ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   ir::verify(kernel);
@@ -23,4 +23,4 @@ ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   return kernel;
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::lowering

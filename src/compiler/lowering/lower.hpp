@@ -3,9 +3,9 @@
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
 
-namespace tenure::kernels {
+namespace tenure::lowering {
 
 /// Runs the passes that take a traced kernel to the form that the target's emitter accepts, and verifies the result.
 ir::Kernel lower(ir::Kernel kernel, const ir::Target& target);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::lowering

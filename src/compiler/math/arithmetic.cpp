@@ -8,7 +8,7 @@
 
 namespace tenure::math {
 
-using dsl::Value;
+using trace::Value;
 
 namespace {
 
@@ -21,7 +21,7 @@ ir::Type type_of(const Value& x) { return {x.dtype(), x.lanes()}; }
 
 Value zero_with_sign_of(const Value& x) {
   const DType bits = signed_like(x.dtype());
-  return bitcast(bitcast(x, bits) & dsl::constant_bits({bits}, lowest_bits(bits)), x.dtype());
+  return bitcast(bitcast(x, bits) & trace::constant_bits({bits}, lowest_bits(bits)), x.dtype());
 }
 
 Division divide_integers(const Value& a, const Value& b) {
@@ -42,7 +42,7 @@ Division divide_integers(const Value& a, const Value& b) {
 /// Python's rule, which starts from the exact remainder: `floor(a / b)` is wrong where the quotient rounds up to an
 /// integer, as in `1 // 0.1`.
 Division divide_floats(const Value& a, const Value& b) {
-  const Value rest = dsl::current_target().native_functions ? dsl::apply(ir::Op::Fmod, {a, b}) : fmod(a, b);
+  const Value rest = trace::current_target().native_functions ? trace::apply(ir::Op::Fmod, {a, b}) : fmod(a, b);
   // By the bits, because a device may compare a subnormal remainder as zero.
   const Value is_exact = bits_of(fabs(rest)) == 0;
   const Value rounded_up = ~is_exact & ((bits_of(rest) ^ bits_of(b)) < 0);
@@ -71,8 +71,8 @@ Value cast(const Value& x, DType dtype) {
   const double upper = std::ldexp(1.0, bit_width(dtype) - (is_signed(dtype) ? 1 : 0));
   const double lower = is_signed(dtype) ? -upper : 0.0;
   const Value inside = convert(select((x > lower) & (x < upper), x, 0), dtype);
-  return select(x >= upper, dsl::constant_bits({dtype}, highest_bits(dtype)),
-                select(x <= lower, dsl::constant_bits({dtype}, lowest_bits(dtype)), inside));
+  return select(x >= upper, trace::constant_bits({dtype}, highest_bits(dtype)),
+                select(x <= lower, trace::constant_bits({dtype}, lowest_bits(dtype)), inside));
 }
 
 Value abs(const Value& x) {
@@ -109,10 +109,10 @@ Value shift_right(const Value& x, const Value& count) {
 }
 
 Value integer_pow(const Value& base, const Value& exponent) {
-  const dsl::Variable result(Value(1).as(type_of(base)));
-  const dsl::Variable square(base);
-  const dsl::Variable bits(bitcast(exponent, unsigned_like(exponent.dtype())));
-  dsl::until_settled([&] { return any_lane(bits.get() != 0); },
+  const trace::Variable result(Value(1).as(type_of(base)));
+  const trace::Variable square(base);
+  const trace::Variable bits(bitcast(exponent, unsigned_like(exponent.dtype())));
+  trace::until_settled([&] { return any_lane(bits.get() != 0); },
                      [&] {
                        const Value factor = square.get();
                        const Value product = result.get();

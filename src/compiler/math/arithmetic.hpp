@@ -7,19 +7,19 @@
 namespace tenure::math {
 
 /// Floats are truncated and clamped to an integer dtype's range; NaN becomes 0.
-dsl::Value cast(const dsl::Value& x, DType dtype);
-dsl::Value abs(const dsl::Value& x);
-dsl::Value minimum(const dsl::Value& a, const dsl::Value& b);
-dsl::Value maximum(const dsl::Value& a, const dsl::Value& b);
-dsl::Value floor_divide(const dsl::Value& a, const dsl::Value& b);
-dsl::Value remainder(const dsl::Value& a, const dsl::Value& b);
-dsl::Value shift_left(const dsl::Value& x, const dsl::Value& count);
-dsl::Value shift_right(const dsl::Value& x, const dsl::Value& count);
+trace::Value cast(const trace::Value& x, DType dtype);
+trace::Value abs(const trace::Value& x);
+trace::Value minimum(const trace::Value& a, const trace::Value& b);
+trace::Value maximum(const trace::Value& a, const trace::Value& b);
+trace::Value floor_divide(const trace::Value& a, const trace::Value& b);
+trace::Value remainder(const trace::Value& a, const trace::Value& b);
+trace::Value shift_left(const trace::Value& x, const trace::Value& count);
+trace::Value shift_right(const trace::Value& x, const trace::Value& count);
 /// A negative exponent gives the real result, truncated; 0 for a base of 0.
-dsl::Value integer_pow(const dsl::Value& base, const dsl::Value& exponent);
+trace::Value integer_pow(const trace::Value& base, const trace::Value& exponent);
 /// Halves go to the even neighbour.
-dsl::Value round(const dsl::Value& x);
-dsl::Value copy_sign(const dsl::Value& magnitude, const dsl::Value& sign);
-dsl::Value next_after(const dsl::Value& x, const dsl::Value& towards);
+trace::Value round(const trace::Value& x);
+trace::Value copy_sign(const trace::Value& magnitude, const trace::Value& sign);
+trace::Value next_after(const trace::Value& x, const trace::Value& towards);
 
 }  // namespace tenure::math

@@ -18,7 +18,7 @@ Complex turned(Complex (*function)(const Complex&), const Complex& z) {
 
 }  // namespace
 
-dsl::Value complex_abs(const Complex& z) { return complex::call(Op::Hypot, z.real, z.imag); }
+trace::Value complex_abs(const Complex& z) { return complex::call(Op::Hypot, z.real, z.imag); }
 
 Complex complex_function(Op op, const Complex& a, const Complex& b) {
   ensure(op == Op::Div || op == Op::Pow, "the complex functions of two operands are division and pow");

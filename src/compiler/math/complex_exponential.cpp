@@ -8,7 +8,7 @@
 
 namespace tenure::math::complex {
 
-using dsl::Value;
+using trace::Value;
 using ir::Op;
 
 namespace {
@@ -23,10 +23,10 @@ struct Growth {
     const double step = limit - 20;
     const Value once = x > limit;
     const Value twice = x > limit + step;
-    first = select(once, std::exp(step), dsl::constant(dtype, 1));
-    second = select(twice, std::exp(step), dsl::constant(dtype, 1));
+    first = select(once, std::exp(step), trace::constant(dtype, 1));
+    second = select(twice, std::exp(step), trace::constant(dtype, 1));
     // At the bound, even the smallest sine overflows.
-    rest = dsl::lesser(limit, select(twice, x - 2 * step, select(once, x - step, x)));
+    rest = trace::lesser(limit, select(twice, x - 2 * step, select(once, x - step, x)));
   }
 
   /// `wave * f(x)`, from `f(rest)`.
@@ -97,7 +97,7 @@ Complex tanh(const Complex& z) {
   const Value tangent = call(Op::Tan, y);
   const Value secant_squared = multiply_add(tangent, tangent, 1);
   const Value odd = call(Op::Sinh, x);
-  const Value even = dsl::sqrt(multiply_add(odd, odd, 1));
+  const Value even = trace::sqrt(multiply_add(odd, odd, 1));
   const Value denominator = multiply_add(secant_squared * odd, odd, 1);
   const Complex near{secant_squared * even * odd / denominator, tangent / denominator};
 

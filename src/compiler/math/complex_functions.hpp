@@ -10,28 +10,28 @@
 
 namespace tenure::math::complex {
 
-inline dsl::Value call(ir::Op op, const dsl::Value& x) { return dsl::apply(op, {x}); }
-inline dsl::Value call(ir::Op op, const dsl::Value& a, const dsl::Value& b) { return dsl::apply(op, {a, b}); }
-inline dsl::Value with_sign(const dsl::Value& magnitude, const dsl::Value& sign) {
+inline trace::Value call(ir::Op op, const trace::Value& x) { return trace::apply(op, {x}); }
+inline trace::Value call(ir::Op op, const trace::Value& a, const trace::Value& b) { return trace::apply(op, {a, b}); }
+inline trace::Value with_sign(const trace::Value& magnitude, const trace::Value& sign) {
   return call(ir::Op::CopySign, magnitude, sign);
 }
 
-inline dsl::Value is_finite(const dsl::Value& x) { return fabs(x) < infinity; }
-inline dsl::Value is_infinite(const dsl::Value& x) { return fabs(x) == infinity; }
+inline trace::Value is_finite(const trace::Value& x) { return fabs(x) < infinity; }
+inline trace::Value is_infinite(const trace::Value& x) { return fabs(x) == infinity; }
 /// Whether either part is larger in magnitude, though the other be NaN.
-inline dsl::Value exceeds(const Complex& z, double limit) { return (fabs(z.real) > limit) | (fabs(z.imag) > limit); }
-inline dsl::Value is_zero(const Complex& z) { return (z.real == 0) & (z.imag == 0); }
+inline trace::Value exceeds(const Complex& z, double limit) { return (fabs(z.real) > limit) | (fabs(z.imag) > limit); }
+inline trace::Value is_zero(const Complex& z) { return (z.real == 0) & (z.imag == 0); }
 
-inline Complex choose(const dsl::Value& condition, const Complex& a, const Complex& b) {
+inline Complex choose(const trace::Value& condition, const Complex& a, const Complex& b) {
   return {select(condition, a.real, b.real), select(condition, a.imag, b.imag)};
 }
-inline Complex scaled(const Complex& z, const dsl::Value& factor) { return {z.real * factor, z.imag * factor}; }
+inline Complex scaled(const Complex& z, const trace::Value& factor) { return {z.real * factor, z.imag * factor}; }
 
 /// A number as `value * factor`. The factor is an even power of two that keeps sums of the parts from overflowing, and
 /// the larger part well above the subnormals.
 struct Balanced {
   Complex value;
-  dsl::Value factor;
+  trace::Value factor;
 };
 
 Balanced balanced(const Complex& z);

@@ -9,7 +9,7 @@
 
 namespace tenure::math::complex {
 
-using dsl::Value;
+using trace::Value;
 using ir::Op;
 
 namespace {
@@ -57,7 +57,7 @@ struct Arc {
 
 }  // namespace
 
-Complex log(const Complex& z, Op op) { return logarithm(z, squares_plus(z, dsl::constant(z.real.dtype(), -1)), op); }
+Complex log(const Complex& z, Op op) { return logarithm(z, squares_plus(z, trace::constant(z.real.dtype(), -1)), op); }
 
 Complex log1p(const Complex& z) { return logarithm({1 + z.real, z.imag}, squares_plus(z, z.real * 2), Op::Log); }
 

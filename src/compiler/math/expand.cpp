@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "compiler/math/arithmetic.hpp"
 #include "compiler/math/functions.hpp"
-#include "compiler/math/half.hpp"
+#include "compiler/math/narrow_float.hpp"
 #include "compiler/math/threefry.hpp"
 #include "compiler/trace/trace.hpp"
 
@@ -13,9 +13,9 @@ using ir::Op;
 
 namespace {
 
-dsl::Value expansion(const ir::Instruction& instruction) {
-  const dsl::Value a = dsl::Value::from_id(instruction.operands[0]);
-  const dsl::Value b = ir::operand_count(instruction.op) > 1 ? dsl::Value::from_id(instruction.operands[1]) : a;
+trace::Value expansion(const ir::Instruction& instruction) {
+  const trace::Value a = trace::Value::from_id(instruction.operands[0]);
+  const trace::Value b = ir::operand_count(instruction.op) > 1 ? trace::Value::from_id(instruction.operands[1]) : a;
   switch (instruction.op) {
     case Op::Cast: return cast(a, instruction.type.dtype);
     case Op::Abs: return abs(a);
@@ -56,8 +56,8 @@ dsl::Value expansion(const ir::Instruction& instruction) {
     case Op::Hypot: return hypot(a, b);
     case Op::Pow: return pow(a, b);
     case Op::Fmod: return fmod(a, b);
-    case Op::HalfToFloat: return float16_to_float(a);
-    case Op::FloatToHalf: return float_to_float16(a);
+    case Op::HalfToFloat: return decode_float(a, float_layout(float16));
+    case Op::FloatToHalf: return encode_float(a, float_layout(float16));
     default: broken(formatted("{} has no expansion", ir::op_name(instruction.op)));
   }
 }
@@ -72,12 +72,12 @@ bool is_expanded(const ir::Instruction& instruction, const ir::Target& target) {
 
 template <class Test>
 ir::Kernel expand_where(const ir::Kernel& kernel, const ir::Target& target, const Test& is_wanted) {
-  return dsl::trace(target, kernel.without_code(), [&] {
+  return trace::build_kernel(target, kernel.without_code(), [&] {
     std::vector<ir::ValueId> renamed;
     for (const ir::Instruction& original : kernel.code) {
       const ir::Instruction instruction = ir::with_operands(original, renamed);
       renamed.push_back(is_wanted(instruction) ? expansion(instruction).id()
-                                               : dsl::current_kernel().append(instruction));
+                                               : trace::current_kernel().append(instruction));
     }
   });
 }

@@ -7,8 +7,8 @@
 namespace tenure::math {
 namespace {
 
-using dsl::Value;
-using dsl::Variable;
+using trace::Value;
+using trace::Variable;
 using ir::Op;
 
 template <class Result, class Item, class Function>
@@ -55,7 +55,7 @@ FieldParts power(const PrimeField& prime, const FieldParts& x, const Value& expo
   const std::vector<Variable> result = declare(one);
   const std::vector<Variable> square = declare(x);
   const Variable rest(exponent);
-  dsl::while_loop([&] { return any_lane(rest.get() != 0); },
+  trace::while_loop([&] { return any_lane(rest.get() != 0); },
                   [&] {
                     const FieldParts factor = read(square);
                     const Value is_odd = (rest.get() & 1) != 0;
@@ -76,7 +76,7 @@ FieldParts every_other(const FieldParts& x, std::size_t first) {
 
 /// Zero for zero. An element times its conjugate is of the field of half the degree.
 FieldParts inverse(const PrimeField& prime, const FieldParts& x) {
-  if (x.size() == 1) return power(prime, x, dsl::constant(uint64, prime.field().modulus - 2));
+  if (x.size() == 1) return power(prime, x, trace::constant(uint64, prime.field().modulus - 2));
   FieldParts result = x;
   for (std::size_t at = 1; at < x.size(); at += 2) result[at] = prime.negate(x[at]);
   const FieldParts scale = inverse(prime, every_other(multiply(prime, x, result), 0));
@@ -122,7 +122,7 @@ FieldParts leading_coefficients(const PrimeField& prime, Op op, DType from, DTyp
 }
 
 FieldParts words_of(const Value& x) {
-  return mapped<Value>(coefficients_of(x), [](const Value& each) { return bitcast(each, kept_dtype(each.dtype())); });
+  return mapped<Value>(coefficients_of(x), [](const Value& each) { return bitcast(each, storage_dtype(each.dtype())); });
 }
 
 }  // namespace
@@ -137,14 +137,14 @@ FieldParts field_operation(Op op, DType from, ir::Type to, const FieldParts& a, 
 std::vector<Value> coefficients_of(const Value& x) {
   if (!is_extension(x.dtype())) return {x};
   std::vector<Value> coefficients;
-  for (Value rest = x; std::ssize(coefficients) < part_count(x.dtype()); rest = dsl::apply(Op::DropTerm, {rest}))
-    coefficients.push_back(dsl::emit(Op::ConstantTerm, {part_dtype(x.dtype()), x.lanes()}, {rest}));
+  for (Value rest = x; std::ssize(coefficients) < part_count(x.dtype()); rest = trace::apply(Op::DropTerm, {rest}))
+    coefficients.push_back(trace::emit(Op::ConstantTerm, {part_dtype(x.dtype()), x.lanes()}, {rest}));
   return coefficients;
 }
 
 Value from_coefficients(const std::vector<Value>& coefficients, DType dtype) {
   Value x = convert(coefficients.back(), dtype);
-  for (std::size_t at = coefficients.size() - 1; at-- > 0;) x = dsl::apply(Op::PushTerm, {coefficients[at], x});
+  for (std::size_t at = coefficients.size() - 1; at-- > 0;) x = trace::apply(Op::PushTerm, {coefficients[at], x});
   return x;
 }
 

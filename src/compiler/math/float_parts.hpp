@@ -25,40 +25,40 @@ struct FloatFormat {
 };
 
 /// A float's bits as a signed integer.
-dsl::Value bits_of(const dsl::Value& x);
+trace::Value bits_of(const trace::Value& x);
 /// `x`, negated in the lanes where the top bit of `source` is set. `source` is a float or an integer as wide as `x`.
-dsl::Value flip_sign(const dsl::Value& x, const dsl::Value& source);
+trace::Value flip_sign(const trace::Value& x, const trace::Value& source);
 
 /// An integer, as a float and as an integer.
 struct Rounded {
-  dsl::Value value;
+  trace::Value value;
   /// The integer plus the offset that was asked for, in the low `fraction_bits - 1` bits. The rest is arbitrary.
-  dsl::Value low_bits;
+  trace::Value low_bits;
 };
 
 /// The integer nearest to `x * factor`, which must be less than 2^(fraction_bits - 2) in magnitude.
-Rounded round_product(const dsl::Value& x, double factor, int offset);
+Rounded round_product(const trace::Value& x, double factor, int offset);
 
 /// `significand * 2^exponent`; the exponent is an integer.
 struct Decomposed {
-  dsl::Value significand;
-  dsl::Value exponent;
+  trace::Value significand;
+  trace::Value exponent;
 };
 
 /// For a positive finite `x`, which may be subnormal. The significand is in [lowest, 2 * lowest) for every `x`.
-Decomposed decompose(const dsl::Value& x, double lowest);
+Decomposed decompose(const trace::Value& x, double lowest);
 
 /// Two normal powers of two, whose product need not be representable.
 struct Scale {
-  dsl::Value first;
-  dsl::Value second;
+  trace::Value first;
+  trace::Value second;
 };
 
 /// The factors of 2^n, from an integer whose low bits hold `n + 2 * bias`. Multiplying a number near 1 by one and then
 /// the other rounds once, also into the subnormals or to infinity.
-Scale power_of_two(const dsl::Value& twice_biased, const FloatFormat& format);
+Scale power_of_two(const trace::Value& twice_biased, const FloatFormat& format);
 
 /// Horner's rule. There are two coefficients or more, and the constant one comes first.
-dsl::Value polynomial(const dsl::Value& x, std::span<const double> coefficients);
+trace::Value polynomial(const trace::Value& x, std::span<const double> coefficients);
 
 }  // namespace tenure::math

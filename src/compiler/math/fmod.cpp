@@ -7,7 +7,7 @@
 
 namespace tenure::math {
 
-using dsl::Value;
+using trace::Value;
 
 namespace {
 
@@ -19,11 +19,11 @@ namespace {
 Value shifted_remainder(const Value& dividend, const Value& shift, const Value& divisor, const FloatFormat& format) {
   const int digit_bits = format.precision - 5;
   const Value reciprocal = 1 / convert(divisor, format.dtype);
-  const dsl::Variable remainder(dividend);
-  const dsl::Variable shift_left(shift);
-  dsl::until_settled([&] { return any_lane((shift_left.get() > 0) | (remainder.get() >= divisor)); },
+  const trace::Variable remainder(dividend);
+  const trace::Variable shift_left(shift);
+  trace::until_settled([&] { return any_lane((shift_left.get() > 0) | (remainder.get() >= divisor)); },
                      [&] {
-                       const Value step = dsl::lesser(shift_left.get(), digit_bits);
+                       const Value step = trace::lesser(shift_left.get(), digit_bits);
                        const Value factor = bitcast((step + format.bias) << format.fraction_bits, format.dtype);
                        const Value before = remainder.get();
                        const Value digit = convert(convert(before, format.dtype) * factor * reciprocal, format.integer);

@@ -7,32 +7,32 @@
 
 namespace tenure::math {
 
-dsl::Value exp(const dsl::Value& x);
-dsl::Value log(const dsl::Value& x);
-dsl::Value sin(const dsl::Value& x);
-dsl::Value cos(const dsl::Value& x);
-dsl::Value tanh(const dsl::Value& x);
-dsl::Value expm1(const dsl::Value& x);
-dsl::Value log1p(const dsl::Value& x);
-dsl::Value log2(const dsl::Value& x);
-dsl::Value log10(const dsl::Value& x);
-dsl::Value tan(const dsl::Value& x);
-dsl::Value sinh(const dsl::Value& x);
-dsl::Value cosh(const dsl::Value& x);
-dsl::Value asin(const dsl::Value& x);
-dsl::Value acos(const dsl::Value& x);
-dsl::Value atan(const dsl::Value& x);
-dsl::Value asinh(const dsl::Value& x);
-dsl::Value acosh(const dsl::Value& x);
-dsl::Value atanh(const dsl::Value& x);
-dsl::Value erf(const dsl::Value& x);
-dsl::Value erfc(const dsl::Value& x);
-dsl::Value atan2(const dsl::Value& y, const dsl::Value& x);
-dsl::Value hypot(const dsl::Value& x, const dsl::Value& y);
-dsl::Value pow(const dsl::Value& x, const dsl::Value& y);
+trace::Value exp(const trace::Value& x);
+trace::Value log(const trace::Value& x);
+trace::Value sin(const trace::Value& x);
+trace::Value cos(const trace::Value& x);
+trace::Value tanh(const trace::Value& x);
+trace::Value expm1(const trace::Value& x);
+trace::Value log1p(const trace::Value& x);
+trace::Value log2(const trace::Value& x);
+trace::Value log10(const trace::Value& x);
+trace::Value tan(const trace::Value& x);
+trace::Value sinh(const trace::Value& x);
+trace::Value cosh(const trace::Value& x);
+trace::Value asin(const trace::Value& x);
+trace::Value acos(const trace::Value& x);
+trace::Value atan(const trace::Value& x);
+trace::Value asinh(const trace::Value& x);
+trace::Value acosh(const trace::Value& x);
+trace::Value atanh(const trace::Value& x);
+trace::Value erf(const trace::Value& x);
+trace::Value erfc(const trace::Value& x);
+trace::Value atan2(const trace::Value& y, const trace::Value& x);
+trace::Value hypot(const trace::Value& x, const trace::Value& y);
+trace::Value pow(const trace::Value& x, const trace::Value& y);
 /// log(exp(a) + exp(b)).
-dsl::Value log_add_exp(const dsl::Value& a, const dsl::Value& b);
+trace::Value log_add_exp(const trace::Value& a, const trace::Value& b);
 /// Exact.
-dsl::Value fmod(const dsl::Value& x, const dsl::Value& y);
+trace::Value fmod(const trace::Value& x, const trace::Value& y);
 
 }  // namespace tenure::math

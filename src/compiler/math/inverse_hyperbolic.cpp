@@ -10,7 +10,7 @@
 
 namespace tenure::math {
 
-using dsl::Value;
+using trace::Value;
 
 namespace {
 

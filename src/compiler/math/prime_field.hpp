@@ -11,7 +11,7 @@ namespace tenure::math {
 /// Arithmetic modulo a prime, on elements as they are kept in memory: unsigned words below the modulus.
 class PrimeField {
  public:
-  using Value = dsl::Value;
+  using Value = trace::Value;
   using Products = std::vector<std::pair<Value, Value>>;
   /// A sum of fewer than 2^32 products that is not reduced yet, in some `uint64`s. With none it is empty.
   using Unreduced = std::vector<Value>;

@@ -5,7 +5,7 @@
 
 #include "compiler/math/complex.hpp"
 #include "compiler/math/field.hpp"
-#include "compiler/math/half.hpp"
+#include "compiler/math/narrow_float.hpp"
 #include "compiler/math/part_access.hpp"
 #include "compiler/math/scaled.hpp"
 #include "compiler/trace/trace.hpp"
@@ -13,9 +13,9 @@
 namespace tenure::math {
 namespace {
 
-using dsl::Value;
 using ir::Instruction;
 using ir::Op;
+using trace::Value;
 
 /// The values that stand for one of the original kernel. An operand that is left out has none.
 using Parts = std::vector<Value>;
@@ -24,14 +24,14 @@ using Operands = std::array<Parts, 3>;
 /// The instruction once for each part. An operand with one part, such as a condition, serves them all.
 Parts for_each_part(Instruction instruction, const Operands& operands) {
   const auto count = static_cast<std::size_t>(part_count(instruction.type.dtype));
-  instruction.type.dtype = kept_dtype(instruction.type.dtype);
+  instruction.type.dtype = storage_dtype(instruction.type.dtype);
   Parts parts;
   for (std::size_t part = 0; part < count; ++part) {
     for (std::size_t position = 0; position < operands.size(); ++position) {
       const Parts& given = operands[position];
       instruction.operands[position] = given.empty() ? ir::no_value : given[std::min(part, given.size() - 1)].id();
     }
-    parts.push_back(Value::from_id(dsl::current_kernel().append(instruction)));
+    parts.push_back(Value::from_id(trace::current_kernel().append(instruction)));
     if (instruction.op == Op::Constant) instruction.attribute = 0;
   }
   return parts;
@@ -39,34 +39,35 @@ Parts for_each_part(Instruction instruction, const Operands& operands) {
 
 Parts convert_parts(const Instruction& instruction, DType from, Parts x) {
   const DType to = instruction.type.dtype;
-  if (is_half(from)) x[0] = widen_half(x[0], from);
+  if (is_narrow_float(from)) x[0] = widen_float(x[0], from);
   if (to == bool_) return {convert(x.front(), bool_) | convert(x.back(), bool_)};
-  if (is_half(to)) return {round_to_half(x[0], to)};
+  if (is_narrow_float(to)) return {round_to_narrow_float(x[0], to)};
   const ir::Type type{part_dtype(to), instruction.type.lanes};
   x.resize(static_cast<std::size_t>(part_count(to)), Value(0).as({x[0].dtype(), type.lanes}));
   for (Value& part : x) {
-    if (part.dtype() != type.dtype) part = dsl::emit(instruction.op, type, {part});
+    if (part.dtype() != type.dtype) part = trace::emit(instruction.op, type, {part});
   }
   return x;
 }
 
-Parts half_arithmetic(Instruction instruction, DType half, Operands operands) {
+Parts narrow_arithmetic(Instruction instruction, DType narrow, Operands operands) {
   const Value& a = operands[0][0];
+  const auto sign_bit = static_cast<int>(float_layout(narrow).sign_bit());
   // Converting a NaN may lose its sign.
   switch (instruction.op) {
-    case Op::Neg: return {a ^ half_sign_bit};
+    case Op::Neg: return {a ^ sign_bit};
     case Op::Abs:
-    case Op::FloatAbs: return {a & (half_sign_bit - 1)};
-    case Op::CopySign: return {(a & (half_sign_bit - 1)) | (operands[1][0] & half_sign_bit)};
-    case Op::NextAfter: return {next_half_after(a, operands[1][0], half)};
+    case Op::FloatAbs: return {a & (sign_bit - 1)};
+    case Op::CopySign: return {(a & (sign_bit - 1)) | (operands[1][0] & sign_bit)};
+    case Op::NextAfter: return {next_narrow_float_after(a, operands[1][0], narrow)};
     default: break;
   }
   for (Parts& operand : operands) {
-    if (!operand.empty()) operand[0] = widen_half(operand[0], half);
+    if (!operand.empty()) operand[0] = widen_float(operand[0], narrow);
   }
   if (ir::is_comparison(instruction.op)) return for_each_part(instruction, operands);
   instruction.type.dtype = float32;
-  return {round_to_half(for_each_part(instruction, operands)[0], half)};
+  return {round_to_narrow_float(for_each_part(instruction, operands)[0], narrow)};
 }
 
 Parts parts_of(const Complex& z) { return {z.real, z.imag}; }
@@ -95,12 +96,12 @@ Parts complex_arithmetic(const Instruction& instruction, const Operands& operand
 
 /// In a device's memory the parts of an element are neighbours. A kernel's own arrays have one part after another.
 Parts access_parts(const Instruction& instruction, const Operands& operands) {
-  const ir::Memory memory = dsl::current_kernel().memories[instruction.attribute];
+  const ir::Memory memory = trace::current_kernel().memories[instruction.attribute];
   const int count = part_count(instruction.type.dtype);
   const Value& index = operands[0][0];
   const bool is_load = instruction.op == Op::Load;
   if (instruction.op == Op::Prefetch) {
-    dsl::Array::existing(instruction.attribute).prefetch(index * count);
+    trace::Array::existing(instruction.attribute).prefetch(index * count);
     return {};
   }
   if (ir::is_argument(memory.space) && index.lanes() == 1 && !ir::is_atomic(instruction.op)) {
@@ -126,16 +127,16 @@ Parts translate(const Instruction& instruction, DType from, const Operands& oper
   const Op op = instruction.op;
   const DType to = instruction.type.dtype;
   if (op == Op::Complex) return {operands[0][0], operands[1][0]};
-  if (op == Op::Twins) return parts_of(twins(operands[0][0]));
-  if (op == Op::SquareTwins) return parts_of(square_twins(operands[0][0], operands[1][0]));
-  if (op == Op::MeanOfTwins) return parts_of(mean_of_twins(operands[0][0], {operands[1][0], operands[1][1]}));
+  if (op == Op::RescaledPair) return parts_of(rescaled_pair(operands[0][0]));
+  if (op == Op::RescaledSquares) return parts_of(rescaled_squares(operands[0][0], operands[1][0]));
+  if (op == Op::MeanOfPairs) return parts_of(mean_of_pairs(operands[0][0], {operands[1][0], operands[1][1]}));
   if (ir::op_class(op) == ir::OpClass::Memory && part_count(to) > 1) return access_parts(instruction, operands);
   if (!ir::is_elementwise(op) || op == Op::Copy || op == Op::Select) return for_each_part(instruction, operands);
-  if (op == Op::Bitcast) return {bitcast(operands[0][0], kept_dtype(to))};
+  if (op == Op::Bitcast) return {bitcast(operands[0][0], storage_dtype(to))};
   if (is_field(from) || is_field(to)) return field_operation(op, from, instruction.type, operands[0], operands[1]);
-  if ((op == Op::Cast || op == Op::Convert) && (kept_dtype(from) != from || kept_dtype(to) != to))
+  if ((op == Op::Cast || op == Op::Convert) && (storage_dtype(from) != from || storage_dtype(to) != to))
     return convert_parts(instruction, from, operands[0]);
-  if (is_half(from)) return half_arithmetic(instruction, from, operands);
+  if (is_narrow_float(from)) return narrow_arithmetic(instruction, from, operands);
   return is_complex(from) ? complex_arithmetic(instruction, operands) : for_each_part(instruction, operands);
 }
 
@@ -145,9 +146,9 @@ ir::Kernel represent(const ir::Kernel& kernel, const ir::Target& target) {
   ir::Kernel start = kernel.without_code();
   for (ir::Memory& memory : start.memories) {
     memory.element_count *= part_count(memory.dtype);
-    memory.dtype = kept_dtype(memory.dtype);
+    memory.dtype = storage_dtype(memory.dtype);
   }
-  return dsl::trace(target, start, [&] {
+  return trace::build_kernel(target, start, [&] {
     std::vector<Parts> renamed;
     for (const Instruction& instruction : kernel.code) {
       Operands operands;

@@ -4,16 +4,16 @@
 
 namespace tenure::math {
 
-using dsl::Value;
+using trace::Value;
 
 namespace {
 
 /// No tensor has this many elements.
-constexpr double twin_scale = 0x1p64;
+constexpr double rescale_factor = 0x1p64;
 /// A smaller term is nothing beside a sum that overflows. Scaled down it could be subnormal, and so slow to compute.
-constexpr double least_twinned_term = 0x1p20;
+constexpr double least_rescaled_term = 0x1p20;
 /// The same for a difference that is to be squared.
-constexpr double least_twinned_difference = 0x1p30;
+constexpr double least_rescaled_difference = 0x1p30;
 
 /// The step that brings a magnitude towards the bounds of a significand.
 struct ScaleStep {
@@ -46,19 +46,19 @@ Complex significand_product(const Complex& a, const Complex& b) {
   return {product.real * step.factor, product.imag * step.factor};
 }
 
-Complex twins(const Value& x) { return {x, select(fabs(x) < least_twinned_term, 0, x) * (1 / twin_scale)}; }
+Complex rescaled_pair(const Value& x) { return {x, select(fabs(x) < least_rescaled_term, 0, x) * (1 / rescale_factor)}; }
 
-Complex mean_of_twins(const Value& count, const Complex& sums) {
+Complex mean_of_pairs(const Value& count, const Complex& sums) {
   const Value is_in_range = fabs(sums.real) < HUGE_VAL;
   const Value mean = select(is_in_range, sums.real, sums.imag) / count;
-  return {select(is_in_range, mean, mean * twin_scale), Value(0).as({mean.dtype(), mean.lanes()})};
+  return {select(is_in_range, mean, mean * rescale_factor), Value(0).as({mean.dtype(), mean.lanes()})};
 }
 
-Complex square_twins(const Value& x, const Value& centre) {
+Complex rescaled_squares(const Value& x, const Value& centre) {
   const SquareScales scales = square_scales(x.dtype());
   const Value difference = x - centre;
   // A difference can overflow too, but half of it cannot.
-  const Value half = select(fabs(difference) > least_twinned_difference, x * 0.5 - centre * 0.5, 0);
+  const Value half = select(fabs(difference) > least_rescaled_difference, x * 0.5 - centre * 0.5, 0);
   const Value large = half * (2 * scales.down);
   const Value small = difference * scales.up;
   return {large * large, small * small};

@@ -16,10 +16,10 @@ Complex scaled_product(const Complex& a, const Complex& b);
 /// Op::SignificandMul: the product of two complex numbers, scaled in the same way. The count of steps is dropped.
 Complex significand_product(const Complex& a, const Complex& b);
 
-/// Op::Twins: `x`, and a twin that is scaled down so far that no sum of twins overflows.
-Complex twins(const dsl::Value& x);
-/// Op::MeanOfTwins: the mean, as a real part, from the sum of `count` twins. The scaled sum counts only if it has to.
-Complex mean_of_twins(const dsl::Value& count, const Complex& sums);
+/// Op::RescaledPair: `x`, and a twin that is scaled down so far that no sum of twins overflows.
+Complex rescaled_pair(const trace::Value& x);
+/// Op::MeanOfPairs: the mean, as a real part, from the sum of `count` twins. The scaled sum counts only if it has to.
+Complex mean_of_pairs(const trace::Value& count, const Complex& sums);
 
 /// The powers of two by which differences are rescaled before they are squared.
 struct SquareScales {
@@ -35,7 +35,7 @@ constexpr SquareScales square_scales(DType dtype) {
   return dtype == float32 ? SquareScales{0x1p-60, 0x1p86, 0x1p-90} : SquareScales{0x1p-600, 0x1p563, 0x1p-540};
 }
 
-/// Op::SquareTwins: the square of `x - centre` after scaling down, and after scaling up.
-Complex square_twins(const dsl::Value& x, const dsl::Value& centre);
+/// Op::RescaledSquares: the square of `x - centre` after scaling down, and after scaling up.
+Complex rescaled_squares(const trace::Value& x, const trace::Value& centre);
 
 }  // namespace tenure::math

@@ -4,7 +4,7 @@
 
 namespace tenure::math {
 
-using dsl::Value;
+using trace::Value;
 
 Value threefry(const Value& counter, const Value& key) {
   constexpr std::size_t rounds = 20;

@@ -5,6 +5,6 @@
 namespace tenure::math {
 
 /// Threefry-2x32 with 20 rounds. In the counter, the key and the result, all `uint64`, word 0 is the low half.
-dsl::Value threefry(const dsl::Value& counter, const dsl::Value& key);
+trace::Value threefry(const trace::Value& counter, const trace::Value& key);
 
 }  // namespace tenure::math

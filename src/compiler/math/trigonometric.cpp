@@ -12,7 +12,7 @@
 
 namespace tenure::math {
 
-using dsl::Value;
+using trace::Value;
 
 namespace {
 
@@ -26,13 +26,13 @@ struct Angle {
 /// The exponent from which on arguments are too large for `reduce_moderate`. Without fused multiply-add, its quotient
 /// must have half the precision at most. With it, the rounding of 2 / pi must not carry the rest out of its interval.
 int huge_exponent(const FloatFormat& format) {
-  return dsl::current_target().fused_multiply_add ? format.precision - 7 : format.precision / 2;
+  return trace::current_target().fused_multiply_add ? format.precision - 7 : format.precision / 2;
 }
 
 /// Cody and Waite's reduction: subtracts a multiple of pi / 2 part by part. Each step that cancels is exact.
 Angle reduce_moderate(const Value& magnitude, int quarter_turns, const FloatFormat& format) {
   const Rounded quotient = round_product(magnitude, 2 / std::numbers::pi, quarter_turns);
-  const bool is_fused = dsl::current_target().fused_multiply_add;
+  const bool is_fused = trace::current_target().fused_multiply_add;
   const std::span<const double> parts = is_fused ? format.coefficients.half_pi : format.coefficients.short_half_pi;
   Value rest = multiply_add(quotient.value, -parts[0], magnitude);
   Value lost = 0.0;
@@ -53,7 +53,7 @@ using Window = std::array<Value, 3>;
 Window two_over_pi_window(const Value& position, const FloatFormat& format) {
   Window window;
   std::vector<Value> words;
-  for (const Bits word : format.coefficients.two_over_pi) words.push_back(dsl::constant_bits({position.dtype()}, word));
+  for (const Bits word : format.coefficients.two_over_pi) words.push_back(trace::constant_bits({position.dtype()}, word));
   // A barrel shifter: each bit of the position drops its weight in words from one end of the list or the other.
   for (std::size_t step = (words.size() - window.size()) / 2; step > 0; step /= 2) {
     const Value skips = (position & (step * static_cast<std::size_t>(format.width))) != 0;
@@ -107,11 +107,11 @@ Angle reduce_huge(const Value& magnitude, int quarter_turns, const FloatFormat& 
 /// The angle `magnitude + quarter_turns * pi / 2`. The rest is NaN if the magnitude is not finite.
 Angle reduce(const Value& magnitude, int quarter_turns, const FloatFormat& format) {
   const Angle moderate = reduce_moderate(magnitude, quarter_turns, format);
-  const dsl::Variable quadrant(moderate.quadrant);
-  const dsl::Variable rest(moderate.rest.high);
-  const dsl::Variable rest_low(moderate.rest.low);
+  const trace::Variable quadrant(moderate.quadrant);
+  const trace::Variable rest(moderate.rest.high);
+  const trace::Variable rest_low(moderate.rest.low);
   const Value is_huge = magnitude >= std::ldexp(1.0, huge_exponent(format));
-  dsl::if_then(any_lane(is_huge), [&] {
+  trace::if_then(any_lane(is_huge), [&] {
     const Angle huge = reduce_huge(magnitude, quarter_turns, format);
     const Value applies = is_huge & (magnitude < std::numeric_limits<double>::infinity());
     quadrant.set(select(applies, huge.quadrant, moderate.quadrant));

@@ -8,7 +8,7 @@
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// Makes a slot for a temporary of so many elements.
 using NewSlot = std::function<std::size_t(DType dtype, std::int64_t element_count)>;
@@ -47,4 +47,4 @@ struct Call {
   bool is_open_ended = false;
 };
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

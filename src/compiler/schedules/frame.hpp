@@ -6,12 +6,12 @@
 #include "compiler/schedules/launch.hpp"
 #include "compiler/trace/trace.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// A half-open range of row-major positions.
 struct Range {
-  dsl::Value begin;
-  dsl::Value end;
+  trace::Value begin;
+  trace::Value end;
 };
 
 /// The arguments of the kernel that is being traced, by their meaning. A size that is compiled in is a literal.
@@ -19,10 +19,10 @@ class Frame {
  public:
   struct BoundAccess {
     /// None for a position.
-    std::optional<dsl::Array> array;
+    std::optional<trace::Array> array;
     /// Of a position. An array's address includes its offset.
-    dsl::Value offset;
-    std::vector<dsl::Value> strides;
+    trace::Value offset;
+    std::vector<trace::Value> strides;
     bool has_vector_rows = false;
   };
 
@@ -35,27 +35,27 @@ class Frame {
   AxisMask varying(ExprId expr) const { return varying_[expr]; }
 
   const BoundAccess& access(std::size_t id) const { return accesses_[id]; }
-  const dsl::Value& scalar(ExprId expr) const { return scalars_[expr]; }
-  const dsl::Value& parameter(std::size_t id) const { return parameters_[id]; }
-  const dsl::Value& extent(std::size_t axis) const { return extents_[axis]; }
+  const trace::Value& scalar(ExprId expr) const { return scalars_[expr]; }
+  const trace::Value& parameter(std::size_t id) const { return parameters_[id]; }
+  const trace::Value& extent(std::size_t axis) const { return extents_[axis]; }
   /// The product of the extents.
-  dsl::Value count(const AxisList& axes) const;
+  trace::Value count(const AxisList& axes) const;
   /// 1 unless the region is chunked.
-  dsl::Value chunk_count() const { return count(structure_.axes_of(AxisRole::Chunk)); }
+  trace::Value chunk_count() const { return count(structure_.axes_of(AxisRole::Chunk)); }
   /// The part of the row that belongs to a chunk; all of it unless the region is chunked.
-  Range row_range(const dsl::Value& chunk) const;
+  Range row_range(const trace::Value& chunk) const;
 
  private:
-  dsl::Value bind(std::int64_t size) const;
+  trace::Value bind(std::int64_t size) const;
 
   Region structure_;
   DType index_;
   std::vector<AxisMask> varying_;
   std::vector<BoundAccess> accesses_;
-  std::vector<dsl::Value> extents_;
-  dsl::Value chunk_length_;
-  std::vector<dsl::Value> scalars_;
-  std::vector<dsl::Value> parameters_;
+  std::vector<trace::Value> extents_;
+  trace::Value chunk_length_;
+  std::vector<trace::Value> scalars_;
+  std::vector<trace::Value> parameters_;
 };
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

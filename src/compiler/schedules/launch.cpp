@@ -7,7 +7,7 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
 /// So many rows fill a GPU, even with one item each.
@@ -23,7 +23,7 @@ void for_each_row_access(const Region& region, Visit visit) {
 }
 
 /// Whether lanes do better along the row than along the innermost outer axis.
-bool lanes_follow_row(const Region& region) {
+bool lanes_follow_row(const Region& region, const ir::Target& target) {
   const std::size_t row = region.axes_of(AxisRole::Row).back();
   const std::size_t column = region.axes_of(AxisRole::Outer).back();
   if (region.axes[column].extent == 1) return true;
@@ -32,7 +32,7 @@ bool lanes_follow_row(const Region& region) {
     std::int64_t bytes = 0;
     for_each_row_access(region, [&](const Access& access) {
       const auto size = static_cast<std::int64_t>(itemsize(access.dtype));
-      bytes += std::min<std::int64_t>(std::abs(access.layout.stride(axis)), 64 / size) * size;
+      bytes += std::min<std::int64_t>(std::abs(access.layout.stride(axis)), target.cache_line_elements(access.dtype)) * size;
     });
     return bytes;
   };
@@ -85,7 +85,7 @@ class Planner {
   /// It recurses once for each level of chunks, and each level shortens the row at least sixty-fold.
   void plan(Region whole) {
     Region region = normalize(std::move(whole));
-    if (const Schedule* scatter = target_.has_groups() ? nullptr : scatter_schedule_for(region)) {
+    if (const Schedule* scatter = target_.has_groups() ? nullptr : scatter_schedule_for(region, target_)) {
       add(std::move(region), *scatter, false);
     } else if (!target_.has_groups() && has_short_lines(region, target_)) {
       add(std::move(region), short_lines_schedule, false);
@@ -104,7 +104,7 @@ class Planner {
  private:
   void plan_reduction(Region region) {
     const std::int64_t length = region.count_of(AxisRole::Row);
-    const bool along_row = lanes_follow_row(region);
+    const bool along_row = lanes_follow_row(region, target_);
     const bool has_passes = row_passes(region).size() > 1;
     if (!along_row && length <= max_serial_row && (has_passes || !streams_columns(region))) {
       return add(std::move(region), map_schedule);
@@ -125,7 +125,7 @@ class Planner {
   }
 
   void plan_scan(Region region) {
-    const bool along_row = lanes_follow_row(region);
+    const bool along_row = lanes_follow_row(region, target_);
     const SchedulePair& schedule = along_row ? scan_schedule : map_schedule;
     const std::int64_t chunk = along_row ? scan_chunk_length(target_) : max_serial_row / 2;
     if (region.count_of(AxisRole::Row) <= 2 * chunk) return add(std::move(region), schedule);
@@ -164,4 +164,4 @@ std::vector<Launch> plan_launches(Region region, const ir::Target& target, const
   return std::move(planner.launches);
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -9,7 +9,7 @@
 #include "compiler/schedules/reduce/split.hpp"
 #include "compiler/schedules/region.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// A reduction of at most this many elements may nest inside its consumer, and its extents count as structure.
 inline constexpr std::int64_t max_short_row = 16;
@@ -80,4 +80,4 @@ std::vector<Argument> arguments_of(const Launch& launch);
 /// All three together.
 Call call_of(Launch launch);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -4,7 +4,7 @@
 
 #include "compiler/schedules/region.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
 /// The access whose order in memory the loops follow. A map follows its output, because a schedule can stage a
@@ -123,4 +123,4 @@ Region normalize(Region region) {
   return region;
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

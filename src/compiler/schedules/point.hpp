@@ -6,7 +6,7 @@
 
 #include "compiler/schedules/frame.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// A place in a region's loops while it is traced: coordinates for some of the axes, and the values that are known
 /// there. Every schedule moves points about; this is the one place that turns expressions into code.
@@ -17,62 +17,62 @@ class Point {
   explicit Point(const Frame& frame);
 
   const Frame& frame() const { return *frame_; }
-  const dsl::Value& coordinate(std::size_t axis) const { return coordinates_[axis]; }
+  const trace::Value& coordinate(std::size_t axis) const { return coordinates_[axis]; }
   int lanes() const { return lanes_; }
   /// Which lanes are within range.
-  const dsl::Value& mask() const { return mask_; }
+  const trace::Value& mask() const { return mask_; }
 
-  Point at(std::size_t axis, const dsl::Value& coordinate) const;
+  Point at(std::size_t axis, const trace::Value& coordinate) const;
   /// At a row-major position within these axes.
-  Point at(const AxisList& axes, const dsl::Value& position) const;
+  Point at(const AxisList& axes, const trace::Value& position) const;
   /// Covers `lanes` neighbours along an axis that has a coordinate.
   Point across(std::size_t axis, int lanes) const;
   /// With the same lanes as a point on another line.
   Point beside(const Point& other) const;
   /// Only the first `count` lanes are within range; at least one is, unless `only_if` says otherwise.
-  Point only_first(const dsl::Value& count) const;
+  Point only_first(const trace::Value& count) const;
   /// Out of range unless the scalar `condition` holds. Such a point touches no memory, and its values are arbitrary.
-  Point only_if(const dsl::Value& condition) const;
+  Point only_if(const trace::Value& condition) const;
 
   /// Evaluates all that `roots` need and that needs no more coordinates than this point has.
   void prepare(const ExprList& roots);
   /// Only the reads among that. An item that starts all its reads first waits for memory once.
   void start_reads(const ExprList& roots);
   /// A scalar if the value is the same in every lane.
-  dsl::Value value(ExprId expr);
+  trace::Value value(ExprId expr);
   /// Supplies a value that the schedule has found in its own way.
-  void define(ExprId expr, const dsl::Value& value) { values_[expr] = value; }
+  void define(ExprId expr, const trace::Value& value) { values_[expr] = value; }
   /// Takes over the values that the point which this one was derived from has gained since.
   void inherit(const Point& origin);
   /// Where lane 0 is within an access, or with `spread` every lane.
-  dsl::Value position_in(std::size_t access, bool spread = false) const;
+  trace::Value position_in(std::size_t access, bool spread = false) const;
   /// Asks for the lines that a read will need, `steps` further along an axis.
-  void prefetch(std::size_t access, std::size_t axis, const dsl::Value& steps) const;
+  void prefetch(std::size_t access, std::size_t axis, const trace::Value& steps) const;
   void store(const Output& output);
   void store(const std::vector<Output>& outputs);
 
  private:
   void evaluate_needed(const ExprList& roots, bool only_reads);
-  dsl::Value evaluate(ExprId id);
-  dsl::Value known(ExprId expr) const;
+  trace::Value evaluate(ExprId id);
+  trace::Value known(ExprId expr) const;
   /// The position of lane 0, or with `spread` that of every lane.
-  dsl::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
-  dsl::Value lane_stride(const Frame::BoundAccess& access) const;
-  dsl::Value read(const Frame::BoundAccess& access) const;
+  trace::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
+  trace::Value lane_stride(const Frame::BoundAccess& access) const;
+  trace::Value read(const Frame::BoundAccess& access) const;
   /// Whether the lanes are still one run when their positions are moved by `offset`.
-  bool stays_a_run(const Frame::BoundAccess& access, const dsl::Value& offset) const;
-  dsl::Value gather(const Frame::BoundAccess& access, const dsl::Value& offset) const;
+  bool stays_a_run(const Frame::BoundAccess& access, const trace::Value& offset) const;
+  trace::Value gather(const Frame::BoundAccess& access, const trace::Value& offset) const;
   void scatter(const Frame::BoundAccess& access, const Expr& expr) const;
 
   const Frame* frame_;
-  std::vector<dsl::Value> coordinates_;
+  std::vector<trace::Value> coordinates_;
   AxisMask bound_axes_ = 0;
   std::size_t lane_axis_ = 0;
   int lanes_ = 1;
   /// Whether lane 0 is within range.
-  dsl::Value valid_ = true;
-  dsl::Value mask_ = true;
-  std::vector<std::optional<dsl::Value>> values_;
+  trace::Value valid_ = true;
+  trace::Value mask_ = true;
+  std::vector<std::optional<trace::Value>> values_;
 };
 
 using PointBody = std::function<void(Point&)>;
@@ -80,4 +80,4 @@ using PointBody = std::function<void(Point&)>;
 /// Visits a range of positions within `axes` one after another; unrolled if the range is fixed.
 void for_each_position(const Point& start, const AxisList& axes, const Range& range, const PointBody& body);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

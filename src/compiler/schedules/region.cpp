@@ -5,7 +5,7 @@
 #include "base/dtype.hpp"
 #include "base/format.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
 std::string operation_name(const Expr& expr) {
@@ -152,4 +152,4 @@ std::string describe(const Region& region) {
   return operations.empty() ? text : formatted("{}: {}", text, joined(operations));
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -10,7 +10,7 @@
 // A region is what fusion gives to a schedule: one nest of loops and the expressions inside it. Views are gone; they
 // live on as the strides of its accesses.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 enum class AxisRole : std::uint8_t {
   /// Its iterations are independent.
@@ -158,4 +158,4 @@ Region prune(Region region);
 /// The loops and the operations, in a line.
 std::string describe(const Region& region);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

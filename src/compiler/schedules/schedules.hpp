@@ -2,7 +2,7 @@
 
 #include "compiler/schedules/launch.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// Each way to run a region exists twice around the same fused body: as loops over vectors, where a group is one
 /// thread's task, and for groups of items that run side by side.
@@ -27,7 +27,7 @@ extern const SchedulePair scan_schedule;
 /// Whether the transpose schedule suits a normalised region.
 bool wants_tiles(const Region& region, const ir::Target& target);
 /// A loop schedule that combines a Scatter's values without an atomic for each, or null if none suits the region.
-const Schedule* scatter_schedule_for(const Region& region);
+const Schedule* scatter_schedule_for(const Region& region, const ir::Target& target);
 
 /// Whether, with so long a row or chunk, the items of the column schedule would do little but combine their results.
 bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target);
@@ -46,4 +46,4 @@ inline constexpr int group_vector_lanes = 4;
 bool has_short_lines(const Region& region, const ir::Target& target);
 extern const Schedule short_lines_schedule;
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -2,9 +2,9 @@
 
 #include "compiler/schedules/reduce/teams.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
-using dsl::Value;
+using trace::Value;
 
 namespace {
 
@@ -19,10 +19,10 @@ void for_each_batch(const Point& start, const AxisList& axes, const Range& range
                     const std::function<void(std::span<Point>)>& body) {
   constexpr int batch = 4;
   const Frame& frame = start.frame();
-  if (!dsl::current_target().has_groups() || range.end.is_literal() || !is_light(frame.region()))
+  if (!trace::current_target().has_groups() || range.end.is_literal() || !is_light(frame.region()))
     return for_each_position(start, axes, range, [&](Point& point) { body({&point, 1}); });
   allow_many_registers();
-  dsl::for_range(frame.index(), range.begin, range.end, batch, [&](const Value& first) {
+  trace::for_range(frame.index(), range.begin, range.end, batch, [&](const Value& first) {
     std::vector<Point> points;
     for (int turn = 0; turn < batch; ++turn)
       points.emplace_back(start.at(axes, first + turn).only_if(first + turn < range.end)).start_reads(roots);
@@ -95,4 +95,4 @@ void run_serially(Point& point) {
   point.store(outer_outputs(region));
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -4,7 +4,7 @@
 
 // Work that each lane of a point does on its own, one element after another.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// Reduces over `axes`, and defines the results at `point`.
 void reduce_serially(Point& point, const ExprList& reductions, const AxisList& axes);
@@ -13,6 +13,6 @@ void reduce_serially(Point& point, const ExprList& reductions, const AxisList& a
 void run_serially(Point& point);
 
 /// What the chunks before the point's own came to, for the scan that is the region's output.
-dsl::Value scan_carry(const Point& point);
+trace::Value scan_carry(const Point& point);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -4,9 +4,9 @@
 #include <bit>
 #include <optional>
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
-using dsl::Value;
+using trace::Value;
 
 namespace {
 
@@ -23,15 +23,15 @@ void walk_axis(const Point& start, std::size_t axis, const Range& range, const V
   if (aligned) {
     const Value excess = start.at(axis, range.begin).position_in(*aligned) & (tuning.lanes - 1);
     const Value first = range.begin - excess;
-    return dsl::for_range(index, first, range.end, tuning.lanes, [&](const Value& at) {
+    return trace::for_range(index, first, range.end, tuning.lanes, [&](const Value& at) {
       visit(greater(at, range.begin), lesser(at + tuning.lanes, range.end));
     });
   }
   if (!tuning.peels_tail)
-    return dsl::for_range(index, range.begin, range.end, tuning.lanes, [&](const Value& at) { visit(at, range.end); });
+    return trace::for_range(index, range.begin, range.end, tuning.lanes, [&](const Value& at) { visit(at, range.end); });
   const Value tail = range.end - (convert(range.end - range.begin, index) & (tuning.lanes - 1));
-  dsl::for_range(index, range.begin, tail, tuning.lanes, [&](const Value& at) { visit(at, std::nullopt); });
-  dsl::if_then(tail < range.end, [&] { visit(tail, range.end); });
+  trace::for_range(index, range.begin, tail, tuning.lanes, [&](const Value& at) { visit(at, std::nullopt); });
+  trace::if_then(tail < range.end, [&] { visit(tail, range.end); });
 }
 
 void walk_axes(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
@@ -42,12 +42,12 @@ void walk_axes(const Point& start, const AxisList& axes, const Range& range, con
   // The coordinates count up like an odometer, so only the start needs divisions.
   const Frame& frame = start.frame();
   const Point first = start.at(axes, range.begin);
-  std::vector<dsl::Variable> coordinates;
+  std::vector<trace::Variable> coordinates;
   coordinates.reserve(axes.size());
   for (const std::size_t axis : axes) coordinates.emplace_back(convert(first.coordinate(axis), frame.index()));
-  const dsl::Variable origin(convert(range.begin - first.coordinate(inner), frame.index()));
+  const trace::Variable origin(convert(range.begin - first.coordinate(inner), frame.index()));
 
-  dsl::while_loop([&] { return origin.get() < range.end; },
+  trace::while_loop([&] { return origin.get() < range.end; },
                   [&] {
                     Point line = start;
                     for (std::size_t i = 0; i + 1 < axes.size(); ++i) line = line.at(axes[i], coordinates[i].get());
@@ -96,8 +96,9 @@ bool is_stream(const Region& region, const Access& access) {
 }
 
 /// Whether a read finds what another has read shortly before it, as in a stencil.
-bool follows_other_read(const Region& region, const Access& access) {
-  constexpr std::int64_t max_distance = 1 << 17;
+bool follows_other_read(const Region& region, const Access& access, const ir::Target& target) {
+  // In elements of up to 8 bytes: what the first read left in the second-level cache.
+  const std::int64_t max_distance = target.l2_cache_bytes / 8;
   return std::ranges::any_of(region.accesses, [&](const Access& other) {
     const std::int64_t distance = other.layout.offset - access.layout.offset;
     return other.kind == AccessKind::Read && other.slot == access.slot &&
@@ -113,7 +114,7 @@ void tune_vectors(Launch& launch, const ir::Target& target, std::size_t axis) {
   for (const Expr& expr : region.exprs) {
     // The result of a reduction along the lanes is not a vector.
     const bool is_folded = expr.reduces_row() && region.axes[axis].role == AxisRole::Row;
-    if (!is_folded) widest_bytes = std::max(widest_bytes, itemsize(computed_as(part_dtype(expr.dtype))));
+    if (!is_folded) widest_bytes = std::max(widest_bytes, itemsize(compute_dtype(part_dtype(expr.dtype))));
   }
   // Narrow elements are gathered one lane at a time, so more lanes would only make more code.
   for (const Access& access : region.accesses) {
@@ -136,8 +137,7 @@ void narrow_for_picked_lines(Launch& launch) {
   }
 }
 
-void find_uncached(Launch& launch, std::size_t axis) {
-  constexpr std::int64_t cache_bytes = 24 << 20;
+void find_uncached(Launch& launch, const ir::Target& target, std::size_t axis) {
   constexpr std::int64_t min_line_bytes = 512;
   const Region& region = launch.region;
   const auto bytes_of = [](const Access& access, std::int64_t count) {
@@ -145,7 +145,7 @@ void find_uncached(Launch& launch, std::size_t axis) {
   };
   const auto is_large = [&](const Access& access) {
     return access.layout.stride(axis) == 1 &&
-           bytes_of(access, region.count_of(access.layout.moving_axes())) >= cache_bytes;
+           bytes_of(access, region.count_of(access.layout.moving_axes())) >= target.last_level_cache_bytes;
   };
   std::vector<std::size_t>& uncached = launch.tuning.uncached;
   for (const Output& output : region.outputs) {
@@ -157,7 +157,7 @@ void find_uncached(Launch& launch, std::size_t axis) {
     if (expr.kind != ExprKind::Access) continue;
     const Access& access = region.accesses[expr.source];
     if (access.kind == AccessKind::Read && is_large(access) && is_stream(region, access) &&
-        !follows_other_read(region, access))
+        !follows_other_read(region, access, target))
       uncached.push_back(expr.source);
   }
 }
@@ -165,13 +165,14 @@ void find_uncached(Launch& launch, std::size_t axis) {
 void prefetch_streams(const Point& point, const Tuning& tuning) {
   // A processor's own prefetching keeps more lines in flight for several pages than for one. So the lines of the next
   // four pages are asked for in turns.
-  constexpr int page_lines = 64;
+  const ir::Target& target = trace::current_target();
+  const int page_lines = target.page_bytes / target.cache_line_bytes;
   constexpr int pages = 4;
   const Frame& frame = point.frame();
   for (const std::size_t id : tuning.uncached) {
     const Access& access = frame.region().accesses[id];
     if (access.kind != AccessKind::Read) continue;
-    const int line_elements = 64 / static_cast<int>(itemsize(access.dtype));
+    const int line_elements = target.cache_line_elements(access.dtype);
     for (int lane = 0; lane < point.lanes(); lane += line_elements) {
       const Value line = (point.position_in(id) + lane) >> std::countr_zero(static_cast<unsigned>(line_elements));
       const Value turn = line & (pages * page_lines - 1);
@@ -194,7 +195,7 @@ void for_each_vector(const Point& start, const AxisList& axes, const Range& rang
 
 void for_each_stored_vector(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                             const VectorBody& body) {
-  const bool aligns = !tuning.uncached.empty() && dsl::current_target().cheap_masks &&
+  const bool aligns = !tuning.uncached.empty() && trace::current_target().cheap_masks &&
                       start.frame().region().accesses[tuning.uncached[0]].kind == AccessKind::Write;
   walk_axes(start, axes, range, tuning, aligns ? std::optional(tuning.uncached[0]) : std::nullopt, body);
 }
@@ -203,7 +204,7 @@ void for_each_stored_vector(const Point& start, const AxisList& axes, const Rang
 void transpose_block(std::vector<Value>& vectors) {
   const int side = static_cast<int>(vectors.size());
   for (int half = side / 2; half > 0; half /= 2) {
-    const Value is_right = (dsl::lane_ids({int32, side}) & half) != 0;
+    const Value is_right = (trace::lane_ids({int32, side}) & half) != 0;
     for (int upper = 0; upper < side; ++upper) {
       if ((upper & half) != 0) continue;
       const Value top = vectors[upper];
@@ -225,7 +226,7 @@ void configure_row_tasks(Launch& launch) {
 void for_each_row_of_task(const Frame& frame, const std::function<void(Point& row, const Range& range)>& body) {
   const Value& rows_per_task = frame.parameter(0);
   const AxisList outer = frame.region().axes_of(AxisRole::Outer);
-  const Value task = dsl::group_id(frame.index());
+  const Value task = trace::group_id(frame.index());
   const Value chunk = task % frame.chunk_count();
   const Value first = task / frame.chunk_count() * rows_per_task;
   const Range range = frame.row_range(chunk);
@@ -233,4 +234,4 @@ void for_each_row_of_task(const Frame& frame, const std::function<void(Point& ro
                     {first, lesser(first + rows_per_task, frame.count(outer))}, [&](Point& row) { body(row, range); });
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -6,7 +6,7 @@
 
 // What the loop schedules share.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// About this many elements make a task: enough to hide the cost of starting it.
 inline constexpr std::int64_t task_elements = 1 << 14;
@@ -18,12 +18,12 @@ void tune_vectors(Launch& launch, const ir::Target& target, std::size_t axis);
 void narrow_for_picked_lines(Launch& launch);
 
 /// Sets `uncached`, with the writes first.
-void find_uncached(Launch& launch, std::size_t axis);
+void find_uncached(Launch& launch, const ir::Target& target, std::size_t axis);
 /// Asks for what the uncached reads will need: some pages further in memory, or `steps` further along an axis.
 void prefetch_streams(const Point& point, const Tuning& tuning);
-void prefetch_reads(const Point& point, const Tuning& tuning, std::size_t axis, const dsl::Value& steps);
+void prefetch_reads(const Point& point, const Tuning& tuning, std::size_t axis, const trace::Value& steps);
 
-using VectorBody = std::function<void(Point& point, const dsl::Value& position)>;
+using VectorBody = std::function<void(Point& point, const trace::Value& position)>;
 
 /// Visits a range of row-major positions within `axes`, in vectors along the last of them. The body is also given the
 /// position of lane 0.
@@ -37,10 +37,10 @@ void for_each_stored_vector(const Point& start, const AxisList& axes, const Rang
 /// The largest square that is worth transposing in registers.
 inline constexpr int max_block_side = 8;
 /// Vector `i` gets lane `i` of each.
-void transpose_block(std::vector<dsl::Value>& vectors);
+void transpose_block(std::vector<trace::Value>& vectors);
 
 /// For the schedules with lanes along the row: a task takes the same chunk of several rows.
 void configure_row_tasks(Launch& launch);
 void for_each_row_of_task(const Frame& frame, const std::function<void(Point& row, const Range& range)>& body);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -10,7 +10,7 @@ Array Array::map(const std::function<Value(const Value&)>& function) const {
   return result;
 }
 
-DType plane_dtype(DType dtype) { return is_field(dtype) ? kept_dtype(dtype) : dtype; }
+DType plane_dtype(DType dtype) { return is_field(dtype) ? storage_dtype(dtype) : dtype; }
 
 Array constant_array(Builder& builder, DType dtype, std::int64_t integer) {
   Array result{dtype, {builder.constant(plane_dtype(dtype), integer_bits(dtype, integer))}};

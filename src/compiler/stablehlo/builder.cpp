@@ -2,16 +2,16 @@
 
 #include <numeric>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 
 namespace tenure::stablehlo {
 namespace {
 
 std::string element_type(DType dtype) {
-  if (dtype == bool_) return "i1";
-  if (dtype == bfloat16) return "bf16";
-  if (is_complex(dtype)) return formatted("complex<f{}>", bit_width(part_dtype(dtype)));
-  return formatted("{}{}", is_float(dtype) ? "f" : is_signed(dtype) ? "i" : "ui", bit_width(dtype));
+  const std::string_view name = outside_names(dtype).stablehlo;
+  if (name.empty()) fail<TypeError>("StableHLO has no type for {}", dtype_name(dtype));
+  return std::string(name);
 }
 
 template <class Describe>

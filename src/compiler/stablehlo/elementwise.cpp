@@ -211,26 +211,26 @@ class Translator {
 /// A program that reads each part of each operand from a memory of its own, and stores the result's parts.
 ir::Kernel scalar_program(const ir::Operation& operation, const std::vector<Array>& inputs) {
   const ir::Target target{.native_functions = true};
-  const ir::Kernel traced = dsl::trace(target, {}, [&] {
-    std::vector<dsl::Value> operands;
+  const ir::Kernel traced = trace::build_kernel(target, {}, [&] {
+    std::vector<trace::Value> operands;
     for (const Array& input : inputs) {
-      std::vector<dsl::Value> parts;
+      std::vector<trace::Value> parts;
       while (std::ssize(parts) < part_count(input.dtype))
-        parts.push_back(dsl::Array::input(part_dtype(input.dtype)).load(0));
-      operands.push_back(is_complex(input.dtype) ? dsl::emit(Op::Complex, {input.dtype}, {parts[0], parts[1]})
+        parts.push_back(trace::Array::input(part_dtype(input.dtype)).load(0));
+      operands.push_back(is_complex(input.dtype) ? trace::emit(Op::Complex, {input.dtype}, {parts[0], parts[1]})
                                                  : math::from_coefficients(parts, input.dtype));
     }
     const Op op = operation.op;
-    const auto apply = [&](std::initializer_list<dsl::Value> values) {
-      return ir::is_conversion(op) ? dsl::emit(op, {operation.dtype}, values) : dsl::apply(op, values);
+    const auto apply = [&](std::initializer_list<trace::Value> values) {
+      return ir::is_conversion(op) ? trace::emit(op, {operation.dtype}, values) : trace::apply(op, values);
     };
-    const dsl::Value result = operands.size() == 1 ? apply({operands[0]}) : apply({operands[0], operands[1]});
+    const trace::Value result = operands.size() == 1 ? apply({operands[0]}) : apply({operands[0], operands[1]});
     const DType part = part_dtype(operation.dtype);
-    const dsl::Array output = dsl::Array::output(part);
+    const trace::Array output = trace::Array::output(part);
     if (is_complex(operation.dtype)) {
-      for (const Op take : {Op::Real, Op::Imag}) output.store(0, dsl::emit(take, {part}, {result}));
+      for (const Op take : {Op::Real, Op::Imag}) output.store(0, trace::emit(take, {part}, {result}));
     } else {
-      for (const dsl::Value& coefficient : math::coefficients_of(result)) output.store(0, coefficient);
+      for (const trace::Value& coefficient : math::coefficients_of(result)) output.store(0, coefficient);
     }
   });
   return ir::simplify(math::expand(math::represent(traced, target), target, is_native));
@@ -246,7 +246,8 @@ void add_arguments(Builder& builder, const Value& operand, Values& arguments) {
   } else if (operand.dtype == bool_) {
     arguments.push_back(builder.convert(operand, uint8));
   } else {
-    arguments.push_back(is_half(operand.dtype) ? builder.bitcast(operand, uint16) : operand);
+    arguments.push_back(is_narrow_float(operand.dtype) ? builder.bitcast(operand, storage_dtype(operand.dtype))
+                                                       : operand);
   }
 }
 

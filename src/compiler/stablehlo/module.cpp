@@ -70,14 +70,14 @@ class Emitter {
     return is_needed;
   }
 
-  bool sums_twins_in_branch(std::size_t node) const {
+  bool sums_rescaled_in_branch(std::size_t node) const {
     return branches_ == Branches::Cheap && graph_[node].operation.kind == NodeKind::Reduce &&
-           graph_[graph_[node].inputs[0]].operation.op == ir::Op::Twins;
+           graph_[graph_[node].inputs[0]].operation.op == ir::Op::RescaledPair;
   }
 
   std::vector<std::size_t> inputs_of(std::size_t node) const {
     std::vector<std::size_t> inputs = graph_[node].inputs;
-    if (graph_[node].operation.kind == NodeKind::Gather || sums_twins_in_branch(node))
+    if (graph_[node].operation.kind == NodeKind::Gather || sums_rescaled_in_branch(node))
       inputs[0] = graph_[inputs[0]].inputs[0];
     return inputs;
   }
@@ -177,7 +177,7 @@ class Emitter {
           return emit_gather(builder_, plane, shape, graph_[graph_[node].inputs[0]].operation.layout, inputs[1].only());
         });
       case NodeKind::Reduce:
-        return (sums_twins_in_branch(node) ? emit_sum_of_twins : emit_reduce)(builder_, operation, inputs[0]);
+        return (sums_rescaled_in_branch(node) ? emit_sum_of_pairs : emit_reduce)(builder_, operation, inputs[0]);
       case NodeKind::Scan: return emit_scan(builder_, operation, inputs[0]);
       case NodeKind::Sort: return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
       case NodeKind::Matmul: return emit_matmul(builder_, operation, inputs[0], inputs[1]);

@@ -156,7 +156,7 @@ Array emit_reduce(Builder& builder, const ir::Operation& operation, const Array&
   return {operation.dtype, {shaped(builder.convert(best[1], operation.dtype))}};
 }
 
-Array emit_sum_of_twins(Builder& builder, const ir::Operation& operation, const Array& x) {
+Array emit_sum_of_pairs(Builder& builder, const ir::Operation& operation, const Array& x) {
   const auto apply = [&](ir::Op op, DType dtype, const Array& operand) {
     return emit_elementwise(builder, {ir::NodeKind::Elementwise, dtype, operand.only().shape, op}, {operand});
   };
@@ -167,7 +167,7 @@ Array emit_sum_of_twins(Builder& builder, const ir::Operation& operation, const 
       emit_reduce(builder, {.dtype = bool_, .reducer = Reducer::Min, .axes = axis_bit(0)}, is_finite).only();
   const auto leave_out = [&](const Values& /*none*/) { return Values{plain}; };
   const auto sum_scaled = [&](const Values& /*none*/) {
-    return emit_reduce(builder, operation, apply(ir::Op::Imag, x.dtype, apply(ir::Op::Twins, operation.dtype, x)))
+    return emit_reduce(builder, operation, apply(ir::Op::Imag, x.dtype, apply(ir::Op::RescaledPair, operation.dtype, x)))
         .planes;
   };
   const Value scaled = builder.add("if", {all_finite}, {plain}, "", {{{}, leave_out}, {{}, sum_scaled}})[0];

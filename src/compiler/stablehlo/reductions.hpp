@@ -8,8 +8,8 @@
 namespace tenure::stablehlo {
 
 Array emit_reduce(Builder& builder, const ir::Operation& operation, const Array& x);
-/// A sum of Op::Twins of `x`. The scaled twins are summed in a branch, which is taken only if a plain sum overflows.
-Array emit_sum_of_twins(Builder& builder, const ir::Operation& operation, const Array& x);
+/// A sum of Op::RescaledPair of `x`. The scaled twins are summed in a branch, which is taken only if a plain sum overflows.
+Array emit_sum_of_pairs(Builder& builder, const ir::Operation& operation, const Array& x);
 Array emit_scan(Builder& builder, const ir::Operation& operation, const Array& x);
 Value emit_sort(Builder& builder, const ir::Operation& operation, const Value& keys);
 Array emit_matmul(Builder& builder, const ir::Operation& operation, const Array& a, const Array& b);

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 
-namespace tenure::dsl {
+namespace tenure::trace {
 
 using ir::Op;
 
@@ -40,7 +40,7 @@ Value traced_index(const Value& index) { return index.is_literal() ? constant(in
 
 }  // namespace
 
-ir::Kernel trace(const ir::Target& target, ir::Kernel start, const Block& body) {
+ir::Kernel build_kernel(const ir::Target& target, ir::Kernel start, const Block& body) {
   {
     const Trace scope(target, start);
     body();
@@ -160,4 +160,4 @@ void for_range(DType dtype, const Value& begin, const Value& end, const Value& s
 
 void barrier() { emit(Op::Barrier, {}); }
 
-}  // namespace tenure::dsl
+}  // namespace tenure::trace

@@ -5,12 +5,12 @@
 #include "compiler/ir/target.hpp"
 #include "compiler/trace/value.hpp"
 
-namespace tenure::dsl {
+namespace tenure::trace {
 
 using Block = std::function<void()>;
 
 /// Runs `body` and returns `start` with the instructions that it traced.
-ir::Kernel trace(const ir::Target& target, ir::Kernel start, const Block& body);
+ir::Kernel build_kernel(const ir::Target& target, ir::Kernel start, const Block& body);
 
 ir::Kernel& current_kernel();
 const ir::Target& current_target();
@@ -83,4 +83,4 @@ void for_range(DType dtype, const Value& begin, const Value& end, const Value& s
                const std::function<void(const Value&)>& body);
 void barrier();
 
-}  // namespace tenure::dsl
+}  // namespace tenure::trace

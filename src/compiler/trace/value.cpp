@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "compiler/trace/trace.hpp"
 
-namespace tenure::dsl {
+namespace tenure::trace {
 
 using ir::Op;
 
@@ -19,7 +19,7 @@ bool is_exact(const Value& x) { return x.is_literal() ? x.integer() != nullptr :
 bool is_condition(const Value& x) { return x.is_literal() || x.dtype() == bool_; }
 
 Value widened_for_exchange(const Value& x) {
-  return itemsize(x.dtype()) < 4 ? convert(x, is_half(x.dtype()) ? float32 : int32) : x;
+  return itemsize(x.dtype()) < 4 ? convert(x, is_narrow_float(x.dtype()) ? float32 : int32) : x;
 }
 
 Value exchange_items(Op op, const Value& x, int distance) {
@@ -67,7 +67,7 @@ Value emit(Op op, ir::Type type, std::initializer_list<Value> operands, std::uin
 }
 
 Value apply(Op op, std::initializer_list<Value> operands) {
-  const bool is_first_apart = op == Op::Select || op == Op::FieldPow || op == Op::PushTerm || op == Op::MeanOfTwins;
+  const bool is_first_apart = op == Op::Select || op == Op::FieldPow || op == Op::PushTerm || op == Op::MeanOfPairs;
   const Value* typed =
       std::find_if_not(operands.begin() + (is_first_apart ? 1 : 0), operands.end(), std::mem_fn(&Value::is_literal));
   ensure(typed != operands.end(), "an op needs a traced operand");
@@ -177,4 +177,4 @@ Value items_at(const Value& x, const Value& place) {
   return convert(emit(Op::ItemsAt, {wide.dtype()}, {wide, place}), x.dtype());
 }
 
-}  // namespace tenure::dsl
+}  // namespace tenure::trace

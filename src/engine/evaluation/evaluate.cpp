@@ -8,19 +8,20 @@
 #include "engine/evaluation/peak.hpp"
 #include "engine/evaluation/plan.hpp"
 #include "engine/evaluation/scope.hpp"
-#include "engine/graph/snapshot.hpp"
+#include "engine/graph/subgraph.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/transfer/transfer.hpp"
+#include "engine/evaluation/streamer.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using graph::NodePtr;
-using graph::Snapshot;
+using graph::Subgraph;
 
-std::shared_ptr<runtime::GraphProgram> compile(runtime::Context& context, const Snapshot& snapshot) {
+std::shared_ptr<runtime::GraphProgram> compile(runtime::Context& context, const Subgraph& subgraph) {
   runtime::may_block();
-  const ir::Graph graph = snapshot.graph();
+  const ir::Graph graph = subgraph.graph();
   std::unique_ptr<runtime::GraphProgram> program = context.backend().compile_graph(graph);
   return program ? std::move(program) : make_plan(graph, context.target());
 }
@@ -37,46 +38,33 @@ const runtime::BufferPtr& restored_buffer(graph::Node& node) {
   return node.buffer;
 }
 
-/// The streamed ones among the nodes, and what evaluates them.
-struct Streamed {
-  explicit Streamed(std::span<const NodePtr> nodes) {
-    for (const NodePtr& node : nodes) {
-      const graph::Streamer* own = node->find_streamer();
-      if (own == nullptr) continue;
-      streamer = own;
-      roots.push_back(node);
-    }
-  }
-
-  const graph::Streamer* streamer = nullptr;
-  std::vector<NodePtr> roots;
-};
+std::vector<NodePtr> streamed_among(std::span<const NodePtr> nodes) {
+  std::vector<NodePtr> streamed;
+  std::ranges::copy_if(nodes, std::back_inserter(streamed), std::mem_fn(&graph::Node::is_streamed));
+  return streamed;
+}
 
 /// Gives an input that is in host memory a copy on the device, for this run alone.
 void make_readable(const graph::Node& node, runtime::Stream& stream, runtime::BufferPtr& buffer) {
-  runtime::Context& context = node.context;
-  if (buffer->arrival) buffer->arrival->wait();
-  if (buffer->is_on_device()) return;
-  const runtime::Place source = runtime::place_of(context, buffer);
-  buffer = buffer->space() == MemorySpace::PinnedHost && context.backend().has_addresses()
-               ? runtime::start_copy(source, node.type(), context, MemorySpace::Device, stream)
-               : runtime::copy(source, node.type(), context, MemorySpace::Device);
+  if (buffer->pending_copy) buffer->pending_copy->wait();
+  if (!buffer->is_on_device())
+    buffer = runtime::copy_for_kernels(runtime::place_of(node.context, buffer), node.type(), stream);
 }
 
 }  // namespace
 
-void run(runtime::Context& context, runtime::Stream& stream, Snapshot& snapshot) {
-  const Hash key = snapshot.key();
+void run(runtime::Context& context, runtime::Stream& stream, Subgraph& subgraph) {
+  const Hash key = subgraph.key();
   std::shared_ptr<runtime::GraphProgram> program = context.programs().find(key);
   if (!program) {
-    program = compile(context, snapshot);
+    program = compile(context, subgraph);
     context.programs().insert(key, program);
     ++context.counters().plans;
   }
-  std::vector<runtime::Slot> slots = snapshot.slots();
+  std::vector<runtime::Slot> slots = subgraph.slots();
   for (std::size_t position = 0; position < slots.size(); ++position) {
     if (!slots[position].buffer) continue;
-    graph::Node& input = *snapshot.node_at(position);
+    graph::Node& input = *subgraph.node_at(position);
     if (context.spiller().is_watching()) slots[position].buffer = restored_buffer(input);
     make_readable(input, stream, slots[position].buffer);
   }
@@ -84,27 +72,27 @@ void run(runtime::Context& context, runtime::Stream& stream, Snapshot& snapshot)
     program->run(context, stream, slots);
   } catch (...) {
     // An Update may have overwritten its base, so what is complete must not be computed again.
-    snapshot.commit(slots);
+    subgraph.commit(slots);
     throw;
   }
   ++context.counters().submissions;
-  snapshot.commit(slots);
+  subgraph.commit(slots);
 }
 
 std::shared_ptr<const runtime::Buffer> buffer_of(const NodePtr& node) {
-  const runtime::PatientLock lock(node->context.evaluation_mutex());
+  const runtime::InterruptibleLock lock(node->context.evaluation_mutex());
   return graph::base_of(node)->buffer;
 }
 
 std::shared_ptr<const runtime::Buffer> resident_buffer(const NodePtr& node) {
-  const runtime::PatientLock lock(node->context.evaluation_mutex());
+  const runtime::InterruptibleLock lock(node->context.evaluation_mutex());
   return restored_buffer(*graph::base_of(node));
 }
 
 void hold_streamed(std::string_view operation, std::span<const NodePtr> nodes) {
-  Streamed streamed(nodes);
-  for (NodePtr& root : streamed.roots) root = NodePtr(graph::base_of(root));
-  if (streamed.streamer != nullptr) streamed.streamer->evaluate(streamed.roots, operation);
+  std::vector<NodePtr> roots = streamed_among(nodes);
+  for (NodePtr& root : roots) root = NodePtr(graph::base_of(root));
+  if (!roots.empty()) streamer().evaluate(roots, operation);
 }
 
 void evaluate(std::span<const NodePtr> roots, runtime::Stream* stream) {
@@ -119,18 +107,18 @@ void evaluate(std::span<const NodePtr> roots, runtime::Stream* stream) {
   for (;;) {
     runtime::TaskPtr awaited;
     NodePtr first_part;
-    for_each_snapshot(roots, [&](Snapshot& snapshot) {
-      awaited = snapshot.awaited_copy();
-      if (!awaited && limit_bytes) first_part = first_part_within(snapshot, *limit_bytes);
+    for_each_subgraph(roots, [&](Subgraph& subgraph) {
+      awaited = subgraph.awaited_copy();
+      if (!awaited && limit_bytes) first_part = first_part_within(subgraph, *limit_bytes);
       if (awaited || first_part) return false;
-      run(context, *stream, snapshot);
+      run(context, *stream, subgraph);
       return true;
     });
     if (awaited) {
       awaited->join();
     } else if (first_part) {
-      for_each_snapshot({&first_part, 1}, [&](Snapshot& snapshot) {
-        run(context, *stream, snapshot);
+      for_each_subgraph({&first_part, 1}, [&](Subgraph& subgraph) {
+        run(context, *stream, subgraph);
         return true;
       });
     } else {
@@ -141,17 +129,17 @@ void evaluate(std::span<const NodePtr> roots, runtime::Stream* stream) {
 
 void prepare_to_read(std::vector<NodePtr> roots) {
   const runtime::WaitScope scope;
-  if (const Streamed streamed(roots); streamed.streamer != nullptr) {
+  if (const std::vector<NodePtr> streamed = streamed_among(roots); !streamed.empty()) {
     std::erase_if(roots, std::mem_fn(&graph::Node::is_streamed));
-    std::ranges::move(streamed.streamer->worth_holding(streamed.roots), std::back_inserter(roots));
+    std::ranges::move(streamer().worth_holding(streamed), std::back_inserter(roots));
   }
   evaluate(roots);
 }
 
 std::string explain_kernels(std::span<const NodePtr> roots) {
   std::string text;
-  for_each_snapshot(roots, [&](const Snapshot& snapshot) {
-    text += compile(roots[0]->context, snapshot)->describe();
+  for_each_subgraph(roots, [&](const Subgraph& subgraph) {
+    text += compile(roots[0]->context, subgraph)->describe();
     return true;
   });
   return text;
@@ -160,19 +148,19 @@ std::string explain_kernels(std::span<const NodePtr> roots) {
 std::string explain(std::span<const NodePtr> roots) {
   std::string text;
   if (roots.empty()) return text;
-  if (const Streamed streamed(roots); streamed.streamer != nullptr) text = streamed.streamer->explain(streamed.roots);
+  if (const std::vector<NodePtr> streamed = streamed_among(roots); !streamed.empty()) text = streamer().explain(streamed);
   runtime::Context& context = roots[0]->context;
-  for_each_snapshot(roots, [&](const Snapshot& snapshot) {
+  for_each_subgraph(roots, [&](const Subgraph& subgraph) {
     text += "on " + context.device().name() + ":\n";
-    for (const runtime::Slot& slot : snapshot.slots()) {
+    for (const runtime::Slot& slot : subgraph.slots()) {
       if (!slot.buffer || slot.buffer->is_on_device()) continue;
       text += formatted("upload {} from {} memory\n", format_bytes(static_cast<double>(slot.buffer->size_bytes())),
                         memory_space_name(slot.buffer->space()));
     }
-    text += compile(context, snapshot)->describe();
+    text += compile(context, subgraph)->describe();
     return true;
   });
   return text;
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

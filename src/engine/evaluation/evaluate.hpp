@@ -6,16 +6,16 @@
 #include "engine/graph/node.hpp"
 
 namespace tenure::graph {
-class Snapshot;
+class Subgraph;
 }
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// Queues the work that gives each root, or the base of a root that is a view, a buffer. All are on one device. By
 /// default the work goes to the current stream. For a streamed root, the files have been read when this returns.
 void evaluate(std::span<const graph::NodePtr> roots, runtime::Stream* stream = nullptr);
-/// The same for a snapshot whose outputs are chosen.
-void run(runtime::Context& context, runtime::Stream& stream, graph::Snapshot& snapshot);
+/// The same for a subgraph whose outputs are chosen.
+void run(runtime::Context& context, runtime::Stream& stream, graph::Subgraph& subgraph);
 
 /// For an operation that cannot take streamed tensors in pieces: evaluates those among the nodes, or else throws a
 /// MemoryError that names it.
@@ -33,4 +33,4 @@ std::shared_ptr<const runtime::Buffer> buffer_of(const graph::NodePtr& node);
 /// The same, but a spilled one is brought back first. It stays for as long as the result is held.
 std::shared_ptr<const runtime::Buffer> resident_buffer(const graph::NodePtr& node);
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -8,7 +8,7 @@
 #include "runtime/threads/thread_pool.hpp"
 #include "runtime/threads/waiting.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 constexpr std::int64_t elements_per_task = 1 << 16;
@@ -63,4 +63,4 @@ runtime::Place gather_on_host(const runtime::Place& whole, const graph::Node& vi
   return packed;
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -7,7 +7,7 @@
 #include "engine/evaluation/batches.hpp"
 #include "engine/evaluation/steps.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using ir::NodeKind;
@@ -23,20 +23,15 @@ std::size_t memory_of(const ir::GraphNode& node) {
   return total_bytes;
 }
 
-struct MemoryUse {
-  std::size_t peak_bytes = 0;
-  std::size_t left_bytes = 0;
-};
-
 /// A slot is taken to live until the end of the last stage that uses it.
-MemoryUse use_of(const Steps& steps, const std::vector<runtime::Slot>& slots) {
+runtime::GraphMemory use_of(const Steps& steps, const std::vector<runtime::Slot>& slots) {
   std::vector<std::size_t> last_stages(steps.slot_bytes.size());
   for (std::size_t stage = 0; stage < steps.stages.size(); ++stage) {
     for (const Step& step : steps.stages[stage]) {
       for (const std::size_t slot : step.reads) last_stages[slot] = stage;
     }
   }
-  MemoryUse use;
+  runtime::GraphMemory use;
   std::set<std::size_t> live;
   for (std::size_t stage = 0; stage < steps.stages.size(); ++stage) {
     for (const Step& step : steps.stages[stage]) {
@@ -54,13 +49,6 @@ MemoryUse use_of(const Steps& steps, const std::vector<runtime::Slot>& slots) {
   return use;
 }
 
-/// A plugin's own temporaries are outside the pool.
-MemoryUse use_of_outputs(const ir::Graph& graph) {
-  std::size_t total_bytes = 0;
-  for (const ir::GraphNode& node : graph) total_bytes += node.is_output ? memory_of(node) : 0;
-  return {total_bytes, total_bytes};
-}
-
 bool is_in_memory(const ir::GraphNode& node) {
   return node.is_output || node.operation.kind == NodeKind::Input || ir::is_always_stored(node.operation.kind);
 }
@@ -70,22 +58,21 @@ bool is_in_memory(const ir::GraphNode& node) {
 std::size_t peak_bytes(std::span<const graph::NodePtr> roots) {
   if (roots.empty()) return 0;
   runtime::Context& context = roots[0]->context;
-  MemoryUse total;
-  for_each_snapshot(roots, [&](const graph::Snapshot& snapshot) {
-    const ir::Graph graph = snapshot.graph();
-    const MemoryUse use = !context.backend().has_addresses()
-                              ? use_of_outputs(graph)
-                              : use_of(steps_for(graph, context.target()), snapshot.slots());
+  runtime::GraphMemory total;
+  for_each_subgraph(roots, [&](const graph::Subgraph& subgraph) {
+    const ir::Graph graph = subgraph.graph();
+    const std::optional<runtime::GraphMemory> own = context.backend().memory_for(graph);
+    const runtime::GraphMemory use = own ? *own : use_of(steps_for(graph, context.target()), subgraph.slots());
     total = {std::max(total.peak_bytes, total.left_bytes + use.peak_bytes), total.left_bytes + use.left_bytes};
     return true;
   });
   return total.peak_bytes;
 }
 
-graph::NodePtr first_part_within(const graph::Snapshot& snapshot, std::uint64_t limit_bytes) {
+graph::NodePtr first_part_within(const graph::Subgraph& subgraph, std::uint64_t limit_bytes) {
   // Kernels have temporaries too.
   const std::uint64_t room_bytes = limit_bytes - limit_bytes / 32;
-  const ir::Graph graph = snapshot.graph();
+  const ir::Graph graph = subgraph.graph();
   std::size_t total_bytes = 0;
   for (const ir::GraphNode& node : graph) total_bytes += is_in_memory(node) ? memory_of(node) : 0;
   if (total_bytes <= room_bytes) return nullptr;
@@ -110,7 +97,7 @@ graph::NodePtr first_part_within(const graph::Snapshot& snapshot, std::uint64_t 
     best_merit = merit;
     best = position;
   }
-  return best_merit ? snapshot.node_at(best) : nullptr;
+  return best_merit ? subgraph.node_at(best) : nullptr;
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

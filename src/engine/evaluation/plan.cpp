@@ -11,10 +11,10 @@
 #include "runtime/threads/waiting.hpp"
 #include "tenure/error.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
-using kernels::Argument;
+using schedules::Argument;
 using Slots = std::vector<runtime::Slot>;
 
 struct PlannedStep : Step {
@@ -38,7 +38,7 @@ class Plan final : public runtime::GraphProgram {
     for (std::vector<Step>& stage : steps.stages) {
       stages_.emplace_back();
       for (Step& step : stage) {
-        const auto* call = std::get_if<kernels::Call>(&step.work);
+        const auto* call = std::get_if<schedules::Call>(&step.work);
         is_quick_ = is_quick_ && call != nullptr && call->group_count == 1 && !call->is_open_ended;
         is_long_ = is_long_ ||
                    (call != nullptr ? call->group_count >= many_groups || call->is_open_ended : !step.reads.empty());
@@ -94,7 +94,7 @@ class Plan final : public runtime::GraphProgram {
     runtime::KernelCache::Generators generators;
     for (const Stage& stage : stages_) {
       for (const PlannedStep& step : stage) {
-        const auto* call = std::get_if<kernels::Call>(&step.work);
+        const auto* call = std::get_if<schedules::Call>(&step.work);
         // A copy of a base is often left out.
         if (call == nullptr || step.role == Step::Role::CopyBase) continue;
         generators.try_emplace(call->key, [call, &context] { return call->generate(context.target()); });
@@ -149,8 +149,8 @@ class Plan final : public runtime::GraphProgram {
       }
       std::optional<runtime::Uninterruptible> whole;
       if (step.role == Step::Role::Overwrite && has_overwritten_input_) whole.emplace();
-      if (site.context.is_stand_in()) {
-        rehearse(step, site.context.tally());
+      if (runtime::WorkCount* work = site.context.backend().work_count()) {
+        count(step, *work);
       } else {
         start(site, step, slots);
       }
@@ -185,7 +185,7 @@ class Plan final : public runtime::GraphProgram {
     return {site.stream, all.first(step.reads.size()), all.last(step.writes.size()), "kernel", *step.name};
   }
 
-  void start(const Site& site, const PlannedStep& step, const kernels::Call& call, const Slots& slots) {
+  void start(const Site& site, const PlannedStep& step, const schedules::Call& call, const Slots& slots) {
     words_.clear();
     for (const Argument& argument : call.arguments) words_.push_back(word_of(argument, slots));
     const auto kernel = site.context.kernels().get(call.key, [&] {
@@ -214,19 +214,19 @@ class Plan final : public runtime::GraphProgram {
   static void start(const Site& /*site*/, const PlannedStep& /*step*/, const Allocation& /*nothing*/,
                     const Slots& /*slots*/) {}
 
-  static void rehearse(const PlannedStep& step, runtime::Tally& tally) {
-    if (const auto* call = std::get_if<kernels::Call>(&step.work)) {
-      tally.launches.push_back(step.cost);
-      tally.kernels.insert(call->key);
+  static void count(const PlannedStep& step, runtime::WorkCount& work) {
+    if (const auto* call = std::get_if<schedules::Call>(&step.work)) {
+      work.launches.push_back(step.cost);
+      work.kernels.insert(call->key);
     } else if (const auto* matmul = std::get_if<LibraryMatmul>(&step.work)) {
       const runtime::MatmulCall& call = matmul->call;
-      (call.dtype == float32 ? tally.matmul_flops_float32 : tally.matmul_flops_float64) +=
+      (call.dtype == float32 ? work.matmul_flops_float32 : work.matmul_flops_float64) +=
           2 * static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k);
     }
   }
 
   static std::string name_of(const Step& step) {
-    if (const auto* call = std::get_if<kernels::Call>(&step.work)) return call->describe();
+    if (const auto* call = std::get_if<schedules::Call>(&step.work)) return call->describe();
     if (std::holds_alternative<Allocation>(step.work)) return "";
     const runtime::MatmulCall& call = std::get<LibraryMatmul>(step.work).call;
     return formatted("library matmul, {}: {} of ({}, {}) @ ({}, {})", dtype_name(call.dtype), call.batch, call.m,
@@ -268,4 +268,4 @@ std::unique_ptr<runtime::GraphProgram> make_plan(const ir::Graph& graph, const i
   return std::make_unique<Plan>(steps_for(graph, target), graph.size());
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

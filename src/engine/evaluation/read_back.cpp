@@ -4,13 +4,14 @@
 
 #include "engine/evaluation/evaluate.hpp"
 #include "engine/evaluation/host_gather.hpp"
-#include "engine/evaluation/open_checks.hpp"
+#include "engine/evaluation/pending_checks.hpp"
 #include "engine/evaluation/record.hpp"
 #include "engine/graph/host_copies.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "runtime/threads/waiting.hpp"
+#include "engine/evaluation/streamer.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using graph::HostCopies;
@@ -26,7 +27,7 @@ bool is_in_order(const graph::Node& node) { return ir::is_packed(node.shape(), g
 /// kernel.
 NodePtr original_of(const NodePtr& node) {
   if (node->operation.kind != ir::NodeKind::Elementwise || node->operation.op != ir::Op::Copy) return node;
-  const runtime::PatientLock lock(node->context.evaluation_mutex());
+  const runtime::InterruptibleLock lock(node->context.evaluation_mutex());
   const NodePtr& input = node->inputs[0];
   const bool is_at_hand = input && input->size == node->size && graph::base_of(input)->buffer && is_in_order(*input);
   return is_at_hand ? input : node;
@@ -56,9 +57,9 @@ class Reading {
  public:
   explicit Reading(const NodePtr& wanted) : node_(original_of(wanted)) {
     graph::Node& base = *graph::base_of(node_);
-    const runtime::PatientLock lock(base.context.evaluation_mutex());
+    const runtime::InterruptibleLock lock(base.context.evaluation_mutex());
     const int past_writers = base.past_writers;
-    if (base.is_volatile() || base.context.is_stand_in()) return;
+    if (base.is_volatile() || !base.context.properties().holds_values) return;
     if (base.space != MemorySpace::Device || base.size == 0 || base.is_spilled()) {
       own_place_ = runtime::place_of(base.context, base.buffer);
       return;
@@ -77,13 +78,13 @@ class Reading {
       return select(*own_place_);
     }
     if (!copies_) return std::nullopt;
-    const runtime::PatientLock lock(copies_->mutex);
+    const runtime::InterruptibleLock lock(copies_->mutex);
     return find_copy();
   }
 
   Elements fetch(const Elements& source) const {
     if (!copies_) return {download(source.place)};
-    const runtime::PatientLock lock(copies_->mutex);
+    const runtime::InterruptibleLock lock(copies_->mutex);
     if (std::optional<Elements> found = find_copy()) return *found;
 
     const bool is_whole = graph::is_whole(*node_);
@@ -99,15 +100,15 @@ class Reading {
   }
 
   /// A streamed value stays streamed, so that no limit can decide how later sums over it round.
-  Elements stream_to_host(const graph::Streamer& streamer) const {
+  Elements stream_to_host() const {
     runtime::Context& context = node_->context;
     const Place copy = runtime::place_of(context, context.allocate(node_->size_bytes(), nullptr, MemorySpace::Host));
     copy.buffer->wait_to_write();
     runtime::MemorySink sink(copy.bytes().data());
-    streamer.write(node_, sink);
+    streamer().write(node_, sink);
     count_readback(*node_);
     if (copies_ && graph::is_whole(*node_)) {
-      const runtime::PatientLock lock(copies_->mutex);
+      const runtime::InterruptibleLock lock(copies_->mutex);
       keep_whole(copy);
     }
     return {copy};
@@ -128,7 +129,7 @@ class Reading {
       if (whole->buffer->space() != MemorySpace::Device || is_in_order(*node_) || is_small()) return select(*whole);
     }
     const ir::Layout layout = graph::layout_of(*node_);
-    for (const HostCopies::Part& part : copies_->parts) {
+    for (const HostCopies::CachedView& part : copies_->parts) {
       if (part.shape == node_->shape() && part.layout == layout) return Elements{part.elements};
     }
     return std::nullopt;
@@ -156,9 +157,9 @@ class Reading {
 
   /// The parts together take no more memory than the whole would, or than the latest does.
   void keep_part(const Place& elements) const {
-    std::deque<HostCopies::Part>& parts = copies_->parts;
+    std::deque<HostCopies::CachedView>& parts = copies_->parts;
     std::size_t total_bytes = elements.size_bytes;
-    for (const HostCopies::Part& part : parts) total_bytes += part.elements.size_bytes;
+    for (const HostCopies::CachedView& part : parts) total_bytes += part.elements.size_bytes;
     while (!parts.empty() && (parts.size() == max_parts || total_bytes > graph::base_of(node_)->size_bytes())) {
       total_bytes -= parts.front().elements.size_bytes;
       parts.pop_front();
@@ -184,8 +185,8 @@ Elements read_back(const NodePtr& wanted) {
   const Reading reading(wanted);
   const std::optional<Elements> found = reading.find();
   if (!found && wanted->is_streamed()) prepare_to_read({wanted});
-  if (const graph::Streamer* streamer = wanted->find_streamer(); streamer != nullptr && !found) {
-    Elements elements = reading.stream_to_host(*streamer);
+  if (!found && wanted->is_streamed()) {
+    Elements elements = reading.stream_to_host();
     check_indices(*wanted);
     wanted->context.check_values_may_leave();
     return elements;
@@ -199,7 +200,7 @@ Elements read_back(const NodePtr& wanted) {
 
 runtime::TaskPtr start_read_back(const NodePtr& wanted) {
   const Reading reading(wanted);
-  if (!reading.is_kept() || wanted->context.backend().properties().is_host) return nullptr;
+  if (!reading.is_kept() || wanted->context.properties().is_host) return nullptr;
   const Elements source = reading.locate();
   return runtime::start_reading(source.place, [reading, source] { reading.fetch(source); });
 }
@@ -207,10 +208,10 @@ runtime::TaskPtr start_read_back(const NodePtr& wanted) {
 void read_once(const NodePtr& wanted, runtime::ByteSink& sink) {
   const runtime::WaitScope scope;
   const std::optional<Elements> found = find_on_host(wanted);
-  if (const graph::Streamer* streamer = wanted->find_streamer(); streamer != nullptr && !found) {
+  if (!found && wanted->is_streamed()) {
     // A pipe cannot take anything back. Otherwise a refusal should come before the checks' pass.
     if (!sink.can_write_ahead()) check_indices(*wanted);
-    streamer->write(wanted, sink);
+    streamer().write(wanted, sink);
     check_indices(*wanted);
     return count_readback(*wanted);
   }
@@ -221,4 +222,4 @@ void read_once(const NodePtr& wanted, runtime::ByteSink& sink) {
   count_readback(*wanted);
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

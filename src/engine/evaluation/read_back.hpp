@@ -7,7 +7,7 @@
 
 // How a value reaches the host: once, and only the part that is wanted.
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// A value's elements, packed in row-major order.
 struct Elements {
@@ -30,4 +30,4 @@ runtime::TaskPtr start_read_back(const graph::NodePtr& wanted);
 /// Like `read_back`, but the elements pass through `sink` and are not kept.
 void read_once(const graph::NodePtr& wanted, runtime::ByteSink& sink);
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -7,16 +7,15 @@
 
 #include "compiler/ir/user_call.hpp"
 #include "engine/evaluation/evaluate.hpp"
-#include "engine/evaluation/overlap.hpp"
 #include "engine/evaluation/scope.hpp"
-#include "engine/graph/snapshot.hpp"
+#include "engine/graph/subgraph.hpp"
 #include "runtime/threads/waiting.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using graph::NodePtr;
-using graph::Snapshot;
+using graph::Subgraph;
 using ir::NodeKind;
 
 /// A pending graph may keep this much memory alive that the user has let go of, or else this many buffers.
@@ -40,21 +39,21 @@ bool run_if_heavy(const NodePtr& node) {
 
   runtime::Stream& stream = current_stream(context);
   stream.throttle();
-  const runtime::PatientLock lock(context.evaluation_mutex());
-  Snapshot snapshot;
-  snapshot.add(node);
-  node->weight.store(snapshot.weight(), std::memory_order_relaxed);
-  node->read_bytes.store(snapshot.read_bytes(), std::memory_order_relaxed);
-  const Snapshot::Retained retained = snapshot.retained();
+  const runtime::InterruptibleLock lock(context.evaluation_mutex());
+  Subgraph subgraph;
+  subgraph.add(node);
+  node->weight.store(subgraph.weight(), std::memory_order_relaxed);
+  node->read_bytes.store(subgraph.read_bytes(), std::memory_order_relaxed);
+  const Subgraph::Retained retained = subgraph.retained();
   const bool retains_too_much =
       retained.bytes > std::max(retained_bytes_budget, retained_buffers_budget * retained.largest_bytes);
   // An expansion is usually reduced again a few steps later, so it gets some more room.
-  if (node->is_expansion() ? snapshot.weight() > 2 * weight_budget
-                           : snapshot.weight() > weight_budget || retains_too_much) {
-    snapshot.choose_outputs();
+  if (node->is_expansion() ? subgraph.weight() > 2 * weight_budget
+                           : subgraph.weight() > weight_budget || retains_too_much) {
+    subgraph.choose_outputs();
     // Under a limit it may have to be run in parts.
     if (context.spiller().limit_bytes()) return true;
-    run(context, stream, snapshot);
+    run(context, stream, subgraph);
   }
   return false;
 }
@@ -86,16 +85,16 @@ void bound_small_results(const NodePtr& latest) {
   runtime::Context& context = latest->context;
   std::vector<NodePtr> pending;
   {
-    const runtime::PatientLock lock(context.evaluation_mutex());
-    Snapshot snapshot;
+    const runtime::InterruptibleLock lock(context.evaluation_mutex());
+    Subgraph subgraph;
     for (const std::weak_ptr<graph::Node>& entry : watched) {
       NodePtr node = entry.lock();
       if (!node || &node->context != &context || node->buffer) continue;
-      snapshot.add(node);
+      subgraph.add(node);
       pending.push_back(std::move(node));
     }
-    if (snapshot.read_bytes() > retained_bytes_budget) snapshot.choose_outputs();
-    if (snapshot.read_bytes() <= retained_bytes_budget || snapshot.freed_bytes() <= retained_bytes_budget)
+    if (subgraph.read_bytes() > retained_bytes_budget) subgraph.choose_outputs();
+    if (subgraph.read_bytes() <= retained_bytes_budget || subgraph.freed_bytes() <= retained_bytes_budget)
       pending.clear();
   }
   evaluate(pending);
@@ -134,13 +133,13 @@ class LatestReaders {
   void add(const NodePtr& node) { nodes_[count_++ % nodes_.size()] = node; }
 
   std::vector<NodePtr> held_readers(const graph::Node& source) const {
-    const runtime::PatientLock lock(source.context.evaluation_mutex());
-    Snapshot snapshot;
+    const runtime::InterruptibleLock lock(source.context.evaluation_mutex());
+    Subgraph subgraph;
     for (const std::weak_ptr<graph::Node>& entry : nodes_) {
       const NodePtr node = entry.lock();
-      if (node && &node->context == &source.context && !node->buffer) snapshot.add(node);
+      if (node && &node->context == &source.context && !node->buffer) subgraph.add(node);
     }
-    return snapshot.held_readers(source);
+    return subgraph.held_readers(source);
   }
 
  private:
@@ -155,16 +154,6 @@ NodePtr snapshot_of(const NodePtr& input) {
   const NodePtr& base = graph::base_of(input);
   if (input->size <= base->size) return record_copy(input);
   return graph::make_node(input->context, input->operation, {record_copy(base)});
-}
-
-/// XLA's plugin for CPUs can fuse what reads an Update's base into the Update, and then overwrite what it has yet to
-/// read. No op keeps the two apart, so they go into different programs.
-void evaluate_overlapping(graph::Inputs& inputs) {
-  for (NodePtr& input : inputs) {
-    if (&input == &inputs[0] || !input || !may_overlap(*input, *inputs[0])) continue;
-    input = snapshot_of(input);
-    evaluate({&input, 1});
-  }
 }
 
 bool is_written_by_host(const NodePtr& input) { return is_volatile(input) && graph::base_of(input)->had_host_writer; }
@@ -231,7 +220,6 @@ NodePtr record(ir::Operation operation, graph::Inputs inputs) {
   const bool reads_volatile = std::ranges::any_of(inputs, is_volatile);
   // The caller still holds the base of an Update, so evaluating the Update now would copy that.
   if (kind == NodeKind::Update) bound_graph(inputs[0]);
-  if (kind == NodeKind::Update && !context.backend().has_addresses()) evaluate_overlapping(inputs);
   NodePtr node = graph::make_node(context, std::move(operation), std::move(inputs));
   bound_checks(*node);
   if (reads_volatile) return read_at_once(std::move(node));
@@ -310,4 +298,4 @@ void evaluate_small_readers(const graph::Node& base) {
   evaluate(readers);
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

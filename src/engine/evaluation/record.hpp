@@ -4,7 +4,7 @@
 
 // Work stays pending unless that would cost too much, or could change a result. This decides when.
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// Enough for a few hundred operations on a few dozen tensors, which is as much as one kernel should hold.
 inline constexpr std::int64_t weight_budget = 400;
@@ -46,4 +46,4 @@ graph::NodePtr prepare_overwrite(const graph::NodePtr& value);
 /// Evaluates the pending results of this thread that keep a large node alive, and are at most half its size.
 void evaluate_small_readers(const graph::Node& base);
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -7,7 +7,7 @@
 #include "engine/evaluation/evaluate.hpp"
 #include "runtime/threads/waiting.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using graph::NodePtr;
@@ -49,7 +49,7 @@ void HeldStream::add_result(const NodePtr& node) {
 }
 
 std::vector<NodePtr> HeldStream::take_final_results() {
-  const runtime::PatientLock evaluation_lock(context_.evaluation_mutex());
+  const runtime::InterruptibleLock evaluation_lock(context_.evaluation_mutex());
   std::vector<NodePtr> held;
   {
     const std::lock_guard lock(mutex_);
@@ -123,4 +123,4 @@ void note_result(const NodePtr& node) {
   if (const Scope* scope = innermost_scope(node->context)) scope->held()->add_result(node);
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

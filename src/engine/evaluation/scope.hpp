@@ -8,7 +8,7 @@
 
 // Which stream a thread's work goes to.
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// A stream in a user's hands, with the results that were recorded in its scopes. Thread-safe.
 class HeldStream {
@@ -61,4 +61,4 @@ runtime::Stream& current_stream(runtime::Context& context);
 /// For each node that is recorded.
 void note_result(const graph::NodePtr& node);
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -10,11 +10,11 @@
 #include "engine/fusion/fusion.hpp"
 #include "engine/graph/matrix.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using ir::NodeKind;
-using kernels::Argument;
+using schedules::Argument;
 
 class StepBuilder {
  public:
@@ -25,9 +25,9 @@ class StepBuilder {
 
   Steps run() && {
     const Fusion fusion = fuse(graph_, target_);
-    std::vector<kernels::Region> regions = build_regions(graph_, fusion);
-    for (const std::size_t group : launch_order(fusion)) {
-      const std::size_t node = fusion.groups[group].stored[0];
+    std::vector<schedules::Region> regions = build_regions(graph_, fusion);
+    for (const std::size_t kernel : launch_order(fusion)) {
+      const std::size_t node = fusion.kernels[kernel].stored[0];
       if (graph_[node].operation.kind == NodeKind::Result) continue;
       steps_.stages.emplace_back();
       switch (graph_[node].operation.kind) {
@@ -36,10 +36,10 @@ class StepBuilder {
         case NodeKind::Call: add_user_call(node); break;
         case NodeKind::Empty: add({Allocation{}, {}, {node}}); break;
         case NodeKind::Update:
-          add_base_copy(node, regions[group]);
-          add_region(std::move(regions[group]), Step::Role::Overwrite);
+          add_base_copy(node, regions[kernel]);
+          add_region(std::move(regions[kernel]), Step::Role::Overwrite);
           break;
-        default: add_region(std::move(regions[group]), Step::Role::Compute);
+        default: add_region(std::move(regions[kernel]), Step::Role::Compute);
       }
     }
     return std::move(steps_);
@@ -48,38 +48,38 @@ class StepBuilder {
  private:
   void add(Step step) { steps_.stages.back().push_back(std::move(step)); }
 
-  void add_call(kernels::Call call, Step::Role role, const runtime::KernelCost& cost) {
+  void add_call(schedules::Call call, Step::Role role, const runtime::KernelCost& cost) {
     std::vector<std::size_t> reads = call.reads;
     std::vector<std::size_t> writes = call.writes;
     add({std::move(call), std::move(reads), std::move(writes), role, cost});
   }
 
-  void add_region(kernels::Region region, Step::Role role) {
-    for (kernels::Launch& launch : kernels::plan_launches(std::move(region), target_, new_slot_)) {
+  void add_region(schedules::Region region, Step::Role role) {
+    for (schedules::Launch& launch : schedules::plan_launches(std::move(region), target_, new_slot_)) {
       const runtime::KernelCost cost = cost_of(launch.region);
-      add_call(kernels::call_of(std::move(launch)), role, cost);
+      add_call(schedules::call_of(std::move(launch)), role, cost);
     }
   }
 
-  runtime::KernelCost cost_of(const kernels::Region& region) const {
+  runtime::KernelCost cost_of(const schedules::Region& region) const {
     double points = 1;
     std::int64_t longest_nested = 1;
-    for (const kernels::Axis& axis : region.axes) {
-      if (axis.role == kernels::AxisRole::Nested) longest_nested = std::max(longest_nested, axis.extent);
-      if (axis.role == kernels::AxisRole::Outer || axis.role == kernels::AxisRole::Row)
+    for (const schedules::Axis& axis : region.axes) {
+      if (axis.role == schedules::AxisRole::Nested) longest_nested = std::max(longest_nested, axis.extent);
+      if (axis.role == schedules::AxisRole::Outer || axis.role == schedules::AxisRole::Row)
         points *= static_cast<double>(axis.extent);
     }
     points *= static_cast<double>(longest_nested);
-    runtime::KernelCost cost{0, points * kernels::body_cost(region)};
-    for (const kernels::Access& access : region.accesses) {
-      if (access.kind == kernels::AccessKind::Position) continue;
+    runtime::KernelCost cost{0, points * schedules::body_cost(region)};
+    for (const schedules::Access& access : region.accesses) {
+      if (access.kind == schedules::AccessKind::Position) continue;
       cost.traffic_bytes += std::min(points * static_cast<double>(itemsize(access.dtype)),
                                      static_cast<double>(steps_.slot_bytes[access.slot]));
     }
     return cost;
   }
 
-  double bytes_of(const kernels::Call& call) const {
+  double bytes_of(const schedules::Call& call) const {
     double total = 0;
     for (const auto* slots : {&call.reads, &call.writes}) {
       for (const std::size_t slot : *slots) total += static_cast<double>(steps_.slot_bytes[slot]);
@@ -88,43 +88,43 @@ class StepBuilder {
   }
 
   /// A sort's kernels go through all of their buffers, and rank what they read.
-  runtime::KernelCost cost_of_sorting(const kernels::Call& call) const {
+  runtime::KernelCost cost_of_sorting(const schedules::Call& call) const {
     constexpr double operations_per_byte = 12;
     return {bytes_of(call), operations_per_byte * bytes_of(call)};
   }
 
-  kernels::Region copy_region(std::size_t from, std::size_t to, const ir::Part& part) const {
-    kernels::Region region;
+  schedules::Region copy_region(std::size_t from, std::size_t to, const ir::StridedRange& part) const {
+    schedules::Region region;
     for (const std::int64_t extent : part.shape) region.axes.push_back({extent});
     const DType dtype = graph_[from].operation.dtype;
-    region.add_output(region.add_value_of({kernels::AccessKind::Read, dtype, part.layout, from}), part.layout, to);
+    region.add_output(region.add_value_of({schedules::AccessKind::Read, dtype, part.layout, from}), part.layout, to);
     return region;
   }
 
-  kernels::Region copy_region(std::size_t from, std::size_t to) const {
+  schedules::Region copy_region(std::size_t from, std::size_t to) const {
     const Shape flat = {element_count(graph_[from].operation.shape)};
     return copy_region(from, to, {flat, ir::packed_layout(flat)});
   }
 
   /// An Update that reads its base, as a stencil's step does, cannot take that over. If it writes nearly all of a large
   /// one, only the rest is copied, where further launches are cheap.
-  void add_base_copy(std::size_t node, const kernels::Region& update) {
+  void add_base_copy(std::size_t node, const schedules::Region& update) {
     constexpr std::int64_t min_size = 1 << 18;
     const ir::Operation& result = graph_[node].operation;
     const std::size_t base = graph_[node].inputs[0];
-    const ir::Part written{graph_[graph_[node].inputs[1]].operation.shape, result.layout};
+    const ir::StridedRange written{graph_[graph_[node].inputs[1]].operation.shape, result.layout};
     const std::int64_t size = element_count(result.shape);
-    const auto reads_base = [&](const kernels::Access& access) {
-      return access.kind == kernels::AccessKind::Read && access.slot == base;
+    const auto reads_base = [&](const schedules::Access& access) {
+      return access.kind == schedules::AccessKind::Read && access.slot == base;
     };
-    std::optional<std::vector<ir::Part>> rest;
+    std::optional<std::vector<ir::StridedRange>> rest;
     if (target_.has_vector_loops() && graph_[node].inputs.size() == 2 && size >= min_size &&
         element_count(written.shape) >= size / 4 * 3 &&
-        std::ranges::any_of(kernels::prune(update).accesses, reads_base)) {
+        std::ranges::any_of(schedules::prune(update).accesses, reads_base)) {
       rest = ir::gaps_around(written, size);
     }
     if (!rest) return add_region(copy_region(base, node), Step::Role::CopyBase);
-    for (const ir::Part& gap : *rest) add_region(copy_region(base, node, gap), Step::Role::Compute);
+    for (const ir::StridedRange& gap : *rest) add_region(copy_region(base, node, gap), Step::Role::Compute);
   }
 
   /// The slot that an input is read from.
@@ -135,9 +135,9 @@ class StepBuilder {
   void add_sort(std::size_t node) {
     const ir::Operation& result = graph_[node].operation;
     const std::size_t keys = base_of(graph_[node].inputs[0]);
-    const kernels::SortTask task{
+    const schedules::SortTask task{
         graph_[keys].operation.dtype, result.sort_result, result.shape[0], result.shape[1], keys, node};
-    for (kernels::Call& call : kernels::plan_sort(task, target_, new_slot_)) {
+    for (schedules::Call& call : schedules::plan_sort(task, target_, new_slot_)) {
       const runtime::KernelCost cost = cost_of_sorting(call);
       add_call(std::move(call), Step::Role::Compute, cost);
     }
@@ -162,8 +162,8 @@ class StepBuilder {
     using Word = ir::UserCall::Word;
     const std::shared_ptr<const ir::UserCall>& user = graph_[node].operation.call;
     const std::vector<std::size_t>& inputs = graph_[node].inputs;
-    kernels::Call call{user->content,
-                       [user](const ir::Target& target) { return kernels::lower(*user->kernel, target); },
+    schedules::Call call{user->content,
+                       [user](const ir::Target& target) { return lowering::lower(*user->kernel, target); },
                        [user] { return user->description; }, user->group_count};
     call.is_open_ended = true;
     call.writes = result_slots(node);
@@ -213,10 +213,10 @@ class StepBuilder {
   void add_tiled_matmul(const LibraryMatmul& matmul) {
     const runtime::MatmulCall& call = matmul.call;
     const auto lines_of = [](const Argument& address, const runtime::MatrixOperand& matrices, bool are_packed) {
-      return kernels::MatmulTask::Operand{address, are_packed ? matrices.leading_stride : 1,
+      return schedules::MatmulTask::Operand{address, are_packed ? matrices.leading_stride : 1,
                                           are_packed ? 1 : matrices.leading_stride, matrices.batch_stride};
     };
-    const kernels::MatmulTask task{call.dtype,
+    const schedules::MatmulTask task{call.dtype,
                                    call.batch,
                                    call.m,
                                    call.n,
@@ -227,13 +227,13 @@ class StepBuilder {
     runtime::KernelCost cost{0, 2 * static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k)};
     for (const Argument& address : matmul.arguments)
       cost.traffic_bytes += static_cast<double>(steps_.slot_bytes[address.slot]);
-    add_call(kernels::plan_matmul(task, target_), Step::Role::Compute, cost);
+    add_call(schedules::plan_matmul(task, target_), Step::Role::Compute, cost);
   }
 
   const ir::Graph& graph_;
   const ir::Target& target_;
   Steps steps_;
-  const kernels::NewSlot new_slot_ = [this](DType dtype, std::int64_t element_count) {
+  const schedules::NewSlot new_slot_ = [this](DType dtype, std::int64_t element_count) {
     steps_.slot_bytes.push_back(byte_size({element_count}, dtype));
     return steps_.slot_bytes.size() - 1;
   };
@@ -243,4 +243,4 @@ class StepBuilder {
 
 Steps steps_for(const ir::Graph& graph, const ir::Target& target) { return StepBuilder(graph, target).run(); }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -6,14 +6,14 @@
 #include "compiler/ir/graph.hpp"
 #include "compiler/schedules/call.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/tally.hpp"
+#include "runtime/work_count.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// The arguments are the addresses of both operands and of the result.
 struct LibraryMatmul {
   runtime::MatmulCall call;
-  std::vector<kernels::Argument> arguments;
+  std::vector<schedules::Argument> arguments;
 };
 
 /// It only gives a slot memory.
@@ -28,7 +28,7 @@ struct Step {
     Overwrite,
   };
 
-  std::variant<kernels::Call, LibraryMatmul, Allocation> work;
+  std::variant<schedules::Call, LibraryMatmul, Allocation> work;
   std::vector<std::size_t> reads;
   std::vector<std::size_t> writes;
   Role role = Role::Compute;
@@ -46,4 +46,4 @@ struct Steps {
 /// Fuses and schedules a graph.
 Steps steps_for(const ir::Graph& graph, const ir::Target& target);
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

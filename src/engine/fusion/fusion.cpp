@@ -7,12 +7,12 @@
 #include "compiler/schedules/launch.hpp"
 #include "engine/fusion/traits.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using ir::NodeKind;
-using kernels::AxisList;
-using kernels::AxisRole;
+using schedules::AxisList;
+using schedules::AxisRole;
 
 /// What storing an element and reading it back costs, in additions.
 double round_trip_cost(const ir::Target& target) { return target.has_groups() ? 48 : 16; }
@@ -22,53 +22,53 @@ constexpr std::int64_t trivial_cost = 4;
 constexpr std::size_t max_fused_uses = 8;
 constexpr double max_repeated_cost = 256;
 constexpr int max_row_passes = 6;
-constexpr std::size_t max_group_outputs = 16;
+constexpr std::size_t max_kernel_outputs = 16;
 constexpr double max_nested_steps = 256;
 /// An AxisMask has 64 bits, and the schedules add axes of their own.
-constexpr std::size_t max_group_axes = 56;
+constexpr std::size_t max_kernel_axes = 56;
 
-AxisMask axes_with(const Group& group, AxisRole role) {
+AxisMask axes_with(const FusedKernel& kernel, AxisRole role) {
   AxisMask mask = 0;
-  for (std::size_t axis = 0; axis < group.axes.size(); ++axis) {
-    if (group.axes[axis].role == role && group.axes[axis].extent > 1) mask |= axis_bit(axis);
+  for (std::size_t axis = 0; axis < kernel.axes.size(); ++axis) {
+    if (kernel.axes[axis].role == role && kernel.axes[axis].extent > 1) mask |= axis_bit(axis);
   }
   return mask;
 }
 
-Shape extents_of(const Group& group, AxisMask axes = ~AxisMask{0}) {
+Shape extents_of(const FusedKernel& kernel, AxisMask axes = ~AxisMask{0}) {
   Shape extents;
-  for (std::size_t axis = 0; axis < group.axes.size(); ++axis) {
-    if (has_axis(axes, axis)) extents.push_back(group.axes[axis].extent);
+  for (std::size_t axis = 0; axis < kernel.axes.size(); ++axis) {
+    if (has_axis(axes, axis)) extents.push_back(kernel.axes[axis].extent);
   }
   return extents;
 }
 
-double steps_of(const Group& group, AxisMask axes) {
+double steps_of(const FusedKernel& kernel, AxisMask axes) {
   double steps = 1;
-  for (const std::int64_t extent : extents_of(group, axes)) steps *= static_cast<double>(extent);
+  for (const std::int64_t extent : extents_of(kernel, axes)) steps *= static_cast<double>(extent);
   return steps;
 }
 
 /// The loops that a use sits in, once it is hoisted out of those that it does not change in.
-AxisMask loops_around(const Group& group, const Use& use) {
+AxisMask loops_around(const FusedKernel& kernel, const Use& use) {
   const AxisMask moving = use.layout.moving_axes();
-  AxisMask loops = axes_with(group, AxisRole::Outer) | moving;
-  for (const std::size_t axis : kernels::axes_in(moving)) loops |= group.enclosing_axes[axis];
-  const AxisMask row = axes_with(group, AxisRole::Row);
+  AxisMask loops = axes_with(kernel, AxisRole::Outer) | moving;
+  for (const std::size_t axis : schedules::axes_in(moving)) loops |= kernel.enclosing_axes[axis];
+  const AxisMask row = axes_with(kernel, AxisRole::Row);
   return (loops & row) != 0 ? loops | row : loops;
 }
 
-AxisList add_axes(Group& group, const Shape& extents, AxisRole role, AxisMask enclosing) {
+AxisList add_axes(FusedKernel& kernel, const Shape& extents, AxisRole role, AxisMask enclosing) {
   AxisList added;
   for (const std::int64_t extent : extents) {
-    added.push_back(group.axes.size());
-    group.axes.push_back({extent, role});
-    group.enclosing_axes.push_back(enclosing);
+    added.push_back(kernel.axes.size());
+    kernel.axes.push_back({extent, role});
+    kernel.enclosing_axes.push_back(enclosing);
   }
   if (role != AxisRole::Nested) return added;
   // The loops of one reduction stand together: a value that changes in one of them is made in all.
   for (const std::size_t axis : added) {
-    for (const std::size_t sibling : added) group.enclosing_axes[axis] |= axis_bit(sibling);
+    for (const std::size_t sibling : added) kernel.enclosing_axes[axis] |= axis_bit(sibling);
   }
   return added;
 }
@@ -110,7 +110,7 @@ class Fuser {
 
   Shape reduced_extents(std::size_t reduction) const {
     Shape extents;
-    for (const std::size_t axis : kernels::axes_in(operation(reduction).axes))
+    for (const std::size_t axis : schedules::axes_in(operation(reduction).axes))
       extents.push_back(input_shape(reduction)[axis]);
     return extents;
   }
@@ -127,11 +127,11 @@ class Fuser {
   }
 
   /// The last axis of a gather, if it is so short that a thread takes it in one step.
-  AxisMask picked_line_of(const Group& group) const {
-    const bool is_line = !target_.has_groups() && operation(group.stored[0]).kind == NodeKind::Gather &&
-                         group.axes.size() > 1 && group.axes.back().extent <= kernels::max_picked_line &&
-                         group.axes.back().role == AxisRole::Outer;
-    return is_line ? axis_bit(group.axes.size() - 1) : 0;
+  AxisMask picked_line_of(const FusedKernel& kernel) const {
+    const bool is_line = !target_.has_groups() && operation(kernel.stored[0]).kind == NodeKind::Gather &&
+                         kernel.axes.size() > 1 && kernel.axes.back().extent <= schedules::max_picked_line &&
+                         kernel.axes.back().role == AxisRole::Outer;
+    return is_line ? axis_bit(kernel.axes.size() - 1) : 0;
   }
 
   bool is_worth_fusing(std::size_t node) {
@@ -140,8 +140,8 @@ class Fuser {
     if (uses.size() > max_fused_uses && traits.cost > 1) return false;
     double evaluations = 0;
     for (const Use& use : uses) {
-      const Group& group = fusion_.groups[use.group];
-      evaluations += steps_of(group, loops_around(group, use) & ~(picked_line_of(group) & ~use.layout.moving_axes()));
+      const FusedKernel& kernel = fusion_.kernels[use.kernel];
+      evaluations += steps_of(kernel, loops_around(kernel, use) & ~(picked_line_of(kernel) & ~use.layout.moving_axes()));
     }
     const double repeats = evaluations / static_cast<double>(traits.size) - 1;
 
@@ -154,49 +154,49 @@ class Fuser {
   }
 
   bool place_reduction(std::size_t reduction, Use& use) {
-    Group& group = fusion_.groups[use.group];
+    FusedKernel& kernel = fusion_.kernels[use.kernel];
     if (claim_row(reduction, use)) {
-      use.reduced_axes = kernels::axes_in(axes_with(group, AxisRole::Row));
+      use.reduced_axes = schedules::axes_in(axes_with(kernel, AxisRole::Row));
       return true;
     }
     const Shape extents = reduced_extents(reduction);
-    const AxisMask loops = loops_around(group, use);
+    const AxisMask loops = loops_around(kernel, use);
     const double nested_steps =
-        steps_of(group, loops & axes_with(group, AxisRole::Nested)) * static_cast<double>(element_count(extents));
-    if (element_count(extents) > kernels::max_short_row || nested_steps > max_nested_steps ||
-        loops != use.layout.moving_axes() || group.axes.size() + extents.size() > max_group_axes) {
+        steps_of(kernel, loops & axes_with(kernel, AxisRole::Nested)) * static_cast<double>(element_count(extents));
+    if (element_count(extents) > schedules::max_short_row || nested_steps > max_nested_steps ||
+        loops != use.layout.moving_axes() || kernel.axes.size() + extents.size() > max_kernel_axes) {
       return false;
     }
-    use.reduced_axes = add_axes(group, extents, AxisRole::Nested, loops);
+    use.reduced_axes = add_axes(kernel, extents, AxisRole::Nested, loops);
     return true;
   }
 
-  /// Makes the reduced axes the row of the use's group, if the use allows that and no other row is there already.
+  /// Makes the reduced axes the row of the use's kernel, if the use allows that and no other row is there already.
   bool claim_row(std::size_t reduction, const Use& use) {
-    Group& group = fusion_.groups[use.group];
-    const AxisMask outer = axes_with(group, AxisRole::Outer);
-    const AxisMask row = axes_with(group, AxisRole::Row);
+    FusedKernel& kernel = fusion_.kernels[use.kernel];
+    const AxisMask outer = axes_with(kernel, AxisRole::Outer);
+    const AxisMask row = axes_with(kernel, AxisRole::Row);
     const AxisMask moving = use.layout.moving_axes();
-    if (group.is_exclusive || (moving & ~outer) != 0) return false;
+    if (kernel.is_exclusive || (moving & ~outer) != 0) return false;
 
     const Shape extents = reduced_extents(reduction);
     const bool is_contiguous = traits_[reduction].reduces_fast_axis;
-    const bool fits = element_count(extents) <= kernels::max_resident_row(target_, is_contiguous);
+    const bool fits = element_count(extents) <= schedules::max_resident_row(target_, is_contiguous);
     const AxisMask broadcast = outer & ~moving;
     if (row != 0) {
-      const bool is_short = element_count(extents) <= kernels::max_short_row;
-      return broadcast == 0 && extents == extents_of(group, row) && (fits || use.later_passes == 0) &&
-             use.later_passes < max_row_passes && (is_short || is_contiguous == group.row_is_contiguous);
+      const bool is_short = element_count(extents) <= schedules::max_short_row;
+      return broadcast == 0 && extents == extents_of(kernel, row) && (fits || use.later_passes == 0) &&
+             use.later_passes < max_row_passes && (is_short || is_contiguous == kernel.row_is_contiguous);
     }
     if (broadcast != 0) {
       // The result goes back along the axes that it was reduced over, as in softmax.
-      if (extents != extents_of(group, broadcast) || !fits) return false;
-      for (const std::size_t axis : kernels::axes_in(broadcast)) group.axes[axis].role = AxisRole::Row;
+      if (extents != extents_of(kernel, broadcast) || !fits) return false;
+      for (const std::size_t axis : schedules::axes_in(broadcast)) kernel.axes[axis].role = AxisRole::Row;
     } else {
-      if (group.axes.size() + extents.size() > max_group_axes) return false;
-      add_axes(group, extents, AxisRole::Row, 0);
+      if (kernel.axes.size() + extents.size() > max_kernel_axes) return false;
+      add_axes(kernel, extents, AxisRole::Row, 0);
     }
-    group.row_is_contiguous = is_contiguous;
+    kernel.row_is_contiguous = is_contiguous;
     return true;
   }
 
@@ -209,16 +209,16 @@ class Fuser {
     Use own{.layout = is_update ? stored.layout : ir::packed_layout(shape), .reshaped = node};
     const bool is_exclusive = ir::is_always_stored(stored.kind);
     if (is_exclusive || !try_joining(node, own)) {
-      own.group = fusion_.groups.size();
-      Group& group = fusion_.groups.emplace_back(Group{shape});
-      add_axes(group, shape, AxisRole::Outer, 0);
-      if (stored.kind == NodeKind::Reduce) ensure(place_reduction(node, own), "a reduction fits a group of its own");
-      if (stored.kind == NodeKind::Scan) group.axes[kernels::axes_in(stored.axes)[0]].role = AxisRole::Row;
-      group.is_exclusive = is_exclusive;
+      own.kernel = fusion_.kernels.size();
+      FusedKernel& kernel = fusion_.kernels.emplace_back(FusedKernel{shape});
+      add_axes(kernel, shape, AxisRole::Outer, 0);
+      if (stored.kind == NodeKind::Reduce) ensure(place_reduction(node, own), "a reduction fits a kernel of its own");
+      if (stored.kind == NodeKind::Scan) kernel.axes[schedules::axes_in(stored.axes)[0]].role = AxisRole::Row;
+      kernel.is_exclusive = is_exclusive;
     }
-    fusion_.groups[own.group].stored.push_back(node);
+    fusion_.kernels[own.kernel].stored.push_back(node);
     for (const Use& use : fusion_.uses[node]) {
-      if (use.group != own.group) fusion_.groups[use.group].needs.push_back(own.group);
+      if (use.kernel != own.kernel) fusion_.kernels[use.kernel].needs.push_back(own.kernel);
     }
     Use& fused = fusion_.uses[node][add_use(node, own)];
     fused.is_fused = true;
@@ -228,23 +228,23 @@ class Fuser {
 
   /// Results over one index space share a kernel, unless one has to be whole before the other can start.
   bool try_joining(std::size_t node, Use& own) {
-    for (own.group = 0; own.group < fusion_.groups.size(); ++own.group) {
-      const Group& group = fusion_.groups[own.group];
-      if (group.is_exclusive || group.shape != operation(node).shape || group.stored.size() >= max_group_outputs)
+    for (own.kernel = 0; own.kernel < fusion_.kernels.size(); ++own.kernel) {
+      const FusedKernel& kernel = fusion_.kernels[own.kernel];
+      if (kernel.is_exclusive || kernel.shape != operation(node).shape || kernel.stored.size() >= max_kernel_outputs)
         continue;
       const auto allows = [&](const Use& use) {
-        return use.group == own.group ? use.layout == own.layout && !use.is_indirect
-                                      : !depends_on(own.group, use.group);
+        return use.kernel == own.kernel ? use.layout == own.layout && !use.is_indirect
+                                      : !depends_on(own.kernel, use.kernel);
       };
       if (!std::ranges::all_of(fusion_.uses[node], allows)) continue;
-      const auto used_here = std::ranges::find(fusion_.uses[node], own.group, &Use::group);
+      const auto used_here = std::ranges::find(fusion_.uses[node], own.kernel, &Use::kernel);
       own.later_passes = used_here != fusion_.uses[node].end() ? used_here->later_passes : 0;
 
       const std::optional<std::size_t> reduction = traits_[node].reduction;
       if (reduction == node) {
         if (place_reduction(node, own)) return true;
       } else if (reduction ? claim_row(*reduction, own)
-                           : used_here != fusion_.uses[node].end() || axes_with(group, AxisRole::Row) == 0) {
+                           : used_here != fusion_.uses[node].end() || axes_with(kernel, AxisRole::Row) == 0) {
         return true;
       }
     }
@@ -252,13 +252,13 @@ class Fuser {
     return false;
   }
 
-  bool depends_on(std::size_t group, std::size_t other) const {
-    std::vector<bool> seen(fusion_.groups.size());
-    std::vector<std::size_t> open = {group};
+  bool depends_on(std::size_t kernel, std::size_t other) const {
+    std::vector<bool> seen(fusion_.kernels.size());
+    std::vector<std::size_t> open = {kernel};
     while (!open.empty()) {
       const std::size_t next = open.back();
       open.pop_back();
-      for (const std::size_t needed : fusion_.groups[next].needs) {
+      for (const std::size_t needed : fusion_.kernels[next].needs) {
         if (!seen[needed]) open.push_back(needed);
         seen[needed] = true;
       }
@@ -272,11 +272,11 @@ class Fuser {
     std::vector<Use>& uses = fusion_.uses[node];
     for (std::size_t position = 0; position < uses.size(); ++position) {
       const Use& known = uses[position];
-      if (known.group != use.group || known.layout != use.layout || known.is_indirect != use.is_indirect) continue;
+      if (known.kernel != use.kernel || known.layout != use.layout || known.is_indirect != use.is_indirect) continue;
       uses[position].later_passes = std::max(uses[position].later_passes, use.later_passes);
       return position;
     }
-    uses.push_back({use.group, use.layout, use.later_passes, use.reshaped, use.is_indirect});
+    uses.push_back({use.kernel, use.layout, use.later_passes, use.reshaped, use.is_indirect});
     return uses.size() - 1;
   }
 
@@ -288,9 +288,9 @@ class Fuser {
       if (!layout) return false;
       const bool reshapes = consumer.kind == NodeKind::View;
       const bool is_pass = consumer.kind == NodeKind::Reduce &&
-                           fusion_.groups[use.group].axes[use.reduced_axes[0]].role == AxisRole::Row;
+                           fusion_.kernels[use.kernel].axes[use.reduced_axes[0]].role == AxisRole::Row;
       const bool is_indirect = use.is_indirect || reads_indirectly(consumer, use.input_uses.size());
-      use.input_uses.push_back(add_use(input, {use.group, *layout, use.later_passes + (is_pass ? 1 : 0),
+      use.input_uses.push_back(add_use(input, {use.kernel, *layout, use.later_passes + (is_pass ? 1 : 0),
                                                reshapes ? input : use.reshaped, is_indirect}));
     }
     return true;
@@ -299,10 +299,10 @@ class Fuser {
   std::optional<ir::Layout> input_layout(std::size_t node, const Use& use, std::size_t position) const {
     const ir::Operation& consumer = operation(node);
     const Shape& shape = operation(graph_[node].inputs[position]).shape;
-    const Shape extents = extents_of(fusion_.groups[use.group]);
-    // Such a use only records that the group needs the input's buffer.
+    const Shape extents = extents_of(fusion_.kernels[use.kernel]);
+    // Such a use only records that the kernel needs the input's buffer.
     if (consumer.kind != NodeKind::Gather && reads_indirectly(consumer, position)) return ir::Layout{};
-    if (consumer.kind == NodeKind::Update) return ir::broadcast_layout(shape, fusion_.groups[use.group].shape);
+    if (consumer.kind == NodeKind::Update) return ir::broadcast_layout(shape, fusion_.kernels[use.kernel].shape);
     if (consumer.kind == NodeKind::View) return ir::compose(extents, use.layout, consumer.shape, consumer.layout);
     if (consumer.kind != NodeKind::Reduce) {
       if (shape == consumer.shape) return use.layout;
@@ -310,7 +310,7 @@ class Fuser {
     }
 
     const ir::Layout packed = ir::packed_layout(shape);
-    const AxisList reduced = kernels::axes_in(consumer.axes);
+    const AxisList reduced = schedules::axes_in(consumer.axes);
     Shape kept = shape;
     for (const std::size_t axis : reduced) kept[axis] = 1;
     std::optional<ir::Layout> layout = ir::compose(extents, use.layout, kept, packed);
@@ -353,14 +353,14 @@ Fusion fuse(const ir::Graph& graph, const ir::Target& target) {
 std::vector<std::size_t> launch_order(const Fusion& fusion) {
   // Depth first, so that a temporary is used soon after it is made.
   std::vector<std::size_t> order;
-  std::vector<bool> is_ordered(fusion.groups.size());
+  std::vector<bool> is_ordered(fusion.kernels.size());
   std::vector<std::size_t> path;
-  for (std::size_t root = 0; root < fusion.groups.size(); ++root) {
+  for (std::size_t root = 0; root < fusion.kernels.size(); ++root) {
     if (!is_ordered[root]) path.push_back(root);
     while (!path.empty()) {
-      const std::vector<std::size_t>& needs = fusion.groups[path.back()].needs;
+      const std::vector<std::size_t>& needs = fusion.kernels[path.back()].needs;
       const auto missing =
-          std::find_if(needs.rbegin(), needs.rend(), [&](std::size_t group) { return !is_ordered[group]; });
+          std::find_if(needs.rbegin(), needs.rend(), [&](std::size_t kernel) { return !is_ordered[kernel]; });
       if (missing != needs.rend()) {
         path.push_back(*missing);
         continue;
@@ -373,4 +373,4 @@ std::vector<std::size_t> launch_order(const Fusion& fusion) {
   return order;
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

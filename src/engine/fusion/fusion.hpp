@@ -7,16 +7,16 @@
 #include "compiler/ir/target.hpp"
 #include "compiler/schedules/region.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// One place where a kernel needs a node's value.
 struct Use {
-  std::size_t group = 0;
-  /// From the group's axes to the node's row-major positions.
+  std::size_t kernel = 0;
+  /// From the kernel's axes to the node's row-major positions.
   ir::Layout layout = {};
   /// How many reductions of the row, one after another, wait for the value.
   int later_passes = 0;
-  /// The nearest node above this use whose shape the group's axes do not follow. Storing it mends a use that no
+  /// The nearest node above this use whose shape the kernel's axes do not follow. Storing it mends a use that no
   /// strides can describe.
   std::size_t reshaped = 0;
   /// Whether the kernel reads other places than `layout` gives, so that the node must be whole before it starts.
@@ -26,18 +26,18 @@ struct Use {
   /// For each input of the node, the position of the use that this one makes of it.
   std::vector<std::size_t> input_uses = {};
   /// For a reduction: the axes that it runs along, outermost first.
-  kernels::AxisList reduced_axes = {};
+  schedules::AxisList reduced_axes = {};
 };
 
 /// The nodes that one region computes and stores, or one node that has kernels of its own.
-struct Group {
-  /// Of the stored nodes, or of what an Update writes. The first axes of the group are these.
+struct FusedKernel {
+  /// Of the stored nodes, or of what an Update writes. The first axes of the kernel are these.
   Shape shape;
-  std::vector<kernels::Axis> axes = {};
+  std::vector<schedules::Axis> axes = {};
   /// For each nested axis, the axes of the loops around it.
   std::vector<AxisMask> enclosing_axes = {};
   std::vector<std::size_t> stored = {};
-  /// The groups whose results this one reads.
+  /// The kernels whose results this one reads.
   std::vector<std::size_t> needs = {};
   /// Whether the row's elements are neighbours in memory.
   bool row_is_contiguous = false;
@@ -46,7 +46,7 @@ struct Group {
 };
 
 struct Fusion {
-  std::vector<Group> groups;
+  std::vector<FusedKernel> kernels;
   /// For each node.
   std::vector<std::vector<Use>> uses;
 };
@@ -57,11 +57,11 @@ struct Fusion {
 /// kernel. It then either passes those uses on to the node's inputs, which fuses the node, or has them read a buffer.
 Fusion fuse(const ir::Graph& graph, const ir::Target& target);
 
-/// The groups' positions, each after those that it needs.
+/// The kernels' positions, each after those that it needs.
 std::vector<std::size_t> launch_order(const Fusion& fusion);
 
-/// The region of each group; that of a Matmul, an Empty, a Sort, a Call or a Result means nothing. Slots are the
+/// The region of each kernel; that of a Matmul, an Empty, a Sort, a Call or a Result means nothing. Slots are the
 /// positions of nodes.
-std::vector<kernels::Region> build_regions(const ir::Graph& graph, const Fusion& fusion);
+std::vector<schedules::Region> build_regions(const ir::Graph& graph, const Fusion& fusion);
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -4,19 +4,19 @@
 
 #include "engine/fusion/fusion.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using ir::NodeKind;
-using kernels::Access;
-using kernels::AccessKind;
-using kernels::Expr;
-using kernels::ExprId;
-using kernels::ExprKind;
-using kernels::Region;
+using schedules::Access;
+using schedules::AccessKind;
+using schedules::Expr;
+using schedules::ExprId;
+using schedules::ExprKind;
+using schedules::Region;
 
 /// Counts through the reduced axes in row-major order: the position that an arg-reduction finds.
-Access reduced_position(const Region& region, const kernels::AxisList& axes) {
+Access reduced_position(const Region& region, const schedules::AxisList& axes) {
   Access access{AccessKind::Position};
   std::int64_t count = 1;
   for (std::size_t i = axes.size(); i-- > 0;) {
@@ -28,7 +28,7 @@ Access reduced_position(const Region& region, const kernels::AxisList& axes) {
 }
 
 ExprId add_fused(Region& region, const ir::Operation& operation, std::size_t node, const Use& use,
-                 kernels::ExprList operands) {
+                 schedules::ExprList operands) {
   Expr expr{
       .dtype = operation.dtype, .operands = std::move(operands), .op = operation.op, .reducer = operation.reducer};
   switch (operation.kind) {
@@ -58,7 +58,7 @@ ExprId add_fused(Region& region, const ir::Operation& operation, std::size_t nod
     case NodeKind::Reduce:
       expr.kind = ExprKind::Reduce;
       for (const std::size_t axis : use.reduced_axes) {
-        if (region.axes[axis].role == kernels::AxisRole::Nested) expr.nested_axes |= axis_bit(axis);
+        if (region.axes[axis].role == schedules::AxisRole::Nested) expr.nested_axes |= axis_bit(axis);
       }
       if (ir::finds_position(expr.reducer))
         expr.operands.push_back(region.add_value_of(reduced_position(region, use.reduced_axes)));
@@ -73,24 +73,24 @@ ExprId add_fused(Region& region, const ir::Operation& operation, std::size_t nod
 }  // namespace
 
 std::vector<Region> build_regions(const ir::Graph& graph, const Fusion& fusion) {
-  std::vector<Region> regions(fusion.groups.size());
-  for (std::size_t group = 0; group < regions.size(); ++group) regions[group].axes = fusion.groups[group].axes;
+  std::vector<Region> regions(fusion.kernels.size());
+  for (std::size_t kernel = 0; kernel < regions.size(); ++kernel) regions[kernel].axes = fusion.kernels[kernel].axes;
 
   // For each use of each node.
-  std::vector<kernels::ExprList> exprs(graph.size());
+  std::vector<schedules::ExprList> exprs(graph.size());
   for (std::size_t node = 0; node < graph.size(); ++node) {
     const ir::Operation& operation = graph[node].operation;
     for (const Use& use : fusion.uses[node]) {
-      Region& region = regions[use.group];
+      Region& region = regions[use.kernel];
       if (!use.is_fused) {
         exprs[node].push_back(region.add_value_of({AccessKind::Read, operation.dtype, use.layout, node}));
         continue;
       }
-      kernels::ExprList operands;
+      schedules::ExprList operands;
       for (std::size_t i = 0; i < use.input_uses.size(); ++i)
         operands.push_back(exprs[graph[node].inputs[i]][use.input_uses[i]]);
       exprs[node].push_back(add_fused(region, operation, node, use, std::move(operands)));
-      if (std::ranges::count(fusion.groups[use.group].stored, node) == 0) continue;
+      if (std::ranges::count(fusion.kernels[use.kernel].stored, node) == 0) continue;
       region.add_output(exprs[node].back(), use.layout, node);
       region.accesses.back().reach = element_count(operation.shape);
     }
@@ -98,4 +98,4 @@ std::vector<Region> build_regions(const ir::Graph& graph, const Fusion& fusion) 
   return regions;
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

@@ -5,7 +5,7 @@
 
 #include "compiler/schedules/region.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 namespace {
 
 using ir::NodeKind;
@@ -30,7 +30,7 @@ std::size_t fast_axis_of_view(const ir::Operation& view, const Shape& source, st
     const bool follows_fast_axis = step != 0 && stride >= step && stride < step * source[source_fast_axis];
     return std::pair(!follows_fast_axis, stride);
   };
-  const kernels::AxisList moving = kernels::axes_in(view.layout.moving_axes());
+  const schedules::AxisList moving = schedules::axes_in(view.layout.moving_axes());
   return moving.empty() ? 0 : std::ranges::min(moving, {}, rank);
 }
 
@@ -54,7 +54,7 @@ std::vector<Traits> find_traits(const ir::Graph& graph, const std::vector<bool>&
       traits.reduces_fast_axis = has_axis(operation.axes, as_input(node.inputs[0]).fast_axis);
     }
     if (operation.kind == NodeKind::View || operation.kind == NodeKind::Elementwise) {
-      traits.cost = kernels::op_cost(operation.op, operation.dtype);
+      traits.cost = schedules::op_cost(operation.op, operation.dtype);
       traits.footprint = 0;
       for (const std::size_t id : node.inputs) {
         const Traits input = as_input(id);
@@ -75,4 +75,4 @@ std::vector<Traits> find_traits(const ir::Graph& graph, const std::vector<bool>&
   return all;
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

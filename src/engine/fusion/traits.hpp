@@ -5,7 +5,7 @@
 
 #include "compiler/ir/graph.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// What fusion would like to know about a node's inputs before it has reached them. These are estimates: they steer
 /// its choices, and no result depends on them.
@@ -26,4 +26,4 @@ struct Traits {
 /// `is_stored` marks the nodes that are certain to be read from memory.
 std::vector<Traits> find_traits(const ir::Graph& graph, const std::vector<bool>& is_stored);
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

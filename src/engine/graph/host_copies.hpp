@@ -11,7 +11,7 @@ namespace tenure::graph {
 
 /// What the host has read of one node's value: all of it, or the latest few views.
 struct HostCopies {
-  struct Part {
+  struct CachedView {
     Shape shape;
     ir::Layout layout;
     runtime::Place elements;
@@ -24,7 +24,7 @@ struct HostCopies {
   /// Held through a download, so that threads which want the same value share one. Its holder takes no evaluation lock.
   std::timed_mutex mutex;
   std::optional<runtime::Place> whole;
-  std::deque<Part> parts;
+  std::deque<CachedView> parts;
 };
 
 }  // namespace tenure::graph

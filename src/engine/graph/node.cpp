@@ -11,7 +11,7 @@ using ir::NodeKind;
 
 Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
     : context(context), operation(std::move(operation)), size(element_count(shape())), inputs(std::move(inputs)) {
-  context.admit(dtype());
+  context.check_dtype(dtype());
   std::int64_t total_weight = 0;
   std::int64_t heaviest = 0;
   // Whatever reads an Update will read a buffer of its size.
@@ -21,7 +21,7 @@ Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
     const std::int64_t input_weight = input->weight.load(std::memory_order_relaxed);
     total_weight += input_weight;
     heaviest = std::max(heaviest, input_weight);
-    if (const Streamer* inherited = input->find_streamer()) streamer.store(inherited, std::memory_order_relaxed);
+    if (input->is_streamed()) streamed.store(true, std::memory_order_relaxed);
     total_bytes += input->read_bytes.load(std::memory_order_relaxed);
     if (input->checks) checks = merged(checks, input->checks);
   }
@@ -78,7 +78,7 @@ std::int64_t Node::own_weight() const {
     return buffer_weight;
   // A view becomes an access, whose address and strides are arguments.
   return is_view() ? 2 + static_cast<std::int64_t>(shape().size())
-                   : std::max(1, kernels::op_cost(operation.op, dtype()));
+                   : std::max(1, schedules::op_cost(operation.op, dtype()));
 }
 
 void set_buffer(const NodePtr& node, std::shared_ptr<const runtime::Buffer> evaluated) {
@@ -86,7 +86,7 @@ void set_buffer(const NodePtr& node, std::shared_ptr<const runtime::Buffer> eval
   node->inputs = {};
   node->file = nullptr;
   node->rows = nullptr;
-  node->streamer.store(nullptr, std::memory_order_relaxed);
+  node->streamed.store(false, std::memory_order_relaxed);
   node->update_footprint();
   node->weight.store(buffer_weight, std::memory_order_relaxed);
   node->read_bytes.store(node->buffer->size_bytes(), std::memory_order_relaxed);

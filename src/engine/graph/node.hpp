@@ -36,11 +36,8 @@ struct Node {
   bool is_fill() const;
   /// Whether another library may write the memory that the node, or the view, reads.
   bool is_volatile() const { return (is_view() ? inputs[0]->writers : writers).load(std::memory_order_relaxed) > 0; }
-  /// Null unless the node, or the view's base, is pending and was recorded on a file that is read in pieces.
-  const Streamer* find_streamer() const {
-    return (is_view() ? inputs[0]->streamer : streamer).load(std::memory_order_relaxed);
-  }
-  bool is_streamed() const { return find_streamer() != nullptr; }
+  /// Whether the node, or the view's base, is pending and was recorded on a file that is read in pieces.
+  bool is_streamed() const { return (is_view() ? inputs[0]->streamed : streamed).load(std::memory_order_relaxed); }
   /// Whether a memory limit has moved the buffer to the host. It needs the evaluation lock.
   bool is_spilled() const { return buffer && buffer->space() != space; }
   /// Needed again when an input has been evaluated.
@@ -60,7 +57,7 @@ struct Node {
   std::atomic<std::int64_t> weight;
   /// Likewise, the bytes of the buffers that the pending graph reads.
   std::atomic<std::size_t> read_bytes;
-  std::atomic<const Streamer*> streamer = nullptr;
+  std::atomic<bool> streamed = false;
   /// The other libraries that may write the buffer.
   std::atomic<int> writers = 0;
   /// How many of them there have been.
@@ -90,8 +87,8 @@ struct Node {
   std::shared_ptr<HostCopies> host_copies;
   /// How many evaluations have computed the value without storing it.
   int times_computed = 0;
-  /// Its place in the snapshot that is being taken.
-  std::size_t snapshot_position = 0;
+  /// Its place in the subgraph that is being taken.
+  std::size_t subgraph_position = 0;
 };
 
 /// A buffer weighs as much as several operations, because it is an argument of the kernel and a stream from memory.

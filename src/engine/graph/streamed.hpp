@@ -33,19 +33,4 @@ struct RowFunction {
   std::function<NodePtr(const NodePtr& earlier, const NodePtr& later)> merge = nullptr;
 };
 
-/// Evaluates the nodes that depend on such a file. It is written in the operations, so the layers below those reach it
-/// through the nodes. The caller holds no lock.
-class Streamer {
- public:
-  virtual ~Streamer() = default;
-  /// Gives each root a buffer. None is a view. `needed_by` is the operation that takes them whole, if there is one.
-  virtual void evaluate(std::span<const NodePtr> roots, std::string_view needed_by) const = 0;
-  /// Gives the elements to `sink` as they are made, and keeps none.
-  virtual void write(const NodePtr& root, runtime::ByteSink& sink) const = 0;
-  /// The bases of those roots that are better evaluated together than written or read one by one.
-  virtual std::vector<NodePtr> worth_holding(std::span<const NodePtr> roots) const = 0;
-  /// What evaluating those and writing the others would do.
-  virtual std::string explain(std::span<const NodePtr> roots) const = 0;
-};
-
 }  // namespace tenure::graph

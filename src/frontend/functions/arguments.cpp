@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "frontend/functions/host_array.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
 /// Whether a keyword of NumPy's asks for what is done anyway: row-major order, or any algorithm for sorting.
@@ -61,18 +61,22 @@ void Arguments::bind_positional(std::span<const Value> values) {
   }
 }
 
-const Value& Arguments::operator[](std::string_view name) const {
-  static const Value none;
-  const auto position = signature_.find(name);
-  return position ? *values_[*position] : none;
+Argument Arguments::operator[](std::size_t position) const {
+  return {*this, *values_[position], {function_, signature_.parameters().at(position).names[0]}};
 }
 
-Tensor Arguments::tensor_of(const Value& value, std::string_view name) const {
-  if (const auto* handle = value.get<Handle>()) return handle->value();
-  // No integer dtype may hold all of a list of a field's elements.
-  const std::optional<DType> beside = function_ != "pow" && has_wide_integer(value) ? field() : std::nullopt;
-  const std::optional<DType> dtype = beside && !is_extension(*beside) ? beside : std::nullopt;
-  return to_tensor(value, role(name), {dtype, device_of(value) ? std::nullopt : device()});
+const Value* Arguments::find(std::string_view name) const {
+  const std::optional<std::size_t> position = signature_.find(name);
+  return position && !values_[*position]->is<None>() ? values_[*position] : nullptr;
+}
+
+std::optional<Device> Arguments::device() const {
+  if (const Value* named = find("device")) return Device(Argument{*this, *named, {function_, "device"}}.text());
+  for (const Value* value : values_) {
+    if (value == nullptr) break;
+    if (const std::optional<Device> found = device_of(*value)) return found;
+  }
+  return default_device_;
 }
 
 std::optional<DType> Arguments::field() const {
@@ -84,91 +88,68 @@ std::optional<DType> Arguments::field() const {
   return widest;
 }
 
-Tensor Arguments::tensor(std::string_view name) const { return tensor_of((*this)[name], name); }
-
-Handle Arguments::handle(std::string_view name) const {
-  const auto* given = (*this)[name].get<Handle>();
-  return given != nullptr ? *given : Handle(tensor(name));
+bool Arguments::has_inexact_dtype() const {
+  return std::ranges::any_of(
+      values_, [](const Value* value) { return value != nullptr && is_inexact(dtype_in(*value).value_or(bool_)); });
 }
 
-std::vector<Tensor> Arguments::tensors(std::string_view name) const {
-  const auto* sequence = (*this)[name].get<Sequence>();
-  if (sequence == nullptr) reject((*this)[name], role(name), "a list or a tuple of tensors");
+Tensor Argument::tensor() const {
+  if (const auto* given = value.get<Handle>()) return given->value();
+  // No integer dtype may hold all of a list of a field's elements.
+  const std::optional<DType> beside = name.function != "pow" && has_wide_integer(value) ? call.field() : std::nullopt;
+  const std::optional<DType> dtype = beside && !is_extension(*beside) ? beside : std::nullopt;
+  return to_tensor(value, name, {dtype, device_of(value) ? std::nullopt : call.device()});
+}
+
+Handle Argument::handle() const {
+  const auto* given = value.get<Handle>();
+  return given != nullptr ? *given : Handle(tensor());
+}
+
+std::vector<Tensor> Argument::tensors() const {
+  const auto* sequence = value.get<Sequence>();
+  if (sequence == nullptr) reject(value, name, "a list or a tuple of tensors");
   std::vector<Tensor> result;
-  for (const Value& item : sequence->items()) result.push_back(tensor_of(item, name));
+  for (const Value& entry : sequence->items()) result.push_back(item(entry).tensor());
   return result;
 }
 
-Operand Arguments::operand(std::string_view name) const {
-  const Value& value = (*this)[name];
-  if (is_weak(value)) return scalar(name);
+Operand Argument::operand() const {
+  if (is_weak(value)) return scalar();
   // One of NumPy's scalars keeps its dtype, but travels as a kernel's argument.
   if (const HostArray* array = host_array_of(value); array != nullptr && array->shape.empty()) {
-    return asarray(scalar(name), {.dtype = array->dtype, .device = device()});
+    return asarray(scalar(), {.dtype = array->dtype, .device = call.device()});
   }
-  return tensor_of(value, name);
+  return tensor();
 }
 
-std::optional<Operand> Arguments::optional_operand(std::string_view name) const {
-  return has(name) ? std::optional(operand(name)) : std::nullopt;
+Index Argument::index() const {
+  const std::optional<Device> chosen = call.device();
+  return to_index(value, chosen ? *chosen : default_device());
 }
 
-Index Arguments::index(std::string_view name) const {
-  const std::optional<Device> chosen = device();
-  return to_index((*this)[name], chosen ? *chosen : default_device());
-}
-
-Scalar Arguments::scalar(std::string_view name) const {
-  const auto is_floating = [](const Value* other) {
-    return other != nullptr && is_inexact(dtype_in(*other).value_or(bool_));
-  };
-  const auto* number = (*this)[name].get<Number>();
+Scalar Argument::scalar() const {
+  const auto* weak = value.get<Number>();
   // An exponent and the ends of a range are no elements.
   const bool is_wide_element =
-      number != nullptr && !fits_scalar(*number) && function_ != "pow" && function_ != "arange";
-  if (const std::optional<DType> dtype = is_wide_element ? field() : std::nullopt)
-    return to_scalar(reduced(*number, *dtype));
-  return to_scalar((*this)[name], role(name), std::ranges::any_of(values_, is_floating));
+      weak != nullptr && !fits_scalar(*weak) && name.function != "pow" && name.function != "arange";
+  if (const std::optional<DType> dtype = is_wide_element ? call.field() : std::nullopt)
+    return to_scalar(reduced(*weak, *dtype));
+  return to_scalar(value, name, call.has_inexact_dtype());
 }
 
-std::optional<std::int64_t> Arguments::optional_integer(std::string_view name) const {
-  return has(name) ? std::optional(integer(name)) : std::nullopt;
-}
-
-bool Arguments::flag(std::string_view name) const { return optional_flag(name).value_or(false); }
-
-std::optional<bool> Arguments::optional_flag(std::string_view name) const {
-  const Value& value = (*this)[name];
-  if (value.is<None>()) return std::nullopt;
+bool Argument::flag() const {
+  if (is_none()) return false;
   const auto* weak = value.get<Number>();
   const bool is_flag = weak != nullptr ? !is_real(*weak) && !has_imaginary_part(*weak) : dtype_in(value) == bool_;
-  if (!is_flag) reject(value, role(name), "True or False");
-  return is_nonzero(number(name));
+  if (!is_flag) reject(value, name, "True or False");
+  return is_nonzero(number());
 }
 
-std::string Arguments::text(std::string_view name) const {
-  const auto* value = (*this)[name].get<std::string>();
-  if (value == nullptr) reject((*this)[name], role(name), "a string");
-  return *value;
+std::string Argument::text() const {
+  const auto* given = value.get<std::string>();
+  if (given == nullptr) reject(value, name, "a string");
+  return *given;
 }
 
-Axes Arguments::axis() const { return has("axis") ? Axes(to_integers((*this)["axis"], role("axis"))) : Axes(); }
-
-std::optional<DType> Arguments::dtype() const {
-  return has("dtype") ? std::optional(to_dtype((*this)["dtype"], role("dtype"))) : std::nullopt;
-}
-
-std::optional<Device> Arguments::device() const {
-  if (has("device")) return Device(text("device"));
-  for (const Value* value : values_) {
-    if (value == nullptr) break;
-    if (const std::optional<Device> found = device_of(*value)) return found;
-  }
-  return default_device_;
-}
-
-CreateOptions Arguments::options_for(const Value& value) const {
-  return {.dtype = dtype(), .device = !has("device") && device_of(value) ? std::nullopt : device()};
-}
-
-}  // namespace tenure::table
+}  // namespace tenure::functions

@@ -10,7 +10,7 @@
 #include "frontend/functions/suggestion.hpp"
 #include "tenure/joining.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
 constexpr Integer int64_min = std::numeric_limits<std::int64_t>::min();
@@ -38,15 +38,15 @@ Tensor upload(const HostArray& array, const CreateOptions& options) {
 }
 
 /// A list that holds arrays.
-Tensor stack_items(const Value& list, const Role& role, const CreateOptions& options) {
+Tensor stack_items(const Value& list, const ArgumentName& subject, const CreateOptions& options) {
   const std::optional<Device> device = options.device ? options.device : device_of(list);
   std::vector<Tensor> tensors;
   for (const Value& item : list.get<Sequence>()->items()) {
     // Tensors move only if a device was asked for.
     const bool stays = device_of(item).has_value();
-    tensors.push_back(to_tensor(item, role, {.dtype = options.dtype, .device = stays ? options.device : device}));
+    tensors.push_back(to_tensor(item, subject, {.dtype = options.dtype, .device = stays ? options.device : device}));
     if (tensors.back().shape() != tensors[0].shape()) {
-      fail<ValueError>("{} is not rectangular: it lists the shapes {} and {}", role.text(),
+      fail<ValueError>("{} is not rectangular: it lists the shapes {} and {}", subject.text(),
                        to_string(tensors[0].shape()), to_string(tensors.back().shape()));
     }
   }
@@ -73,48 +73,56 @@ Index host_index(const HostArray& array, const Device& device) {
 
 }  // namespace
 
-std::string Role::text() const {
+std::string ArgumentName::text() const {
   return parameter.empty() ? std::string(function) : formatted("{}: {}", function, parameter);
 }
 
-void reject(const Value& value, const Role& role, std::string_view wanted) {
-  fail<TypeError>("{} must be {}, not {}", role.text(), wanted, describe(value));
+void reject(const Value& value, const ArgumentName& subject, std::string_view wanted) {
+  fail<TypeError>("{} must be {}, not {}", subject.text(), wanted, describe(value));
 }
 
-Number to_number(const Value& value, const Role& role) {
+Number to_number(const Value& value, const ArgumentName& subject) {
   if (const auto* number = value.get<Number>()) return *number;
   if (value.is<HugeInteger>()) reject_huge_integer();
   const Shape* shape = shape_of(value);
-  if (shape == nullptr || !shape->empty() || is_field(dtype_in(value).value_or(bool_))) reject(value, role, "a number");
+  if (shape == nullptr || !shape->empty() || is_field(dtype_in(value).value_or(bool_)))
+    reject(value, subject, "a number");
   return elements_of(value)[0];
 }
 
-Integer to_wide_integer(const Value& value, const Role& role) {
+Integer to_wide_integer(const Value& value, const ArgumentName& subject) {
   const auto* number = value.get<Number>();
   const bool is_whole = number != nullptr ? !is_real(*number) && !has_imaginary_part(*number)
                                           : value.is<HugeInteger>() || is_integer_array(value, 0);
-  if (!is_whole) reject(value, role, "an integer");
-  return integer_value(to_number(value, role));
+  if (!is_whole) reject(value, subject, "an integer");
+  return integer_value(to_number(value, subject));
 }
 
-std::int64_t to_integer(const Value& value, const Role& role) {
-  const Integer integer = to_wide_integer(value, role);
-  if (integer < int64_min || integer > int64_max) fail<OverflowError>("{} does not fit 64 bits", role.text());
+std::int64_t to_integer(const Value& value, const ArgumentName& subject) {
+  const Integer integer = to_wide_integer(value, subject);
+  if (integer < int64_min || integer > int64_max) fail<OverflowError>("{} does not fit 64 bits", subject.text());
   return static_cast<std::int64_t>(integer);
 }
 
-std::vector<std::int64_t> to_integers(const Value& value, const Role& role) {
+std::uint64_t to_unsigned(const Value& value, const ArgumentName& subject) {
+  const Integer integer = to_wide_integer(value, subject);
+  if (integer < 0 || integer > std::numeric_limits<std::uint64_t>::max())
+    fail<ValueError>("{} must be from 0 to 2**64 - 1", subject.text());
+  return static_cast<std::uint64_t>(integer);
+}
+
+std::vector<std::int64_t> to_integers(const Value& value, const ArgumentName& subject) {
   const auto* sequence = value.get<Sequence>();
-  if (sequence == nullptr && !is_integer_array(value, 1)) return {to_integer(value, role)};
+  if (sequence == nullptr && !is_integer_array(value, 1)) return {to_integer(value, subject)};
   const std::int64_t count = sequence != nullptr ? std::ssize(sequence->items()) : shape_of(value)->back();
   if (count > max_rank) {
-    fail<ValueError>("{} has {} entries, over the rank limit of {}", role.text(), count, max_rank);
+    fail<ValueError>("{} has {} entries, over the rank limit of {}", subject.text(), count, max_rank);
   }
   std::vector<std::int64_t> integers;
   if (sequence != nullptr) {
-    for (const Value& item : sequence->items()) integers.push_back(to_integer(item, role));
+    for (const Value& item : sequence->items()) integers.push_back(to_integer(item, subject));
   } else {
-    for (const Number& number : elements_of(value)) integers.push_back(to_integer({number}, role));
+    for (const Number& number : elements_of(value)) integers.push_back(to_integer({number}, subject));
   }
   return integers;
 }
@@ -132,26 +140,44 @@ Value to_lists(const Value& value) {
   return {Sequence(Sequence::Kind::List, std::move(rows))};
 }
 
-Scalar to_scalar(const Value& value, const Role& role, bool is_for_floats) {
+std::vector<std::pair<Value, Value>> to_pairs(const Value& value, const ArgumentName& subject) {
+  const auto to_pair = [&](const Value& entry) {
+    const auto* sequence = entry.get<Sequence>();
+    if (sequence == nullptr) return std::pair(entry, entry);
+    const std::vector<Value>& items = sequence->items();
+    if (items.empty() || items.size() > 2)
+      fail<ValueError>("{} lists {} numbers in the place of (before, after)", subject.text(), items.size());
+    return std::pair(items.front(), items.back());
+  };
+  const Value lists = to_lists(value);
+  const auto* sequence = lists.get<Sequence>();
+  if (sequence == nullptr || (!sequence->items().empty() && !sequence->items()[0].is<Sequence>()))
+    return {to_pair(lists)};
+  std::vector<std::pair<Value, Value>> pairs;
+  for (const Value& item : sequence->items()) pairs.push_back(to_pair(item));
+  return pairs;
+}
+
+Scalar to_scalar(const Value& value, const ArgumentName& subject, bool is_for_floats) {
   if (const auto* huge = value.get<HugeInteger>(); huge != nullptr && is_for_floats) return huge->rounded;
-  const Number number = to_number(value, role);
+  const Number number = to_number(value, subject);
   return is_for_floats && !fits_scalar(number) ? Scalar(real_value(number)) : to_scalar(number);
 }
 
-DType to_dtype(const Value& value, const Role& role) {
+DType to_dtype(const Value& value, const ArgumentName& subject) {
   if (const auto* dtype = value.get<DType>()) return *dtype;
   const auto* name = value.get<std::string>();
-  if (name == nullptr) reject(value, role, "a dtype");
+  if (name == nullptr) reject(value, subject, "a dtype");
   if (const auto dtype = find_named_dtype(*name)) return *dtype;
-  fail<TypeError>("unknown dtype {}{}", io::in_quotes(*name), suggestion(*name, dtype_names()));
+  fail<TypeError>("unknown dtype {}{}", in_quotes(*name), suggestion(*name, dtype_names()));
 }
 
-Tensor to_tensor(const Value& value, const Role& role, const CreateOptions& options) {
+Tensor to_tensor(const Value& value, const ArgumentName& subject, const CreateOptions& options) {
   if (const auto* handle = value.get<Handle>()) return asarray(handle->value(), options);
   if (const HostArray* array = host_array_of(value)) return upload(*array, options);
-  if (holds_only_numbers(value)) return upload(pack_numbers(value, role, options.dtype), options);
-  if (!value.is<Sequence>()) reject(value, role, "a tensor, a number or a list of those");
-  return stack_items(value, role, options);
+  if (holds_only_numbers(value)) return upload(pack_numbers(value, subject, options.dtype), options);
+  if (!value.is<Sequence>()) reject(value, subject, "a tensor, a number or a list of those");
+  return stack_items(value, subject, options);
 }
 
 Index to_index(const Value& entry, const Device& device) {
@@ -168,11 +194,11 @@ Index to_index(const Value& entry, const Device& device) {
   if (const HostArray* array = host_array_of(entry)) return host_index(*array, device);
   if (!entry.is<Sequence>()) reject_index(describe(entry));
 
-  const Role role{"an index"};
+  const ArgumentName subject{"an index"};
   if (!holds_only_numbers(entry)) {
-    return to_tensor(entry, role, {.device = device_of(entry) ? std::nullopt : std::optional(device)});
+    return to_tensor(entry, subject, {.device = device_of(entry) ? std::nullopt : std::optional(device)});
   }
-  HostArray array = pack_numbers(entry, role, std::nullopt);
+  HostArray array = pack_numbers(entry, subject, std::nullopt);
   if (array.bytes.empty()) array.dtype = int64;
   return host_index(array, device);
 }
@@ -202,9 +228,7 @@ std::optional<DType> find_named_dtype(std::string_view name) {
   // NumPy's codes, such as "f4" and "<i8".
   const std::string_view code =
       name.starts_with('<') || name.starts_with('=') || name.starts_with('|') ? name.substr(1) : name;
-  for (const DType dtype : all_dtypes()) {
-    if (numpy_code(dtype) == code) return dtype;
-  }
+  if (const auto dtype = detail::find_outside(&detail::OutsideNames::numpy, code)) return dtype;
   return dtype_from_name(name);
 }
 
@@ -214,4 +238,4 @@ std::vector<std::string_view> dtype_names() {
   return names;
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

@@ -4,84 +4,71 @@
 #include <limits>
 
 #include "base/error.hpp"
-#include "frontend/functions/entry.hpp"
+#include "frontend/functions/row.hpp"
 #include "tenure/manipulation.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
-template <Tensor (*Create)(const Shape&, const CreateOptions&)>
-Value of_shape(Args args) {
-  return array_to_value(Create(args.shape(), args.create_options()));
-}
-
-template <Tensor (*Create)(const Tensor&, const CreateOptions&)>
-Value like(Args args) {
-  return array_to_value(Create(args.tensor(), args.create_options()));
-}
+using Diagonal = Given<"SupportsIndex">;
 
 /// One that is beyond 64 bits is outside every matrix all the same.
-std::int64_t diagonal(Args args) {
+std::int64_t clamped(const Diagonal& k) {
   constexpr Integer limit = std::numeric_limits<std::int64_t>::max();
-  if (const auto* huge = args["k"].get<HugeInteger>())
+  if (const auto* huge = k.value.get<HugeInteger>())
     return static_cast<std::int64_t>(huge->rounded < 0 ? -limit : limit);
-  return static_cast<std::int64_t>(std::clamp(to_wide_integer(args["k"], args.role("k")), -limit, limit));
+  return static_cast<std::int64_t>(std::clamp(to_wide_integer(k.value, k.name), -limit, limit));
 }
 
 template <Tensor (*Apply)(const Tensor&, const TriangleOptions&)>
-Value triangle(Args args) {
-  return array_to_value(Apply(args.tensor(), {.k = diagonal(args)}));
+Tensor triangle(const Tensor& x, const Diagonal& k) {
+  return Apply(x, {.k = clamped(k)});
 }
 
-Value call_asarray(Args args) {
-  const Value& source = args["obj"];
-  const CreateOptions options = args.options_for(source);
-  const std::optional<bool> copy = args.optional_flag("copy");
-  const auto* handle = source.get<Handle>();
+Tensor python_eye(std::int64_t rows, std::optional<std::int64_t> columns, const Diagonal& k,
+                  const CreateOptions& options) {
+  return eye(rows, columns, {clamped(k), options.dtype, options.device});
+}
+
+/// The tensors in `source` move only if the call names a device.
+Tensor python_array(const Given<"object">& source, const CreateOptions& options) {
+  const bool stays = source.call.find("device") == nullptr && device_of(source.value);
+  return to_tensor(source.value, source.name, {options.dtype, stays ? std::nullopt : options.device});
+}
+
+Made<"Tensor"> python_asarray(const Given<"object">& source, const CreateOptions& options, std::optional<bool> copy) {
+  const auto* handle = source.value.get<Handle>();
   const bool is_unchanged = handle != nullptr && options.dtype.value_or(handle->dtype()) == handle->dtype() &&
                             options.device.value_or(handle->device()) == handle->device();
-  if (is_unchanged && copy != true) return source;
+  if (is_unchanged && copy != true) return {source.value};
   if (copy == false) {
-    fail<ValueError>("asarray: copy is False, but {} needs a copy{}", describe(source),
+    fail<ValueError>("asarray: copy is False, but {} needs a copy{}", describe(source.value),
                      handle != nullptr ? " to change its dtype or device" : "");
   }
-  return array_to_value(to_tensor(source, args.role("obj"), options));
+  return {array_to_value(python_array(source, options))};
 }
 
-Value filled(Args args, const Shape& shape, std::optional<DType> dtype) {
-  const Value& fill = args["fill_value"];
-  const CreateOptions options{.dtype = dtype, .device = args.device()};
-  if (is_weak(fill)) return array_to_value(full(shape, args.scalar("fill_value"), options));
-  return array_to_value(contiguous(broadcast_to(to_tensor(fill, args.role("fill_value"), options), shape)));
+Made<"Tensor"> python_copy(const Handle& x) { return {copy_to_value(x, x.value())}; }
+
+Tensor python_full(const Shape& shape, const Given<"_ArrayLike">& fill, const CreateOptions& options) {
+  if (is_weak(fill.value)) return full(shape, fill.scalar(), options);
+  return contiguous(broadcast_to(to_tensor(fill.value, fill.name, options), shape));
 }
 
-Value call_full(Args args) { return filled(args, args.shape(), args.dtype()); }
-
-Value call_full_like(Args args) {
-  const Handle x = args.handle();
-  return filled(args, x.shape(), args.dtype().value_or(x.dtype()));
+Tensor python_full_like(const Handle& x, const Given<"_ArrayLike">& fill, const CreateOptions& options) {
+  return python_full(x.shape(), fill, {options.dtype.value_or(x.dtype()), options.device});
 }
 
-Value call_arange(Args args) {
-  const Scalar step = args.has("step") ? args.scalar("step") : Scalar(1);
-  if (!args.has("stop")) return array_to_value(arange(0, args.scalar("start"), step, args.create_options()));
-  const Scalar start = args.has("start") ? args.scalar("start") : Scalar(0);
-  return array_to_value(arange(start, args.scalar("stop"), step, args.create_options()));
+Tensor python_arange(const Given<"float">& start, std::optional<Scalar> stop, std::optional<Scalar> step,
+                     const CreateOptions& options) {
+  if (!stop) return arange(0, start.scalar(), step.value_or(1), options);
+  return arange(start.is_none() ? Scalar(0) : start.scalar(), *stop, step.value_or(1), options);
 }
 
-Value call_linspace(Args args) {
-  const auto end = [&](std::string_view name) { return to_scalar(args[name], args.role(name), true); };
-  const LinspaceOptions options{.dtype = args.dtype(), .device = args.device(), .endpoint = args.flag("endpoint")};
-  return array_to_value(linspace(end("start"), end("stop"), args.integer("num"), options));
-}
-
-Value call_eye(Args args) {
-  const EyeOptions options{.k = diagonal(args), .dtype = args.dtype(), .device = args.device()};
-  return array_to_value(eye(args.integer("n_rows"), args.optional_integer("n_cols"), options));
-}
-
-Value call_meshgrid(Args args) {
-  return tensors_to_value(meshgrid(args.tensors("arrays"), {.indexing = args.text("indexing")}));
+Tensor python_linspace(const Given<"complex">& start, const Given<"complex">& stop, std::int64_t num, bool endpoint,
+                       const CreateOptions& options) {
+  const auto end = [](const Argument& given) { return to_scalar(given.value, given.name, true); };
+  return linspace(end(start), end(stop), num, {options.dtype, options.device, endpoint});
 }
 
 constexpr const char* shape_parameters = "shape, *, dtype=None; device=None";
@@ -91,30 +78,36 @@ constexpr const char* like_parameters = "x|prototype, /, *, dtype=None; device=N
 
 Entries creation_entries() {
   return {
-      {"asarray", "obj, /, *, dtype=None; device=None, copy=None", call_asarray,
-       "A tensor of a number, nested lists or another library's array, whose data is copied at the call. A tensor "
-       "itself is returned unchanged, unless it has to be converted or copy is True. With copy=False the memory is "
-       "shared, or else it is a ValueError."},
-      {"zeros", shape_parameters, of_shape<zeros>, "A tensor of zeros, by default float64."},
-      {"ones", shape_parameters, of_shape<ones>, "A tensor of ones, by default float64."},
-      {"empty", shape_parameters, of_shape<empty>, "A tensor of unspecified values, by default float64."},
-      {"full", "shape, fill_value, *, dtype=None; device=None", call_full, "A tensor that repeats one value."},
-      {"zeros_like", like_parameters, like<zeros_like>, "Zeros with the shape, dtype and device of x."},
-      {"ones_like", like_parameters, like<ones_like>, "Ones with the shape, dtype and device of x."},
-      {"empty_like", like_parameters, like<empty_like>, "Unspecified values with the shape, dtype and device of x."},
-      {"full_like", "x|prototype, /, fill_value, *, dtype=None; device=None", call_full_like,
-       "One value, repeated with the shape, dtype and device of x."},
-      {"arange", "start=None, /, stop=None, step=1, *, dtype=None; device=None", call_arange,
-       "start, start + step and so on, up to but without stop. One argument alone is the stop."},
-      {"linspace", "start, stop, /, num=50, *, endpoint=True; dtype=None, device=None", call_linspace,
-       "num evenly spaced values from start to stop."},
-      {"eye", "n_rows|N, n_cols|M=None, /, *, k=0, dtype=None; device=None", call_eye,
-       "A matrix with ones on diagonal k and zeros elsewhere."},
-      {"tril", "x, /, *, k=0;", triangle<tril>, "x with zeros above diagonal k of its last two axes."},
-      {"triu", "x, /, *, k=0;", triangle<triu>, "x with zeros below diagonal k of its last two axes."},
-      {"meshgrid", "*arrays, indexing='xy'", call_meshgrid,
-       "For each vector, a grid that repeats it along the axes of the others. 'xy' swaps the first two axes of 'ij'."},
+      row("asarray", python_asarray, "obj, /, *, dtype=None; device=None, copy=None",
+          "A tensor of a number, nested lists or another library's array, whose data is copied at the call. A tensor "
+          "itself is returned unchanged, unless it has to be converted or copy is True. With copy=False the memory is "
+          "shared, or else it is a ValueError."),
+      array_row("array", python_array, "obj, dtype=None, *, device=None", "asarray, always with a copy."),
+      row("copy", python_copy, "x, /",
+          "A tensor with the same values that aliases nothing. No data is copied until a write."),
+      array_row("zeros", zeros, shape_parameters, "A tensor of zeros, by default float64."),
+      array_row("ones", ones, shape_parameters, "A tensor of ones, by default float64."),
+      array_row("empty", empty, shape_parameters, "A tensor of unspecified values, by default float64."),
+      array_row("full", python_full, "shape, fill_value, *, dtype=None; device=None",
+                "A tensor that repeats one value."),
+      array_row("zeros_like", zeros_like, like_parameters, "Zeros with the shape, dtype and device of x."),
+      array_row("ones_like", ones_like, like_parameters, "Ones with the shape, dtype and device of x."),
+      array_row("empty_like", empty_like, like_parameters, "Unspecified values with the shape, dtype and device of x."),
+      array_row("full_like", python_full_like, "x|prototype, /, fill_value, *, dtype=None; device=None",
+                "One value, repeated with the shape, dtype and device of x."),
+      row("arange", python_arange, "start=None, /, stop=None, step=1, *, dtype=None; device=None",
+          "start, start + step and so on, up to but without stop. One argument alone is the stop."),
+      row("linspace", python_linspace, "start, stop, /, num=50, *, endpoint=True; dtype=None, device=None",
+          "num evenly spaced values from start to stop."),
+      row("eye", python_eye, "n_rows|N, n_cols|M=None, /, *, k=0, dtype=None; device=None",
+          "A matrix with ones on diagonal k and zeros elsewhere."),
+      row("identity", identity, "n, dtype=None, *, device=None", "The identity matrix."),
+      row("tril", triangle<tril>, "x, /, *, k=0;", "x with zeros above diagonal k of its last two axes."),
+      row("triu", triangle<triu>, "x, /, *, k=0;", "x with zeros below diagonal k of its last two axes."),
+      row("meshgrid", meshgrid, "*arrays, indexing='xy'",
+          "For each vector, a grid that repeats it along the axes of the others. 'xy' swaps the first two axes of "
+          "'ij'."),
   };
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

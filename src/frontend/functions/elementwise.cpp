@@ -1,37 +1,39 @@
 #include "tenure/elementwise.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "base/constants.hpp"
 #include "base/dtype.hpp"
-#include "frontend/functions/entry.hpp"
-#include "library/core/support.hpp"
-#include "library/ops/decimals.hpp"
+#include "frontend/functions/row.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
-constexpr const char* one_operand = "x, /";
-constexpr const char* two_operands = "x1, x2, /";
+using AnyOperand = Given<"_ArrayLike">;
 
-template <Function::Unary Apply>
-Entry unary(std::string_view names, std::string_view description) {
-  return {names, one_operand, [](Args args) { return tensor_to_value(Apply(args.tensor())); }, description, Apply};
+/// `plain` is the function of one tensor alone, which Python can call without this table.
+Entry elementwise(Entry entry, Function::Unary plain = nullptr) {
+  entry.is_elementwise = true;
+  entry.unary = plain;
+  return entry;
+}
+
+Entry unary_row(std::string_view names, Function::Unary function, std::string_view description) {
+  return elementwise(row(names, function, "x, /", description), function);
 }
 
 /// Of two numbers, the first becomes a tensor.
-Operand first_operand(Args args) {
-  return is_weak(args["x1"]) && is_weak(args["x2"]) ? Operand(args.tensor("x1")) : args.operand("x1");
+Tensor apply_binary(Function::Binary function, const AnyOperand& a, const AnyOperand& b) {
+  const Operand first = is_weak(a.value) && is_weak(b.value) ? Operand(a.tensor()) : a.operand();
+  return function(first, b.operand());
 }
 
-Value apply_binary(Function::Binary apply, Args args) {
-  return tensor_to_value(apply(first_operand(args), args.operand("x2")));
-}
-
-template <Function::Binary Apply>
-Entry binary(std::string_view names, std::string_view description) {
-  return {names, two_operands, [](Args args) { return apply_binary(Apply, args); }, description, nullptr, Apply};
+Entry binary_row(std::string_view names, Function::Binary function, std::string_view description,
+                 decltype(&apply_binary) apply = apply_binary) {
+  Entry entry = elementwise(deduction::make_row<Tensor, AnyOperand, AnyOperand>(names, std::bind_front(apply, function),
+                                                                                "x1, x2, /", description));
+  entry.binary = function;
+  return entry;
 }
 
 /// An integer beyond 64 bits compares with every integer element as an infinity does.
@@ -44,129 +46,126 @@ std::optional<Scalar> beyond_every_element(const Value& value, const Value& othe
   return std::copysign(infinity, real_value(*number));
 }
 
-Value apply_comparison(Function::Binary apply, Args args) {
-  if (const auto a = beyond_every_element(args["x1"], args["x2"])) return tensor_to_value(apply(*a, args.tensor("x2")));
-  if (const auto b = beyond_every_element(args["x2"], args["x1"])) return tensor_to_value(apply(args.tensor("x1"), *b));
-  return apply_binary(apply, args);
+Tensor apply_comparison(Function::Binary function, const AnyOperand& a, const AnyOperand& b) {
+  if (const auto beyond = beyond_every_element(a.value, b.value)) return function(*beyond, b.tensor());
+  if (const auto beyond = beyond_every_element(b.value, a.value)) return function(a.tensor(), *beyond);
+  return apply_binary(function, a, b);
 }
 
-template <Function::Binary Apply>
-Entry comparison(std::string_view names, std::string_view description) {
-  return {names, two_operands, [](Args args) { return apply_comparison(Apply, args); }, description, nullptr, Apply};
+Entry comparison_row(std::string_view names, Function::Binary function, std::string_view description) {
+  return binary_row(names, function, description, apply_comparison);
 }
 
-// NumPy's parts write through. These cannot, so they refuse the write that would be lost.
-
-Value part_to_value(const Handle& x, const Tensor& part) {
-  return {x.is_scalar() ? Handle(part) : Handle(part).read_only()};
+/// In NumPy a write to `x.real` reaches `x`. Here it would be lost, so the part refuses it.
+Handle read_only_part(const Handle& x, const Tensor& part) {
+  return x.is_scalar() ? Handle(part) : Handle(part).read_only();
 }
 
-Value call_real(Args args) {
-  const Handle x = args.handle();
-  return is_complex(x.dtype()) ? part_to_value(x, real(x.value())) : Value{x};
-}
+Handle python_real(const Handle& x) { return is_complex(x.dtype()) ? read_only_part(x, real(x.value())) : x; }
+Handle python_imag(const Handle& x) { return read_only_part(x, imag(x.value())); }
 
-Value call_imag(Args args) {
-  const Handle x = args.handle();
-  return part_to_value(x, imag(x.value()));
-}
-
-Value call_round(Args args) { return tensor_to_value(ops::round_to_decimals(args.tensor(), args.integer("decimals"))); }
-
-Value call_where(Args args) {
-  return tensor_to_value(where(args.tensor("condition"), args.operand("x1"), args.operand("x2")));
-}
-
-Value call_clip(Args args) {
+Tensor python_clip(const AnyOperand& x, const AnyOperand& min, const AnyOperand& max) {
   // A bound that every element meets does nothing, however large it is.
-  const auto bound = [&](std::string_view name, double harmless) {
-    const std::optional<Scalar> beyond = beyond_every_element(args[name], args["x"]);
-    return beyond && std::get<double>(beyond->value()) == harmless ? std::nullopt : args.optional_operand(name);
+  const auto bound = [&](const Argument& given, double harmless) -> std::optional<Operand> {
+    const std::optional<Scalar> beyond = beyond_every_element(given.value, x.value);
+    if (given.is_none() || (beyond && std::get<double>(beyond->value()) == harmless)) return std::nullopt;
+    return given.operand();
   };
-  const ClipOptions options{.min = bound("min", -infinity), .max = bound("max", infinity)};
-  return tensor_to_value(clip(args.tensor(), options));
+  const ClipOptions options{.min = bound(min, -infinity), .max = bound(max, infinity)};
+  return clip(x.tensor(), options);
 }
+
+constexpr Tensor (*round_to_decimals)(const Tensor&, const RoundOptions&) = round;
+constexpr const char* close_parameters = "a, b, rtol=1e-05, atol=1e-08, equal_nan=False";
 
 }  // namespace
 
 Entries elementwise_entries() {
   return {
-      binary<add>("add", "x1 + x2."),
-      binary<subtract>("subtract", "x1 - x2."),
-      binary<multiply>("multiply", "x1 * x2."),
-      binary<divide>("divide|true_divide", "x1 / x2. Integers give float64."),
-      binary<floor_divide>("floor_divide", "x1 // x2, rounded towards minus infinity. For integers x // 0 is 0."),
-      binary<remainder>("remainder|mod", "x1 % x2, with the sign of x2. For integers x % 0 is 0."),
-      binary<pow>("pow|power", "x1 ** x2."),
-      binary<minimum>("minimum", "The smaller of each pair of elements. NaN wins."),
-      binary<maximum>("maximum", "The larger of each pair of elements. NaN wins."),
-      {"clip", "x, /, min|a_min=None, max|a_max=None", call_clip, "Each element moved into [min, max]. NaN wins."},
-      unary<negative>("negative", "-x."),
-      unary<positive>("positive", "+x."),
-      unary<abs>("abs|absolute", "The magnitude of each element. A complex tensor gives a real one."),
-      unary<square>("square", "x * x."),
-      unary<sign>("sign", "-1, 0 or 1, or NaN for NaN. For a complex element, x / abs(x)."),
-      unary<signbit>("signbit", "Whether the sign bit of each element is set, as it is for -0.0."),
-      binary<copysign>("copysign", "The magnitude of x1 with the sign of x2."),
-      binary<nextafter>("nextafter", "The float next to x1 in the direction of x2."),
-      unary<reciprocal>("reciprocal", "1 / x, in the dtype of x."),
-      {"real", one_operand, call_real, "The real part of each element. Of a complex tensor it is a read-only copy."},
-      {"imag", one_operand, call_imag, "The imaginary part of each element, as a read-only copy."},
-      unary<conj>("conj|conjugate", "Each element with the sign of its imaginary part changed."),
+      binary_row("add", add, "x1 + x2."),
+      binary_row("subtract", subtract, "x1 - x2."),
+      binary_row("multiply", multiply, "x1 * x2."),
+      binary_row("divide|true_divide", divide, "x1 / x2. Integers give float64."),
+      binary_row("floor_divide", floor_divide, "x1 // x2, rounded towards minus infinity. For integers x // 0 is 0."),
+      binary_row("remainder|mod", remainder, "x1 % x2, with the sign of x2. For integers x % 0 is 0."),
+      binary_row("pow|power", pow, "x1 ** x2."),
+      binary_row("minimum", minimum, "The smaller of each pair of elements. NaN wins."),
+      binary_row("maximum", maximum, "The larger of each pair of elements. NaN wins."),
+      elementwise(row("clip", python_clip, "x, /, min|a_min=None, max|a_max=None",
+                      "Each element moved into [min, max]. NaN wins.")),
+      unary_row("negative", negative, "-x."),
+      unary_row("positive", positive, "+x."),
+      unary_row("abs|absolute", abs, "The magnitude of each element. A complex tensor gives a real one."),
+      unary_row("square", square, "x * x."),
+      unary_row("sign", sign, "-1, 0 or 1, or NaN for NaN. For a complex element, x / abs(x)."),
+      unary_row("signbit", signbit, "Whether the sign bit of each element is set, as it is for -0.0."),
+      binary_row("copysign", copysign, "The magnitude of x1 with the sign of x2."),
+      binary_row("nextafter", nextafter, "The float next to x1 in the direction of x2."),
+      unary_row("reciprocal", reciprocal, "1 / x, in the dtype of x."),
+      elementwise(row("real", python_real, "x, /",
+                      "The real part of each element. Of a complex tensor it is a read-only copy.")),
+      elementwise(row("imag", python_imag, "x, /", "The imaginary part of each element, as a read-only copy.")),
+      unary_row("conj|conjugate", conj, "Each element with the sign of its imaginary part changed."),
 
-      unary<sqrt>("sqrt", "The square root of each element."),
-      unary<rsqrt>("rsqrt", "1 / sqrt(x)."),
-      binary<hypot>("hypot", "sqrt(x1**2 + x2**2), without overflow on the way."),
-      unary<exp>("exp", "e ** x."),
-      unary<expm1>("expm1", "exp(x) - 1, accurate near 0."),
-      unary<log>("log", "The logarithm to base e."),
-      unary<log1p>("log1p", "log(1 + x), accurate near 0."),
-      unary<log2>("log2", "The logarithm to base 2."),
-      unary<log10>("log10", "The logarithm to base 10."),
-      binary<logaddexp>("logaddexp", "log(exp(x1) + exp(x2)), without overflow on the way."),
-      unary<sin>("sin", "The sine of angles in radians."),
-      unary<cos>("cos", "The cosine of angles in radians."),
-      unary<tan>("tan", "The tangent of angles in radians."),
-      unary<asin>("asin|arcsin", "The inverse sine, in radians."),
-      unary<acos>("acos|arccos", "The inverse cosine, in radians."),
-      unary<atan>("atan|arctan", "The inverse tangent, in radians."),
-      binary<atan2>("atan2|arctan2", "The angle of the point (x2, x1), from -pi to pi."),
-      unary<sinh>("sinh", "The hyperbolic sine."),
-      unary<cosh>("cosh", "The hyperbolic cosine."),
-      unary<tanh>("tanh", "The hyperbolic tangent."),
-      unary<asinh>("asinh|arcsinh", "The inverse hyperbolic sine."),
-      unary<acosh>("acosh|arccosh", "The inverse hyperbolic cosine."),
-      unary<atanh>("atanh|arctanh", "The inverse hyperbolic tangent."),
-      unary<erf>("erf", "The error function."),
-      unary<erfc>("erfc", "1 - erf(x), accurate for large x."),
+      unary_row("sqrt", sqrt, "The square root of each element."),
+      unary_row("rsqrt", rsqrt, "1 / sqrt(x)."),
+      binary_row("hypot", hypot, "sqrt(x1**2 + x2**2), without overflow on the way."),
+      unary_row("exp", exp, "e ** x."),
+      unary_row("expm1", expm1, "exp(x) - 1, accurate near 0."),
+      unary_row("log", log, "The logarithm to base e."),
+      unary_row("log1p", log1p, "log(1 + x), accurate near 0."),
+      unary_row("log2", log2, "The logarithm to base 2."),
+      unary_row("log10", log10, "The logarithm to base 10."),
+      binary_row("logaddexp", logaddexp, "log(exp(x1) + exp(x2)), without overflow on the way."),
+      unary_row("sin", sin, "The sine of angles in radians."),
+      unary_row("cos", cos, "The cosine of angles in radians."),
+      unary_row("tan", tan, "The tangent of angles in radians."),
+      unary_row("asin|arcsin", asin, "The inverse sine, in radians."),
+      unary_row("acos|arccos", acos, "The inverse cosine, in radians."),
+      unary_row("atan|arctan", atan, "The inverse tangent, in radians."),
+      binary_row("atan2|arctan2", atan2, "The angle of the point (x2, x1), from -pi to pi."),
+      unary_row("sinh", sinh, "The hyperbolic sine."),
+      unary_row("cosh", cosh, "The hyperbolic cosine."),
+      unary_row("tanh", tanh, "The hyperbolic tangent."),
+      unary_row("asinh|arcsinh", asinh, "The inverse hyperbolic sine."),
+      unary_row("acosh|arccosh", acosh, "The inverse hyperbolic cosine."),
+      unary_row("atanh|arctanh", atanh, "The inverse hyperbolic tangent."),
+      unary_row("erf", erf, "The error function."),
+      unary_row("erfc", erfc, "1 - erf(x), accurate for large x."),
 
-      unary<floor>("floor", "Each element rounded down."),
-      unary<ceil>("ceil", "Each element rounded up."),
-      unary<trunc>("trunc", "Each element rounded towards zero."),
-      {"round|around", "x, /, *, decimals=0;", call_round,
-       "Each element rounded to so many decimals. Halves go to the even neighbour.", round},
-      unary<isnan>("isnan", "Whether each element is NaN."),
-      unary<isinf>("isinf", "Whether each element is infinite."),
-      unary<isfinite>("isfinite", "Whether each element is neither infinite nor NaN."),
+      unary_row("floor", floor, "Each element rounded down."),
+      unary_row("ceil", ceil, "Each element rounded up."),
+      unary_row("trunc", trunc, "Each element rounded towards zero."),
+      elementwise(row("round|around", round_to_decimals, "x, /, *, decimals=0;",
+                      "Each element rounded to so many decimals. Halves go to the even neighbour."),
+                  round),
+      row("rint", rint, "x, /", "round, always with a floating result."),
+      unary_row("isnan", isnan, "Whether each element is NaN."),
+      unary_row("isinf", isinf, "Whether each element is infinite."),
+      unary_row("isfinite", isfinite, "Whether each element is neither infinite nor NaN."),
 
-      comparison<equal>("equal", "x1 == x2."),
-      comparison<not_equal>("not_equal", "x1 != x2."),
-      comparison<less>("less", "x1 < x2."),
-      comparison<less_equal>("less_equal", "x1 <= x2."),
-      comparison<greater>("greater", "x1 > x2."),
-      comparison<greater_equal>("greater_equal", "x1 >= x2."),
-      binary<logical_and>("logical_and", "Whether both elements are true."),
-      binary<logical_or>("logical_or", "Whether either element is true."),
-      binary<logical_xor>("logical_xor", "Whether exactly one of the elements is true."),
-      unary<logical_not>("logical_not", "Whether each element is false."),
-      binary<bitwise_and>("bitwise_and", "x1 & x2."),
-      binary<bitwise_or>("bitwise_or", "x1 | x2."),
-      binary<bitwise_xor>("bitwise_xor", "x1 ^ x2."),
-      unary<bitwise_invert>("bitwise_invert|invert|bitwise_not", "~x."),
-      binary<bitwise_left_shift>("bitwise_left_shift|left_shift", "x1 << x2. A count out of range gives 0."),
-      binary<bitwise_right_shift>("bitwise_right_shift|right_shift", "x1 >> x2, which keeps the sign."),
-      {"where", "condition, x1, x2, /", call_where, "x1 where the condition is true, else x2."},
+      comparison_row("equal", equal, "x1 == x2."),
+      comparison_row("not_equal", not_equal, "x1 != x2."),
+      comparison_row("less", less, "x1 < x2."),
+      comparison_row("less_equal", less_equal, "x1 <= x2."),
+      comparison_row("greater", greater, "x1 > x2."),
+      comparison_row("greater_equal", greater_equal, "x1 >= x2."),
+      binary_row("logical_and", logical_and, "Whether both elements are true."),
+      binary_row("logical_or", logical_or, "Whether either element is true."),
+      binary_row("logical_xor", logical_xor, "Whether exactly one of the elements is true."),
+      unary_row("logical_not", logical_not, "Whether each element is false."),
+      binary_row("bitwise_and", bitwise_and, "x1 & x2."),
+      binary_row("bitwise_or", bitwise_or, "x1 | x2."),
+      binary_row("bitwise_xor", bitwise_xor, "x1 ^ x2."),
+      unary_row("bitwise_invert|invert|bitwise_not", bitwise_invert, "~x."),
+      binary_row("bitwise_left_shift|left_shift", bitwise_left_shift, "x1 << x2. A count out of range gives 0."),
+      binary_row("bitwise_right_shift|right_shift", bitwise_right_shift, "x1 >> x2, which keeps the sign."),
+      elementwise(row("where", where, "condition, x1, x2, /", "x1 where the condition is true, else x2.")),
+
+      row("isclose", isclose, close_parameters, "Whether abs(a - b) <= atol + rtol * abs(b)."),
+      row("allclose", allclose, close_parameters, "Whether isclose holds everywhere."),
+      row("array_equal", array_equal, "a1, a2, equal_nan=False", "Whether the shapes and all elements are equal."),
   };
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

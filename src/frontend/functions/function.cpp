@@ -6,26 +6,32 @@
 #include "tenure/elementwise.hpp"
 #include "tenure/matmul.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
 struct Table {
-  Entries listed;
-  Entries unlisted = numpy_entries();
+  Entries entries;
   std::map<std::string_view, const Entry*> by_name;
 
   Table() {
-    for (const auto family : {creation_entries, dtype_entries, elementwise_entries, field_entries, manipulation_entries,
-                              random_entries, reduction_entries, selection_entries}) {
-      for (Entry& entry : family()) listed.push_back(std::move(entry));
+    add("Creating", creation_entries());
+    add("Dtypes", dtype_entries());
+    add("Elementwise", elementwise_entries());
+    add("Views and joining", manipulation_entries());
+    add("Reductions and scans", reduction_entries());
+    add("Products", product_entries());
+    add("Sorting, searching and picking", selection_entries());
+    add("Random numbers", random_entries());
+    add("Fields", field_entries());
+    add("Methods only", method_entries());
+    for (const Entry& entry : entries) {
+      for (const std::string_view name : split(entry.names, "|"))
+        ensure(by_name.emplace(name, &entry).second, "no two functions have one name");
     }
-    for (const Entries* entries : {&listed, &unlisted}) {
-      for (const Entry& entry : *entries) {
-        for (const std::string_view name : split(entry.names, "|")) {
-          ensure(by_name.emplace(name, &entry).second, "no two functions have one name");
-        }
-      }
-    }
+  }
+
+  void add(std::string_view family, Entries rows) {
+    for (Entry& entry : rows) entries.emplace_back(std::move(entry)).family = family;
   }
 };
 
@@ -52,13 +58,28 @@ std::string_view Function::name() const { return entry_->name(); }
 std::string Function::signature() const { return entry_->signature.standard_text(); }
 std::string Function::numpy_signature() const { return entry_->signature.numpy_text(); }
 std::string_view Function::description() const { return entry_->description; }
+std::string_view Function::family() const { return entry_->family; }
+bool Function::is_method_only() const { return entry_->is_method_only; }
+std::string Function::result_annotation() const { return std::string(entry_->annotations().result); }
+
+std::string Function::typed_signature(bool has_numpy_positions) const {
+  const std::vector<std::string> types = entry_->annotations().parameters;
+  return has_numpy_positions ? entry_->signature.numpy_text(types) : entry_->signature.standard_text(types);
+}
+
+std::vector<std::string_view> Function::other_names() const {
+  const std::vector<std::string_view> names = split(entry_->names, "|");
+  return {names.begin() + 1, names.end()};
+}
+
 Function::Unary Function::unary() const { return entry_->unary; }
 Function::Binary Function::binary() const { return entry_->binary; }
 
 Value Function::call(std::span<const Value> arguments, std::span<const std::string_view> keywords,
                      const std::optional<Device>& device) const {
-  const Signature* other = entry_->other_form != nullptr ? entry_->other_form(arguments, keywords) : nullptr;
-  return entry_->apply(Arguments(name(), other != nullptr ? *other : entry_->signature, arguments, keywords, device));
+  const Entry* other = entry_->other_form != nullptr ? entry_->other_form(arguments, keywords) : nullptr;
+  const Entry& form = other != nullptr ? *other : *entry_;
+  return form.apply(Arguments(name(), form.signature, arguments, keywords, device));
 }
 
 Handle Function::call_in_place(const Handle& x, const Value& other) const {
@@ -79,7 +100,7 @@ Handle Function::call_in_place(const Handle& x, const Value& other) const {
   };
   const Arguments arguments(name(), entry_->signature, values, {}, std::nullopt);
   // The other operand may alias `x`, so it is read before `x` is locked.
-  const Operand operand = arguments.operand("x2");
+  const Operand operand = arguments[1].operand();
   x.update([&](const Tensor& before) { return check(before, combine(before, operand)); });
   return x;
 }
@@ -95,11 +116,11 @@ std::vector<std::string_view> entry_names() {
   return names;
 }
 
-std::vector<Function> functions() { return {the_table().listed.begin(), the_table().listed.end()}; }
+std::vector<Function> all_functions() { return {the_table().entries.begin(), the_table().entries.end()}; }
 
 std::optional<Function> find_function(std::string_view name) {
   const Entry* entry = find_entry(name);
   return entry != nullptr ? std::optional(Function(*entry)) : std::nullopt;
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

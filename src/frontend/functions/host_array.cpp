@@ -10,7 +10,7 @@
 #include "base/shape.hpp"
 #include "tenure/field.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "an element is the first bytes of its Bits");
@@ -25,16 +25,16 @@ Shape leading_shape(const Value& value) {
   return shape;
 }
 
-void flatten(const Value& value, std::span<const std::int64_t> shape, const Role& role,
+void flatten(const Value& value, std::span<const std::int64_t> shape, const ArgumentName& subject,
              std::vector<const Value*>& leaves) {
   const auto* sequence = value.get<Sequence>();
   const bool fits = sequence != nullptr ? !shape.empty() && shape[0] == std::ssize(sequence->items()) : shape.empty();
-  if (!fits) fail<ValueError>("{} is not rectangular: its lists differ in length or depth", role.text());
+  if (!fits) fail<ValueError>("{} is not rectangular: its lists differ in length or depth", subject.text());
   if (sequence == nullptr) {
     leaves.push_back(&value);
     return;
   }
-  for (const Value& item : sequence->items()) flatten(item, shape.subspan(1), role, leaves);
+  for (const Value& item : sequence->items()) flatten(item, shape.subspan(1), subject, leaves);
 }
 
 DType natural_dtype(const Value& leaf) {
@@ -109,16 +109,16 @@ bool holds_only_numbers(const Value& value) {
   return is_weak(value) || (array != nullptr && array->shape.empty());
 }
 
-HostArray pack_numbers(const Value& value, const Role& role, std::optional<DType> dtype) {
+HostArray pack_numbers(const Value& value, const ArgumentName& subject, std::optional<DType> dtype) {
   const Shape shape = leading_shape(value);
-  check_shape(role.function, shape);
+  check_shape(subject.function, shape);
   std::vector<const Value*> leaves;
-  flatten(value, {shape.begin(), shape.size()}, role, leaves);
+  flatten(value, {shape.begin(), shape.size()}, subject, leaves);
   // Bools are no coefficients.
   if (!dtype || (is_extension(*dtype) && natural_dtype(leaves) == bool_)) dtype = natural_dtype(leaves);
 
   // A field's elements are made on the device, from canonical integers.
-  const DType packed = is_field(*dtype) ? kept_dtype(*dtype) : *dtype;
+  const DType packed = is_field(*dtype) ? storage_dtype(*dtype) : *dtype;
   const std::size_t element_bytes = itemsize(packed);
   const auto bytes = std::make_shared<std::vector<std::byte>>(leaves.size() * element_bytes);
   for (std::size_t i = 0; i < leaves.size(); ++i) {
@@ -148,4 +148,4 @@ std::vector<Number> read_numbers(const Tensor& tensor) {
   return unpack_numbers({bytes, tensor.dtype(), tensor.shape(), nullptr});
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

@@ -7,7 +7,7 @@
 
 // Between numbers and their bytes, on the host: it checks their range, and needs no kernel.
 
-namespace tenure::table {
+namespace tenure::functions {
 
 /// Whether it is a number, or nested lists of only numbers.
 bool holds_only_numbers(const Value& value);
@@ -15,8 +15,8 @@ bool holds_only_numbers(const Value& value);
 Number reduced(const Number& number, DType field);
 
 /// For a value that holds only numbers. By default the dtype is the one that NumPy would infer.
-HostArray pack_numbers(const Value& value, const Role& role, std::optional<DType> dtype);
+HostArray pack_numbers(const Value& value, const ArgumentName& subject, std::optional<DType> dtype);
 
 std::vector<Number> unpack_numbers(const HostArray& array);
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

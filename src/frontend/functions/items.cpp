@@ -3,7 +3,7 @@
 #include "base/dtype.hpp"
 #include "frontend/functions/convert.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
 std::vector<Index> to_entries(const Value& index, const Device& device) {
@@ -22,11 +22,11 @@ bool has_only_scalars(const Value& index) {
 }
 
 Operand to_assigned(const Value& value, const Handle& x) {
-  const Role role{"the assigned value"};
-  if (is_weak(value) && !is_field(x.dtype())) return to_scalar(value, role, is_inexact(x.dtype()));
+  const ArgumentName subject{"the assigned value"};
+  if (is_weak(value) && !is_field(x.dtype())) return to_scalar(value, subject, is_inexact(x.dtype()));
   // The dtype is taken at once: a list's integers are then exact and their range is checked, and an array may have a
   // dtype that the device lacks.
-  return to_tensor(value, role,
+  return to_tensor(value, subject,
                    {.dtype = x.dtype(), .device = device_of(value) ? std::nullopt : std::optional(x.device())});
 }
 
@@ -42,4 +42,4 @@ void set_item(const Handle& x, const Value& index, const Value& value) {
   x.set(to_entries(index, x.device()), to_assigned(value, x));
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

@@ -1,80 +1,79 @@
 #include "tenure/random.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
-#include "frontend/functions/entry.hpp"
-#include "tenure/dtype_info.hpp"
+#include "frontend/functions/row.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
-std::optional<std::uint64_t> seed_of(Args args) {
-  if (!args.has("seed")) return std::nullopt;
-  const Integer seed = to_wide_integer(args["seed"], args.role("seed"));
-  if (seed < 0 || seed > std::numeric_limits<std::uint64_t>::max()) {
-    fail<ValueError>("{} must be from 0 to 2**64 - 1", args.role("seed").text());
-  }
-  return static_cast<std::uint64_t>(seed);
+using Seed = std::optional<std::uint64_t>;
+using Bound = std::optional<Integer>;
+
+Tensor python_uniform(const Shape& shape, double low, double high, Seed seed, const CreateOptions& options) {
+  return random::uniform(shape, {seed, low, high, options.dtype, options.device});
 }
 
-Value call_uniform(Args args) {
-  return tensor_to_value(
-      random::uniform(args.shape(), {seed_of(args), args.real("low"), args.real("high"), args.dtype(), args.device()}));
-}
-
-Value call_normal(Args args) {
-  return tensor_to_value(
-      random::normal(args.shape(), {seed_of(args), args.real("loc"), args.real("scale"), args.dtype(), args.device()}));
+Tensor python_normal(const Shape& shape, double loc, double scale, Seed seed, const CreateOptions& options) {
+  return random::normal(shape, {seed, loc, scale, options.dtype, options.device});
 }
 
 /// As in NumPy, one bound alone is the high one. With none, it is the end of the dtype.
-std::pair<Integer, Integer> integer_bounds(Args args) {
-  const auto bound = [&](std::string_view name) { return to_wide_integer(args[name], args.role(name)); };
-  if (args.has("low") && args.has("high")) return {bound("low"), bound("high")};
-  if (args.has("low") || args.has("high")) return {0, bound(args.has("low") ? "low" : "high")};
-  const DType dtype = args.dtype().value_or(int64);
-  return {0,
-          Integer{is_field(dtype) ? field_of(dtype).modulus - 1 : iinfo(dtype).max} + (args.flag("endpoint") ? 0 : 1)};
+std::pair<Integer, Integer> integer_bounds(Bound low, Bound high, bool endpoint, DType dtype) {
+  if (low && high) return {*low, *high};
+  if (low || high) return {0, low ? *low : *high};
+  return {0, Integer{is_field(dtype) ? field_of(dtype).modulus - 1 : iinfo(dtype).max} + (endpoint ? 0 : 1)};
+}
+
+Tensor integers_of_shape(const Shape& shape, Bound given_low, Bound given_high, bool endpoint, Seed seed,
+                         const CreateOptions& options) {
+  auto [low, high] = integer_bounds(given_low, given_high, endpoint, options.dtype.value_or(int64));
+  // No Scalar holds 2**64, the end of the whole range of uint64.
+  if (!endpoint && high == Integer{1} << 64) {
+    endpoint = true;
+    --high;
+  }
+  return random::integers(to_scalar(Number(low)), to_scalar(Number(high)), shape,
+                          {seed, endpoint, options.dtype, options.device});
+}
+
+/// `low` is annotated for both orders of the arguments.
+Tensor python_integers(const Given<"_Axes">& low, Bound high, const std::optional<Shape>& shape, bool endpoint,
+                       Seed seed, const CreateOptions& options) {
+  if (!shape) fail<TypeError>("random.integers: argument 'shape' is missing");
+  return integers_of_shape(*shape, Parameter<Bound>::read(low), high, endpoint, seed, options);
 }
 
 /// The shape may come first too, as it does for the other distributions.
-const Signature* integers_by_shape(std::span<const Value> arguments, std::span<const std::string_view> keywords) {
-  static const Signature& signature =
-      *new Signature("shape, low=None, high=None, *, endpoint=False, seed=None, dtype=None, device=None");
-  const auto has = [&](std::string_view name) { return std::ranges::count(keywords, name) != 0; };
-  if (arguments.size() <= keywords.size() || has("shape") || has("size")) return nullptr;
-  return arguments[0].is<Sequence>() || has("low") || has("high") ? &signature : nullptr;
-}
-
-Value call_integers(Args args) {
-  if (!args.has("shape")) fail<TypeError>("random.integers: argument 'shape' is missing");
-  auto [low, high] = integer_bounds(args);
-  random::IntegersOptions options{seed_of(args), args.flag("endpoint"), args.dtype(), args.device()};
-  // No Scalar holds 2**64, the end of the whole range of uint64.
-  if (!options.endpoint && high == Integer{1} << 64) {
-    options.endpoint = true;
-    --high;
-  }
-  return tensor_to_value(random::integers(to_scalar(Number(low)), to_scalar(Number(high)), args.shape(), options));
+Entry with_shape_first(Entry entry) {
+  entry.other_form = [](std::span<const Value> arguments, std::span<const std::string_view> keywords) -> const Entry* {
+    static const Entry& other =
+        *new Entry(row("random.integers", integers_of_shape,
+                       "shape, low=None, high=None, *, endpoint=False, seed=None, dtype=None, device=None", ""));
+    const auto has = [&](std::string_view name) { return std::ranges::count(keywords, name) != 0; };
+    if (arguments.size() <= keywords.size() || has("shape") || has("size")) return nullptr;
+    return arguments[0].is<Sequence>() || has("low") || has("high") ? &other : nullptr;
+  };
+  return entry;
 }
 
 }  // namespace
 
 Entries random_entries() {
   return {
-      {"random.uniform", "shape|size, *, low=0.0, high=1.0, seed=None, dtype=None, device=None", call_uniform,
-       "Uniform random floats in [low, high), or elements of a field. A seed gives the same values on every device."},
-      {"random.normal", "shape|size, *, loc=0.0, scale=1.0, seed=None, dtype=None, device=None", call_normal,
-       "Normal random floats with mean loc and standard deviation scale."},
-      {"random.integers", "low=None, high=None, shape|size=None, *, endpoint=False, seed=None, dtype=None, device=None",
-       call_integers,
-       "Uniform random integers from low up to high, which comes up only with endpoint=True. One bound alone is high. "
-       "The shape may also come first. A seed gives the same values on every device.",
-       nullptr, nullptr, integers_by_shape},
+      row("random.uniform", python_uniform, "shape|size, *, low=0.0, high=1.0, seed=None, dtype=None, device=None",
+          "Uniform random floats in [low, high), or elements of a field. A seed gives the same values on every "
+          "device."),
+      row("random.normal", python_normal, "shape|size, *, loc=0.0, scale=1.0, seed=None, dtype=None, device=None",
+          "Normal random floats with mean loc and standard deviation scale."),
+      with_shape_first(
+          row("random.integers", python_integers,
+              "low=None, high=None, shape|size=None, *, endpoint=False, seed=None, dtype=None, device=None",
+              "Uniform random integers from low up to high, which comes up only with endpoint=True. One bound alone is "
+              "high. The shape may also come first. A seed gives the same values on every device.")),
   };
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

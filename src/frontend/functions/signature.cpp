@@ -7,7 +7,7 @@
 #include "base/escape.hpp"
 #include "frontend/functions/suggestion.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
 Value parse_default(std::string_view text) {
@@ -63,24 +63,38 @@ void Signature::add_parameter(std::string_view entry) {
   if (!default_text.empty()) parameters_.back().fallback = parse_default(default_text.substr(1));
 }
 
-std::string Signature::text(std::size_t keywords_start, bool has_star_parameter) const {
+std::string Signature::text(std::size_t keywords_start, bool has_star_parameter,
+                            std::span<const std::string> annotations) const {
+  constexpr std::string_view list_of = "Sequence[";
   std::vector<std::string> entries;
   for (std::size_t position = 0; position < parameters_.size(); ++position) {
     const Parameter& parameter = parameters_[position];
     if (position == keywords_start && !has_star_parameter) entries.emplace_back("*");
-    entries.push_back(has_star_parameter && position + 1 == keywords_start
-                          ? formatted("*{}", parameter.names[0])
-                          : formatted("{}{}", parameter.names[0], parameter.fallback_text));
+    const bool gathers = has_star_parameter && position + 1 == keywords_start;
+    const bool has_default = parameter.fallback && !gathers;
+    std::string entry = formatted("{}{}", gathers ? "*" : "", parameter.names[0]);
+    if (annotations.empty()) {
+      if (has_default) entry += parameter.fallback_text;
+    } else {
+      std::string type = annotations[position];
+      if (gathers && type.starts_with(list_of)) type = type.substr(list_of.size(), type.size() - list_of.size() - 1);
+      if (parameter.is_none_by_default() && !type.ends_with("None")) type += " | None";
+      entry +=
+          formatted(": {}{}{}", type, has_default ? " = " : "", has_default ? parameter.fallback_text.substr(1) : "");
+    }
+    entries.push_back(std::move(entry));
     if (position + 1 == positional_only_count_) entries.emplace_back("/");
   }
   return joined(entries);
 }
 
-std::string Signature::standard_text() const {
-  return text(standard_positional_count_, gathering_ == Gathering::Always);
+std::string Signature::standard_text(std::span<const std::string> annotations) const {
+  return text(standard_positional_count_, gathering_ == Gathering::Always, annotations);
 }
 
-std::string Signature::numpy_text() const { return text(positional_count_, gathering_ != Gathering::Never); }
+std::string Signature::numpy_text(std::span<const std::string> annotations) const {
+  return text(positional_count_, gathering_ != Gathering::Never, annotations);
+}
 
 std::optional<std::size_t> Signature::find(std::string_view name) const {
   for (std::size_t position = 0; position < parameters_.size(); ++position) {
@@ -97,8 +111,8 @@ std::size_t Signature::position_of(std::string_view function, std::string_view k
   known.reserve(parameters_.size());
   for (const Parameter& parameter : parameters_) known.push_back(parameter.names[0]);
   const std::string hint = suggestion(keyword, known);
-  fail<TypeError>("{} has no argument {}{}", function, io::in_quotes(keyword),
+  fail<TypeError>("{} has no argument {}{}", function, in_quotes(keyword),
                   hint.empty() ? "; it takes " + joined(known) : hint);
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

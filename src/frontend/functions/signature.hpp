@@ -1,13 +1,14 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "frontend/functions/value.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 
 /// A function's parameters, from Python's notation with three additions for NumPy's habits:
 ///
@@ -28,16 +29,30 @@ class Signature {
     std::optional<Value> fallback;
     /// With its `=`, or empty.
     std::string_view fallback_text;
+
+    bool is_none_by_default() const { return fallback && fallback->is<None>(); }
   };
 
-  Signature(const char* text);
+  explicit Signature(const char* text);
+
+  /// How many parameters such a text has.
+  static constexpr std::size_t count_parameters(std::string_view text) {
+    std::size_t count = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const bool starts_entry = at == 0 || text[at - 1] == ' ';
+      const bool is_marker = text[at] == '/' || text.substr(at, 2) == "*,";
+      if (starts_entry && !is_marker) ++count;
+    }
+    return count;
+  }
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
   std::size_t positional_count() const { return positional_count_; }
   Gathering gathering() const { return gathering_; }
-  /// In Python's own notation: as the standard has it, and with all that may be given by position.
-  std::string standard_text() const;
-  std::string numpy_text() const;
+  /// In Python's own notation: as the standard has it, and with all that may be given by position. `annotations` are
+  /// none, or the type of each parameter.
+  std::string standard_text(std::span<const std::string> annotations = {}) const;
+  std::string numpy_text(std::span<const std::string> annotations = {}) const;
 
   /// The position of the parameter that has this name.
   std::optional<std::size_t> find(std::string_view name) const;
@@ -46,7 +61,7 @@ class Signature {
 
  private:
   void add_parameter(std::string_view entry);
-  std::string text(std::size_t keywords_start, bool has_star_parameter) const;
+  std::string text(std::size_t keywords_start, bool has_star_parameter, std::span<const std::string> annotations) const;
 
   std::vector<Parameter> parameters_;
   /// Where the `/` and the `*` are.
@@ -59,4 +74,4 @@ class Signature {
 /// The parts of `text` between separators.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

@@ -5,7 +5,7 @@
 
 #include "base/format.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 namespace {
 
 /// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. Case is ignored.
@@ -48,4 +48,4 @@ std::string suggestion(std::string_view name, const std::vector<std::string_view
   return best.empty() ? "" : formatted("; did you mean '{}'?", best);
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 
 Sequence::Sequence(Kind kind, std::vector<Value> items, const Record* record)
     : items_(std::make_shared<const std::vector<Value>>(std::move(items))),
@@ -87,11 +87,11 @@ Value copy_to_value(const Handle& source, const Tensor& copy) {
   return source.is_scalar() ? tensor_to_value(copy) : array_to_value(copy);
 }
 
-Value tensors_to_value(const std::vector<Tensor>& tensors, const Record* record) {
+Value tensors_to_value(const std::vector<Tensor>& tensors) {
   std::vector<Value> items;
   items.reserve(tensors.size());
   for (const Tensor& tensor : tensors) items.push_back(tensor_to_value(tensor));
-  return {Sequence(Sequence::Kind::Tuple, std::move(items), record)};
+  return {Sequence(Sequence::Kind::Tuple, std::move(items))};
 }
 
 std::string describe(const Value& value) {
@@ -106,7 +106,7 @@ std::string describe(const Value& value) {
     return formatted("an array of {} with shape {}", dtype_name(array->dtype), to_string(array->shape));
   }
   if (const auto* dtype = value.get<DType>()) return formatted("the dtype {}", dtype_name(*dtype));
-  if (const auto* text = value.get<std::string>()) return "the string " + io::in_quotes(*text);
+  if (const auto* text = value.get<std::string>()) return "the string " + in_quotes(*text);
   if (const auto* sequence = value.get<Sequence>()) {
     return sequence->kind() == Sequence::Kind::List ? "a list" : "a tuple";
   }
@@ -114,4 +114,4 @@ std::string describe(const Value& value) {
   return value.is<Slice>() ? "a slice" : value.is<Ellipsis>() ? "an ellipsis" : "None";
 }
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

@@ -5,7 +5,7 @@
 
 #include "tenure/detail/function_table.hpp"
 
-namespace tenure::table {
+namespace tenure::functions {
 
 inline bool is_real(const Number& number) { return std::holds_alternative<double>(number); }
 inline bool has_imaginary_part(const Number& number) { return std::holds_alternative<Scalar::Complex>(number); }
@@ -34,9 +34,9 @@ Value tensor_to_value(const Tensor& tensor);
 Value array_to_value(const Tensor& tensor);
 /// A scalar only if `source` is one.
 Value copy_to_value(const Handle& source, const Tensor& copy);
-Value tensors_to_value(const std::vector<Tensor>& tensors, const Record* record = nullptr);
+Value tensors_to_value(const std::vector<Tensor>& tensors);
 
 /// What the value is, for messages: "a float", "a tensor of int8 with shape (2, 3)".
 std::string describe(const Value& value);
 
-}  // namespace tenure::table
+}  // namespace tenure::functions

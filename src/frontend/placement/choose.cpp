@@ -120,7 +120,7 @@ class Chooser {
 Placement place_job(const std::function<void(const Device&)>& job, bool reads_give_zeros) {
   if (const std::optional<Device> named = backends::device_from_environment())
     return {*named, formatted("auto chose {}: TENURE_DEVICE names it\n", named->name())};
-  Demand demand = placement::rehearse(job, reads_give_zeros);
+  Demand demand = placement::dry_run(job, reads_give_zeros);
   if (demand.is_empty())
     return {Device("cpu"), formatted("auto chose cpu: the job has no work for a device{}\n", demand.describe_end())};
   return Chooser(std::move(demand)).choose();

@@ -16,35 +16,35 @@
 namespace tenure::placement {
 namespace {
 
-/// The stand-in's counters are shared, so rehearsals take turns.
-class Rehearsal {
+/// The dry-run device's counters are shared, so dry runs take turns.
+class DryRun {
  public:
-  explicit Rehearsal(runtime::Tally& tally) {
-    if (runtime::Context::is_rehearsing()) fail<ValueError>("choose_device: a job cannot call it again");
+  explicit DryRun(runtime::WorkCount& work) {
+    if (runtime::is_dry_run()) fail<ValueError>("choose_device: a job cannot call it again");
     // The job is the user's code, so the turn is not held within a WaitScope. The wait for it leaves its scope now and
     // then, to let a fork through.
     const int process = runtime::fork_depth();
-    while (rehearsing_process.exchange(process) == process) {
+    while (owning_process.exchange(process) == process) {
       const runtime::WaitScope scope;
       runtime::may_block();
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
       runtime::poll_now();
     }
-    runtime::Context::rehearse_into(&tally);
+    runtime::dry_run_work = &work;
   }
 
-  Rehearsal(const Rehearsal&) = delete;
-  Rehearsal& operator=(const Rehearsal&) = delete;
+  DryRun(const DryRun&) = delete;
+  DryRun& operator=(const DryRun&) = delete;
 
-  ~Rehearsal() {
-    runtime::Context::rehearse_into(nullptr);
-    rehearsing_process = no_process;
+  ~DryRun() {
+    runtime::dry_run_work = nullptr;
+    owning_process = no_process;
   }
 
  private:
   static constexpr int no_process = -1;
-  /// By its fork depth, so that a child does not wait for a rehearsal of its parent's.
-  static inline std::atomic<int> rehearsing_process = no_process;
+  /// By its fork depth, so that a child does not wait for a dry run of its parent's.
+  static inline std::atomic<int> owning_process = no_process;
 };
 
 double seconds_for(double amount, double per_second) {
@@ -70,11 +70,11 @@ std::string Demand::describe() const {
 
 std::string Demand::describe_end() const { return early_end ? ", up to " + *early_end : ""; }
 
-Demand rehearse(const std::function<void(const Device&)>& job, bool reads_give_zeros) {
+Demand dry_run(const std::function<void(const Device&)>& job, bool reads_give_zeros) {
   Demand demand;
   demand.work.reads_give_zeros = reads_give_zeros;
-  const Rehearsal rehearsal(demand.work);
-  runtime::Context& context = backends::context_of(Device(stand_in_kind));
+  const DryRun scope(demand.work);
+  runtime::Context& context = backends::context_of(Device(dry_run_kind));
   runtime::Counters& counters = context.counters();
   counters.uploaded_bytes = 0;
   counters.downloaded_bytes = 0;
@@ -88,7 +88,7 @@ Demand rehearse(const std::function<void(const Device&)>& job, bool reads_give_z
     throw;
   } catch (const Error& error) {
     const std::string_view text = error.what();
-    demand.early_end = formatted("where its rehearsal failed: {}", text.substr(0, text.find('\n')));
+    demand.early_end = formatted("where its dry run failed: {}", text.substr(0, text.find('\n')));
   }
   demand.upload_bytes = static_cast<double>(counters.uploaded_bytes);
   demand.download_bytes = static_cast<double>(counters.downloaded_bytes);

@@ -4,29 +4,29 @@
 #include <optional>
 #include <string>
 
-#include "runtime/tally.hpp"
+#include "runtime/work_count.hpp"
 #include "tenure/placement.hpp"
 
 namespace tenure::placement {
 
 /// All that a job asks of a device.
 struct Demand {
-  runtime::Tally work;
+  runtime::WorkCount work;
   double upload_bytes = 0;
   double download_bytes = 0;
   std::uint64_t peak_bytes = 0;
-  /// Where the rehearsal ended, in one line, if that was early.
+  /// Where the dry run ended, in one line, if that was early.
   std::optional<std::string> early_end;
 
   bool has_matmul() const { return work.matmul_flops_float32 + work.matmul_flops_float64 > 0; }
   bool is_empty() const { return peak_bytes == 0 && work.launches.empty(); }
   std::string describe() const;
-  /// A clause to go after that. Empty if the whole job was rehearsed.
+  /// A clause to go after that. Empty if the dry run reached the end of the job.
   std::string describe_end() const;
 };
 
-/// Runs the job on the stand-in device.
-Demand rehearse(const std::function<void(const Device&)>& job, bool reads_give_zeros);
+/// Runs the job on the dry-run device.
+Demand dry_run(const std::function<void(const Device&)>& job, bool reads_give_zeros);
 
 struct Estimate {
   double startup_seconds = 0;

@@ -6,12 +6,10 @@
 #include "backends/probe.hpp"
 #include "backends/registry.hpp"
 #include "base/clock.hpp"
-#include "compiler/schedules/probe.hpp"
 #include "compiler/schedules/region.hpp"
-#include "compiler/stablehlo/module.hpp"
 #include "engine/evaluation/read_back.hpp"
 #include "frontend/placement/profile_store.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/error.hpp"
@@ -68,8 +66,7 @@ class Measurer {
   void measure_start() {
     runtime::Backend& backend = context_.backend();
     profile_.startup_seconds = backends::startup_seconds(device_) + seconds_of([&] { backend.compiler_identity(); });
-    const std::string source = !backend.has_addresses() ? stablehlo::halving_module()
-                                                        : backend.emit(kernels::halving_kernel(context_.target()));
+    const std::string source = backend.sample_source();
     profile_.compile_seconds = seconds_of([&] { backend.compile(source); });
     const DeviceReport report = backends::probe(device_);
     if (!report.usable) throw DeviceError("device " + report.name + " failed its probe: " + report.problem);
@@ -90,7 +87,7 @@ class Measurer {
 
     const auto download = [&] {
       runtime::MemorySink sink(host.data());
-      schedule::read_once(ops::node_of(samples[0]), sink);
+      engine::read_once(core::node_of(samples[0]), sink);
     };
     profile_.download_bytes_per_second = sample_bytes() / std::min(seconds_of(download), seconds_of(download));
     return samples[0];
@@ -109,7 +106,7 @@ class Measurer {
         return x;
       });
       profile_.operations_per_second =
-          static_cast<double>(length) * depth * kernels::op_cost(ir::Op::Sin, float32) / seconds;
+          static_cast<double>(length) * depth * schedules::op_cost(ir::Op::Sin, float32) / seconds;
       if (seconds >= long_enough_seconds || length == length_) return;
     }
   }
@@ -142,7 +139,7 @@ class Measurer {
       return synchronize(device_);
     }
     profile_.matmul_float32_flops = matmul_flops(float32);
-    if (std::ranges::count(context_.backend().properties().dtypes, float64) > 0)
+    if (std::ranges::count(context_.properties().dtypes, float64) > 0)
       profile_.matmul_float64_flops = matmul_flops(float64);
   }
 
@@ -156,7 +153,8 @@ class Measurer {
 }  // namespace
 
 DeviceProfile profile(const Device& device) {
-  ops::check_holds_values(backends::context_of(device));
+  if (!backends::context_of(device).properties().holds_values)
+    fail<DeviceError>("{} runs nothing, so it cannot be measured", device.name());
   DeviceProfile measured = Measurer(device).run();
   placement::store_profile(measured);
   return measured;

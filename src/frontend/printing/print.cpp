@@ -10,7 +10,7 @@
 #include "base/format.hpp"
 #include "base/shape.hpp"
 #include "frontend/printing/print_numbers.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "tenure/detail/text.hpp"
 
 namespace tenure {
@@ -77,9 +77,9 @@ std::vector<std::string> inexact_words(const std::vector<Bits>& parts, DType dty
     values[is_complex(dtype) ? part % 2 : 0].push_back(float_value(real, parts[part]));
   const auto& [reals, imaginaries] = values;
   if (!is_complex(dtype))
-    return is_scalar ? std::vector{io::format_float(reals[0], real)} : io::format_floats(reals, real);
-  return is_scalar ? std::vector{io::format_complex(reals[0], imaginaries[0], real)}
-                   : io::format_complexes(reals, imaginaries, real);
+    return is_scalar ? std::vector{printing::format_float(reals[0], real)} : printing::format_floats(reals, real);
+  return is_scalar ? std::vector{printing::format_complex(reals[0], imaginaries[0], real)}
+                   : printing::format_complexes(reals, imaginaries, real);
 }
 
 /// The text of each shown element.
@@ -97,7 +97,7 @@ std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged) {
       words.push_back(is_signed(dtype) ? std::to_string(integer_value(dtype, bits)) : std::to_string(bits));
     }
   }
-  io::pad_to_one_width(words);
+  printing::pad_to_one_width(words);
   return words;
 }
 
@@ -173,7 +173,7 @@ class Layout {
 std::string values_text(const Tensor& tensor, std::string_view prefix) {
   if (tensor.size() == 0) return formatted("{}[]", prefix);
   // Otherwise each corner would run the pending work again.
-  ops::prepare_to_read({tensor});
+  core::prepare_to_read({tensor});
   const AxisMask abridged = abridged_axes(tensor);
   std::vector<std::string> words = read_words(tensor, abridged);
   const Shape shape = as_words(tensor.dtype(), tensor.shape()).second;
@@ -200,6 +200,6 @@ std::string repr(const Tensor& tensor) {
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) { return stream << to_string(tensor); }
 
-std::string printable(std::string_view text) { return io::escaped(text); }
+std::string printable(std::string_view text) { return escaped(text); }
 
 }  // namespace tenure

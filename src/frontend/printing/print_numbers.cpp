@@ -10,7 +10,7 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 
-namespace tenure::io {
+namespace tenure::printing {
 namespace {
 
 constexpr std::size_t max_fraction_digits = 8;
@@ -40,7 +40,7 @@ Digits digits_of(T value, std::chars_format notation, std::optional<std::size_t>
 
 double rounded(double value, DType dtype) { return float_value(dtype, float_bits(dtype, value)); }
 
-/// The number with the fewest decimal digits that rounds to `value` in a 16-bit dtype, which `to_chars` does not know.
+/// The number with the fewest decimal digits that rounds to `value` in a narrow float, which `to_chars` does not know.
 double shortest_decimal(double value, DType dtype) {
   for (std::size_t fraction_digits = 0;; ++fraction_digits) {
     const Digits nearest = digits_of(std::abs(value), std::chars_format::scientific, fraction_digits);
@@ -56,7 +56,7 @@ double shortest_decimal(double value, DType dtype) {
 
 Digits shortest_digits_of(double value, DType dtype, std::chars_format notation) {
   if (dtype == float32) return digits_of(static_cast<float>(value), notation);
-  return digits_of(is_half(dtype) ? shortest_decimal(value, dtype) : value, notation);
+  return digits_of(is_narrow_float(dtype) ? shortest_decimal(value, dtype) : value, notation);
 }
 
 /// The fewest digits, rounded if they are more than an array shows.
@@ -73,7 +73,7 @@ std::string non_finite_text(double value) { return std::isnan(value) ? "nan" : v
 std::string with_sign(const std::string& text) { return text.starts_with('-') ? text : '+' + text; }
 
 /// From here on, a number by itself is written with an exponent.
-double first_scientific(DType dtype) { return is_half(dtype) ? 1e3 : dtype == float32 ? 1e6 : 1e16; }
+double first_scientific(DType dtype) { return is_narrow_float(dtype) ? 1e3 : dtype == float32 ? 1e6 : 1e16; }
 
 bool needs_scientific(std::span<const double> values, DType dtype) {
   double smallest = std::numeric_limits<double>::infinity();
@@ -169,4 +169,4 @@ void pad_to_one_width(std::vector<std::string>& words) {
   for (std::string& word : words) word.insert(0, width - word.size(), ' ');
 }
 
-}  // namespace tenure::io
+}  // namespace tenure::printing

@@ -8,7 +8,7 @@
 
 // Numbers as NumPy writes them with its default print options. Every value is exact in `dtype`, a real floating one.
 
-namespace tenure::io {
+namespace tenure::printing {
 
 /// A number by itself, with the fewest digits that identify it: "0.1", "3.0", "1e-05".
 std::string format_float(double value, DType dtype = float64);
@@ -23,4 +23,4 @@ std::vector<std::string> format_complexes(std::span<const double> reals, std::sp
 /// Right-aligns the words.
 void pad_to_one_width(std::vector<std::string>& words);
 
-}  // namespace tenure::io
+}  // namespace tenure::printing

@@ -12,11 +12,11 @@ namespace {
 std::string printable(std::string_view text) {
   std::string spaced(text);
   std::replace(spaced.begin(), spaced.end(), '\t', ' ');
-  return io::escaped(spaced);
+  return escaped(spaced);
 }
 
 std::size_t column_count(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), io::is_utf8_continuation));
+  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), is_utf8_continuation));
 }
 
 }  // namespace

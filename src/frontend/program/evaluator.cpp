@@ -81,7 +81,7 @@ class Machine {
     const auto* tensor = parts[0].get<Handle>();
     if (tensor == nullptr)
       fail<TypeError>("only a tensor's items can be assigned to, not those of {}", describe(parts[0]));
-    table::set_item(*tensor, parts[1], parts[2]);
+    functions::set_item(*tensor, parts[1], parts[2]);
   }
 
   void execute(const step::Unpack& action) {
@@ -161,7 +161,7 @@ Value evaluate(const Code& code, Program::Inputs inputs, const std::optional<Dev
 void rethrow_at(Span span) {
   // The library may quote a string of the program, such as a device's name.
   const auto blame = [span](const Error& error) {
-    return ProgramError(io::escaped(error.what()), span.offset_bytes, span.size_bytes);
+    return ProgramError(escaped(error.what()), span.offset_bytes, span.size_bytes);
   };
   try {
     throw;

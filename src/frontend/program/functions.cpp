@@ -1,43 +1,44 @@
 #include "frontend/program/functions.hpp"
-#include "base/dtype.hpp"
 
 #include <algorithm>
 #include <map>
 
+#include "base/dtype.hpp"
+#include "frontend/functions/row.hpp"
+#include "frontend/program/weak_functions.hpp"
+
 namespace tenure::program {
 namespace {
 
-using table::Args;
+using Object = functions::Given<"object">;
 
-Value call_len(Args args) {
-  if (const auto* sequence = args["obj"].get<Sequence>()) return integer_to_value(std::ssize(sequence->items()));
-  const auto* tensor = args["obj"].get<Handle>();
-  if (tensor == nullptr || tensor->shape().empty()) {
-    reject(args["obj"], args.role("obj"), "a list or a tensor with an axis");
-  }
-  return integer_to_value(tensor->shape()[0]);
+Number python_len(const Object& obj) {
+  if (const auto* sequence = obj.value.get<Sequence>()) return Integer{std::ssize(sequence->items())};
+  const auto* tensor = obj.value.get<Handle>();
+  if (tensor == nullptr || tensor->shape().empty()) reject(obj.value, obj.name, "a list or a tensor with an axis");
+  return Integer{tensor->shape()[0]};
 }
 
-Value call_int(Args args) {
-  const auto* tensor = args["obj"].get<Handle>();
+Number python_int(const Object& obj) {
+  const auto* tensor = obj.value.get<Handle>();
   if (tensor != nullptr && tensor->shape().empty() && is_field(tensor->dtype()))
-    return {table::read_numbers(tensor->value())[0]};
-  return {Number(integer_value(args.number("obj")))};
+    return functions::read_numbers(tensor->value())[0];
+  return integer_value(obj.number());
 }
 
-Value call_complex(Args args) {
-  const Scalar::Complex real = table::complex_value(args.number("real"));
-  if (!args.has("imag")) return {Number(real)};
-  return {Number(Scalar::Complex{args.real("real"), args.real("imag")})};
+Number python_complex(const Object& real, std::optional<double> imag) {
+  return imag ? Scalar::Complex{real_value(real.number()), *imag} : functions::complex_value(real.number());
 }
 
-const table::Entries& python_builtins() {
-  static const table::Entries entries = {
-      {"len", "obj", call_len, ""},
-      {"int", "obj", call_int, ""},
-      {"float", "obj", [](Args args) { return Value{Number(args.real("obj"))}; }, ""},
-      {"complex", "real, imag=None", call_complex, ""},
-      {"bool", "obj", [](Args args) { return Value{Number(to_truth(args["obj"]))}; }, ""},
+Number python_float(double number) { return number; }
+bool python_bool(const Object& obj) { return to_truth(obj.value); }
+
+const functions::Entries& python_builtins() {
+  using functions::row;
+  static const functions::Entries entries = {
+      row("len", python_len, "obj", ""),     row("int", python_int, "obj", ""),
+      row("float", python_float, "obj", ""), row("complex", python_complex, "real, imag=None", ""),
+      row("bool", python_bool, "obj", ""),
   };
   return entries;
 }
@@ -45,11 +46,11 @@ const table::Entries& python_builtins() {
 const std::map<std::string_view, Function>& functions_by_name() {
   static const auto by_name = [] {
     std::map<std::string_view, Function> map;
-    for (const std::string_view name : table::entry_names()) {
-      const table::Entry& entry = *table::find_entry(name);
-      map.emplace(name, Function{entry, find_weak_function(entry.name())});
+    for (const std::string_view name : functions::entry_names()) {
+      const functions::Entry& entry = *functions::find_entry(name);
+      map.emplace(name, Function{entry});
     }
-    for (const table::Entry& entry : python_builtins()) map.emplace(entry.name(), Function{entry, nullptr});
+    for (const functions::Entry& entry : python_builtins()) map.emplace(entry.name(), Function{entry});
     return map;
   }();
   return by_name;
@@ -60,18 +61,18 @@ const std::map<std::string_view, Function>& functions_by_name() {
 Value Function::call(const std::vector<Value>& arguments, const std::vector<std::string>& keywords,
                      const std::optional<Device>& device) const {
   const std::vector<std::string_view> names(keywords.begin(), keywords.end());
-  const table::Arguments bound(name(), entry.signature, arguments, names, device);
-  if (weak == nullptr || !is_weak_call(bound, arguments)) return entry.apply(bound);
-  if (const std::optional<Number> number = weak(bound)) return {*number};
+  const functions::Arguments bound(name(), entry.signature, arguments, names, device);
+  if (!is_weak_call(entry, bound, arguments)) return entry.apply(bound);
+  if (const std::optional<Number> number = compute_on_host(entry, bound)) return {*number};
   // What the host has no code for is computed as a tensor, and read back.
-  const Value result = entry.apply(table::Arguments(name(), entry.signature, arguments, names, Device("cpu")));
-  return {table::to_number(result, {name()})};
+  const Value result = entry.apply(functions::Arguments(name(), entry.signature, arguments, names, Device("cpu")));
+  return {functions::to_number(result, {name()})};
 }
 
 void Function::check_call(std::size_t argument_count, const std::vector<std::string>& keywords) const {
   const std::vector<Value> placeholders(argument_count);
   const std::vector<std::string_view> names(keywords.begin(), keywords.end());
-  const table::Arguments bound(name(), entry.signature, placeholders, names, std::nullopt);
+  const functions::Arguments bound(name(), entry.signature, placeholders, names, std::nullopt);
 }
 
 const Function* find_function(std::string_view name) {

@@ -7,15 +7,12 @@
 
 #include "frontend/functions/entry.hpp"
 #include "frontend/program/value.hpp"
-#include "frontend/program/weak_functions.hpp"
 
 namespace tenure::program {
 
 /// A function that a program can call: one of the table's, or one of Python's own.
 struct Function {
-  const table::Entry& entry;
-  /// Null if the function never gives a weak number.
-  WeakFunction weak;
+  const functions::Entry& entry;
 
   std::string_view name() const { return entry.name(); }
   /// If the first parameter is `x`, the function is a method too.

@@ -122,8 +122,8 @@ class Lexer {
         std::find_if(symbols.begin(), symbols.end(), [&](std::string_view known) { return rest().starts_with(known); });
     if (symbol == symbols.end()) {
       std::size_t size_bytes = 1;
-      while (size_bytes < 4 && io::is_utf8_continuation(peek(size_bytes))) ++size_bytes;
-      fail_at({position_, size_bytes}, "unexpected character {}", io::in_quotes(rest().substr(0, size_bytes)));
+      while (size_bytes < 4 && is_utf8_continuation(peek(size_bytes))) ++size_bytes;
+      fail_at({position_, size_bytes}, "unexpected character {}", in_quotes(rest().substr(0, size_bytes)));
     }
     if (opening_brackets.find(peek(0)) != std::string_view::npos) open_brackets_.push_back(position_);
     if (closing_brackets.find(peek(0)) != std::string_view::npos) close_bracket();
@@ -147,7 +147,7 @@ class Lexer {
 };
 
 [[noreturn]] void reject_numeral(const Token& token) {
-  fail_at(token.span, "{} is not a valid number", io::in_quotes(token.text));
+  fail_at(token.span, "{} is not a valid number", in_quotes(token.text));
 }
 
 Integer parse_integer(const Token& token, std::string_view digits, int base) {

@@ -47,7 +47,7 @@ constexpr std::array attributes = std::to_array<Attribute>({
     {"mT", [](const Handle& x) { return apply("matrix_transpose", {x}); }},
     {"real", [](const Handle& x) { return part_of("real", x); }},
     {"imag", [](const Handle& x) { return part_of("imag", x); }},
-    {"shape", [](const Handle& x) { return table::shape_to_value(x.shape()); }},
+    {"shape", [](const Handle& x) { return functions::shape_to_value(x.shape()); }},
     {"ndim", [](const Handle& x) { return integer_to_value(std::ssize(x.shape())); }},
     {"size", [](const Handle& x) { return integer_to_value(element_count(x.shape())); }},
     {"dtype", [](const Handle& x) { return Value{x.dtype()}; }},
@@ -60,12 +60,12 @@ std::optional<Value> find_constant(std::string_view name) {
   for (const Constant& constant : constants) {
     if (constant.name == name) return constant.number ? Value{*constant.number} : Value{};
   }
-  if (const auto dtype = table::find_named_dtype(name)) return Value{*dtype};
+  if (const auto dtype = functions::find_named_dtype(name)) return Value{*dtype};
   return std::nullopt;
 }
 
 std::vector<std::string_view> constant_names() {
-  std::vector<std::string_view> names = table::dtype_names();
+  std::vector<std::string_view> names = functions::dtype_names();
   for (const Constant& constant : constants) names.push_back(constant.name);
   return names;
 }
@@ -74,8 +74,9 @@ std::vector<std::string_view> attribute_names() {
   std::vector<std::string_view> names;
   names.reserve(attributes.size());
   for (const Attribute& attribute : attributes) names.push_back(attribute.name);
-  for (const table::Record* record : table::records::all) {
-    names.insert(names.end(), record->fields.begin(), record->fields.end());
+  for (const std::string_view function : functions::entry_names()) {
+    if (const functions::Record* record = functions::find_entry(function)->record)
+      names.insert(names.end(), record->fields.begin(), record->fields.end());
   }
   return names;
 }

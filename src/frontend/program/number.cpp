@@ -13,7 +13,7 @@ bool either_real(const Number& a, const Number& b) { return is_real(a) || is_rea
 
 Integer checked_product(Integer a, Integer b) {
   Integer product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) table::reject_huge_integer();
+  if (__builtin_mul_overflow(a, b, &product)) functions::reject_huge_integer();
   return product;
 }
 
@@ -58,14 +58,14 @@ namespace host {
 Number add(const Number& a, const Number& b) {
   if (either_real(a, b)) return real_value(a) + real_value(b);
   Integer sum = 0;
-  if (__builtin_add_overflow(integer_value(a), integer_value(b), &sum)) table::reject_huge_integer();
+  if (__builtin_add_overflow(integer_value(a), integer_value(b), &sum)) functions::reject_huge_integer();
   return sum;
 }
 
 Number subtract(const Number& a, const Number& b) {
   if (either_real(a, b)) return real_value(a) - real_value(b);
   Integer difference = 0;
-  if (__builtin_sub_overflow(integer_value(a), integer_value(b), &difference)) table::reject_huge_integer();
+  if (__builtin_sub_overflow(integer_value(a), integer_value(b), &difference)) functions::reject_huge_integer();
   return difference;
 }
 

@@ -31,23 +31,6 @@ Number isnan(const Number& x);
 Number isinf(const Number& x);
 Number isfinite(const Number& x);
 
-/// A function of <cmath>.
-template <double (*Apply)(double)>
-Number real(const Number& x) {
-  return Apply(real_value(x));
-}
-
-template <double (*Apply)(double, double)>
-Number real(const Number& a, const Number& b) {
-  return Apply(real_value(a), real_value(b));
-}
-
-/// A rounding function of <cmath>, which leaves an integer as it is.
-template <double (*Apply)(double)>
-Number rounded(const Number& x) {
-  return is_real(x) ? real<Apply>(x) : x;
-}
-
 Number equal(const Number& a, const Number& b);
 Number not_equal(const Number& a, const Number& b);
 Number less(const Number& a, const Number& b);

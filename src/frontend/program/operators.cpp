@@ -114,7 +114,7 @@ Value apply_operator(const Operator& op, const Value& a, const Value& b) {
 Value apply_in_place(const Operator& op, const Value& a, const Value& b) {
   const auto* tensor = a.get<Handle>();
   if (tensor == nullptr) return apply_operator(op, a, b);
-  return {table::Function(find_function(op.function)->entry).call_in_place(*tensor, b)};
+  return {functions::Function(find_function(op.function)->entry).call_in_place(*tensor, b)};
 }
 
 Slice make_slice(const Value& start, const Value& stop, const Value& step) {
@@ -124,7 +124,7 @@ Slice make_slice(const Value& start, const Value& stop, const Value& step) {
 }
 
 Value subscript(const Value& container, const Value& index) {
-  if (const auto* tensor = container.get<Handle>()) return {table::get_item(*tensor, index)};
+  if (const auto* tensor = container.get<Handle>()) return {functions::get_item(*tensor, index)};
   const auto* sequence = container.get<Sequence>();
   if (sequence == nullptr) fail<TypeError>("{} cannot be indexed", describe(container));
   if (const auto* range = index.get<Slice>()) return slice_sequence(*sequence, *range);

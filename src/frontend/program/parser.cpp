@@ -409,7 +409,8 @@ class Parser : private TokenCursor {
       parse_module_call(name.text);
     } else if (!at("(")) {
       emit(scope_.value_of(name, has_prefix), name.span);
-    } else if (const auto dtype = table::find_named_dtype(name.text); dtype && find_function(name.text) == nullptr) {
+    } else if (const auto dtype = functions::find_named_dtype(name.text);
+               dtype && find_function(name.text) == nullptr) {
       parse_conversion(*dtype, name.span);
     } else {
       parse_call(scope_.function(name), name.span, {});
@@ -463,8 +464,7 @@ class Parser : private TokenCursor {
     while (!accept("}")) {
       if (peek().kind != TokenKind::String) reject_token("a name in quotes");
       const Token& key = take();
-      if (std::ranges::count(keys, key.text) > 0)
-        fail_at(key.span, "the name {} is given twice", io::in_quotes(key.text));
+      if (std::ranges::count(keys, key.text) > 0) fail_at(key.span, "the name {} is given twice", in_quotes(key.text));
       keys.emplace_back(key.text);
       expect(":");
       parse_expression();

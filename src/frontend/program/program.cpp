@@ -9,7 +9,7 @@
 #include "frontend/program/lexer.hpp"
 #include "frontend/program/limits.hpp"
 #include "frontend/program/parser.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "tenure/print.hpp"
 
 namespace tenure {
@@ -23,17 +23,17 @@ void check_input_names(const std::vector<std::string>& names) {
   std::set<std::string_view> seen;
   for (const std::string& name : names) {
     if (!program::is_name(name)) {
-      fail<ValueError>("{} cannot name an input: use letters, digits and _, and no keyword", io::in_quotes(name));
+      fail<ValueError>("{} cannot name an input: use letters, digits and _, and no keyword", in_quotes(name));
     }
-    if (!seen.insert(name).second) fail<ValueError>("input {} is given twice", io::in_quotes(name));
+    if (!seen.insert(name).second) fail<ValueError>("input {} is given twice", in_quotes(name));
   }
 }
 
 ProgramValue to_public(const Value& value) {
   if (const auto* tensor = value.get<Handle>()) return {tensor->value()};
-  if (const auto* number = value.get<Number>()) return {table::to_scalar(*number)};
+  if (const auto* number = value.get<Number>()) return {functions::to_scalar(*number)};
   if (const auto* dtype = value.get<DType>()) return {std::string(dtype_name(*dtype))};
-  if (const auto* text = value.get<std::string>()) return {io::escaped(*text)};
+  if (const auto* text = value.get<std::string>()) return {escaped(*text)};
   const auto* sequence = value.get<Sequence>();
   if (sequence == nullptr) reject(value, {"the result"}, "a tensor, a number, a dtype or a tuple of them");
   std::vector<ProgramValue> items;
@@ -77,7 +77,7 @@ auto run_code(const program::Code& code, std::string_view text, Program::Inputs 
 /// As Python writes it: "2j", "(1.5-2j)".
 std::string complex_text(const Scalar::Complex& number) {
   const auto part = [](double value) {
-    const std::string text = io::format_float(value);
+    const std::string text = printing::format_float(value);
     return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
   };
   std::string imag = part(number.imag) + 'j';
@@ -88,7 +88,7 @@ std::string complex_text(const Scalar::Complex& number) {
 std::string scalar_text(const Scalar& scalar) {
   if (const auto* number = std::get_if<Scalar::Complex>(&scalar.value())) return complex_text(*number);
   if (const bool* truth = std::get_if<bool>(&scalar.value())) return *truth ? "True" : "False";
-  if (const double* real = std::get_if<double>(&scalar.value())) return io::format_float(*real);
+  if (const double* real = std::get_if<double>(&scalar.value())) return printing::format_float(*real);
   if (const auto* integer = std::get_if<std::int64_t>(&scalar.value())) return formatted("{}", *integer);
   return formatted("{}", std::get<std::uint64_t>(scalar.value()));
 }
@@ -155,12 +155,12 @@ std::string to_string(const ProgramValue& value) {
 
   // Together they can share kernels.
   const std::vector<Tensor> tensors = value.tensors();
-  ops::prepare_to_read(tensors);
+  core::prepare_to_read(tensors);
   std::vector<std::string> parts;
   if (const auto* entries = std::get_if<ProgramValue::Dict>(&value.content)) {
     for (const auto& [name, item] : *entries) {
       const std::string text = to_string(item);
-      parts.push_back(io::escaped(name) + (text.find('\n') == std::string::npos ? ": " : ":\n") + text);
+      parts.push_back(escaped(name) + (text.find('\n') == std::string::npos ? ": " : ":\n") + text);
     }
     return parts.empty() ? "{}" : joined(parts, "\n");
   }

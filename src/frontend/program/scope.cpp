@@ -6,7 +6,7 @@
 namespace tenure::program {
 namespace {
 
-using table::suggestion;
+using functions::suggestion;
 
 std::vector<std::string_view> member_names() {
   std::vector<std::string_view> names = attribute_names();
@@ -36,15 +36,15 @@ Step::Action Scope::value_of(const Token& name, bool has_prefix) {
   if (hint.empty() && !has_prefix) {
     hint = inputs_.empty() ? "; no input is given" : "; the inputs are " + joined(inputs_);
   }
-  fail_at(name.span, "unknown name {}{}", io::in_quotes(name.text), hint);
+  fail_at(name.span, "unknown name {}{}", in_quotes(name.text), hint);
 }
 
 const Function& Scope::function(const Token& name) const {
   if (const Function* found = find_function(name.text)) return *found;
   if (is_variable(name.text) || find_constant(name.text)) {
-    fail_at(name.span, "{} is a value, not a function", io::in_quotes(name.text));
+    fail_at(name.span, "{} is a value, not a function", in_quotes(name.text));
   }
-  fail_at(name.span, "unknown function {}{}", io::in_quotes(name.text), suggestion(name.text, function_names()));
+  fail_at(name.span, "unknown function {}{}", in_quotes(name.text), suggestion(name.text, function_names()));
 }
 
 const Function& Scope::method(const Token& name) {
@@ -52,14 +52,14 @@ const Function& Scope::method(const Token& name) {
   if (found != nullptr && found->is_method()) return *found;
   if (found != nullptr) fail_at(name.span, "'{0}' is not a method; call it as {0}(...)", name.text);
   if (is_attribute(name.text)) fail_at(name.span, "'{}' is not a method; leave out the ()", name.text);
-  fail_at(name.span, "unknown method {}{}", io::in_quotes(name.text), suggestion(name.text, member_names()));
+  fail_at(name.span, "unknown method {}{}", in_quotes(name.text), suggestion(name.text, member_names()));
 }
 
 void Scope::check_attribute(const Token& name) {
   if (is_attribute(name.text)) return;
   const Function* function = find_function(name.text);
   if (function != nullptr && function->is_method()) fail_at(name.span, "'{0}' is a method; call it: .{0}()", name.text);
-  fail_at(name.span, "unknown attribute {}{}", io::in_quotes(name.text), suggestion(name.text, member_names()));
+  fail_at(name.span, "unknown attribute {}{}", in_quotes(name.text), suggestion(name.text, member_names()));
 }
 
 void Scope::check_keyword(const Function& function, const Token& keyword) {

@@ -32,7 +32,7 @@ class TokenCursor {
   }
 
   void expect(std::string_view symbol) {
-    if (!accept(symbol)) reject_token(io::in_quotes(symbol));
+    if (!accept(symbol)) reject_token(in_quotes(symbol));
   }
 
   const Token& expect_name() {
@@ -52,7 +52,7 @@ class TokenCursor {
     const Token& token = peek();
     const std::string found = token.kind == TokenKind::End ? "the end of the program"
                               : token.text == "\n"         ? "the end of the line"
-                                                           : io::in_quotes(token.text);
+                                                           : in_quotes(token.text);
     fail_at(token.span, "expected {}, found {}", expected, found);
   }
 

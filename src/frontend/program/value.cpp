@@ -15,7 +15,7 @@ bool to_truth(const Value& value) {
     fail<ValueError>("the truth of a tensor of shape {} is ambiguous; use any, all, where, or (a < x) & (x < b)",
                      to_string(tensor->shape()));
   }
-  return is_nonzero(table::read_numbers(astype(tensor->value(), bool_))[0]);
+  return is_nonzero(functions::read_numbers(astype(tensor->value(), bool_))[0]);
 }
 
 void check_list_entries(std::size_t count) {

@@ -10,17 +10,17 @@
 
 namespace tenure::program {
 
-using table::Integer;
-using table::None;
-using table::Number;
-using table::Sequence;
-using table::Value;
+using functions::Integer;
+using functions::None;
+using functions::Number;
+using functions::Sequence;
+using functions::Value;
 
-using table::integer_to_value;
-using table::integer_value;
-using table::is_nonzero;
-using table::is_real;
-using table::real_value;
+using functions::integer_to_value;
+using functions::integer_value;
+using functions::is_nonzero;
+using functions::is_real;
+using functions::real_value;
 
 /// Python's truth test.
 bool to_truth(const Value& value);

@@ -1,69 +1,69 @@
 #include "frontend/program/weak_functions.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <complex>
 #include <functional>
 #include <map>
 
 #include "frontend/functions/host_array.hpp"
 #include "frontend/program/number.hpp"
+#include "library/core/elementwise_rules.hpp"
 
 namespace tenure::program {
 namespace {
 
-using table::Args;
-using table::has_imaginary_part;
+using functions::has_imaginary_part;
+using Args = const functions::Arguments&;
 using Result = std::optional<Number>;
 using HostUnary = Number (*)(const Number&);
 using HostBinary = Number (*)(const Number&, const Number&);
 
 bool has_complex_operand(Args args) {
-  return std::ranges::any_of(std::array{"x", "x1", "x2", "min", "max"}, [&](const char* name) {
-    return args[name].is<Number>() && has_imaginary_part(args.number(name));
-  });
+  for (std::size_t position = 0; position < args.signature().parameters().size(); ++position) {
+    const auto* number = args[position].value.get<Number>();
+    if (number != nullptr && has_imaginary_part(*number)) return true;
+  }
+  return false;
 }
 
 template <HostUnary Apply>
 Result unary(Args args) {
-  return has_complex_operand(args) ? Result() : Apply(args.number("x"));
+  return has_complex_operand(args) ? Result() : Apply(args[0].number());
 }
 
 template <HostBinary Apply>
 Result binary(Args args) {
-  return has_complex_operand(args) ? Result() : Apply(args.number("x1"), args.number("x2"));
+  return has_complex_operand(args) ? Result() : Apply(args[0].number(), args[1].number());
 }
 
 /// These spell complex literals, such as `1 - 2j`, so they should not cost a kernel.
 template <HostBinary Apply, class Combine>
 Result arithmetic(Args args) {
   if (!has_complex_operand(args)) return binary<Apply>(args);
-  const Scalar::Complex a = table::complex_value(args.number("x1"));
-  const Scalar::Complex b = table::complex_value(args.number("x2"));
+  const Scalar::Complex a = functions::complex_value(args[0].number());
+  const Scalar::Complex b = functions::complex_value(args[1].number());
   const std::complex<double> result = Combine()(std::complex(a.real, a.imag), std::complex(b.real, b.imag));
   return Scalar::Complex{result.real(), result.imag()};
 }
 
 Result call_negative(Args args) {
-  if (!has_complex_operand(args)) return host::negative(args.number("x"));
-  const Scalar::Complex x = table::complex_value(args.number("x"));
+  if (!has_complex_operand(args)) return host::negative(args[0].number());
+  const Scalar::Complex x = functions::complex_value(args[0].number());
   return Scalar::Complex{-x.real, -x.imag};
 }
 
 Result call_where(Args args) {
   if (has_complex_operand(args)) return std::nullopt;
-  const Number a = args.number("x1");
-  const Number b = args.number("x2");
-  return to_truth(args["condition"]) ? host::promoted(a, b) : host::promoted(b, a);
+  const Number a = args[1].number();
+  const Number b = args[2].number();
+  return to_truth(args[0].value) ? host::promoted(a, b) : host::promoted(b, a);
 }
 
 Result call_clip(Args args) {
   if (has_complex_operand(args)) return std::nullopt;
-  const Number raised = args.has("min") ? host::maximum(args.number("x"), args.number("min")) : args.number("x");
-  return args.has("max") ? host::minimum(raised, args.number("max")) : raised;
+  const Number raised = args[1].is_none() ? args[0].number() : host::maximum(args[0].number(), args[1].number());
+  return args[2].is_none() ? raised : host::minimum(raised, args[2].number());
 }
-
-Result as_tensor(Args) { return std::nullopt; }
 
 /// A reduction that can take a shape's entries without compiling a kernel.
 template <HostBinary Combine>
@@ -71,25 +71,37 @@ Result fold(Args args) {
   const auto is_plain = [](const Value& item) {
     return item.is<Number>() && (is_real(*item.get<Number>()) || std::holds_alternative<Integer>(*item.get<Number>()));
   };
-  const auto* list = args["x"].get<Sequence>();
+  const auto* list = args[0].value.get<Sequence>();
   if (list == nullptr || list->items().empty() || !std::ranges::all_of(list->items(), is_plain)) return std::nullopt;
   Number result = *list->items()[0].get<Number>();
   for (const Value& item : std::span(list->items()).subspan(1)) result = Combine(result, *item.get<Number>());
   return result;
 }
 
-bool has_two_numbers(Args args) { return args["x"].is<Number>() && args["axis"].is<Number>(); }
+bool has_two_numbers(Args args) { return args[0].value.is<Number>() && args[1].value.is<Number>(); }
 
 /// Of two numbers, as in `min(x.shape[0], 10)`, this is Python's function: a number has no axis.
 template <HostBinary Combine>
 Result extreme(Args args) {
-  return has_two_numbers(args) ? Combine(args.number("x"), args.number("axis")) : fold<Combine>(args);
+  return has_two_numbers(args) ? Combine(args[0].number(), args[1].number()) : fold<Combine>(args);
+}
+
+/// A function that <cmath> has.
+Result call_rule(const core::ElementwiseRule& rule, Args args) {
+  if (has_complex_operand(args)) return std::nullopt;
+  if (const Value* decimals = args.find("decimals"); decimals != nullptr && to_truth(*decimals)) return std::nullopt;
+  const Number x = args[0].number();
+  if (rule.promotion == core::Promotion::Rounding && !is_real(x)) return x;
+  if (rule.host_unary != nullptr) return rule.host_unary(real_value(x));
+  if (rule.host_binary != nullptr) return rule.host_binary(real_value(x), real_value(args[1].number()));
+  return std::nullopt;
 }
 
 }  // namespace
 
-WeakFunction find_weak_function(std::string_view name) {
-  static const std::map<std::string_view, WeakFunction> functions = {
+std::optional<Number> compute_on_host(const functions::Entry& function, const functions::Arguments& arguments) {
+  // Where weak numbers differ from tensors, above all in their exact integers, or are too common to cost a kernel.
+  static const std::map<std::string_view, Result (*)(Args)> own_functions = {
       {"add", arithmetic<host::add, std::plus<>>},
       {"subtract", arithmetic<host::subtract, std::minus<>>},
       {"multiply", arithmetic<host::multiply, std::multiplies<>>},
@@ -105,38 +117,9 @@ WeakFunction find_weak_function(std::string_view name) {
       {"square", unary<host::square>},
       {"sign", unary<host::sign>},
       {"signbit", unary<host::signbit>},
-      {"copysign", binary<host::real<std::copysign>>},
-      {"nextafter", binary<host::real<std::nextafter>>},
       {"reciprocal", unary<host::reciprocal>},
-      {"sqrt", unary<host::real<std::sqrt>>},
       {"rsqrt", unary<host::rsqrt>},
-      {"hypot", binary<host::real<std::hypot>>},
-      {"exp", unary<host::real<std::exp>>},
-      {"expm1", unary<host::real<std::expm1>>},
-      {"log", unary<host::real<std::log>>},
-      {"log1p", unary<host::real<std::log1p>>},
-      {"log2", unary<host::real<std::log2>>},
-      {"log10", unary<host::real<std::log10>>},
       {"logaddexp", binary<host::logaddexp>},
-      {"sin", unary<host::real<std::sin>>},
-      {"cos", unary<host::real<std::cos>>},
-      {"tan", unary<host::real<std::tan>>},
-      {"asin", unary<host::real<std::asin>>},
-      {"acos", unary<host::real<std::acos>>},
-      {"atan", unary<host::real<std::atan>>},
-      {"atan2", binary<host::real<std::atan2>>},
-      {"sinh", unary<host::real<std::sinh>>},
-      {"cosh", unary<host::real<std::cosh>>},
-      {"tanh", unary<host::real<std::tanh>>},
-      {"asinh", unary<host::real<std::asinh>>},
-      {"acosh", unary<host::real<std::acosh>>},
-      {"atanh", unary<host::real<std::atanh>>},
-      {"erf", unary<host::real<std::erf>>},
-      {"erfc", unary<host::real<std::erfc>>},
-      {"floor", unary<host::rounded<std::floor>>},
-      {"ceil", unary<host::rounded<std::ceil>>},
-      {"trunc", unary<host::rounded<std::trunc>>},
-      {"round", unary<host::rounded<std::nearbyint>>},
       {"isnan", unary<host::isnan>},
       {"isinf", unary<host::isinf>},
       {"isfinite", unary<host::isfinite>},
@@ -158,36 +141,25 @@ WeakFunction find_weak_function(std::string_view name) {
       {"bitwise_right_shift", binary<host::right_shift>},
       {"clip", call_clip},
       {"where", call_where},
-      {"real", as_tensor},
-      {"imag", as_tensor},
-      {"conj", as_tensor},
-
       {"sum", fold<host::add>},
       {"prod", fold<host::multiply>},
       {"min", extreme<host::minimum>},
       {"max", extreme<host::maximum>},
-      {"mean", as_tensor},
-      {"var", as_tensor},
-      {"std", as_tensor},
-      {"argmin", as_tensor},
-      {"argmax", as_tensor},
-      {"all", as_tensor},
-      {"any", as_tensor},
-      {"count_nonzero", as_tensor},
-      {"logsumexp", as_tensor},
-      {"norm", as_tensor},
   };
-  const auto found = functions.find(name);
-  return found == functions.end() ? nullptr : found->second;
+  if (const auto own = own_functions.find(function.name()); own != own_functions.end()) return own->second(arguments);
+  const core::ElementwiseRule* rule = core::find_rule(function.name());
+  return rule != nullptr ? call_rule(*rule, arguments) : std::nullopt;
 }
 
-bool is_weak_call(Args args, std::span<const Value> values) {
-  const bool is_reduction = args.has("keepdims");
-  if (!is_reduction) {
+bool is_weak_call(const functions::Entry& function, const functions::Arguments& arguments,
+                  std::span<const Value> values) {
+  if (function.is_elementwise)
     return std::ranges::all_of(values, [](const Value& value) { return value.is<Number>() || value.is<None>(); });
-  }
-  if (!table::holds_only_numbers(args["x"]) || args.has("dtype") || args.flag("keepdims")) return false;
-  return !args.has("axis") || has_two_numbers(args);
+  const std::optional<std::size_t> keepdims = function.signature.find("keepdims");
+  if (!keepdims || !functions::holds_only_numbers(arguments[0].value)) return false;
+  if (arguments.find("dtype") != nullptr || arguments[*keepdims].flag()) return false;
+  const Value* axis = arguments.find("axis");
+  return axis == nullptr || (arguments[0].value.is<Number>() && axis->is<Number>());
 }
 
 }  // namespace tenure::program

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
 
 #include "frontend/functions/entry.hpp"
 #include "frontend/program/value.hpp"
@@ -11,14 +10,12 @@
 
 namespace tenure::program {
 
-/// Computes the result on the host, if it can.
-using WeakFunction = std::optional<Number> (*)(table::Args);
+/// Whether this call gives a weak number. An elementwise function needs only numbers; a reduction must take all of a
+/// number or of a list of them, as in `prod(x.shape)`.
+bool is_weak_call(const functions::Entry& function, const functions::Arguments& arguments,
+                  std::span<const Value> values);
 
-/// Null for a function that never gives a weak number.
-WeakFunction find_weak_function(std::string_view name);
-
-/// For a function that has a WeakFunction: whether this call gives a weak number. An elementwise function needs only
-/// numbers; a reduction must take all of a number or of a list of them, as in `prod(x.shape)`.
-bool is_weak_call(table::Args args, std::span<const Value> values);
+/// The result of such a call, if the host has code for it.
+std::optional<Number> compute_on_host(const functions::Entry& function, const functions::Arguments& arguments);
 
 }  // namespace tenure::program

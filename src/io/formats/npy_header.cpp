@@ -103,9 +103,8 @@ class DictParser {
     if (descr.starts_with('<')) array_.byte_order = std::endian::little;
     if (descr.starts_with('>')) array_.byte_order = std::endian::big;
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-    const auto dtypes = all_dtypes();
-    const auto found = std::ranges::find_if(dtypes, [&](DType dtype) { return numpy_code(dtype) == code; });
-    if (found == dtypes.end()) reject_dtype(descr, code);
+    const std::optional<DType> found = detail::find_outside(&detail::OutsideNames::numpy, code);
+    if (!found) reject_dtype(descr, code);
     array_.dtype = *found;
   }
 
@@ -171,13 +170,13 @@ Payload read_npy_header(const InputFile& file) {
   });
 }
 
-bool npy_can_name(DType dtype) { return numpy_code(dtype).has_value(); }
+bool npy_can_name(DType dtype) { return is_in_numpy(dtype); }
 
 std::string format_npy_header(DType dtype, const Shape& shape, std::size_t alignment_bytes) {
   constexpr std::size_t preamble_bytes = npy_magic.size() + 4;
   const char byte_order = itemsize(dtype) == 1 ? '|' : std::endian::native == std::endian::little ? '<' : '>';
   std::string dict = formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", byte_order,
-                               numpy_code(dtype).value(), to_string(shape));
+                               outside_names(dtype).numpy, to_string(shape));
   dict.resize(round_up(preamble_bytes + dict.size() + 1, alignment_bytes) - preamble_bytes - 1, ' ');
   dict += '\n';
 

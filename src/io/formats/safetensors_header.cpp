@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/shape.hpp"
@@ -18,29 +19,6 @@ constexpr std::size_t length_bytes = sizeof(std::uint64_t);
 /// The format's own limit.
 constexpr std::uint64_t max_header_bytes = 100'000'000;
 constexpr std::string_view metadata_key = "__metadata__";
-
-using DTypeName = std::pair<DType, std::string_view>;
-constexpr std::array<DTypeName, 14> dtype_names = {{
-    {bool_, "BOOL"},
-    {int8, "I8"},
-    {int16, "I16"},
-    {int32, "I32"},
-    {int64, "I64"},
-    {uint8, "U8"},
-    {uint16, "U16"},
-    {uint32, "U32"},
-    {uint64, "U64"},
-    {float16, "F16"},
-    {bfloat16, "BF16"},
-    {float32, "F32"},
-    {float64, "F64"},
-    {complex64, "C64"},
-}};
-
-const DTypeName* name_of(DType dtype) {
-  const auto* found = std::ranges::find(dtype_names, dtype, &DTypeName::first);
-  return found != dtype_names.end() ? found : nullptr;
-}
 
 /// A tensor's bytes, counted from the end of the header.
 struct Range {
@@ -88,14 +66,14 @@ decltype(Member::content) content_of(const Json& entry, const Range& range, std:
   } catch (const ValueError& error) {
     fail<BadContent>("tensor {}: {}", in_quotes(entry.key), error.what());
   }
-  const auto* named = std::ranges::find(dtype_names, dtype_text, &DTypeName::second);
-  if (named == dtype_names.end())
+  const std::optional<DType> named = detail::find_outside(&detail::OutsideNames::safetensors, dtype_text);
+  if (!named)
     return Unreadable{formatted("dtype {} is not supported", in_quotes(dtype_text)), dtype_text, shape, size_bytes};
-  if (const std::size_t needed_bytes = byte_size(shape, named->first); needed_bytes != size_bytes) {
+  if (const std::size_t needed_bytes = byte_size(shape, *named); needed_bytes != size_bytes) {
     fail<BadContent>("the size of tensor {} disagrees with its shape: {} of {} needs {} bytes, but its offsets give {}",
-                     in_quotes(entry.key), to_string(shape), dtype_name(named->first), needed_bytes, size_bytes);
+                     in_quotes(entry.key), to_string(shape), dtype_name(*named), needed_bytes, size_bytes);
   }
-  return Payload{{named->first, std::endian::little, false, shape}, data_start_bytes + range.begin_bytes};
+  return Payload{{*named, std::endian::little, false, shape}, data_start_bytes + range.begin_bytes};
 }
 
 /// The format leaves no room for anything else to hide in the file.
@@ -167,7 +145,7 @@ Listing list_safetensors(const std::shared_ptr<const InputFile>& file) {
   return listing;
 }
 
-bool safetensors_can_name(DType dtype) { return name_of(dtype) != nullptr; }
+bool safetensors_can_name(DType dtype) { return !outside_names(dtype).safetensors.empty(); }
 
 std::vector<std::size_t> safetensors_data_order(std::span<const Declaration> members) {
   std::vector<std::size_t> order(members.size());
@@ -184,7 +162,7 @@ std::string format_safetensors_header(std::span<const Declaration> members, cons
     if (member.name == metadata_key) fail<BadContent>("the format keeps the name '{}' for itself", metadata_key);
     const std::uint64_t end_bytes = begin_bytes + byte_size(member.shape, member.dtype);
     entries[at] = formatted(R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})", checked_string(member.name),
-                            name_of(member.dtype)->second, joined(member.shape, ","), begin_bytes, end_bytes);
+                            outside_names(member.dtype).safetensors, joined(member.shape, ","), begin_bytes, end_bytes);
     begin_bytes = end_bytes;
   }
   if (!metadata.empty()) {

@@ -36,7 +36,7 @@ struct Archive::State {
     constexpr std::size_t max_shown = 5;
     if (names.empty()) return "it holds no tensors";
     std::vector<std::string> shown;
-    for (std::size_t i = 0; i < std::min(max_shown, names.size()); ++i) shown.push_back(io::in_quotes(names[i]));
+    for (std::size_t i = 0; i < std::min(max_shown, names.size()); ++i) shown.push_back(in_quotes(names[i]));
     if (names.size() > max_shown) shown.push_back(formatted("and {} more", names.size() - max_shown));
     return "it holds " + joined(shown);
   }
@@ -45,7 +45,7 @@ struct Archive::State {
     if (const auto found = by_name.find(name); found != by_name.end()) return *found->second;
     const std::string holds =
         format == FileFormat::Npy ? "a .npy file holds one tensor, with no name" : describe_names();
-    io::fail_file("load", path, formatted("it has no tensor {}: {}", io::in_quotes(name), holds));
+    io::fail_file("load", path, formatted("it has no tensor {}: {}", in_quotes(name), holds));
   }
 
   std::string path;

@@ -21,7 +21,7 @@ class SeekingInflater {
         current_(std::make_unique<Inflater>(file, stream)) {}
 
   void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) {
-    const runtime::PatientLock lock(mutex_);
+    const runtime::InterruptibleLock lock(mutex_);
     // What has thrown is in no state to go on.
     std::unique_ptr<Inflater> inflater = std::move(current_);
     if (states_.empty()) states_.emplace_back(*inflater);

@@ -10,9 +10,10 @@
 #include "io/loading/payload_source.hpp"
 #include "io/loading/shared_payload.hpp"
 #include "io/loading/streamed_payload.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "library/streaming/streamer.hpp"
 #include "runtime/threads/waiting.hpp"
+#include "tenure/manipulation.hpp"
 
 namespace tenure::io {
 namespace {
@@ -51,12 +52,12 @@ Payload payload_of(const Member& member, const LoadOptions& options) try {
 std::vector<Tensor> copy_members(std::span<const Member* const> members, const LoadOptions& options) {
   std::deque<PayloadSource> payloads;
   for (const Member* member : members) payloads.emplace_back(*member, payload_of(*member, options), options.progress);
-  if (!runtime::Context::is_rehearsing()) std::ranges::for_each(payloads, &PayloadSource::check_if_suspicious);
+  if (!runtime::is_dry_run()) std::ranges::for_each(payloads, &PayloadSource::check_if_suspicious);
 
-  runtime::Context& context = ops::context_for(options.device);
+  runtime::Context& context = core::context_for(options.device);
   std::vector<runtime::TypedSource> sources;
   for (const PayloadSource& payload : payloads) {
-    context.admit(payload.array().dtype);
+    context.check_dtype(payload.array().dtype);
     sources.push_back({&payload, {payload.array().dtype, stored_shape(payload.array())}});
   }
   const std::vector<runtime::BufferPtr> buffers = runtime::upload(context, sources);
@@ -64,9 +65,9 @@ std::vector<Tensor> copy_members(std::span<const Member* const> members, const L
   for (const PayloadSource& payload : payloads) {
     const ArrayHeader& array = payload.array();
     const graph::NodePtr stored = graph::make_input(context, array.dtype, stored_shape(array), buffers[tensors.size()]);
-    tensors.push_back(in_own_order(ops::wrap(stored), array));
+    tensors.push_back(in_own_order(core::wrap(stored), array));
     context.counters().file_read_bytes += static_cast<std::int64_t>(payload.size_bytes());
-    if (!context.is_stand_in()) payload.finish();
+    if (context.properties().holds_values) payload.finish();
   }
   return tensors;
 }
@@ -74,8 +75,8 @@ std::vector<Tensor> copy_members(std::span<const Member* const> members, const L
 std::vector<Tensor> share_members(std::span<const Member* const> members, const LoadOptions& options) {
   std::vector<Payload> payloads;
   for (const Member* member : members) check_shareable(*member, payloads.emplace_back(payload_of(*member, options)));
-  runtime::Context& context = ops::context_for(options.device);
-  if (context.is_stand_in()) return copy_members(members, options);
+  runtime::Context& context = core::context_for(options.device);
+  if (!context.properties().holds_values) return copy_members(members, options);
 
   std::vector<Tensor> tensors;
   for (const Payload& payload : payloads) {
@@ -93,10 +94,9 @@ std::vector<Tensor> stream_members(std::span<const Member* const> members, const
   std::vector<Payload> payloads;
   for (const Member* member : members) {
     payloads.push_back(payload_of(*member, options));
-    if (!runtime::Context::is_rehearsing())
-      PayloadSource(*member, payloads.back(), options.progress).check_if_suspicious();
+    if (!runtime::is_dry_run()) PayloadSource(*member, payloads.back(), options.progress).check_if_suspicious();
   }
-  runtime::Context& context = ops::context_for(options.device);
+  runtime::Context& context = core::context_for(options.device);
   std::vector<Tensor> tensors;
   for (const Payload& payload : payloads) {
     const Member& member = *members[tensors.size()];
@@ -145,9 +145,9 @@ bool is_packed(const graph::Node& node) { return ir::is_packed(node.shape(), gra
 
 /// It recurses once for each axis at most.
 void write_in_parts(const Tensor& tensor, std::int64_t part_bytes, runtime::ByteSink& sink) {
-  const graph::NodePtr& node = ops::node_of(tensor);
+  const graph::NodePtr& node = core::node_of(tensor);
   const auto size_bytes = static_cast<std::int64_t>(byte_size(tensor.shape(), tensor.dtype()));
-  if (size_bytes <= part_bytes || is_packed(*node)) return schedule::read_once(node, sink);
+  if (size_bytes <= part_bytes || is_packed(*node)) return engine::read_once(node, sink);
   const std::int64_t rows = tensor.shape()[0];
   const std::int64_t step = part_bytes / (size_bytes / rows);
   for (std::int64_t row = 0; row < rows; row += std::max<std::int64_t>(step, 1))
@@ -171,13 +171,13 @@ std::vector<Tensor> read_tensors(std::span<const Member* const> members, const L
 
 void write_tensor(const Tensor& tensor, runtime::ByteSink& sink, const Progress& progress) {
   ReportingSink reporting(sink, progress);
-  const graph::NodePtr& node = ops::node_of(tensor);
+  const graph::NodePtr& node = core::node_of(tensor);
   const bool is_large = byte_size(tensor.shape(), tensor.dtype()) > min_part_bytes;
   // A view that is no larger than its pending base is computed by itself, in one go.
   const bool is_cut =
-      is_large && !is_packed(*node) && (node->size > graph::base_of(node)->size || schedule::buffer_of(node));
-  if (!is_cut || node->is_streamed()) return schedule::read_once(node, reporting);
-  schedule::evaluate({&node, 1});
+      is_large && !is_packed(*node) && (node->size > graph::base_of(node)->size || engine::buffer_of(node));
+  if (!is_cut || node->is_streamed()) return engine::read_once(node, reporting);
+  engine::evaluate({&node, 1});
   const std::uint64_t room_bytes = node->context.pool().available_bytes() / 2;
   write_in_parts(tensor, static_cast<std::int64_t>(std::clamp(room_bytes, min_part_bytes, max_part_bytes)), reporting);
 }

@@ -9,7 +9,7 @@
 #include "io/loading/pipe.hpp"
 #include "io/loading/transfer.hpp"
 #include "io/saving/zip_writer.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "library/streaming/streamer.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "tenure/field.hpp"
@@ -67,7 +67,7 @@ void check_dtype(FileFormat format, const Declaration& member) {
   if (is_safetensors ? io::safetensors_can_name(member.dtype) : io::npy_can_name(member.dtype)) return;
   fail<BadContent>("{} has no name for {}{}; convert it with astype, to {} for example, or save a {}",
                    is_safetensors ? ".safetensors" : ".npy", dtype_name(member.dtype),
-                   format == FileFormat::Npy ? "" : ", the dtype of " + io::in_quotes(member.name),
+                   format == FileFormat::Npy ? "" : ", the dtype of " + in_quotes(member.name),
                    is_safetensors ? "complex64" : "float32", is_safetensors ? ".npz" : ".safetensors");
 }
 
@@ -77,12 +77,12 @@ void check_members(FileFormat format, const std::vector<Declaration>& members) {
     const std::string& name = member.name;
     check_shape("save", member.shape);
     check_dtype(format, member);
-    if (!names.insert(name).second) fail<BadContent>("the name {} is given twice", io::in_quotes(name));
-    if (!io::is_utf8(name)) fail<BadContent>("the name {} is not UTF-8", io::in_quotes(name));
+    if (!names.insert(name).second) fail<BadContent>("the name {} is given twice", in_quotes(name));
+    if (!is_utf8(name)) fail<BadContent>("the name {} is not UTF-8", in_quotes(name));
     const bool fits_zip =
         name.find('\0') == std::string::npos && name.size() + io::zip::member_suffix.size() <= io::zip::max_16_bits;
     if (format == FileFormat::Npz && !fits_zip)
-      fail<BadContent>("the name {} has a null character, or is too long for a zip archive", io::in_quotes(name));
+      fail<BadContent>("the name {} has a null character, or is too long for a zip archive", in_quotes(name));
   }
 }
 
@@ -117,10 +117,10 @@ void write_safetensors(io::AtomicFile& file, const Content& content, const Metad
   for (const std::size_t position : io::safetensors_data_order(content.members)) content.write(position, file);
 }
 
-/// A rehearsal counts the work on its stand-in, and writes nothing.
-void rehearse(const Tensor& tensor) {
+/// A dry run counts the work, and writes nothing.
+void count_write(const Tensor& tensor) {
   runtime::MemorySink unused(nullptr);
-  if (ops::context_of(tensor).is_stand_in()) io::write_tensor(tensor, unused, nullptr);
+  if (!core::context_of(tensor).properties().holds_values) io::write_tensor(tensor, unused, nullptr);
 }
 
 /// `make` gives the tensor at a position. `prepare` runs once nothing is left to refuse.
@@ -135,8 +135,8 @@ void save_members(const std::string& path, std::vector<Declaration> members,
   for (Declaration& member : members) std::tie(member.dtype, member.shape) = as_words(member.dtype, member.shape);
   check_members(format, members);
   if (prepare) prepare();
-  if (runtime::Context::is_rehearsing()) {
-    for (std::size_t position = 0; position < members.size(); ++position) rehearse(canonical(make(position)));
+  if (runtime::is_dry_run()) {
+    for (std::size_t position = 0; position < members.size(); ++position) count_write(canonical(make(position)));
     return;
   }
   const Content content{std::move(members), [&](std::size_t position, runtime::ByteSink& sink) {
@@ -185,14 +185,14 @@ void save(const std::string& path, const NamedTensors& tensors, const SaveOption
   std::vector<Tensor> whole;
   for (const auto& [name, tensor] : tensors) {
     members.push_back({name, tensor.dtype(), tensor.shape()});
-    if (graph::is_whole(*ops::node_of(tensor))) whole.push_back(tensor);
+    if (graph::is_whole(*core::node_of(tensor))) whole.push_back(tensor);
   }
   // Together they can share kernels. Of a view, only its own part is computed, in its turn.
   save_members(
       path, std::move(members), [&](std::size_t position) { return tensors[position].second; }, options,
       [&] {
         for (const auto& [name, tensor] : tensors) streaming::check_writing_fits(tensor);
-        ops::prepare_to_read(whole);
+        core::prepare_to_read(whole);
       });
 }
 
@@ -201,14 +201,14 @@ void save_deferred(const std::string& path, const std::vector<DeferredTensor>& t
   std::vector<Declaration> members;
   members.reserve(tensors.size());
   for (const DeferredTensor& tensor : tensors) {
-    if (!tensor.make) fail<ValueError>("save: {} has no function that makes it", io::in_quotes(tensor.name));
+    if (!tensor.make) fail<ValueError>("save: {} has no function that makes it", in_quotes(tensor.name));
     members.push_back({tensor.name, tensor.dtype, tensor.shape});
   }
   const auto make = [&](std::size_t position) {
     const DeferredTensor& declared = tensors[position];
     const Tensor made = declared.make();
     if (made.dtype() != declared.dtype || made.shape() != declared.shape) {
-      fail<ValueError>("save: {} was declared as {} of {}, but made as {} of {}", io::in_quotes(declared.name),
+      fail<ValueError>("save: {} was declared as {} of {}, but made as {} of {}", in_quotes(declared.name),
                        to_string(declared.shape), dtype_name(declared.dtype), to_string(made.shape()),
                        dtype_name(made.dtype()));
     }
@@ -220,7 +220,7 @@ void save_deferred(const std::string& path, const std::vector<DeferredTensor>& t
 void save(const OpenFile& file, const Tensor& tensor, const Progress& progress) try {
   if (is_field(tensor.dtype())) return save(file, canonical(tensor), progress);
   check_dtype(FileFormat::Npy, {"", tensor.dtype()});
-  if (runtime::Context::is_rehearsing()) return rehearse(tensor);
+  if (runtime::is_dry_run()) return count_write(tensor);
   DescriptorSink sink(file, io::format_npy_header(tensor.dtype(), tensor.shape(), npy_header_bytes));
   io::write_tensor(tensor, sink, progress);
   sink.write({});

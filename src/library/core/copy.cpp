@@ -1,31 +1,31 @@
 // Copies to another device or memory space.
 
-#include "engine/evaluation/open_checks.hpp"
+#include "engine/evaluation/pending_checks.hpp"
 #include "engine/evaluation/read_back.hpp"
 #include "engine/evaluation/scope.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure {
 namespace {
 
 graph::NodePtr copy_now(const graph::NodePtr& node, runtime::Context& context, MemorySpace space) {
-  const std::optional<schedule::Elements> on_host = schedule::find_on_host(node);
-  const schedule::Elements source = on_host ? *on_host : schedule::locate(node);
-  schedule::check_indices(*node);
+  const std::optional<engine::Elements> on_host = engine::find_on_host(node);
+  const engine::Elements source = on_host ? *on_host : engine::locate(node);
+  engine::check_indices(*node);
   return graph::make_input(context, node->dtype(), node->shape(),
                            runtime::copy(source.place, node->type(), context, space));
 }
 
 graph::NodePtr start_copy(const graph::NodePtr& node, runtime::Context& context, MemorySpace space) {
-  const schedule::Elements source = schedule::locate(node);
+  const engine::Elements source = engine::locate(node);
   // Checks stay with their device, so a copy that leaves it makes them.
   const bool leaves_device = &context != &node->context;
-  const schedule::OpenChecks checks = leaves_device ? schedule::OpenChecks(*node) : schedule::OpenChecks();
+  const engine::PendingChecks checks = leaves_device ? engine::PendingChecks(*node) : engine::PendingChecks();
   const runtime::BufferPtr buffer =
-      runtime::start_copy(source.place, node->type(), context, space, schedule::current_stream(context), source.keeper,
+      runtime::start_copy(source.place, node->type(), context, space, engine::current_stream(context), source.keeper,
                           [checks] { checks.make(); });
-  if (buffer->arrival) schedule::current_stream(node->context).add_task(buffer->arrival);
+  if (buffer->pending_copy) engine::current_stream(node->context).add_task(buffer->pending_copy);
   graph::NodePtr copy = graph::make_input(context, node->dtype(), node->shape(), buffer);
   if (!leaves_device) copy->checks = node->checks;
   return copy;
@@ -35,11 +35,11 @@ graph::NodePtr start_copy(const graph::NodePtr& node, runtime::Context& context,
 
 Tensor Tensor::to_device(const Device& target, const CopyOptions& options) const {
   if (options.memory_space == memory_space() && target == device()) return *this;
-  runtime::Context& context = ops::context_for(target);
+  runtime::Context& context = core::context_for(target);
   const runtime::WaitScope scope;
-  Tensor copy =
-      ops::wrap(options.blocking ? copy_now(node_, context, options.memory_space)
-                                 : start_copy(ops::node_of(ops::settled(*this)), context, options.memory_space));
+  Tensor copy = core::wrap(
+      options.blocking ? copy_now(node_, context, options.memory_space)
+                       : start_copy(core::node_of(core::snapshot_if_shared(*this)), context, options.memory_space));
   if (&context != &node_->context) node_->context.check_values_may_leave();
   return copy;
 }

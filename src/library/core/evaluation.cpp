@@ -4,7 +4,7 @@
 #include <array>
 
 #include "backends/registry.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "tenure/memory.hpp"
 
 namespace tenure {
@@ -50,7 +50,7 @@ std::vector<Context*> contexts_for(const std::optional<Device>& device) {
 std::vector<std::vector<graph::NodePtr>> by_device(const std::vector<Tensor>& tensors) {
   std::vector<std::vector<graph::NodePtr>> lists;
   for (const Tensor& tensor : tensors) {
-    const graph::NodePtr& node = ops::node_of(tensor);
+    const graph::NodePtr& node = core::node_of(tensor);
     const auto list =
         std::ranges::find_if(lists, [&](const auto& nodes) { return &nodes[0]->context == &node->context; });
     (list == lists.end() ? lists.emplace_back() : *list).push_back(node);
@@ -60,8 +60,8 @@ std::vector<std::vector<graph::NodePtr>> by_device(const std::vector<Tensor>& te
 
 }  // namespace
 
-void ops::prepare_to_read(const std::vector<Tensor>& tensors) {
-  for (auto& nodes : by_device(tensors)) schedule::prepare_to_read(std::move(nodes));
+void core::prepare_to_read(const std::vector<Tensor>& tensors) {
+  for (auto& nodes : by_device(tensors)) engine::prepare_to_read(std::move(nodes));
 }
 
 void eval(const std::vector<Tensor>& tensors) {
@@ -69,7 +69,7 @@ void eval(const std::vector<Tensor>& tensors) {
     std::erase_if(nodes, [](const graph::NodePtr& node) {
       return node->is_streamed() && node->size < graph::base_of(node)->size;
     });
-    schedule::evaluate(nodes);
+    engine::evaluate(nodes);
   }
 }
 
@@ -78,13 +78,12 @@ void synchronize(const std::optional<Device>& device) {
 }
 
 void set_memory_limit(std::optional<std::uint64_t> limit_bytes, const std::optional<Device>& device) {
-  Context& context = ops::context_for(device);
-  if (!context.is_stand_in()) context.spiller().set_limit(limit_bytes);
+  core::context_for(device).spiller().set_limit(limit_bytes);
 }
 
 std::string explain(const std::vector<Tensor>& tensors) {
   std::string text;
-  for (const auto& nodes : by_device(tensors)) text += schedule::explain(nodes);
+  for (const auto& nodes : by_device(tensors)) text += engine::explain(nodes);
   return text.empty() ? "nothing to run\n" : text;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/evaluation/open_checks.hpp"
+#include "engine/evaluation/pending_checks.hpp"
 #include "engine/evaluation/scope.hpp"
 #include "tenure/stream.hpp"
 
@@ -14,13 +14,13 @@ struct EventState {
   runtime::Context* context = nullptr;
   runtime::Point point = {};
   std::vector<runtime::TaskPtr> tasks = {};
-  schedule::OpenChecks checks = {};
+  engine::PendingChecks checks = {};
   /// Null unless a stream recorded it.
   std::shared_ptr<const runtime::Marker> timestamp = nullptr;
 };
 
 struct StreamAccess {
-  static schedule::HeldStream& held(const Stream& stream) { return *stream.held_; }
+  static engine::HeldStream& held(const Stream& stream) { return *stream.held_; }
 };
 
 }  // namespace tenure

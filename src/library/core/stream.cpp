@@ -1,13 +1,13 @@
 #include "tenure/stream.hpp"
 
 #include "library/core/event.hpp"
-#include "library/core/support.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure {
 namespace {
 
-using schedule::HeldStream;
+using engine::HeldStream;
 
 std::shared_ptr<HeldStream> lease_stream(runtime::Context& context) {
   return std::make_shared<HeldStream>(context, context.streams().lease());
@@ -15,11 +15,11 @@ std::shared_ptr<HeldStream> lease_stream(runtime::Context& context) {
 
 }  // namespace
 
-Stream::Stream(const std::optional<Device>& device) : held_(lease_stream(ops::context_for(device))) {}
+Stream::Stream(const std::optional<Device>& device) : held_(lease_stream(core::context_for(device))) {}
 
 Stream Stream::current(const std::optional<Device>& device) {
-  runtime::Context& context = ops::context_for(device);
-  if (std::shared_ptr<HeldStream> held = schedule::scope_stream(context)) return Stream(std::move(held));
+  runtime::Context& context = core::context_for(device);
+  if (std::shared_ptr<HeldStream> held = engine::scope_stream(context)) return Stream(std::move(held));
   const std::shared_ptr<runtime::Stream> unowned(std::shared_ptr<void>(), &context.streams().main());
   return Stream(std::make_shared<HeldStream>(context, unowned));
 }
@@ -50,7 +50,7 @@ std::optional<std::uintptr_t> Stream::native_handle() const {
 
 bool Stream::operator==(const Stream& other) const { return &held_->stream() == &other.held_->stream(); }
 
-StreamScope::StreamScope(const Stream& stream) : stream_(stream), scope_(schedule::Scope::open(stream.held_)) {}
+StreamScope::StreamScope(const Stream& stream) : stream_(stream), scope_(engine::Scope::open(stream.held_)) {}
 
 StreamScope::~StreamScope() {
   const runtime::Uninterruptible whole;

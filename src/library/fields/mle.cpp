@@ -30,7 +30,7 @@ std::int64_t table_length(std::string_view name, const Tensor& z) {
 }
 
 Tensor part(const Tensor& x, const Slice& range) { return x.index({ellipsis, range}); }
-Tensor dot(const Tensor& a, const Tensor& b) {
+Tensor dot_of_rows(const Tensor& a, const Tensor& b) {
   return sum(a * b, {.axis = -1, .dtype = result_type(a.dtype(), b.dtype())});
 }
 
@@ -51,7 +51,7 @@ Tensor beside(std::string_view name, const Tensor& x, const Operand& other) {
 
 /// A number for each table, beside the table's axis.
 Tensor for_each_table(std::string_view name, const Operand& number, const Tensor& v) {
-  const DType dtype = ops::promote(v, number);
+  const DType dtype = core::promote(v, number);
   // Of the base, it costs fewer products.
   const bool is_of_base = is_field(dtype) && (number.tensor() == nullptr || number.tensor()->dtype() != dtype);
   if (number.tensor() != nullptr) ops::promoted(name, *number.tensor(), dtype);
@@ -81,14 +81,14 @@ Tensor partial_lagrange(const Tensor& z) {
     const Tensor low = partial_lagrange(part(z, slice(count / 2, count)));
     return with_last_axes(expand_dims(high, -1) * expand_dims(low, -2), 2, {length});
   }
-  runtime::Context& context = ops::context_of(z);
-  const Tensor bits = (ops::iota({length, 1}, context) >> (count - 1 - ops::iota({count}, context))) & 1;
+  runtime::Context& context = core::context_of(z);
+  const Tensor bits = (core::iota({length, 1}, context) >> (count - 1 - core::iota({count}, context))) & 1;
   const Tensor point = expand_dims(z, -2);
   return prod(where(bits, point, 1 - point), {.axis = -1, .dtype = z.dtype()});
 }
 
 Tensor evaluate(const Tensor& values, const Tensor& point) {
-  ops::check_same_device("evaluate", values, point);
+  core::check_same_device("evaluate", values, point);
   const Tensor v = beside("evaluate", values, point);
   const Tensor z = beside("evaluate", point, values);
   const std::int64_t length = length_of("evaluate", "v", v);
@@ -101,13 +101,13 @@ Tensor evaluate(const Tensor& values, const Tensor& point) {
   constexpr std::int64_t max_low_coordinates = 12;
   const std::int64_t split = std::max<std::int64_t>(0, count - max_low_coordinates);
   const Tensor low = partial_lagrange(part(z, slice(split, count)));
-  if (split == 0) return dot(v, part(low, slice(0, length)));
+  if (split == 0) return dot_of_rows(v, part(low, slice(0, length)));
   const std::int64_t width = low.shape().back();
   const std::int64_t rows = length / width;
   const Tensor matrix = with_last_axes(part(v, slice(0, rows * width)), 1, {rows, width});
-  Tensor sums = dot(matrix, expand_dims(low, -2));
+  Tensor sums = dot_of_rows(matrix, expand_dims(low, -2));
   if (rows * width < length) {
-    const Tensor rest = dot(part(v, slice(rows * width, length)), part(low, slice(0, length % width)));
+    const Tensor rest = dot_of_rows(part(v, slice(rows * width, length)), part(low, slice(0, length % width)));
     sums = concat({sums, expand_dims(rest, -1)}, {.axis = -1});
   }
   return evaluate(sums, part(z, slice(0, split)));

@@ -15,17 +15,17 @@ constexpr int max_lanes = 16;
 /// A longer local array is filled by a loop, and so stays in memory.
 constexpr std::int64_t max_register_elements = 256;
 
-dsl::Value extent_of(const TracedArray& array, std::size_t axis) {
+trace::Value extent_of(const TracedArray& array, std::size_t axis) {
   if (!array.argument) return array.shape[axis];
   Tracer& tracer = Tracer::current();
-  const dsl::Value extent = tracer.argument({Binding::Kind::Extent, *array.argument, axis});
+  const trace::Value extent = tracer.argument({Binding::Kind::Extent, *array.argument, axis});
   // With room for a loop's last step. A tensor's bytes can be counted in 63 bits.
   tracer.assume(extent,
                 {0, array.traits.is_narrow ? max_narrow_reach : Range::of(int64).high - (Range::Wide{1} << 56)});
   return extent;
 }
 
-dsl::Value stride_of(const TracedArray& array, std::size_t axis) {
+trace::Value stride_of(const TracedArray& array, std::size_t axis) {
   if (!array.argument) return element_count(array.shape, ~AxisMask{0} << (axis + 1));
   if (has_axis(array.traits.unit_axes, axis)) return 1;
   return Tracer::current().argument({Binding::Kind::Stride, *array.argument, axis});
@@ -48,26 +48,26 @@ class Run {
     if (lanes > 1 && indices.empty()) refuse<ValueError>("{} has no axis to hold a vector", array_.title);
     for (const Value& index : indices) indices_.push_back(tracer_.index(index, "an index"));
     // A GPU computes in 32 bits. The terms may wrap, since the sum for indices in range does not.
-    index_dtype_ = array_.traits.is_narrow && dsl::current_target().has_groups() ? int32 : int64;
+    index_dtype_ = array_.traits.is_narrow && trace::current_target().has_groups() ? int32 : int64;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis) {
-      const dsl::Value index = tracer_.folded(convert(indices_[axis], index_dtype_));
+      const trace::Value index = tracer_.folded(convert(indices_[axis], index_dtype_));
       // Two literals would be multiplied on the host, where they must not overflow.
       const bool is_huge = index.is_literal() && (*index.integer() > 1 << 30 || *index.integer() < -(1 << 30));
-      offset_ = offset_ + (is_huge ? dsl::constant(index_dtype_, index) : index) * stride(axis);
+      offset_ = offset_ + (is_huge ? trace::constant(index_dtype_, index) : index) * stride(axis);
     }
   }
 
   TracedArray& array() const { return array_; }
   DType dtype() const { return array_.traits.dtype; }
 
-  dsl::Value offset(int lane = 0) const {
-    const dsl::Value step = lane == 0 ? dsl::Value(0) : stride(indices_.size() - 1) * lane;
+  trace::Value offset(int lane = 0) const {
+    const trace::Value step = lane == 0 ? trace::Value(0) : stride(indices_.size() - 1) * lane;
     return (offset_ + step).as({index_dtype_});
   }
 
   /// Whether a GPU can move it with one instruction.
   bool is_one_access() const {
-    if ((lanes_ != 2 && lanes_ != 4) || !dsl::current_target().has_groups() || array_.space == ir::Space::Private)
+    if ((lanes_ != 2 && lanes_ != 4) || !trace::current_target().has_groups() || array_.space == ir::Space::Private)
       return false;
     if (part_count(dtype()) > 1 || itemsize(dtype()) * static_cast<std::size_t>(lanes_) > 16) return false;
     const bool has_aligned_rows =
@@ -76,50 +76,50 @@ class Run {
   }
 
   /// The literal `true` if it must be.
-  dsl::Value is_inside() const {
-    dsl::Value all = true;
+  trace::Value is_inside() const {
+    trace::Value all = true;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis) all = all & is_inside(axis);
     return all;
   }
 
   /// The mask for the access. With checks, it notes a fault where that is false.
-  dsl::Value check() const {
-    const dsl::Value is_allowed = tracer_.faults ? is_inside() : true;
+  trace::Value check() const {
+    const trace::Value is_allowed = tracer_.faults ? is_inside() : true;
     if (is_allowed.is_literal()) return is_allowed;
     tracer_.flow.note_checked_read();
-    dsl::if_then(~is_allowed, [&] {
+    trace::if_then(~is_allowed, [&] {
       for (std::size_t axis = indices_.size(); axis-- > 0;) {
-        const dsl::Value inside = is_inside(axis);
+        const trace::Value inside = is_inside(axis);
         if (inside.is_literal()) continue;
-        const dsl::Value& first = indices_[axis];
-        const dsl::Value index =
+        const trace::Value& first = indices_[axis];
+        const trace::Value index =
             lanes_at(axis) == 1 ? first : select(is_below_extent(first, axis), first + (lanes_ - 1), first);
-        dsl::if_then(~inside, [&] { tracer_.faults->note(first_site() + axis, index); });
+        trace::if_then(~inside, [&] { tracer_.faults->note(first_site() + axis, index); });
       }
     });
     return is_allowed;
   }
 
  private:
-  dsl::Value stride(std::size_t axis) const {
-    const dsl::Value whole = stride_of(array_, axis);
+  trace::Value stride(std::size_t axis) const {
+    const trace::Value whole = stride_of(array_, axis);
     return whole.is_literal() ? whole : convert(whole, index_dtype_);
   }
 
   int lanes_at(std::size_t axis) const { return axis + 1 == indices_.size() ? lanes_ : 1; }
 
-  dsl::Value is_below_extent(const dsl::Value& index, std::size_t axis) const {
+  trace::Value is_below_extent(const trace::Value& index, std::size_t axis) const {
     const Range in_32_bits{Range::of(int32).low, Range::of(uint32).high};
     const DType dtype = array_.traits.is_narrow && tracer_.range(index).is_within(in_32_bits) ? uint32 : uint64;
-    const dsl::Value extent = convert(extent_of(array_, axis), dtype);
+    const trace::Value extent = convert(extent_of(array_, axis), dtype);
     return convert(index, dtype) < extent;
   }
 
-  dsl::Value is_inside(std::size_t axis) const {
-    const dsl::Value& index = indices_[axis];
+  trace::Value is_inside(std::size_t axis) const {
+    const trace::Value& index = indices_[axis];
     const int lanes = lanes_at(axis);
     if (!array_.argument && tracer_.range(index).is_within({0, array_.shape[axis] - lanes})) return true;
-    const dsl::Value first = is_below_extent(index, axis);
+    const trace::Value first = is_below_extent(index, axis);
     return lanes == 1 ? first : first & is_below_extent(index + (lanes - 1), axis);
   }
 
@@ -136,8 +136,8 @@ class Run {
   Tracer& tracer_ = Tracer::current();
   TracedArray& array_;
   int lanes_;
-  std::vector<dsl::Value> indices_;
-  dsl::Value offset_ = 0;
+  std::vector<trace::Value> indices_;
+  trace::Value offset_ = 0;
   DType index_dtype_ = int64;
 };
 
@@ -158,7 +158,7 @@ Array declare(ir::Space space, std::string_view kind, const Shape& shape, DType 
       {.title = formatted("{} array {}", kind, number),
        .space = space,
        .traits = {.dtype = dtype, .rank = static_cast<int>(shape.size()), .is_narrow = true},
-       .memory = (space == ir::Space::Shared ? dsl::Array::shared : dsl::Array::local)(dtype, element_count(shape)),
+       .memory = (space == ir::Space::Shared ? trace::Array::shared : trace::Array::local)(dtype, element_count(shape)),
        .shape = shape});
 }
 
@@ -173,12 +173,12 @@ Value atomic(std::string_view name, Op op, const Array& handle, const Indices& i
   if (!ir::accepts(op, run.dtype()) || itemsize(run.dtype()) < 4)
     refuse<TypeError>("{} is not defined for {}, which is {}", name, array.title, dtype_name(run.dtype()));
   if (value.lanes() != 1 || expected.lanes() != 1) refuse<TypeError>("{} takes no vector", name);
-  const dsl::Value operand = tracer.assigned(value, run.dtype(), array.title);
-  const dsl::Value wanted = tracer.assigned(expected, run.dtype(), array.title);
-  const dsl::Value is_allowed = run.check();
+  const trace::Value operand = tracer.assigned(value, run.dtype(), array.title);
+  const trace::Value wanted = tracer.assigned(expected, run.dtype(), array.title);
+  const trace::Value is_allowed = run.check();
   if (is_allowed.is_literal()) return tracer.wrap(array.memory.atomic(op, run.offset(), operand, wanted));
-  const dsl::Variable old(dsl::constant(run.dtype(), 0));
-  dsl::if_then(is_allowed, [&] { old.set(array.memory.atomic(op, run.offset(), operand, wanted)); });
+  const trace::Variable old(trace::constant(run.dtype(), 0));
+  trace::if_then(is_allowed, [&] { old.set(array.memory.atomic(op, run.offset(), operand, wanted)); });
   return tracer.wrap(old.get());
 }
 
@@ -199,7 +199,7 @@ Value Input::stride(int axis) const {
 
 Value Input::size() const {
   const TracedArray& array = Tracer::current().array(*this);
-  dsl::Value count = 1;
+  trace::Value count = 1;
   for (int axis = 0; axis < array.traits.rank; ++axis) count = count * extent_of(array, static_cast<std::size_t>(axis));
   return Tracer::current().wrap(count.as({int64}));
 }
@@ -207,11 +207,11 @@ Value Input::size() const {
 Value Input::load(const Indices& indices, int lanes) const {
   const Tracer& tracer = Tracer::current();
   const Run run(*this, indices, lanes);
-  const dsl::Array& memory = run.array().memory;
-  const dsl::Value mask = run.check();
+  const trace::Array& memory = run.array().memory;
+  const trace::Value mask = run.check();
   if (!run.is_one_access())
     return for_lanes(lanes, [&](int lane) { return tracer.wrap(memory.load(run.offset(lane), mask)); });
-  const dsl::Value all = memory.load_run(run.offset(), lanes, mask);
+  const trace::Value all = memory.load_run(run.offset(), lanes, mask);
   return for_lanes(lanes, [&](int lane) { return tracer.wrap(extract(all, lane)); });
 }
 
@@ -219,11 +219,11 @@ Value Input::get(const Indices& indices, const Value& otherwise) const {
   Tracer& tracer = Tracer::current();
   const Run run(*this, indices, 1);
   if (otherwise.lanes() != 1) refuse<TypeError>("get takes no vector");
-  const dsl::Value fallback = tracer.assigned(otherwise, run.dtype(), formatted("an element of {}", run.array().title));
-  const dsl::Value is_inside = run.is_inside();
-  const dsl::Value element = run.array().memory.load(run.offset(), is_inside);
+  const trace::Value fallback = tracer.assigned(otherwise, run.dtype(), formatted("an element of {}", run.array().title));
+  const trace::Value is_inside = run.is_inside();
+  const trace::Value element = run.array().memory.load(run.offset(), is_inside);
   // A masked load gives zero by itself.
-  const ir::Instruction& given = dsl::current_kernel()[fallback.id()];
+  const ir::Instruction& given = trace::current_kernel()[fallback.id()];
   const bool is_zero = given.op == Op::Constant && given.attribute == 0;
   return tracer.wrap(is_zero ? element : select(is_inside, element, fallback));
 }
@@ -232,14 +232,14 @@ void Array::store(const Indices& indices, const Value& value) const {
   const Run run(*this, indices, value.lanes());
   TracedArray& array = run.array();
   check_writable(array);
-  std::vector<dsl::Value> lanes;
+  std::vector<trace::Value> lanes;
   lanes.reserve(static_cast<std::size_t>(value.lanes()));
   for (int lane = 0; lane < value.lanes(); ++lane)
     lanes.push_back(Tracer::current().assigned(Access::lane(value, lane), run.dtype(), array.title));
-  const dsl::Value mask = run.check();
+  const trace::Value mask = run.check();
   if (run.is_one_access()) {
-    const dsl::Value all = pack(lanes);
-    return dsl::if_then(mask, [&] { array.memory.store(run.offset(), all); });
+    const trace::Value all = pack(lanes);
+    return trace::if_then(mask, [&] { array.memory.store(run.offset(), all); });
   }
   for (int lane = 0; lane < value.lanes(); ++lane)
     array.memory.store(run.offset(lane), lanes[static_cast<std::size_t>(lane)], mask);
@@ -252,12 +252,12 @@ Array local(const Shape& shape, DType dtype, const Value& fill) {
   if (fill.lanes() != 1) refuse<TypeError>("a local array cannot be filled with a vector");
   const Array handle = declare(ir::Space::Private, "local", shape, dtype);
   TracedArray& array = tracer.array(handle);
-  array.marker = dsl::constant(bool_, true).id();
+  array.marker = trace::constant(bool_, true).id();
   // An integer 0 or 1 serves for bools too.
-  const dsl::Value first = dtype == bool_ ? tracer.typed(fill, dtype) : tracer.assigned(fill, dtype, array.title);
+  const trace::Value first = dtype == bool_ ? tracer.typed(fill, dtype) : tracer.assigned(fill, dtype, array.title);
   const std::int64_t count = element_count(shape);
   if (count > max_register_elements) {
-    dsl::for_range(int32, 0, count, 1, [&](const dsl::Value& at) { array.memory.store(at, first); });
+    trace::for_range(int32, 0, count, 1, [&](const trace::Value& at) { array.memory.store(at, first); });
   } else {
     for (std::int64_t at = 0; at < count; ++at) array.memory.store(at, first);
   }

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "base/error.hpp"
-#include "library/core/support.hpp"
+#include "library/core/scalars.hpp"
 
 namespace tenure::lang {
 namespace {
@@ -34,7 +34,7 @@ bool is_narrow(const Shape& shape, const ir::Layout& layout) {
 }  // namespace
 
 ir::Layout layout_of(const detail::Argument& argument) {
-  const graph::Node& node = *ops::node_of(*argument.value.tensor());
+  const graph::Node& node = *core::node_of(*argument.value.tensor());
   ir::Layout layout = argument.is_output ? ir::packed_layout(node.shape()) : graph::layout_of(node);
   // Any stride serves an axis that is never stepped along, so it gets the commonest.
   if (!node.shape().empty() && (node.shape().back() == 1 || node.size == 0))
@@ -44,7 +44,7 @@ ir::Layout layout_of(const detail::Argument& argument) {
 
 ArgumentClass class_of(const detail::Argument& argument) {
   if (const Scalar* number = argument.value.scalar())
-    return {.dtype = argument.dtype.value_or(ops::natural_dtype(*number)), .is_weak = !argument.dtype};
+    return {.dtype = argument.dtype.value_or(core::natural_dtype(*number)), .is_weak = !argument.dtype};
   const Tensor& tensor = *argument.value.tensor();
   const ir::Layout layout = layout_of(argument);
   ArgumentClass result{.dtype = tensor.dtype(),
@@ -77,16 +77,16 @@ runtime::Context& check_call(const KernelOptions& options, const Grid& grid,
   const auto output = std::ranges::find(arguments, true, &detail::Argument::is_output);
   if (output == arguments.end()) fail<TypeError>("{}: no parameter is an Output", title_of(options));
   const Tensor& first = *output->value.tensor();
-  if (!ops::context_of(first).backend().has_addresses()) {
+  if (!core::context_of(first).properties().runs_kernels) {
     fail<DeviceError>("{}: {} runs only StableHLO, and no kernel of your own; use cpu, cuda or vulkan",
                       title_of(options), first.device().name());
   }
   for (const detail::Argument& argument : arguments) {
     const Tensor* tensor = argument.value.tensor();
-    if (tensor != nullptr && &ops::context_of(*tensor) != &ops::context_of(first))
-      ops::check_same_device(title_of(options), *tensor, first);
+    if (tensor != nullptr && &core::context_of(*tensor) != &core::context_of(first))
+      core::check_same_device(title_of(options), *tensor, first);
   }
-  return ops::context_of(first);
+  return core::context_of(first);
 }
 
 }  // namespace tenure::lang

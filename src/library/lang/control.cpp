@@ -5,7 +5,7 @@
 namespace tenure::lang {
 namespace {
 
-dsl::Value as_condition(const Value& condition) {
+trace::Value as_condition(const Value& condition) {
   if (condition.lanes() != 1) refuse<TypeError>("a condition must be one value, not a vector of {}", condition.lanes());
   return Tracer::current().typed(condition, bool_);
 }
@@ -31,9 +31,9 @@ std::int32_t begin_while(const std::function<Value()>& condition) {
 
 std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop, const Value& step) {
   Tracer& tracer = Tracer::current();
-  const dsl::Value first = tracer.index(start, "a range's start");
-  const dsl::Value end = tracer.index(stop, "a range's stop");
-  const dsl::Value stride = tracer.index(step, "a range's step");
+  const trace::Value first = tracer.index(start, "a range's start");
+  const trace::Value end = tracer.index(stop, "a range's stop");
+  const trace::Value stride = tracer.index(step, "a range's step");
   const Range from = tracer.range(first);
   const Range to = tracer.range(end);
   const Range by = tracer.range(stride);
@@ -42,25 +42,25 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
   const Range range{by.low >= 0 ? from.low : std::min(from.low, to.low + 1),
                     by.high <= 0 ? from.high : std::max(from.high, to.high - 1),
                     std::min(from.zero_bits, by.zero_bits)};
-  const dsl::Variable counter(first);
+  const trace::Variable counter(first);
   // Apart from the counter, which thus stays a plain sum.
-  std::optional<dsl::Variable> has_wrapped;
+  std::optional<trace::Variable> has_wrapped;
   if (!Range{range.low + by.low, range.high + by.high}.is_within(Range::of(int64)))
-    has_wrapped.emplace(dsl::constant(bool_, false));
-  const auto is_before = [&](const dsl::Value& a, const dsl::Value& b) {
+    has_wrapped.emplace(trace::constant(bool_, false));
+  const auto is_before = [&](const trace::Value& a, const trace::Value& b) {
     if (by.low > 0) return a < b;
     return by.high < 0 ? a > b : ((stride > 0) & (a < b)) | ((stride < 0) & (a > b));
   };
   const auto goes_on = [&] {
-    const dsl::Value is_inside = is_before(counter.get(), end);
+    const trace::Value is_inside = is_before(counter.get(), end);
     return has_wrapped ? is_inside & ~has_wrapped->get() : is_inside;
   };
   const ir::ValueId loop = tracer.flow.begin_loop(goes_on, true);
-  dsl::current_kernel().code[static_cast<std::size_t>(loop)].attribute = fixed_trips(from, to, by);
-  const dsl::Value position = counter.get();
+  trace::current_kernel().code[static_cast<std::size_t>(loop)].attribute = fixed_trips(from, to, by);
+  const trace::Value position = counter.get();
   tracer.assume(position, range);
   // Here, so that `continue_` does not skip it.
-  const dsl::Value next = position + stride;
+  const trace::Value next = position + stride;
   counter.set(next);
   if (has_wrapped) has_wrapped->set(is_before(next, position));
   return {loop, tracer.wrap(position)};
@@ -71,7 +71,7 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
 void if_(const Value& condition, const Body& then, const Body& otherwise) {
   const std::int32_t first = detail::begin_if(condition);
   then();
-  if (!otherwise && dsl::current_kernel().size() == first + 1)
+  if (!otherwise && trace::current_kernel().size() == first + 1)
     refuse<ValueError>("an if_ has nothing in it; the host's `return` only leaves the lambda, so write return_()");
   detail::end_block(first);
   if (!otherwise) return;

@@ -7,54 +7,54 @@
 namespace tenure::lang {
 namespace {
 
-using dsl::apply;
+using trace::apply;
 using ir::Op;
 
-Range range_of(const dsl::Value& value) { return Tracer::current().range(value); }
+Range range_of(const trace::Value& value) { return Tracer::current().range(value); }
 
 /// Of a divisor that is known to be a power of two.
-std::optional<int> exponent_of(const dsl::Value& divisor) {
+std::optional<int> exponent_of(const trace::Value& divisor) {
   const std::int64_t value = range_of(divisor).only_value().value_or(0);
   if (value <= 0 || !std::has_single_bit(static_cast<std::uint64_t>(value))) return std::nullopt;
   return std::countr_zero(static_cast<std::uint64_t>(value));
 }
 
-bool is_plain(const dsl::Value& a, const dsl::Value& b) { return range_of(a).low >= 0 && range_of(b).low > 0; }
-bool have_no_sign(const dsl::Value& a, const dsl::Value& b) { return range_of(a).low >= 0 && range_of(b).low >= 0; }
+bool is_plain(const trace::Value& a, const trace::Value& b) { return range_of(a).low >= 0 && range_of(b).low > 0; }
+bool have_no_sign(const trace::Value& a, const trace::Value& b) { return range_of(a).low >= 0 && range_of(b).low >= 0; }
 
-dsl::Value rounds_down(const dsl::Value& a, const dsl::Value& b, const dsl::Value& rest) {
+trace::Value rounds_down(const trace::Value& a, const trace::Value& b, const trace::Value& rest) {
   return (rest != 0) & ((a ^ b) < 0);
 }
 
 }  // namespace
 
-dsl::Value floor_quotient(const dsl::Value& a, const dsl::Value& b) {
+trace::Value floor_quotient(const trace::Value& a, const trace::Value& b) {
   if (const std::optional<int> exponent = exponent_of(b)) return a >> *exponent;
   if (!is_plain(a, b)) return apply(Op::FloorDivide, {a, b});
   const DType dtype =
       range_of(a).is_within(Range::of(uint32)) && range_of(b).is_within(Range::of(uint32)) ? uint32 : uint64;
   // The range does not hold for a vector's inactive lanes, which must not trap.
   const std::optional<std::int64_t> known = range_of(b).only_value();
-  const dsl::Value divisor = known ? dsl::constant(dtype, *known) : apply(Op::Maximum, {convert(b, dtype), 1});
+  const trace::Value divisor = known ? trace::constant(dtype, *known) : apply(Op::Maximum, {convert(b, dtype), 1});
   return convert(apply(Op::Div, {convert(a, dtype), divisor}), a.dtype());
 }
 
-dsl::Value floor_remainder(const dsl::Value& a, const dsl::Value& b) {
+trace::Value floor_remainder(const trace::Value& a, const trace::Value& b) {
   if (const std::optional<int> exponent = exponent_of(b))
     return apply(Op::And, {a, (std::int64_t{1} << *exponent) - 1});
   const Range divisor = range_of(b);
-  const dsl::Value rest = is_plain(a, b) ? a - floor_quotient(a, b) * b : apply(Op::Remainder, {a, b});
+  const trace::Value rest = is_plain(a, b) ? a - floor_quotient(a, b) * b : apply(Op::Remainder, {a, b});
   if (divisor.low >= 0) Tracer::current().assume(rest, {0, std::max<Range::Wide>(divisor.high - 1, 0)});
   return rest;
 }
 
-dsl::Value truncated_quotient(const dsl::Value& a, const dsl::Value& b) {
-  const dsl::Value quotient = floor_quotient(a, b);
+trace::Value truncated_quotient(const trace::Value& a, const trace::Value& b) {
+  const trace::Value quotient = floor_quotient(a, b);
   return have_no_sign(a, b) ? quotient : quotient + convert(rounds_down(a, b, floor_remainder(a, b)), a.dtype());
 }
 
-dsl::Value truncated_remainder(const dsl::Value& a, const dsl::Value& b) {
-  const dsl::Value rest = floor_remainder(a, b);
+trace::Value truncated_remainder(const trace::Value& a, const trace::Value& b) {
+  const trace::Value rest = floor_remainder(a, b);
   return have_no_sign(a, b) ? rest : select(rounds_down(a, b, rest), rest - b, rest);
 }
 

@@ -6,9 +6,9 @@
 
 namespace tenure::lang {
 
-dsl::Value floor_quotient(const dsl::Value& a, const dsl::Value& b);
-dsl::Value floor_remainder(const dsl::Value& a, const dsl::Value& b);
-dsl::Value truncated_quotient(const dsl::Value& a, const dsl::Value& b);
-dsl::Value truncated_remainder(const dsl::Value& a, const dsl::Value& b);
+trace::Value floor_quotient(const trace::Value& a, const trace::Value& b);
+trace::Value floor_remainder(const trace::Value& a, const trace::Value& b);
+trace::Value truncated_quotient(const trace::Value& a, const trace::Value& b);
+trace::Value truncated_remainder(const trace::Value& a, const trace::Value& b);
 
 }  // namespace tenure::lang

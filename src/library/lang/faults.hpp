@@ -27,14 +27,14 @@ struct FaultSite {
 class FaultLog {
  public:
   /// `site` counts from the kernel's first, and `index` is an `int64`.
-  void note(const dsl::Value& site, const dsl::Value& index) const;
-  dsl::Value is_clean() const { return site_.get() < 0; }
+  void note(const trace::Value& site, const trace::Value& index) const;
+  trace::Value is_clean() const { return site_.get() < 0; }
   /// The last thing that an item does. `report` has the two halves.
-  void send(const dsl::Array& report, const dsl::Value& first_site) const;
+  void send(const trace::Array& report, const trace::Value& first_site) const;
 
  private:
-  dsl::Variable site_{dsl::constant(int32, -1)};
-  dsl::Variable index_{dsl::constant(int64, 0)};
+  trace::Variable site_{trace::constant(int32, -1)};
+  trace::Variable index_{trace::constant(int64, 0)};
 };
 
 /// Gives the number of the first site. Equal calls give the same.

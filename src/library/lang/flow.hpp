@@ -12,10 +12,10 @@ namespace tenure::lang {
 /// the exit is put under a test of them. A block's number is the instruction that opens it.
 class Flow {
  public:
-  ir::ValueId begin_if(const dsl::Value& condition);
+  ir::ValueId begin_if(const trace::Value& condition);
   ir::ValueId begin_else();
   /// A counted loop is sure to end.
-  ir::ValueId begin_loop(const std::function<dsl::Value()>& condition, bool is_counted);
+  ir::ValueId begin_loop(const std::function<trace::Value()>& condition, bool is_counted);
   void end_block(ir::ValueId block);
   void end_kernel();
 
@@ -47,12 +47,12 @@ class Flow {
     int guards = 0;
     /// Whether the item goes on with what follows the block. Each block has a flag of its own, so that an exit at which
     /// items part ways does not make an earlier one seem to.
-    std::optional<dsl::Variable> goes_on = std::nullopt;
+    std::optional<trace::Variable> goes_on = std::nullopt;
     /// Whether anything clears that flag.
     bool is_left = false;
 
     // Of a loop.
-    std::optional<dsl::Variable> is_running = std::nullopt;
+    std::optional<trace::Variable> is_running = std::nullopt;
     ir::ValueId running_test = ir::no_value;
     ir::ValueId fault_test = ir::no_value;
     ir::ValueId body = ir::no_value;
@@ -68,9 +68,9 @@ class Flow {
     ir::ValueId next = 0;
   };
 
-  Block& open(Kind kind, ir::Op op, std::initializer_list<dsl::Value> operands = {});
+  Block& open(Kind kind, ir::Op op, std::initializer_list<trace::Value> operands = {});
   void check_depth() const;
-  void open_guard(const dsl::Value& condition);
+  void open_guard(const trace::Value& condition);
   void close_guards();
   void end_loop(const Block& loop);
   std::size_t innermost_trip() const;

@@ -2,7 +2,8 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "library/core/support.hpp"
+#include "library/core/elementwise_rules.hpp"
+#include "library/core/scalars.hpp"
 #include "library/lang/division.hpp"
 #include "library/lang/promotion.hpp"
 #include "library/lang/tracer.hpp"
@@ -11,41 +12,33 @@ namespace tenure::lang {
 namespace {
 
 using detail::Access;
-using dsl::apply;
 using ir::Op;
-using Traced = dsl::Value;
+using trace::apply;
+using Traced = trace::Value;
 using Operands = std::span<const Traced>;
 
-/// The dtype that a function computes in, if its operands' common one is lower.
-enum class Least : std::uint8_t {
-  Bool,
-  /// Bools count as `int32`, as in C.
-  Integer,
-  /// Integers count as weak floats.
-  Float,
-};
+using core::Promotion;
 
 struct Function {
   /// It says which dtypes the function takes, and without `trace` it is the function.
   Op op = Op::Copy;
-  Least least = Least::Bool;
+  Promotion promotion = Promotion::Common;
   Traced (*trace)(Operands x) = nullptr;
   int operand_count = ir::operand_count(op);
 };
 
-Traced part(Op op, const Traced& z) { return dsl::emit(op, {part_dtype(z.dtype())}, {z}); }
+Traced part(Op op, const Traced& z) { return trace::emit(op, {part_dtype(z.dtype())}, {z}); }
 
 Traced from_parts(const Traced& real, const Traced& imaginary) {
-  const DType dtype = computed_as(real.dtype());
+  const DType dtype = compute_dtype(real.dtype());
   const Traced first = convert(real, dtype);
-  return dsl::emit(Op::Complex, {result_type(dtype, complex64)}, {first, convert(imaginary, dtype)});
+  return trace::emit(Op::Complex, {result_type(dtype, complex64)}, {first, convert(imaginary, dtype)});
 }
 
-template <Op op>
-Traced round_if_inexact(Operands x) {
-  if (is_inexact(x[0].dtype()) && !ir::accepts(op, x[0].dtype()))
-    refuse<TypeError>("only `round` is defined for {}", dtype_name(x[0].dtype()));
-  return is_inexact(x[0].dtype()) ? apply(op, {x[0]}) : x[0];
+Traced round_if_inexact(Op op, const Traced& x) {
+  if (is_inexact(x.dtype()) && !ir::accepts(op, x.dtype()))
+    refuse<TypeError>("only `round` is defined for {}", dtype_name(x.dtype()));
+  return is_inexact(x.dtype()) ? apply(op, {x}) : x;
 }
 
 template <Op fast, Op safe>
@@ -60,14 +53,13 @@ Traced division(Operands x) {
 }
 
 Traced multiply_add(Operands x) {
-  return is_float(x[0].dtype()) ? dsl::multiply_add(x[0], x[1], x[2]) : x[0] * x[1] + x[2];
+  return is_float(x[0].dtype()) ? trace::multiply_add(x[0], x[1], x[2]) : x[0] * x[1] + x[2];
 }
 
 Traced absolute(Operands x) { return is_complex(x[0].dtype()) ? part(Op::Modulus, x[0]) : apply(Op::Abs, {x[0]}); }
-Traced power(Operands x) { return apply(is_inexact(x[0].dtype()) ? Op::Pow : Op::IntegerPow, {x[0], x[1]}); }
 
 Traced is_infinite(const Traced& x) {
-  if (!is_complex(x.dtype())) return is_float(x.dtype()) ? fabs(x) == HUGE_VAL : dsl::constant(bool_, false);
+  if (!is_complex(x.dtype())) return is_float(x.dtype()) ? fabs(x) == HUGE_VAL : trace::constant(bool_, false);
   const Traced real = is_infinite(part(Op::Real, x));
   return real | is_infinite(part(Op::Imag, x));
 }
@@ -90,94 +82,58 @@ Traced bit_count(Operands x) {
   return convert(bits * repeated(1) >> (bit_width(dtype) - 8), int32);
 }
 
-const std::unordered_map<std::string_view, Function>& functions() {
-  using enum Least;
-  static const auto& all = *new std::unordered_map<std::string_view, Function>{
-      {"add", {Op::Add, Integer}},
-      {"subtract", {Op::Sub, Integer}},
-      {"multiply", {Op::Mul, Integer}},
-      {"negative", {Op::Neg, Integer}},
-      {"divide", {Op::Div, Float}},
-      {"quotient", {Op::Div, Integer, division<truncated_quotient, Op::Div>}},
-      {"fmod", {Op::Remainder, Integer, division<truncated_remainder, Op::Fmod>}},
-      {"floor_divide", {Op::FloorDivide, Integer, division<floor_quotient, Op::FloorDivide>}},
-      {"remainder", {Op::Remainder, Integer, division<floor_remainder, Op::Remainder>}},
-      {"pow", {Op::Mul, Integer, power}},
-      {"fma", {Op::Mul, Integer, multiply_add, 3}},
-      {"abs", {Op::Neg, Integer, absolute}},
-      {"minimum", {Op::Minimum}},
-      {"maximum", {Op::Maximum}},
-      {"bitwise_and", {Op::And}},
-      {"bitwise_or", {Op::Or}},
-      {"bitwise_xor", {Op::Xor}},
-      {"bitwise_invert", {Op::Not}},
-      {"bitwise_left_shift", {Op::Shl, Integer, shift<Op::Shl, Op::ShiftLeft>}},
-      {"bitwise_right_shift", {Op::Shr, Integer, shift<Op::Shr, Op::ShiftRight>}},
-      {"bit_count", {Op::Shr, Integer, bit_count, 1}},
-      {"equal", {Op::Equal}},
-      {"not_equal", {Op::NotEqual}},
-      {"less", {Op::Less}},
-      {"less_equal", {Op::LessEqual}},
+using Functions = std::unordered_map<std::string_view, Function>;
+
+Functions make_functions() {
+  using enum Promotion;
+  // What tensors lack, or compose from other operations.
+  Functions all = {
+      {"quotient", {Op::Div, Arithmetic, division<truncated_quotient, Op::Div>}},
+      {"fmod", {Op::Remainder, Arithmetic, division<truncated_remainder, Op::Fmod>}},
+      {"fma", {Op::Mul, Arithmetic, multiply_add, 3}},
+      {"abs", {Op::Neg, Arithmetic, absolute}},
+      {"bit_count", {Op::Shr, Arithmetic, bit_count, 1}},
       {"where", {Op::Select}},
-      {"floor", {Op::Copy, Bool, round_if_inexact<Op::Floor>}},
-      {"ceil", {Op::Copy, Bool, round_if_inexact<Op::Ceil>}},
-      {"trunc", {Op::Copy, Bool, round_if_inexact<Op::Trunc>}},
-      {"round", {Op::Copy, Bool, round_if_inexact<Op::Round>}},
-      {"isnan", {Op::Copy, Bool, [](Operands x) { return is_nan(x[0]); }}},
-      {"isinf", {Op::Copy, Bool, [](Operands x) { return is_infinite(x[0]); }}},
+      {"rsqrt", {Op::Rsqrt, Floating}},
+      {"isnan", {Op::Copy, Common, [](Operands x) { return is_nan(x[0]); }}},
+      {"isinf", {Op::Copy, Common, [](Operands x) { return is_infinite(x[0]); }}},
       {"isfinite",
-       {Op::Copy, Integer,
+       {Op::Copy, Arithmetic,
         [](Operands x) {
           return ~is_nan(apply(Op::Sub, {x[0], x[0]}));
         }}},
-      {"real", {Op::Copy, Bool, [](Operands x) { return is_complex(x[0].dtype()) ? part(Op::Real, x[0]) : x[0]; }}},
+      {"real", {Op::Copy, Common, [](Operands x) { return is_complex(x[0].dtype()) ? part(Op::Real, x[0]) : x[0]; }}},
       {"imag",
-       {Op::Copy, Bool,
-        [](Operands x) { return is_complex(x[0].dtype()) ? part(Op::Imag, x[0]) : dsl::constant(x[0].dtype(), 0); }}},
-      {"conj", {Op::Copy, Bool, conjugate}},
-      {"complex_from_parts", {Op::Complex, Float, [](Operands x) { return from_parts(x[0], x[1]); }}},
-      {"sqrt", {Op::Sqrt, Float}},
-      {"rsqrt", {Op::Rsqrt, Float}},
-      {"exp", {Op::Exp, Float}},
-      {"expm1", {Op::Expm1, Float}},
-      {"log", {Op::Log, Float}},
-      {"log1p", {Op::Log1p, Float}},
-      {"log2", {Op::Log2, Float}},
-      {"log10", {Op::Log10, Float}},
-      {"sin", {Op::Sin, Float}},
-      {"cos", {Op::Cos, Float}},
-      {"tan", {Op::Tan, Float}},
-      {"asin", {Op::Asin, Float}},
-      {"acos", {Op::Acos, Float}},
-      {"atan", {Op::Atan, Float}},
-      {"sinh", {Op::Sinh, Float}},
-      {"cosh", {Op::Cosh, Float}},
-      {"tanh", {Op::Tanh, Float}},
-      {"asinh", {Op::Asinh, Float}},
-      {"acosh", {Op::Acosh, Float}},
-      {"atanh", {Op::Atanh, Float}},
-      {"erf", {Op::Erf, Float}},
-      {"erfc", {Op::Erfc, Float}},
-      {"atan2", {Op::Atan2, Float}},
-      {"hypot", {Op::Hypot, Float}},
-      {"logaddexp", {Op::LogAddExp, Float}},
-      {"copysign", {Op::CopySign, Float}},
-      {"nextafter", {Op::NextAfter, Float}},
+       {Op::Copy, Common,
+        [](Operands x) { return is_complex(x[0].dtype()) ? part(Op::Imag, x[0]) : trace::constant(x[0].dtype(), 0); }}},
+      {"conj", {Op::Copy, Common, conjugate}},
+      {"complex_from_parts", {Op::Complex, Floating, [](Operands x) { return from_parts(x[0], x[1]); }}},
   };
+  for (const core::ElementwiseRule& rule : core::elementwise_rules) all[rule.name] = {rule.op, rule.promotion};
+  // These have faster forms where the tracer knows the ranges of the operands.
+  all.at("floor_divide").trace = division<floor_quotient, Op::FloorDivide>;
+  all.at("remainder").trace = division<floor_remainder, Op::Remainder>;
+  all.at("bitwise_left_shift").trace = shift<Op::Shl, Op::ShiftLeft>;
+  all.at("bitwise_right_shift").trace = shift<Op::Shr, Op::ShiftRight>;
+  return all;
+}
+
+const Functions& functions() {
+  static const Functions& all = *new Functions(make_functions());
   return all;
 }
 
 /// Whether a weak integer may lie outside the dtype. It is then compared as it is.
 bool may_not_fit(const Value& scalar, DType dtype) {
   if (Access::kind(scalar) == Access::Kind::Argument) return true;
-  return Access::kind(scalar) == Access::Kind::Number && !ops::fits(Access::number(scalar), dtype);
+  return Access::kind(scalar) == Access::Kind::Number && !core::fits(Access::number(scalar), dtype);
 }
 
 /// As for tensors, a few exponents are structure.
 std::optional<Traced> simple_power(const Traced& base, const Value& exponent) {
-  if (Access::kind(exponent) != Access::Kind::Number || is_half(base.dtype())) return std::nullopt;
+  if (Access::kind(exponent) != Access::Kind::Number || is_narrow_float(base.dtype())) return std::nullopt;
   const Scalar& number = Access::number(exponent);
-  const double power = ops::imaginary_part(number) == 0 ? ops::to_double(number) : 0;
+  const double power = core::imaginary_part(number) == 0 ? core::to_double(number) : 0;
   if (power == 1) return base;
   if (power != 2 && power != 3 && power != 4) return std::nullopt;
   const Traced square = base * base;
@@ -203,14 +159,21 @@ Value call_on_scalars(std::string_view name, const Function& function, std::span
   const std::size_t first = function.op == Op::Select ? 1 : 0;
   if (name == "pow" && is_field(tracer.dtype(scalars[0]))) return field_power(scalars[0], scalars[1]);
   Promoted common = promote(name, scalars.subspan(first));
-  if (function.least == Least::Integer && common.dtype == bool_) common = {int32};
-  if (function.least == Least::Float && !is_inexact(common.dtype) && !is_field(common.dtype)) common = {float64, true};
+  const Promotion promotion = function.promotion;
+  if ((promotion == Promotion::Arithmetic || promotion == Promotion::AtLeastInteger) && common.dtype == bool_)
+    common = {int32};
+  if ((promotion == Promotion::Floating || promotion == Promotion::Quotient) && !is_inexact(common.dtype) &&
+      !is_field(common.dtype))
+    common = {float64, true};
   if (ir::is_comparison(function.op) && is_integer(common.dtype) && itemsize(common.dtype) < 8 &&
       (may_not_fit(scalars[0], common.dtype) || may_not_fit(scalars[1], common.dtype))) {
     common = {int64};
   }
-  const bool needs_reals = name == "abs" || (function.op == Op::Copy && function.trace != nullptr);
-  if (!ir::accepts(function.op, common.dtype) || (needs_reals && is_field(common.dtype)))
+  const core::ElementwiseRule* rule = core::find_rule(name);
+  const Op op = rule != nullptr ? rule->op_for(common.dtype) : function.op;
+  const bool rounds = promotion == Promotion::Rounding;
+  const bool needs_reals = rounds || name == "abs" || (op == Op::Copy && function.trace != nullptr);
+  if ((!rounds && !ir::accepts(op, common.dtype)) || (needs_reals && is_field(common.dtype)))
     refuse<TypeError>("{} is not defined for {}", name, dtype_name(common.dtype));
 
   std::array<Traced, 3> x;
@@ -219,9 +182,10 @@ Value call_on_scalars(std::string_view name, const Function& function, std::span
   std::optional<Traced> result = name == "pow" ? simple_power(x[0], scalars[1]) : std::nullopt;
   if (!result) {
     result = function.trace != nullptr ? function.trace(x)
-             : scalars.size() == 1     ? apply(function.op, {x[0]})
-             : scalars.size() == 2     ? apply(function.op, {x[0], x[1]})
-                                       : apply(function.op, {x[0], x[1], x[2]});
+             : rounds                  ? round_if_inexact(op, x[0])
+             : scalars.size() == 1     ? apply(op, {x[0]})
+             : scalars.size() == 2     ? apply(op, {x[0], x[1]})
+                                       : apply(op, {x[0], x[1], x[2]});
   }
   return tracer.wrap(*result, common.is_weak && is_inexact(result->dtype()));
 }

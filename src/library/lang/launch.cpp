@@ -1,7 +1,7 @@
 // Records a call of a traced kernel in the graph.
 #include "base/error.hpp"
 #include "compiler/ir/user_call.hpp"
-#include "library/core/support.hpp"
+#include "library/core/scalars.hpp"
 #include "library/lang/traced.hpp"
 #include "library/lang/tuning.hpp"
 #include "tenure/kernel.hpp"
@@ -27,8 +27,8 @@ class CallBuilder {
     call_.description =
         formatted("{}: {} groups of {} items", traced_.title, joined(grid_.groups, " x "), joined(grid_.items, " x "));
     for (const Binding& binding : traced_.bindings) call_.words.push_back(word_for(binding));
-    return schedule::record_call(std::make_shared<const ir::UserCall>(std::move(call_)), std::move(inputs_),
-                                 traced_.context, checks_, make_check());
+    return engine::record_call(std::make_shared<const ir::UserCall>(std::move(call_)), std::move(inputs_),
+                               traced_.context, checks_, make_check());
   }
 
  private:
@@ -40,13 +40,13 @@ class CallBuilder {
   Word add_result(const NodePtr& start) {
     ir::UserCall::Result result{start->dtype(), start->shape()};
     if (start->size != 0 && !is_uninitialized(*start))
-      result.start = add_input(graph::is_whole(*start) ? graph::base_of(start) : schedule::record_copy(start));
+      result.start = add_input(graph::is_whole(*start) ? graph::base_of(start) : engine::record_copy(start));
     call_.results.push_back(std::move(result));
     return {Word::Kind::Result, 0, call_.results.size() - 1};
   }
 
   Word address_of(const Argument& argument) {
-    const NodePtr& node = ops::node_of(*argument.value.tensor());
+    const NodePtr& node = core::node_of(*argument.value.tensor());
     checks_ = graph::merged(checks_, node->checks);
     if (argument.is_output) return add_result(node);
     const auto offset_bytes = layout_of(argument).offset * static_cast<std::int64_t>(itemsize(node->dtype()));
@@ -55,11 +55,11 @@ class CallBuilder {
 
   Word number_of(const Binding& binding) {
     const Scalar& given = *arguments_[binding.argument].value.scalar();
-    const bool is_part = binding.index == 1 || is_complex(ops::natural_dtype(given));
+    const bool is_part = binding.index == 1 || is_complex(core::natural_dtype(given));
     const Scalar number =
-        !is_part ? given : Scalar(binding.index == 0 ? ops::to_double(given) : ops::imaginary_part(given));
+        !is_part ? given : Scalar(binding.index == 0 ? core::to_double(given) : core::imaginary_part(given));
     return {Word::Kind::Scalar, 0,
-            add_input(ops::node_of(ops::scalar_tensor(traced_.title, number, binding.dtype, traced_.context)))};
+            add_input(core::node_of(core::scalar_tensor(traced_.title, number, binding.dtype, traced_.context)))};
   }
 
   Word word_for(const Binding& binding) {
@@ -73,10 +73,10 @@ class CallBuilder {
       case Binding::Kind::FirstFault: return {.value = traced_.first_site};
       case Binding::Kind::FaultAddress: break;
     }
-    return add_result(ops::node_of(ops::filled(traced_.title, {}, graph::IndexCheck::none, int64, traced_.context)));
+    return add_result(core::node_of(core::filled(traced_.title, {}, graph::IndexCheck::none, int64, traced_.context)));
   }
 
-  schedule::MakeCheck make_check() const {
+  engine::MakeCheck make_check() const {
     if (traced_.sites.empty()) return nullptr;
     std::vector<std::int64_t> extents;
     extents.reserve(traced_.sites.size());
@@ -103,19 +103,20 @@ class CallBuilder {
 
 Tensor uninitialized(const Shape& shape, const CreateOptions& options) {
   check_shape("uninitialized", shape);
-  return ops::wrap(graph::make_node(ops::context_for(options.device),
-                                    {ir::NodeKind::Empty, options.dtype.value_or(float64), shape}));
+  return core::wrap(graph::make_node(core::context_for(options.device),
+                                     {ir::NodeKind::Empty, options.dtype.value_or(float64), shape}));
 }
 
 std::vector<Tensor> detail::TracedKernel::launch(const Grid& grid, const std::vector<Argument>& arguments) const {
   note_launch(*traced_, grid, arguments);
   std::vector<Tensor> results;
   if (element_count(grid.groups) != 0) {
-    for (NodePtr& node : CallBuilder(*traced_, grid, arguments).record()) results.push_back(ops::wrap(std::move(node)));
+    for (NodePtr& node : CallBuilder(*traced_, grid, arguments).record())
+      results.push_back(core::wrap(std::move(node)));
     return results;
   }
   for (const Argument& argument : arguments) {
-    if (argument.is_output) results.push_back(ops::settled(*argument.value.tensor()));
+    if (argument.is_output) results.push_back(core::snapshot_if_shared(*argument.value.tensor()));
   }
   return results;
 }

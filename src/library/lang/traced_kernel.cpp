@@ -4,7 +4,7 @@
 
 #include "base/lru_cache.hpp"
 #include "compiler/lowering/lower.hpp"
-#include "library/lang/admit.hpp"
+#include "library/lang/validate.hpp"
 #include "library/lang/traced.hpp"
 #include "library/lang/tracer.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -32,12 +32,12 @@ Parameter declare(const std::vector<Argument>& arguments, std::size_t position) 
 void finish(Tracer& tracer) {
   tracer.flow.end_kernel();
   if (tracer.sites.empty()) return;
-  const dsl::Array report = tracer.memory({.kind = Binding::Kind::FaultAddress, .dtype = int32}, true);
+  const trace::Array report = tracer.memory({.kind = Binding::Kind::FaultAddress, .dtype = int32}, true);
   tracer.faults->send(report, tracer.argument({.kind = Binding::Kind::FirstFault, .dtype = int32}));
 }
 
-/// A kernel that is traced at every call is admitted once for each device.
-std::shared_ptr<const ir::Kernel> admit_once(const Traced& traced, const ir::Kernel& kernel,
+/// A kernel that is traced at every call is validated once for each device.
+std::shared_ptr<const ir::Kernel> validate_once(const Traced& traced, const ir::Kernel& kernel,
                                              const std::vector<Flow::FaultExit>& fault_exits) {
   struct Cache {
     std::mutex mutex;
@@ -50,12 +50,11 @@ std::shared_ptr<const ir::Kernel> admit_once(const Traced& traced, const ir::Ker
   const Hash key = builder.hash();
   const runtime::WaitScope scope;
   const std::lock_guard lock(cache.mutex);
-  std::shared_ptr<const ir::Kernel> admitted = traced.context.is_stand_in() ? nullptr : cache.kernels.find(key);
-  if (admitted) return admitted;
-  admitted = std::make_shared<const ir::Kernel>(admit(traced.title, kernel, fault_exits, traced.context));
-  // A rehearsal must see the dtypes each time.
-  if (!traced.context.is_stand_in()) cache.kernels.insert(key, admitted);
-  return admitted;
+  std::shared_ptr<const ir::Kernel> validated = cache.kernels.find(key);
+  if (validated) return validated;
+  validated = std::make_shared<const ir::Kernel>(validate(traced.title, kernel, fault_exits, traced.context));
+  cache.kernels.insert(key, validated);
+  return validated;
 }
 
 }  // namespace
@@ -69,7 +68,7 @@ TracedKernel::TracedKernel(const KernelOptions& options, const Grid& grid, const
   start.branches_on_masks = true;
   start.group_size = static_cast<int>(element_count(grid.items));
   std::vector<Flow::FaultExit> fault_exits;
-  const ir::Kernel kernel = dsl::trace(traced.context.target(), start, [&] {
+  const ir::Kernel kernel = trace::build_kernel(traced.context.target(), start, [&] {
     Tracer tracer(options, grid);
     std::vector<Parameter> parameters;
     parameters.reserve(arguments.size());
@@ -82,7 +81,7 @@ TracedKernel::TracedKernel(const KernelOptions& options, const Grid& grid, const
     fault_exits = tracer.flow.fault_exits();
   });
   traced.content = ir::hash_of(kernel);
-  traced.kernel = admit_once(traced, kernel, fault_exits);
+  traced.kernel = validate_once(traced, kernel, fault_exits);
   if (!traced.sites.empty()) traced.first_site = register_sites(traced.title, traced.sites);
   traced_ = std::make_shared<const Traced>(std::move(traced));
 }
@@ -101,7 +100,7 @@ std::string TracedKernel::signature(const KernelOptions& options, const Grid& gr
 
 std::string TracedKernel::source() const {
   runtime::Context& context = traced_->context;
-  return context.backend().readable_source(kernels::lower(*traced_->kernel, context.target()));
+  return context.backend().readable_source(lowering::lower(*traced_->kernel, context.target()));
 }
 
 }  // namespace tenure::lang::detail

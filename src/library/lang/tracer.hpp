@@ -17,7 +17,7 @@ struct TracedArray {
   std::string title;
   ir::Space space = ir::Space::Input;
   ArgumentClass traits;
-  dsl::Array memory;
+  trace::Array memory;
   /// The call's argument, if it is one.
   std::optional<std::size_t> argument = std::nullopt;
   /// If it is not.
@@ -28,7 +28,7 @@ struct TracedArray {
   std::optional<std::size_t> first_site = std::nullopt;
 };
 
-/// The user's kernel that this thread is tracing, for as long as it lives, within a `dsl::trace`.
+/// The user's kernel that this thread is tracing, for as long as it lives, within a `trace::trace`.
 class Tracer {
  public:
   Tracer(const KernelOptions& options, const Grid& grid);
@@ -40,31 +40,31 @@ class Tracer {
   static Tracer& current();
 
   // These take and give scalars.
-  Value wrap(const dsl::Value& value, bool is_weak = false) const;
+  Value wrap(const trace::Value& value, bool is_weak = false) const;
   /// A weak number, of which only the kind is known.
   Value weak_argument(std::size_t argument, const Scalar& number) const;
   /// What it would be by itself.
   DType dtype(const Value& value) const;
   /// Converts as `astype` does, but a weak number must fit.
-  dsl::Value typed(const Value& value, DType dtype);
+  trace::Value typed(const Value& value, DType dtype);
   /// For storing: throws TypeError if the value is of a higher kind than `dtype`.
-  dsl::Value assigned(const Value& value, DType dtype, std::string_view target);
+  trace::Value assigned(const Value& value, DType dtype, std::string_view target);
   /// An integer, as `int64`.
-  dsl::Value index(const Value& value, std::string_view role);
+  trace::Value index(const Value& value, std::string_view role);
   /// The instruction behind a traced value. Throws ValueError if that is out of its scope.
   ir::ValueId id_of(const Value& value) const;
 
-  Range range(const dsl::Value& value) { return ranges_.of(dsl::current_kernel(), value.id()); }
-  void assume(const dsl::Value& newest, const Range& range) {
-    ranges_.assume(dsl::current_kernel(), newest.id(), range);
+  Range range(const trace::Value& value) { return ranges_.of(trace::current_kernel(), value.id()); }
+  void assume(const trace::Value& newest, const Range& range) {
+    ranges_.assume(trace::current_kernel(), newest.id(), range);
   }
   /// A literal if the value is known.
-  dsl::Value folded(const dsl::Value& value);
+  trace::Value folded(const trace::Value& value);
 
   /// A number that each launch gives.
-  dsl::Value argument(const Binding& binding);
+  trace::Value argument(const Binding& binding);
   /// Memory that each launch gives.
-  dsl::Array memory(const Binding& binding, bool is_written);
+  trace::Array memory(const Binding& binding, bool is_written);
 
   Output add_array(TracedArray array);
   TracedArray& array(const Input& handle);
@@ -82,7 +82,7 @@ class Tracer {
 
  private:
   void check_own(std::uint64_t trace) const;
-  dsl::Value constant(const Scalar& number, DType dtype) const;
+  trace::Value constant(const Scalar& number, DType dtype) const;
 
   static inline thread_local Tracer* innermost_ = nullptr;
   Tracer* enclosing_ = nullptr;

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "engine/evaluation/open_checks.hpp"
-#include "library/core/support.hpp"
+#include "engine/evaluation/pending_checks.hpp"
+#include "library/core/tensor_nodes.hpp"
 #include "runtime/cache/disk_cache.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "tenure/evaluation.hpp"
@@ -71,7 +71,7 @@ double seconds_of(std::size_t candidate, const Job& job, const Device& device) {
   constexpr double enough_seconds = 0.05;
   for (const Tensor& result : job(candidate)) {
     eval(result);
-    schedule::check_indices(*ops::node_of(result));
+    engine::check_indices(*core::node_of(result));
   }
   const Stream stream = Stream::current(device);
   double best = std::numeric_limits<double>::infinity();
@@ -143,10 +143,10 @@ std::size_t detail::autotune(std::size_t count, const Job& job) {
   const std::vector<std::size_t> fitting = survey->find_fitting(count, job);
   if (survey->context == nullptr) fail<ValueError>("autotune: the job calls no kernel");
   runtime::Context& context = *survey->context;
-  if (fitting.size() == 1 || context.is_stand_in()) return fitting[0];
-  const Hash key = hash_bytes(formatted("{}\n{}\n{}\n{}\n{}", version(), context.device().kind(),
-                                        context.backend().properties().description, context.backend().driver(),
-                                        survey->key.hash().hex()));
+  if (fitting.size() == 1 || !context.properties().holds_values) return fitting[0];
+  const Hash key =
+      hash_bytes(formatted("{}\n{}\n{}\n{}\n{}", version(), context.device().kind(), context.properties().description,
+                           context.backend().driver(), survey->key.hash().hex()));
   survey.reset();
 
   const std::optional<std::size_t> known = Winners::get().find(key);

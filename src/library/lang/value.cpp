@@ -1,6 +1,6 @@
 #include "tenure/lang/value.hpp"
 
-#include "library/core/support.hpp"
+#include "library/core/scalars.hpp"
 #include "library/lang/tracer.hpp"
 
 namespace tenure::lang {
@@ -12,20 +12,20 @@ using detail::for_lanes;
 Value declare(const Value& initial, DType dtype) {
   Tracer& tracer = Tracer::current();
   return for_lanes(initial.lanes(), [&](int lane) {
-    const dsl::Variable variable(tracer.assigned(Access::lane(initial, lane), dtype, "a variable"));
-    return tracer.wrap(dsl::Value::from_id(variable.id()));
+    const trace::Variable variable(tracer.assigned(Access::lane(initial, lane), dtype, "a variable"));
+    return tracer.wrap(trace::Value::from_id(variable.id()));
   });
 }
 
-dsl::Variable variable_of(const Value& handle, int lane) {
-  return dsl::Variable::from_id(Tracer::current().id_of(Access::lane(handle, lane)));
+trace::Variable variable_of(const Value& handle, int lane) {
+  return trace::Variable::from_id(Tracer::current().id_of(Access::lane(handle, lane)));
 }
 
 }  // namespace
 
 DType Value::dtype() const {
   const Value& first = Access::lane(*this, 0);
-  return first.kind_ == Kind::Number ? ops::natural_dtype(first.number_) : Tracer::current().dtype(first);
+  return first.kind_ == Kind::Number ? core::natural_dtype(first.number_) : Tracer::current().dtype(first);
 }
 
 Value Value::operator[](int lane) const {
@@ -67,8 +67,9 @@ Value bitcast(const Value& x, DType dtype) {
     refuse<TypeError>("bitcast needs integer or real dtypes of one size, not {} and {}", dtype_name(from),
                       dtype_name(dtype));
   Tracer& tracer = Tracer::current();
-  return for_lanes(
-      x.lanes(), [&](int lane) { return tracer.wrap(dsl::bitcast(tracer.typed(Access::lane(x, lane), from), dtype)); });
+  return for_lanes(x.lanes(), [&](int lane) {
+    return tracer.wrap(trace::bitcast(tracer.typed(Access::lane(x, lane), from), dtype));
+  });
 }
 
 }  // namespace tenure::lang

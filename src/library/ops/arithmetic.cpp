@@ -10,9 +10,10 @@
 
 namespace tenure {
 
+using core::promote;
 using ir::Op;
+using ops::apply_rule;
 using ops::binary;
-using ops::promote;
 using ops::unary;
 
 namespace {
@@ -22,10 +23,6 @@ constexpr int max_integer_chain = 16;
 
 /// NumPy has these operations for no bool, and takes the smallest integer in its place.
 DType without_bool(DType dtype) { return dtype == bool_ ? int8 : dtype; }
-
-Tensor rounding(std::string_view name, Op op, const Tensor& x) {
-  return is_inexact(x.dtype()) || is_field(x.dtype()) ? unary(name, op, x, x.dtype()) : x;
-}
 
 Tensor power_by_squaring(Tensor base, std::int64_t exponent) {
   std::optional<Tensor> result;
@@ -38,8 +35,8 @@ Tensor power_by_squaring(Tensor base, std::int64_t exponent) {
 
 /// The exponents that count as structure. Longer chains of floating products would lose too many digits.
 std::optional<Tensor> simple_power(const Tensor& base, double exponent) {
-  // Each product of 16-bit floats would be rounded.
-  if (is_half(base.dtype())) {
+  // Each product of narrow floats would be rounded.
+  if (is_narrow_float(base.dtype())) {
     const std::optional<Tensor> wide = simple_power(astype(base, float32), exponent);
     return wide ? std::optional(astype(*wide, base.dtype())) : std::nullopt;
   }
@@ -80,7 +77,7 @@ Tensor field_quotient(const Operand& a, const Operand& b, DType dtype) {
 Tensor bounded(Op op, const Tensor& x, const Operand& bound) {
   const DType dtype = promote(x, bound);
   const Scalar* number = bound.scalar();
-  if (number != nullptr && !ops::fits(*number, dtype) && (ops::to_double(*number) < 0) == (op == Op::Maximum)) {
+  if (number != nullptr && !core::fits(*number, dtype) && (core::to_double(*number) < 0) == (op == Op::Maximum)) {
     return astype(x, dtype);
   }
   return binary("clip", op, x, bound, dtype);
@@ -88,31 +85,17 @@ Tensor bounded(Op op, const Tensor& x, const Operand& bound) {
 
 }  // namespace
 
-Tensor add(const Operand& a, const Operand& b) {
-  const DType dtype = promote(a, b);
-  return binary("add", dtype == bool_ ? Op::Or : Op::Add, a, b, dtype);
-}
-
-Tensor multiply(const Operand& a, const Operand& b) {
-  const DType dtype = promote(a, b);
-  return binary("multiply", dtype == bool_ ? Op::And : Op::Mul, a, b, dtype);
-}
-
-Tensor subtract(const Operand& a, const Operand& b) { return binary("subtract", Op::Sub, a, b, promote(a, b)); }
+Tensor add(const Operand& a, const Operand& b) { return apply_rule("add", a, b); }
+Tensor subtract(const Operand& a, const Operand& b) { return apply_rule("subtract", a, b); }
+Tensor multiply(const Operand& a, const Operand& b) { return apply_rule("multiply", a, b); }
 
 Tensor divide(const Operand& a, const Operand& b) {
   const DType dtype = promote(a, b);
-  if (is_field(dtype)) return field_quotient(a, b, dtype);
-  return binary("divide", Op::Div, a, b, is_inexact(dtype) ? dtype : float64);
+  return is_field(dtype) ? field_quotient(a, b, dtype) : apply_rule("divide", a, b);
 }
 
-Tensor floor_divide(const Operand& a, const Operand& b) {
-  return binary("floor_divide", Op::FloorDivide, a, b, without_bool(promote(a, b)));
-}
-
-Tensor remainder(const Operand& a, const Operand& b) {
-  return binary("remainder", Op::Remainder, a, b, without_bool(promote(a, b)));
-}
+Tensor floor_divide(const Operand& a, const Operand& b) { return apply_rule("floor_divide", a, b); }
+Tensor remainder(const Operand& a, const Operand& b) { return apply_rule("remainder", a, b); }
 
 Tensor pow(const Operand& a, const Operand& b) {
   if (a.tensor() != nullptr && is_field(a.tensor()->dtype())) {
@@ -120,26 +103,26 @@ Tensor pow(const Operand& a, const Operand& b) {
     if (count != nullptr && *count >= 0 && *count <= max_integer_chain) return power_by_squaring(*a.tensor(), *count);
     return ops::field_power(*a.tensor(), b);
   }
-  const DType dtype = without_bool(promote(a, b));
-  if (a.tensor() != nullptr && b.scalar() != nullptr && ops::imaginary_part(*b.scalar()) == 0) {
-    const double exponent = ops::to_double(*b.scalar());
+  const DType dtype = ops::dtype_for("pow", a, b);
+  if (a.tensor() != nullptr && b.scalar() != nullptr && core::imaginary_part(*b.scalar()) == 0) {
+    const double exponent = core::to_double(*b.scalar());
     if (exponent < 0 && !is_inexact(dtype)) {
       fail<ValueError>("pow: an integer to a negative power is no integer: {} ** {}", dtype_name(dtype), exponent);
     }
     if (std::optional<Tensor> result = simple_power(astype(*a.tensor(), dtype), exponent)) return *result;
   }
-  return binary("pow", is_inexact(dtype) ? Op::Pow : Op::IntegerPow, a, b, dtype);
+  return apply_rule("pow", a, b);
 }
 
-Tensor minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::Minimum, a, b, promote(a, b)); }
-Tensor maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::Maximum, a, b, promote(a, b)); }
+Tensor minimum(const Operand& a, const Operand& b) { return apply_rule("minimum", a, b); }
+Tensor maximum(const Operand& a, const Operand& b) { return apply_rule("maximum", a, b); }
 
 Tensor clip(const Tensor& x, const ClipOptions& options) {
   const Tensor raised = options.min ? bounded(Op::Maximum, x, *options.min) : x;
   return options.max ? bounded(Op::Minimum, raised, *options.max) : raised;
 }
 
-Tensor negative(const Tensor& x) { return unary("negative", Op::Neg, x, x.dtype()); }
+Tensor negative(const Tensor& x) { return apply_rule("negative", x); }
 
 Tensor positive(const Tensor& x) {
   if (x.dtype() == bool_) fail<TypeError>("positive: not defined for bool");
@@ -148,7 +131,8 @@ Tensor positive(const Tensor& x) {
 
 Tensor abs(const Tensor& x) {
   ops::refuse_field("abs", x);
-  if (is_complex(x.dtype())) return ops::elementwise(Op::Modulus, part_dtype(x.dtype()), x.shape(), {ops::node_of(x)});
+  if (is_complex(x.dtype()))
+    return core::elementwise(Op::Modulus, part_dtype(x.dtype()), x.shape(), {core::node_of(x)});
   return is_float(x.dtype()) || is_signed(x.dtype()) ? unary("abs", Op::Abs, x, x.dtype()) : x;
 }
 Tensor square(const Tensor& x) { return binary("square", Op::Mul, x, x, without_bool(x.dtype())); }
@@ -167,10 +151,10 @@ Tensor reciprocal(const Tensor& x) {
   return where(abs(integers) == 1, integers, 0);
 }
 
-Tensor floor(const Tensor& x) { return rounding("floor", Op::Floor, x); }
-Tensor ceil(const Tensor& x) { return rounding("ceil", Op::Ceil, x); }
-Tensor trunc(const Tensor& x) { return rounding("trunc", Op::Trunc, x); }
-Tensor round(const Tensor& x) { return rounding("round", Op::Round, x.dtype() == bool_ ? astype(x, float16) : x); }
+Tensor floor(const Tensor& x) { return apply_rule("floor", x); }
+Tensor ceil(const Tensor& x) { return apply_rule("ceil", x); }
+Tensor trunc(const Tensor& x) { return apply_rule("trunc", x); }
+Tensor round(const Tensor& x) { return apply_rule("round", x.dtype() == bool_ ? astype(x, float16) : x); }
 
 Tensor astype(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
@@ -181,7 +165,7 @@ Tensor astype(const Tensor& x, DType dtype) {
                                                  : "take its real part or its abs first";
     fail<TypeError>("astype: {} cannot become {}; {}", dtype_name(x.dtype()), dtype_name(dtype), advice);
   }
-  return has_field ? ops::convert_field(x, dtype) : ops::elementwise(Op::Cast, dtype, x.shape(), {ops::node_of(x)});
+  return has_field ? ops::convert_field(x, dtype) : core::elementwise(Op::Cast, dtype, x.shape(), {core::node_of(x)});
 }
 
 }  // namespace tenure

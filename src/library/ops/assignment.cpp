@@ -2,9 +2,9 @@
 #include <limits>
 
 #include "base/error.hpp"
-#include "engine/evaluation/open_checks.hpp"
+#include "engine/evaluation/pending_checks.hpp"
+#include "library/ops/alias.hpp"
 #include "library/ops/operands.hpp"
-#include "library/ops/part.hpp"
 #include "library/ops/selection.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
@@ -92,7 +92,7 @@ struct Write {
 
   /// A view cannot be evaluated on its own, and this one may be a view of what it is about to overwrite.
   void copy_view() {
-    if (node_of(values)->is_view()) values = wrap(schedule::record_copy(node_of(values)));
+    if (node_of(values)->is_view()) values = wrap(engine::record_copy(node_of(values)));
   }
 
   Tensor applied_to(const Tensor& base) const {
@@ -101,7 +101,7 @@ struct Write {
 };
 
 /// None if the assignment changes nothing.
-std::optional<Write> write_for(const Tensor& whole, const Part& alias, const std::vector<Index>& entries,
+std::optional<Write> write_for(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries,
                                const Operand& value) {
   // Integers are converted as by `asarray`, so they may be an extension's coefficients.
   const bool converts = value.tensor() != nullptr && is_extension(whole.dtype());
@@ -122,31 +122,31 @@ std::optional<Write> write_for(const Tensor& whole, const Part& alias, const std
 
 }  // namespace
 
-Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
+Tensor assigned(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value) {
   std::optional<Write> write = write_for(whole, alias, entries, value);
   if (!write) return whole;
   const Selection& part = write->part;
   if (!write->offsets && element_count(part.shape) == whole.size() && ir::is_packed(part.shape, part.layout))
-    return reshape(settled(contiguous(broadcast_to(write->values, part.shape))), whole.shape());
+    return reshape(snapshot_if_shared(contiguous(broadcast_to(write->values, part.shape))), whole.shape());
   write->copy_view();
-  return write->applied_to(wrap(schedule::prepare_overwrite(node_of(whole))));
+  return write->applied_to(wrap(engine::prepare_overwrite(node_of(whole))));
 }
 
-void assign_in_place(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value) {
+void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value) {
   const graph::NodePtr& base = graph::base_of(node_of(whole));
   std::optional<Write> write = write_for(whole, alias, entries, value);
   if (!write) return;
   // The other library would never learn of a bad index, so nothing is written if there is one.
-  schedule::check_indices(*node_of(write->values));
-  if (write->offsets) schedule::check_indices(*node_of(*write->offsets));
+  engine::check_indices(*node_of(write->values));
+  if (write->offsets) engine::check_indices(*node_of(*write->offsets));
   write->copy_view();
 
   // An Update takes over the buffer of a base that nothing else holds, as this second node for the memory is.
-  const runtime::BufferPtr buffer = schedule::resident_buffer(base);
+  const runtime::BufferPtr buffer = engine::resident_buffer(base);
   const Tensor written =
       write->applied_to(wrap(graph::make_input(base->context, base->dtype(), base->shape(), buffer)));
-  schedule::evaluate({&node_of(written), 1});
-  ensure(schedule::buffer_of(node_of(written)) == buffer, "shared memory is assigned to in place");
+  engine::evaluate({&node_of(written), 1});
+  ensure(engine::buffer_of(node_of(written)) == buffer, "shared memory is assigned to in place");
   // The other library does not know of Tenure's streams.
   buffer->wait_to_read();
 }
@@ -154,8 +154,8 @@ void assign_in_place(const Tensor& whole, const Part& alias, const std::vector<I
 }  // namespace ops
 
 void Tensor::set(const std::vector<Index>& entries, const Operand& value) & {
-  if (is_deleted()) ops::fail_deleted();
-  *this = ops::assigned(*this, ops::Part::all_of(shape()), entries, value);
+  if (is_deleted()) core::fail_deleted();
+  *this = ops::assigned(*this, ops::Alias::all_of(shape()), entries, value);
 }
 
 }  // namespace tenure

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 // For operations that work along one axis.
 

@@ -2,66 +2,65 @@
 
 #include "engine/evaluation/read_back.hpp"
 #include "library/core/event.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "tenure/field.hpp"
 
 namespace tenure {
 
 BufferInfo buffer_info(const Tensor& x) {
-  const graph::NodePtr& node = ops::node_of(x);
+  const graph::NodePtr& node = core::node_of(x);
   BufferInfo info{x.device(), x.memory_space()};
   const ir::Layout layout = graph::layout_of(*node);
   for (std::size_t axis = 0; axis < x.shape().size(); ++axis) info.strides.push_back(layout.stride(axis));
 
-  const runtime::PatientLock lock(node->context.evaluation_mutex());
+  const runtime::InterruptibleLock lock(node->context.evaluation_mutex());
   const runtime::BufferPtr& buffer = graph::base_of(node)->buffer;
   if (!buffer) return info;
   info.size_bytes = buffer->size_bytes();
   info.is_resident = buffer->is_on_device();
   info.allocation_id = buffer->id();
   if (buffer->producer) info.producer = *buffer->producer;
-  if ((!buffer->arrival || buffer->arrival->is_done()) && buffer->array) info.plugin = buffer->array->info();
+  if ((!buffer->pending_copy || buffer->pending_copy->is_done()) && buffer->array) info.plugin = buffer->array->info();
   return info;
 }
 
 Event ready_event(const Tensor& x) {
-  const graph::NodePtr& node = ops::node_of(x);
-  schedule::evaluate({&node, 1});
-  const runtime::BufferPtr buffer = schedule::buffer_of(node);
-  EventState event{&node->context, buffer->last_write(), {}, schedule::OpenChecks(*node)};
-  if (buffer->arrival) event.tasks.push_back(buffer->arrival);
+  const graph::NodePtr& node = core::node_of(x);
+  engine::evaluate({&node, 1});
+  const runtime::BufferPtr buffer = engine::buffer_of(node);
+  EventState event{&node->context, buffer->last_write(), {}, engine::PendingChecks(*node)};
+  if (buffer->pending_copy) event.tasks.push_back(buffer->pending_copy);
   // Ends the epoch, so that the event does not cover later work.
   if (event.point.stream != nullptr) event.point.stream->seal();
   return EventState::wrap(std::move(event));
 }
 
 HostCopy to_host(const Tensor& x) {
-  auto elements = std::make_shared<const schedule::Elements>(schedule::read_back(ops::node_of(canonical(x))));
+  auto elements = std::make_shared<const engine::Elements>(engine::read_back(core::node_of(canonical(x))));
   return {elements->place.bytes(), elements};
 }
 
 Event copy_to_host_async(const Tensor& x) {
-  const graph::NodePtr& node = ops::node_of(x);
-  const runtime::TaskPtr download = schedule::start_read_back(node);
+  const graph::NodePtr& node = core::node_of(x);
+  const runtime::TaskPtr download = engine::start_read_back(node);
   if (!download) return ready_event(x);
-  schedule::current_stream(node->context).add_task(download);
-  return EventState::wrap({&node->context, {}, {download}, schedule::OpenChecks(*node)});
+  engine::current_stream(node->context).add_task(download);
+  return EventState::wrap({&node->context, {}, {download}, engine::PendingChecks(*node)});
 }
 
 const void* data_pointer(const Tensor& x) {
-  const graph::NodePtr& node = ops::node_of(x);
-  ops::check_holds_values(node->context);
-  ops::check_has_addresses("data_pointer", node->context, x.memory_space());
-  schedule::evaluate({&node, 1});
-  const runtime::BufferPtr buffer = schedule::resident_buffer(node);
+  const graph::NodePtr& node = core::node_of(x);
+  core::check_can_lend("data_pointer", node->context, x.memory_space());
+  engine::evaluate({&node, 1});
+  const runtime::BufferPtr buffer = engine::resident_buffer(node);
   buffer->is_exposed = true;
-  schedule::check_indices(*node);
+  engine::check_indices(*node);
   if (buffer->is_on_host()) {
     buffer->wait_to_read();
   } else {
-    if (buffer->arrival) buffer->arrival->wait();
-    runtime::Stream& stream = schedule::current_stream(node->context);
+    if (buffer->pending_copy) buffer->pending_copy->wait();
+    runtime::Stream& stream = engine::current_stream(node->context);
     buffer->order_read(stream);
     buffer->note_read({&stream, runtime::Point::open});
   }

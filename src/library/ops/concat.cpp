@@ -32,14 +32,14 @@ Tensor concat(const std::vector<Tensor>& arrays, const ConcatOptions& options) {
   DType dtype = arrays[0].dtype();
   std::vector<Tensor> pieces;
   for (const Tensor& array : arrays) {
-    ops::check_same_device("concat", arrays[0], array);
+    core::check_same_device("concat", arrays[0], array);
     dtype = result_type(dtype, array.dtype());
     pieces.push_back(options.axis ? array : reshape(array, {array.size()}));
   }
   const std::size_t axis = resolve_axis("concat", options.axis.value_or(0), pieces[0].shape().size());
   const Shape shape = joined_shape(pieces, axis);
 
-  Tensor result = ops::uninitialised(shape, dtype, ops::context_of(pieces[0]));
+  Tensor result = ops::uninitialised(shape, dtype, core::context_of(pieces[0]));
   ir::Layout layout = ir::packed_layout(shape);
   for (const Tensor& piece : pieces) {
     if (piece.shape() == shape) return ops::promoted("concat", piece, dtype);

@@ -1,6 +1,6 @@
 // The products that are composed from `matmul` and `sum`.
 #include "base/error.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/matmul.hpp"
@@ -41,7 +41,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, std::int64_t axes) {
 }
 
 Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Shape& b_axes) {
-  ops::check_same_device("tensordot", a, b);
+  core::check_same_device("tensordot", a, b);
   const auto refuse = [&](std::string_view rule) {
     fail<ValueError>("tensordot: {}: axes {} of shape {} and axes {} of shape {}", rule, to_string(a_axes),
                      to_string(a.shape()), to_string(b_axes), to_string(b.shape()));
@@ -66,19 +66,26 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Sh
 }
 
 Tensor vecdot(const Tensor& a, const Tensor& b, const VecdotOptions& options) {
-  ops::check_same_device("vecdot", a, b);
+  core::check_same_device("vecdot", a, b);
   if (extent_of("vecdot", a, options.axis) != extent_of("vecdot", b, options.axis)) {
     fail<ValueError>("vecdot: the sizes along axis {} differ: {} and {}", options.axis, to_string(a.shape()),
                      to_string(b.shape()));
   }
   const DType dtype = result_type(a.dtype(), b.dtype());
   const auto vectors = [&](const Tensor& x) {
-    return ops::promoted("vecdot", moveaxis(x, {options.axis}, {-1}), computed_as(dtype));
+    return ops::promoted("vecdot", moveaxis(x, {options.axis}, {-1}), compute_dtype(dtype));
   };
   const Tensor left = vectors(conj(a));
   const Tensor right = vectors(b);
   broadcast_shapes("vecdot", left.shape(), right.shape());
   return astype(sum(left * right, {.axis = -1, .dtype = left.dtype()}), dtype);
 }
+
+Tensor dot(const Tensor& a, const Tensor& b) {
+  if (a.ndim() == 0 || b.ndim() == 0) return a * b;
+  return b.ndim() <= 2 ? matmul(a, b) : tensordot(a, b, Shape{-1}, Shape{-2});
+}
+
+Tensor outer(const Tensor& a, const Tensor& b) { return reshape(a, {a.size(), 1}) * reshape(b, {b.size()}); }
 
 }  // namespace tenure

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "base/error.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "runtime/transfer/transfer.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
@@ -14,20 +14,20 @@
 namespace tenure {
 namespace {
 
-using ops::context_for;
-using ops::filled;
+using core::context_for;
+using core::filled;
 
 /// For each element of a matrix, its column less its row.
 Tensor diagonal_numbers(std::int64_t rows, std::int64_t columns, runtime::Context& context) {
-  return ops::iota({columns}, context) - ops::iota({rows, 1}, context);
+  return core::iota({columns}, context) - core::iota({rows, 1}, context);
 }
 
 Tensor diagonal_numbers_of(std::string_view name, const Tensor& x) {
   if (x.ndim() < 2) fail<ValueError>("{}: needs two axes or more, but the shape is {}", name, to_string(x.shape()));
-  return diagonal_numbers(x.shape()[x.shape().size() - 2], x.shape().back(), ops::node_of(x)->context);
+  return diagonal_numbers(x.shape()[x.shape().size() - 2], x.shape().back(), core::node_of(x)->context);
 }
 
-using Wide = ops::WideInteger;
+using Wide = core::WideInteger;
 
 std::int64_t checked_length(double length) {
   if (!(length < 0x1p56)) fail<ValueError>("arange: the length must be finite and under 2^56, but it is {}", length);
@@ -41,11 +41,11 @@ Tensor integer_range(Wide start, Wide stop, Wide step, DType dtype, runtime::Con
   const Wide last = start + (steps - 1) * step;
   for (const Wide end : {start, last}) {
     const Scalar value = end < 0 ? Scalar(static_cast<std::int64_t>(end)) : Scalar(static_cast<std::uint64_t>(end));
-    if (length > 0) ops::scalar_tensor("arange", value, dtype, context);
+    if (length > 0) core::scalar_tensor("arange", value, dtype, context);
   }
   // The arithmetic wraps, and every result fits.
   const Tensor values =
-      ops::iota({length}, context) * static_cast<std::int64_t>(step) + static_cast<std::int64_t>(start);
+      core::iota({length}, context) * static_cast<std::int64_t>(step) + static_cast<std::int64_t>(start);
   const bool is_unsigned = std::max(start, last) > static_cast<Wide>(highest_bits(int64));
   const Tensor exact = is_unsigned ? astype(values, uint64) : values;
   return astype(is_field(dtype) ? astype(exact, part_dtype(dtype)) : exact, dtype);
@@ -61,12 +61,12 @@ Tensor stepped_values(double start, double stop, double step, runtime::Context& 
   const std::int64_t length = checked_length(std::ceil((stop - start) / step));
   // NumPy's step is the distance between its first two values.
   const double distance = (start + step) - start;
-  return ops::iota({length}, context) * (length > 1 ? distance : 0.0) + start;
+  return core::iota({length}, context) * (length > 1 ? distance : 0.0) + start;
 }
 
 Tensor spaced_values(double start, double stop, std::int64_t num, bool endpoint, runtime::Context& context) {
   if (distance_overflows(start, stop)) return spaced_values(start / 2, stop / 2, num, endpoint, context) * 2;
-  const Tensor position = ops::iota({num}, context);
+  const Tensor position = core::iota({num}, context);
   const auto intervals = static_cast<double>(std::max<std::int64_t>(1, endpoint ? num - 1 : num));
   const double step = (stop - start) / intervals;
   // A step that underflows would lose the distance, or its digits.
@@ -98,24 +98,25 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
   return made_through(
       dtype, options.dtype.value_or(dtype), context_for(options.device), [&](runtime::Context& context) {
         const runtime::MemorySource source(bytes);
-        return ops::wrap(graph::make_input(context, dtype, shape, runtime::upload(context, {&source, {dtype, shape}})));
+        return core::wrap(
+            graph::make_input(context, dtype, shape, runtime::upload(context, {&source, {dtype, shape}})));
       });
 }
 
 Tensor asarray(const Operand& value, const CreateOptions& options) {
   if (const Tensor* x = value.tensor()) {
     const DType dtype = options.dtype.value_or(x->dtype());
-    if (!options.device || *options.device == ops::context_of(*x).device()) return astype(*x, dtype);
+    if (!options.device || *options.device == core::context_of(*x).device()) return astype(*x, dtype);
     const bool can_arrive = context_for(options.device).has_dtype(x->dtype());
     return astype((can_arrive ? *x : astype(*x, dtype)).to_device(*options.device), dtype);
   }
   const Scalar& number = *value.scalar();
-  return ops::scalar_tensor("asarray", number, options.dtype.value_or(ops::natural_dtype(number)),
-                            context_for(options.device));
+  return core::scalar_tensor("asarray", number, options.dtype.value_or(core::natural_dtype(number)),
+                             context_for(options.device));
 }
 
 Tensor full(const Shape& shape, Scalar fill_value, const CreateOptions& options) {
-  return filled("full", shape, fill_value, options.dtype.value_or(ops::natural_dtype(fill_value)),
+  return filled("full", shape, fill_value, options.dtype.value_or(core::natural_dtype(fill_value)),
                 context_for(options.device));
 }
 
@@ -134,7 +135,7 @@ Tensor empty(const Shape& shape, const CreateOptions& options) {
 
 Tensor full_like(const Tensor& x, Scalar fill_value, const CreateOptions& options) {
   return filled("full_like", x.shape(), fill_value, options.dtype.value_or(x.dtype()),
-                options.device ? context_for(options.device) : ops::node_of(x)->context);
+                options.device ? context_for(options.device) : core::node_of(x)->context);
 }
 
 Tensor zeros_like(const Tensor& x, const CreateOptions& options) { return full_like(x, 0, options); }
@@ -145,15 +146,15 @@ Tensor arange(Scalar stop, const CreateOptions& options) { return arange(0, stop
 Tensor arange(Scalar start, Scalar stop, const CreateOptions& options) { return arange(start, stop, 1, options); }
 
 Tensor arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& options) {
-  using ops::to_double;
+  using core::to_double;
   for (const Scalar& number : {start, stop, step}) {
-    if (is_complex(ops::natural_dtype(number))) fail<TypeError>("arange: not defined for complex numbers");
+    if (is_complex(core::natural_dtype(number))) fail<TypeError>("arange: not defined for complex numbers");
   }
   if (to_double(step) == 0) fail<ValueError>("arange: the step must not be 0");
   runtime::Context& context = context_for(options.device);
-  const auto is_integral = [](const Scalar& number) { return ops::natural_dtype(number) != float64; };
+  const auto is_integral = [](const Scalar& number) { return core::natural_dtype(number) != float64; };
   if (is_integral(start) && is_integral(stop) && is_integral(step)) {
-    return integer_range(ops::real_part<Wide>(start), ops::real_part<Wide>(stop), ops::real_part<Wide>(step),
+    return integer_range(core::real_part<Wide>(start), core::real_part<Wide>(stop), core::real_part<Wide>(step),
                          options.dtype.value_or(int64), context);
   }
   return made_through(float64, options.dtype.value_or(float64), context, [&](runtime::Context& maker) {
@@ -163,14 +164,14 @@ Tensor arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& optio
 
 Tensor linspace(Scalar start, Scalar stop, std::int64_t num, const LinspaceOptions& options) {
   check_shape("linspace", {num});
-  const bool has_two_parts = is_complex(ops::natural_dtype(start)) || is_complex(ops::natural_dtype(stop));
+  const bool has_two_parts = is_complex(core::natural_dtype(start)) || is_complex(core::natural_dtype(stop));
   const DType dtype = options.dtype.value_or(has_two_parts ? complex128 : float64);
   return made_through(float64, dtype, context_for(options.device), [&](runtime::Context& maker) {
     const auto values_of = [&](double (*part)(const Scalar&)) {
       return spaced_values(part(start), part(stop), num, options.endpoint, maker);
     };
-    Tensor values = values_of(ops::to_double);
-    if (has_two_parts) values = complex_from_parts(values, values_of(ops::imaginary_part));
+    Tensor values = values_of(core::to_double);
+    if (has_two_parts) values = complex_from_parts(values, values_of(core::imaginary_part));
     return is_integer(dtype) ? floor(values) : values;
   });
 }
@@ -197,7 +198,7 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, const MeshgridOp
   const auto axis_of = [&](std::size_t array) { return swaps && array < 2 ? 1 - array : array; };
   Shape shape = Shape::filled(arrays.size(), 1);
   for (std::size_t array = 0; array < arrays.size(); ++array) {
-    ops::check_same_device("meshgrid", arrays[0], arrays[array]);
+    core::check_same_device("meshgrid", arrays[0], arrays[array]);
     shape[axis_of(array)] = arrays[array].size();
   }
   check_shape("meshgrid", shape);
@@ -209,6 +210,10 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, const MeshgridOp
     grids.push_back(broadcast_to(reshape(arrays[array], line), shape));
   }
   return grids;
+}
+
+Tensor identity(std::int64_t n, const CreateOptions& options) {
+  return eye(n, std::nullopt, {.dtype = options.dtype, .device = options.device});
 }
 
 }  // namespace tenure

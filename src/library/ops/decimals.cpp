@@ -1,15 +1,15 @@
-#include "library/ops/decimals.hpp"
+// Rounding to a number of decimals.
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/dtype_info.hpp"
 #include "tenure/elementwise.hpp"
 
-namespace tenure::ops {
+namespace tenure {
 namespace {
 
 /// Exact, where a trip through `float64` would lose the digits of a large integer.
@@ -45,14 +45,16 @@ Tensor floats_to_decimals(const Tensor& x, double decimals) {
 
 }  // namespace
 
-Tensor round_to_decimals(const Tensor& x, std::int64_t decimals) {
+Tensor round(const Tensor& x, const RoundOptions& options) {
+  const std::int64_t decimals = options.decimals;
   const DType dtype = x.dtype();
   if (decimals == 0 || is_field(dtype) || (decimals > 0 && !is_inexact(dtype))) return round(x);
-  if (is_complex(dtype))
-    return complex_from_parts(round_to_decimals(real(x), decimals), round_to_decimals(imag(x), decimals));
+  if (is_complex(dtype)) return complex_from_parts(round(real(x), options), round(imag(x), options));
   const auto digits = static_cast<double>(decimals);
   if (!is_float(dtype)) return integers_to_tens(x, -digits);
-  return astype(floats_to_decimals(astype(x, computed_as(dtype)), digits), dtype);
+  return astype(floats_to_decimals(astype(x, compute_dtype(dtype)), digits), dtype);
 }
 
-}  // namespace tenure::ops
+Tensor rint(const Tensor& x) { return round(astype(x, ops::floating_dtype(x.dtype()))); }
+
+}  // namespace tenure

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "engine/evaluation/scope.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/transfer/transfer.hpp"
 #include "tenure/pjrt.hpp"
@@ -22,7 +22,7 @@ constexpr std::size_t checksum_digits = 32;
 runtime::Context& context_for(const Device& device) {
   if (!backends::backend_kind_of(device).takes_graphs)
     fail<DeviceError>("a StableHLO program needs a pjrt device, not {}", device.name());
-  return ops::context_for(device);
+  return core::context_for(device);
 }
 
 runtime::ArrayStore& store_of(runtime::Context& context) { return *context.backend().arrays(); }
@@ -36,7 +36,7 @@ void check_arguments(const Executable& program, const std::vector<Tensor>& argum
   if (parameters && parameters->size() != arguments.size())
     fail<TypeError>("the program takes {} arguments, not {}", parameters->size(), arguments.size());
   for (std::size_t at = 0; at < arguments.size(); ++at) {
-    const TensorType given = ops::node_of(arguments[at])->type();
+    const TensorType given = core::node_of(arguments[at])->type();
     if (arguments[at].device() != program.device()) {
       fail<DeviceError>("the program is on {} and its argument {} on {}; move that with to_device",
                         program.device().name(), at + 1, arguments[at].device().name());
@@ -51,9 +51,9 @@ void check_arguments(const Executable& program, const std::vector<Tensor>& argum
 
 /// The tensor as an array of its own shape in the device's memory.
 graph::NodePtr as_argument(const Tensor& x) {
-  const graph::NodePtr& node = ops::node_of(x);
+  const graph::NodePtr& node = core::node_of(x);
   const bool serves = node->size == 0 || (!node->is_view() && node->space == MemorySpace::Device);
-  return serves ? node : schedule::record_copy(node);
+  return serves ? node : engine::record_copy(node);
 }
 
 /// A tensor's shape is fixed, so an output whose extents depend on the data is cut to them, on the host.
@@ -107,22 +107,22 @@ std::vector<Tensor> Executable::operator()(const std::vector<Tensor>& arguments)
   runtime::ArrayStore& store = store_of(context);
   std::vector<graph::NodePtr> nodes;
   std::ranges::transform(arguments, std::back_inserter(nodes), as_argument);
-  schedule::evaluate(nodes);
+  engine::evaluate(nodes);
 
   graph::Checks checks;
   std::vector<runtime::BufferPtr> buffers;
   std::vector<runtime::ArrayPtr> arrays;
   std::vector<const runtime::Buffer*> reads;
   for (const graph::NodePtr& node : nodes) {
-    const runtime::BufferPtr& buffer = buffers.emplace_back(schedule::resident_buffer(node));
-    if (buffer->arrival) buffer->arrival->wait();
+    const runtime::BufferPtr& buffer = buffers.emplace_back(engine::resident_buffer(node));
+    if (buffer->pending_copy) buffer->pending_copy->wait();
     arrays.push_back(node->size != 0 ? buffer->array : store.upload(node->type(), {}));
     reads.push_back(buffer.get());
     checks = graph::merged(checks, node->checks);
   }
   std::vector<runtime::BufferPtr> results;
   std::vector<const runtime::Buffer*> writes;
-  runtime::Stream& stream = schedule::current_stream(context);
+  runtime::Stream& stream = engine::current_stream(context);
   stream.throttle();
   for (const TensorType& type : outputs()) {
     results.push_back(context.allocate(byte_size(type.shape, type.dtype), &stream));
@@ -145,7 +145,7 @@ std::vector<Tensor> Executable::operator()(const std::vector<Tensor>& arguments)
     results[at]->array = arrays[at];
     const graph::NodePtr node = graph::make_input(context, info.element_type, info.unpadded_dimensions, results[at]);
     node->checks = checks;
-    tensors.push_back(ops::wrap(node));
+    tensors.push_back(core::wrap(node));
   }
   return tensors;
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "compiler/stablehlo/module.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "tenure/pjrt.hpp"
 
@@ -26,7 +26,7 @@ void refuse_field(const Node& node) {
 class Exporter {
  public:
   explicit Exporter(const std::vector<Tensor>& arguments) {
-    for (const Tensor& argument : arguments) add_parameter(ops::node_of(argument));
+    for (const Tensor& argument : arguments) add_parameter(core::node_of(argument));
   }
 
   /// It needs the evaluation lock.
@@ -100,7 +100,7 @@ class Exporter {
     const std::size_t position = append(*node, std::move(copy));
     if (kind == NodeKind::Scalar) constants_[position] = stablehlo::bytes_of(node->scalar);
     if (kind == NodeKind::Input) refuse_field(*node);
-    if (kind == NodeKind::Input) embedded_.emplace(position, ops::wrap(node));
+    if (kind == NodeKind::Input) embedded_.emplace(position, core::wrap(node));
   }
 
   ir::Graph graph_;
@@ -115,12 +115,12 @@ class Exporter {
 std::string to_stablehlo(const std::vector<Tensor>& results, const std::vector<Tensor>& arguments) {
   if (results.empty()) fail<ValueError>("to_stablehlo: there are no results");
   for (const auto* tensors : {&results, &arguments}) {
-    for (const Tensor& tensor : *tensors) ops::check_same_device("to_stablehlo", results[0], tensor);
+    for (const Tensor& tensor : *tensors) core::check_same_device("to_stablehlo", results[0], tensor);
   }
   Exporter exporter(arguments);
   {
-    const runtime::PatientLock lock(ops::context_of(results[0]).evaluation_mutex());
-    for (const Tensor& result : results) exporter.add_result(ops::node_of(result));
+    const runtime::InterruptibleLock lock(core::context_of(results[0]).evaluation_mutex());
+    for (const Tensor& result : results) exporter.add_result(core::node_of(result));
   }
   return std::move(exporter).finish();
 }

@@ -8,10 +8,10 @@
 namespace tenure {
 namespace {
 
+using core::node_of;
 using ir::Op;
-using ops::node_of;
 
-Tensor apply(Op op, DType dtype, const Tensor& x) { return ops::elementwise(op, dtype, x.shape(), {node_of(x)}); }
+Tensor apply(Op op, DType dtype, const Tensor& x) { return core::elementwise(op, dtype, x.shape(), {node_of(x)}); }
 
 }  // namespace
 
@@ -20,7 +20,7 @@ Tensor coefficients(const Tensor& x) {
   Tensor rest = expand_dims(x, -1);
   if (!is_extension(x.dtype())) return rest;
   const DType base = part_dtype(x.dtype());
-  const Tensor places = astype(ops::iota({part_count(x.dtype())}, ops::context_of(x)), int32);
+  const Tensor places = astype(core::iota({part_count(x.dtype())}, core::context_of(x)), int32);
   Tensor result = apply(Op::ConstantTerm, base, rest);
   for (int place = 1; place < places.size(); ++place) {
     rest = apply(Op::DropTerm, x.dtype(), rest);
@@ -41,11 +41,11 @@ Tensor from_coefficients(const Tensor& x, std::optional<DType> dtype) {
   const auto coefficient = [&](int place) { return astype(x.index({ellipsis, place}), part_dtype(*dtype)); };
   Tensor result = astype(coefficient(degree - 1), *dtype);
   for (int place = degree - 2; place >= 0; --place)
-    result = ops::elementwise(Op::PushTerm, *dtype, result.shape(), {node_of(coefficient(place)), node_of(result)});
+    result = core::elementwise(Op::PushTerm, *dtype, result.shape(), {node_of(coefficient(place)), node_of(result)});
   return result;
 }
 
-Tensor canonical(const Tensor& x) { return is_field(x.dtype()) ? astype(x, kept_dtype(x.dtype())) : x; }
+Tensor canonical(const Tensor& x) { return is_field(x.dtype()) ? astype(x, storage_dtype(x.dtype())) : x; }
 
 namespace ops {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 namespace tenure::ops {
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "engine/evaluation/open_checks.hpp"
-#include "library/ops/part.hpp"
+#include "engine/evaluation/pending_checks.hpp"
+#include "library/ops/alias.hpp"
 #include "library/ops/selection.hpp"
 #include "library/ops/sharing.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -17,7 +17,7 @@ namespace tenure {
 
 struct Handle::Cell {
   explicit Cell(const Tensor& value)
-      : shape(value.shape()), dtype(value.dtype()), context(ops::context_of(value)), value(value) {}
+      : shape(value.shape()), dtype(value.dtype()), context(core::context_of(value)), value(value) {}
 
   /// The value may have been deleted.
   Tensor peek() {
@@ -28,14 +28,14 @@ struct Handle::Cell {
 
   Tensor read() {
     Tensor now = peek();
-    if (now.is_deleted()) ops::fail_deleted();
+    if (now.is_deleted()) core::fail_deleted();
     return now;
   }
 
-  /// A rehearsal is followed by the real run, which would make the change a second time.
-  void check_not_rehearsed(std::string_view action) const {
-    if (runtime::Context::is_rehearsing() && !context.is_stand_in())
-      fail<DeviceError>("{}: a rehearsal cannot change a tensor on {}", action, context.device().name());
+  /// A dry run is followed by the real run, which would make the change a second time.
+  void check_not_in_dry_run(std::string_view action) const {
+    if (runtime::is_dry_run() && context.properties().holds_values)
+      fail<DeviceError>("{}: a dry run cannot change a tensor on {}", action, context.device().name());
   }
 
   /// For a writer. The old value is dropped outside the lock.
@@ -50,10 +50,10 @@ struct Handle::Cell {
   [[gnu::visibility("hidden")]] std::shared_ptr<const ops::Loan> lend();
 
   /// For a writer: whether another library has the value's memory too.
-  bool is_shared() const { return ops::node_of(value)->is_volatile(); }
+  bool is_shared() const { return core::node_of(value)->is_volatile(); }
   /// For a writer of shared memory: its work on that waits for what the other library has queued.
   void follow_other_libraries() const {
-    ops::note_others_work(context, *schedule::resident_buffer(ops::node_of(value)));
+    ops::note_others_work(context, *engine::resident_buffer(core::node_of(value)));
   }
 
   const Shape shape;
@@ -69,7 +69,7 @@ struct Handle::Cell {
 };
 
 struct Handle::View {
-  ops::Part part;
+  ops::Alias part;
   bool is_writable = true;
 };
 
@@ -77,15 +77,15 @@ namespace {
 
 /// A view would keep all of its base alive, and make the next assignment to that a copy.
 Tensor independent(const Tensor& value) {
-  const graph::NodePtr& node = ops::node_of(value);
+  const graph::NodePtr& node = core::node_of(value);
   const graph::Node& base = *graph::base_of(node);
   // A foreign buffer starts a little before its tensor, so as to be aligned.
   const auto slack = base.is_foreign ? runtime::allocation_alignment_bytes / itemsize(base.dtype()) : 0;
   const bool is_copied = node->is_volatile() || node->size + static_cast<std::int64_t>(slack) < base.size;
-  return is_copied ? ops::wrap(schedule::record_copy(node)) : value;
+  return is_copied ? core::wrap(engine::record_copy(node)) : value;
 }
 
-bool is_broadcast(const ops::Part& part) {
+bool is_broadcast(const ops::Alias& part) {
   for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
     if (part.shape[axis] > 1 && part.layout.stride(axis) == 0) return element_count(part.shape) > 0;
   }
@@ -93,7 +93,7 @@ bool is_broadcast(const ops::Part& part) {
 }
 
 /// False if each axis steps past all that the axes with smaller strides reach. A sliding window's do not.
-bool may_overlap_itself(const ops::Part& part) {
+bool may_overlap_itself(const ops::Alias& part) {
   std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_extents;
   for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
     if (part.shape[axis] > 1) strides_and_extents.emplace_back(std::abs(part.layout.stride(axis)), part.shape[axis]);
@@ -110,9 +110,9 @@ bool may_overlap_itself(const ops::Part& part) {
 }  // namespace
 
 std::shared_ptr<const ops::Loan> Handle::Cell::lend() {
-  const graph::NodePtr& node = ops::node_of(value);
+  const graph::NodePtr& node = core::node_of(value);
   const graph::NodePtr& base = graph::base_of(node);
-  const std::shared_ptr<const runtime::Buffer> buffer = schedule::resident_buffer(node);
+  const std::shared_ptr<const runtime::Buffer> buffer = engine::resident_buffer(node);
   if (buffer && buffer->space() != MemorySpace::Device) {
     fail<ValueError>("sharing memory: the tensor is in {} memory; move it with to_device",
                      memory_space_name(buffer->space()));
@@ -123,15 +123,15 @@ std::shared_ptr<const ops::Loan> Handle::Cell::lend() {
   // read-only loan too, since PyTorch ignores the flag.
   const auto is_only_owner = [&] { return node.use_count() == 1 && base.use_count() == 1; };
   if (graph::is_whole(*node) && !base->is_foreign && is_only_owner()) {
-    schedule::evaluate({&node, 1});
-    runtime::BufferPtr evaluated = schedule::resident_buffer(node);
+    engine::evaluate({&node, 1});
+    runtime::BufferPtr evaluated = engine::resident_buffer(node);
     const std::lock_guard lock(value_mutex);
     if (is_only_owner()) return std::make_shared<const ops::Loan>(base, std::move(evaluated));
   }
-  const graph::NodePtr copy = schedule::record_copy(node);
-  schedule::evaluate({&copy, 1});
-  auto loan = std::make_shared<const ops::Loan>(copy, schedule::resident_buffer(copy));
-  replace(ops::wrap(copy));
+  const graph::NodePtr copy = engine::record_copy(node);
+  engine::evaluate({&copy, 1});
+  auto loan = std::make_shared<const ops::Loan>(copy, engine::resident_buffer(copy));
+  replace(core::wrap(copy));
   return loan;
 }
 
@@ -141,15 +141,15 @@ Handle::Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view)
     : cell_(std::move(cell)), view_(std::move(view)) {}
 
 Handle Handle::following(const Tensor& value) {
-  const graph::NodePtr& node = ops::node_of(value);
+  const graph::NodePtr& node = core::node_of(value);
   if (!node->is_volatile()) {
     const Handle whole(std::make_shared<Cell>(value), nullptr);
     return whole.is_scalar() ? whole.index({ellipsis}) : whole;
   }
   // The cell holds all the memory that the elements span, so that the handle has the other library's own strides.
-  const auto cell = std::make_shared<Cell>(ops::wrap(graph::base_of(node)));
+  const auto cell = std::make_shared<Cell>(core::wrap(graph::base_of(node)));
   cell->own_elements = value.size();
-  const ops::Part part{value.shape(), graph::layout_of(*node)};
+  const ops::Alias part{value.shape(), graph::layout_of(*node)};
   return {cell, std::make_shared<const View>(View{part, !may_overlap_itself(part)})};
 }
 
@@ -158,7 +158,7 @@ DType Handle::dtype() const { return cell_->dtype; }
 Device Handle::device() const { return cell_->context.device(); }
 bool Handle::is_writable() const { return !view_ || view_->is_writable; }
 
-Handle::View Handle::own_view() const { return view_ ? *view_ : View{ops::Part::all_of(cell_->shape)}; }
+Handle::View Handle::own_view() const { return view_ ? *view_ : View{ops::Alias::all_of(cell_->shape)}; }
 Handle Handle::alias(View view) const { return {cell_, std::make_shared<const View>(std::move(view))}; }
 Tensor Handle::part_of(const Tensor& whole) const { return view_ ? view_->part.of(whole) : whole; }
 
@@ -170,11 +170,12 @@ Handle Handle::index(const std::vector<Index>& entries) const {
 
 Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
   if (!ops::is_basic(entries, ops::Scalars::AreBasic)) return Handle(value().index(entries));
-  if (is_deleted()) ops::fail_deleted();
+  if (is_deleted()) core::fail_deleted();
   View view = own_view();
   const ops::Selection chosen = ops::select("index", view.part.shape, view.part.layout, entries, cell_->context);
   std::optional<Tensor> shift = view.part.shift;
-  if (!chosen.picks.empty()) shift = ops::settled(shift ? *shift + chosen.picked_offsets() : chosen.picked_offsets());
+  if (!chosen.picks.empty())
+    shift = core::snapshot_if_shared(shift ? *shift + chosen.picked_offsets() : chosen.picked_offsets());
   view.part = {chosen.shape, chosen.layout, shift};
   const auto is_ellipsis = [](const Index& entry) { return std::holds_alternative<Ellipsis>(entry.value()); };
   if (chosen.shape.empty() && std::ranges::none_of(entries, is_ellipsis)) return Handle(view.part.of(cell_->read()));
@@ -183,12 +184,12 @@ Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
 
 std::optional<Handle> Handle::view(const Function& rearrange) const {
   View view = own_view();
-  const Tensor positions = ops::iota(cell_->shape, cell_->context);
-  const Tensor result = rearrange(ops::view(positions, view.part.shape, view.part.layout));
-  if (result.size() > 0 && graph::base_of(ops::node_of(result)) != ops::node_of(positions)) return std::nullopt;
+  const Tensor positions = core::iota(cell_->shape, cell_->context);
+  const Tensor result = rearrange(core::view(positions, view.part.shape, view.part.layout));
+  if (result.size() > 0 && graph::base_of(core::node_of(result)) != core::node_of(positions)) return std::nullopt;
   view.part.shape = result.shape();
-  view.part.layout = graph::layout_of(*ops::node_of(result));
-  if (is_deleted()) ops::fail_deleted();
+  view.part.layout = graph::layout_of(*core::node_of(result));
+  if (is_deleted()) core::fail_deleted();
   view.is_writable = view.is_writable && !is_broadcast(view.part);
   return alias(std::move(view));
 }
@@ -196,8 +197,8 @@ std::optional<Handle> Handle::view(const Function& rearrange) const {
 Handle Handle::read_only() const { return alias({own_view().part, false}); }
 
 void Handle::assign(const std::vector<Index>& entries, const Operand& value) const {
-  if (cell_->value.is_deleted()) ops::fail_deleted();
-  cell_->check_not_rehearsed("assign");
+  if (cell_->value.is_deleted()) core::fail_deleted();
+  cell_->check_not_in_dry_run("assign");
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
   if (!cell_->is_shared()) return cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
   cell_->follow_other_libraries();
@@ -205,35 +206,35 @@ void Handle::assign(const std::vector<Index>& entries, const Operand& value) con
 }
 
 void Handle::set(const std::vector<Index>& entries, const Operand& value) const {
-  const runtime::PatientLock lock(cell_->writer_mutex);
+  const runtime::InterruptibleLock lock(cell_->writer_mutex);
   assign(entries, value);
 }
 
 void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
-  const runtime::PatientLock lock(cell_->writer_mutex);
+  const runtime::InterruptibleLock lock(cell_->writer_mutex);
   assign(entries, value.value());
 }
 
 void Handle::update(const Function& change) const {
-  const runtime::PatientLock lock(cell_->writer_mutex);
+  const runtime::InterruptibleLock lock(cell_->writer_mutex);
   if (cell_->is_shared()) cell_->follow_other_libraries();
   const Tensor changed = change(part_of(cell_->value));
   assign({}, changed);
 }
 
 void Handle::delete_() const {
-  const runtime::PatientLock lock(cell_->writer_mutex);
+  const runtime::InterruptibleLock lock(cell_->writer_mutex);
   Tensor value = cell_->value;
   if (value.is_deleted()) return;
-  cell_->check_not_rehearsed("delete");
+  cell_->check_not_in_dry_run("delete");
   if (element_count(shape()) < cell_->own_elements && cell_.use_count() > 1)
     fail<ValueError>("delete: this is a part of a tensor that is still in use; delete that tensor");
-  cell_->replace(ops::wrap(graph::make_deleted(*ops::node_of(value))));
+  cell_->replace(core::wrap(graph::make_deleted(*core::node_of(value))));
   value.delete_();
 }
 
 bool Handle::has_negative_strides() const {
-  const ops::Part part = own_view().part;
+  const ops::Alias part = own_view().part;
   for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
     if (part.shape[axis] > 1 && part.layout.stride(axis) < 0) return element_count(part.shape) > 0;
   }
@@ -243,15 +244,14 @@ bool Handle::has_negative_strides() const {
 bool Handle::is_deleted() const { return cell_->peek().is_deleted(); }
 
 SharedMemory Handle::share(const ShareOptions& options) const {
-  ops::check_holds_values(cell_->context);
-  if (is_deleted()) ops::fail_deleted();
-  ops::check_has_addresses("sharing memory", cell_->context, MemorySpace::Device);
-  ops::Part part = own_view().part;
+  if (is_deleted()) core::fail_deleted();
+  core::check_can_lend("sharing memory", cell_->context, MemorySpace::Device);
+  ops::Alias part = own_view().part;
   if (part.shift) part.layout.offset += std::exchange(part.shift, std::nullopt)->item<std::int64_t>();
-  const runtime::PatientLock lock(cell_->writer_mutex);
+  const runtime::InterruptibleLock lock(cell_->writer_mutex);
   std::shared_ptr<const ops::Loan> loan = cell_->lend();
   const Tensor lent = part.of(cell_->value);
-  schedule::check_indices(*ops::node_of(lent));
+  engine::check_indices(*core::node_of(lent));
   return ops::lent(lent, std::move(loan), options);
 }
 

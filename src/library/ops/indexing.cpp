@@ -10,9 +10,9 @@ namespace tenure {
 namespace {
 
 Tensor selected(std::string_view operation, const Tensor& x, const std::vector<Index>& entries) {
-  const graph::NodePtr& node = ops::node_of(x);
+  const graph::NodePtr& node = core::node_of(x);
   const ops::Selection part = ops::select(operation, x.shape(), graph::layout_of(*node), entries, node->context);
-  if (part.picks.empty()) return ops::wrap(graph::make_view(graph::base_of(node), part.shape, part.layout));
+  if (part.picks.empty()) return core::wrap(graph::make_view(graph::base_of(node), part.shape, part.layout));
   return ops::gather(x, part.shape, part.layout, part.aligned(part.picked_offsets()));
 }
 
@@ -27,7 +27,7 @@ Tensor take(const Tensor& x, const Index& indices, const TakeOptions& options) {
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, const TakeAlongOptions& options) {
   constexpr std::string_view name = "take_along_axis";
-  ops::check_same_device(name, x, indices);
+  core::check_same_device(name, x, indices);
   const std::size_t axis = resolve_axis(name, options.axis, x.shape().size());
   if (indices.ndim() != x.ndim()) {
     fail<ValueError>("{}: the tensor and the indices need the same rank, but their shapes are {} and {}", name,

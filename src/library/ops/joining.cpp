@@ -36,7 +36,7 @@ Tensor multiplied(std::string_view name, const Tensor& x, const Shape& counts, C
     }
   }
   check_shape(name, shape);
-  if (element_count(shape) == 0) return ops::filled(name, shape, 0, x.dtype(), ops::context_of(x));
+  if (element_count(shape) == 0) return core::filled(name, shape, 0, x.dtype(), core::context_of(x));
 
   const ir::Layout packed = ir::packed_layout(x.shape());
   Shape extents;
@@ -52,7 +52,7 @@ Tensor multiplied(std::string_view name, const Tensor& x, const Shape& counts, C
     if (copies == Copies::OfEachSlice) add_axis(counts[axis], 0);
   }
   check_shape(name, extents);
-  return reshape(ops::view(x, extents, layout), shape);
+  return reshape(core::view(x, extents, layout), shape);
 }
 
 Tensor repeat_evenly(const Tensor& x, std::size_t axis, std::int64_t count) {
@@ -68,12 +68,27 @@ Tensor repeat_unevenly(const Tensor& x, std::size_t axis, const Tensor& counts) 
   if (total < 0) fail<ValueError>("repeat: a count is negative, or their sum does not fit 64 bits");
   check_shape("repeat", ops::with_extent(x.shape(), axis, total));
   if (total == 0) return repeat_evenly(x, axis, 0);
-  const Tensor ending_here = ops::update(ops::filled("repeat", {total}, 0, int64, ops::context_of(x)), {},
+  const Tensor ending_here = ops::update(core::filled("repeat", {total}, 0, int64, core::context_of(x)), {},
                                          ones_like(ends), where(ends < total, ends, ops::skipped), ir::Op::Add);
   return ops::take_unchecked(x, cumulative_sum(ending_here), axis);
 }
 
+/// Each with at least so many axes.
+std::vector<Tensor> raised_to_rank(std::vector<Tensor> tensors, int rank) {
+  for (Tensor& x : tensors) {
+    while (x.ndim() < rank) x = expand_dims(x, 0);
+  }
+  return tensors;
+}
+
 }  // namespace
+
+Tensor vstack(const std::vector<Tensor>& arrays) { return concat(raised_to_rank(arrays, 2)); }
+
+Tensor hstack(const std::vector<Tensor>& arrays) {
+  const std::vector<Tensor> pieces = raised_to_rank(arrays, 1);
+  return concat(pieces, {.axis = !pieces.empty() && pieces[0].ndim() > 1 ? 1 : 0});
+}
 
 Tensor stack(const std::vector<Tensor>& arrays, const StackOptions& options) {
   if (arrays.empty()) fail<ValueError>("stack: needs at least one tensor");
@@ -83,7 +98,7 @@ Tensor stack(const std::vector<Tensor>& arrays, const StackOptions& options) {
   std::vector<Tensor> slices;
   slices.reserve(arrays.size());
   for (const Tensor& x : arrays) {
-    ops::check_same_device("stack", arrays[0], x);
+    core::check_same_device("stack", arrays[0], x);
     if (x.shape() != shape) fail<ValueError>("stack: shapes differ: {} and {}", to_string(shape), to_string(x.shape()));
     slices.push_back(expand_dims(x, options.axis));
   }
@@ -133,15 +148,15 @@ Tensor repeat(const Tensor& x, const Operand& repeats, const RepeatOptions& opti
   const Tensor source = options.axis ? x : ops::flattened(x);
   const std::size_t axis = resolve_axis("repeat", options.axis.value_or(0), source.shape().size());
   const Tensor* counts = repeats.tensor();
-  const DType dtype = counts != nullptr ? counts->dtype() : ops::natural_dtype(*repeats.scalar());
+  const DType dtype = counts != nullptr ? counts->dtype() : core::natural_dtype(*repeats.scalar());
   if (is_inexact(dtype) || is_field(dtype))
     fail<TypeError>("repeat: the counts must be integers, not {}", dtype_name(dtype));
   if (counts == nullptr) {
-    if (dtype == uint64) fail<ValueError>("repeat: {} copies are too many", ops::to_double(*repeats.scalar()));
-    return repeat_evenly(source, axis, ops::real_part<std::int64_t>(*repeats.scalar()));
+    if (dtype == uint64) fail<ValueError>("repeat: {} copies are too many", core::to_double(*repeats.scalar()));
+    return repeat_evenly(source, axis, core::real_part<std::int64_t>(*repeats.scalar()));
   }
 
-  ops::check_same_device("repeat", x, *counts);
+  core::check_same_device("repeat", x, *counts);
   const std::int64_t extent = source.shape()[axis];
   if (counts->ndim() > 1 || (counts->size() != 1 && counts->size() != extent)) {
     fail<ValueError>("repeat: needs one count, or one for each of {} slices, but their shape is {}", extent,

@@ -5,12 +5,14 @@
 #include "library/ops/operands.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/reduction.hpp"
 
 namespace tenure {
 
+using core::promote;
 using ir::Op;
+using ops::apply_rule;
 using ops::binary;
-using ops::promote;
 
 namespace {
 
@@ -22,8 +24,8 @@ Tensor compare(std::string_view name, Op op, const Operand& a, const Operand& b)
   const Tensor& tensor = ops::tensor_among(name, a, b);
   const DType dtype = promote(a, b);
   if (const Scalar* number = a.scalar() != nullptr ? a.scalar() : b.scalar()) {
-    if (ops::fits(*number, dtype)) return binary(name, op, a, b, dtype);
-    const bool number_is_less = ops::to_double(*number) < 0;
+    if (core::fits(*number, dtype)) return binary(name, op, a, b, dtype);
+    const bool number_is_less = core::to_double(*number) < 0;
     return full_like(tensor, outcome(op, number_is_less == (number == a.scalar())), {.dtype = bool_});
   }
   if (!is_float(dtype) || is_float(a.tensor()->dtype()) || is_float(b.tensor()->dtype()))
@@ -33,31 +35,28 @@ Tensor compare(std::string_view name, Op op, const Operand& a, const Operand& b)
   return where((a_is_signed ? a : b) < 0, outcome(op, a_is_signed), as_unsigned);
 }
 
+Tensor compare(core::RuleName rule, const Operand& a, const Operand& b) { return compare(rule->name, rule->op, a, b); }
+
 /// Checks the operands in the order written, so that an error shows them that way.
-Tensor compare_swapped(std::string_view name, Op op, const Operand& a, const Operand& b) {
+Tensor compare_swapped(std::string_view name, core::RuleName rule, const Operand& a, const Operand& b) {
   if (a.tensor() != nullptr && b.tensor() != nullptr) {
-    ops::check_same_device(name, *a.tensor(), *b.tensor());
+    core::check_same_device(name, *a.tensor(), *b.tensor());
     broadcast_shapes(name, a.tensor()->shape(), b.tensor()->shape());
   }
-  return compare(name, op, b, a);
-}
-
-Tensor shift(std::string_view name, Op op, const Operand& a, const Operand& b) {
-  const DType dtype = promote(a, b);
-  return binary(name, op, a, b, dtype == bool_ ? int8 : dtype);
+  return compare(name, rule->op, b, a);
 }
 
 Tensor constant_truth(const Tensor& x, bool value) { return full_like(x, value, {.dtype = bool_}); }
 
 }  // namespace
 
-Tensor equal(const Operand& a, const Operand& b) { return compare("equal", Op::Equal, a, b); }
-Tensor not_equal(const Operand& a, const Operand& b) { return compare("not_equal", Op::NotEqual, a, b); }
-Tensor less(const Operand& a, const Operand& b) { return compare("less", Op::Less, a, b); }
-Tensor less_equal(const Operand& a, const Operand& b) { return compare("less_equal", Op::LessEqual, a, b); }
-Tensor greater(const Operand& a, const Operand& b) { return compare_swapped("greater", Op::Less, a, b); }
+Tensor equal(const Operand& a, const Operand& b) { return compare("equal", a, b); }
+Tensor not_equal(const Operand& a, const Operand& b) { return compare("not_equal", a, b); }
+Tensor less(const Operand& a, const Operand& b) { return compare("less", a, b); }
+Tensor less_equal(const Operand& a, const Operand& b) { return compare("less_equal", a, b); }
+Tensor greater(const Operand& a, const Operand& b) { return compare_swapped("greater", "less", a, b); }
 Tensor greater_equal(const Operand& a, const Operand& b) {
-  return compare_swapped("greater_equal", Op::LessEqual, a, b);
+  return compare_swapped("greater_equal", "less_equal", a, b);
 }
 
 Tensor isnan(const Tensor& x) { return is_inexact(x.dtype()) ? not_equal(x, x) : constant_truth(x, false); }
@@ -72,21 +71,17 @@ Tensor isfinite(const Tensor& x) {
   return is_float(x.dtype()) ? abs(x) < infinity : constant_truth(x, true);
 }
 
-Tensor logical_and(const Operand& a, const Operand& b) { return binary("logical_and", Op::And, a, b, bool_); }
-Tensor logical_or(const Operand& a, const Operand& b) { return binary("logical_or", Op::Or, a, b, bool_); }
-Tensor logical_xor(const Operand& a, const Operand& b) { return binary("logical_xor", Op::Xor, a, b, bool_); }
-Tensor logical_not(const Tensor& x) { return ops::unary("logical_not", Op::Not, x, bool_); }
+Tensor logical_and(const Operand& a, const Operand& b) { return apply_rule("logical_and", a, b); }
+Tensor logical_or(const Operand& a, const Operand& b) { return apply_rule("logical_or", a, b); }
+Tensor logical_xor(const Operand& a, const Operand& b) { return apply_rule("logical_xor", a, b); }
+Tensor logical_not(const Tensor& x) { return apply_rule("logical_not", x); }
 
-Tensor bitwise_and(const Operand& a, const Operand& b) { return binary("bitwise_and", Op::And, a, b, promote(a, b)); }
-Tensor bitwise_or(const Operand& a, const Operand& b) { return binary("bitwise_or", Op::Or, a, b, promote(a, b)); }
-Tensor bitwise_xor(const Operand& a, const Operand& b) { return binary("bitwise_xor", Op::Xor, a, b, promote(a, b)); }
-Tensor bitwise_invert(const Tensor& x) { return ops::unary("bitwise_invert", Op::Not, x, x.dtype()); }
-Tensor bitwise_left_shift(const Operand& a, const Operand& b) {
-  return shift("bitwise_left_shift", Op::ShiftLeft, a, b);
-}
-Tensor bitwise_right_shift(const Operand& a, const Operand& b) {
-  return shift("bitwise_right_shift", Op::ShiftRight, a, b);
-}
+Tensor bitwise_and(const Operand& a, const Operand& b) { return apply_rule("bitwise_and", a, b); }
+Tensor bitwise_or(const Operand& a, const Operand& b) { return apply_rule("bitwise_or", a, b); }
+Tensor bitwise_xor(const Operand& a, const Operand& b) { return apply_rule("bitwise_xor", a, b); }
+Tensor bitwise_invert(const Tensor& x) { return apply_rule("bitwise_invert", x); }
+Tensor bitwise_left_shift(const Operand& a, const Operand& b) { return apply_rule("bitwise_left_shift", a, b); }
+Tensor bitwise_right_shift(const Operand& a, const Operand& b) { return apply_rule("bitwise_right_shift", a, b); }
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
   const DType dtype = promote(a, b);
@@ -94,8 +89,23 @@ Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
   const Tensor if_false = ops::as_tensor("where", b, dtype, condition);
   const Shape shape =
       broadcast_shapes("where", condition.shape(), broadcast_shapes("where", if_true.shape(), if_false.shape()));
-  return ops::elementwise(Op::Select, dtype, shape,
-                          {ops::node_of(astype(condition, bool_)), ops::node_of(if_true), ops::node_of(if_false)});
+  return core::elementwise(Op::Select, dtype, shape,
+                           {core::node_of(astype(condition, bool_)), core::node_of(if_true), core::node_of(if_false)});
+}
+
+Tensor isclose(const Tensor& a, const Operand& b, const CloseOptions& options) {
+  // As a float: integers would wrap in the difference.
+  const Tensor goal = b.tensor() != nullptr ? *b.tensor() * 1.0 : zeros({}, {a.dtype(), a.device()}) * 1.0 + b;
+  const Tensor close = ((abs(a - goal) <= options.atol + options.rtol * abs(goal)) & isfinite(goal)) | (a == goal);
+  return options.equal_nan ? close | (isnan(a) & isnan(goal)) : close;
+}
+
+bool allclose(const Tensor& a, const Operand& b, const CloseOptions& options) {
+  return all(isclose(a, b, options)).item<bool>();
+}
+
+bool array_equal(const Tensor& a, const Tensor& b, const EqualOptions& options) {
+  return a.shape() == b.shape() && all(options.equal_nan ? (a == b) | (isnan(a) & isnan(b)) : a == b).item<bool>();
 }
 
 }  // namespace tenure

@@ -1,9 +1,10 @@
 #include "tenure/manipulation.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 namespace tenure {
 
@@ -18,7 +19,7 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   if (element_count(result) != x.size() || (unknown != result.end() && known == 0)) {
     fail<ValueError>("reshape: shape {} cannot become {}", to_string(x.shape()), to_string(shape));
   }
-  return ops::view(x, result, ir::packed_layout(result));
+  return core::view(x, result, ir::packed_layout(result));
 }
 
 Tensor permute_dims(const Tensor& x, const Shape& axes) {
@@ -35,7 +36,7 @@ Tensor permute_dims(const Tensor& x, const Shape& axes) {
     result.push_back(source[axis]);
     layout.strides.push_back(packed.stride(axis));
   }
-  return ops::view(x, result, layout);
+  return core::view(x, result, layout);
 }
 
 Tensor matrix_transpose(const Tensor& x) {
@@ -73,7 +74,7 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   if (broadcast_shapes("broadcast_to", x.shape(), shape) != shape) {
     fail<ValueError>("broadcast_to: shape {} cannot become {}", to_string(x.shape()), to_string(shape));
   }
-  return ops::view(x, shape, ir::broadcast_layout(x.shape(), shape));
+  return core::view(x, shape, ir::broadcast_layout(x.shape(), shape));
 }
 
 Shape broadcast_shapes(const std::vector<Shape>& shapes) {
@@ -88,7 +89,7 @@ Shape broadcast_shapes(const std::vector<Shape>& shapes) {
 std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays) {
   Shape shape;
   for (const Tensor& x : arrays) {
-    ops::check_same_device("broadcast_arrays", arrays[0], x);
+    core::check_same_device("broadcast_arrays", arrays[0], x);
     shape = broadcast_shapes("broadcast_arrays", shape, x.shape());
   }
   std::vector<Tensor> views;
@@ -132,9 +133,21 @@ Tensor flip(const Tensor& x, const FlipOptions& options) {
 }
 
 Tensor contiguous(const Tensor& x) {
-  const graph::NodePtr& node = ops::node_of(x);
+  const graph::NodePtr& node = core::node_of(x);
   const bool is_whole = node->size == graph::base_of(node)->size && ir::is_packed(x.shape(), graph::layout_of(*node));
-  return is_whole ? x : ops::elementwise(ir::Op::Copy, x.dtype(), x.shape(), {node});
+  return is_whole ? x : core::elementwise(ir::Op::Copy, x.dtype(), x.shape(), {node});
+}
+
+Tensor swapaxes(const Tensor& x, std::int64_t axis1, std::int64_t axis2) {
+  std::vector<std::int64_t> axes(x.shape().size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::swap(axes[resolve_axis("swapaxes", axis1, axes.size())], axes[resolve_axis("swapaxes", axis2, axes.size())]);
+  return permute_dims(x, axes);
+}
+
+Tensor ravel(const Tensor& x) {
+  const bool is_in_order = ir::is_packed(x.shape(), graph::layout_of(*core::node_of(x)));
+  return reshape(is_in_order ? x : contiguous(x), {x.size()});
 }
 
 }  // namespace tenure

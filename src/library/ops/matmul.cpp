@@ -34,7 +34,7 @@ Shape with_matrix(Shape batch, std::int64_t rows, std::int64_t columns) {
 std::int64_t rows_of(const Tensor& matrices) { return matrices.shape()[matrices.shape().size() - 2]; }
 
 bool has_matrix_layout(const Tensor& matrices) {
-  return graph::as_matrices(matrices.shape(), graph::layout_of(*ops::node_of(matrices))).has_value();
+  return graph::as_matrices(matrices.shape(), graph::layout_of(*core::node_of(matrices))).has_value();
 }
 
 /// Copies as little as it can: nothing, else the operand, else the operand for every matrix of the batch.
@@ -42,13 +42,13 @@ graph::NodePtr tiled_operand(const Tensor& matrices, const Shape& batch) {
   const Shape shape = with_matrix(batch, rows_of(matrices), matrices.shape().back());
   Tensor operand = broadcast_to(matrices, shape);
   if (!has_matrix_layout(operand)) operand = broadcast_to(contiguous(matrices), shape);
-  return ops::node_of(has_matrix_layout(operand) ? operand : contiguous(operand));
+  return core::node_of(has_matrix_layout(operand) ? operand : contiguous(operand));
 }
 
 Tensor tiled_product(const Tensor& a, const Tensor& b, const Shape& batch) {
   const Shape shape = with_matrix(batch, rows_of(a), b.shape().back());
-  return ops::wrap(
-      schedule::record({ir::NodeKind::Matmul, a.dtype(), shape}, {tiled_operand(a, batch), tiled_operand(b, batch)}));
+  return core::wrap(
+      engine::record({ir::NodeKind::Matmul, a.dtype(), shape}, {tiled_operand(a, batch), tiled_operand(b, batch)}));
 }
 
 /// A processor's lanes lie along the columns of a short product. If those are apart in `b`, as in `points @
@@ -56,10 +56,10 @@ Tensor tiled_product(const Tensor& a, const Tensor& b, const Shape& batch) {
 /// row-major order.
 Tensor with_packed_rows(const Tensor& b, const Tensor& a) {
   constexpr std::int64_t min_uses = 1024;
-  runtime::Context& context = ops::context_of(b);
-  const bool is_gathered = b.shape().back() > 1 && graph::layout_of(*ops::node_of(b)).stride(b.shape().size() - 1) > 1;
-  if (!context.target().has_vector_loops() || !is_gathered || rows_of(b) > kernels::max_short_row ||
-      rows_of(a) < min_uses || ops::node_of(b)->is_streamed())
+  runtime::Context& context = core::context_of(b);
+  const bool is_gathered = b.shape().back() > 1 && graph::layout_of(*core::node_of(b)).stride(b.shape().size() - 1) > 1;
+  if (!context.target().has_vector_loops() || !is_gathered || rows_of(b) > schedules::max_short_row ||
+      rows_of(a) < min_uses || core::node_of(b)->is_streamed())
     return b;
   return ops::update(ops::uninitialised(b.shape(), b.dtype(), context), ir::packed_layout(b.shape()), b);
 }
@@ -70,7 +70,7 @@ Tensor composed_product(const Tensor& a, const Tensor& b) {
              {.axis = -2, .dtype = result_type(a.dtype(), b.dtype())});
 }
 
-bool has_library_for(const Tensor& a) { return is_inexact(a.dtype()) && ops::context_of(a).target().library_matmul; }
+bool has_library_for(const Tensor& a) { return is_inexact(a.dtype()) && core::context_of(a).target().library_matmul; }
 
 /// With a vector as operand or as result, memory is the limit, and fusing saves more than tiles could. Tenure's own
 /// tiles need more than a few rows and columns.
@@ -88,7 +88,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Shape& batch);
 std::int64_t chunk_length(std::int64_t rows, std::int64_t columns) {
   const auto balanced = static_cast<std::uint64_t>(rows * columns / (rows + columns));
   return std::clamp<std::int64_t>(4 * static_cast<std::int64_t>(std::bit_ceil(balanced)), 256,
-                                  kernels::max_matmul_depth / 2);
+                                  schedules::max_matmul_depth / 2);
 }
 
 /// Makes the chunks of a long inner axis a batch of their own, and sums over that.
@@ -140,7 +140,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
   if (is_extension(a.dtype()) || is_extension(b.dtype())) return extension_product(a, b, batch);
   const std::int64_t chunk = chunk_length(rows_of(a), b.shape().back());
   // A streamed product comes here again for each of its blocks.
-  const bool is_streamed = ops::node_of(a)->is_streamed() || ops::node_of(b)->is_streamed();
+  const bool is_streamed = core::node_of(a)->is_streamed() || core::node_of(b)->is_streamed();
   if (!has_library_for(a) && !is_streamed && rows_of(b) > 2 * chunk) return product_in_chunks(a, b, batch, chunk);
   if (is_complex(a.dtype())) {
     const std::array parts = {real(a), imag(a), real(b), imag(b)};
@@ -160,7 +160,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
-  ops::check_same_device("matmul", a, b);
+  core::check_same_device("matmul", a, b);
   const auto refuse = [&](std::string_view rule) {
     fail<ValueError>("matmul: {}: {} and {}", rule, to_string(a.shape()), to_string(b.shape()));
   };
@@ -182,7 +182,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const DType dtype = options.dtype.value_or(result_type(a.dtype(), b.dtype()));
   const auto widened = [&](const Tensor& x) {
     const bool is_of_base = is_field(dtype) && x.dtype() == part_dtype(dtype);
-    return is_of_base ? x : astype(ops::promoted("matmul", x, dtype), computed_as(dtype));
+    return is_of_base ? x : astype(ops::promoted("matmul", x, dtype), compute_dtype(dtype));
   };
   return reshape(astype(product(widened(left), widened(right), batch), dtype), shape);
 }

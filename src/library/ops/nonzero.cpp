@@ -13,7 +13,7 @@ namespace ops {
 Tensor flat_nonzero(const Tensor& x) {
   runtime::Context& context = context_of(x);
   if (x.size() == 0) return iota({0}, context);
-  const Tensor mask = reshape(fixed("finding the nonzero elements of a mask", astype(x, bool_)), {-1});
+  const Tensor mask = reshape(materialized("finding the nonzero elements of a mask", astype(x, bool_)), {-1});
   const Tensor running = astype(cumulative_sum(mask, {.dtype = position_dtype(x.size())}), int64);
   const auto count = running[-1].item<std::int64_t>();
   if (count == 0 || count == x.size()) return iota({count}, context);

@@ -10,7 +10,36 @@ void check_dtype(std::string_view operation, ir::Op op, DType dtype) {
   if (!ir::accepts(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, dtype_name(dtype));
 }
 
+DType raised(Promotion promotion, DType common) {
+  switch (promotion) {
+    case Promotion::AtLeastInteger: return common == bool_ ? int8 : common;
+    case Promotion::Floating: return floating_dtype(common);
+    case Promotion::Quotient: return is_inexact(common) || is_field(common) ? common : float64;
+    case Promotion::Logical: return bool_;
+    default: return common;
+  }
+}
+
 }  // namespace
+
+DType dtype_for(RuleName rule, const Operand& a, const Operand& b) {
+  if (rule->promotion == Promotion::Logical) return bool_;
+  // As in NumPy, each tensor finds its own floating dtype: `int16` and `uint16` give `float32`, not that of `int32`.
+  if (rule->promotion == Promotion::Floating && a.tensor() != nullptr && b.tensor() != nullptr)
+    return result_type(floating_dtype(a.tensor()->dtype()), floating_dtype(b.tensor()->dtype()));
+  return raised(rule->promotion, promote(a, b));
+}
+
+Tensor apply_rule(RuleName rule, const Tensor& x) {
+  if (rule->promotion == Promotion::Rounding && (x.dtype() == bool_ || is_integer(x.dtype()))) return x;
+  const DType dtype = raised(rule->promotion, x.dtype());
+  return unary(rule->name, rule->op_for(dtype), x, dtype);
+}
+
+Tensor apply_rule(RuleName rule, const Operand& a, const Operand& b) {
+  const DType dtype = dtype_for(rule, a, b);
+  return binary(rule->name, rule->op_for(dtype), a, b, dtype);
+}
 
 const Tensor& tensor_among(std::string_view operation, const Operand& a, const Operand& b) {
   if (a.tensor() == nullptr && b.tensor() == nullptr)

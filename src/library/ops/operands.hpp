@@ -1,8 +1,15 @@
 #pragma once
 
-#include "library/core/support.hpp"
+#include "library/core/elementwise_rules.hpp"
+#include "library/ops/support.hpp"
 
 namespace tenure::ops {
+
+/// Records a function of library/core/elementwise_rules.hpp.
+Tensor apply_rule(RuleName rule, const Tensor& x);
+Tensor apply_rule(RuleName rule, const Operand& a, const Operand& b);
+/// The dtype that it computes in.
+DType dtype_for(RuleName rule, const Operand& a, const Operand& b);
 
 /// Converts both operands to `dtype` and broadcasts them. Throws TypeError if `op` does not take the dtype.
 Tensor binary(std::string_view operation, ir::Op op, const Operand& a, const Operand& b, DType dtype);

@@ -36,8 +36,8 @@ Shape padded_shape(Shape shape, const Widths& widths) {
 
 /// Writes each element once: the borders from the last axis to the first, which gives NumPy's corners, then `x`.
 Tensor pad_with_constants(const Tensor& x, const Shape& shape, const Widths& widths, const Constants& constants) {
-  runtime::Context& context = ops::context_of(x);
-  if (element_count(shape) == 0) return ops::filled("pad", shape, 0, x.dtype(), context);
+  runtime::Context& context = core::context_of(x);
+  if (element_count(shape) == 0) return core::filled("pad", shape, 0, x.dtype(), context);
   Tensor result = ops::uninitialised(shape, x.dtype(), context);
   // The block that is still to be written.
   Shape inside = shape;
@@ -48,7 +48,7 @@ Tensor pad_with_constants(const Tensor& x, const Shape& shape, const Widths& wid
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     const auto [before, after] = widths[axis];
     const auto border = [&](std::int64_t width, const Scalar& value) {
-      return ops::filled("pad", ops::with_extent(inside, axis, width), value, x.dtype(), context);
+      return core::filled("pad", ops::with_extent(inside, axis, width), value, x.dtype(), context);
     };
     write(border(before, constants[axis].first), 0);
     write(border(after, constants[axis].second), (shape[axis] - after) * corner.stride(axis));
@@ -75,7 +75,7 @@ Tensor pad_with_elements(const Tensor& x, const Shape& shape, const Widths& widt
     const std::int64_t extent = x.shape()[axis];
     if (shape[axis] == extent) continue;
     if (extent == 0) fail<ValueError>("pad: mode '{}' cannot extend the empty axis {}", mode, axis);
-    const Tensor places = ops::iota({shape[axis]}, ops::context_of(x)) - widths[axis].first;
+    const Tensor places = core::iota({shape[axis]}, core::context_of(x)) - widths[axis].first;
     result = ops::take_unchecked(result, folded(places, extent, mode), axis);
   }
   return result;

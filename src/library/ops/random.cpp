@@ -12,7 +12,7 @@
 namespace tenure::random {
 namespace {
 
-using ops::WideInteger;
+using core::WideInteger;
 
 constexpr std::uint64_t low_half = 0xffff'ffff;
 
@@ -34,7 +34,7 @@ class Words {
  private:
   static Tensor positions(std::string_view name, const Shape& shape, const std::optional<Device>& device) {
     check_shape(name, shape);
-    return astype(ops::iota(shape, ops::context_for(device)), uint64);
+    return astype(core::iota(shape, core::context_for(device)), uint64);
   }
 
   Tensor encrypted(const Tensor& counters) const {
@@ -90,10 +90,10 @@ Tensor below(const Words& words, WideInteger count) {
 }
 
 WideInteger integer_bound(const Scalar& bound) {
-  if (is_inexact(ops::natural_dtype(bound))) {
-    fail<TypeError>("integers: the bounds must be integers, not {}", dtype_name(ops::natural_dtype(bound)));
+  if (is_inexact(core::natural_dtype(bound))) {
+    fail<TypeError>("integers: the bounds must be integers, not {}", dtype_name(core::natural_dtype(bound)));
   }
-  return ops::real_part<WideInteger>(bound);
+  return core::real_part<WideInteger>(bound);
 }
 
 }  // namespace
@@ -107,14 +107,14 @@ Tensor uniform(const Shape& shape, const UniformOptions& options) {
   const double low = options.low;
   const double high = options.high;
   const double largest = finfo(dtype).max;
-  if (!(std::abs(low) <= largest && std::abs(high) <= largest && high - low <= finfo(computed_as(dtype)).max)) {
+  if (!(std::abs(low) <= largest && std::abs(high) <= largest && high - low <= finfo(compute_dtype(dtype)).max)) {
     fail<ValueError>("uniform: the bounds and their distance must be finite in {}: {} and {}", dtype_name(dtype), low,
                      high);
   }
   const double least = rounded(dtype, low) >= low ? rounded(dtype, low) : neighbour(dtype, rounded(dtype, low), 1);
   const double most = rounded(dtype, high) < high ? rounded(dtype, high) : neighbour(dtype, rounded(dtype, high), -1);
   if (least > most) fail<ValueError>("uniform: no {} is at least {} and below {}", dtype_name(dtype), low, high);
-  const Tensor values = fraction(Words("uniform", shape, options).first(), computed_as(dtype)) * (high - low) + low;
+  const Tensor values = fraction(Words("uniform", shape, options).first(), compute_dtype(dtype)) * (high - low) + low;
   // Rounding can leave the interval.
   return astype(clip(values, {.min = least, .max = most}), dtype);
 }

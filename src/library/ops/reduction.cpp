@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "library/core/support.hpp"
 #include "library/ops/rescaling.hpp"
+#include "library/ops/support.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/joining.hpp"
 #include "tenure/manipulation.hpp"
@@ -35,11 +35,11 @@ struct Reduction {
 };
 
 Tensor filled_beside(const Tensor& x, const Shape& shape, DType dtype, Scalar value) {
-  return ops::filled("reduce", shape, value, dtype, ops::context_of(x));
+  return core::filled("reduce", shape, value, dtype, core::context_of(x));
 }
 
 /// 16-bit floats accumulate in `float32`.
-Tensor widened(const Tensor& x) { return astype(x, computed_as(x.dtype())); }
+Tensor widened(const Tensor& x) { return astype(x, compute_dtype(x.dtype())); }
 
 /// The sum and the product of bools are `any` and `all`.
 Reducer for_dtype(Reducer reducer, DType dtype) {
@@ -53,7 +53,7 @@ Tensor folded(NodeKind kind, Reducer reducer, const Tensor& x, const Shape& shap
     const DType dtype = ir::finds_position(by) ? int64 : values.dtype();
     const ir::Operation operation{
         .kind = kind, .dtype = dtype, .shape = shape, .reducer = for_dtype(by, dtype), .axes = axes};
-    return ops::wrap(schedule::record(operation, {ops::node_of(values)}));
+    return core::wrap(engine::record(operation, {core::node_of(values)}));
   };
   const bool multiplies_floats = reducer == Reducer::Product && is_inexact(x.dtype());
   return multiplies_floats ? ops::rescaled_product(widened(x), fold) : fold(reducer, widened(x));
@@ -113,7 +113,7 @@ Tensor spread(std::string_view name, const Tensor& x, const VarianceOptions& opt
 }
 
 Tensor rounded_like(const Tensor& x, const Tensor& result) {
-  return is_half(x.dtype()) ? astype(result, x.dtype()) : result;
+  return is_narrow_float(x.dtype()) ? astype(result, x.dtype()) : result;
 }
 
 Tensor cumulative(std::string_view name, Reducer reducer, const Tensor& x, const CumulativeOptions& options) {
@@ -167,6 +167,14 @@ Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options) {
 
 Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options) {
   return cumulative("cumulative_prod", Reducer::Product, x, options);
+}
+
+Tensor cumsum(const Tensor& x, const CumsumOptions& options) {
+  return cumulative_sum(options.axis ? x : reshape(x, {x.size()}), {options.axis, options.dtype});
+}
+
+Tensor cumprod(const Tensor& x, const CumsumOptions& options) {
+  return cumulative_prod(options.axis ? x : reshape(x, {x.size()}), {options.axis, options.dtype});
 }
 
 }  // namespace tenure

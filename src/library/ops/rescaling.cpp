@@ -35,9 +35,9 @@ Tensor squared_magnitude(const Tensor& x) {
   return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
 }
 
-Tensor square_twins(const Tensor& x, const Tensor& centre) {
-  if (is_complex(x.dtype())) return square_twins(real(x), real(centre)) + square_twins(imag(x), imag(centre));
-  return elementwise(ir::Op::SquareTwins, result_type(x.dtype(), complex64), x.shape(), {node_of(x), node_of(centre)});
+Tensor rescaled_squares(const Tensor& x, const Tensor& centre) {
+  if (is_complex(x.dtype())) return rescaled_squares(real(x), real(centre)) + rescaled_squares(imag(x), imag(centre));
+  return elementwise(ir::Op::RescaledSquares, result_type(x.dtype(), complex64), x.shape(), {node_of(x), node_of(centre)});
 }
 
 }  // namespace
@@ -56,15 +56,15 @@ Tensor rescaled_product(const Tensor& x, const Fold& fold) {
 }
 
 Tensor rescaled_mean(const Tensor& x, std::int64_t count, const Total& total) {
-  const Tensor sums = total(elementwise(ir::Op::Twins, result_type(x.dtype(), complex64), x.shape(), {node_of(x)}));
+  const Tensor sums = total(elementwise(ir::Op::RescaledPair, result_type(x.dtype(), complex64), x.shape(), {node_of(x)}));
   const Tensor divisor = scalar_tensor("mean", count, x.dtype(), context_of(x));
-  return real(elementwise(ir::Op::MeanOfTwins, sums.dtype(), sums.shape(), {node_of(divisor), node_of(sums)}));
+  return real(elementwise(ir::Op::MeanOfPairs, sums.dtype(), sums.shape(), {node_of(divisor), node_of(sums)}));
 }
 
 SumOfSquares rescaled_squares(const Tensor& x, const std::optional<Tensor>& centre, const Total& total) {
   const math::SquareScales scales = math::square_scales(part_dtype(x.dtype()));
   const Tensor plain = total(squared_magnitude(centre ? x - *centre : x));
-  const Tensor twins = total(square_twins(x, centre ? *centre : scalar_tensor("norm", 0, x.dtype(), context_of(x))));
+  const Tensor twins = total(rescaled_squares(x, centre ? *centre : scalar_tensor("norm", 0, x.dtype(), context_of(x))));
   const Tensor is_large = plain == infinity;
   const Tensor is_small = plain < scales.least_sum;
   const Tensor one = scalar_tensor("norm", 1, plain.dtype(), context_of(x));

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 // Floating reductions whose steps could overflow or underflow although their result does not. Each reads its input in
 // one pass, and where no step leaves the dtype's range it rounds as the plain reduction does. Inputs have 32 bits or
@@ -17,7 +17,9 @@ using Fold = std::function<Tensor(ir::Reducer, const Tensor&)>;
 using Total = std::function<Tensor(const Tensor&)>;
 
 /// Whether a sum of this dtype's values, or of their squares, can leave the range of the dtype that it is computed in.
-inline bool needs_rescaling(DType dtype) { return is_inexact(dtype) && dtype != float16; }
+inline bool needs_rescaling(DType dtype) {
+  return is_inexact(dtype) && float_layout(dtype).exponent_bits == float_layout(compute_dtype(dtype)).exponent_bits;
+}
 
 /// The product, or the running product, of real or complex `x`.
 Tensor rescaled_product(const Tensor& x, const Fold& fold);

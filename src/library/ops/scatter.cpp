@@ -15,7 +15,7 @@ namespace tenure {
 namespace {
 
 /// Devices have atomic additions of 32 and 64 bits.
-DType accumulator_dtype(DType dtype) { return itemsize(dtype) >= 4 ? dtype : is_half(dtype) ? float32 : int32; }
+DType accumulator_dtype(DType dtype) { return itemsize(dtype) >= 4 ? dtype : is_narrow_float(dtype) ? float32 : int32; }
 
 Tensor accumulate(const Tensor& x, const ir::Layout& layout, const Tensor& values, const Tensor& offsets);
 
@@ -23,7 +23,7 @@ Tensor accumulate(const Tensor& x, const ir::Layout& layout, const Tensor& value
 Tensor accumulate_in_field(const Tensor& x, const ir::Layout& layout, const Tensor& values, const Tensor& offsets) {
   if (values.size() >> 32 != 0) fail<ValueError>("scatter_add: a field takes fewer than 2^32 updates at once");
   const DType base = part_dtype(x.dtype());
-  const Tensor zeros = ops::filled("scatter_add", x.shape(), 0, uint64, ops::context_of(x));
+  const Tensor zeros = core::filled("scatter_add", x.shape(), 0, uint64, core::context_of(x));
   const auto total = [&](const Tensor& terms) { return astype(accumulate(zeros, layout, terms, offsets), base); };
   std::vector<Tensor> sums;
   for (int place = 0; place < part_count(x.dtype()); ++place) {
@@ -42,15 +42,15 @@ Tensor accumulate(const Tensor& x, const ir::Layout& layout, const Tensor& value
   const Tensor terms = astype(values, dtype);
   constexpr std::int64_t copies = 32;
   constexpr int run_bits = 14;
-  runtime::Context& context = ops::context_of(x);
+  runtime::Context& context = core::context_of(x);
   // A loop schedule keeps copies of its own.
   if (context.target().has_vector_loops() || values.size() < (copies << run_bits) ||
       values.size() / (8 * copies) < x.size())
     return astype(ops::update(start, layout, terms, offsets, ir::Op::Add), x.dtype());
 
   // So many additions to so few places would queue up. Runs of them take turns with copies of the result.
-  const Tensor copy = bitwise_right_shift(ops::iota(values.shape(), context), run_bits) & (copies - 1);
-  const Tensor sums = ops::update(ops::filled("scatter_add", {copies, x.size()}, 0, dtype, context), layout, terms,
+  const Tensor copy = bitwise_right_shift(core::iota(values.shape(), context), run_bits) & (copies - 1);
+  const Tensor sums = ops::update(core::filled("scatter_add", {copies, x.size()}, 0, dtype, context), layout, terms,
                                   offsets + copy * x.size(), ir::Op::Add);
   return astype(start + reshape(sum(sums, {.axis = 0, .dtype = dtype}), x.shape()), x.dtype());
 }
@@ -74,21 +74,21 @@ std::int64_t bin_count(const Tensor& x) {
 
 Tensor scatter_add(const Tensor& x, const Index& indices, const Operand& updates, const ScatterOptions& options) {
   constexpr std::string_view name = "scatter_add";
-  const DType given = updates.tensor() != nullptr ? updates.tensor()->dtype() : ops::natural_dtype(*updates.scalar());
+  const DType given = updates.tensor() != nullptr ? updates.tensor()->dtype() : core::natural_dtype(*updates.scalar());
   if (!can_add_to(x.dtype(), given))
     fail<TypeError>("{}: {} cannot be added to {}; convert one with astype", name, dtype_name(given),
                     dtype_name(x.dtype()));
   const Tensor terms = ops::as_tensor(name, updates, x.dtype(), x);
   const ops::Selection part =
       ops::select(name, x.shape(), ir::packed_layout(x.shape()),
-                  ops::index_along(name, indices, options.axis, x.shape().size()), ops::context_of(x));
+                  ops::index_along(name, indices, options.axis, x.shape().size()), core::context_of(x));
   if (broadcast_shapes(name, terms.shape(), part.shape) != part.shape)
     fail<ValueError>("{}: updates of shape {} cannot be broadcast to shape {}", name, to_string(terms.shape()),
                      to_string(part.shape));
-  const Tensor offsets =
-      part.picks.empty() ? ops::scalar_tensor(name, 0, int64, ops::context_of(x)) : part.aligned(part.picked_offsets());
+  const Tensor offsets = part.picks.empty() ? core::scalar_tensor(name, 0, int64, core::context_of(x))
+                                            : part.aligned(part.picked_offsets());
   // The result usually takes the place of `x`.
-  return accumulate(ops::wrap(schedule::prepare_overwrite(ops::node_of(x))), part.layout,
+  return accumulate(core::wrap(engine::prepare_overwrite(core::node_of(x))), part.layout,
                     broadcast_to(terms, part.shape), offsets);
 }
 
@@ -105,9 +105,9 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
   }
   const Tensor terms =
       options.weights ? ops::as_tensor(name, *options.weights, float64, x) : ones_like(x, {.dtype = int64});
-  const Tensor bins = astype(ops::fixed(name, x), int64);
+  const Tensor bins = astype(ops::materialized(name, x), int64);
   const Shape shape = {std::max(bin_count(bins), options.minlength)};
-  return accumulate(ops::filled(name, shape, 0, terms.dtype(), ops::context_of(x)), {}, terms, bins);
+  return accumulate(core::filled(name, shape, 0, terms.dtype(), core::context_of(x)), {}, terms, bins);
 }
 
 }  // namespace tenure

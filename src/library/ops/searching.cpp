@@ -47,14 +47,14 @@ Tensor insertion_points(const Tensor& sorted, const Tensor& needles, bool after_
 /// A number is weak, unless the dtype that this gives cannot hold it.
 Tensor comparable(std::string_view name, const Operand& operand, const Tensor& beside) {
   if (operand.tensor() != nullptr) return ops::as_tensor(name, operand, operand.tensor()->dtype(), beside);
-  const DType weak = ops::promote(operand, beside);
+  const DType weak = core::promote(operand, beside);
   const Scalar& number = *operand.scalar();
-  return ops::as_tensor(name, operand, ops::fits(number, weak) ? weak : ops::natural_dtype(number), beside);
+  return ops::as_tensor(name, operand, core::fits(number, weak) ? weak : core::natural_dtype(number), beside);
 }
 
 Tensor in_order(const Tensor& haystack, const std::optional<Tensor>& sorter) {
   if (!sorter) return haystack;
-  ops::check_same_device("searchsorted", haystack, *sorter);
+  core::check_same_device("searchsorted", haystack, *sorter);
   if (!is_integer(sorter->dtype())) {
     fail<TypeError>("searchsorted: the sorter must hold integers, not {}", dtype_name(sorter->dtype()));
   }

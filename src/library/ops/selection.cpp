@@ -247,7 +247,7 @@ Tensor checked_positions(std::string_view operation, const Tensor& indices, std:
 
   constexpr std::int64_t none = graph::IndexCheck::none;
   const Tensor is_bad = (wide < -extent) | (wide >= extent);
-  const graph::NodePtr worst = schedule::record_copy(node_of(max(where(is_bad, maximum(wide, none + 1), none))));
+  const graph::NodePtr worst = engine::record_copy(node_of(max(where(is_bad, maximum(wide, none + 1), none))));
   worst->checks = nullptr;
   const Tensor positions = minimum(maximum(where(wide < 0, wide + extent, wide), 0), extent - 1);
   const auto check =

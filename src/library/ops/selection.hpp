@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 // What an index means, for reading and for assigning.
 

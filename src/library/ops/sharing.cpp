@@ -16,8 +16,8 @@ Loan::Loan(graph::NodePtr node, runtime::BufferPtr buffer) : node_(std::move(nod
 }
 
 void Loan::hand_over(std::optional<std::uintptr_t> other) const {
-  if (buffer_->arrival) buffer_->arrival->wait();
-  runtime::Stream& stream = schedule::current_stream(node_->context);
+  if (buffer_->pending_copy) buffer_->pending_copy->wait();
+  runtime::Stream& stream = engine::current_stream(node_->context);
   const std::array used = {buffer_.get()};
   const runtime::Submission submission(stream, used, used);
   if (other) stream.queue().hand_over(*other);
@@ -39,7 +39,7 @@ SharedMemory lent(const Tensor& x, std::shared_ptr<const Loan> loan, const Share
   const ir::Layout layout = graph::layout_of(*node_of(x));
   Shape strides;
   for (std::size_t axis = 0; axis < x.shape().size(); ++axis) strides.push_back(layout.stride(axis));
-  const runtime::BufferPtr buffer = schedule::buffer_of(node_of(x));
+  const runtime::BufferPtr buffer = engine::buffer_of(node_of(x));
   const runtime::Address address = buffer->address() + static_cast<std::uint64_t>(layout.offset) * itemsize(x.dtype());
   if (options.on_host) {
     void* data = x.size() > 0 ? context_of(x).backend().host_view(address) : nullptr;
@@ -62,10 +62,10 @@ constexpr std::string_view name = "sharing memory";
 
 /// The positions that the elements span, counted from the one whose indices are zero.
 std::pair<std::int64_t, std::int64_t> reach_of(const SharedMemory& memory) {
-  ops::WideInteger lowest = 0;
-  ops::WideInteger highest = 0;
+  core::WideInteger lowest = 0;
+  core::WideInteger highest = 0;
   for (std::size_t axis = 0; axis < memory.shape.size(); ++axis) {
-    const ops::WideInteger travel = static_cast<ops::WideInteger>(memory.strides[axis]) * (memory.shape[axis] - 1);
+    const core::WideInteger travel = static_cast<core::WideInteger>(memory.strides[axis]) * (memory.shape[axis] - 1);
     (travel < 0 ? lowest : highest) += travel;
   }
   if (highest - lowest >= std::int64_t{1} << 56)
@@ -79,12 +79,12 @@ Tensor from_shared_memory(const SharedMemory& memory) {
   check_shape(name, memory.shape);
   if (memory.strides.size() != memory.shape.size())
     fail<ValueError>("{}: strides {} do not match shape {}", name, to_string(memory.strides), to_string(memory.shape));
-  runtime::Context& context = ops::context_for(memory.device);
-  ops::check_has_addresses(name, context, MemorySpace::Device);
+  runtime::Context& context = core::context_for(memory.device);
+  core::check_can_lend(name, context, MemorySpace::Device);
   if (element_count(memory.shape) == 0)
-    return ops::wrap(graph::make_node(context, {ir::NodeKind::Input, memory.dtype, memory.shape}));
+    return core::wrap(graph::make_node(context, {ir::NodeKind::Input, memory.dtype, memory.shape}));
 
-  const bool is_host = context.backend().properties().is_host;
+  const bool is_host = context.properties().is_host;
   const std::size_t element_bytes = itemsize(memory.dtype);
   const std::size_t alignment = is_host ? itemsize(part_dtype(memory.dtype)) : element_bytes;
   const auto origin = reinterpret_cast<runtime::Address>(memory.data);
@@ -103,11 +103,11 @@ Tensor from_shared_memory(const SharedMemory& memory) {
     fail<ValueError>("{}: the address {:#x} is not in memory that {} can reach", name, origin, memory.device.name());
   const auto buffer =
       std::make_shared<runtime::Buffer>(context.pool(), start, byte_size(span, memory.dtype), memory.owner);
-  buffer->note_write(schedule::current_stream(context).now());
+  buffer->note_write(engine::current_stream(context).now());
   const graph::NodePtr base = graph::make_input(context, memory.dtype, span, buffer);
   base->is_foreign = true;
   base->writers = memory.frozen ? 0 : 1;
-  return ops::wrap(graph::make_view(base, memory.shape, {memory.strides, offset}));
+  return core::wrap(graph::make_view(base, memory.shape, {memory.strides, offset}));
 }
 
 Tensor from_pointer(void* data, DType dtype, const Shape& shape, const PointerOptions& options) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "tenure/detail/shared_memory.hpp"
 #include "tenure/sharing.hpp"
 

@@ -16,8 +16,8 @@
 namespace tenure {
 namespace {
 
-using ops::context_of;
-using ops::iota;
+using core::context_of;
+using core::iota;
 
 /// A tensor as a matrix whose rows run along one of its axes.
 class Rows {
@@ -55,7 +55,7 @@ Bits top_bit(DType key) { return Bits{1} << (bit_width(key) - 1); }
 Tensor directed(const Tensor& keys, bool descending) { return descending ? bitwise_invert(keys) : keys; }
 
 Tensor reinterpreted(const Tensor& x, DType dtype) {
-  return ops::elementwise(ir::Op::Bitcast, dtype, x.shape(), {ops::node_of(x)});
+  return core::elementwise(ir::Op::Bitcast, dtype, x.shape(), {core::node_of(x)});
 }
 
 enum class Zeros : std::uint8_t { Equal, Apart };
@@ -80,14 +80,14 @@ Tensor values_of(const Tensor& keys, DType dtype, bool descending) {
 }
 
 bool is_short(std::int64_t length, const runtime::Context& context) {
-  return length <= (context.target().has_groups() ? kernels::max_short_row : 64);
+  return length <= (context.target().has_groups() ? schedules::max_short_row : 64);
 }
 
 Tensor sorted(const Tensor& keys, ir::SortResult result) {
   const DType dtype = result == ir::SortResult::Positions ? ops::position_dtype(keys.shape()[1]) : keys.dtype();
-  return ops::wrap(
-      schedule::record({.kind = ir::NodeKind::Sort, .dtype = dtype, .shape = keys.shape(), .sort_result = result},
-                       {ops::node_of(contiguous(keys))}));
+  return core::wrap(
+      engine::record({.kind = ir::NodeKind::Sort, .dtype = dtype, .shape = keys.shape(), .sort_result = result},
+                     {core::node_of(contiguous(keys))}));
 }
 
 /// In a short row, each element finds its place by counting those that go before it.
@@ -106,10 +106,10 @@ Tensor order_by_counting(const Tensor& keys) {
 Tensor order_of(const Tensor& keys) {
   runtime::Context& context = context_of(keys);
   const std::int64_t length = keys.shape()[1];
-  if (length <= 1) return ops::filled("sort", keys.shape(), 0, int64, context);
+  if (length <= 1) return core::filled("sort", keys.shape(), 0, int64, context);
   constexpr int position_bits = 32;
   if (length > 8 && length >> position_bits == 0 && bit_width(keys.dtype()) <= 64 - position_bits &&
-      kernels::suits_network(uint64, length, context.target())) {
+      schedules::suits_network(uint64, length, context.target())) {
     // A network moves only keys, so they carry their positions, which also break ties.
     const Tensor pairs =
         bitwise_left_shift(astype(keys, uint64), position_bits) | astype(iota({length}, context), uint64);
@@ -154,15 +154,15 @@ Tensor first_in_order(const Tensor& rows, std::int64_t k, bool descending) {
   return ops::take_along_unchecked(candidates, first_columns(order, k), 1);
 }
 
-bool is_streamed(const Tensor& x) { return ops::node_of(x)->is_streamed(); }
+bool is_streamed(const Tensor& x) { return core::node_of(x)->is_streamed(); }
 
 /// Of a streamed matrix: `function`, which is recorded later, for some whole rows at a time.
 template <class Function>
 Tensor by_rows(std::string_view name, const Tensor& matrix, DType dtype, Function function) {
   const auto apply = [function](const graph::NodePtr& rows, std::int64_t /*first_column*/) {
-    return ops::node_of(function(ops::wrap(rows)));
+    return core::node_of(function(core::wrap(rows)));
   };
-  return ops::wrap(schedule::record_rows({name, apply}, ops::node_of(matrix), dtype, matrix.shape()[1]));
+  return core::wrap(engine::record_rows({name, apply}, core::node_of(matrix), dtype, matrix.shape()[1]));
 }
 
 /// The best entries of each row. In a streamed graph they are one tensor: the values' bits, then the positions.
@@ -181,7 +181,7 @@ struct Best {
 
   graph::NodePtr packed() const {
     const Tensor bits = is_float(values.dtype()) ? reinterpreted(values, key_dtype(values.dtype())) : values;
-    return ops::node_of(concat({astype(bits, uint64), astype(positions, uint64)}, {.axis = 1}));
+    return core::node_of(concat({astype(bits, uint64), astype(positions, uint64)}, {.axis = 1}));
   }
 
   Tensor values;
@@ -191,18 +191,18 @@ struct Best {
 Best streamed_best(const Tensor& matrix, std::int64_t k, bool largest) {
   const DType dtype = matrix.dtype();
   const auto apply = [=](const graph::NodePtr& rows, std::int64_t first_column) {
-    const Best best = Best::in(ops::wrap(rows), k, largest);
+    const Best best = Best::in(core::wrap(rows), k, largest);
     return Best{best.values, best.positions + first_column}.packed();
   };
   const auto merge = [=](const graph::NodePtr& earlier, const graph::NodePtr& later) {
-    const Best a = Best::unpacked(ops::wrap(earlier), dtype);
-    const Best b = Best::unpacked(ops::wrap(later), dtype);
+    const Best a = Best::unpacked(core::wrap(earlier), dtype);
+    const Best b = Best::unpacked(core::wrap(later), dtype);
     const Best best = Best::in(concat({a.values, b.values}, {.axis = 1}), k, largest);
     return Best{best.values,
                 ops::take_along_unchecked(concat({a.positions, b.positions}, {.axis = 1}), best.positions, 1)}
         .packed();
   };
-  return Best::unpacked(ops::wrap(schedule::record_rows({"topk", apply, merge}, ops::node_of(matrix), uint64, 2 * k)),
+  return Best::unpacked(core::wrap(engine::record_rows({"topk", apply, merge}, core::node_of(matrix), uint64, 2 * k)),
                         dtype);
 }
 

@@ -31,9 +31,9 @@ Tensor extension(const Tensor& x, std::size_t axis, const Operand& values) {
   const Shape one_slice = ops::with_extent(x.shape(), axis, 1);
   const Tensor* given = values.tensor();
   if (given == nullptr) {
-    return ops::filled("diff", one_slice, *values.scalar(), ops::promote(x, values), ops::context_of(x));
+    return core::filled("diff", one_slice, *values.scalar(), core::promote(x, values), core::context_of(x));
   }
-  ops::check_same_device("diff", x, *given);
+  core::check_same_device("diff", x, *given);
   if (given->ndim() == 0) return broadcast_to(*given, one_slice);
   if (given->ndim() != x.ndim() || ops::with_extent(given->shape(), axis, 1) != one_slice) {
     fail<ValueError>("diff: shape {} cannot extend shape {} along axis {}", to_string(given->shape()),
@@ -44,7 +44,7 @@ Tensor extension(const Tensor& x, std::size_t axis, const Operand& values) {
 
 /// The elements, in the dtype that a norm with this result is computed in.
 Tensor converted_for_norm(const Tensor& x, DType dtype) {
-  const auto converted = [&](const Tensor& part) { return astype(astype(part, dtype), computed_as(dtype)); };
+  const auto converted = [&](const Tensor& part) { return astype(astype(part, dtype), compute_dtype(dtype)); };
   return is_complex(x.dtype()) ? complex_from_parts(converted(real(x)), converted(imag(x))) : converted(x);
 }
 
@@ -109,14 +109,14 @@ Tensor diff(const Tensor& x, const DiffOptions& options) {
 Tensor softmax(const Tensor& x, const SoftmaxOptions& options) {
   const DType dtype = real_result("softmax", x);
   if (reduced_count("softmax", x, options.axis) == 0) return astype(x, dtype);
-  const Tensor values = astype(x, computed_as(dtype));
+  const Tensor values = astype(x, compute_dtype(dtype));
   const Tensor weights = exp(values - max(values, {.axis = options.axis, .keepdims = true}));
   return astype(weights / sum(weights, {.axis = options.axis, .keepdims = true}), dtype);
 }
 
 Tensor logsumexp(const Tensor& x, const ReduceOptions& options) {
   const DType dtype = real_result("logsumexp", x);
-  const Tensor values = astype(x, computed_as(dtype));
+  const Tensor values = astype(x, compute_dtype(dtype));
   const SumOptions over = {.axis = options.axis, .keepdims = options.keepdims};
   if (reduced_count("logsumexp", x, options.axis) == 0) return full_like(sum(values, over), -infinity, {dtype});
   // The largest terms are exactly 1. Kept out of the sum, they neither swallow the others nor subtract infinities.

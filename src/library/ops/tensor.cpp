@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "engine/evaluation/read_back.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "tenure/field.hpp"
 
@@ -16,14 +16,14 @@ Device Tensor::device() const { return node_->context.device(); }
 int Tensor::ndim() const { return static_cast<int>(shape().size()); }
 std::int64_t Tensor::size() const { return node_->size; }
 
-MemorySpace Tensor::memory_space() const { return graph::base_of(ops::node_of(*this))->space; }
+MemorySpace Tensor::memory_space() const { return graph::base_of(core::node_of(*this))->space; }
 bool Tensor::is_deleted() const { return node_->is_deleted; }
 
 void Tensor::delete_() & {
   if (is_deleted()) return;
   const graph::NodePtr node = std::exchange(node_, graph::make_deleted(*node_));
   try {
-    schedule::evaluate_small_readers(*graph::base_of(node));
+    engine::evaluate_small_readers(*graph::base_of(node));
   } catch (const Error&) {
     // They stay pending, and whoever reads one gets the error.
   }
@@ -48,7 +48,7 @@ void Tensor::check_read(DType wanted, bool single) const {
 }
 
 void Tensor::read_into(void* destination) const {
-  const schedule::Elements elements = schedule::read_back(ops::node_of(canonical(*this)));
+  const engine::Elements elements = engine::read_back(core::node_of(canonical(*this)));
   runtime::copy_on_host(destination, elements.place.bytes());
 }
 

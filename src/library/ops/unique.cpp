@@ -19,6 +19,12 @@ Tensor starts_run(const Tensor& sorted) {
   return concat({first, sorted[slice(1, std::nullopt)] != sorted[slice(0, -1)]});
 }
 
+/// The NaNs come last, and NumPy keeps one of them.
+std::int64_t count_to_first_nan(const Tensor& values) {
+  if (!is_inexact(values.dtype())) return values.size();
+  return std::min(sum(!isnan(values)).item<std::int64_t>() + 1, values.size());
+}
+
 }  // namespace
 
 UniqueResult unique_all(const Tensor& x) {
@@ -33,7 +39,7 @@ UniqueResult unique_all(const Tensor& x) {
   const Tensor is_start = starts_run(sorted);
   const Tensor starts = nonzero(is_start)[0];
   const Tensor runs = cumulative_sum(is_start) - 1;
-  const Tensor inverse = ops::update(ops::uninitialised(x.shape(), int64, ops::context_of(x)), {}, runs, order);
+  const Tensor inverse = ops::update(ops::uninitialised(x.shape(), int64, core::context_of(x)), {}, runs, order);
   const Tensor indices = ops::take_unchecked(order, starts, 0);
   return {ops::take_unchecked(elements, indices, 0), indices, inverse, diff(starts, {.append = x.size()})};
 }
@@ -41,6 +47,33 @@ UniqueResult unique_all(const Tensor& x) {
 Tensor unique_values(const Tensor& x) {
   const Tensor sorted = sort(ops::flattened(x));
   return x.size() == 0 ? sorted : sorted[starts_run(sorted)];
+}
+
+UniqueCountsResult unique_counts(const Tensor& x) {
+  const UniqueResult all = unique_all(x);
+  return {all.values, all.counts};
+}
+
+UniqueInverseResult unique_inverse(const Tensor& x) {
+  const UniqueResult all = unique_all(x);
+  return {all.values, all.inverse_indices};
+}
+
+Tensor unique(const Tensor& x) {
+  const Tensor values = unique_values(x);
+  return values[slice(0, count_to_first_nan(values))];
+}
+
+std::vector<Tensor> unique(const Tensor& x, const UniqueOptions& options) {
+  if (!options.return_index && !options.return_inverse && !options.return_counts) return {unique(x)};
+  UniqueResult all = unique_all(x);
+  const std::int64_t count = count_to_first_nan(all.values);
+  if (count < all.values.size()) all.counts.set(count - 1, all.values.size() - count + 1);
+  std::vector<Tensor> results = {all.values[slice(0, count)]};
+  if (options.return_index) results.push_back(all.indices[slice(0, count)]);
+  if (options.return_inverse) results.push_back(minimum(all.inverse_indices, count - 1));
+  if (options.return_counts) results.push_back(all.counts[slice(0, count)]);
+  return results;
 }
 
 }  // namespace tenure

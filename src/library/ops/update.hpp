@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 // The primitives that read and write at chosen places. Nothing here checks its arguments.
 

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "library/core/event.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 namespace tenure {
 
@@ -10,8 +10,7 @@ struct WritableBuffer::State {
   State(const Shape& shape, DType dtype, const WritableBufferOptions& options)
       : shape(shape), dtype(dtype), stream(Stream::current(options.device)), held(StreamAccess::held(stream)) {
     check_shape("WritableBuffer", shape);
-    ops::check_holds_values(held.context());
-    ops::check_has_addresses("WritableBuffer", held.context(), options.memory_space);
+    core::check_can_lend("WritableBuffer", held.context(), options.memory_space);
     const bool is_own = options.memory_space == MemorySpace::Device;
     buffer = held.context().allocate(byte_size(shape, dtype), is_own ? &held.stream() : nullptr, options.memory_space);
     if (buffer->is_on_host()) {
@@ -33,7 +32,7 @@ struct WritableBuffer::State {
   const Shape shape;
   const DType dtype;
   const Stream stream;
-  schedule::HeldStream& held;
+  engine::HeldStream& held;
   runtime::BufferPtr buffer;
 };
 
@@ -62,7 +61,7 @@ void WritableBuffer::check_dtype(DType wanted) const {
 Tensor WritableBuffer::freeze() && {
   const State& own = state();
   runtime::Stream& stream = own.held.stream();
-  Tensor frozen = ops::wrap(graph::make_input(own.held.context(), own.dtype, own.shape, own.buffer));
+  Tensor frozen = core::wrap(graph::make_input(own.held.context(), own.dtype, own.shape, own.buffer));
   const bool is_on_stream = !own.buffer->is_on_host();
   state_.reset();
   // Readers on other streams need not wait for what this one is given later.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "library/streaming/rules.hpp"
 
 namespace tenure::streaming {
@@ -11,22 +11,22 @@ namespace {
 
 using graph::NodePtr;
 
-Tensor copy_of(const Tensor& x) { return ops::wrap(schedule::record_copy(ops::node_of(x))); }
+Tensor copy_of(const Tensor& x) { return core::wrap(engine::record_copy(core::node_of(x))); }
 
 /// Settles the tensors, or what they are whole views of; any other view is copied.
-void settle(const std::vector<Tensor*>& tensors, Workplace& workplace) {
+void materialize(const std::vector<Tensor*>& tensors, BlockExecutor& executor) {
   std::vector<Shape> shapes;
   for (Tensor* tensor : tensors) {
     shapes.push_back(tensor->shape());
-    *tensor = ops::wrap(NodePtr(graph::base_of(ops::node_of(contiguous(*tensor)))));
+    *tensor = core::wrap(NodePtr(graph::base_of(core::node_of(contiguous(*tensor)))));
   }
-  workplace.settle(tensors);
+  executor.materialize(tensors);
   for (std::size_t i = 0; i < tensors.size(); ++i) *tensors[i] = reshape(*tensors[i], shapes[i]);
 }
 
 class BlockMaker {
  public:
-  BlockMaker(const JobGraph& graph, Workplace& workplace) : graph_(graph), workplace_(workplace) {}
+  BlockMaker(const JobGraph& graph, BlockExecutor& executor) : graph_(graph), executor_(executor) {}
 
   std::vector<Partial> run(const Pass& pass, std::int64_t block, const Demand& demand) && {
     std::vector<std::vector<Want>> wants;
@@ -36,7 +36,7 @@ class BlockMaker {
     }
     for (const auto& [vertex, boxes] : demand) {
       for (const Box& box : boxes) pieces_[vertex].push_back({box, make({vertex, box})});
-      if (weight_ > schedule::weight_budget) settle_open_pieces(vertex);
+      if (weight_ > engine::weight_budget) materialize_open_pieces(vertex);
     }
 
     std::vector<Partial> results;
@@ -51,70 +51,67 @@ class BlockMaker {
   }
 
  private:
-  Tensor values_of(const Part& part) {
+  Tensor values_of(const VertexBox& part) {
     const Vertex& vertex = graph_[part.vertex];
-    if (vertex.role == Role::View) {
+    if (vertex.strategy == Strategy::View) {
       const std::size_t input = vertex.inputs[0];
       const Shape shape = extents_of(part.box);
-      if (graph_[input].role == Role::Given)
-        return ops::view(values_of(graph_.all_of(input)), shape, restricted(vertex.operation.layout, part.box));
+      if (graph_[input].strategy == Strategy::Given)
+        return core::view(values_of(graph_.all_of(input)), shape, restricted(vertex.operation.layout, part.box));
       const Cover source = cover_of(graph_, vertex, part.box);
-      return ops::view(values_of({input, source.box}), shape, source.layout);
+      return core::view(values_of({input, source.box}), shape, source.layout);
     }
     if (const auto own = pieces_.find(part.vertex); own != pieces_.end()) {
       for (const Piece& piece : own->second) {
         if (contains(piece.box, part.box)) return view_of(piece.values, piece.box, part.box);
       }
     }
-    const Piece whole = vertex.role == Role::Given ? Piece{whole_box(vertex.shape()), workplace_.given(part.vertex)}
-                                                   : workplace_.made(part);
-    taken_.insert(graph::base_of(ops::node_of(whole.values)).get());
+    const Piece whole = vertex.strategy == Strategy::Given
+                            ? Piece{whole_box(vertex.shape()), executor_.given(part.vertex)}
+                            : executor_.made(part);
+    taken_.insert(graph::base_of(core::node_of(whole.values)).get());
     return view_of(whole.values, whole.box, part.box);
   }
 
-  Tensor make(const Part& part) {
+  Tensor make(const VertexBox& part) {
     const Vertex& vertex = graph_[part.vertex];
-    if (vertex.role == Role::File) return workplace_.read(part);
+    if (vertex.strategy == Strategy::File) return executor_.read(part);
     std::vector<Tensor> inputs;
-    for (const Part& input : inputs_for(graph_, vertex, part.box)) inputs.push_back(values_of(input));
-    if (vertex.kind() == ir::NodeKind::Update && !graph_.context().backend().has_addresses()) {
-      // A plugin may overwrite a base that it has yet to read; see `schedule::record`.
-      for (Tensor& input : std::span(inputs).subspan(1)) settle({&(input = copy_of(input))}, workplace_);
-    }
+    for (const VertexBox& input : inputs_for(graph_, vertex, part.box)) inputs.push_back(values_of(input));
     const Tensor values = compute(graph_, vertex, part.box, inputs);
     weight_ += vertex.weight;
-    return vertex.role == Role::Carried ? continued(part, values) : values;
+    return vertex.strategy == Strategy::Carried ? continued(part, values) : values;
   }
 
   /// From the scan of a box alone, the scan from the axis's start.
-  Tensor continued(const Part& part, const Tensor& own) {
+  Tensor continued(const VertexBox& part, const Tensor& own) {
     const Vertex& scan = graph_[part.vertex];
     Box before = part.box;
     Range& row = before[scan_axis(scan)];
     if (row.start == 0) return own;
     row = {row.start - 1};
-    const Piece latest = workplace_.carried({part.vertex, before});
+    const Piece latest = executor_.carried({part.vertex, before});
     return combined(scan.operation.reducer, view_of(latest.values, latest.box, before), own);
   }
 
   /// Keeps the kernels of a long program within bounds.
-  void settle_open_pieces(std::size_t latest) {
+  void materialize_open_pieces(std::size_t latest) {
     std::vector<Tensor*> open;
     std::erase_if(pieces_, [&](const auto& entry) {
       return graph_[entry.first].last_user <= latest && !wanted_.contains(entry.first) &&
-             graph_[entry.first].role != Role::Carried;
+             graph_[entry.first].strategy != Strategy::Carried;
     });
     for (auto& [vertex, pieces] : pieces_) {
       for (Piece& piece : pieces) open.push_back(&piece.values);
     }
-    settle(open, workplace_);
+    materialize(open, executor_);
     weight_ = 0;
   }
 
   void finish(std::vector<Partial>& results) {
     std::vector<std::pair<std::size_t, Piece>> scans;
     for (auto& [vertex, pieces] : pieces_) {
-      if (graph_[vertex].role == Role::Carried) scans.emplace_back(vertex, std::move(pieces[0]));
+      if (graph_[vertex].strategy == Strategy::Carried) scans.emplace_back(vertex, std::move(pieces[0]));
     }
     // What is still held would be stored, and could not be overwritten.
     pieces_.clear();
@@ -122,18 +119,18 @@ class BlockMaker {
     for (Partial& result : results) {
       for (Tensor& tensor : result) {
         tensor = contiguous(tensor);
-        if (!taken_.insert(graph::base_of(ops::node_of(tensor)).get()).second) tensor = copy_of(tensor);
+        if (!taken_.insert(graph::base_of(core::node_of(tensor)).get()).second) tensor = copy_of(tensor);
         outputs.push_back(&tensor);
       }
     }
     for (auto& [vertex, piece] : scans) outputs.push_back(&piece.values);
-    settle(outputs, workplace_);
-    for (auto& [vertex, piece] : scans) workplace_.carry(vertex, std::move(piece));
+    materialize(outputs, executor_);
+    for (auto& [vertex, piece] : scans) executor_.carry(vertex, std::move(piece));
   }
 
   const JobGraph& graph_;
-  Workplace& workplace_;
-  const schedule::RecordOnly record_only_;
+  BlockExecutor& executor_;
+  const engine::RecordOnly record_only_;
   std::map<std::size_t, std::vector<Piece>> pieces_;
   std::set<std::size_t> wanted_;
   /// The nodes whose memory is not the block's to give away.
@@ -146,7 +143,7 @@ class BlockMaker {
 
 Demand Pass::demand(const JobGraph& graph, std::int64_t block) const {
   std::vector<Want> wants;
-  std::vector<Part> shared;
+  std::vector<VertexBox> shared;
   for (const Goal& goal : goals) {
     std::ranges::move(goal.wants(graph, block), std::back_inserter(wants));
     std::ranges::copy(goal.shared, std::back_inserter(shared));
@@ -155,16 +152,16 @@ Demand Pass::demand(const JobGraph& graph, std::int64_t block) const {
 }
 
 std::vector<Partial> make_block(const JobGraph& graph, const Pass& pass, std::int64_t block, const Demand& demand,
-                                Workplace& workplace) {
-  return BlockMaker(graph, workplace).run(pass, block, demand);
+                                BlockExecutor& executor) {
+  return BlockMaker(graph, executor).run(pass, block, demand);
 }
 
-Partial make_merge(const Vertex& vertex, const Partial& earlier, const Partial& later, Workplace& workplace) {
-  const schedule::RecordOnly record_only;
+Partial make_merge(const Vertex& vertex, const Partial& earlier, const Partial& later, BlockExecutor& executor) {
+  const engine::RecordOnly record_only;
   Partial both = merged(vertex, earlier, later);
   std::vector<Tensor*> outputs;
   for (Tensor& tensor : both) outputs.push_back(&tensor);
-  settle(outputs, workplace);
+  materialize(outputs, executor);
   return both;
 }
 

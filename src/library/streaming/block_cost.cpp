@@ -5,7 +5,7 @@
 #include <set>
 
 #include "engine/evaluation/peak.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 
 namespace tenure::streaming {
 namespace {
@@ -15,32 +15,32 @@ using graph::NodePtr;
 std::size_t memory_of(const Tensor& x) { return runtime::allocated_bytes(byte_size(x.shape(), x.dtype())); }
 
 /// Its tensors have no memory behind them.
-class DryRun final : public Workplace {
+class DryRun final : public BlockExecutor {
  public:
   DryRun(const JobGraph& graph, bool describes) : graph_(graph), describes_(describes) {}
 
-  Tensor read(const Part& part) override {
+  Tensor read(const VertexBox& part) override {
     Tensor values = made(part).values;
     cost.read_bytes += memory_of(values);
     return values;
   }
 
   Tensor given(std::size_t vertex) override {
-    return graph_[vertex].takes_no_memory() ? ops::wrap(graph_[vertex].node) : made(graph_.all_of(vertex)).values;
+    return graph_[vertex].takes_no_memory() ? core::wrap(graph_[vertex].node) : made(graph_.all_of(vertex)).values;
   }
 
-  Piece made(const Part& part) override {
+  Piece made(const VertexBox& part) override {
     return {part.box, hollow(graph_[part.vertex].dtype(), extents_of(part.box))};
   }
 
-  Piece carried(const Part& part) override { return made(part); }
+  Piece carried(const VertexBox& part) override { return made(part); }
   void carry(std::size_t /*scan*/, Piece piece) override { cost.state_bytes += memory_of(piece.values); }
 
-  void settle(std::span<Tensor* const> tensors) override {
+  void materialize(std::span<Tensor* const> tensors) override {
     std::vector<NodePtr> nodes;
-    for (const Tensor* tensor : tensors) nodes.push_back(ops::node_of(*tensor));
-    if (describes_) text += schedule::explain_kernels(nodes);
-    cost.work_bytes = std::max(cost.work_bytes, settled_bytes_ + schedule::peak_bytes(nodes));
+    for (const Tensor* tensor : tensors) nodes.push_back(core::node_of(*tensor));
+    if (describes_) text += engine::explain_kernels(nodes);
+    cost.work_bytes = std::max(cost.work_bytes, settled_bytes_ + engine::peak_bytes(nodes));
     settled_bytes_ = 0;
     for (Tensor* tensor : tensors) {
       settled_bytes_ += memory_of(*tensor);
@@ -55,7 +55,7 @@ class DryRun final : public Workplace {
   Tensor hollow(DType dtype, const Shape& shape) const {
     runtime::Context& context = graph_.context();
     const auto nothing = std::make_shared<runtime::Buffer>(context.pool(), 0, byte_size(shape, dtype), nullptr);
-    return ops::wrap(graph::make_input(context, dtype, shape, nothing));
+    return core::wrap(graph::make_input(context, dtype, shape, nothing));
   }
 
   const JobGraph& graph_;
@@ -107,7 +107,7 @@ std::set<std::int64_t> telling_blocks(const JobGraph& graph, const Pass& pass) {
     std::array<std::size_t, 3> totals{};
     for (const auto& [position, boxes] : pass.demand(graph, block)) {
       const Vertex& vertex = graph[position];
-      const std::size_t measure = vertex.role == Role::File ? 0 : ir::is_always_stored(vertex.kind()) ? 1 : 2;
+      const std::size_t measure = vertex.strategy == Strategy::File ? 0 : ir::is_always_stored(vertex.kind()) ? 1 : 2;
       for (const Box& box : boxes) totals[measure] += runtime::allocated_bytes(vertex.bytes_of(box));
     }
     for (std::size_t measure = 0; measure < totals.size(); ++measure) {

@@ -13,13 +13,13 @@ namespace {
 
 std::string amount(std::size_t size_bytes) { return format_bytes(static_cast<double>(size_bytes)); }
 
-std::size_t memory_of(const JobGraph& graph, const Part& part) {
+std::size_t memory_of(const JobGraph& graph, const VertexBox& part) {
   return runtime::allocated_bytes(graph[part.vertex].bytes_of(part.box));
 }
 
 /// More memory than this makes a pass no faster. A bus needs long transfers, and each of the host's threads some work.
 std::size_t useful_bytes(runtime::Context& context) {
-  const runtime::DeviceProperties& device = context.backend().properties();
+  const runtime::DeviceProperties& device = context.properties();
   if (!device.is_host && !device.is_software) return 1024 * mebibyte;
   return std::clamp(16 * mebibyte * runtime::thread_count(), 64 * mebibyte, 256 * mebibyte);
 }
@@ -36,76 +36,76 @@ std::size_t filled_bytes(const JobGraph& graph, const Pass& pass) {
   return total_bytes;
 }
 
-/// A leg's own memory at its peak.
-std::size_t own_bytes(const JobGraph& graph, const Leg& leg) {
-  const BlockCost& cost = leg.cost;
-  const std::size_t fixed_bytes = filled_bytes(graph, leg.pass) + cost.state_bytes + cost.work_bytes;
-  if (!leg.overlaps) return fixed_bytes + cost.read_bytes;
-  const std::size_t moving_bytes = cost.read_bytes + (leg.pass.goals[0].is_written ? cost.result_bytes : 0);
-  return fixed_bytes + 2 * static_cast<std::size_t>(leg.blocks_per_segment) * moving_bytes;
+/// A segmented's own memory at its peak.
+std::size_t own_bytes(const JobGraph& graph, const SegmentedPass& segmented) {
+  const BlockCost& cost = segmented.cost;
+  const std::size_t fixed_bytes = filled_bytes(graph, segmented.pass) + cost.state_bytes + cost.work_bytes;
+  if (!segmented.overlaps) return fixed_bytes + cost.read_bytes;
+  const std::size_t moving_bytes = cost.read_bytes + (segmented.pass.goals[0].is_written ? cost.result_bytes : 0);
+  return fixed_bytes + 2 * static_cast<std::size_t>(segmented.blocks_per_segment) * moving_bytes;
 }
 
-Leg leg_for(const JobGraph& graph, Pass pass, bool overlaps) {
+SegmentedPass segment_pass(const JobGraph& graph, Pass pass, bool overlaps) {
   const BlockCost cost = block_cost(graph, pass);
   const bool moves_bytes = pass.block_count() > 1 && (cost.read_bytes > 0 || pass.goals[0].is_written);
   return {.pass = std::move(pass), .cost = cost, .overlaps = overlaps && moves_bytes};
 }
 
 /// Longer blocks take fewer launches, and shorter ones less memory.
-Leg with_fitting_blocks(const JobGraph& graph, const Leg& leg, std::size_t wanted_bytes, std::size_t most_bytes) {
-  const auto scaled = [&](int power) { return leg_for(graph, with_scaled_blocks(leg.pass, power), true); };
-  const std::size_t block_bytes = own_bytes(graph, leg) - filled_bytes(graph, leg.pass);
-  if (own_bytes(graph, leg) > most_bytes) {
+SegmentedPass with_fitting_blocks(const JobGraph& graph, const SegmentedPass& segmented, std::size_t wanted_bytes, std::size_t most_bytes) {
+  const auto scaled = [&](int power) { return segment_pass(graph, with_scaled_blocks(segmented.pass, power), true); };
+  const std::size_t block_bytes = own_bytes(graph, segmented) - filled_bytes(graph, segmented.pass);
+  if (own_bytes(graph, segmented) > most_bytes) {
     constexpr int max_halvings = 6;
     for (int power = -1; power >= -max_halvings; --power) {
-      if (Leg shorter = scaled(power); own_bytes(graph, shorter) <= most_bytes) return shorter;
+      if (SegmentedPass shorter = scaled(power); own_bytes(graph, shorter) <= most_bytes) return shorter;
     }
-    return leg;
+    return segmented;
   }
-  const std::size_t largest_bytes = std::max({leg.cost.read_bytes, leg.cost.result_bytes, std::size_t{1}});
-  const std::size_t spare_bytes = wanted_bytes - std::min(wanted_bytes, filled_bytes(graph, leg.pass));
+  const std::size_t largest_bytes = std::max({segmented.cost.read_bytes, segmented.cost.result_bytes, std::size_t{1}});
+  const std::size_t spare_bytes = wanted_bytes - std::min(wanted_bytes, filled_bytes(graph, segmented.pass));
   const std::size_t factor = std::min(spare_bytes / std::max<std::size_t>(block_bytes, 1),
                                       static_cast<std::size_t>(BlockSizes::max_block_bytes) / largest_bytes);
   for (int power = static_cast<int>(std::bit_width(factor)) - 1; power > 0; --power) {
-    if (Leg longer = scaled(power); own_bytes(graph, longer) <= wanted_bytes) return longer;
+    if (SegmentedPass longer = scaled(power); own_bytes(graph, longer) <= wanted_bytes) return longer;
   }
-  return leg;
+  return segmented;
 }
 
 /// `free_bytes` may be used for speed, and `most_bytes` if it must be.
-Leg fitted_leg(const JobGraph& graph, Pass pass, std::size_t free_bytes, std::size_t most_bytes) {
+SegmentedPass fitted_leg(const JobGraph& graph, Pass pass, std::size_t free_bytes, std::size_t most_bytes) {
   // The blocks that were measured stand for all, but others can be a little larger.
   const std::size_t safe_bytes = free_bytes - free_bytes / 16;
   const std::size_t wanted_bytes = std::min(safe_bytes, filled_bytes(graph, pass) + useful_bytes(graph.context()));
-  Leg leg = leg_for(graph, std::move(pass), true);
-  if (leg.pass.block_count() > 1 && !leg.pass.carries && is_exact(graph, leg.pass))
-    leg = with_fitting_blocks(graph, leg, wanted_bytes, most_bytes);
-  leg.overlaps = leg.overlaps && own_bytes(graph, leg) <= safe_bytes;
-  if (!leg.overlaps) return leg;
+  SegmentedPass segmented = segment_pass(graph, std::move(pass), true);
+  if (segmented.pass.block_count() > 1 && !segmented.pass.carries && is_exact(graph, segmented.pass))
+    segmented = with_fitting_blocks(graph, segmented, wanted_bytes, most_bytes);
+  segmented.overlaps = segmented.overlaps && own_bytes(graph, segmented) <= safe_bytes;
+  if (!segmented.overlaps) return segmented;
 
-  const std::size_t least_bytes = own_bytes(graph, leg);
-  leg.blocks_per_segment = 2;
-  const std::size_t step_bytes = own_bytes(graph, leg) - least_bytes;
+  const std::size_t least_bytes = own_bytes(graph, segmented);
+  segmented.blocks_per_segment = 2;
+  const std::size_t step_bytes = own_bytes(graph, segmented) - least_bytes;
   const auto more = static_cast<std::int64_t>((wanted_bytes - std::min(wanted_bytes, least_bytes)) / step_bytes);
   // Nothing overlaps with the first read or the last write.
   constexpr std::int64_t min_segments = 4;
-  leg.blocks_per_segment = std::min(1 + more, ceil_div(leg.pass.block_count(), min_segments));
-  return leg;
+  segmented.blocks_per_segment = std::min(1 + more, ceil_div(segmented.pass.block_count(), min_segments));
+  return segmented;
 }
 
 /// What makes a job hold all of a part.
-std::string reason_to_hold(const JobGraph& graph, const Part& part) {
+std::string reason_to_hold(const JobGraph& graph, const VertexBox& part) {
   const Vertex& own = graph[part.vertex];
-  if (own.role == Role::Whole) return own.name() + " cannot be streamed";
+  if (own.strategy == Strategy::Whole) return own.name() + " cannot be streamed";
   for (std::size_t position = part.vertex + 1; position < graph.size() && own.is_kept; ++position) {
     const Vertex& user = graph[position];
     const auto is_own = [&](std::size_t input) { return graph.base_of(input) == part.vertex; };
-    const bool needs_it = user.kind() == ir::NodeKind::Gather && user.role != Role::Given
+    const bool needs_it = user.kind() == ir::NodeKind::Gather && user.strategy != Strategy::Given
                               ? is_own(user.inputs[0])
-                              : user.role == Role::Whole && std::ranges::any_of(user.inputs, is_own);
+                              : user.strategy == Strategy::Whole && std::ranges::any_of(user.inputs, is_own);
     if (needs_it) return user.name() + " cannot be streamed";
   }
-  if (own.role != Role::Merged && graph.is_result(part)) {
+  if (own.strategy != Strategy::Merged && graph.is_result(part)) {
     return graph.needed_by().empty()
                ? formatted("the result of {} must be held whole, which saving it would avoid", own.name())
                : graph.needed_by() + " cannot be streamed";
@@ -113,21 +113,21 @@ std::string reason_to_hold(const JobGraph& graph, const Part& part) {
   return formatted("the result of {} must be held whole", own.name());
 }
 
-std::string refusal_for(const JobGraph& graph, const Leg& leg, std::vector<Part> held, std::size_t given_bytes,
+std::string refusal_for(const JobGraph& graph, const SegmentedPass& segmented, std::vector<VertexBox> held, std::size_t given_bytes,
                         const Room& room) {
-  for (const Goal& goal : leg.pass.goals) {
+  for (const Goal& goal : segmented.pass.goals) {
     if (!goal.is_written) held.push_back(goal.part);
   }
-  const auto size_of = [&](const Part& part) { return memory_of(graph, part); };
+  const auto size_of = [&](const VertexBox& part) { return memory_of(graph, part); };
   const auto largest = std::ranges::max_element(held, {}, size_of);
   const std::size_t largest_bytes = largest != held.end() ? size_of(*largest) : 0;
-  const Goal& goal = leg.pass.goals[0];
+  const Goal& goal = segmented.pass.goals[0];
   const Vertex& vertex = graph[graph.base_of(goal.part.vertex)];
-  const std::string reason = 2 * given_bytes > leg.peak_bytes ? "the tensors that are not streamed must be held whole"
-                             : 8 * largest_bytes > leg.peak_bytes ? reason_to_hold(graph, *largest)
-                             : vertex.role == Role::Whole         ? reason_to_hold(graph, goal.part)
+  const std::string reason = 2 * given_bytes > segmented.peak_bytes ? "the tensors that are not streamed must be held whole"
+                             : 8 * largest_bytes > segmented.peak_bytes ? reason_to_hold(graph, *largest)
+                             : vertex.strategy == Strategy::Whole         ? reason_to_hold(graph, goal.part)
                                                                   : vertex.name() + " cannot be cut any smaller";
-  return formatted("{}: it needs {} of memory on {}, and {} {}", reason, amount(leg.peak_bytes),
+  return formatted("{}: it needs {} of memory on {}, and {} {}", reason, amount(segmented.peak_bytes),
                    graph.context().device().name(), room.is_limited ? "the memory limit leaves" : "there is room for",
                    amount(room.most_bytes));
 }
@@ -143,35 +143,35 @@ Room room_on(runtime::Context& context) {
 }
 
 Budget fit(const JobGraph& graph, std::vector<Pass> passes, const Room& room, std::size_t given_bytes) {
-  std::map<Part, std::size_t> last_uses;
+  std::map<VertexBox, std::size_t> last_uses;
   for (std::size_t position = 0; position < passes.size(); ++position) {
     for (const Goal& goal : passes[position].goals) {
-      for (const Part& need : goal.needs) last_uses[need] = position;
+      for (const VertexBox& need : goal.needs) last_uses[need] = position;
     }
   }
   Budget budget;
-  std::vector<Part> held;
+  std::vector<VertexBox> held;
   std::size_t held_bytes = given_bytes;
   for (Pass& pass : passes) {
     const auto left_of = [&](std::size_t room_bytes) { return room_bytes - std::min(room_bytes, held_bytes); };
-    Leg leg = fitted_leg(graph, std::move(pass), left_of(room.free_bytes), left_of(room.most_bytes));
-    leg.peak_bytes = held_bytes + own_bytes(graph, leg);
-    if (leg.peak_bytes > std::max(budget.peak_bytes, room.most_bytes))
-      budget.refusal = refusal_for(graph, leg, held, given_bytes, room);
-    budget.peak_bytes = std::max(budget.peak_bytes, leg.peak_bytes);
+    SegmentedPass segmented = fitted_leg(graph, std::move(pass), left_of(room.free_bytes), left_of(room.most_bytes));
+    segmented.peak_bytes = held_bytes + own_bytes(graph, segmented);
+    if (segmented.peak_bytes > std::max(budget.peak_bytes, room.most_bytes))
+      budget.refusal = refusal_for(graph, segmented, held, given_bytes, room);
+    budget.peak_bytes = std::max(budget.peak_bytes, segmented.peak_bytes);
 
-    for (const Goal& goal : leg.pass.goals) {
+    for (const Goal& goal : segmented.pass.goals) {
       if (goal.is_written) continue;
       held.push_back(goal.part);
       held_bytes += memory_of(graph, goal.part);
     }
-    std::erase_if(held, [&](const Part& part) {
-      if (graph.is_result(part) || last_uses.at(part) != budget.legs.size()) return false;
-      leg.releases.push_back(part);
+    std::erase_if(held, [&](const VertexBox& part) {
+      if (graph.is_result(part) || last_uses.at(part) != budget.passes.size()) return false;
+      segmented.releases.push_back(part);
       held_bytes -= memory_of(graph, part);
       return true;
     });
-    budget.legs.push_back(std::move(leg));
+    budget.passes.push_back(std::move(segmented));
   }
   return budget;
 }

@@ -16,14 +16,14 @@ struct Room {
 Room room_on(runtime::Context& context);
 
 /// A pass, cut into segments: runs of blocks that are read together, and written together.
-struct Leg {
+struct SegmentedPass {
   Pass pass;
   BlockCost cost;
   std::int64_t blocks_per_segment = 1;
   /// Whether the next segment is read, and the one before is written, while one is computed.
   bool overlaps = false;
   /// The results of earlier passes that no later one needs.
-  std::vector<Part> releases = {};
+  std::vector<VertexBox> releases = {};
   /// With those of earlier passes.
   std::size_t peak_bytes = 0;
 
@@ -31,7 +31,7 @@ struct Leg {
 };
 
 struct Budget {
-  std::vector<Leg> legs;
+  std::vector<SegmentedPass> passes;
   std::size_t peak_bytes = 0;
   /// Empty if the job fits. Otherwise it names the operation that is to blame, and the memory that it needs.
   std::string refusal = {};

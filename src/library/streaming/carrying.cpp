@@ -24,18 +24,18 @@ struct Trail {
 };
 
 /// Of the last scan that cannot be carried: all that the blocks use.
-std::optional<Part> last_broken_scan(const JobGraph& graph, const Goal& goal) {
+std::optional<VertexBox> last_broken_scan(const JobGraph& graph, const Goal& goal) {
   std::map<std::size_t, Trail> trails;
   for (std::int64_t block = 0; block < goal.tiling.count(); ++block) {
     for (const auto& [vertex, boxes] : demand_for(graph, goal.wants(graph, block), goal.shared)) {
-      if (graph[vertex].role != Role::Carried) continue;
+      if (graph[vertex].strategy != Strategy::Carried) continue;
       Trail& trail = trails.try_emplace(vertex, Trail{boxes[0]}).first->second;
       for (const Box& box : boxes) trail.add(box, scan_axis(graph[vertex]));
       trail.is_broken = trail.is_broken || boxes.size() > 1;
     }
   }
   for (auto trail = trails.rbegin(); trail != trails.rend(); ++trail) {
-    if (trail->second.is_broken) return Part{trail->first, trail->second.all};
+    if (trail->second.is_broken) return VertexBox{trail->first, trail->second.all};
   }
   return std::nullopt;
 }
@@ -53,7 +53,7 @@ void cut_along_scan(const JobGraph& graph, Goal& goal, const BlockSizes& sizes) 
 }  // namespace
 
 void make_scans_follow(const JobGraph& graph, Goal& goal, const BlockSizes& sizes) {
-  while (const std::optional<Part> scan = last_broken_scan(graph, goal)) {
+  while (const std::optional<VertexBox> scan = last_broken_scan(graph, goal)) {
     if (scan->vertex == goal.part.vertex) {
       cut_along_scan(graph, goal, sizes);
     } else {

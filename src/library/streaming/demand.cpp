@@ -32,7 +32,7 @@ void add_box(std::vector<Box>& boxes, Box box) {
 /// Goes from the wants back to the files. A vertex is passed once all its users have been.
 class Walk {
  public:
-  Walk(const JobGraph& graph, std::span<const Want> wants, std::span<const Part> ready) : graph_(graph), ready_(ready) {
+  Walk(const JobGraph& graph, std::span<const Want> wants, std::span<const VertexBox> ready) : graph_(graph), ready_(ready) {
     for (const Want& want : wants) request(want.part, want.is_own);
   }
 
@@ -43,7 +43,7 @@ class Walk {
   void pass() {
     auto entry = open_.extract(next_vertex());
     for (const Box& box : entry.mapped()) {
-      for (Part& input : inputs_for(graph_, graph_[entry.key()], box)) request(std::move(input), false);
+      for (VertexBox& input : inputs_for(graph_, graph_[entry.key()], box)) request(std::move(input), false);
     }
     demand_.insert(std::move(entry));
   }
@@ -54,19 +54,19 @@ class Walk {
   }
 
  private:
-  void request(Part part, bool is_own) {
-    while (graph_[part.vertex].role == Role::View) {
+  void request(VertexBox part, bool is_own) {
+    while (graph_[part.vertex].strategy == Strategy::View) {
       const Vertex& view = graph_[part.vertex];
       part = {view.inputs[0], cover_of(graph_, view, part.box).box};
     }
     const Vertex& vertex = graph_[part.vertex];
-    const auto holds_it = [&](const Part& made) { return made.vertex == part.vertex && contains(made.box, part.box); };
-    if (vertex.role == Role::Given || (!is_own && (vertex.is_kept || std::ranges::any_of(ready_, holds_it)))) return;
+    const auto holds_it = [&](const VertexBox& made) { return made.vertex == part.vertex && contains(made.box, part.box); };
+    if (vertex.strategy == Strategy::Given || (!is_own && (vertex.is_kept || std::ranges::any_of(ready_, holds_it)))) return;
     add_box(open_[part.vertex], computable_box(vertex, std::move(part.box)));
   }
 
   const JobGraph& graph_;
-  std::span<const Part> ready_;
+  std::span<const VertexBox> ready_;
   Demand open_;
   Demand demand_;
 };
@@ -79,12 +79,12 @@ bool is_worth_making_once(const JobGraph& graph, const Vertex& vertex, const Box
 
 }  // namespace
 
-Demand demand_for(const JobGraph& graph, std::span<const Want> wants, std::span<const Part> ready) {
+Demand demand_for(const JobGraph& graph, std::span<const Want> wants, std::span<const VertexBox> ready) {
   return Walk(graph, wants, ready).finish();
 }
 
-std::vector<Part> common_parts(const JobGraph& graph, std::span<const Want> one, std::span<const Want> other) {
-  std::vector<Part> common;
+std::vector<VertexBox> common_parts(const JobGraph& graph, std::span<const Want> one, std::span<const Want> other) {
+  std::vector<VertexBox> common;
   Walk first(graph, one, {});
   Walk second(graph, other, {});
   while (!first.is_done() && !second.is_done()) {
@@ -110,10 +110,10 @@ Cover cover_of(const JobGraph& graph, const Vertex& view, const Box& box) {
   return cover(graph[view.inputs[0]].shape(), extents_of(box), restricted(view.operation.layout, box));
 }
 
-std::vector<Part> reads_of(const JobGraph& graph, const Demand& demand) {
-  std::vector<Part> reads;
+std::vector<VertexBox> reads_of(const JobGraph& graph, const Demand& demand) {
+  std::vector<VertexBox> reads;
   for (const auto& [vertex, boxes] : demand) {
-    if (graph[vertex].role != Role::File) continue;
+    if (graph[vertex].strategy != Strategy::File) continue;
     for (const Box& box : boxes) reads.push_back({vertex, box});
   }
   std::ranges::sort(reads);

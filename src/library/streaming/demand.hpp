@@ -8,7 +8,7 @@ namespace tenure::streaming {
 
 /// A part that a block starts from.
 struct Want {
-  Part part;
+  VertexBox part;
   /// Whether this is where a vertex that is kept gets made.
   bool is_own = false;
 };
@@ -18,15 +18,15 @@ struct Want {
 using Demand = std::map<std::size_t, std::vector<Box>>;
 
 /// It stops at what is given or kept, and within `ready`.
-Demand demand_for(const JobGraph& graph, std::span<const Want> wants, std::span<const Part> ready);
+Demand demand_for(const JobGraph& graph, std::span<const Want> wants, std::span<const VertexBox> ready);
 
 /// The last parts that two blocks have in common, and that are better made once for all.
-std::vector<Part> common_parts(const JobGraph& graph, std::span<const Want> one, std::span<const Want> other);
+std::vector<VertexBox> common_parts(const JobGraph& graph, std::span<const Want> one, std::span<const Want> other);
 
 /// What a box of a view takes of the view's input.
 Cover cover_of(const JobGraph& graph, const Vertex& view, const Box& box);
 
 /// The parts that are read, in the order of the files.
-std::vector<Part> reads_of(const JobGraph& graph, const Demand& demand);
+std::vector<VertexBox> reads_of(const JobGraph& graph, const Demand& demand);
 
 }  // namespace tenure::streaming

@@ -61,7 +61,7 @@ double Runs::write_effort_bytes() const {
   return static_cast<double>(element_count(extents_)) * static_cast<double>(run_bytes_ + write_call_bytes);
 }
 
-BoxSource::BoxSource(const JobGraph& graph, const Part& part, bool may_be_mapped, const std::atomic<bool>& is_abandoned)
+BoxSource::BoxSource(const JobGraph& graph, const VertexBox& part, bool may_be_mapped, const std::atomic<bool>& is_abandoned)
     : file_(*graph[part.vertex].file),
       runs_(graph[part.vertex].shape(), graph[part.vertex].dtype(), part.box),
       may_be_mapped_(may_be_mapped),

@@ -48,7 +48,7 @@ class Runs {
 class BoxSource final : public runtime::ByteSource {
  public:
   /// The graph and the flag must outlive this. Once that is set, a read may end early.
-  BoxSource(const JobGraph& graph, const Part& part, bool may_be_mapped, const std::atomic<bool>& is_abandoned);
+  BoxSource(const JobGraph& graph, const VertexBox& part, bool may_be_mapped, const std::atomic<bool>& is_abandoned);
 
   void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override;
   bool is_sequential() const override { return file_.is_sequential(); }

@@ -61,7 +61,7 @@ Goal cut_along(const JobGraph& graph, Goal goal, std::span<const std::size_t> ax
 double effort_of(const JobGraph& graph, const Goal& goal) {
   double effort_bytes = 0;
   const std::int64_t count = goal.tiling.count();
-  for (const Part& read : reads_of(graph, demand_for(graph, goal.wants(graph, count / 3), goal.shared)))
+  for (const VertexBox& read : reads_of(graph, demand_for(graph, goal.wants(graph, count / 3), goal.shared)))
     effort_bytes += Runs(graph[read.vertex].shape(), graph[read.vertex].dtype(), read.box).effort_bytes();
   const Vertex& result = graph[goal.part.vertex];
   if (goal.is_written && !goal.tiling.is_in_order())
@@ -83,21 +83,21 @@ std::optional<Goal> cut_into_tiles(const JobGraph& graph, Goal goal, std::span<c
 
 double memory_of(const JobGraph& graph, const Goal& goal) {
   double total_bytes = largest_tensor_bytes(graph, goal);
-  for (const Part& part : goal.shared) total_bytes += static_cast<double>(graph[part.vertex].bytes_of(part.box));
+  for (const VertexBox& part : goal.shared) total_bytes += static_cast<double>(graph[part.vertex].bytes_of(part.box));
   return total_bytes;
 }
 
 /// Whether its elements are those of a box of a file, in their order, so that they can be read to where they stay.
-bool is_plain_read(const JobGraph& graph, Part part) {
+bool is_plain_read(const JobGraph& graph, VertexBox part) {
   for (;;) {
     const Vertex& vertex = graph[part.vertex];
-    if (vertex.role == Role::View) {
+    if (vertex.strategy == Strategy::View) {
       const Cover source = cover_of(graph, vertex, part.box);
       if (volume(source.box) != volume(part.box) || !ir::is_packed(extents_of(part.box), source.layout)) return false;
       part.box = source.box;
-    } else if (vertex.role != Role::Local || vertex.kind() != NodeKind::Elementwise ||
+    } else if (vertex.strategy != Strategy::Local || vertex.kind() != NodeKind::Elementwise ||
                vertex.operation.op != ir::Op::Copy || graph[vertex.inputs[0]].shape() != vertex.shape()) {
-      return vertex.role == Role::File;
+      return vertex.strategy == Strategy::File;
     }
     part.vertex = vertex.inputs[0];
   }
@@ -105,11 +105,11 @@ bool is_plain_read(const JobGraph& graph, Part part) {
 
 }  // namespace
 
-Goal::Goal(const JobGraph& graph, Part wanted, bool is_written)
+Goal::Goal(const JobGraph& graph, VertexBox wanted, bool is_written)
     : part(std::move(wanted)), is_written(is_written), space(part.box) {
   const Vertex& vertex = graph[part.vertex];
   if (merges(graph)) space = whole_box(loops_of(graph, vertex).extents);
-  if (vertex.role == Role::Carried) {
+  if (vertex.strategy == Strategy::Carried) {
     for (Range& range : space) range = {range.start, range.last() - range.start + 1};
     space[scan_axis(vertex)] = {0, space[scan_axis(vertex)].last() + 1};
   }
@@ -119,7 +119,7 @@ Goal::Goal(const JobGraph& graph, Part wanted, bool is_written)
 std::vector<Want> Goal::wants(const JobGraph& graph, std::int64_t block) const {
   if (!merges(graph)) return {{{part.vertex, box_of(block)}, !is_written}};
   std::vector<Want> inputs;
-  for (Part& input : inputs_for_loops(graph[part.vertex], box_of(block))) inputs.push_back({std::move(input)});
+  for (VertexBox& input : inputs_for_loops(graph[part.vertex], box_of(block))) inputs.push_back({std::move(input)});
   return inputs;
 }
 
@@ -155,7 +155,7 @@ double largest_tensor_bytes(const JobGraph& graph, const Goal& goal) {
   for (const std::int64_t block : goal.tiling.samples()) {
     for (const auto& [position, boxes] : demand_for(graph, goal.wants(graph, block), goal.shared)) {
       const Vertex& vertex = graph[position];
-      if (vertex.role != Role::File && !ir::is_always_stored(vertex.kind())) continue;
+      if (vertex.strategy != Strategy::File && !ir::is_always_stored(vertex.kind())) continue;
       for (const Box& box : boxes) largest_bytes = std::max(largest_bytes, vertex.bytes_of(box));
     }
   }
@@ -164,7 +164,7 @@ double largest_tensor_bytes(const JobGraph& graph, const Goal& goal) {
 
 void cut_into_blocks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes) {
   const bool is_one_piece =
-      !goal.is_written && (graph[goal.part.vertex].role == Role::Whole || is_plain_read(graph, goal.part));
+      !goal.is_written && (graph[goal.part.vertex].strategy == Strategy::Whole || is_plain_read(graph, goal.part));
   if (is_one_piece || largest_tensor_bytes(graph, goal) <= sizes.block_bytes) return;
 
   // The files' outer axis is best, unless blocks along it share something large or read the same bytes again and

@@ -7,22 +7,22 @@ namespace tenure::streaming {
 
 /// A part that a job makes, block by block, to hold it in memory or to write it.
 struct Goal {
-  Goal(const JobGraph& graph, Part part, bool is_written);
+  Goal(const JobGraph& graph, VertexBox part, bool is_written);
 
   /// The box of `space` that a block covers.
   Box box_of(std::int64_t block) const { return part_of(space, tiling.block(block)); }
   std::vector<Want> wants(const JobGraph& graph, std::int64_t block) const;
-  bool merges(const JobGraph& graph) const { return !is_written && graph[part.vertex].role == Role::Merged; }
+  bool merges(const JobGraph& graph) const { return !is_written && graph[part.vertex].strategy == Strategy::Merged; }
 
-  Part part;
+  VertexBox part;
   bool is_written;
   /// What is cut into blocks: the part, or the loops of a Merged vertex. A carried scan starts at its beginning.
   Box space;
   Tiling tiling;
   /// What all of its blocks use, and is made before them.
-  std::vector<Part> shared = {};
+  std::vector<VertexBox> shared = {};
   /// Those, and the kept vertices that it uses.
-  std::vector<Part> needs = {};
+  std::vector<VertexBox> needs = {};
 };
 
 /// The sizes that the shapes alone decide, so that no limit can change the bits of a result.

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "engine/evaluation/peak.hpp"
-#include "library/core/support.hpp"
+#include "library/ops/support.hpp"
 #include "library/streaming/run.hpp"
 #include "runtime/threads/waiting.hpp"
 
@@ -24,7 +24,7 @@ bool has_large_product(const JobGraph& graph) {
   };
   for (std::size_t position = 0; position < graph.size(); ++position) {
     const Vertex& vertex = graph[position];
-    const bool is_product = vertex.role != Role::Given && vertex.kind() == ir::NodeKind::Matmul;
+    const bool is_product = vertex.strategy != Strategy::Given && vertex.kind() == ir::NodeKind::Matmul;
     if (is_product && is_large(position) && std::ranges::all_of(vertex.inputs, is_large)) return true;
   }
   return false;
@@ -33,9 +33,7 @@ bool has_large_product(const JobGraph& graph) {
 /// Whether blocks would send the files more than once to a device that may as well hold them.
 bool uploads_repeatedly(JobGraph graph, Delivery delivery, double total_bytes) {
   runtime::Context& context = graph.context();
-  // A stand-in has room for anything, and a plugin's temporaries are not in the budget.
-  if (context.backend().properties().is_host || context.is_stand_in() || !context.backend().has_addresses())
-    return false;
+  if (!context.spiller().is_watching() || !context.properties().allocates_only_from_pool) return false;
   const BlockSizes sizes(total_bytes);
   graph.split_at(sizes.row_bytes);
   double read_bytes = 0;
@@ -50,7 +48,7 @@ bool suits_buffers(const JobGraph& graph, std::size_t peak_bytes) {
   for (std::size_t vertex = 0; vertex < graph.size(); ++vertex)
     largest_bytes = std::max(largest_bytes, graph[vertex].bytes_of(graph.all_of(vertex).box));
   // The pool rounds sizes up.
-  const std::uint64_t limit_bytes = graph.context().backend().properties().max_buffer_bytes / 8 * 7;
+  const std::uint64_t limit_bytes = graph.context().properties().max_buffer_bytes / 8 * 7;
   return std::min(peak_bytes, largest_bytes) <= limit_bytes;
 }
 
@@ -58,7 +56,7 @@ bool suits_buffers(const JobGraph& graph, std::size_t peak_bytes) {
 void load_whole_files(JobGraph& graph) {
   std::vector<Want> wants;
   for (const std::size_t root : graph.roots()) wants.push_back({graph.all_of(root)});
-  for (const Part& read : reads_of(graph, demand_for(graph, wants, {}))) {
+  for (const VertexBox& read : reads_of(graph, demand_for(graph, wants, {}))) {
     if (graph[read.vertex].node && read == graph.all_of(read.vertex)) graph.load(read.vertex);
   }
 }
@@ -67,12 +65,12 @@ std::string counted(std::int64_t count, std::string_view one, std::string_view s
   return formatted("{} {}", count, count == 1 ? one : several);
 }
 
-/// What a leg reads in all, and from which files.
-std::pair<double, std::set<std::string>> all_reads(const JobGraph& graph, const Leg& leg) {
+/// What a segmented reads in all, and from which files.
+std::pair<double, std::set<std::string>> all_reads(const JobGraph& graph, const SegmentedPass& segmented) {
   std::pair<double, std::set<std::string>> reads;
-  for (std::int64_t block = 0; block < leg.pass.block_count(); ++block) {
-    reads.first += block_read_bytes(graph, leg.pass, block);
-    for (const Part& part : reads_of(graph, leg.pass.demand(graph, block)))
+  for (std::int64_t block = 0; block < segmented.pass.block_count(); ++block) {
+    reads.first += block_read_bytes(graph, segmented.pass, block);
+    for (const VertexBox& part : reads_of(graph, segmented.pass.demand(graph, block)))
       reads.second.insert(graph[part.vertex].file->name());
   }
   return reads;
@@ -91,7 +89,7 @@ std::string purpose_of(const JobGraph& graph, const Pass& pass) {
 
 bool allows_one_piece(const JobGraph& graph) {
   for (std::size_t vertex = 0; vertex < graph.size(); ++vertex) {
-    if (graph[vertex].role == Role::File && !graph[vertex].file->allows_one_piece()) return false;
+    if (graph[vertex].strategy == Strategy::File && !graph[vertex].file->allows_one_piece()) return false;
   }
   return true;
 }
@@ -99,8 +97,8 @@ bool allows_one_piece(const JobGraph& graph) {
 Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view needed_by) : graph_(roots, needed_by) {
   for (std::size_t position = 0; position < graph_.size(); ++position) {
     const Vertex& vertex = graph_[position];
-    if (vertex.role != Role::Given || vertex.takes_no_memory()) continue;
-    const runtime::BufferPtr& buffer = pinned_.emplace_back(schedule::buffer_of(vertex.node));
+    if (vertex.strategy != Strategy::Given || vertex.takes_no_memory()) continue;
+    const runtime::BufferPtr& buffer = pinned_.emplace_back(engine::buffer_of(vertex.node));
     if (!buffer) pending_.push_back(vertex.node);
     if (!buffer || !buffer->is_on_device())
       given_bytes_ += runtime::allocated_bytes(byte_size(vertex.shape(), vertex.dtype()));
@@ -125,35 +123,35 @@ void Job::plan(Delivery delivery, const BlockSizes& sizes) {
 
 void Job::run(runtime::ByteSink* sink) && {
   if (!refusal().empty()) throw MemoryError(refusal());
-  schedule::evaluate(pending_);
-  std::map<Part, Tensor> made = run_legs(graph_, budget_.legs, sink);
-  const runtime::PatientLock lock(graph_.context().evaluation_mutex());
+  engine::evaluate(pending_);
+  std::map<VertexBox, Tensor> made = run_passes(graph_, budget_.passes, sink);
+  const runtime::InterruptibleLock lock(graph_.context().evaluation_mutex());
   for (const auto& [part, values] : made) {
     const NodePtr& node = graph_[part.vertex].node;
-    if (!node->buffer) graph::set_buffer(node, graph::base_of(ops::node_of(values))->buffer);
+    if (!node->buffer) graph::set_buffer(node, graph::base_of(core::node_of(values))->buffer);
   }
   // No other thread may find a buffer that two nodes have.
   made.clear();
 }
 
 std::string Job::describe() const {
-  std::string steps = schedule::explain(pending_);
+  std::string steps = engine::explain(pending_);
   std::int64_t pass_count = 0;
-  for (const Leg& leg : budget_.legs) {
-    const auto [read_bytes, files] = all_reads(graph_, leg);
-    const std::int64_t blocks = leg.pass.block_count();
+  for (const SegmentedPass& segmented : budget_.passes) {
+    const auto [read_bytes, files] = all_reads(graph_, segmented);
+    const std::int64_t blocks = segmented.pass.block_count();
     if (files.empty()) {
-      steps += formatted("in memory, for {}\n", purpose_of(graph_, leg.pass));
+      steps += formatted("in memory, for {}\n", purpose_of(graph_, segmented.pass));
     } else {
       const double segment_bytes =
-          static_cast<double>(leg.cost.read_bytes) * static_cast<double>(leg.blocks_per_segment);
+          static_cast<double>(segmented.cost.read_bytes) * static_cast<double>(segmented.blocks_per_segment);
       steps += formatted(
-          "pass {}, for {}\n  reads {} of {} in {} of {}{}\n", ++pass_count, purpose_of(graph_, leg.pass),
+          "pass {}, for {}\n  reads {} of {} in {} of {}{}\n", ++pass_count, purpose_of(graph_, segmented.pass),
           format_bytes(read_bytes), joined(std::vector(files.begin(), files.end())),
-          counted(leg.segment_count(), "segment", "segments"), format_bytes(std::min(segment_bytes, read_bytes)),
-          leg.overlaps || blocks == 1 ? "" : ", with no room to overlap them");
+          counted(segmented.segment_count(), "segment", "segments"), format_bytes(std::min(segment_bytes, read_bytes)),
+          segmented.overlaps || blocks == 1 ? "" : ", with no room to overlap them");
     }
-    const std::string kernels = describe_block(graph_, leg.pass);
+    const std::string kernels = describe_block(graph_, segmented.pass);
     if (blocks > 1 && !kernels.empty()) steps += formatted("  each of its {} blocks runs:\n", blocks);
     steps += kernels;
   }

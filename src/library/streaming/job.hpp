@@ -17,7 +17,7 @@ class Job {
   /// Empty if it fits.
   const std::string& refusal() const { return budget_.refusal; }
   /// Whether a written root comes out in row-major order.
-  bool writes_in_order() const { return budget_.legs.back().pass.goals[0].tiling.is_in_order(); }
+  bool writes_in_order() const { return budget_.passes.back().pass.goals[0].tiling.is_in_order(); }
 
   /// Gives the held roots their buffers, and the merged results too. Throws MemoryError at once unless it fits.
   void run(runtime::ByteSink* sink = nullptr) &&;

@@ -60,7 +60,7 @@ bool is_given(const graph::Node& node) {
 /// shape.
 bool reshapes_long_rows(const graph::Node& view, const Vertex& source) {
   constexpr std::size_t long_row_bytes = 64 << 10;
-  if (source.role != Role::File || !graph::is_whole(view)) return false;
+  if (source.strategy != Strategy::File || !graph::is_whole(view)) return false;
   const auto is_long = [](std::int64_t extent) { return extent > 1; };
   const auto outer = [&](const Shape& shape) { return *std::ranges::find_if(shape, is_long); };
   const std::size_t size_bytes = byte_size(source.shape(), source.dtype());
@@ -109,7 +109,7 @@ Spans spans_of_kept_axes(const Vertex& vertex, const Loops& loops) {
 
 Spans spans_of(const JobGraph& graph, const Vertex& vertex) {
   Spans spans(vertex.shape().size());
-  if (vertex.role == Role::Given || vertex.role == Role::Whole) return spans;
+  if (vertex.strategy == Strategy::Given || vertex.strategy == Strategy::Whole) return spans;
   const auto flowing = [&](std::size_t input) { return graph[vertex.inputs[input]].spans; };
   switch (vertex.kind()) {
     case NodeKind::File: return spans_of_file(vertex);
@@ -146,27 +146,27 @@ bool shrinks_both_operands(const JobGraph& graph, const Vertex& product, double 
   });
 }
 
-Role role_of_reduction(const JobGraph& graph, const Vertex& vertex, double row_bytes) {
-  if (vertex.kind() == NodeKind::Matmul && shrinks_both_operands(graph, vertex, row_bytes)) return Role::Merged;
+Strategy role_of_reduction(const JobGraph& graph, const Vertex& vertex, double row_bytes) {
+  if (vertex.kind() == NodeKind::Matmul && shrinks_both_operands(graph, vertex, row_bytes)) return Strategy::Merged;
   const Loops loops = loops_of(graph, vertex);
   double span_bytes = 0;
   for (std::size_t axis = 0; axis < loops.spans.size(); ++axis) {
     if (has_axis(loops.reduced, axis)) span_bytes = std::max(span_bytes, loops.spans[axis]);
   }
-  if (span_bytes <= row_bytes) return Role::Local;
+  if (span_bytes <= row_bytes) return Strategy::Local;
   const auto result_bytes = static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
-  if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows) return Role::Local;
-  if (vertex.rows && !vertex.rows->merge) return Role::Whole;
+  if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows) return Strategy::Local;
+  if (vertex.rows && !vertex.rows->merge) return Strategy::Whole;
   // The span may be that of a small operand, as with the weights of a tall product.
   const double copies = vertex.kind() == NodeKind::Matmul ? merged_products : 1;
-  return copies * result_bytes <= span_bytes ? Role::Merged : Role::Local;
+  return copies * result_bytes <= span_bytes ? Strategy::Merged : Strategy::Local;
 }
 
-Role role_of_scan(const Vertex& scan, double row_bytes) {
+Strategy role_of_scan(const Vertex& scan, double row_bytes) {
   const auto axis = static_cast<std::size_t>(std::countr_zero(scan.operation.axes));
   const std::int64_t rows = scan.shape()[axis];
   const bool has_few_wide_rows = rows <= max_parallel_rows && scan.spans[axis] > row_bytes * static_cast<double>(rows);
-  return scan.spans[axis] <= row_bytes || has_few_wide_rows ? Role::Local : Role::Carried;
+  return scan.spans[axis] <= row_bytes || has_few_wide_rows ? Strategy::Local : Strategy::Carried;
 }
 
 }  // namespace
@@ -179,7 +179,7 @@ std::string Vertex::name() const {
     case NodeKind::Matmul: return "matmul";
     case NodeKind::Gather: return "indexing by a tensor";
     case NodeKind::Update:
-      return role != Role::Whole ? "assignment" : operation.op == ir::Op::Add ? "scatter_add" : "indexed assignment";
+      return strategy != Strategy::Whole ? "assignment" : operation.op == ir::Op::Add ? "scatter_add" : "indexed assignment";
     case NodeKind::File: return "load";
     default: return "elementwise work";
   }
@@ -187,7 +187,7 @@ std::string Vertex::name() const {
 
 JobGraph::JobGraph(std::span<const NodePtr> roots, std::string_view needed_by)
     : context_(&roots[0]->context), needed_by_(needed_by) {
-  const runtime::PatientLock lock(context_->evaluation_mutex());
+  const runtime::InterruptibleLock lock(context_->evaluation_mutex());
   std::unordered_map<const graph::Node*, std::size_t> positions;
   const auto is_missing = [&](const NodePtr& node) { return node && !positions.contains(node.get()); };
   for (const NodePtr& root : roots) {
@@ -215,12 +215,12 @@ JobGraph::JobGraph(std::span<const NodePtr> roots, std::string_view needed_by)
 void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
   Vertex vertex{node->operation, std::move(inputs), node, node->file, node->rows};
   if (is_given(*node)) {
-    vertex.role = Role::Given;
+    vertex.strategy = Strategy::Given;
   } else if (node->file || node->is_view()) {
-    vertex.role = node->file ? Role::File : Role::View;
+    vertex.strategy = node->file ? Strategy::File : Strategy::View;
     if (node->is_view() && reshapes_long_rows(*node, vertices_[vertex.inputs[0]])) {
       const ir::Operation reshaped{NodeKind::File, node->dtype(), node->shape()};
-      vertices_.push_back({.operation = reshaped, .file = vertices_[vertex.inputs[0]].file, .role = Role::File});
+      vertices_.push_back({.operation = reshaped, .file = vertices_[vertex.inputs[0]].file, .strategy = Strategy::File});
       vertex.inputs = {size() - 1};
     }
   } else if (vertex.kind() == NodeKind::Update) {
@@ -228,11 +228,11 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
       const ir::Operation arranged{
           .kind = NodeKind::View, .dtype = node->dtype(), .shape = extents_of(place->box), .layout = place->layout};
       vertices_.push_back(
-          {.operation = arranged, .inputs = {vertex.inputs[1]}, .role = Role::View, .weight = graph::buffer_weight});
+          {.operation = arranged, .inputs = {vertex.inputs[1]}, .strategy = Strategy::View, .weight = graph::buffer_weight});
       vertex.inputs = {vertex.inputs[0], size() - 1};
       vertex.place = place->box;
     } else {
-      vertex.role = Role::Whole;
+      vertex.strategy = Strategy::Whole;
     }
   } else {
     ensure(vertex.kind() != NodeKind::Sort && vertex.kind() != NodeKind::Result, "no file feeds a sort or a call");
@@ -240,19 +240,19 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
   vertex.weight = node->own_weight();
   for (const std::size_t input : vertex.inputs) {
     vertices_[base_of(input)].last_user = size();
-    if (vertices_[input].role == Role::View) vertex.weight += vertices_[input].weight;
+    if (vertices_[input].strategy == Strategy::View) vertex.weight += vertices_[input].weight;
   }
   vertices_.push_back(std::move(vertex));
 }
 
-bool JobGraph::is_result(const Part& part) const {
+bool JobGraph::is_result(const VertexBox& part) const {
   const Vertex& vertex = vertices_[part.vertex];
-  const bool is_wanted = vertex.role == Role::Merged || vertex.is_loaded || std::ranges::count(roots_, part.vertex) > 0;
+  const bool is_wanted = vertex.strategy == Strategy::Merged || vertex.is_loaded || std::ranges::count(roots_, part.vertex) > 0;
   return is_wanted && part == all_of(part.vertex);
 }
 
 std::size_t JobGraph::base_of(std::size_t vertex) const {
-  while (vertices_[vertex].role == Role::View) vertex = vertices_[vertex].inputs[0];
+  while (vertices_[vertex].strategy == Strategy::View) vertex = vertices_[vertex].inputs[0];
   return vertex;
 }
 
@@ -263,18 +263,18 @@ void JobGraph::split_at(double row_bytes) {
   };
   for (Vertex& vertex : vertices_) {
     vertex.spans = spans_of(*this, vertex);
-    if (vertex.role == Role::Local) {
+    if (vertex.strategy == Strategy::Local) {
       const NodeKind kind = vertex.kind();
-      if (kind == NodeKind::Scan) vertex.role = role_of_scan(vertex, row_bytes);
+      if (kind == NodeKind::Scan) vertex.strategy = role_of_scan(vertex, row_bytes);
       if (kind == NodeKind::Reduce || kind == NodeKind::Matmul || kind == NodeKind::Rows)
-        vertex.role = role_of_reduction(*this, vertex, row_bytes);
+        vertex.strategy = role_of_reduction(*this, vertex, row_bytes);
       if (kind == NodeKind::Gather) keep(vertex.inputs[0]);
     }
-    if (vertex.role == Role::Whole) std::ranges::for_each(vertex.inputs, keep);
-    vertex.is_kept = vertex.is_loaded || vertex.role == Role::Merged || vertex.role == Role::Whole;
+    if (vertex.strategy == Strategy::Whole) std::ranges::for_each(vertex.inputs, keep);
+    vertex.is_kept = vertex.is_loaded || vertex.strategy == Strategy::Merged || vertex.strategy == Strategy::Whole;
     if (vertex.is_kept) std::ranges::fill(vertex.spans, 0);
     const auto flows = [&](std::size_t input) { return vertices_[input].flows; };
-    vertex.flows = vertex.role == Role::File || (!vertex.is_kept && std::ranges::any_of(vertex.inputs, flows));
+    vertex.flows = vertex.strategy == Strategy::File || (!vertex.is_kept && std::ranges::any_of(vertex.inputs, flows));
   }
 }
 

@@ -8,7 +8,7 @@
 namespace tenure::streaming {
 
 /// How a box of a vertex comes about.
-enum class Role : std::uint8_t {
+enum class Strategy : std::uint8_t {
   /// It is viewed in the original node, which the ordinary evaluation takes care of.
   Given,
   /// It is read.
@@ -38,7 +38,7 @@ struct Vertex {
   std::shared_ptr<const graph::RowFunction> rows = nullptr;
   /// Of a Local Update: the box that its second input fills.
   Box place = {};
-  Role role = Role::Local;
+  Strategy strategy = Strategy::Local;
   /// What it adds to the size of a kernel, with the views that it reads.
   std::int64_t weight = 0;
   Spans spans = {};
@@ -62,11 +62,11 @@ struct Vertex {
 };
 
 /// A box of a vertex.
-struct Part {
+struct VertexBox {
   std::size_t vertex = 0;
   Box box = {};
 
-  friend auto operator<=>(const Part&, const Part&) = default;
+  friend auto operator<=>(const VertexBox&, const VertexBox&) = default;
 };
 
 /// A copy of the pending graph behind some roots, with every vertex after its inputs. A job takes long, and holds no
@@ -82,9 +82,9 @@ class JobGraph {
   const std::string& needed_by() const { return needed_by_; }
   std::size_t size() const { return vertices_.size(); }
   const Vertex& operator[](std::size_t vertex) const { return vertices_[vertex]; }
-  Part all_of(std::size_t vertex) const { return {vertex, whole_box(vertices_[vertex].shape())}; }
+  VertexBox all_of(std::size_t vertex) const { return {vertex, whole_box(vertices_[vertex].shape())}; }
   /// Whether a node gets the part's values in the end: a root does, and a merged one, so that no pass is made twice.
-  bool is_result(const Part& part) const;
+  bool is_result(const VertexBox& part) const;
   /// What a view looks at, or the vertex itself.
   std::size_t base_of(std::size_t vertex) const;
 

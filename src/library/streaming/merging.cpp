@@ -1,7 +1,7 @@
 #include "library/streaming/merging.hpp"
 
-#include "library/core/support.hpp"
 #include "library/ops/nonzero.hpp"
+#include "library/ops/support.hpp"
 #include "library/streaming/rules.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/matmul.hpp"
@@ -49,7 +49,8 @@ Partial better_of(Reducer reducer, const Partial& a, const Partial& b) {
 
 Partial partial_result(const JobGraph& graph, const Vertex& vertex, const Box& loops, std::span<const Tensor> inputs) {
   if (vertex.kind() == NodeKind::Matmul) return {matmul(inputs[0], inputs[1])};
-  if (vertex.kind() == NodeKind::Rows) return {ops::wrap(vertex.rows->apply(ops::node_of(inputs[0]), loops[1].start))};
+  if (vertex.kind() == NodeKind::Rows)
+    return {core::wrap(vertex.rows->apply(core::node_of(inputs[0]), loops[1].start))};
   const Reducer reducer = vertex.operation.reducer;
   const AxisMask axes = vertex.operation.axes;
   const Tensor result = reduced(inputs[0], reducer, axes);
@@ -61,7 +62,7 @@ Partial partial_result(const JobGraph& graph, const Vertex& vertex, const Box& l
 Partial merged(const Vertex& vertex, const Partial& earlier, const Partial& later) {
   if (vertex.kind() == NodeKind::Matmul) return {earlier[0] + later[0]};
   if (vertex.kind() == NodeKind::Rows)
-    return {ops::wrap(vertex.rows->merge(ops::node_of(earlier[0]), ops::node_of(later[0])))};
+    return {core::wrap(vertex.rows->merge(core::node_of(earlier[0]), core::node_of(later[0])))};
   if (finds_position(vertex)) return better_of(vertex.operation.reducer, earlier, later);
   return {combined(vertex.operation.reducer, earlier[0], later[0])};
 }

@@ -18,7 +18,7 @@ constexpr std::size_t max_goals_in_pass = 16;
 
 double read_bytes_of(const JobGraph& graph, const Demand& demand) {
   double total_bytes = 0;
-  for (const Part& read : reads_of(graph, demand))
+  for (const VertexBox& read : reads_of(graph, demand))
     total_bytes += Runs(graph[read.vertex].shape(), graph[read.vertex].dtype(), read.box).read_bytes();
   return total_bytes;
 }
@@ -43,7 +43,7 @@ BlockSizes sizes_for(const JobGraph& graph, const Goal& goal, std::span<const st
   for (const std::size_t position : used) {
     const Vertex& vertex = graph[position];
     const bool is_merged_here = position == goal.part.vertex && goal.merges(graph);
-    if (vertex.kind() != NodeKind::Matmul || (vertex.role != Role::Local && !is_merged_here)) continue;
+    if (vertex.kind() != NodeKind::Matmul || (vertex.strategy != Strategy::Local && !is_merged_here)) continue;
     const std::size_t whole_bytes =
         is_merged_here ? bytes_of(position)
                        : std::min(bytes_of(graph.base_of(vertex.inputs[0])), bytes_of(graph.base_of(vertex.inputs[1])));
@@ -58,34 +58,34 @@ Placed prepared(const JobGraph& graph, Goal goal, const BlockSizes& job_sizes) {
   const std::vector<std::size_t> used = vertices_used(graph, goal);
   const BlockSizes sizes = sizes_for(graph, goal, used, job_sizes);
   cut_into_blocks(graph, goal, sizes);
-  const auto uses = [&](Role role) {
+  const auto uses = [&](Strategy strategy) {
     return std::ranges::any_of(used, [&](std::size_t vertex) {
-      return graph[vertex].role == role && (!graph[vertex].is_kept || vertex == goal.part.vertex);
+      return graph[vertex].strategy == strategy && (!graph[vertex].is_kept || vertex == goal.part.vertex);
     });
   };
-  const bool carries = uses(Role::Carried);
+  const bool carries = uses(Strategy::Carried);
   if (carries) make_scans_follow(graph, goal, sizes);
   goal.needs = goal.shared;
   for (const std::size_t vertex : used) {
     if (graph[vertex].is_kept && (goal.is_written || vertex != goal.part.vertex))
       goal.needs.push_back(graph.all_of(vertex));
   }
-  const bool is_file_pass = goal.tiling.count() > 1 && uses(Role::File);
+  const bool is_file_pass = goal.tiling.count() > 1 && uses(Strategy::File);
   return {.goal = std::move(goal), .is_file_pass = is_file_pass, .carries = carries};
 }
 
 /// The roots' goals and all that those need, each after what it needs.
 std::vector<Placed> all_goals(const JobGraph& graph, Delivery delivery, const BlockSizes& sizes) {
   std::vector<Placed> goals;
-  std::set<Part> open;
-  const auto add = [&](const Part& part, bool is_written) {
+  std::set<VertexBox> open;
+  const auto add = [&](const VertexBox& part, bool is_written) {
     goals.push_back(prepared(graph, Goal(graph, part, is_written), sizes));
     open.insert(goals.back().goal.needs.begin(), goals.back().goal.needs.end());
   };
   for (const std::size_t root : graph.roots()) {
     if (delivery == Delivery::Written) {
       add(graph.all_of(root), true);
-    } else if (graph[root].role != Role::Given) {
+    } else if (graph[root].strategy != Strategy::Given) {
       open.insert(graph.all_of(root));
     }
   }
@@ -93,9 +93,9 @@ std::vector<Placed> all_goals(const JobGraph& graph, Delivery delivery, const Bl
   while (!open.empty()) add(open.extract(std::prev(open.end())).value(), false);
   std::ranges::reverse(goals);
 
-  std::map<Part, const Placed*> makers;
+  std::map<VertexBox, const Placed*> makers;
   for (Placed& placed : goals) {
-    for (const Part& need : placed.goal.needs) {
+    for (const VertexBox& need : placed.goal.needs) {
       const Placed& maker = *makers.at(need);
       const std::pair after =
           maker.is_file_pass ? std::pair(maker.stage + 1, 0) : std::pair(maker.stage, maker.depth + 1);
@@ -182,7 +182,7 @@ bool is_exact(const JobGraph& graph, const Pass& pass) {
     const Vertex& vertex = graph[position];
     const bool accumulates =
         vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Scan || vertex.kind() == NodeKind::Matmul;
-    return vertex.role != Role::Given && accumulates && is_inexact(vertex.dtype());
+    return vertex.strategy != Strategy::Given && accumulates && is_inexact(vertex.dtype());
   };
   return std::ranges::none_of(pass.goals, [&](const Goal& goal) {
     return std::ranges::any_of(vertices_used(graph, goal), [&](std::size_t vertex) {

@@ -18,7 +18,7 @@ Range unbroken(const Range& range, std::int64_t axis_extent) {
   return {range.start, std::min(range.extent * range.step, axis_extent - range.start)};
 }
 
-Part broadcast_from(const JobGraph& graph, std::size_t input, const Box& box) {
+VertexBox broadcast_from(const JobGraph& graph, std::size_t input, const Box& box) {
   const Shape& shape = graph[input].shape();
   Box own(box.end() - static_cast<std::ptrdiff_t>(shape.size()), box.end());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) own[axis] = shape[axis] == 1 ? Range{} : own[axis];
@@ -45,16 +45,16 @@ Box loops_for(const JobGraph& graph, const Vertex& vertex, const Box& box) {
 }
 
 /// The base, unless the values cover the box, and then the values, unless they miss it.
-std::vector<Part> inputs_for_update(const Vertex& update, const Box& box) {
+std::vector<VertexBox> inputs_for_update(const Vertex& update, const Box& box) {
   const std::optional<Box> written = clipped(update.place, box);
-  std::vector<Part> parts;
+  std::vector<VertexBox> parts;
   if (written != box) parts.push_back({update.inputs[0], box});
   if (written) parts.push_back({update.inputs[1], relative_to(update.place, *written)});
   return parts;
 }
 
 Tensor compute_update(const Vertex& update, const Box& box, std::span<const Tensor> inputs) {
-  if (update.role == Role::Whole) {
+  if (update.strategy == Strategy::Whole) {
     const std::optional<Tensor> offsets = inputs.size() > 2 ? std::optional(inputs[2]) : std::nullopt;
     return ops::update(inputs[0], update.operation.layout, inputs[1], offsets, update.operation.op);
   }
@@ -67,27 +67,27 @@ Tensor recorded(runtime::Context& context, ir::Operation operation, const Shape&
                 std::span<const Tensor> inputs) {
   operation.shape = shape;
   graph::Inputs nodes;
-  std::ranges::transform(inputs, nodes.begin(), ops::node_of);
-  return ops::wrap(graph::make_node(context, std::move(operation), std::move(nodes)));
+  std::ranges::transform(inputs, nodes.begin(), core::node_of);
+  return core::wrap(graph::make_node(context, std::move(operation), std::move(nodes)));
 }
 
 }  // namespace
 
 Box computable_box(const Vertex& vertex, Box wanted) {
   const Shape& shape = vertex.shape();
-  if (vertex.role == Role::Whole) return whole_box(shape);
+  if (vertex.strategy == Strategy::Whole) return whole_box(shape);
   if (vertex.kind() == NodeKind::Rows) wanted[1] = {0, shape[1]};
   if (vertex.kind() == NodeKind::Update) std::ranges::transform(wanted, shape, wanted.begin(), unbroken);
   if (vertex.kind() == NodeKind::Scan) {
     const std::size_t axis = scan_axis(vertex);
-    wanted[axis] = vertex.role == Role::Carried ? unbroken(wanted[axis], shape[axis]) : Range{0, shape[axis]};
+    wanted[axis] = vertex.strategy == Strategy::Carried ? unbroken(wanted[axis], shape[axis]) : Range{0, shape[axis]};
   }
   return wanted;
 }
 
-std::vector<Part> inputs_for(const JobGraph& graph, const Vertex& vertex, const Box& box) {
-  std::vector<Part> parts;
-  if (vertex.role == Role::Whole) {
+std::vector<VertexBox> inputs_for(const JobGraph& graph, const Vertex& vertex, const Box& box) {
+  std::vector<VertexBox> parts;
+  if (vertex.strategy == Strategy::Whole) {
     for (const std::size_t input : vertex.inputs) parts.push_back(graph.all_of(input));
     return parts;
   }
@@ -104,7 +104,7 @@ std::vector<Part> inputs_for(const JobGraph& graph, const Vertex& vertex, const 
   }
 }
 
-std::vector<Part> inputs_for_loops(const Vertex& vertex, const Box& loops) {
+std::vector<VertexBox> inputs_for_loops(const Vertex& vertex, const Box& loops) {
   if (vertex.kind() != NodeKind::Matmul) return {{vertex.inputs[0], loops}};
   Box second(loops.begin(), loops.end() - 3);
   for (const Range& range : std::span(loops).last(2)) second.push_back(range);
@@ -117,7 +117,7 @@ Tensor compute(const JobGraph& graph, const Vertex& vertex, const Box& box, std:
   switch (vertex.kind()) {
     case NodeKind::Reduce: return reshape(reduced(inputs[0], operation.reducer, operation.axes), shape);
     case NodeKind::Matmul: return matmul(inputs[0], inputs[1]);
-    case NodeKind::Rows: return ops::wrap(vertex.rows->apply(ops::node_of(inputs[0]), 0));
+    case NodeKind::Rows: return core::wrap(vertex.rows->apply(core::node_of(inputs[0]), 0));
     case NodeKind::Update: return compute_update(vertex, box, inputs);
     case NodeKind::Gather:
       return ops::gather(contiguous(inputs[0]), shape, restricted(graph[vertex.inputs[0]].operation.layout, box),
@@ -140,9 +140,9 @@ Tensor reduced(const Tensor& x, Reducer reducer, AxisMask axes) {
     if (shape[axis] == 1) axes &= ~axis_bit(axis);
     if (has_axis(axes, axis)) shape[axis] = 1;
   }
-  runtime::Context& context = ops::context_of(x);
+  runtime::Context& context = core::context_of(x);
   const bool finds_position = ir::finds_position(reducer);
-  if (axes == 0) return finds_position ? ops::filled("reduce", shape, 0, int64, context) : x;
+  if (axes == 0) return finds_position ? core::filled("reduce", shape, 0, int64, context) : x;
   const DType dtype = finds_position ? int64 : x.dtype();
   return recorded(context, {.kind = NodeKind::Reduce, .dtype = dtype, .reducer = reducer, .axes = axes}, shape,
                   {&x, 1});
@@ -154,7 +154,7 @@ Tensor combined(Reducer reducer, const Tensor& earlier, const Tensor& later) {
 
 Tensor view_of(const Tensor& values, const Box& holder, const Box& box) {
   if (box == holder) return values;
-  return ops::view(values, extents_of(box), restricted(ir::packed_layout(values.shape()), relative_to(holder, box)));
+  return core::view(values, extents_of(box), restricted(ir::packed_layout(values.shape()), relative_to(holder, box)));
 }
 
 }  // namespace tenure::streaming

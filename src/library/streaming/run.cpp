@@ -12,15 +12,15 @@ namespace tenure::streaming {
 namespace {
 
 using graph::NodePtr;
-using Made = std::map<Part, Tensor>;
+using Made = std::map<VertexBox, Tensor>;
 
-void evaluate(const Tensor& x) { schedule::evaluate({&ops::node_of(x), 1}); }
+void evaluate(const Tensor& x) { engine::evaluate({&core::node_of(x), 1}); }
 
 runtime::Place place_of(const Tensor& packed) {
-  return runtime::place_of(ops::context_of(packed), schedule::buffer_of(ops::node_of(packed)));
+  return runtime::place_of(core::context_of(packed), engine::buffer_of(core::node_of(packed)));
 }
 
-class OnDevice final : public Workplace {
+class OnDevice final : public BlockExecutor {
  public:
   OnDevice(const JobGraph& graph, const Made& made) : graph_(graph), made_(made) {}
 
@@ -29,14 +29,14 @@ class OnDevice final : public Workplace {
     return make_block(graph_, pass, block.number, block.demand, *this);
   }
 
-  Tensor read(const Part& part) override {
-    return ops::wrap(graph::make_input(graph_.context(), graph_[part.vertex].dtype(), extents_of(part.box),
-                                       std::move(reads_.at(part))));
+  Tensor read(const VertexBox& part) override {
+    return core::wrap(graph::make_input(graph_.context(), graph_[part.vertex].dtype(), extents_of(part.box),
+                                        std::move(reads_.at(part))));
   }
 
-  Tensor given(std::size_t vertex) override { return ops::wrap(graph_[vertex].node); }
+  Tensor given(std::size_t vertex) override { return core::wrap(graph_[vertex].node); }
 
-  Piece made(const Part& part) override {
+  Piece made(const VertexBox& part) override {
     for (auto known = made_.lower_bound({part.vertex}); known != made_.end() && known->first.vertex == part.vertex;
          ++known) {
       if (contains(known->first.box, part.box)) return {known->first.box, known->second};
@@ -44,27 +44,27 @@ class OnDevice final : public Workplace {
     broken("what a block needs is made before it");
   }
 
-  Piece carried(const Part& part) override { return scans_.at(part.vertex); }
+  Piece carried(const VertexBox& part) override { return scans_.at(part.vertex); }
   void carry(std::size_t scan, Piece piece) override { scans_.insert_or_assign(scan, std::move(piece)); }
 
-  void settle(std::span<Tensor* const> tensors) override {
+  void materialize(std::span<Tensor* const> tensors) override {
     std::vector<NodePtr> nodes;
-    for (const Tensor* tensor : tensors) nodes.push_back(ops::node_of(*tensor));
-    schedule::evaluate(nodes);
+    for (const Tensor* tensor : tensors) nodes.push_back(core::node_of(*tensor));
+    engine::evaluate(nodes);
   }
 
  private:
   const JobGraph& graph_;
   const Made& made_;
-  std::map<Part, runtime::BufferPtr> reads_;
+  std::map<VertexBox, runtime::BufferPtr> reads_;
   std::map<std::size_t, Piece> scans_;
 };
 
 /// Puts together the result of a goal that is held.
 class Assembly {
  public:
-  Assembly(const JobGraph& graph, const Goal& goal, Workplace& workplace)
-      : graph_(graph), goal_(goal), vertex_(graph[goal.part.vertex]), workplace_(workplace) {}
+  Assembly(const JobGraph& graph, const Goal& goal, BlockExecutor& executor)
+      : graph_(graph), goal_(goal), vertex_(graph[goal.part.vertex]), executor_(executor) {}
 
   void add(std::int64_t block, Partial values) {
     if (!goal_.merges(graph_)) return place(goal_.box_of(block), values[0]);
@@ -78,9 +78,8 @@ class Assembly {
 
  private:
   MergeTree::Merge merge() const {
-    return [this](const Partial& earlier, const Partial& later) {
-      return make_merge(vertex_, earlier, later, workplace_);
-    };
+    return
+        [this](const Partial& earlier, const Partial& later) { return make_merge(vertex_, earlier, later, executor_); };
   }
 
   void place(const Box& box, const Tensor& values) {
@@ -92,14 +91,13 @@ class Assembly {
     // A scan passes through more than is wanted of it.
     const std::optional<Box> common = contains(wanted, box) ? box : clipped(wanted, box);
     if (!common) return;
-    const schedule::RecordOnly record_only;
+    const engine::RecordOnly record_only;
     runtime::Context& context = graph_.context();
     const Shape shape = extents_of(wanted);
     ir::Layout layout = restricted(ir::packed_layout(shape), relative_to(wanted, *common));
     std::optional<Tensor> offset;
-    // A plugin compiles anew for each layout.
-    if (!context.backend().has_addresses())
-      offset = ops::scalar_tensor("stream", std::exchange(layout.offset, 0), int64, context);
+    if (context.properties().compiles_each_offset)
+      offset = core::scalar_tensor("stream", std::exchange(layout.offset, 0), int64, context);
     // Nothing else holds the old value, so this is done in place.
     whole_ = ops::update(whole_ ? *whole_ : ops::uninitialised(shape, vertex_.dtype(), context), layout,
                          view_of(values, box, *common), offset);
@@ -109,60 +107,59 @@ class Assembly {
   const JobGraph& graph_;
   const Goal& goal_;
   const Vertex& vertex_;
-  Workplace& workplace_;
+  BlockExecutor& executor_;
   std::map<Box, MergeTree> trees_;
   std::optional<Tensor> whole_;
 };
 
-void hold(const JobGraph& graph, const Leg& leg, Made& made) {
+void hold(const JobGraph& graph, const SegmentedPass& segmented, Made& made) {
   OnDevice device(graph, made);
   std::vector<Assembly> assemblies;
-  assemblies.reserve(leg.pass.goals.size());
-  for (const Goal& goal : leg.pass.goals) assemblies.emplace_back(graph, goal, device);
-  SegmentReader reader(graph, leg);
-  for (std::int64_t segment = 0; segment < leg.segment_count(); ++segment) {
+  assemblies.reserve(segmented.pass.goals.size());
+  for (const Goal& goal : segmented.pass.goals) assemblies.emplace_back(graph, goal, device);
+  SegmentReader reader(graph, segmented);
+  for (std::int64_t segment = 0; segment < segmented.segment_count(); ++segment) {
     for (ReadBlock& block : reader.take(segment)) {
       runtime::poll();
       const std::int64_t number = block.number;
-      std::vector<Partial> results = device.make(leg.pass, std::move(block));
+      std::vector<Partial> results = device.make(segmented.pass, std::move(block));
       for (std::size_t i = 0; i < results.size(); ++i) assemblies[i].add(number, std::move(results[i]));
     }
   }
   for (std::size_t i = 0; i < assemblies.size(); ++i)
-    made.emplace(leg.pass.goals[i].part, std::move(assemblies[i]).finish());
+    made.emplace(segmented.pass.goals[i].part, std::move(assemblies[i]).finish());
 }
 
-void write(const JobGraph& graph, const Leg& leg, const Made& made, runtime::ByteSink& sink) {
+void write(const JobGraph& graph, const SegmentedPass& segmented, const Made& made, runtime::ByteSink& sink) {
   OnDevice device(graph, made);
-  SegmentWriter writer(graph, leg, sink);
-  SegmentReader reader(graph, leg);
-  for (std::int64_t segment = 0; segment < leg.segment_count(); ++segment) {
+  SegmentWriter writer(graph, segmented, sink);
+  SegmentReader reader(graph, segmented);
+  for (std::int64_t segment = 0; segment < segmented.segment_count(); ++segment) {
     std::vector<MadeBlock> results;
     for (ReadBlock& block : reader.take(segment)) {
       runtime::poll();
-      Box box = leg.pass.goals[0].box_of(block.number);
-      results.push_back({std::move(box), place_of(device.make(leg.pass, std::move(block))[0][0])});
+      Box box = segmented.pass.goals[0].box_of(block.number);
+      results.push_back({std::move(box), place_of(device.make(segmented.pass, std::move(block))[0][0])});
     }
     writer.put(std::move(results));
   }
   writer.finish();
 }
 
-/// On a stand-in device the first block stands for all.
-void rehearse(const JobGraph& graph, const Leg& leg, Made& made) {
+/// In a dry run the first block stands for all.
+void count_work(const JobGraph& graph, const SegmentedPass& segmented, Made& made, runtime::WorkCount& work) {
   runtime::Context& context = graph.context();
-  runtime::Tally& tally = context.tally();
-  const runtime::Tally before = tally;
-  const std::int64_t others = leg.pass.block_count() - 1;
+  const runtime::WorkCount before = work;
+  const std::int64_t others = segmented.pass.block_count() - 1;
   const std::int64_t uploaded_bytes = context.counters().uploaded_bytes;
-  OnDevice(graph, made).make(leg.pass, std::move(SegmentReader(graph, leg).read(0, 1)[0]));
+  OnDevice(graph, made).make(segmented.pass, std::move(SegmentReader(graph, segmented).read(0, 1)[0]));
 
   context.counters().uploaded_bytes += others * (context.counters().uploaded_bytes - uploaded_bytes);
-  const std::vector own(tally.launches.begin() + std::ssize(before.launches), tally.launches.end());
-  for (std::int64_t block = 0; block < others; ++block) std::ranges::copy(own, std::back_inserter(tally.launches));
-  for (const auto flops : {&runtime::Tally::matmul_flops_float32, &runtime::Tally::matmul_flops_float64})
-    tally.*flops += static_cast<double>(others) * (tally.*flops - before.*flops);
-  for (const Goal& goal : leg.pass.goals) {
+  const std::vector own(work.launches.begin() + std::ssize(before.launches), work.launches.end());
+  for (std::int64_t block = 0; block < others; ++block) std::ranges::copy(own, std::back_inserter(work.launches));
+  for (const auto flops : {&runtime::WorkCount::matmul_flops_float32, &runtime::WorkCount::matmul_flops_float64})
+    work.*flops += static_cast<double>(others) * (work.*flops - before.*flops);
+  for (const Goal& goal : segmented.pass.goals) {
     const Vertex& vertex = graph[goal.part.vertex];
     if (goal.is_written) {
       context.counters().downloaded_bytes += static_cast<std::int64_t>(vertex.bytes_of(goal.part.box));
@@ -175,17 +172,17 @@ void rehearse(const JobGraph& graph, const Leg& leg, Made& made) {
 
 }  // namespace
 
-Made run_legs(const JobGraph& graph, std::span<const Leg> legs, runtime::ByteSink* sink) {
+Made run_passes(const JobGraph& graph, std::span<const SegmentedPass> passes, runtime::ByteSink* sink) {
   Made made;
-  for (const Leg& leg : legs) {
-    if (graph.context().is_stand_in()) {
-      rehearse(graph, leg, made);
-    } else if (leg.pass.goals[0].is_written) {
-      write(graph, leg, made, *sink);
+  for (const SegmentedPass& segmented : passes) {
+    if (runtime::WorkCount* work = graph.context().backend().work_count()) {
+      count_work(graph, segmented, made, *work);
+    } else if (segmented.pass.goals[0].is_written) {
+      write(graph, segmented, made, *sink);
     } else {
-      hold(graph, leg, made);
+      hold(graph, segmented, made);
     }
-    for (const Part& part : leg.releases) made.erase(part);
+    for (const VertexBox& part : segmented.releases) made.erase(part);
   }
   return made;
 }

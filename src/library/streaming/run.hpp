@@ -5,7 +5,7 @@
 
 namespace tenure::streaming {
 
-/// Runs the legs, and gives what they leave in memory. `sink` takes a written goal. The given tensors are evaluated.
-std::map<Part, Tensor> run_legs(const JobGraph& graph, std::span<const Leg> legs, runtime::ByteSink* sink);
+/// Runs the passes, and gives what they leave in memory. `sink` takes a written goal. The given tensors are evaluated.
+std::map<VertexBox, Tensor> run_passes(const JobGraph& graph, std::span<const SegmentedPass> passes, runtime::ByteSink* sink);
 
 }  // namespace tenure::streaming

@@ -53,13 +53,13 @@ std::vector<ReadBlock> SegmentReader::read(std::int64_t first_block, std::int64_
   std::deque<BoxSource> boxes;
   std::vector<runtime::TypedSource> sources;
   std::set<const graph::FileElements*> files;
-  for (std::int64_t number = first_block; number < std::min(first_block + count, leg_.pass.block_count()); ++number) {
-    ReadBlock& block = blocks.emplace_back(ReadBlock{number, leg_.pass.demand(graph_, number)});
-    for (const Part& part : reads_of(graph_, block.demand)) block.reads.emplace(part, nullptr);
+  for (std::int64_t number = first_block; number < std::min(first_block + count, segmented_.pass.block_count()); ++number) {
+    ReadBlock& block = blocks.emplace_back(ReadBlock{number, segmented_.pass.demand(graph_, number)});
+    for (const VertexBox& part : reads_of(graph_, block.demand)) block.reads.emplace(part, nullptr);
     for (const auto& [part, unread] : block.reads) {
       const Vertex& file = graph_[part.vertex];
       // A software driver dies if a mapped file is cut short, so only what stands for a plain load is mapped.
-      const bool may_be_mapped = leg_.pass.block_count() == 1 && file.file->allows_one_piece();
+      const bool may_be_mapped = segmented_.pass.block_count() == 1 && file.file->allows_one_piece();
       sources.push_back(
           {&boxes.emplace_back(graph_, part, may_be_mapped, is_abandoned_), {file.dtype(), extents_of(part.box)}});
       files.insert(file.file.get());
@@ -81,18 +81,18 @@ std::vector<ReadBlock> SegmentReader::read(std::int64_t first_block, std::int64_
 }
 
 std::vector<ReadBlock> SegmentReader::take(std::int64_t segment) {
-  const std::int64_t count = leg_.blocks_per_segment;
+  const std::int64_t count = segmented_.blocks_per_segment;
   std::vector<ReadBlock> blocks = next_.valid() ? wait_for(next_) : read(segment * count, count);
-  if (leg_.overlaps && segment + 1 < leg_.segment_count())
+  if (segmented_.overlaps && segment + 1 < segmented_.segment_count())
     next_ = in_background([this, segment, count] { return read((segment + 1) * count, count); });
   return blocks;
 }
 
 void SegmentWriter::write(std::span<const MadeBlock> segment) const {
   for (const MadeBlock& block : segment) {
-    if (leg_.pass.block_count() == 1) {
+    if (segmented_.pass.block_count() == 1) {
       runtime::download(sink_, block.values);
-    } else if (leg_.pass.goals[0].tiling.is_in_order()) {
+    } else if (segmented_.pass.goals[0].tiling.is_in_order()) {
       PlainSink in_turn(sink_);
       runtime::download(in_turn, block.values);
     } else {
@@ -103,14 +103,14 @@ void SegmentWriter::write(std::span<const MadeBlock> segment) const {
 }
 
 void SegmentWriter::put(std::vector<MadeBlock> segment) {
-  if (!leg_.overlaps) return write(segment);
+  if (!segmented_.overlaps) return write(segment);
   if (latest_.valid()) wait_for(latest_);
   latest_ = in_background([this, blocks = std::move(segment)]() mutable { write(std::exchange(blocks, {})); });
 }
 
 void SegmentWriter::finish() {
   if (latest_.valid()) wait_for(latest_);
-  if (!leg_.pass.goals[0].tiling.is_in_order()) sink_.skip(byte_size(result_.shape(), result_.dtype()));
+  if (!segmented_.pass.goals[0].tiling.is_in_order()) sink_.skip(byte_size(result_.shape(), result_.dtype()));
 }
 
 }  // namespace tenure::streaming

@@ -14,13 +14,13 @@ namespace tenure::streaming {
 struct ReadBlock {
   std::int64_t number = 0;
   Demand demand = {};
-  std::map<Part, runtime::BufferPtr> reads = {};
+  std::map<VertexBox, runtime::BufferPtr> reads = {};
 };
 
 class SegmentReader {
  public:
   /// Both must outlive this.
-  SegmentReader(const JobGraph& graph, const Leg& leg) : graph_(graph), leg_(leg) {}
+  SegmentReader(const JobGraph& graph, const SegmentedPass& segmented) : graph_(graph), segmented_(segmented) {}
   SegmentReader(const SegmentReader&) = delete;
   SegmentReader& operator=(const SegmentReader&) = delete;
   ~SegmentReader() { is_abandoned_ = true; }
@@ -32,7 +32,7 @@ class SegmentReader {
 
  private:
   const JobGraph& graph_;
-  const Leg& leg_;
+  const SegmentedPass& segmented_;
   std::atomic<bool> is_abandoned_ = false;
   /// Its destructor waits for the thread.
   std::future<std::vector<ReadBlock>> next_;
@@ -46,9 +46,9 @@ struct MadeBlock {
 
 class SegmentWriter {
  public:
-  /// The leg has one goal, which is written. All must outlive this.
-  SegmentWriter(const JobGraph& graph, const Leg& leg, runtime::ByteSink& sink)
-      : result_(graph[leg.pass.goals[0].part.vertex]), leg_(leg), sink_(sink) {}
+  /// The segmented has one goal, which is written. All must outlive this.
+  SegmentWriter(const JobGraph& graph, const SegmentedPass& segmented, runtime::ByteSink& sink)
+      : result_(graph[segmented.pass.goals[0].part.vertex]), segmented_(segmented), sink_(sink) {}
   SegmentWriter(const SegmentWriter&) = delete;
   SegmentWriter& operator=(const SegmentWriter&) = delete;
   ~SegmentWriter() { is_abandoned_ = true; }
@@ -61,7 +61,7 @@ class SegmentWriter {
   void write(std::span<const MadeBlock> segment) const;
 
   const Vertex& result_;
-  const Leg& leg_;
+  const SegmentedPass& segmented_;
   runtime::ByteSink& sink_;
   std::atomic<bool> is_abandoned_ = false;
   std::future<void> latest_;

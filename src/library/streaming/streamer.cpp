@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "library/core/support.hpp"
+#include "engine/evaluation/streamer.hpp"
+#include "library/ops/support.hpp"
 #include "library/streaming/job.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/transfer/transfer.hpp"
@@ -18,7 +19,7 @@ const NodePtr& in_same_order(const NodePtr& node) { return graph::is_whole(*node
 
 /// For a sink that takes the bytes in order only.
 void write_from_memory(const NodePtr& root, runtime::ByteSink& sink) {
-  const NodePtr packed = schedule::record_copy(root);
+  const NodePtr packed = engine::record_copy(root);
   Job job({&packed, 1}, Delivery::Held);
   if (!job.refusal().empty()) {
     fail<MemoryError>(
@@ -27,10 +28,10 @@ void write_from_memory(const NodePtr& root, runtime::ByteSink& sink) {
         format_bytes(static_cast<double>(root->size_bytes())), root->context.device().name());
   }
   std::move(job).run();
-  runtime::download(sink, runtime::place_of(root->context, schedule::buffer_of(packed)));
+  runtime::download(sink, runtime::place_of(root->context, engine::buffer_of(packed)));
 }
 
-class PassStreamer final : public graph::Streamer {
+class PassStreamer final : public engine::Streamer {
  public:
   void evaluate(std::span<const NodePtr> roots, std::string_view needed_by) const override {
     const runtime::WaitScope scope;
@@ -42,7 +43,7 @@ class PassStreamer final : public graph::Streamer {
     const runtime::WaitScope scope;
     runtime::may_block();
     Job job({&in_same_order(root), 1}, Delivery::Written);
-    const bool suits_sink = job.writes_in_order() || sink.can_write_ahead() || root->context.is_stand_in();
+    const bool suits_sink = job.writes_in_order() || sink.can_write_ahead() || !root->context.properties().holds_values;
     suits_sink || !job.refusal().empty() ? std::move(job).run(&sink) : write_from_memory(in_same_order(root), sink);
   }
 
@@ -84,16 +85,17 @@ Tensor streamed_tensor(runtime::Context& context, DType dtype, const Shape& shap
                        std::shared_ptr<const graph::FileElements> file) {
   // Never destroyed, since tensors may be used while the process ends.
   static const auto* const streamer = new PassStreamer;
+  engine::install_streamer(*streamer);
   const NodePtr node = graph::make_node(context, {ir::NodeKind::File, dtype, shape});
   if (node->size > 0) {
     node->file = std::move(file);
-    node->streamer = streamer;
+    node->streamed = true;
   }
-  return ops::wrap(node);
+  return core::wrap(node);
 }
 
 void check_writing_fits(const Tensor& tensor) {
-  const NodePtr& node = ops::node_of(tensor);
+  const NodePtr& node = core::node_of(tensor);
   if (!node->is_streamed()) return;
   const Job job({&in_same_order(node), 1}, Delivery::Written);
   if (!job.refusal().empty()) throw MemoryError(job.refusal());

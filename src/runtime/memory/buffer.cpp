@@ -74,7 +74,7 @@ void Buffer::note_write(const Point& point) const {
 }
 
 void Buffer::wait_to_read() const {
-  if (arrival) arrival->wait();
+  if (pending_copy) pending_copy->wait();
   if (array) return array->wait();
   last_write().wait();
 }
@@ -84,7 +84,7 @@ void Buffer::wait_to_write() const {
 }
 
 bool Buffer::is_readable() const {
-  if (arrival && !arrival->is_done()) return false;
+  if (pending_copy && !pending_copy->is_done()) return false;
   return array ? array->is_ready() : last_write().is_done();
 }
 bool Buffer::is_writable() const { return std::ranges::all_of(uses(), &Point::is_done); }

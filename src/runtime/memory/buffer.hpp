@@ -64,7 +64,7 @@ class Buffer {
 
   /// The copy that is filling it, if the host makes that. Set before a second thread sees the buffer. No work can be
   /// queued on the buffer until it has ended.
-  TaskPtr arrival;
+  TaskPtr pending_copy;
   /// On a device without addresses, where the buffer only accounts for this. It is set by whatever writes the buffer.
   mutable ArrayPtr array;
   /// What wrote it last, for people. The context's evaluation lock guards it.

@@ -64,7 +64,7 @@ MemoryPool::MemoryPool(Backend& backend, MemorySpace space, const std::string& d
     : backend_(backend),
       space_(space),
       is_of_host_device_(backend.properties().is_host),
-      only_counts_(space == MemorySpace::Device && !backend.has_addresses()),
+      only_counts_(space == MemorySpace::Device && backend.arrays() != nullptr),
       device_name_(device_name),
       memory_bytes_(space == MemorySpace::Device ? backend.properties().memory_bytes : host_memory_bytes()),
       fork_watch_(device_name, is_of_host_device_) {

@@ -13,16 +13,16 @@ namespace {
 class EvaluationLock {
  public:
   explicit EvaluationLock(Context& context) {
-    if (!PatientLock::is_held(context.evaluation_mutex())) lock_.emplace(context.evaluation_mutex());
+    if (!InterruptibleLock::is_held(context.evaluation_mutex())) lock_.emplace(context.evaluation_mutex());
   }
 
  private:
-  std::optional<PatientLock> lock_;
+  std::optional<InterruptibleLock> lock_;
 };
 
 bool can_move(const BufferPtr& buffer) {
   return buffer.use_count() == 1 && buffer->space() == MemorySpace::Device && !buffer->is_exposed &&
-         !(buffer->arrival && buffer->arrival->has_failed());
+         !(buffer->pending_copy && buffer->pending_copy->has_failed());
 }
 
 std::size_t total_bytes(const std::vector<std::shared_ptr<BufferPtr>>& holders) {
@@ -34,9 +34,10 @@ std::size_t total_bytes(const std::vector<std::shared_ptr<BufferPtr>>& holders) 
 }  // namespace
 
 Spiller::Spiller(Context& context)
-    : context_(context), is_watching_(!context.backend().properties().is_host && !context.is_stand_in()) {}
+    : context_(context), is_watching_(!context.properties().is_host && context.properties().holds_values) {}
 
 void Spiller::set_limit(std::optional<std::uint64_t> limit_bytes) {
+  if (!context_.properties().holds_values) return;
   context_.pool().set_limit(limit_bytes);
   if (!is_watching_) return;
   limit_bytes_ = limit_bytes.value_or(no_limit);

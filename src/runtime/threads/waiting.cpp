@@ -36,7 +36,7 @@ struct ThreadState {
   bool is_polling = false;
   void* hook_state = nullptr;
   Clock::time_point next_poll;
-  const PatientLock* innermost_lock = nullptr;
+  const InterruptibleLock* innermost_lock = nullptr;
   /// Owned.
   Release* releases = nullptr;
 };
@@ -104,7 +104,7 @@ void wait_until(const std::function<bool()>& is_done) {
 Uninterruptible::Uninterruptible() noexcept { ++this_thread.uninterruptible; }
 Uninterruptible::~Uninterruptible() { --this_thread.uninterruptible; }
 
-PatientLock::PatientLock(std::timed_mutex& mutex) : lock_(mutex, std::defer_lock) {
+InterruptibleLock::InterruptibleLock(std::timed_mutex& mutex) : lock_(mutex, std::defer_lock) {
   if (this_thread.is_polling) fail<Error>("a signal handler cannot use tensors while it interrupts Tenure");
   check_not_forked_in_use();
   if (!lock_.try_lock()) {
@@ -115,10 +115,10 @@ PatientLock::PatientLock(std::timed_mutex& mutex) : lock_(mutex, std::defer_lock
   outer_ = std::exchange(this_thread.innermost_lock, this);
 }
 
-PatientLock::~PatientLock() { this_thread.innermost_lock = outer_; }
+InterruptibleLock::~InterruptibleLock() { this_thread.innermost_lock = outer_; }
 
-bool PatientLock::is_held(const std::timed_mutex& mutex) {
-  const PatientLock* lock = this_thread.innermost_lock;
+bool InterruptibleLock::is_held(const std::timed_mutex& mutex) {
+  const InterruptibleLock* lock = this_thread.innermost_lock;
   while (lock != nullptr && lock->lock_.mutex() != &mutex) lock = lock->outer_;
   return lock != nullptr;
 }

@@ -39,12 +39,12 @@ class Uninterruptible {
 };
 
 /// Holds a mutex that others may hold for long. Waiting for it can be interrupted.
-class PatientLock {
+class InterruptibleLock {
  public:
-  explicit PatientLock(std::timed_mutex& mutex);
-  PatientLock(const PatientLock&) = delete;
-  PatientLock& operator=(const PatientLock&) = delete;
-  ~PatientLock();
+  explicit InterruptibleLock(std::timed_mutex& mutex);
+  InterruptibleLock(const InterruptibleLock&) = delete;
+  InterruptibleLock& operator=(const InterruptibleLock&) = delete;
+  ~InterruptibleLock();
 
   /// Whether this thread holds the mutex in this way.
   static bool is_held(const std::timed_mutex& mutex);
@@ -52,7 +52,7 @@ class PatientLock {
  private:
   WaitScope scope_;
   std::unique_lock<std::timed_mutex> lock_;
-  const PatientLock* outer_ = nullptr;
+  const InterruptibleLock* outer_ = nullptr;
 };
 
 /// Within a scope: drops the pointer when the outermost scope has ended. Another library's deleter may call Tenure.

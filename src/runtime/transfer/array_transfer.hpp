@@ -6,6 +6,7 @@
 
 namespace tenure::runtime {
 
+bool keeps_arrays(Context& context);
 /// Whether its bytes are, or will be, in `Buffer::array`.
 bool is_array(const Place& place);
 

@@ -110,7 +110,7 @@ void StagingRing::upload(std::span<const Upload> uploads) {
     total_bytes += upload.destination.size_bytes;
   }
   UploadPlan plan(uploads, slot_bytes_);
-  const PatientLock lock(mutex_);
+  const InterruptibleLock lock(mutex_);
   const std::size_t workers = useful_workers(total_bytes);
   Queue& queue = stream_.queue();
   reserve(plan.batch_count() == 1 ? 1 : 2 * workers);
@@ -139,7 +139,7 @@ void StagingRing::download(const BufferRange& source, bool is_in_order, const Ta
   // Waiting under the lock would hold up the downloads of values that are ready.
   source.buffer->wait_to_read();
   Pieces pieces(source.size_bytes, slot_bytes_);
-  const PatientLock lock(mutex_);
+  const InterruptibleLock lock(mutex_);
   const std::size_t workers = is_in_order ? 1 : useful_workers(source.size_bytes);
   Queue& queue = stream_.queue();
   reserve(pieces.count() == 1 ? 1 : 2 * workers);

@@ -25,11 +25,10 @@ void count_download(const Place& source) {
   source.context->counters().downloaded_bytes += static_cast<std::int64_t>(source.size_bytes);
 }
 
-/// Whether there is nothing to move, as on a stand-in device.
+/// Whether there is nothing to move, as on the dry-run device.
 bool is_void(const Place& place) {
-  if (!place.context->is_stand_in()) return place.size_bytes == 0;
-  place.context->tally();
-  return place.size_bytes == 0 || !place.buffer->is_on_host();
+  const bool is_only_counted = place.context->backend().work_count() != nullptr;
+  return place.size_bytes == 0 || (is_only_counted && !place.buffer->is_on_host());
 }
 
 void expect_wait(const Place& place) {
@@ -50,15 +49,15 @@ Place new_place(Context& context, MemorySpace space, std::size_t size_bytes) {
 
 /// Whether a stream can make the copy with no help from the host.
 bool is_direct(const Place& source, Context& context, MemorySpace space) {
-  if (!context.backend().has_addresses()) return false;
+  if (keeps_arrays(context) || !context.properties().holds_values) return false;
   const MemorySpace from = source.buffer->space();
   const bool is_pair = from != space && from != MemorySpace::Host && space != MemorySpace::Host;
   const bool is_host_device = source.buffer->is_on_host() && source.buffer->is_on_device();
-  return source.context == &context && is_pair && !is_host_device && !is_void(source) && !context.is_stand_in();
+  return source.context == &context && is_pair && !is_host_device && !is_void(source);
 }
 
 void queue_direct_copy(const Place& destination, const Place& source, Stream& stream) {
-  if (source.buffer->arrival) source.buffer->arrival->wait();
+  if (source.buffer->pending_copy) source.buffer->pending_copy->wait();
   const Buffer* read = source.buffer.get();
   const Buffer* written = destination.buffer.get();
   const std::string name = is_tracing() ? copy_name(source, destination) : "";
@@ -198,7 +197,7 @@ BufferPtr upload(Context& context, const TypedSource& source) {
 std::vector<BufferPtr> upload(Context& context, std::span<const TypedSource> sources) {
   const WaitScope scope;
   std::vector<BufferPtr> buffers(sources.size());
-  if (!context.backend().has_addresses()) {
+  if (keeps_arrays(context)) {
     std::ranges::transform(sources, buffers.begin(), [&](const TypedSource& each) { return upload(context, each); });
     return buffers;
   }
@@ -253,19 +252,25 @@ BufferPtr start_copy(const Place& source, const TensorType& type, Context& conte
     count_upload(destination);
     return destination.buffer;
   }
-  // A rehearsal belongs to its thread.
-  if (source.context->is_stand_in() || context.is_stand_in()) return copy(source, type, context, space);
+  // A dry run belongs to its thread.
+  if (!source.context->properties().holds_values || !context.properties().holds_values) return copy(source, type, context, space);
 
   const Stream* writer = space == MemorySpace::Device ? &context.streams().for_uploads() : nullptr;
   const std::shared_ptr<Buffer> buffer = context.allocate(source.size_bytes, writer, space);
-  buffer->arrival = start_job(
+  buffer->pending_copy = start_job(
       [from = source.buffer, buffer] { return from->is_readable() && buffer->is_writable(); },
       [source, type, destination = place_of(context, buffer), keeper = std::move(keeper), check = std::move(check)] {
         if (check) check();
         copy_to(destination, source, type);
       });
-  stream.add_task(buffer->arrival);
+  stream.add_task(buffer->pending_copy);
   return buffer;
+}
+
+BufferPtr copy_for_kernels(const Place& source, const TensorType& type, Stream& stream) {
+  Context& context = *source.context;
+  return is_direct(source, context, MemorySpace::Device) ? start_copy(source, type, context, MemorySpace::Device, stream)
+                                                         : copy(source, type, context, MemorySpace::Device);
 }
 
 TaskPtr start_reading(const Place& source, std::function<void()> job) {

@@ -39,6 +39,8 @@ BufferPtr copy(const Place& source, const TensorType& type, Context& context, Me
 /// calls `check`, which may throw.
 BufferPtr start_copy(const Place& source, const TensorType& type, Context& context, MemorySpace space, Stream& stream,
                      std::shared_ptr<const void> keeper = nullptr, std::function<void()> check = nullptr);
+/// A copy in the device's own memory, which later work of the stream can read. The host waits for it only if it must.
+BufferPtr copy_for_kernels(const Place& source, const TensorType& type, Stream& stream);
 
 /// Hands the worker for copies a job that reads `source`. It waits while that worker has too many.
 TaskPtr start_reading(const Place& source, std::function<void()> job);

@@ -9,12 +9,12 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/trace/trace.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Array;
-using dsl::Value;
-using dsl::Variable;
+using trace::Array;
+using trace::Value;
+using trace::Variable;
 
 // The group schedule keeps a slab of each operand in shared memory, and each item a block of the result in registers.
 
@@ -43,7 +43,7 @@ class Slab {
       const Value far = item / period + first / period;
       const Value step = lines.runs_deep ? near : far;
       const Value line = (lines.runs_deep ? far : near) * lanes;
-      const Value offsets = lines.offset_of(first_line + line + dsl::lane_ids({tuning.index, lanes}));
+      const Value offsets = lines.offset_of(first_line + line + trace::lane_ids({tuning.index, lanes}));
       shares_.push_back({step, line, offsets, Variable(lines.load(offsets, step))});
     }
   }
@@ -81,7 +81,7 @@ class Slab {
 void trace_matmul_groups(const MatmulTuning& tuning) {
   constexpr int unroll = 4;
   const Product product(tuning, tuning.tile_rows, tuning.tile_columns);
-  const Value item = dsl::item_id(tuning.index);
+  const Value item = trace::item_id(tuning.index);
   const Slab left(tuning, product.a, product.first_row, item);
   const Slab right(tuning, product.b, product.first_column, item);
   // An item's rows and columns come in runs of one vector, a stretch apart, so that neighbours read neighbours.
@@ -106,22 +106,22 @@ void trace_matmul_groups(const MatmulTuning& tuning) {
       sum.add(extract(rows[row_run], lane), columns[column_run]);
     });
   };
-  dsl::for_range(tuning.index, 0, product.k, tuning.depth, [&](const Value& first_step) {
+  trace::for_range(tuning.index, 0, product.k, tuning.depth, [&](const Value& first_step) {
     left.publish(first_step);
     right.publish(first_step);
-    dsl::barrier();
+    trace::barrier();
     left.fetch(first_step + tuning.depth);
     right.fetch(first_step + tuning.depth);
-    dsl::for_range(tuning.index, 0, tuning.depth, unroll, [&](const Value& step) {
+    trace::for_range(tuning.index, 0, tuning.depth, unroll, [&](const Value& step) {
       for (int turn = 0; turn < unroll; ++turn) take_step(step + turn);
     });
-    dsl::barrier();
+    trace::barrier();
   });
 
   for_each_sum([&](int row_run, int lane, int column_run, const Total& sum) {
     const Value row = product.first_row + own_row + (row_run * stretch + lane);
     const Value first_column = product.first_column + own_column + column_run * stretch;
-    const Value column = tuning.stores_vectors ? first_column : first_column + dsl::lane_ids({tuning.index, lanes});
+    const Value column = tuning.stores_vectors ? first_column : first_column + trace::lane_ids({tuning.index, lanes});
     product.result.store(product.result_index(row, column), convert(sum.get(), tuning.dtype),
                          (row < product.m) & (column < product.n));
   });
@@ -174,7 +174,7 @@ Call plan_matmul(const MatmulTask& task, const ir::Target& target) {
   const auto generate = [tuning](const ir::Target& of) {
     ir::Kernel start;
     start.group_size = tuning.side * tuning.side;
-    return lower(dsl::trace(of, start, [&] { (of.has_groups() ? trace_matmul_groups : trace_matmul_loops)(tuning); }),
+    return lowering::lower(trace::build_kernel(of, start, [&] { (of.has_groups() ? trace_matmul_groups : trace_matmul_loops)(tuning); }),
                  of);
   };
   const auto describe = [task] {
@@ -196,4 +196,4 @@ Call plan_matmul(const MatmulTask& task, const ir::Target& target) {
   return call;
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -2,7 +2,7 @@
 
 #include "compiler/schedules/call.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// The longest inner extent of one product. It bounds an item's loop, and the chain of additions.
 inline constexpr std::int64_t max_matmul_depth = 1 << 15;
@@ -31,4 +31,4 @@ struct MatmulTask {
 /// A tiled, register-blocked kernel.
 Call plan_matmul(const MatmulTask& task, const ir::Target& target);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

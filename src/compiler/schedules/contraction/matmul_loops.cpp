@@ -6,11 +6,11 @@
 #include "compiler/schedules/contraction/matmul_parts.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Array;
-using dsl::Value;
+using trace::Array;
+using trace::Value;
 
 constexpr int slab_depth = 256;
 /// The lanes of the vectors that fill a strip. A block has no more rows than that.
@@ -25,13 +25,13 @@ class Task {
  public:
   explicit Task(const MatmulTuning& tuning)
       : tuning_(tuning),
-        tile_rows_(dsl::scalar_argument(tuning.index)),
-        tile_columns_(dsl::scalar_argument(tuning.index)),
+        tile_rows_(trace::scalar_argument(tuning.index)),
+        tile_columns_(trace::scalar_argument(tuning.index)),
         product_(tuning, tile_rows_, tile_columns_),
         end_row_(lesser(product_.first_row + tile_rows_, product_.m)),
         columns_(lesser(tile_columns_, product_.n - product_.first_column)),
         panels_(
-            Array::shared(tuning.dtype, std::int64_t{slab_depth} * slab_columns(tuning.dtype, dsl::current_target()))),
+            Array::shared(tuning.dtype, std::int64_t{slab_depth} * slab_columns(tuning.dtype, trace::current_target()))),
         strip_(Array::shared(tuning.dtype, std::int64_t{slab_depth + strip_lanes} * strip_lanes)) {}
 
   void run() {
@@ -48,11 +48,11 @@ class Task {
 
  private:
   void loop(const Value& begin, const Value& end, int step, const std::function<void(const Value&)>& body) const {
-    dsl::for_range(tuning_.index, begin, end, step, body);
+    trace::for_range(tuning_.index, begin, end, step, body);
   }
 
   static Value first_lanes(const Value& count, int lanes) {
-    return dsl::lane_ids({int32, lanes}) < convert(lesser(count, lanes), int32);
+    return trace::lane_ids({int32, lanes}) < convert(lesser(count, lanes), int32);
   }
 
   /// `column` counts within the tile, and starts a panel.
@@ -117,7 +117,7 @@ class Task {
     });
   }
 
-  int line_elements() const { return 64 / static_cast<int>(itemsize(tuning_.dtype)); }
+  int line_elements() const { return trace::current_target().cache_line_elements(tuning_.dtype); }
 
   /// A block's width of elements.
   void prefetch_run(const Array& array, const Value& index) const {
@@ -150,8 +150,8 @@ class Task {
     for (int row = 0; row < rows; ++row) {
       const Value index = corner + row * product_.n;
       const Value mask = first_lanes(select(first_row + row < end_row_, columns_ - column, 0), width);
-      const dsl::Variable sum(sums[row].get());
-      dsl::if_then(first_step_ > 0, [&] { sum.set(sum.get() + product_.result.load_run(index, width, mask)); });
+      const trace::Variable sum(sums[row].get());
+      trace::if_then(first_step_ > 0, [&] { sum.set(sum.get() + product_.result.load_run(index, width, mask)); });
       product_.result.store(index, sum.get(), mask);
     }
   }
@@ -191,4 +191,4 @@ TileShape tune_matmul_loops(MatmulTuning& tuning, const MatmulTask& task, const 
 
 void trace_matmul_loops(const MatmulTuning& tuning) { Task(tuning).run(); }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -8,7 +8,7 @@
 
 // What the two schedules of a matrix product share.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// All that is compiled in.
 struct MatmulTuning {
@@ -30,76 +30,76 @@ struct MatmulTuning {
 /// A sum of products, in variables.
 class Total {
  public:
-  explicit Total(const dsl::Value& start) : plain_(start) {
+  explicit Total(const trace::Value& start) : plain_(start) {
     if (is_field(start.dtype())) unreduced_.emplace(ir::Type{start.dtype(), start.lanes()});
   }
 
-  void add(const dsl::Value& a, const dsl::Value& b) const {
+  void add(const trace::Value& a, const trace::Value& b) const {
     if (unreduced_) return unreduced_->add({{a, b}});
-    const dsl::Value sum = plain_.get();
+    const trace::Value sum = plain_.get();
     plain_.set(is_float(sum.dtype()) ? multiply_add(a, b, sum) : a * b + sum);
   }
 
-  dsl::Value get() const { return unreduced_ ? plain_.get() + unreduced_->get() : plain_.get(); }
+  trace::Value get() const { return unreduced_ ? plain_.get() + unreduced_->get() : plain_.get(); }
 
  private:
-  dsl::Variable plain_;
+  trace::Variable plain_;
   std::optional<math::ProductSum> unreduced_;
 };
 
 /// One matrix of an operand. Reads are clamped into it, so that none needs a mask.
 struct Lines {
   /// Declares the operand's arguments.
-  Lines(const MatmulTuning& tuning, bool runs_deep, const dsl::Value& matrix, const dsl::Value& count,
-        const dsl::Value& length)
-      : array(dsl::Array::input(tuning.dtype)), runs_deep(runs_deep), last_line(count - 1), last_step(length - 1) {
-    const dsl::Value leading_stride = dsl::scalar_argument(tuning.index);
+  Lines(const MatmulTuning& tuning, bool runs_deep, const trace::Value& matrix, const trace::Value& count,
+        const trace::Value& length)
+      : array(trace::Array::input(tuning.dtype)), runs_deep(runs_deep), last_line(count - 1), last_step(length - 1) {
+    const trace::Value leading_stride = trace::scalar_argument(tuning.index);
     line_stride = runs_deep ? leading_stride : 1;
     depth_stride = runs_deep ? 1 : leading_stride;
-    start = matrix * dsl::scalar_argument(tuning.index);
+    start = matrix * trace::scalar_argument(tuning.index);
   }
 
-  dsl::Value offset_of(const dsl::Value& line) const { return start + lesser(line, last_line) * line_stride; }
-  dsl::Value load(const dsl::Value& offset, const dsl::Value& step) const {
+  trace::Value offset_of(const trace::Value& line) const { return start + lesser(line, last_line) * line_stride; }
+  trace::Value load(const trace::Value& offset, const trace::Value& step) const {
     return array.load(offset + lesser(step, last_step) * depth_stride);
   }
 
-  dsl::Array array;
+  trace::Array array;
   bool runs_deep;
-  dsl::Value last_line;
-  dsl::Value last_step;
-  dsl::Value line_stride;
-  dsl::Value depth_stride;
-  dsl::Value start;
+  trace::Value last_line;
+  trace::Value last_step;
+  trace::Value line_stride;
+  trace::Value depth_stride;
+  trace::Value start;
 };
 
 /// The kernel's arguments, and its group's tile.
 struct Product {
-  Product(const MatmulTuning& tuning, const dsl::Value& tile_rows, const dsl::Value& tile_columns)
-      : m(dsl::scalar_argument(tuning.index)),
-        n(dsl::scalar_argument(tuning.index)),
-        k(dsl::scalar_argument(tuning.index)),
-        tiles_down(dsl::scalar_argument(tuning.index)),
-        tiles_across(dsl::scalar_argument(tuning.index)),
-        group(dsl::group_id(tuning.index)),
+  Product(const MatmulTuning& tuning, const trace::Value& tile_rows, const trace::Value& tile_columns)
+      : m(trace::scalar_argument(tuning.index)),
+        n(trace::scalar_argument(tuning.index)),
+        k(trace::scalar_argument(tuning.index)),
+        tiles_down(trace::scalar_argument(tuning.index)),
+        tiles_across(trace::scalar_argument(tuning.index)),
+        group(trace::group_id(tuning.index)),
         matrix(group / tiles_across / tiles_down),
         first_row(group / tiles_across % tiles_down * tile_rows),
         first_column(group % tiles_across * tile_columns),
         a(tuning, tuning.a_runs_deep, matrix, m, k),
         b(tuning, tuning.b_runs_deep, matrix, n, k),
-        result(dsl::Array::output(tuning.dtype)) {}
+        result(trace::Array::output(tuning.dtype)) {}
 
-  dsl::Value result_index(const dsl::Value& row, const dsl::Value& column) const {
+  trace::Value result_index(const trace::Value& row, const trace::Value& column) const {
     return (matrix * m + row) * n + column;
   }
 
-  dsl::Value m, n, k;
-  dsl::Value tiles_down, tiles_across;
-  dsl::Value group;
-  dsl::Value matrix;
-  dsl::Value first_row, first_column;
+  trace::Value m, n, k;
+  trace::Value tiles_down, tiles_across;
+  trace::Value group;
+  trace::Value matrix;
+  trace::Value first_row, first_column;
   Lines a, b;
-  dsl::Array result;
+  trace::Array result;
 };
 
 struct TileShape {
@@ -111,4 +111,4 @@ struct TileShape {
 TileShape tune_matmul_loops(MatmulTuning& tuning, const MatmulTask& task, const ir::Target& target);
 void trace_matmul_loops(const MatmulTuning& tuning);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -6,10 +6,10 @@
 #include "compiler/schedules/serial.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Value;
+using trace::Value;
 
 /// The chunks of a scan are as independent as its rows.
 AxisList parallel_axes(const Region& region) {
@@ -26,7 +26,7 @@ void configure_map_loops(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
   tune_vectors(launch, target, parallel_axes(region).back());
   narrow_for_picked_lines(launch);
-  if (region.mask_of(AxisRole::Row) == 0) find_uncached(launch, parallel_axes(region).back());
+  if (region.mask_of(AxisRole::Row) == 0) find_uncached(launch, target, parallel_axes(region).back());
   const std::int64_t row_length = std::min(region.count_of(AxisRole::Row), max_serial_row);
   // A multiple of every lane count, so that only the ends of lines need a mask.
   const std::int64_t positions_per_task = round_up(task_elements / row_length, 64);
@@ -37,7 +37,7 @@ void configure_map_loops(Launch& launch, const ir::Target& target) {
 void trace_map_loops(const Frame& frame, const Tuning& tuning) {
   const Value& positions_per_task = frame.parameter(0);
   const AxisList axes = parallel_axes(frame.region());
-  const Value begin = dsl::group_id(frame.index()) * positions_per_task;
+  const Value begin = trace::group_id(frame.index()) * positions_per_task;
   const Range range{begin, lesser(begin + positions_per_task, frame.count(axes))};
   for_each_stored_vector(Point(frame), axes, range, tuning, [&](Point& point, const Value& /*position*/) {
     prefetch_streams(point, tuning);
@@ -103,8 +103,8 @@ void trace_map_groups(const Frame& frame, const Tuning& tuning) {
   lines.pop_back();
 
   Value width = tuning.group_size;
-  Value column = dsl::item_id(frame.index());
-  Value block = dsl::group_id(frame.index());
+  Value column = trace::item_id(frame.index());
+  Value block = trace::group_id(frame.index());
   std::vector<Point> own_lines(static_cast<std::size_t>(tuning.rows), Point(frame));
   if (!lines.empty()) {
     const Value& log_width = frame.parameter(0);
@@ -138,4 +138,4 @@ void trace_map_groups(const Frame& frame, const Tuning& tuning) {
 const SchedulePair map_schedule = {{"map", configure_map_loops, trace_map_loops},
                                    {"map", configure_map_groups, trace_map_groups}};
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

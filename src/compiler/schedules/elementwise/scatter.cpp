@@ -4,13 +4,12 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Array;
-using dsl::Value;
+using trace::Array;
+using trace::Value;
 
-constexpr std::int64_t max_copy_bytes = 1 << 20;
 /// A task with a copy takes this many steps for each place, at least, since it ends with an atomic for each.
 constexpr std::int64_t steps_per_place = 16;
 
@@ -44,15 +43,15 @@ class Updates {
 
   void combine_within(const Array& array, const Range& range) const {
     const Value is_own = is_within(range);
-    if (is_run_) return dsl::if_then(is_own, [&] { combine_run(array); });
+    if (is_run_) return trace::if_then(is_own, [&] { combine_run(array); });
     const Value given = values();
     for (int lane = 0; lane < point_.lanes(); ++lane)
-      dsl::if_then(extract(is_own, lane), [&] { combine_one(array, extract(place_, lane), extract(given, lane)); });
+      trace::if_then(extract(is_own, lane), [&] { combine_one(array, extract(place_, lane), extract(given, lane)); });
   }
 
   /// Lanes that write nothing go to `spare_place`, which spares a branch.
   void combine(const Array& array, const Value& spare_place) const {
-    if (is_run_) return dsl::if_then(is_written(), [&] { combine_run(array); });
+    if (is_run_) return trace::if_then(is_written(), [&] { combine_run(array); });
     const Value places = select(point_.mask() & is_written(), place_, spare_place);
     const Value given = values();
     for (int lane = 0; lane < point_.lanes(); ++lane) combine_one(array, extract(places, lane), extract(given, lane));
@@ -74,7 +73,7 @@ class Updates {
   }
 
   Value values() const { return point_.value(scatter_.operands[0]).as({scatter_.dtype, point_.lanes()}); }
-  Value combined(const Value& a, const Value& b) const { return dsl::apply(scatter_.op, {a, b}); }
+  Value combined(const Value& a, const Value& b) const { return trace::apply(scatter_.op, {a, b}); }
 
   Point& point_;
   const Expr& scatter_;
@@ -116,21 +115,21 @@ void trace_copies(const Frame& frame, const Tuning& tuning) {
   const Value& updates_per_task = frame.parameter(0);
   const Value& places = frame.parameter(1);
   const Array copy =
-      Array::shared(scatter.dtype, max_copy_bytes / static_cast<std::int64_t>(itemsize(scatter.dtype)) + tuning.lanes);
+      Array::shared(scatter.dtype, trace::current_target().l2_cache_bytes / static_cast<std::int64_t>(itemsize(scatter.dtype)) + tuning.lanes);
   // Only the negative zero leaves every float as it is.
   const Bits zero = is_float(scatter.dtype) ? float_bits(scatter.dtype, -0.0) : 0;
   const Bits nothing = scatter.op == ir::Op::Add ? zero : lowest_bits(scatter.dtype);
-  dsl::for_range(frame.index(), 0, places + 1, tuning.lanes, [&](const Value& place) {
-    copy.store(place, dsl::constant_bits({scatter.dtype, tuning.lanes}, nothing));
+  trace::for_range(frame.index(), 0, places + 1, tuning.lanes, [&](const Value& place) {
+    copy.store(place, trace::constant_bits({scatter.dtype, tuning.lanes}, nothing));
   });
 
   const AxisList axes = region.axes_of(AxisRole::Outer);
-  const Value begin = dsl::group_id(frame.index()) * updates_per_task;
+  const Value begin = trace::group_id(frame.index()) * updates_per_task;
   for_each_vector(Point(frame), axes, {begin, lesser(begin + updates_per_task, frame.count(axes))}, tuning,
                   [&](Point& point, const Value& /*position*/) { Updates(point).combine(copy, places); });
 
   const Array& result = frame.access(region.outputs[0].access).array.value();
-  dsl::for_range(frame.index(), 0, places, 1, [&](const Value& place) {
+  trace::for_range(frame.index(), 0, places, 1, [&](const Value& place) {
     result.atomic(scatter.op == ir::Op::Add ? ir::Op::AtomicAdd : ir::Op::AtomicMax, place, copy.load(place));
   });
 }
@@ -163,7 +162,7 @@ Point point_ahead(const Point& point) {
 void trace_shares(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const Array& result = frame.access(region.outputs[0].access).array.value();
-  const Value begin = dsl::group_id(frame.index()) * frame.parameter(0);
+  const Value begin = trace::group_id(frame.index()) * frame.parameter(0);
   const Range share{begin, begin + frame.parameter(0)};
   const AxisList axes = region.axes_of(AxisRole::Outer);
   for_each_vector(Point(frame), axes, {0, frame.count(axes)}, tuning, [&](Point& point, const Value& /*position*/) {
@@ -179,14 +178,14 @@ const Schedule shares_schedule = {"scatter by shares", configure_shares, trace_s
 
 }  // namespace
 
-const Schedule* scatter_schedule_for(const Region& region) {
+const Schedule* scatter_schedule_for(const Region& region, const ir::Target& target) {
   const Expr& scatter = scatter_of(region);
   if (scatter.kind != ExprKind::Scatter || scatter.op == ir::Op::Copy || is_complex(scatter.dtype)) return nullptr;
   const Access& write = write_of(region);
   const std::int64_t updates = region.count_of(AxisRole::Outer);
   if (updates < task_elements || write.layout.offset != 0 || region.mask_of(AxisRole::Row) != 0) return nullptr;
   const bool has_few_places =
-      write.reach * static_cast<std::int64_t>(itemsize(write.dtype)) <= max_copy_bytes && 4 * write.reach <= updates;
+      write.reach * static_cast<std::int64_t>(itemsize(write.dtype)) <= target.l2_cache_bytes && 4 * write.reach <= updates;
   if (has_few_places) return &copies_schedule;
   // Every share repeats the work on the values, and cannot be interrupted.
   constexpr int max_repeated_cost = 32;
@@ -194,4 +193,4 @@ const Schedule* scatter_schedule_for(const Region& region) {
   return body_cost(region) <= max_repeated_cost && updates <= max_shared_updates ? &shares_schedule : nullptr;
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -6,10 +6,10 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Value;
+using trace::Value;
 
 constexpr std::int64_t max_lanes = 8;
 
@@ -38,7 +38,7 @@ void trace_short_lines(const Frame& frame, const Tuning& /*tuning*/) {
   for (const Output& output : region.outputs) results.push_back(output.expr);
 
   const Value& lines_per_task = frame.parameter(0);
-  const Value begin = dsl::group_id(frame.index()) * lines_per_task;
+  const Value begin = trace::group_id(frame.index()) * lines_per_task;
   const Range lines{begin, lesser(begin + lines_per_task, frame.count(axes))};
   for_each_vector(Point(frame), axes, lines, {.lanes = 1}, [&](Point& line, const Value& /*position*/) {
     line.prepare(results);
@@ -67,4 +67,4 @@ bool has_short_lines(const Region& region, const ir::Target& target) {
 
 const Schedule short_lines_schedule = {"short lines", configure_short_lines, trace_short_lines};
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -7,10 +7,10 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Value;
+using trace::Value;
 
 constexpr int large_tile = 64;
 constexpr int small_tile = 32;
@@ -75,12 +75,12 @@ struct Tile {
       : along(frame.region().axes.size() - 1), across(along - 1), start(frame) {
     const Value tiles_along = (frame.extent(along) + (side_along - 1)) / side_along;
     const Value tiles_across = (frame.extent(across) + (side_across - 1)) / side_across;
-    const Value group = dsl::group_id(frame.index());
+    const Value group = trace::group_id(frame.index());
     first_along = group % tiles_along * side_along;
     first_across = group / tiles_along % tiles_across * side_across;
     start = start.at(axes_in(axis_bit(across) - 1), group / tiles_along / tiles_across);
     for (const ExprId id : tuning.staged)
-      arrays.emplace_back(id, dsl::Array::shared(frame.region().exprs[id].dtype, element_count));
+      arrays.emplace_back(id, trace::Array::shared(frame.region().exprs[id].dtype, element_count));
   }
 
   std::size_t along;
@@ -88,7 +88,7 @@ struct Tile {
   Point start;
   Value first_along;
   Value first_across;
-  std::vector<std::pair<ExprId, dsl::Array>> arrays;
+  std::vector<std::pair<ExprId, trace::Array>> arrays;
 };
 
 // The loop schedule's arrays hold lines along the output. Its tile has `Tuning::team` of them.
@@ -103,7 +103,7 @@ void configure_transpose_loops(Launch& launch, const ir::Target& target) {
   const std::int64_t line_budget = target.shared_bytes / loop_pitch(tile_along, tuning.lanes);
   const std::int64_t element_bytes = stage_reads(launch, target, line_budget / (2 * max_block_side));
   tuning.team = static_cast<int>(std::min(tile_across, line_budget / element_bytes / max_block_side * max_block_side));
-  find_uncached(launch, inner);
+  find_uncached(launch, target, inner);
   count_tiles(launch, tuning.team, tile_along);
   launch.parameters = {loop_pitch(std::min(tile_along, launch.region.axes[inner].extent), tuning.lanes)};
 }
@@ -118,7 +118,7 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
   };
 
   const int side = std::min(tuning.lanes, max_block_side);
-  const auto stage_block = [&](ExprId id, const dsl::Array& array, const Value& at_across, const Value& at_along) {
+  const auto stage_block = [&](ExprId id, const trace::Array& array, const Value& at_across, const Value& at_along) {
     const Point column =
         tile.start.at(tile.across, at_across).across(tile.across, side).only_first(across.end - at_across);
     std::vector<Value> vectors;
@@ -131,8 +131,8 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
     for (int line = 0; line < side; ++line) array.store(index_of(at_across + line, at_along), vectors[line]);
   };
   for (const auto& staged : tile.arrays) {
-    dsl::for_range(frame.index(), along.begin, along.end, side, [&](const Value& at_along) {
-      dsl::for_range(frame.index(), across.begin, across.end, side,
+    trace::for_range(frame.index(), along.begin, along.end, side, [&](const Value& at_along) {
+      trace::for_range(frame.index(), across.begin, across.end, side,
                      [&](const Value& at_across) { stage_block(staged.first, staged.second, at_across, at_along); });
     });
   }
@@ -174,7 +174,7 @@ void trace_transpose_groups(const Frame& frame, const Tuning& tuning) {
   const int side_along = tuning.team;
   const int size = side_across * side_along;
   const Tile tile(frame, tuning, side_across, side_along, std::int64_t{side_along} * group_pitch(side_across));
-  const Value item = dsl::item_id(frame.index());
+  const Value item = trace::item_id(frame.index());
   const auto point_at = [&](const Value& across, const Value& along) {
     const Value at_across = tile.first_across + across;
     const Value at_along = tile.first_along + along;
@@ -195,11 +195,11 @@ void trace_transpose_groups(const Frame& frame, const Tuning& tuning) {
   for (Point& point : points) {
     for (const auto& [id, array] : tile.arrays) array.store(index_of(point), point.value(id));
   }
-  dsl::barrier();
+  trace::barrier();
 
   ExprList results;
   for (const Output& output : frame.region().outputs) results.push_back(output.expr);
-  dsl::for_range(frame.index(), item, size, tuning.group_size * tuning.unroll, [&](const Value& first) {
+  trace::for_range(frame.index(), item, size, tuning.group_size * tuning.unroll, [&](const Value& first) {
     points.clear();
     for (int turn = 0; turn < tuning.unroll; ++turn) {
       const Value place = first + turn * tuning.group_size;
@@ -223,4 +223,4 @@ bool wants_tiles(const Region& region, const ir::Target& target) {
 const SchedulePair transpose_schedule = {{"transpose", configure_transpose_loops, trace_transpose_loops},
                                          {"transpose", configure_transpose_groups, trace_transpose_groups}};
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -6,10 +6,10 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Value;
+using trace::Value;
 
 /// The accumulators of this many columns stay in the first-level cache.
 constexpr std::int64_t task_columns = 1024;
@@ -31,7 +31,7 @@ void configure_blocks(Launch& launch, std::int64_t block_columns) {
 struct Block {
   explicit Block(const Frame& frame) : axis(column_axis(frame.region())), start(frame) {
     const Value& blocks = frame.parameter(0);
-    const Value group = dsl::group_id(frame.index());
+    const Value group = trace::group_id(frame.index());
     const Value chunk = group / blocks % frame.chunk_count();
     number = group % blocks;
     rows = frame.row_range(chunk);
@@ -60,7 +60,7 @@ void configure_column_loops(Launch& launch, const ir::Target& target) {
   }
   tuning.unroll = body_cost(region) <= 16 && region.mask_of(AxisRole::Nested) == 0 ? 4 : 1;
   // Wider rows are several streams already.
-  if (!tuning.is_narrow && columns <= task_columns) find_uncached(launch, column_axis(region));
+  if (!tuning.is_narrow && columns <= task_columns) find_uncached(launch, target, column_axis(region));
   configure_blocks(launch, task_columns);
 }
 
@@ -90,7 +90,7 @@ struct ColumnSums {
   }
 
   void for_each(const std::function<void(std::size_t reduction, const Value& column)>& body) const {
-    dsl::for_range(index, 0, columns, lanes, [&](const Value& column) {
+    trace::for_range(index, 0, columns, lanes, [&](const Value& column) {
       for (std::size_t i = 0; i < reducers.size(); ++i) body(i, column);
     });
   }
@@ -125,7 +125,7 @@ void trace_column_loops(const Frame& frame, const Tuning& tuning) {
   const auto add_rows = [&](const Range& rows, const ColumnSums& sums) {
     sums.clear();
     // Several rows at once keep more reads in flight, and spare the accumulators' loads and stores.
-    dsl::for_range(frame.index(), rows.begin, rows.end, tuning.unroll, [&](const Value& first_row) {
+    trace::for_range(frame.index(), rows.begin, rows.end, tuning.unroll, [&](const Value& first_row) {
       std::vector<Point> lines;
       for (int turn = 0; turn < tuning.unroll; ++turn) {
         lines.push_back(block.start.at(region.axes_of(AxisRole::Row), lesser(first_row + turn, rows.end - 1)));
@@ -221,14 +221,14 @@ class LineCombiner {
     const PartialArray& array = arrays_.try_emplace(key, own, group_size_).first->second;
     // Items read only their own places after the last barrier, so the next use may begin at once.
     array.store(item_, own);
-    dsl::barrier();
-    const dsl::Variable half(half_lines_ * width_);
-    dsl::while_loop([&] { return half.get() >= width_; },
+    trace::barrier();
+    const trace::Variable half(half_lines_ * width_);
+    trace::while_loop([&] { return half.get() >= width_; },
                     [&] {
-                      dsl::if_then((item_ < half.get()) & (item_ + half.get() < group_size_), [&] {
+                      trace::if_then((item_ < half.get()) & (item_ + half.get() < group_size_), [&] {
                         array.store(item_, reducer.combine(array.load(item_), array.load(item_ + half.get())));
                       });
-                      dsl::barrier();
+                      trace::barrier();
                       half.set(half.get() >> 1);
                     });
     return reducer.result(array.load(item_));
@@ -249,7 +249,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   if (tuning.lanes > 1 && body_cost(region) > 16) allow_many_registers();
   const Value& width = frame.parameter(1);
   const Value& lines = frame.parameter(2);
-  const Value item = dsl::item_id(frame.index());
+  const Value item = trace::item_id(frame.index());
   const Value line = item / width;
   Point columns = vector_at(block.start, {block.axis}, (block.number * width + item % width) * tuning.lanes,
                             frame.extent(block.axis), tuning.lanes)
@@ -257,7 +257,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   columns.prepare(pass.values);
 
   const auto add_rows = [&](const Range& rows, const std::vector<Accumulator>& sums) {
-    dsl::for_range(frame.index(), rows.begin + line, rows.end, lines * tuning.unroll, [&](const Value& first) {
+    trace::for_range(frame.index(), rows.begin + line, rows.end, lines * tuning.unroll, [&](const Value& first) {
       std::vector<Point> points;
       for (int turn = 0; turn < tuning.unroll; ++turn) {
         const Value row = first + lines * turn;
@@ -279,7 +279,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
       results.push_back(
           combiner.combine(accumulator.reducer(), own.map([&](const Value& part) { return extract(part, lane); })));
     }
-    columns.define(accumulator.reducer().id(), dsl::pack(results));
+    columns.define(accumulator.reducer().id(), trace::pack(results));
   }
   columns.only_if(line == 0).store(region.outputs);
 }
@@ -310,4 +310,4 @@ std::int64_t column_chunk_length(const Region& region, const ir::Target& target)
 const SchedulePair column_schedule = {{"reduce columns", configure_column_loops, trace_column_loops},
                                       {"reduce columns", configure_column_groups, trace_column_groups}};
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

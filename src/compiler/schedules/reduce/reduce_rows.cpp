@@ -5,12 +5,14 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Value;
+using trace::Value;
 
-constexpr std::int64_t max_cached_row = 1 << 15;
+/// The longest row that stays in the second-level cache between passes, with room for four 8-byte values an element.
+std::int64_t max_cached_row(const ir::Target& target) { return target.l2_cache_bytes / 32; }
+
 /// The most elements of a row that an item keeps in its registers.
 constexpr int max_item_elements = 16;
 
@@ -19,7 +21,7 @@ class KeptValues {
  public:
   KeptValues(const Frame& frame, const std::vector<RowPass>& passes, int lanes) {
     const Region& region = frame.region();
-    std::int64_t free_bytes = dsl::current_target().shared_bytes;
+    std::int64_t free_bytes = trace::current_target().shared_bytes;
     std::map<ExprId, std::size_t> first_pass;
     for (std::size_t pass = 0; pass < passes.size(); ++pass) {
       const auto find_needed = [&] {
@@ -31,10 +33,10 @@ class KeptValues {
       for (ExprId id = needed.size(); id-- > 0;) {
         if (!needed[id] || !is_costly_row_value(frame, id) || kept_.contains(id)) continue;
         const std::size_t first = first_pass.try_emplace(id, pass).first->second;
-        const std::int64_t size_bytes = max_cached_row * static_cast<std::int64_t>(itemsize(region.exprs[id].dtype));
+        const std::int64_t size_bytes = max_cached_row(trace::current_target()) * static_cast<std::int64_t>(itemsize(region.exprs[id].dtype));
         if (first == pass || size_bytes > free_bytes) continue;
         free_bytes -= size_bytes;
-        kept_.emplace(id, Kept{first, dsl::Array::shared(region.exprs[id].dtype, max_cached_row + lanes)});
+        kept_.emplace(id, Kept{first, trace::Array::shared(region.exprs[id].dtype, max_cached_row(trace::current_target()) + lanes)});
         needed = find_needed();
       }
     }
@@ -55,7 +57,7 @@ class KeptValues {
  private:
   struct Kept {
     std::size_t pass;
-    dsl::Array array;
+    trace::Array array;
   };
 
   static bool is_costly_row_value(const Frame& frame, ExprId id) {
@@ -73,7 +75,7 @@ void configure_row_loops(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Row).back());
   // Two registers for each accumulator hide the latency of its additions.
   if (launch.tuning.lanes <= 16 && body_cost(launch.region) <= 32) launch.tuning.lanes *= 2;
-  find_uncached(launch, launch.region.axes_of(AxisRole::Row).back());
+  find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
   configure_row_tasks(launch);
 }
 
@@ -108,7 +110,7 @@ void trace_row_loops(const Frame& frame, const Tuning& tuning) {
   });
 }
 
-/// A team takes several rows if most of what it reads is the same for all, as wide weights are.
+/// If an operand shared by all rows dominates the reads, each team reduces four rows to reuse it.
 int rows_of_team(const Region& region) {
   constexpr int rows = 4;
   std::size_t shared_bytes = 0;
@@ -131,13 +133,14 @@ void configure_row_groups(Launch& launch, const ir::Target& target) {
   // No vector of a held row has masks for its lanes.
   if (holds_row && length % tuning.lanes != 0) tuning.lanes = 1;
   const std::int64_t vectors = ceil_div(length, tuning.lanes);
+  const ir::Target::TeamSizes& sizes = target.team_sizes;
   if (!holds_row) {
     tuning.rows = rows_of_team(region);
     tuning.unroll = is_light(region) && tuning.rows == 1 ? 4 : 1;
-    return configure_teams(launch, target, vectors <= 128 ? 8 : vectors <= 1024 || tuning.rows > 1 ? 32 : 256);
+    return configure_teams(launch, target, vectors <= 128 ? sizes.small : vectors <= 1024 || tuning.rows > 1 ? sizes.medium : sizes.large);
   }
   configure_teams(launch, target,
-                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), 4, target.max_group_size));
+                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), sizes.least, target.max_group_size));
   tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
 }
 
@@ -151,7 +154,7 @@ class TeamArrays {
     const auto last = last_.find(key);
     if (++uses_ <= max_unshared || last == last_.end())
       return last_.insert_or_assign(key, PartialArray(like, count)).first->second;
-    dsl::barrier();  // Other items may still be reading it.
+    trace::barrier();  // Other items may still be reading it.
     return last->second;
   }
 
@@ -173,7 +176,7 @@ Partial reduce_team(const Reducer& reducer, Partial partial, const TeamMember& m
 
   const PartialArray subgroups = arrays.take(partial, tuning.group_size / span);
   subgroups.store(member.item / span, partial, (member.item & (span - 1)) == 0);
-  dsl::barrier();
+  trace::barrier();
   // Each subgroup combines them all again. If they are many, its items share that work.
   const int count = tuning.team / span;
   const int sharers = count > 4 ? std::min(count, span) : 1;
@@ -254,7 +257,7 @@ void trace_row_groups(const Frame& frame, const Tuning& tuning) {
     if (holds_row) {
       visit_points(rows, pass);
     } else {
-      dsl::for_range(frame.index(), first.range.begin, first.range.end, first.stretch * tuning.unroll,
+      trace::for_range(frame.index(), first.range.begin, first.range.end, first.stretch * tuning.unroll,
                      [&](const Value& position) {
                        for (TeamRow& row : rows) row.take_vectors(position, tuning);
                        visit_points(rows, pass);
@@ -270,7 +273,7 @@ void trace_row_groups(const Frame& frame, const Tuning& tuning) {
 
 std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous) {
   if (!is_contiguous) return max_serial_row;
-  return target.has_groups() ? std::int64_t{target.max_group_size} * max_item_elements : max_cached_row;
+  return target.has_groups() ? std::int64_t{target.max_group_size} * max_item_elements : max_cached_row(target);
 }
 
 std::int64_t row_chunk_length(const Region& region, const ir::Target& target) {
@@ -288,4 +291,4 @@ std::int64_t row_chunk_length(const Region& region, const ir::Target& target) {
 const SchedulePair row_schedule = {{"reduce rows", configure_row_loops, trace_row_loops},
                                    {"reduce rows", configure_row_groups, trace_row_groups}};
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -7,16 +7,16 @@
 #include "compiler/math/field.hpp"
 #include "compiler/schedules/point.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// The state of a reduction after some elements.
 struct Partial {
-  dsl::Value value;
+  trace::Value value;
   /// Where the value was found; a literal unless the reducer finds positions.
-  dsl::Value position = 0;
+  trace::Value position = 0;
 
   /// The same function on each traced part.
-  Partial map(const std::function<dsl::Value(const dsl::Value&)>& function) const {
+  Partial map(const std::function<trace::Value(const trace::Value&)>& function) const {
     return {function(value), position.is_literal() ? position : function(position)};
   }
 };
@@ -33,14 +33,14 @@ class Reducer {
   Partial element(Point& point) const;
   /// The same, with the identity in the lanes that are out of range.
   Partial masked_element(Point& point) const { return element_if(point.mask(), point); }
-  Partial element_if(const dsl::Value& condition, Point& point) const;
+  Partial element_if(const trace::Value& condition, Point& point) const;
   /// If it sums products in a field: their two factors, each of the base where it can be.
   const std::optional<std::pair<ExprId, ExprId>>& factors() const { return factors_; }
   Partial combine(const Partial& a, const Partial& b) const;
   /// Combines the lanes into a scalar.
   Partial fold_lanes(Partial partial) const;
   /// The value of the expression.
-  dsl::Value result(const Partial& partial) const;
+  trace::Value result(const Partial& partial) const;
 
  private:
   const Expr* expr_;
@@ -68,7 +68,7 @@ class Accumulator {
  private:
   Reducer reducer_;
   /// The value, and perhaps the position; or else the products.
-  std::vector<dsl::Variable> variables_;
+  std::vector<trace::Variable> variables_;
   std::optional<math::ProductSum> products_;
 };
 
@@ -81,13 +81,13 @@ inline constexpr int block_steps = 128;
 bool sums_floats(const Region& region, const ExprList& reductions);
 
 /// Visits `range` in blocks of `length` positions.
-void for_each_block(const Frame& frame, const Range& range, const dsl::Value& length,
+void for_each_block(const Frame& frame, const Range& range, const trace::Value& length,
                     const std::function<void(const Range&)>& body);
 
 /// Reduces over `range`, in blocks of `length` positions if the reductions sum floats. `add_range` adds the elements
 /// of some range to some accumulators.
 std::vector<Accumulator> accumulate(
-    const Frame& frame, const ExprList& reductions, int lanes, const Range& range, const dsl::Value& length,
+    const Frame& frame, const ExprList& reductions, int lanes, const Range& range, const trace::Value& length,
     const std::function<void(const Range&, const std::vector<Accumulator>&)>& add_range);
 
 /// Partials in shared memory.
@@ -96,12 +96,12 @@ class PartialArray {
   /// For partials with the dtypes of `like`.
   PartialArray(const Partial& like, std::int64_t count);
 
-  Partial load(const dsl::Value& index, int lanes = 1) const;
-  void store(const dsl::Value& index, const Partial& partial, const dsl::Value& mask = true) const;
+  Partial load(const trace::Value& index, int lanes = 1) const;
+  void store(const trace::Value& index, const Partial& partial, const trace::Value& mask = true) const;
 
  private:
-  dsl::Array values_;
-  std::optional<dsl::Array> positions_;
+  trace::Array values_;
+  std::optional<trace::Array> positions_;
 };
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -4,10 +4,10 @@
 #include "compiler/schedules/serial.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Value;
+using trace::Value;
 
 Value combine(const Reducer& reducer, const Value& a, const Value& b) { return reducer.combine({a}, {b}).value; }
 
@@ -15,7 +15,7 @@ Value combine(const Reducer& reducer, const Value& a, const Value& b) { return r
 Value scan_lanes(const Reducer& reducer, Value vector) {
   const int lanes = vector.lanes();
   for (int distance = 1; distance < lanes; distance *= 2) {
-    const Value has_partner = dsl::lane_ids({int32, lanes}) >= distance;
+    const Value has_partner = trace::lane_ids({int32, lanes}) >= distance;
     vector = select(has_partner, combine(reducer, lanes_up(vector, distance), vector), vector);
   }
   return vector;
@@ -23,7 +23,7 @@ Value scan_lanes(const Reducer& reducer, Value vector) {
 
 void configure_scan_loops(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Row).back());
-  find_uncached(launch, launch.region.axes_of(AxisRole::Row).back());
+  find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
   configure_row_tasks(launch);
 }
 
@@ -48,7 +48,7 @@ void trace_scan_loops(const Frame& frame, const Tuning& tuning) {
 void configure_scan_groups(Launch& launch, const ir::Target& target) {
   tune_row_vectors(launch);
   const std::int64_t vectors = ceil_div(launch.region.count_of(AxisRole::Row), launch.tuning.lanes);
-  configure_teams(launch, target, vectors <= 256 ? 32 : 256);
+  configure_teams(launch, target, vectors <= 256 ? target.team_sizes.medium : target.team_sizes.large);
   if (launch.tuning.lanes == 1 && vectors >= 2048 && is_light(launch.region)) launch.tuning.unroll = 8;
 }
 
@@ -67,19 +67,19 @@ TeamScan scan_team(const Reducer& reducer, Value running, const TeamMember& memb
   }
 
   TeamScan scan{nothing, nothing};
-  if (span == tuning.team && span == dsl::current_target().subgroup_size) {
-    scan.total = items_at(running, dsl::constant(int32, span - 1));
+  if (span == tuning.team && span == trace::current_target().subgroup_size) {
+    scan.total = items_at(running, trace::constant(int32, span - 1));
   } else {
-    const dsl::Array subgroups = dsl::Array::shared(running.dtype(), tuning.group_size / span);
+    const trace::Array subgroups = trace::Array::shared(running.dtype(), tuning.group_size / span);
     subgroups.store(member.item / span, running, place == span - 1);
-    dsl::barrier();
+    trace::barrier();
     const Value first = (member.item - member.rank) / span;
     for (int subgroup = 0; subgroup < tuning.team / span; ++subgroup) {
       scan.before = select(member.rank / span == subgroup, scan.total, scan.before);
       scan.total = combine(reducer, scan.total, subgroups.load(first + subgroup));
     }
     // A later stretch of the row writes the array again.
-    dsl::barrier();
+    trace::barrier();
   }
   if (span > 1) scan.before = select(place > 0, combine(reducer, scan.before, items_up(running, 1)), scan.before);
   return scan;
@@ -105,7 +105,7 @@ void trace_scan_groups(const Frame& frame, const Tuning& tuning) {
       earlier.add({team.total});
     }
   };
-  dsl::for_range(frame.index(), member.range.begin, member.range.end, member.stretch * tuning.unroll, scan_stretches);
+  trace::for_range(frame.index(), member.range.begin, member.range.end, member.stretch * tuning.unroll, scan_stretches);
 }
 
 }  // namespace
@@ -115,4 +115,4 @@ std::int64_t scan_chunk_length(const ir::Target& target) { return target.has_gro
 const SchedulePair scan_schedule = {{"scan", configure_scan_loops, trace_scan_loops},
                                     {"scan", configure_scan_groups, trace_scan_groups}};
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

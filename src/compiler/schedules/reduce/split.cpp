@@ -1,6 +1,6 @@
 #include "compiler/schedules/reduce/split.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
 /// A region with a chunk axis added, and the layout of a temporary with one element for each row and chunk.
@@ -96,4 +96,4 @@ SplitScan split_scan(const Region& region, const Chunking& chunking, const NewSl
   return {prune(std::move(totals.region)), std::move(carries), prune(std::move(chunks))};
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

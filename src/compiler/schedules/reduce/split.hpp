@@ -8,7 +8,7 @@
 // Cutting a long row into chunks gives every core work, and keeps each chain of additions short. The chunks depend on
 // the shape alone, so the bits do not depend on how many cores there are.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 struct Chunking {
   std::int64_t length = 0;
@@ -37,4 +37,4 @@ struct SplitScan {
 
 SplitScan split_scan(const Region& region, const Chunking& chunking, const NewSlot& new_slot);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -5,15 +5,15 @@
 
 #include "compiler/schedules/schedules.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
-using dsl::Value;
+using trace::Value;
 
-int default_group_size(const ir::Target& target) { return std::min(256, target.max_group_size); }
+int default_group_size(const ir::Target& target) { return std::min(target.preferred_group_size, target.max_group_size); }
 
 bool is_light(const Region& region) { return body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0; }
 
-void allow_many_registers() { dsl::current_kernel().resident_groups = 3; }
+void allow_many_registers() { trace::current_kernel().resident_groups = 3; }
 
 int power_of_two_for(std::int64_t count, int low, int high) {
   return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(count, low, high))));
@@ -55,13 +55,13 @@ void configure_teams(Launch& launch, const ir::Target& target, int team) {
 }
 
 TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
-    : item(dsl::item_id(frame.index())),
+    : item(trace::item_id(frame.index())),
       rank(item & (tuning.team - 1)),
       row(frame),
       stretch(tuning.team * tuning.lanes),
       lanes(tuning.lanes) {
   const AxisList outer = frame.region().axes_of(AxisRole::Outer);
-  const Value group = dsl::group_id(frame.index());
+  const Value group = trace::group_id(frame.index());
   const int teams = tuning.group_size / tuning.team;
   // Groups that read the same weights run at the same time.
   const Value blocks = (frame.count(outer) + (teams * tuning.rows - 1)) / (teams * tuning.rows);
@@ -90,6 +90,6 @@ Point TeamMember::vector(const Value& start, int turn) const {
                    lanes);
 }
 
-int subgroup_span(const Tuning& tuning) { return std::min(tuning.team, dsl::current_target().subgroup_size); }
+int subgroup_span(const Tuning& tuning) { return std::min(tuning.team, trace::current_target().subgroup_size); }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -5,7 +5,7 @@
 // What the group schedules share. Their code has few branches: an item that is out of range keeps running with its
 // accesses masked, so that every item reaches every barrier and exchange.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 int default_group_size(const ir::Target& target);
 /// Whether an item can afford several copies of the body, to have more reads in flight.
@@ -21,7 +21,7 @@ bool is_aligned(const Region& region, const Access& access, std::size_t axis);
 int aligned_lanes(const Region& region, std::size_t axis);
 
 /// The vector at `position` within `axes`, masked from `end` on.
-Point vector_at(const Point& start, const AxisList& axes, const dsl::Value& position, const dsl::Value& end, int lanes);
+Point vector_at(const Point& start, const AxisList& axes, const trace::Value& position, const trace::Value& end, int lanes);
 
 /// For the schedules in which a team of neighbouring items shares one chunk of one row: sets the lanes.
 void tune_row_vectors(Launch& launch);
@@ -33,14 +33,14 @@ struct TeamMember {
   TeamMember(const Frame& frame, const Tuning& tuning);
 
   /// The member's vector in the `turn`th stretch of the row from `start` on.
-  Point vector(const dsl::Value& start, int turn) const;
+  Point vector(const trace::Value& start, int turn) const;
   /// The same member in one of its team's rows, with no mask: a row past the end repeats the last.
   TeamMember in_row(int number) const;
 
-  dsl::Value item;
+  trace::Value item;
   /// Within the team.
-  dsl::Value rank;
-  dsl::Value chunk;
+  trace::Value rank;
+  trace::Value chunk;
   /// Has the outer coordinates and the chunk.
   Point row;
   /// The same for the whole group.
@@ -49,12 +49,12 @@ struct TeamMember {
   int stretch;
   int lanes;
   /// Of the team's first row, among all.
-  dsl::Value position;
+  trace::Value position;
   /// Whether results may be stored, as far as `row`'s mask allows.
-  dsl::Value has_own_row = true;
+  trace::Value has_own_row = true;
 };
 
 /// The items of a team that can exchange values without shared memory.
 int subgroup_span(const Tuning& tuning);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

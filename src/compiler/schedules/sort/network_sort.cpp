@@ -8,15 +8,15 @@
 #include "compiler/schedules/vector_loops.hpp"
 #include "compiler/trace/trace.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Array;
-using dsl::Value;
-using dsl::Variable;
+using trace::Array;
+using trace::Value;
+using trace::Variable;
 
 /// A block of 32-bit keys fits the first-level cache. A merge writes a block at a time too.
-constexpr std::int64_t block_length = 1 << 13;
+std::int64_t block_length(const ir::Target& target = trace::current_target()) { return target.l1_cache_bytes / 4; }
 
 int lanes_for(DType key, const ir::Target& target) {
   return std::min(16, target.vector_bytes / static_cast<int>(itemsize(key)));
@@ -26,7 +26,7 @@ int lanes_for(DType key, const ir::Target& target) {
 Value order_lanes(const Value& keys, int distance) {
   const Value partner = lanes_xor(keys, distance);
   const int top_bit = static_cast<int>(std::bit_floor(static_cast<unsigned>(distance)));
-  return select((dsl::lane_ids({int32, keys.lanes()}) & top_bit) == 0, lesser(keys, partner), greater(keys, partner));
+  return select((trace::lane_ids({int32, keys.lanes()}) & top_bit) == 0, lesser(keys, partner), greater(keys, partner));
 }
 
 /// Sorts each stretch of so many lanes, which must be bitonic.
@@ -43,38 +43,38 @@ Value sort_lanes(Value keys) {
 
 Value reversed(const Value& keys) { return lanes_xor(keys, keys.lanes() - 1); }
 
-Value index_constant(std::int64_t value) { return dsl::constant(int64, value); }
+Value index_constant(std::int64_t value) { return trace::constant(int64, value); }
 
 /// The arguments that every kernel starts with. Each visits its task's share of some items: blocks, or rows.
 struct Rows {
   explicit Rows(DType key)
       : key(key),
-        lanes(lanes_for(key, dsl::current_target())),
+        lanes(lanes_for(key, trace::current_target())),
         source(Array::input(key)),
         target(Array::output(key)),
-        length(dsl::scalar_argument(int64)),
-        item_count(dsl::scalar_argument(int64)),
-        items_per_task(dsl::scalar_argument(int64)) {}
+        length(trace::scalar_argument(int64)),
+        item_count(trace::scalar_argument(int64)),
+        items_per_task(trace::scalar_argument(int64)) {}
 
   void for_each_item(const std::function<void(const Value&)>& body) const {
-    const Value first = dsl::group_id(int64) * items_per_task;
-    dsl::for_range(int64, first, lesser(first + items_per_task, item_count), 1, body);
+    const Value first = trace::group_id(int64) * items_per_task;
+    trace::for_range(int64, first, lesser(first + items_per_task, item_count), 1, body);
   }
 
   /// The body gets where the row starts, and where the block starts within it.
   void for_each_block(const std::function<void(const Value&, const Value&)>& body) const {
-    const Value blocks = (length + (block_length - 1)) / block_length;
-    for_each_item([&](const Value& item) { body(item / blocks * length, item % blocks * block_length); });
+    const Value blocks = (length + (block_length() - 1)) / block_length();
+    for_each_item([&](const Value& item) { body(item / blocks * length, item % blocks * block_length()); });
   }
 
   Value lanes_before(const Value& index, const Value& end) const {
-    return dsl::lane_ids({int32, lanes}) < convert(greater(lesser(end - index, lanes), 0), int32);
+    return trace::lane_ids({int32, lanes}) < convert(greater(lesser(end - index, lanes), 0), int32);
   }
 
   /// From `end` on it gives the largest key, which stays last.
   Value load(const Value& index, const Value& end) const {
     const Value mask = lanes_before(index, end);
-    return select(mask, source.load_run(index, lanes, mask), dsl::constant_bits({key, lanes}, highest_bits(key)));
+    return select(mask, source.load_run(index, lanes, mask), trace::constant_bits({key, lanes}, highest_bits(key)));
   }
 
   DType key;
@@ -90,12 +90,12 @@ struct Rows {
 void trace_blocks(DType key) {
   const Rows rows(key);
   const int lanes = rows.lanes;
-  const Array block = Array::shared(key, block_length);
+  const Array block = Array::shared(key, block_length());
   rows.for_each_block([&](const Value& row_start, const Value& first) {
     const Value start = row_start + first;
-    const Value count = lesser(rows.length - first, block_length);
+    const Value count = lesser(rows.length - first, block_length());
     const auto for_each_vector = [&](const std::function<void(const Value&)>& body) {
-      dsl::for_range(int64, 0, count, lanes, body);
+      trace::for_range(int64, 0, count, lanes, body);
     };
     // Orders each vector whose place lacks `bit` with its partner: the one that has the bit, or its mirror image.
     const auto order_vectors = [&](const Value& bit, bool is_mirrored) {
@@ -103,7 +103,7 @@ void trace_blocks(DType key) {
       const auto order_pair = [&] {
         const Value lower = next.get();
         const Value upper = is_mirrored ? lower ^ (2 * bit - lanes) : lower + bit;
-        dsl::if_then(is_mirrored ? upper < count : Value(true), [&] {
+        trace::if_then(is_mirrored ? upper < count : Value(true), [&] {
           const Value a = block.load_run(lower, lanes);
           // The upper half stays reversed within its vectors, and is bitonic all the same.
           const Value b = is_mirrored ? reversed(block.load_run(upper, lanes)) : block.load_run(upper, lanes);
@@ -112,7 +112,7 @@ void trace_blocks(DType key) {
         });
         next.set(((lower | bit) + lanes) & ~bit);
       };
-      dsl::while_loop([&] { return (is_mirrored ? next.get() : next.get() + bit) < count; }, order_pair);
+      trace::while_loop([&] { return (is_mirrored ? next.get() : next.get() + bit) < count; }, order_pair);
     };
 
     for_each_vector([&](const Value& at) { block.store(at, sort_lanes(rows.load(start + at, start + count))); });
@@ -124,11 +124,11 @@ void trace_blocks(DType key) {
         order_vectors(bit.get(), false);
         bit.set(bit.get() >> 1);
       };
-      dsl::while_loop([&] { return bit.get() >= lanes; }, halve);
+      trace::while_loop([&] { return bit.get() >= lanes; }, halve);
       for_each_vector([&](const Value& at) { block.store(at, sort_bitonic(block.load_run(at, lanes), lanes)); });
       run.set(run.get() << 1);
     };
-    dsl::while_loop([&] { return run.get() < count; }, double_runs);
+    trace::while_loop([&] { return run.get() < count; }, double_runs);
     for_each_vector([&](const Value& at) {
       rows.target.store(start + at, block.load_run(at, lanes), rows.lanes_before(at, count));
     });
@@ -145,7 +145,7 @@ Value partition_point(const Value& begin, const Value& end, const std::function<
     low.set(select(goes_up, middle + 1, low.get()));
     high.set(select(goes_up, high.get(), middle));
   };
-  dsl::while_loop([&] { return low.get() < high.get(); }, halve);
+  trace::while_loop([&] { return low.get() < high.get(); }, halve);
   return low.get();
 }
 
@@ -153,7 +153,7 @@ Value partition_point(const Value& begin, const Value& end, const std::function<
 void trace_merge(DType key) {
   const Rows rows(key);
   const int lanes = rows.lanes;
-  const Value run = dsl::scalar_argument(int64);
+  const Value run = trace::scalar_argument(int64);
   rows.for_each_block([&](const Value& row_start, const Value& first) {
     const Value row_end = row_start + rows.length;
     const Value skipped = first & (2 * run - 1);
@@ -169,8 +169,8 @@ void trace_merge(DType key) {
     const Variable held(rows.load(split, middle));
     const Variable left(split + lanes);
     const Variable right(partner_of(split));
-    const Value stop = lesser(row_start + first + block_length, row_end);
-    dsl::for_range(int64, row_start + first, stop, lanes, [&](const Value& at) {
+    const Value stop = lesser(row_start + first + block_length(), row_end);
+    trace::for_range(int64, row_start + first, stop, lanes, [&](const Value& at) {
       const Value is_left_less =
           rows.source.load(lesser(left.get(), middle - 1)) <= rows.source.load(lesser(right.get(), end - 1));
       const Value takes_left = (right.get() >= end) | ((left.get() < middle) & is_left_less);
@@ -189,16 +189,16 @@ void trace_merge(DType key) {
 // A float's two zeros are equal but have two keys. Where a sorted row has the lower, they get their first order back.
 void trace_zeros(DType key) {
   const Rows rows(key);
-  const Value low_zero = dsl::constant_bits({key}, highest_bits(key) / 2);
+  const Value low_zero = trace::constant_bits({key}, highest_bits(key) / 2);
   rows.for_each_item([&](const Value& row) {
     const Value start = row * rows.length;
     const Value end = start + rows.length;
     const Value first = partition_point(start, end, [&](const Value& at) { return rows.target.load(at) < low_zero; });
-    dsl::if_then(rows.target.load(lesser(first, end - 1)) == low_zero, [&] {
+    trace::if_then(rows.target.load(lesser(first, end - 1)) == low_zero, [&] {
       const Variable next(first);
-      dsl::for_range(int64, start, end, 1, [&](const Value& at) {
+      trace::for_range(int64, start, end, 1, [&](const Value& at) {
         const Value given = rows.source.load(at);
-        dsl::if_then(given - low_zero <= 1, [&] {
+        trace::if_then(given - low_zero <= 1, [&] {
           rows.target.store(next.get(), given);
           next.set(next.get() + 1);
         });
@@ -215,7 +215,7 @@ Call call_for(const SortTask& task, std::string_view name, void (*trace)(DType),
   const std::int64_t items_per_task = ceil_div(task_elements, task.length);
   return {key.hash(),
           [trace, dtype = task.key](const ir::Target& target) {
-            return lower(dsl::trace(target, {}, [&] { trace(dtype); }), target);
+            return lowering::lower(trace::build_kernel(target, {}, [&] { trace(dtype); }), target);
           },
           [name, task] { return formatted("{} over {}, rows of {}", name, task.rows, task.length); },
           ceil_div(items, items_per_task),
@@ -233,8 +233,8 @@ bool suits_network(DType key, std::int64_t row_length, const ir::Target& target)
   return row_length <= short_row || (itemsize(key) >= 4 && lanes_for(key, target) >= 8);
 }
 
-std::vector<Call> plan_network_sort(const SortTask& task, const NewSlot& new_slot) {
-  const std::int64_t blocks = ceil_div(task.length, block_length);
+std::vector<Call> plan_network_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot) {
+  const std::int64_t blocks = ceil_div(task.length, block_length(target));
   const int merges = std::bit_width(static_cast<std::uint64_t>(blocks - 1));
   // The runs go back and forth between two slots, and end in the result's.
   std::size_t to = task.result_slot;
@@ -243,7 +243,7 @@ std::vector<Call> plan_network_sort(const SortTask& task, const NewSlot& new_slo
   std::vector<Call> calls = {call_for(task, "sort blocks", trace_blocks, task.keys_slot, to, blocks)};
   for (int merge = 0; merge < merges; ++merge) {
     calls.push_back(call_for(task, "sort merge", trace_merge, to, spare, blocks));
-    calls.back().arguments.push_back(number(block_length << merge));
+    calls.back().arguments.push_back(number(block_length(target) << merge));
     std::swap(to, spare);
   }
   if (task.result == ir::SortResult::FloatKeys)
@@ -251,4 +251,4 @@ std::vector<Call> plan_network_sort(const SortTask& task, const NewSlot& new_slo
   return calls;
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -5,12 +5,12 @@
 // Sorts keys with vectors' minima and maxima: a bitonic network sorts each block in the cache, and then passes of
 // merges double the sorted runs. It moves no positions, and equal keys cannot be told apart, so it need not be stable.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// Whether that is faster than a radix sort.
 bool suits_network(DType key, std::int64_t row_length, const ir::Target& target);
 
 /// Not for `ir::SortResult::Positions`.
-std::vector<Call> plan_network_sort(const SortTask& task, const NewSlot& new_slot);
+std::vector<Call> plan_network_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -1,19 +1,19 @@
 #include "compiler/schedules/sort/radix.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
-using dsl::Array;
-using dsl::Value;
+using trace::Array;
+using trace::Value;
 
 Value RadixTuning::bits_of(Value value, const Value& shift, int bits) const {
   // The key of -0 counts as that of +0, which follows it.
   if (result == ir::SortResult::FloatKeys)
-    value = value + convert(value == dsl::constant_bits({key}, highest_bits(key) / 2), key);
+    value = value + convert(value == trace::constant_bits({key}, highest_bits(key) / 2), key);
   return convert(value >> convert(shift, key), int32) & ((1 << bits) - 1);
 }
 
 RadixTile::RadixTile(const RadixTuning& tuning) : tuning(tuning) {
-  const Value group = dsl::group_id(int64);
+  const Value group = trace::group_id(int64);
   row = group / tiles;
   number = group - row * tiles;
   row_start = row * row_length;
@@ -41,4 +41,4 @@ RadixMove::RadixMove(const RadixTuning& tuning)
       new_keys(Array::output(tuning.key)),
       new_positions(Array::output(tuning.position)) {}
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

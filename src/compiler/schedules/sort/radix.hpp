@@ -5,7 +5,7 @@
 
 // The kernels of a radix sort. In those of a pass, a group takes one tile of one row.
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 inline constexpr int radix_digit_bits = 8;
 inline constexpr int radix_digits = 1 << radix_digit_bits;
@@ -24,7 +24,7 @@ struct RadixTuning {
   bool has_positions() const { return result == ir::SortResult::Positions; }
   int tile_length() const { return group_size * per_item; }
   /// So many bits of a key from `shift` on, as `int32`.
-  dsl::Value bits_of(dsl::Value value, const dsl::Value& shift, int bits) const;
+  trace::Value bits_of(trace::Value value, const trace::Value& shift, int bits) const;
 };
 
 /// The group's tile in a pass. It declares the arguments that both kernels start with: the keys, the row's length, its
@@ -32,29 +32,29 @@ struct RadixTuning {
 struct RadixTile {
   explicit RadixTile(const RadixTuning& tuning);
 
-  dsl::Value digit_of(const dsl::Value& key) const { return tuning.bits_of(key, shift, radix_digit_bits); }
+  trace::Value digit_of(const trace::Value& key) const { return tuning.bits_of(key, shift, radix_digit_bits); }
   /// Of a place in the tile, within the whole array.
-  dsl::Value index_of(const dsl::Value& place) const { return row_start + first + convert(place, int64); }
+  trace::Value index_of(const trace::Value& place) const { return row_start + first + convert(place, int64); }
   /// The place of this tile's count of a digit among all counts, which are ordered by row, digit and tile.
-  dsl::Value count_index(const dsl::Value& digit) const;
+  trace::Value count_index(const trace::Value& digit) const;
   /// Where in its row an element of the tile was before the first pass.
-  dsl::Value position_at(const dsl::Array& positions, const dsl::Value& place, const dsl::Value& mask) const;
+  trace::Value position_at(const trace::Array& positions, const trace::Value& place, const trace::Value& mask) const;
   /// Whether the pass must write the keys.
-  dsl::Value keeps_keys() const;
+  trace::Value keeps_keys() const;
 
   const RadixTuning& tuning;
-  dsl::Array keys = dsl::Array::input(tuning.key);
-  dsl::Value row_length = dsl::scalar_argument(int64);
-  dsl::Value tiles = dsl::scalar_argument(int64);
-  dsl::Value shift = dsl::scalar_argument(int32);
-  dsl::Value row;
+  trace::Array keys = trace::Array::input(tuning.key);
+  trace::Value row_length = trace::scalar_argument(int64);
+  trace::Value tiles = trace::scalar_argument(int64);
+  trace::Value shift = trace::scalar_argument(int32);
+  trace::Value row;
   /// Within the row.
-  dsl::Value number;
-  dsl::Value row_start;
+  trace::Value number;
+  trace::Value row_start;
   /// The tile's first position within its row.
-  dsl::Value first;
+  trace::Value first;
   /// As `int32`.
-  dsl::Value length;
+  trace::Value length;
 };
 
 /// The further arguments of the kernel that moves the elements.
@@ -62,12 +62,12 @@ struct RadixMove {
   explicit RadixMove(const RadixTuning& tuning);
 
   /// Unused in the first pass.
-  dsl::Array positions;
+  trace::Array positions;
   /// The counts' running sums along each row; the loops do without them if it has one tile.
-  dsl::Array ends;
+  trace::Array ends;
   /// Unused in the last pass if positions are the result.
-  dsl::Array new_keys;
-  dsl::Array new_positions;
+  trace::Array new_keys;
+  trace::Array new_positions;
 };
 
 struct RadixKernels {
@@ -85,4 +85,4 @@ extern const RadixKernels radix_groups;
 /// elements of a tile's rows, and the bits that number those rows.
 void trace_radix_rows(const RadixTuning& tuning);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -1,10 +1,10 @@
 #include "compiler/schedules/sort/radix.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
-using dsl::Array;
-using dsl::Value;
+using trace::Array;
+using trace::Value;
 
 RadixTuning tune_radix_loops(RadixTuning tuning, std::int64_t /*rows*/, std::int64_t /*row_length*/,
                              const ir::Target& /*target*/) {
@@ -16,7 +16,7 @@ RadixTuning tune_radix_loops(RadixTuning tuning, std::int64_t /*rows*/, std::int
 class DigitCounters {
  public:
   DigitCounters() {
-    dsl::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) { counters_.store(digit, 0); });
+    trace::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) { counters_.store(digit, 0); });
   }
 
   Value get(const Value& digit) const { return convert(counters_.load(digit), int32); }
@@ -30,8 +30,8 @@ class DigitCounters {
 
   /// Replaces each by the sum of those of lower digits.
   void scan() const {
-    const dsl::Variable sum(dsl::constant(uint16, 0));
-    dsl::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
+    const trace::Variable sum(trace::constant(uint16, 0));
+    trace::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
       const Value before = sum.get();
       sum.set(before + counters_.load(digit));
       counters_.store(digit, before);
@@ -46,9 +46,9 @@ void trace_count_loops(const RadixTuning& tuning) {
   const RadixTile tile(tuning);
   const Array counts = Array::output(tuning.position);
   const DigitCounters counters;
-  dsl::for_range(int32, 0, tile.length, 1,
+  trace::for_range(int32, 0, tile.length, 1,
                  [&](const Value& place) { counters.raise(tile.digit_of(tile.keys.load(tile.index_of(place)))); });
-  dsl::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
+  trace::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
     counts.store(tile.count_index(digit), convert(counters.get(digit), tuning.position));
   });
 }
@@ -62,20 +62,20 @@ void trace_place_loops(const RadixTuning& tuning) {
   const auto key_at = [&](const Value& place) { return tile.keys.load(tile.index_of(place)); };
 
   // The tile is sorted by the digit first, so that it goes to memory in runs.
-  dsl::for_range(int32, 0, tile.length, 1, [&](const Value& place) { counters.raise(tile.digit_of(key_at(place))); });
+  trace::for_range(int32, 0, tile.length, 1, [&](const Value& place) { counters.raise(tile.digit_of(key_at(place))); });
   counters.scan();
-  dsl::for_range(int32, 0, tile.length, 1, [&](const Value& place) {
+  trace::for_range(int32, 0, tile.length, 1, [&](const Value& place) {
     sources.store(counters.raise(tile.digit_of(key_at(place))), convert(place, uint16));
   });
 
   // A counter has reached the end of its digit's run, and that must land on the end within the row.
-  dsl::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
+  trace::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
     const Value has_ends = tile.tiles > 1;
     const Value end = convert(move.ends.load(tile.count_index(digit), has_ends), int64);
     shifts.store(digit, tile.row_start + select(has_ends, end - convert(counters.get(digit), int64), 0));
   });
 
-  dsl::for_range(int32, 0, tile.length, 1, [&](const Value& place) {
+  trace::for_range(int32, 0, tile.length, 1, [&](const Value& place) {
     const Value source = convert(sources.load(place), int32);
     const Value key = key_at(source);
     const Value destination = shifts.load(tile.digit_of(key)) + convert(place, int64);
@@ -88,4 +88,4 @@ void trace_place_loops(const RadixTuning& tuning) {
 
 const RadixKernels radix_loops = {tune_radix_loops, trace_count_loops, trace_place_loops};
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

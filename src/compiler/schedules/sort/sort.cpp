@@ -11,7 +11,7 @@
 #include "compiler/schedules/sort/network_sort.hpp"
 #include "compiler/schedules/sort/radix.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 namespace {
 
 class SortPlanner {
@@ -44,7 +44,7 @@ class SortPlanner {
     const auto generate = [trace, tuning = tuning_](const ir::Target& target) {
       ir::Kernel start;
       start.group_size = tuning.group_size;
-      return lower(dsl::trace(target, start, [&] { trace(tuning); }), target);
+      return lowering::lower(trace::build_kernel(target, start, [&] { trace(tuning); }), target);
     };
     const auto describe = [name, detail, task = task_] {
       return formatted("{} over {}, rows of {}: {}", name, task.rows, task.length, detail);
@@ -134,8 +134,8 @@ class SortPlanner {
 
 std::vector<Call> plan_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot) {
   if (task.result != ir::SortResult::Positions && suits_network(task.key, task.length, target))
-    return plan_network_sort(task, new_slot);
+    return plan_network_sort(task, target, new_slot);
   return SortPlanner(task, target, new_slot).run();
 }
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

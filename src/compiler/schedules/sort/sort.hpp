@@ -5,7 +5,7 @@
 #include "compiler/ir/graph.hpp"
 #include "compiler/schedules/call.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// Packed rows of unsigned keys, and as many results.
 struct SortTask {
@@ -20,4 +20,4 @@ struct SortTask {
 /// The kernels of a Sort node. Positions have the dtype `ir::position_dtype(task.length)`.
 std::vector<Call> plan_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot);
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

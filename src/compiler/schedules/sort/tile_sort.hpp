@@ -6,16 +6,16 @@
 
 #include "compiler/trace/trace.hpp"
 
-namespace tenure::kernels {
+namespace tenure::schedules {
 
 /// The sums of a number over a group's items.
 struct GroupSum {
   /// All items must take part, and there must be a barrier before the same code runs again.
-  GroupSum(const dsl::Value& own, const dsl::Value& item, int group_size);
+  GroupSum(const trace::Value& own, const trace::Value& item, int group_size);
 
   /// Over the items before this one.
-  dsl::Value before;
-  dsl::Value total;
+  trace::Value before;
+  trace::Value total;
 };
 
 /// Keys in a group's shared memory, perhaps each with a tag, which the group sorts by one small digit at a time.
@@ -24,35 +24,35 @@ class SharedTile {
   static constexpr int digit_bits = 4;
 
   struct Element {
-    dsl::Value key;
+    trace::Value key;
     /// A literal if there are none.
-    dsl::Value tag = 0;
+    trace::Value tag = 0;
   };
   /// Gives each of an item's elements an `int32` digit.
-  using Digits = std::function<std::vector<dsl::Value>(const std::vector<Element>&)>;
+  using Digits = std::function<std::vector<trace::Value>(const std::vector<Element>&)>;
 
   /// An odd count for each item keeps the items on different banks.
   SharedTile(DType key, std::optional<DType> tag, int group_size, int per_item);
   static std::int64_t shared_bytes(DType key, std::optional<DType> tag, int group_size, int per_item);
 
   /// This item's places if neighbouring items take neighbouring ones, which suits device memory.
-  std::vector<dsl::Value> interleaved_places() const;
+  std::vector<trace::Value> interleaved_places() const;
   /// Gives those places their elements.
-  void fill(const std::function<Element(const dsl::Value& place)>& element_at) const;
+  void fill(const std::function<Element(const trace::Value& place)>& element_at) const;
   /// Stably. The whole group must take part.
   void sort_by(const Digits& digits_of) const;
-  Element load(const dsl::Value& place) const;
+  Element load(const trace::Value& place) const;
 
  private:
-  void store(const dsl::Value& place, const Element& element) const;
+  void store(const trace::Value& place, const Element& element) const;
   void scan_counters() const;
 
   int group_size_;
   int per_item_;
-  dsl::Value item_;
-  dsl::Array keys_;
-  std::optional<dsl::Array> tags_;
-  dsl::Array counters_;
+  trace::Value item_;
+  trace::Array keys_;
+  std::optional<trace::Array> tags_;
+  trace::Array counters_;
 };
 
-}  // namespace tenure::kernels
+}  // namespace tenure::schedules

@@ -1,10 +1,10 @@
-#include "library/lang/admit.hpp"
+#include "library/lang/validate.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "compiler/ir/passes.hpp"
-#include "compiler/ir/variation.hpp"
+#include "compiler/ir/uniformity.hpp"
 #include "library/lang/tuning.hpp"
 
 namespace tenure::lang {
@@ -26,11 +26,11 @@ template <class... Args>
 bool is_exchange(const ir::Instruction& instruction) { return ir::op_class(instruction.op) == ir::OpClass::Subgroup; }
 
 /// What is wrong, if some items may miss a meeting.
-std::optional<std::string> find_missed_meeting(const ir::Kernel& kernel, const ir::Target& target) {
-  const std::vector<ir::Variation> variations = ir::find_variations(kernel, target.user_subgroup_size());
+std::optional<std::string> find_divergent_barrier(const ir::Kernel& kernel, const ir::Target& target) {
+  const std::vector<ir::Uniformity> uniformities = ir::analyze_uniformity(kernel, target.user_subgroup_size());
   int barriers = 0;
   for (std::size_t id = 0; id < kernel.code.size(); ++id) {
-    const Agreement control = variations[id].control;
+    const Agreement control = uniformities[id].control;
     const bool is_barrier = kernel.code[id].op == ir::Op::Barrier;
     if (is_barrier) ++barriers;
     if (is_barrier && control != Agreement::Group) {
@@ -53,16 +53,16 @@ std::optional<std::string> find_missed_meeting(const ir::Kernel& kernel, const i
 
 /// A fault's exit makes a loop differ between items. Where a meeting forbids that, only the loops that differ anyway
 /// keep theirs.
-ir::Kernel settle_meetings(const std::string& title, const ir::Kernel& kernel,
+ir::Kernel check_barriers(const std::string& title, const ir::Kernel& kernel,
                            const std::vector<Flow::FaultExit>& fault_exits, const ir::Target& target) {
-  if (!find_missed_meeting(kernel, target)) return kernel;
+  if (!find_divergent_barrier(kernel, target)) return kernel;
   ir::Kernel plain = kernel;
   for (const Flow::FaultExit& exit : fault_exits) erase(plain, exit.test);
-  if (const std::optional<std::string> problem = find_missed_meeting(plain, target))
+  if (const std::optional<std::string> problem = find_divergent_barrier(plain, target))
     fail<ValueError>("{}: {}", title, *problem);
-  const std::vector<ir::Variation> variations = ir::find_variations(plain, target.user_subgroup_size());
+  const std::vector<ir::Uniformity> uniformities = ir::analyze_uniformity(plain, target.user_subgroup_size());
   for (const auto& [loop, test] : fault_exits) {
-    if (variations[static_cast<std::size_t>(loop)].control == Agreement::Item)
+    if (uniformities[static_cast<std::size_t>(loop)].control == Agreement::Item)
       plain.code[static_cast<std::size_t>(test)] = kernel[test];
   }
   return plain;
@@ -92,7 +92,7 @@ void check_limits(const std::string& title, const ir::Kernel& kernel, const runt
     refuse_size("{}: subgroup operations need whole subgroups, which have {} items on {}, and a group has {}", title,
                 target.user_subgroup_size(), device, kernel.group_size);
   }
-  for (const ir::Instruction& instruction : kernel.code) context.admit(instruction.type.dtype);
+  for (const ir::Instruction& instruction : kernel.code) context.check_dtype(instruction.type.dtype);
 }
 
 }  // namespace
@@ -103,10 +103,10 @@ void check_group_size(const std::string& title, std::int64_t size, const runtime
     refuse_size("{}: a group has {} items, and {} allows {}", title, size, context.device().name(), limit);
 }
 
-ir::Kernel admit(const std::string& title, const ir::Kernel& traced, const std::vector<Flow::FaultExit>& fault_exits,
+ir::Kernel validate(const std::string& title, const ir::Kernel& traced, const std::vector<Flow::FaultExit>& fault_exits,
                  const runtime::Context& context) {
   ir::verify(traced);
-  ir::Kernel kernel = ir::simplify(settle_meetings(title, ir::promote_arrays(traced), fault_exits, context.target()));
+  ir::Kernel kernel = ir::simplify(check_barriers(title, ir::promote_arrays(traced), fault_exits, context.target()));
   check_limits(title, kernel, context);
   return kernel;
 }

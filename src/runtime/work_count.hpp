@@ -14,13 +14,13 @@ struct KernelCost {
   double operations = 0;
 };
 
-/// The launches that a stand-in device was given, and did not run.
-struct Tally {
+/// The launches that the dry-run device was given, and did not run.
+struct WorkCount {
   std::vector<KernelCost> launches;
   std::set<Hash> kernels;
   double matmul_flops_float32 = 0;
   double matmul_flops_float64 = 0;
-  /// Only for a job that runs none of a user's code. Otherwise a read ends the rehearsal.
+  /// Only for a job that runs none of a user's code. Otherwise a read ends the dry run.
   bool reads_give_zeros = false;
 };
 

@@ -1,12 +1,12 @@
-#include "engine/evaluation/open_checks.hpp"
+#include "engine/evaluation/pending_checks.hpp"
 
 #include "base/error.hpp"
 #include "engine/evaluation/evaluate.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
-OpenChecks::OpenChecks(const graph::Node& node) {
-  if (!node.checks || node.context.is_stand_in()) return;
+PendingChecks::PendingChecks(const graph::Node& node) {
+  if (!node.checks || !node.context.properties().holds_values) return;
   for (const auto& check : *node.checks) {
     if (check->has_passed) continue;
     evaluate({&check->worst, 1});
@@ -14,7 +14,7 @@ OpenChecks::OpenChecks(const graph::Node& node) {
   }
 }
 
-void OpenChecks::make() const {
+void PendingChecks::make() const {
   for (const auto& [check, place] : checks_) {
     if (check->has_passed) continue;
     std::int64_t worst = 0;
@@ -25,4 +25,4 @@ void OpenChecks::make() const {
   }
 }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

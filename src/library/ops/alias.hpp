@@ -7,13 +7,13 @@
 namespace tenure::ops {
 
 /// Where the elements of an alias are, among the row-major positions of a whole tensor.
-struct Part {
+struct Alias {
   Shape shape;
   ir::Layout layout;
   /// One `int64` that is added to every position.
   std::optional<Tensor> shift = std::nullopt;
 
-  static Part all_of(const Shape& shape) { return {shape, ir::packed_layout(shape)}; }
+  static Alias all_of(const Shape& shape) { return {shape, ir::packed_layout(shape)}; }
 
   Tensor of(const Tensor& whole) const {
     return shift ? gather(contiguous(whole), shape, layout, *shift) : view(whole, shape, layout);
@@ -22,8 +22,8 @@ struct Part {
 
 /// `whole` after `alias[entries] = value`. The caller replaces `whole` by the result, so that the old memory can be
 /// overwritten.
-Tensor assigned(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value);
+Tensor assigned(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value);
 /// The same for all of some memory that another library shares: it is written where it is, before this returns.
-void assign_in_place(const Tensor& whole, const Part& alias, const std::vector<Index>& entries, const Operand& value);
+void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value);
 
 }  // namespace tenure::ops

@@ -1,4 +1,4 @@
-#include "compiler/ir/variation.hpp"
+#include "compiler/ir/uniformity.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,14 +8,14 @@
 namespace tenure::ir {
 namespace {
 
-constexpr Variation scattered{.is_common = false, .step = std::nullopt};
+constexpr Uniformity scattered{.is_uniform = false, .step = std::nullopt};
 /// A step stays so small that no product of two overflows, and that it is the same in every integer dtype with steps.
 constexpr std::int64_t max_step = 1 << 20;
 
 /// What holds for a value that may be either, if the choice is the same for the items that `agreement` names.
-Variation either(const Variation& a, const Variation& b, Agreement agreement) {
+Uniformity either(const Uniformity& a, const Uniformity& b, Agreement agreement) {
   if (agreement == Agreement::Item || a.step != b.step) return scattered;
-  return {a.is_common && b.is_common && agreement == Agreement::Group, a.step, std::min(a.zero_bits, b.zero_bits)};
+  return {a.is_uniform && b.is_uniform && agreement == Agreement::Group, a.step, std::min(a.zero_bits, b.zero_bits)};
 }
 
 class Analysis {
@@ -26,7 +26,7 @@ class Analysis {
         all_(kernel.code.size()),
         home_depths_(kernel.code.size()) {}
 
-  std::vector<Variation> run() && {
+  std::vector<Uniformity> run() && {
     find_homes();
     for (is_first_pass_ = true; pass(); is_first_pass_ = false) {
     }
@@ -34,7 +34,7 @@ class Analysis {
   }
 
  private:
-  Variation& at(ValueId id) { return all_[static_cast<std::size_t>(id)]; }
+  Uniformity& at(ValueId id) { return all_[static_cast<std::size_t>(id)]; }
   std::size_t& home_depth(ValueId variable) { return home_depths_[static_cast<std::size_t>(variable)]; }
 
   /// The blocks around a variable's declaration cannot make it differ. Nor can a loop beside the declaration that holds
@@ -72,7 +72,7 @@ class Analysis {
   /// Whether another pass is needed. Only variables and loops carry anything backwards, and they only get worse.
   bool pass() {
     bool has_changed = false;
-    const auto worsen = [&](ValueId id, const Variation& worse) {
+    const auto worsen = [&](ValueId id, const Uniformity& worse) {
       has_changed = has_changed || !(at(id) == worse);
       at(id) = worse;
     };
@@ -99,18 +99,18 @@ class Analysis {
     return has_changed;
   }
 
-  Variation result_of(const Instruction& instruction) {
+  Uniformity result_of(const Instruction& instruction) {
     const Op op = instruction.op;
     const auto [a, b, c] = instruction.operands;
     switch (op) {
       case Op::Constant:
         return {.zero_bits = is_integer(instruction.type.dtype) ? std::countr_zero(instruction.attribute) : 0};
-      case Op::ItemId: return kernel_.group_size == 1 ? Variation{} : Variation{false, 1, lane_bits_};
+      case Op::ItemId: return kernel_.group_size == 1 ? Uniformity{} : Uniformity{false, 1, lane_bits_};
       case Op::Get: return at(a);
       case Op::Select: return either(at(b), at(c), at(a).agreement());
       case Op::ItemsAt:
         if (at(a).step == 0) return at(a);
-        return at(b).step == 0 ? Variation{.is_common = false} : scattered;
+        return at(b).step == 0 ? Uniformity{.is_uniform = false} : scattered;
       case Op::Load:
         if (kernel_.memories[instruction.attribute].space == Space::Private) return scattered;
         break;
@@ -118,12 +118,12 @@ class Analysis {
     }
     if (is_atomic(op)) return scattered;
 
-    Variation result;
+    Uniformity result;
     bool is_level = true;
     for (const ValueId operand : instruction.operands) {
       if (operand == no_value) continue;
       if (!at(operand).step) return scattered;
-      result.is_common = result.is_common && at(operand).is_common;
+      result.is_uniform = result.is_uniform && at(operand).is_uniform;
       is_level = is_level && at(operand).step == 0;
     }
     const DType dtype = instruction.type.dtype;
@@ -190,7 +190,7 @@ class Analysis {
 
   const Kernel& kernel_;
   const int lane_bits_;
-  std::vector<Variation> all_;
+  std::vector<Uniformity> all_;
   std::vector<std::size_t> home_depths_;
   /// The Ifs and Loops around the current instruction.
   std::vector<ValueId> open_;
@@ -199,7 +199,7 @@ class Analysis {
 
 }  // namespace
 
-std::vector<Variation> find_variations(const Kernel& kernel, int subgroup_size) {
+std::vector<Uniformity> analyze_uniformity(const Kernel& kernel, int subgroup_size) {
   return Analysis(kernel, subgroup_size).run();
 }
 

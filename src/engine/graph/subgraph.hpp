@@ -8,13 +8,13 @@
 namespace tenure::graph {
 
 /// The pending graph behind some roots, with every node after its inputs. An evaluated node is an Input here. Hold the
-/// context's evaluation lock for as long as a snapshot lives.
-class Snapshot {
+/// context's evaluation lock for as long as a subgraph lives.
+class Subgraph {
  public:
-  Snapshot();
-  Snapshot(const Snapshot&) = delete;
-  Snapshot& operator=(const Snapshot&) = delete;
-  ~Snapshot();
+  Subgraph();
+  Subgraph(const Subgraph&) = delete;
+  Subgraph& operator=(const Subgraph&) = delete;
+  ~Subgraph();
 
   /// Adds the root as an output, and so its index checks. It must not be a view.
   void add(const NodePtr& root);
@@ -32,7 +32,7 @@ class Snapshot {
 
   Retained retained() const;
 
-  /// The pending nodes, other than views, that are computed from `source` and that something outside the snapshot
+  /// The pending nodes, other than views, that are computed from `source` and that something outside the subgraph
   /// holds.
   std::vector<NodePtr> held_readers(const Node& source) const;
 
@@ -45,7 +45,7 @@ class Snapshot {
   /// A copy that is still filling one of its buffers, if there is one.
   runtime::TaskPtr awaited_copy() const;
 
-  /// Equal for snapshots with equal graphs.
+  /// Equal for subgraphs with equal graphs.
   Hash key() const;
   ir::Graph graph() const;
   const NodePtr& node_at(std::size_t position) const { return entries_[position].node; }
@@ -67,10 +67,10 @@ class Snapshot {
   /// Its inputs must be there already.
   void append(const NodePtr& node);
   void add_output(const NodePtr& root);
-  /// Whether anything outside the snapshot points to the node.
+  /// Whether anything outside the subgraph points to the node.
   static bool is_held(const Entry& entry);
   bool contains(const Node& node) const;
-  Entry& entry_of(const Node& node) { return entries_[node.snapshot_position]; }
+  Entry& entry_of(const Node& node) { return entries_[node.subgraph_position]; }
 
   std::vector<Entry> entries_;
   std::int64_t weight_ = 0;

@@ -5,13 +5,13 @@
 #include "engine/graph/node.hpp"
 #include "runtime/transfer/transfer.hpp"
 
-namespace tenure::schedule {
+namespace tenure::engine {
 
 /// The index checks that a value still depends on, with their work queued.
-class OpenChecks {
+class PendingChecks {
  public:
-  OpenChecks() = default;
-  explicit OpenChecks(const graph::Node& node);
+  PendingChecks() = default;
+  explicit PendingChecks(const graph::Node& node);
 
   /// Waits for them, and throws IndexError if an index was out of range. It takes no evaluation lock.
   void make() const;
@@ -25,6 +25,6 @@ class OpenChecks {
   std::vector<Check> checks_;
 };
 
-inline void check_indices(const graph::Node& node) { OpenChecks(node).make(); }
+inline void check_indices(const graph::Node& node) { PendingChecks(node).make(); }
 
-}  // namespace tenure::schedule
+}  // namespace tenure::engine

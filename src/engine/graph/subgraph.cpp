@@ -1,4 +1,4 @@
-#include "engine/graph/snapshot.hpp"
+#include "engine/graph/subgraph.hpp"
 
 #include <algorithm>
 
@@ -18,24 +18,24 @@ bool is_due_for_storing(const Node& node) {
   const NodeKind kind = node.operation.kind;
   if (node.is_fill() || kind == NodeKind::View || kind == NodeKind::Scalar || kind == NodeKind::Iota) return false;
   if (!node.is_expansion()) return node.times_computed >= 1;
-  const std::uint64_t memory_bytes = node.context.backend().properties().memory_bytes;
+  const std::uint64_t memory_bytes = node.context.properties().memory_bytes;
   return node.times_computed >= 3 && node.size_bytes() <= memory_bytes / 16;
 }
 
 }  // namespace
 
-Snapshot::Snapshot() { entries_.reserve(usual_size); }
+Subgraph::Subgraph() { entries_.reserve(usual_size); }
 
-Snapshot::~Snapshot() {
+Subgraph::~Subgraph() {
   // Consumers first, so that no node is the last owner of its inputs.
   while (!entries_.empty()) entries_.pop_back();
 }
 
-bool Snapshot::contains(const Node& node) const {
-  return node.snapshot_position < entries_.size() && entries_[node.snapshot_position].node.get() == &node;
+bool Subgraph::contains(const Node& node) const {
+  return node.subgraph_position < entries_.size() && entries_[node.subgraph_position].node.get() == &node;
 }
 
-void Snapshot::add(const NodePtr& root) {
+void Subgraph::add(const NodePtr& root) {
   add_output(root);
   if (!root->checks) return;
   // A check that stayed pending would keep its indices alive.
@@ -44,12 +44,12 @@ void Snapshot::add(const NodePtr& root) {
   }
 }
 
-void Snapshot::append(const NodePtr& node) {
+void Subgraph::append(const NodePtr& node) {
   for (const NodePtr& input : node->inputs) {
     if (input) ++entry_of(*input).users;
   }
   node->update_footprint();
-  node->snapshot_position = entries_.size();
+  node->subgraph_position = entries_.size();
   entries_.push_back({node});
   weight_ += node->own_weight();
   // Whatever reads an Update will read a buffer of its size.
@@ -59,7 +59,7 @@ void Snapshot::append(const NodePtr& node) {
     read_bytes_ += node->size_bytes();
 }
 
-void Snapshot::add_output(const NodePtr& root) {
+void Subgraph::add_output(const NodePtr& root) {
   std::vector<const NodePtr*> path;
   path.reserve(usual_size);
   path.push_back(&root);
@@ -85,9 +85,9 @@ void Snapshot::add_output(const NodePtr& root) {
   entry_of(*root).is_output = !root->buffer;
 }
 
-bool Snapshot::is_held(const Entry& entry) { return entry.node.use_count() > entry.users + 1; }
+bool Subgraph::is_held(const Entry& entry) { return entry.node.use_count() > entry.users + 1; }
 
-Snapshot::Retained Snapshot::retained() const {
+Subgraph::Retained Subgraph::retained() const {
   Retained retained;
   for (const Entry& entry : entries_) {
     if (!entry.node->buffer || is_held(entry)) continue;
@@ -97,12 +97,12 @@ Snapshot::Retained Snapshot::retained() const {
   return retained;
 }
 
-std::vector<NodePtr> Snapshot::held_readers(const Node& source) const {
+std::vector<NodePtr> Subgraph::held_readers(const Node& source) const {
   std::vector<bool> reads_source;
   std::vector<NodePtr> held;
   for (const Entry& entry : entries_) {
     reads_source.push_back(std::ranges::any_of(entry.node->inputs, [&](const NodePtr& input) {
-      return input && (input.get() == &source || reads_source[input->snapshot_position]);
+      return input && (input.get() == &source || reads_source[input->subgraph_position]);
     }));
     const bool has_value = !entry.node->is_view() && entry.node->operation.kind != NodeKind::Call;
     if (reads_source.back() && has_value && is_held(entry)) held.push_back(entry.node);
@@ -110,7 +110,7 @@ std::vector<NodePtr> Snapshot::held_readers(const Node& source) const {
   return held;
 }
 
-void Snapshot::choose_outputs() {
+void Subgraph::choose_outputs() {
   for (std::size_t position = entries_.size(); position-- > 0;) {
     Entry& entry = entries_[position];
     const Node& node = *entry.node;
@@ -132,7 +132,7 @@ void Snapshot::choose_outputs() {
   std::atomic_thread_fence(std::memory_order_acquire);
 }
 
-std::size_t Snapshot::freed_bytes() const {
+std::size_t Subgraph::freed_bytes() const {
   std::size_t freed = 0;
   std::size_t stored = 0;
   for (const Entry& entry : entries_) {
@@ -142,15 +142,15 @@ std::size_t Snapshot::freed_bytes() const {
   return freed - std::min(freed, stored);
 }
 
-runtime::TaskPtr Snapshot::awaited_copy() const {
+runtime::TaskPtr Subgraph::awaited_copy() const {
   for (const Entry& entry : entries_) {
     const runtime::Buffer* buffer = entry.node->buffer.get();
-    if (buffer != nullptr && buffer->arrival && !buffer->arrival->is_done()) return buffer->arrival;
+    if (buffer != nullptr && buffer->pending_copy && !buffer->pending_copy->is_done()) return buffer->pending_copy;
   }
   return nullptr;
 }
 
-Hash Snapshot::key() const {
+Hash Subgraph::key() const {
   KeyBuilder key;
   for (const Entry& entry : entries_) {
     const Node& node = *entry.node;
@@ -170,13 +170,13 @@ Hash Snapshot::key() const {
     }
     // An operation has one count of inputs, but for an Update.
     for (const NodePtr& input : node.inputs) {
-      if (input || kind == NodeKind::Update) key.add(input ? input->snapshot_position + 1 : 0);
+      if (input || kind == NodeKind::Update) key.add(input ? input->subgraph_position + 1 : 0);
     }
   }
   return key.hash();
 }
 
-ir::Graph Snapshot::graph() const {
+ir::Graph Subgraph::graph() const {
   ir::Graph graph;
   graph.reserve(entries_.size());
   for (const Entry& entry : entries_) {
@@ -185,13 +185,13 @@ ir::Graph Snapshot::graph() const {
                      {},
                      entry.is_output});
     for (const NodePtr& input : node.inputs) {
-      if (input) graph.back().inputs.push_back(input->snapshot_position);
+      if (input) graph.back().inputs.push_back(input->subgraph_position);
     }
   }
   return graph;
 }
 
-std::vector<runtime::Slot> Snapshot::slots() const {
+std::vector<runtime::Slot> Subgraph::slots() const {
   std::vector<runtime::Slot> slots;
   slots.reserve(entries_.size());
   for (const Entry& entry : entries_)
@@ -200,7 +200,7 @@ std::vector<runtime::Slot> Snapshot::slots() const {
   return slots;
 }
 
-void Snapshot::commit(std::vector<runtime::Slot>& slots) {
+void Subgraph::commit(std::vector<runtime::Slot>& slots) {
   for (std::size_t position = 0; position < entries_.size(); ++position) {
     Node& node = *entries_[position].node;
     node.times_computed = std::min(node.times_computed + 1, 1000);

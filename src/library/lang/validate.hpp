@@ -10,7 +10,7 @@ namespace tenure::lang {
 
 /// Makes a traced kernel ready to be lowered. It throws if the device cannot run it, or if items that must meet at a
 /// barrier or an exchange may not.
-ir::Kernel admit(const std::string& title, const ir::Kernel& traced, const std::vector<Flow::FaultExit>& fault_exits,
+ir::Kernel validate(const std::string& title, const ir::Kernel& traced, const std::vector<Flow::FaultExit>& fault_exits,
                  const runtime::Context& context);
 
 /// Throws ValueError if the device cannot have groups of this size.

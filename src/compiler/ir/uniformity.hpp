@@ -11,9 +11,9 @@ namespace tenure::ir {
 enum class Agreement : std::uint8_t { Group, Subgroup, Item };
 
 /// How a value differs between items.
-struct Variation {
+struct Uniformity {
   /// Whether all items of a group have the same.
-  bool is_common = true;
+  bool is_uniform = true;
   /// If there is one: what each item of a subgroup has more than the item before it.
   std::optional<std::int64_t> step = 0;
   /// With a step: the low bits that are zero in the value of a subgroup's first item.
@@ -23,13 +23,13 @@ struct Variation {
   Agreement control = Agreement::Group;
 
   Agreement agreement() const {
-    return is_common ? Agreement::Group : step == 0 ? Agreement::Subgroup : Agreement::Item;
+    return is_uniform ? Agreement::Group : step == 0 ? Agreement::Subgroup : Agreement::Item;
   }
-  friend bool operator==(const Variation&, const Variation&) = default;
+  friend bool operator==(const Uniformity&, const Uniformity&) = default;
 };
 
 /// One for each instruction of a kernel without races, whose subgroups are runs of items of this length, a power of
 /// two.
-std::vector<Variation> find_variations(const Kernel& kernel, int subgroup_size);
+std::vector<Uniformity> analyze_uniformity(const Kernel& kernel, int subgroup_size);
 
 }  // namespace tenure::ir

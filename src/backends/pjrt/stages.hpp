@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/backend.hpp"
+
+// Cuts a graph into programs that XLA runs correctly.
+//
+// XLA's plugin for CPUs can fuse a read of an Update's base into the Update itself, and then overwrite elements that it
+// has yet to read, as in `x[1:] = x[:-1] + 1`. No StableHLO op keeps the two apart. So such values are copied by one
+// program, and written by the next.
+
+namespace tenure::pjrt {
+
+struct Stage {
+  ir::Graph graph;
+  /// For each node, its slot: its position in the whole graph, or for an added copy a position past that graph's end.
+  std::vector<std::size_t> slots;
+  /// The slots whose buffers no later stage reads.
+  std::vector<std::size_t> releases;
+};
+
+struct Stages {
+  /// In the order in which they run. Most graphs are one.
+  std::vector<Stage> stages;
+  /// For each slot, whether the caller wants its value.
+  std::vector<bool> is_output;
+};
+
+Stages split_into_stages(const ir::Graph& graph);
+
+/// Of the stages' results. The plugin's own temporaries are outside the pool.
+runtime::GraphMemory memory_of(const Stages& stages);
+
+}  // namespace tenure::pjrt

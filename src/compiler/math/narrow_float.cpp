@@ -1,0 +1,120 @@
+#include "compiler/math/narrow_float.hpp"
+
+#include <cmath>
+
+namespace tenure::math {
+
+using trace::Value;
+
+namespace {
+
+constexpr detail::FloatLayout single_layout{8, 23};
+
+/// How a narrow float's fields lie against those of a `float32`.
+struct NarrowFields {
+  explicit NarrowFields(const detail::FloatLayout& layout)
+      : extra_bits(single_layout.fraction_bits - layout.fraction_bits),
+        extra_bias((single_layout.bias() - layout.bias()) << single_layout.fraction_bits),
+        sign_shift(31 - layout.exponent_bits - layout.fraction_bits),
+        sign_bit(static_cast<int>(layout.sign_bit())),
+        infinity(static_cast<int>(layout.infinity_bits())),
+        least_normal(1 << layout.fraction_bits),
+        least_subnormal(std::ldexp(1.0, 1 - layout.bias() - layout.fraction_bits)) {}
+
+  /// How many more fraction bits a `float32` has, and how much larger its exponent field is.
+  int extra_bits;
+  int extra_bias;
+  /// From one sign bit to the other.
+  int sign_shift;
+  /// These three are bits.
+  int sign_bit;
+  int infinity;
+  int least_normal;
+  double least_subnormal;
+};
+
+/// Drops the low `count` bits, rounding to the nearest and ties to even.
+Value rounded_shift(const Value& bits, int count) {
+  return (bits + ((1 << (count - 1)) - 1) + ((bits >> count) & 1)) >> count;
+}
+
+/// A `float32` whose last bit is set if it is inexact. Rounding that again equals rounding once.
+Value round_to_odd(const Value& x) {
+  const Value nearest = convert(x, float32);
+  const Value back = convert(nearest, float64);
+  const Value bits = bitcast(nearest, uint32);
+  const Value towards_zero = select(fabs(back) > fabs(x), bits - 1, bits);
+  return bitcast(select(back == x, bits, towards_zero | 1), float32);
+}
+
+/// The same for an integer, which needs no `float64`. It keeps at least 11 bits.
+Value round_integer_to_odd(const Value& x) {
+  constexpr int step = 14;
+  const Value size = fabs(convert(x, float32));
+  Value kept = x;
+  for (int dropped = step; dropped + 10 < bit_width(x.dtype()); dropped += step) {
+    const std::int64_t unit = std::int64_t{1} << dropped;
+    const Value low_bits = x & (unit - 1);
+    kept = select((size >= std::ldexp(1.0, dropped + 10)) & (low_bits != 0), (x - low_bits) | unit, kept);
+  }
+  return convert(kept, float32);
+}
+
+}  // namespace
+
+Value decode_float(const Value& bits, const detail::FloatLayout& layout) {
+  const NarrowFields own(layout);
+  const Value wide = convert(bits, int32);
+  const Value magnitude = wide & (own.sign_bit - 1);
+  const Value shifted = magnitude << own.extra_bits;
+  const Value normal = select(magnitude >= own.infinity, shifted | 0x7f800000, shifted + own.extra_bias);
+  const Value subnormal = bitcast(convert(magnitude, float32) * own.least_subnormal, int32);
+  return bitcast(select(magnitude < own.least_normal, subnormal, normal) | ((wide & own.sign_bit) << own.sign_shift),
+                 float32);
+}
+
+Value encode_float(const Value& x, const detail::FloatLayout& layout) {
+  const NarrowFields own(layout);
+  const Value magnitude = fabs(x);
+  const Value normal = lesser(rounded_shift(bitcast(magnitude, int32) - own.extra_bias, own.extra_bits), own.infinity);
+  // The `float32`s near this number are as far apart as the narrow subnormals, so the addition does the rounding.
+  const double rounder = std::ldexp(own.least_subnormal, single_layout.fraction_bits);
+  const Value subnormal = bitcast(magnitude + rounder, int32) & (2 * own.least_normal - 1);
+  const Value rounded = select(is_nan(x), static_cast<int>(layout.quiet_nan_bits()),
+                               select(magnitude < own.least_subnormal * own.least_normal, subnormal, normal));
+  return convert(rounded | ((bitcast(x, int32) >> own.sign_shift) & own.sign_bit), own.sign_bit < 256 ? uint8 : uint16);
+}
+
+Value widen_float(const Value& bits, DType narrow) {
+  // Some targets have an instruction for this one.
+  if (narrow == float16) return trace::emit(ir::Op::HalfToFloat, {float32, bits.lanes()}, {bits});
+  const detail::FloatLayout& layout = float_layout(narrow);
+  if (layout.exponent_bits < single_layout.exponent_bits) return decode_float(bits, layout);
+  return bitcast(convert(bits, uint32) << NarrowFields(layout).extra_bits, float32);
+}
+
+Value round_to_narrow_float(const Value& x, DType narrow) {
+  const bool fits_float32 = x.dtype() == float32 || itemsize(x.dtype()) <= 2;
+  const Value single = fits_float32          ? convert(x, float32)
+                       : is_float(x.dtype()) ? round_to_odd(x)
+                                             : round_integer_to_odd(x);
+  if (narrow == float16) return trace::emit(ir::Op::FloatToHalf, {uint16, x.lanes()}, {single});
+  const detail::FloatLayout& layout = float_layout(narrow);
+  if (layout.exponent_bits < single_layout.exponent_bits) return encode_float(single, layout);
+  const NarrowFields own(layout);
+  const Value bits = bitcast(single, uint32);
+  return convert(
+      select(is_nan(single), (bits >> own.extra_bits) | own.least_normal / 2, rounded_shift(bits, own.extra_bits)),
+      storage_dtype(narrow));
+}
+
+Value next_narrow_float_after(const Value& bits, const Value& towards, DType narrow) {
+  const Value x = widen_float(bits, narrow);
+  const Value goal = widen_float(towards, narrow);
+  const int sign_bit = NarrowFields(float_layout(narrow)).sign_bit;
+  // Floats of one sign are ordered as their bits are. From a zero, the step takes the sign of its goal.
+  const Value neighbour = select(x == 0, (towards & sign_bit) | 1, select((x < goal) == (x > 0), bits + 1, bits - 1));
+  return select(is_nan(x), bits, select(is_nan(goal) | (x == goal), towards, neighbour));
+}
+
+}  // namespace tenure::math

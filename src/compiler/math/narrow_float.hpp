@@ -1,0 +1,21 @@
+#pragma once
+
+#include "compiler/trace/value.hpp"
+
+// The floats of under 32 bits. Kernels keep their bits in an unsigned integer, and compute with them in `float32`. All
+// here follows from the dtype's FloatLayout.
+
+namespace tenure::math {
+
+/// The `float32` that equals the number of the dtype `narrow` with these bits.
+trace::Value widen_float(const trace::Value& bits, DType narrow);
+/// Rounds a value of any real dtype to the nearest number of `narrow`, and gives its bits.
+trace::Value round_to_narrow_float(const trace::Value& x, DType narrow);
+trace::Value next_narrow_float_after(const trace::Value& bits, const trace::Value& towards, DType narrow);
+
+/// The conversions in integer arithmetic, for a layout with fewer exponent bits than `float32`. They are also the
+/// expansions of Op::HalfToFloat and Op::FloatToHalf.
+trace::Value decode_float(const trace::Value& bits, const detail::FloatLayout& layout);
+trace::Value encode_float(const trace::Value& x, const detail::FloatLayout& layout);
+
+}  // namespace tenure::math

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/graph/node.hpp"
+
+// The one interface through which the engine calls a layer above it. Streaming is written in the library's operations,
+// so `library/streaming/` implements this, and installs it before it makes the first streamed node.
+// `tools/check_layers.py` lets no other folder outside the engine include this header.
+
+namespace tenure::engine {
+
+/// Evaluates the nodes that depend on a file which is read in pieces. The caller holds no lock.
+class Streamer {
+ public:
+  virtual ~Streamer() = default;
+  /// Gives each root a buffer. None is a view. `needed_by` is the operation that takes them whole, if there is one.
+  virtual void evaluate(std::span<const graph::NodePtr> roots, std::string_view needed_by) const = 0;
+  /// Gives the elements to `sink` as they are made, and keeps none.
+  virtual void write(const graph::NodePtr& root, runtime::ByteSink& sink) const = 0;
+  /// The bases of those roots that are better evaluated together than written or read one by one.
+  virtual std::vector<graph::NodePtr> worth_holding(std::span<const graph::NodePtr> roots) const = 0;
+  /// What evaluating those and writing the others would do.
+  virtual std::string explain(std::span<const graph::NodePtr> roots) const = 0;
+};
+
+/// It must live until the process ends.
+void install_streamer(const Streamer& streamer);
+/// Only once there is a streamed node.
+const Streamer& streamer();
+
+}  // namespace tenure::engine

@@ -1,0 +1,24 @@
+#include "library/core/tensor_nodes.hpp"
+
+#include "backends/registry.hpp"
+#include "base/error.hpp"
+
+namespace tenure::core {
+
+void fail_deleted() { fail<ValueError>("the tensor has been deleted"); }
+
+runtime::Context& context_for(const std::optional<Device>& device) {
+  return backends::context_of(device ? *device : default_device());
+}
+
+void check_can_lend(std::string_view operation, runtime::Context& context, MemorySpace space) {
+  context.backend().check_can_lend(operation, context.device(), space);
+}
+
+void check_same_device(std::string_view operation, const Tensor& a, const Tensor& b) {
+  if (&node_of(a)->context == &node_of(b)->context) return;
+  fail<DeviceError>("{}: the operands are on different devices: {} and {}; move one with to_device", operation,
+                    a.device().name(), b.device().name());
+}
+
+}  // namespace tenure::core

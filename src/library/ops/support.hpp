@@ -1,0 +1,36 @@
+#pragma once
+
+#include "library/core/scalars.hpp"
+#include "library/core/tensor_nodes.hpp"
+#include "tenure/manipulation.hpp"
+
+// What the families of operations share.
+
+namespace tenure {
+namespace ops {
+
+using namespace core;
+using ir::position_dtype;
+
+/// `astype` that keeps the shape, or else throws TypeError.
+Tensor promoted(std::string_view operation, const Tensor& x, DType dtype);
+/// Throws TypeError for a field, where the operation would need an order or real numbers.
+void refuse_field(std::string_view operation, const Tensor& x);
+/// The floating dtype that functions such as `sqrt` give for `dtype`. A field stays, for them to refuse.
+DType floating_dtype(DType dtype);
+
+/// `x` in memory that nothing changes. Computed a second time, a value can differ where a reduction is fused in another
+/// way, so what is both measured and used as addresses must be fixed first.
+inline Tensor materialized(std::string_view operation, const Tensor& x) {
+  const Tensor packed = snapshot_if_shared(contiguous(x));
+  engine::hold_streamed(operation, {&node_of(packed), 1});
+  engine::evaluate({&node_of(packed), 1});
+  return packed;
+}
+
+}  // namespace ops
+
+/// Joins two real parts. Unlike `real + imag * 1j` it keeps infinities and the signs of zeros.
+Tensor complex_from_parts(const Operand& real, const Operand& imag);
+
+}  // namespace tenure
