@@ -20,7 +20,7 @@ namespace tenure {
 struct PluginBufferInfo {
   DType element_type = float64;
   Shape dimensions = {};
-  /// They are less than the dimensions along the dynamic axes alone.
+  /// These are smaller than `dimensions` only along the dynamic axes.
   Shape unpadded_dimensions = {};
   Shape dynamic_axes = {};
   /// A tiled layout has the axes from the fastest to the slowest, and perhaps tiles. A strided one has strides. All
@@ -41,20 +41,20 @@ struct BufferInfo {
   Shape strides = {};
   /// Of the whole allocation, which a view shares with its base. Zero while the value is pending.
   std::uint64_t size_bytes = 0;
-  /// Whether the value has its place in the device's own memory. The work that fills that may still be running.
+  /// Whether the value is in the device's own memory. The work that computes it may still be running.
   bool is_resident = false;
   /// The same for tensors on one allocation, and never used for another. None while the value is pending.
   std::optional<std::uint64_t> allocation_id = std::nullopt;
   /// The last kernel that wrote the allocation, as `explain` shows it. Empty if none did.
   std::string producer = {};
-  /// Only of a value that is in the own memory of a "pjrt" device.
+  /// Present only for a value in the device memory of a "pjrt" device.
   std::optional<PluginBufferInfo> plugin = std::nullopt;
 };
 
 /// It evaluates nothing.
 BufferInfo buffer_info(const Tensor& x);
 
-/// Starts the tensor's pending work, and gives an event for it. The event carries an index that was out of range too.
+/// Starts the tensor's pending work, and gives an event for it. The event also reports an index that was out of range.
 Event ready_event(const Tensor& x);
 
 struct TransferOptions {

@@ -20,9 +20,9 @@ Tensor floor_divide(const Operand& a, const Operand& b);
 Tensor remainder(const Operand& a, const Operand& b);
 /// For integers a negative scalar exponent is a ValueError; a negative element of a tensor gives the truncated result.
 Tensor pow(const Operand& a, const Operand& b);
-/// NaN wins.
+/// A NaN in either operand gives NaN.
 Tensor minimum(const Operand& a, const Operand& b);
-/// NaN wins.
+/// A NaN in either operand gives NaN.
 Tensor maximum(const Operand& a, const Operand& b);
 
 struct ClipOptions {
@@ -30,7 +30,8 @@ struct ClipOptions {
   std::optional<Operand> max = {};
 };
 
-/// `minimum(maximum(x, min), max)`, so NaN wins. An integer bound that every value of the dtype meets need not fit it.
+/// `minimum(maximum(x, min), max)`, so NaN propagates. An integer bound need not fit the dtype if every value of the
+/// dtype satisfies it.
 Tensor clip(const Tensor& x, const ClipOptions& options = {});
 
 Tensor negative(const Tensor& x);

@@ -11,7 +11,8 @@ namespace tenure {
 
 /// Elements of the base along a new last axis, with the constant term first. For the base that axis has one.
 Tensor coefficients(const Tensor& x);
-/// The other way. By default the dtype is the extension of that of `x`; if it is given, `x` may hold integers.
+/// The inverse of `coefficients`. By default the dtype is the extension of that of `x`; if it is given, `x` may hold
+/// integers.
 Tensor from_coefficients(const Tensor& x, std::optional<DType> dtype = std::nullopt);
 /// Of a field: the canonical `uint32`s or `uint64`s, with an extension's coefficients along a new last axis. Any other
 /// tensor is returned as it is.
@@ -27,7 +28,8 @@ Tensor partial_lagrange(const Tensor& z);
 Tensor evaluate(const Tensor& values, const Tensor& point);
 
 struct FixOptions {
-  /// The partner of an odd table's last entry: one for all, or one for each table. It takes the table's dtype.
+  /// The value paired with the last entry of a table of odd length: one for all tables, or one for each. It takes the
+  /// table's dtype.
   Operand padding = 0;
 };
 

@@ -18,8 +18,8 @@
 namespace tenure {
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
-/// Told of each further piece of tensors' bytes that has been read or written. Several threads may call it at once, and
-/// it must not use tensors. What it throws ends the transfer.
+/// Called with the size of each piece of tensor data that has been read or written. Several threads may call it at
+/// once, and it must not use tensors. An exception from it ends the transfer.
 using Progress = std::function<void(std::uint64_t more_bytes)>;
 
 /// A file that the caller has opened, and still owns. It may be a pipe.
@@ -48,8 +48,8 @@ struct LoadOptions {
   LoadMode mode = LoadMode::Copy;
   /// A streamed tensor keeps it, and calls it in every pass.
   Progress progress = nullptr;
-  /// Whether a stored member of a `.npz` that is streamed is first read just to check its checksum. Without
-  /// this, the checksum is checked whenever Tenure has read all of a member from the file.
+  /// Whether an uncompressed `.npz` member that is streamed is first read in full, just to verify its checksum. Without
+  /// this, the checksum is verified whenever Tenure has read all of a member from the file.
   bool verify = false;
 };
 
@@ -71,7 +71,7 @@ struct MemberInfo {
 class Archive {
  public:
   explicit Archive(const std::string& path);
-  /// Takes one file's bytes from where the descriptor stands. From a pipe they are first read into memory.
+  /// Reads one file's bytes from the descriptor's current position. From a pipe they are first read into memory.
   explicit Archive(const OpenFile& file, const Progress& progress = nullptr);
 
   const std::string& path() const;
@@ -115,7 +115,7 @@ struct SaveOptions {
 void save(const std::string& path, const Tensor& tensor, const SaveOptions& options = {});
 /// The same for an archive. The tensors may be on different devices.
 void save(const std::string& path, const NamedTensors& tensors, const SaveOptions& options = {});
-/// Writes a `.npy` where the descriptor stands, neither atomically nor durably.
+/// Writes a `.npy` at the descriptor's current position, neither atomically nor durably.
 void save(const OpenFile& file, const Tensor& tensor, const Progress& progress = nullptr);
 
 /// Throws the FileError that `save` would throw for this path now, so that it can be refused before any costly work.

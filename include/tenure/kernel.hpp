@@ -100,7 +100,7 @@ class Kernel {
                                    const lang::detail::ArgumentFor<Parameters>&... given) const {
     return {options_, grid, arguments, [&](const std::vector<lang::detail::Parameter>& traced) {
               const lang::detail::Parameter* next = traced.data();
-              // Braces fix the order of the picks.
+              // Braces make the `pick` calls run from left to right.
               std::apply(body_, std::tuple<const Parameters&...>{pick<Parameters>(next, given)...});
             }};
   }

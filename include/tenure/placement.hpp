@@ -14,13 +14,13 @@
 #pragma GCC visibility push(default)
 namespace tenure {
 
-/// What a device was measured to do. A matmul rate is zero if its library is missing.
+/// The measured speeds of a device. A matmul rate is zero if its library is missing.
 struct DeviceProfile {
   std::string device;
   std::string description;
   std::string driver;
 
-  /// From nothing to the first copy and kernel, without compiling that.
+  /// The time from a cold start to the first copy and kernel, without that kernel's compile time.
   double startup_seconds = 0;
   double compile_seconds = 0;
   double launch_seconds = 0;
@@ -53,13 +53,13 @@ struct Placement {
 /// The device on which a job should end soonest, with start-up and transfers counted; or that of `TENURE_DEVICE`, if it
 /// is set. A GPU is started only if it is the best choice by its profile, or by cautious defaults if it has none.
 ///
-/// To learn its cost, `job` is called once with a device that only counts work, which is then also this thread's default device. There,
-/// `load` reads only a header, nothing is computed and `save` writes nothing. Its tensors are of no use afterwards. The
-/// dry run ends at an Error, or where the job first reads a value or moves one to a real device; what came before
-/// counts. So the job never gets a made-up value, but its other effects up to there do happen.
+/// To learn its cost, `job` is called once with a device that only counts work, which is then also this thread's
+/// default device. There, `load` reads only a header, nothing is computed and `save` writes nothing. Its tensors are of
+/// no use afterwards. The dry run ends at an Error, or where the job first reads a value or moves one to a real device;
+/// what came before counts. So the job never gets a made-up value, but its other effects up to there do happen.
 Placement choose_device(const std::function<void(const Device&)>& job);
 
-/// Thrown through a job in a dry run, where it would read a value. It is no Error: let it pass.
+/// Thrown through a job in a dry run, where it would read a value. It does not derive from Error; do not catch it.
 class RehearsalEnd : public std::exception {
  public:
   const char* what() const noexcept override { return "a dry run has no values to read"; }

@@ -15,7 +15,7 @@ struct UniformOptions {
   /// By default a fresh one from the operating system.
   std::optional<std::uint64_t> seed = std::nullopt;
   double low = 0;
-  /// Never reached.
+  /// The upper bound, which is excluded.
   double high = 1;
   std::optional<DType> dtype = std::nullopt;
   std::optional<Device> device = std::nullopt;

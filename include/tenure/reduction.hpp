@@ -35,7 +35,7 @@ Tensor mean(const Tensor& x, const SumOptions& options = {});
 Tensor var(const Tensor& x, const VarianceOptions& options = {});
 Tensor std(const Tensor& x, const VarianceOptions& options = {});
 
-/// NaN wins. Reducing no elements is a ValueError.
+/// NaN propagates. Reducing no elements is a ValueError.
 Tensor min(const Tensor& x, const ReduceOptions& options = {});
 Tensor max(const Tensor& x, const ReduceOptions& options = {});
 /// The position of the first extreme, or of the first NaN. Over several axes it counts in their row-major order.

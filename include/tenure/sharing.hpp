@@ -11,7 +11,8 @@ struct PointerOptions {
   Device device = Device("cpu");
   /// Called once, on any thread, when neither a tensor nor queued work uses the memory; also if the call throws.
   std::function<void(void* data)> deleter = nullptr;
-  /// Whether its owner leaves the memory unchanged. If not, operations that read it launch at the call.
+  /// Whether its owner leaves the memory unchanged. If not, operations that read it are launched at once instead of
+  /// lazily.
   bool frozen = false;
 };
 

@@ -67,8 +67,9 @@ class Stream {
   Device device() const;
   /// Starts the pending results of the stream's scopes, and gives an event for all its work so far.
   Event record() const;
-  /// Later work waits for the event, and the host does not; unless the event is of another device. A copy that a
-  /// background thread makes is waited for only by what reads its result, and by later events.
+  /// Makes the stream's later work wait for the event. The host does not block, unless the event is from another
+  /// device. If the event covers a copy on a background thread, only work that reads the copy's result, and later
+  /// events, wait for that copy.
   void wait(const Event& event) const;
   void synchronize() const { record().wait(); }
   /// The vendor's handle, such as a `CUstream`, if there is one.

@@ -61,8 +61,8 @@ std::vector<Device> usable_devices(bool of_plugins) {
   return found;
 }
 
-/// What `Find` gave at the first call. Unlike the lock of a static's first use, this one holds up neither an
-/// interpreter nor a forked child.
+/// Calls `Find` once and caches the result. Unlike the guard of a function-local static, waiting for this lock blocks
+/// neither an interpreter nor a forked child.
 template <auto Find>
 auto found_once() {
   static std::timed_mutex mutex;
@@ -80,7 +80,7 @@ bool probe_keeps_subnormals(runtime::Context& context) {
   constexpr float smallest_normal = std::numeric_limits<float>::min();
   constexpr std::size_t size_bytes = 2 * sizeof(float);
   runtime::Backend& backend = context.backend();
-  context.streams().main().queue();  // Refuses a forked child.
+  context.streams().main().queue();  // Throws in a forked child.
   if (runtime::ArrayStore* arrays = backend.arrays()) return arrays->probe_keeps_subnormals();
   runtime::Stream stream(backend, context.device().name(), "probe");
   runtime::MemoryPool device_pool(backend, MemorySpace::Device, context.device().name());
@@ -133,7 +133,7 @@ std::string why_not_unasked(const Device& device) {
     if (kind.why_only_by_name != nullptr && device.index() < count_devices(kind))
       reason = kind.why_only_by_name(device.index());
   } catch (const DeviceError&) {
-    // The probe says the same, with the device's name.
+    // The probe below reports the same error, with the device's name.
     reason.clear();
   }
   if (reason.empty()) {

@@ -19,7 +19,7 @@ namespace {
 struct Registry {
   std::timed_mutex mutex;
   std::vector<runtime::Context*> contexts;
-  /// By the name of a back end, for its driver, and of a device.
+  /// Start-up times: of drivers, keyed by the back end's name, and of devices, keyed by the device's name.
   std::map<std::string, double> driver_seconds;
   std::map<std::string, double> device_seconds;
 };
@@ -57,7 +57,7 @@ runtime::Context* start(const Device& device) {
 
 runtime::Context& dry_run_context() {
   static runtime::Context& context = *new runtime::Context(Device(dry_run_kind), dry_run::make_backend());
-  context.backend().work_count();  // Refuses a thread that is in no dry run.
+  context.backend().work_count();  // Throws unless this thread is in a dry run.
   return context;
 }
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <limits>
 
+// Numeric constants that several folders use.
+
 namespace tenure {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20;

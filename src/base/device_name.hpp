@@ -5,6 +5,8 @@
 
 #include "tenure/device.hpp"
 
+// The names of device kinds and memory spaces.
+
 namespace tenure {
 
 inline constexpr std::string_view host_kind = "cpu";

@@ -21,7 +21,7 @@ Bits narrow_float_bits(const FloatLayout& layout, double value) {
   const Bits sign = std::signbit(value) ? layout.sign_bit() : 0;
   if (std::isnan(value)) return sign | layout.quiet_nan_bits();
   if (std::isinf(value)) return sign | layout.infinity_bits();
-  // Subnormals have the spacing of the lowest binade, and a significand that rounds up carries into the exponent.
+  // Subnormals are spaced like the smallest normal numbers, and a significand that rounds up carries into the exponent.
   const int exponent = value == 0 ? 1 - layout.bias() : std::max(std::ilogb(value), 1 - layout.bias());
   const auto significand =
       static_cast<Bits>(std::nearbyint(std::ldexp(std::abs(value), layout.fraction_bits - exponent)));

@@ -6,6 +6,8 @@
 #include "base/field.hpp"
 #include "tenure/detail/dtype_table.hpp"
 
+// Questions about dtypes, and conversions between numbers and the bits of an element.
+
 namespace tenure {
 
 /// NumPy's dtype of that kind and size, if it has one.

@@ -5,6 +5,8 @@
 #include "base/format.hpp"
 #include "tenure/error.hpp"
 
+// Throwing errors with formatted messages, and checking invariants.
+
 namespace tenure {
 
 /// Throws an error of type `E`. A message gives the operation, the rule and the values.

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+// Takes untrusted text, and makes it safe to show in a message.
+
 namespace tenure {
 
 /// `text` with control characters and bytes that are not UTF-8 written as `\xNN`, so that foreign text can neither

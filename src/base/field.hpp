@@ -21,12 +21,13 @@ struct Field {
   int degree;
   std::uint64_t nonresidue;
 
-  /// Then an element is kept as a `uint32`, times 2^32. Otherwise it is a `uint64`, as it is.
+  /// If so, an element is stored in Montgomery form: times 2^32, in a `uint32`. Otherwise it is stored as a plain
+  /// `uint64`.
   constexpr bool is_montgomery() const { return modulus < std::uint64_t{1} << 31; }
   constexpr DType word() const { return is_montgomery() ? uint32 : uint64; }
 };
 
-/// Any odd prime below 2^31 can be a row. The arithmetic of the last is its own.
+/// Any odd prime below 2^31 can be added as a row. Goldilocks, the last row, has arithmetic of its own.
 inline constexpr std::array fields = {
     Field{koalabear, "koalabear", koalabear4, "koalabear4", 0x7f00'0001, 3, 4, 3},
     Field{babybear, "babybear", babybear4, "babybear4", 0x7800'0001, 31, 4, 11},
@@ -42,9 +43,9 @@ inline bool is_extension(DType dtype) { return is_field(dtype) && field_of(dtype
 /// An array as plain words: for a field, its unsigned dtype, and an extension's coefficients as a last axis.
 std::pair<DType, Shape> as_words(DType dtype, Shape shape);
 
-/// From 0 to below the modulus.
+/// The integer modulo the field's prime, from 0 to below the modulus.
 std::uint64_t residue(const Field& field, __int128_t integer);
-/// The same as it is kept in memory.
+/// That residue in the form in which it is stored.
 std::uint64_t field_bits(const Field& field, __int128_t integer);
 
 }  // namespace tenure

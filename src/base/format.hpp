@@ -4,6 +4,8 @@
 
 #include <string>
 
+// String formatting for messages.
+
 namespace tenure {
 
 std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments);

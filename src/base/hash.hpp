@@ -9,9 +9,11 @@
 
 #include "tenure/shape.hpp"
 
+// Hashing for cache keys.
+
 namespace tenure {
 
-/// 128 bits: wide enough to stand for what was hashed, so caches keep no copy of their keys.
+/// A 128-bit hash. Collisions are negligible, so caches keep no copy of their keys.
 struct Hash {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
@@ -25,7 +27,7 @@ Hash hash_bytes(std::string_view bytes);
 /// Collects the fields of a cache key.
 class KeyBuilder {
  public:
-  // A larger block would miss the allocator's quick path.
+  // Reserves as much as the allocator's fast path for small blocks still serves.
   KeyBuilder() { words_.reserve(120); }
 
   /// Fields of one byte as one word, the first in the lowest byte.

@@ -6,6 +6,8 @@
 #include "tenure/dtype.hpp"
 #include "tenure/shape.hpp"
 
+// Arithmetic on shapes and axes, and the checks of those that users give.
+
 namespace tenure {
 
 /// A set of axes: bit `k` stands for axis `k`.

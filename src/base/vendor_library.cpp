@@ -9,7 +9,7 @@
 namespace tenure {
 namespace {
 
-/// Its symbols stay its own, so that another version of it can serve another part of the process.
+/// RTLD_LOCAL keeps its symbols private, so that another part of the process can load another version of it.
 void* open_library(const std::string& name) { return dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL); }
 
 }  // namespace

@@ -17,7 +17,8 @@
 #include "tenure/device.hpp"
 #include "tenure/error.hpp"
 
-// All that a back end implements. Pools, caches, counters, fusion and schedules are shared, and sit above this.
+// The interface that a back end implements. Memory pools, caches, counters, fusion and schedules are shared by all back
+// ends, and are built on top of this.
 
 namespace tenure::runtime {
 
@@ -32,8 +33,9 @@ T* host_pointer(Address address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Allocations start on a multiple of this, and their sizes are multiples of it. The group schedules count on
-/// both for every buffer: they judge a vector's alignment by its offset alone, and read all of a partly masked one.
+/// Allocations start on a multiple of this, and their sizes are multiples of it. The GPU schedules rely on both for
+/// every buffer: they judge a vector's alignment by its offset alone, and load a whole vector even if some lanes are
+/// masked.
 inline constexpr std::size_t allocation_alignment_bytes = 256;
 
 /// The least that an allocation of this size takes.
@@ -44,27 +46,28 @@ constexpr std::size_t allocated_bytes(std::size_t size_bytes) {
 struct DeviceProperties {
   std::string description;
   std::uint64_t memory_bytes = 0;
-  /// Whether an Address is a host pointer, and work is done by the time that the queue's method returns.
+  /// Whether an Address is a host pointer, and the queue's methods finish their work before they return.
   bool is_host = false;
   ir::Target target;
   std::span<const DType> dtypes = all_dtypes();
-  /// Whether it only acts as a GPU, on the host's processors.
+  /// Whether it is a GPU emulated on the host's processors.
   bool is_software = false;
-  /// How much one copy of a staging ring moves.
+  /// The size of each copy through a staging ring.
   std::size_t staging_piece_bytes = std::size_t{2} << 20;
-  /// Of one allocation, however much memory is free.
+  /// The largest single allocation, however much memory is free.
   std::uint64_t max_buffer_bytes = ~std::uint64_t{0};
   /// False if tensors have shapes but no elements, as in a dry run. Nothing is then read, copied, checked or timed.
   bool holds_values = true;
   /// False if it takes only whole graphs, and no kernel of the IR.
   bool runs_kernels = true;
-  /// Whether it compiles a graph again for each offset that is part of a layout, and not a run-time number.
+  /// Whether an offset in a layout is compiled in, so that each new one recompiles the graph unless it is passed as a
+  /// run-time scalar.
   bool compiles_each_offset = false;
   /// Whether all the memory that its work needs comes from the pool, and so counts towards a limit.
   bool allocates_only_from_pool = true;
 };
 
-/// What running a graph takes from the pool, beyond its inputs.
+/// The pool memory that running a graph needs, not counting its inputs.
 struct GraphMemory {
   std::size_t peak_bytes = 0;
   /// What is still in use afterwards.
@@ -98,8 +101,8 @@ struct MatmulCall {
   Address result = 0;
 };
 
-/// A place in a queue. Once queued work has failed, the device is lost: from then on, every marker that is not done
-/// yet throws DeviceError.
+/// A fence in a queue, like a CUDA event. Once queued work has failed, the device is lost: from then on, every marker
+/// that is not done yet throws DeviceError.
 class Marker {
  public:
   virtual ~Marker() = default;
@@ -107,7 +110,7 @@ class Marker {
   /// Whether the work before it is done.
   virtual bool is_done() const = 0;
   virtual void wait() const = 0;
-  /// Both are timed, done, and of one device.
+  /// Both markers must be timed, done, and from the same device.
   virtual double seconds_since(const Marker& earlier) const = 0;
 };
 
@@ -135,7 +138,8 @@ class Queue {
 
   virtual void launch(const LoadedKernel& kernel, std::int64_t group_count,
                       std::span<const std::uint64_t> arguments) = 0;
-  /// The same, for a device that can overlap launches which do not depend on each other, or must cut long ones.
+  /// Like `launch`, with the memory and the cost of the work. A device uses those to overlap independent launches, or
+  /// to split long ones.
   virtual void launch_within(const Footprint& /*footprint*/, const LoadedKernel& kernel, std::int64_t group_count,
                              std::span<const std::uint64_t> arguments) {
     launch(kernel, group_count, arguments);
@@ -146,18 +150,18 @@ class Queue {
   virtual void download(std::span<std::byte> destination, Address source) = 0;
   /// Marks the end of the work given so far. It throws only if the device is lost.
   virtual std::shared_ptr<const Marker> mark(Timing timing) = 0;
-  /// Has the work given from now on wait, on the device, for a marker of another of its queues.
+  /// Makes all work queued from now on wait, on the device, for a marker from another queue of the same device.
   virtual void wait_for(const Marker& marker) = 0;
 
   /// The vendor's handle of the queue, if it has one.
   virtual std::optional<std::uintptr_t> native_handle() const { return std::nullopt; }
-  /// Has another library's queue, given by such a handle, wait for the work given so far.
+  /// Makes another library's queue, given by its native handle, wait for the work queued so far.
   virtual void hand_over(std::uintptr_t /*other*/) { finish(); }
 
   void finish() { mark(Timing::Untimed)->wait(); }
 };
 
-/// Pages of the host's that a device's kernels can read where they are, for as long as `owner` lives.
+/// Host pages that a device's kernels can read in place, for as long as `owner` lives.
 struct SharedPages {
   Address address = 0;
   std::shared_ptr<const void> owner = nullptr;
@@ -172,18 +176,18 @@ class Backend {
   /// The software that runs the device, with its version. It may have to be loaded.
   virtual std::string driver() = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
-  /// One that is given no kernels.
+  /// A queue that is used only for copies.
   virtual std::unique_ptr<Queue> make_copy_queue() { return make_queue(); }
-  /// One that is given no work, and whose markers cover all that other libraries have queued on the device. Null if no
-  /// other library can use the device's memory from a queue.
+  /// A queue that takes no work, but whose markers complete after everything that other libraries have queued on the
+  /// device. Null if no other library can use the device's memory from a queue.
   virtual std::unique_ptr<Queue> make_other_libraries_queue() { return nullptr; }
 
-  /// What no process holds of the device's own memory, as far as that is known.
+  /// The device memory that no process is using, as far as that is known.
   virtual std::uint64_t free_bytes() { return properties().memory_bytes; }
   /// Throws DeviceError if a GPU's first matmul would find its library missing.
   virtual void load_matmul_library() {}
 
-  /// In the spaces Device and PinnedHost; an Address in the second is a host pointer. Returns 0 if there is too little
+  /// `space` is Device or PinnedHost; for PinnedHost, the Address is a host pointer. Returns 0 if there is too little
   /// memory.
   virtual Address allocate(MemorySpace space, std::size_t size_bytes) = 0;
   /// No queued work may still use the memory.
@@ -191,21 +195,24 @@ class Backend {
 
   /// False for foreign memory that is known not to be the device's.
   virtual bool can_reach(Address /*address*/, std::size_t /*size_bytes*/) { return true; }
-  /// Zero if the device imports nothing.
+  /// The most host memory that one `import` can take. Zero if the device cannot import any.
   virtual std::size_t max_import_bytes() const { return 0; }
-  /// Lets copies use whole pages of the host's, for as long as the result lives. Null if the driver refuses them.
+  /// Registers whole host pages with the driver, so that copies can use them for as long as the result lives. Null if
+  /// the driver refuses them.
   virtual std::shared_ptr<const void> import(std::span<std::byte> /*pages*/) { return nullptr; }
-  /// For whole pages that are mapped read-only. Throws DeviceError, with the reason, where that cannot be.
+  /// Lets kernels read whole host pages that are mapped read-only. Throws DeviceError, with the reason, if the device
+  /// cannot.
   virtual SharedPages share(std::span<std::byte> pages) {
     if (!properties().is_host) throw DeviceError("it cannot read the host's memory");
     return {reinterpret_cast<Address>(pages.data())};
   }
-  /// Where the host can read some of the device's own memory, once the work that writes it is done. Null if it cannot.
+  /// A host pointer to this device memory, readable once the work that writes it is done. Null if the host cannot read
+  /// it.
   virtual void* host_view(Address address) { return properties().is_host ? host_pointer<void>(address) : nullptr; }
 
   /// The source for a lowered kernel: a pure function of the kernel and the target.
   virtual std::string emit(const ir::Kernel& kernel) const = 0;
-  /// The same for people.
+  /// A human-readable form of that source.
   virtual std::string readable_source(const ir::Kernel& kernel) const { return emit(kernel); }
   /// Everything but the source that decides what `compile` gives: the compiler, its version, options and target.
   virtual std::string compiler_identity() = 0;
@@ -218,13 +225,13 @@ class Backend {
   /// The source of a tiny program, for measuring how long `compile` takes.
   virtual std::string sample_source();
 
-  /// A back end that compiles whole tensors takes the graph here, before fusion. One that returns null is given
-  /// kernels.
+  /// A back end that compiles whole graphs gets the graph here, before fusion. If it returns null, Tenure fuses the
+  /// graph and gives it kernels.
   virtual std::unique_ptr<GraphProgram> compile_graph(const ir::Graph& /*graph*/) { return nullptr; }
   /// For a back end that compiles the graph itself.
   virtual std::optional<GraphMemory> memory_for(const ir::Graph& /*graph*/) const { return std::nullopt; }
-  /// Null unless the device's own memory is opaque arrays, which have no addresses. Such a back end takes every graph,
-  /// and is asked neither to allocate that memory, nor for a kernel or a queue's copy.
+  /// Null unless the device's memory consists of opaque arrays without addresses, as with PJRT. Such a back end must
+  /// compile every graph. It is never asked to allocate device memory, run a kernel or queue a copy.
   virtual ArrayStore* arrays() { return nullptr; }
   /// Null unless it only counts the work that it is given, as in a dry run.
   virtual WorkCount* work_count() { return nullptr; }

@@ -23,7 +23,7 @@ std::shared_ptr<Buffer> Context::allocate(std::size_t size_bytes, const Stream* 
     try {
       return pool(space).allocate(size_bytes, writer);
     } catch (const MemoryError& error) {
-      // A job may be waiting for whoever makes a host copy.
+      // Do not wait for the copy worker here: one of its jobs may be waiting for the thread that makes this host copy.
       if (space == MemorySpace::Host) throw;
       if (is_first && Worker::for_copies().drain()) continue;
       if (space != MemorySpace::Device) throw;

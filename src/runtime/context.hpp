@@ -8,14 +8,16 @@
 #include "runtime/backend.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/dry_run.hpp"
 #include "runtime/graph_program.hpp"
 #include "runtime/memory/memory_pool.hpp"
 #include "runtime/memory/spiller.hpp"
 #include "runtime/streams/stream_pool.hpp"
-#include "runtime/dry_run.hpp"
 #include "runtime/transfer/mapped_copy.hpp"
 #include "runtime/transfer/staging_ring.hpp"
 #include "tenure/device.hpp"
+
+// The state that Tenure keeps for each device: streams, memory pools, caches and counters.
 
 namespace tenure::runtime {
 
@@ -43,8 +45,8 @@ class Context {
   /// The plan cache, keyed on a graph's structure and sizes.
   LruCache<GraphProgram>& programs() { return programs_; }
 
-  /// As the pool's, but before it fails it waits for the copies in flight, which may be all that holds some memory,
-  /// and spills.
+  /// Allocates from the pool. If memory is short, it first waits for the copies in flight, which may hold the last
+  /// reference to some buffers, and then evicts tensors to the host. Only then does it throw.
   std::shared_ptr<Buffer> allocate(std::size_t size_bytes, const Stream* writer,
                                    MemorySpace space = MemorySpace::Device);
   /// Waits for the work that was started on any stream, and for the copies in flight.
@@ -56,7 +58,8 @@ class Context {
     if (!has_every_dtype_) check_dtype_slowly(dtype);
   }
 
-  /// Before values leave the device. In a dry run they are made up, and this throws RehearsalEnd.
+  /// Call this before values leave the device. A dry run has no real values, so there it throws RehearsalEnd, unless
+  /// reads give zeros.
   void check_values_may_leave() const;
 
  private:

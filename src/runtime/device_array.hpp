@@ -6,7 +6,8 @@
 #include "tenure/buffer.hpp"
 #include "tenure/pjrt.hpp"
 
-// For a device whose own memory has no addresses. It keeps whole arrays, which it allocates itself and never changes.
+// The interface to a device whose memory has no addresses, such as a PJRT plugin. The device allocates whole arrays
+// itself, and they are immutable.
 
 namespace tenure::runtime {
 
@@ -29,7 +30,8 @@ class DeviceArray {
 
 using ArrayPtr = std::shared_ptr<const DeviceArray>;
 
-/// A compiled function of arrays. Its members are those of `pjrt::Executable`, but its bytes are the device's own.
+/// A compiled function of arrays. Its methods match `pjrt::Executable`, but `serialize` gives the device's raw bytes,
+/// without Tenure's header.
 class ArrayProgram {
  public:
   virtual ~ArrayProgram() = default;
@@ -52,19 +54,20 @@ class ArrayStore {
  public:
   virtual ~ArrayStore() = default;
 
-  /// The bytes are free again when it returns.
+  /// The caller may reuse `bytes` as soon as this returns.
   virtual ArrayPtr upload(const TensorType& type, std::span<const std::byte> bytes) = 0;
-  /// Null unless the array has that type, and can get here without the host.
+  /// Copies an array from device to device. Null if its type is not `type`, or if the copy would have to go through the
+  /// host.
   virtual ArrayPtr copy(const DeviceArray& source, const TensorType& type) = 0;
   /// These two take a user's StableHLO, and what a program's `serialize` gave.
   virtual ArrayProgramPtr compile_program(std::string_view code) = 0;
   virtual ArrayProgramPtr load_program(std::string_view bytes) = 0;
-  /// As work of the stream, within a Submission. No argument changes.
+  /// Queues the program on the stream; call it inside a Submission. No argument is modified.
   virtual std::vector<ArrayPtr> run_program(Stream& stream, const ArrayProgram& program,
                                             const std::vector<ArrayPtr>& arguments) = 0;
-  /// Zeros for what the device does not tell.
+  /// The memory use that the device reports, with zero for figures that it does not.
   virtual StoreUse use() const = 0;
-  /// It runs a small program, and throws DeviceError if the result is wrong.
+  /// Whether the device preserves subnormals. It runs a small program, and throws DeviceError if the result is wrong.
   virtual bool probe_keeps_subnormals() = 0;
 };
 

@@ -6,20 +6,22 @@
 
 #include "base/dtype.hpp"
 
+// The interface to a compiled graph, which takes buffers and scalars, and queues the work that computes its outputs.
+
 namespace tenure::runtime {
 
 class Buffer;
 class Context;
 class Stream;
 
-/// What one node of an ir::Graph has at run time.
+/// The run-time data of one node of an ir::Graph.
 struct Slot {
-  /// Given for an Input, in memory that kernels can read. Set for an output, and for a node with `keep` that the
-  /// program happens to store.
+  /// For an Input, the caller sets this to memory that kernels can read. The program sets it for an output, and for a
+  /// node with `keep` that it happens to store.
   std::shared_ptr<const Buffer> buffer;
-  /// Given for a Scalar.
+  /// For a Scalar, the caller sets this.
   Bits scalar = 0;
-  /// Without it, the program may overwrite the buffer or let go of it.
+  /// If false, the buffer is donated: the program may overwrite it or free it.
   bool keep = false;
 };
 
@@ -31,7 +33,7 @@ class GraphProgram {
   /// Queues the work. There is one slot for each node. The caller holds the context's evaluation lock. If it
   /// throws, the nodes whose slots have buffers are complete, and the rest can be computed from them.
   virtual void run(Context& context, Stream& stream, std::vector<Slot>& slots) = 0;
-  /// What `run` does, for people.
+  /// A human-readable description of what `run` does.
   virtual std::string describe() const = 0;
 };
 

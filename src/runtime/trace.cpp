@@ -64,7 +64,7 @@ Collector& collector() {
   return instance;
 }
 
-/// The fork depth of the process that is tracing, so that its children are not; -1 for none.
+/// The fork depth of the process that is tracing, so that its children do not trace; -1 if there is no trace.
 std::atomic<int> tracing_depth = -1;
 
 std::string name_of_this_thread() {
@@ -114,7 +114,7 @@ void trace_queued_work(Stream& stream, std::shared_ptr<const Marker> start, std:
         {&stream.backend(), std::move(start), std::move(end), {stream.name(), category, std::string(name)}});
     if (all.queued.size() % max_queued == 0) all.resolve(false);
   } catch (const Error&) {
-    // A lost device says so at its next use.
+    // A lost device reports the error at its next use.
   }
 }
 

@@ -33,11 +33,11 @@ void start_trace();
 TraceLog stop_trace();
 bool is_tracing();
 
-/// For the work between a timed marker and now. A category is a literal.
+/// Adds an event for the work queued on the stream since the timed marker `start`. `category` must be a string literal.
 void trace_queued_work(Stream& stream, std::shared_ptr<const Marker> start, std::string_view category,
                        std::string_view name) noexcept;
 
-/// Traces its own life on this thread.
+/// Adds an event on this thread's track that lasts from construction to destruction.
 class TraceSpan {
  public:
   /// `name` is called only while tracing.

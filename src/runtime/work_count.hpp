@@ -5,6 +5,8 @@
 
 #include "base/hash.hpp"
 
+// Estimates of work, which a dry run collects instead of running kernels.
+
 namespace tenure::runtime {
 
 /// Roughly what one launch has to do, on any device.

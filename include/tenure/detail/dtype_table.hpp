@@ -46,7 +46,7 @@ struct DTypeRow {
   /// An element is one or more neighbouring values of this dtype: a complex number has two, and an extension has its
   /// coefficients. For any other it is the dtype itself.
   DType part = bool_;
-  /// What a part is in emitted code, which has only bool, integers, `float32` and `float64`.
+  /// The type that holds a part in emitted code, which has only bool, integers, `float32` and `float64`.
   DType storage = bool_;
   /// What its arithmetic is done in. The result is rounded back.
   DType compute = bool_;

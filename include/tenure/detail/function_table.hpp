@@ -25,7 +25,7 @@ struct None {};
 /// Wider than any dtype, so that `2**64 - 1` and `-2**63` are exact, as they are in Python.
 __extension__ using Integer = __int128;
 
-/// A weak number, which lives on the host.
+/// A number on the host. It is weak, as in NumPy 2: it takes the dtype of the tensor that it is combined with.
 using Number = std::variant<bool, Integer, double, Scalar::Complex>;
 
 /// An integer too large even for `Integer`. Only a floating dtype can take it.
@@ -123,8 +123,9 @@ class Function {
   /// keywords. `device` is for new tensors when no argument decides it.
   Value call(std::span<const Value> arguments, std::span<const std::string_view> keywords = {},
              const std::optional<Device>& device = std::nullopt) const;
-  /// `x += other` and its kin. The result must have the shape of `x`, and a dtype of no higher kind. It gives what
-  /// the name `x` then stands for: `x`, or in the place of a scalar a new one, of any shape and dtype.
+  /// `x += other` and the other in-place operators. The result must have the shape of `x`, and a dtype of no higher
+  /// kind. Returns the handle to bind to the name `x`: `x` itself, or if `x` is a scalar a new handle, which may have
+  /// any shape and dtype.
   Handle call_in_place(const Handle& x, const Value& other) const;
 
   /// The C++ function, if this is an elementwise one of so many operands; else null. It is a faster way to the same

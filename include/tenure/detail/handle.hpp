@@ -22,7 +22,8 @@ class Handle {
 
   /// A new cell. It takes a snapshot of memory that another library may write.
   explicit Handle(const Tensor& value);
-  /// A new cell on such memory: it follows that library's writes, and its own go there.
+  /// A new cell that shares memory with another library: it sees that library's writes, and assignments write that
+  /// memory.
   static Handle following(const Tensor& value);
 
   const Shape& shape() const;
@@ -45,17 +46,18 @@ class Handle {
   Handle read_only() const;
   /// False for a broadcast view too.
   bool is_writable() const;
-  /// Whether one is a copy of the other, as Python's `is` asks. Two views that were made apart are not.
+  /// Whether both are copies of one handle, like Python's `is`. Two views that were created separately are not.
   bool is(const Handle& other) const { return cell_ == other.cell_ && view_ == other.view_; }
 
   /// `x[entries] = value`. Throws ValueError unless the handle is writable.
   void set(const std::vector<Index>& entries, const Operand& value) const;
-  /// The same, with the value read within the step.
+  /// The same, but `value` is read as part of the atomic write.
   void set(const std::vector<Index>& entries, const Handle& value) const;
   /// `x[...] = change(x)` as one atomic step. `change` must use no handle.
   void update(const Function& change) const;
 
-  /// `Tensor::delete_` for the cell, and so for every alias. A part of a cell that has other handles refuses.
+  /// `Tensor::delete_` for the cell, and so for every alias. Throws ValueError for a view of part of a cell that has
+  /// other handles.
   void delete_() const;
   bool is_deleted() const;
 

@@ -21,7 +21,7 @@ struct SharedMemory {
   /// The memory is valid for as long as a copy of this lives. Any thread may drop the last one.
   std::shared_ptr<const void> owner = nullptr;
   /// Whether the memory stays unchanged: the other library does not write it, and an assignment gives the tensor memory
-  /// of its own. If not, operations that read it launch at the call.
+  /// of its own. If false, operations that read it are launched at once instead of lazily.
   bool frozen = false;
 };
 
@@ -37,7 +37,7 @@ struct ShareOptions {
 /// Throws ValueError if the address is not aligned for the dtype.
 Tensor from_shared_memory(const SharedMemory& memory);
 
-/// The vendor's handle of this thread's current stream on a device. None where work is done at the call.
+/// The vendor's handle of this thread's current stream on a device. None for a device that runs work synchronously.
 std::optional<std::uintptr_t> native_stream(const Device& device);
 
 }  // namespace tenure

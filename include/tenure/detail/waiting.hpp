@@ -23,7 +23,7 @@ void begin_fork();
 void end_fork();
 
 /// For an interpreter that is about to exit without joining its threads: waits until no other thread is inside a driver
-/// or a compiler, whose statics the exit destroys. A thread that tries to enter one later sleeps for good.
+/// or a compiler, whose static objects the exit destroys. A thread that tries to enter one later blocks forever.
 void stop_other_threads();
 
 }  // namespace tenure

@@ -60,7 +60,8 @@ class Output : public Array {
   friend struct detail::Access;
 };
 
-/// An element of an Array. It can be read or written only where it is named: keep it as a `Value`, not as `auto`.
+/// An element of an Array. It can only be read or written in the expression that indexes the array: to keep it, use
+/// `Value`, not `auto`.
 class Reference : public detail::NotKnownToHost {
  public:
   Reference(const Array& array, Indices indices) : array_(array), indices_(std::move(indices)) {}
@@ -82,9 +83,9 @@ Reference Array::operator()(Index&&... indices) const {
   return {*this, {Value(std::forward<Index>(indices))...}};
 }
 
-/// A new array that the items of a group share. Its first elements are unspecified.
+/// A new array in the group's shared memory. Its initial contents are unspecified.
 Array shared(const Shape& shape, DType dtype);
-/// A new array of each item's own.
+/// A new array that is private to each item.
 Array local(const Shape& shape, DType dtype, const Value& fill = 0);
 
 // Atomics, on an element of 32 or 64 bits in an Output or a shared array. Each gives the element's old value. Their

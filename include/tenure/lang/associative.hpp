@@ -11,7 +11,7 @@
 namespace tenure {
 
 struct AssociativeOptions {
-  /// Not that of the lanes.
+  /// The axis to combine along. It cannot be the last axis, if that holds the lanes.
   std::int64_t axis = 0;
 };
 

@@ -15,7 +15,7 @@ std::int32_t begin_if(const Value& condition);
 /// Directly after the end of an if.
 std::int32_t begin_else();
 std::int32_t begin_while(const std::function<Value()>& condition);
-/// With the counter.
+/// Returns the block's number and the loop counter.
 std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop, const Value& step);
 void end_block(std::int32_t block);
 
@@ -59,7 +59,8 @@ class range {
   Value step_;
 };
 
-/// The item leaves the innermost loop, goes on with that loop's next trip, or ends the kernel, from a helper too.
+/// The item leaves the innermost loop, skips to that loop's next iteration, or ends the kernel. These also work inside
+/// a helper function.
 void break_();
 void continue_();
 void return_();

@@ -34,9 +34,9 @@ namespace lang::detail {
 struct Argument {
   Operand value;
   bool is_output = false;
-  /// Of a number that is not weak.
+  /// The dtype of a number that is not weak.
   std::optional<DType> dtype = std::nullopt;
-  /// Among the parameters.
+  /// The position among the kernel's parameters.
   std::size_t position = 0;
 };
 
@@ -50,7 +50,7 @@ class TracedKernel {
   TracedKernel(const KernelOptions& options, const Grid& grid, const std::vector<Argument>& arguments,
                const std::function<void(const std::vector<Parameter>&)>& body);
 
-  /// A kernel serves every call whose signature is that of the call it was traced for.
+  /// A traced kernel can be reused for every call with the same signature as the call that it was traced for.
   static std::string signature(const KernelOptions& options, const Grid& grid, const std::vector<Argument>& arguments);
 
   std::vector<Tensor> launch(const Grid& grid, const std::vector<Argument>& arguments) const;

@@ -42,7 +42,7 @@ Value call(std::string_view function, std::initializer_list<Value> operands);
 /// of the branch or loop that it was made in.
 class Value : public detail::NotKnownToHost {
  public:
-  /// A number is weak: it takes the dtype of what it meets.
+  /// A number is weak: it takes the dtype of the value that it is combined with.
   Value(Scalar number) : number_(number) {}
   template <Element T>
   Value(T number) : number_(number) {}
@@ -97,7 +97,7 @@ class Var : public detail::NotKnownToHost {
 
 /// A vector of 2 to 16 numbers, in the dtype of their sum. Operations work on each lane.
 Value vector(const std::vector<Value>& lanes);
-/// Of a vector's lanes, from the first on.
+/// The sum of a vector's lanes, added in order.
 Value sum(const Value& x);
 
 /// As for tensors: a float is truncated and saturates, and an integer wraps.
@@ -128,7 +128,7 @@ inline Value operator!(const Value& x) { return ~astype(x, bool_); }
 
 class Reference;
 
-/// A variable, or an array's element where it is named.
+/// A variable, or an array element in the expression that indexes it.
 namespace detail {
 template <class T>
 concept Assignable = std::same_as<T, Var&> || std::same_as<T, Reference>;

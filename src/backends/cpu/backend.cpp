@@ -62,7 +62,7 @@ std::byte* thread_scratch(std::size_t size_bytes) {
   };
   thread_local Scratch scratch;
   if (scratch.size_bytes < size_bytes) {
-    // So large a block has huge pages, and with those it spreads evenly over the sets of a cache.
+    // A block this large gets huge pages, which spread it evenly over the cache sets.
     const std::size_t wanted_bytes =
         size_bytes >= large_scratch_bytes ? std::max<std::size_t>(size_bytes, 4 << 20) : size_bytes;
     const Address address = runtime::allocate_host(wanted_bytes);
@@ -84,8 +84,9 @@ class CpuQueue final : public runtime::ImmediateQueue {
       for (std::int64_t group = first; group < end; ++group) (*kernel.function)(arguments.data(), group, scratch);
     };
     if (group_count == 1) return run_groups(0, 1);
-    // A thread takes a run of groups, so that it streams through memory and touches new pages alone. An interrupt is
-    // answered between runs, and a group that needs much scratch is a long one.
+    // A thread takes consecutive groups, so that it streams through memory and is the only one to touch its new pages.
+    // Interrupts are handled between such runs, so a kernel that needs much scratch, whose groups take long, gets runs
+    // of one.
     const std::int64_t run = std::min(ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count())),
                                       kernel.scratch_bytes >= large_scratch_bytes ? 1 : max_run);
     runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), [&](std::size_t task) {

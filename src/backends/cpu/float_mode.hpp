@@ -6,6 +6,8 @@
 #include <cfenv>
 #endif
 
+// A scope guard that gives kernels the default floating-point environment.
+
 namespace tenure::cpu {
 
 /// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing. Code that was linked with

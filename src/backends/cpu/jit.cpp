@@ -12,7 +12,8 @@ namespace {
 
 /// The schedules have vectorised and unrolled already, so a few passes do as well as `default<O1>`, in half the time.
 std::string passes_for(const LlvmApi& llvm) {
-  // From version 18 on, a pass that is named on its own aborts the process if a second run would change anything.
+  // From version 18 on, an instcombine pass that is named explicitly aborts the process if a second run would change
+  // anything.
   const char* combine = std::stoi(llvm.version()) >= 18 ? "instcombine<no-verify-fixpoint>" : "instcombine";
   return formatted(
       "always-inline,globaldce,function(sroa,early-cse,{},simplifycfg,loop-mssa(licm,loop-rotate,licm),simplifycfg)",
@@ -77,13 +78,14 @@ void Jit::probe() {
     (*link(binary))(&address, 0, nullptr);
     if (values != std::array<float, 4>{1, -2, 4, 5}) throw DeviceError("its probe kernel computed wrong values");
   };
-  // It is kept in the disk cache, so that a process whose kernels are all there never starts the compiler.
+  // The probe's binary is kept in the disk cache, so that a process whose kernels are all cached never starts the
+  // compiler.
   const std::string source = probe_source();
   const Hash key = runtime::binary_key(identity_, source);
   try {
     if (const std::optional<std::string> cached = runtime::read_cached_binary(key)) return run(*cached);
   } catch (const DeviceError&) {
-    // The entry may be at fault. If LLVM is, a new binary fails too.
+    // The cache entry may be damaged, so compile again. If LLVM itself is at fault, the new binary fails too.
   }
   const std::string binary = compile(source);
   run(binary);
@@ -190,7 +192,7 @@ Jit::Linked Jit::add_object(const std::string& symbol, std::string_view object) 
 void Jit::remove_object(Ref tracker) const noexcept {
   if (Ref error = llvm_.OrcResourceTrackerRemove(tracker)) llvm_.ConsumeError(error);
   llvm_.OrcReleaseResourceTracker(tracker);
-  // The symbol's name would stay for ever.
+  // Otherwise the symbol's name would stay in LLVM's string pool for ever.
   llvm_.OrcSymbolStringPoolClearDeadEntries(
       llvm_.OrcExecutionSessionGetSymbolStringPool(llvm_.OrcLLJITGetExecutionSession(jit_)));
 }

@@ -8,17 +8,19 @@
 #include "backends/cpu/llvm_api.hpp"
 #include "backends/cpu/llvm_emitter.hpp"
 
+// Takes LLVM IR as text, and returns a function that can be called in this process.
+
 namespace tenure::cpu {
 
 /// Compiles LLVM IR for the host, and links the result into the process. Thread-safe.
 class Jit {
  public:
-  /// At the first call, takes the first installed LLVM that runs a probe kernel right. Throws DeviceError if none does.
+  /// The first call picks the first installed LLVM that runs a probe kernel correctly. Throws DeviceError if none does.
   static Jit& get();
 
   std::string version() const { return llvm_.version(); }
   const std::string& identity() const { return identity_; }
-  /// A symbol's name, a zero byte, and an object file that defines the symbol.
+  /// Returns a binary that consists of a symbol's name, a zero byte, and an object file that defines the symbol.
   std::string compile(const std::string& source) const;
   /// The code stays in the process for as long as the pointer lives.
   std::shared_ptr<const KernelFunction> link(const std::string& binary);
@@ -52,7 +54,7 @@ class Jit {
   Ref target_ = nullptr;
   Ref jit_ = nullptr;
   std::mutex mutex_;
-  /// By symbol, which may be defined only once at a time.
+  /// Keyed by symbol, since a symbol may be defined only once at a time.
   std::map<std::string, Linked> linked_;
 };
 

@@ -17,7 +17,7 @@ constexpr const char* host_architecture = "AArch64";
 #error "The CPU back end knows x86-64 and AArch64"
 #endif
 
-/// From a name like `libLLVM-16.so.1` or `libLLVM.so.19.1`. Any other gives 0.
+/// The major version in a name like `libLLVM-16.so.1` or `libLLVM.so.19.1`. Any other name gives 0.
 int major_version_in(std::string_view name) {
   int major = 0;
   for (const std::string_view prefix : {"libLLVM-", "libLLVM.so."}) {

@@ -7,10 +7,12 @@
 
 #include "base/vendor_library.hpp"
 
+// Finds an installed libLLVM, loads it at run time, and gives pointers to its functions.
+
 namespace tenure::cpu {
 
-/// The part of LLVM's C API that Tenure calls, from version 15 on. It is declared here so that the
-/// build needs no LLVM. Each member is the function of the same name behind the prefix `LLVM`.
+/// The part of LLVM's C API that Tenure calls, from version 15 on. It is declared here so that the build needs no LLVM.
+/// Each member is the LLVM function whose name is `LLVM` followed by the member's.
 struct LlvmApi {
   /// Any of LLVM's opaque references. A function that returns an error returns null for success.
   using Ref = void*;

@@ -109,7 +109,7 @@ class Emitter {
   std::string run() {
     ensure(kernel_.group_size == 1, "the CPU runs one item a group");
     for (const Instruction& instruction : kernel_.code) names_.push_back(translate(instruction));
-    // Stores that bypass the cache are not ordered before the signal that the task is done.
+    // Non-temporal stores are weakly ordered, so a fence must make them visible before the task is reported as done.
     if (std::ranges::any_of(kernel_.memories, &ir::Memory::bypasses_cache)) statement("fence seq_cst");
 
     // The body takes its memories as parameters, because only a parameter can be `noalias`.
@@ -242,7 +242,8 @@ class Emitter {
       case Op::Convert: {
         std::string result =
             define(formatted("{} {} to {}", conversion_mnemonic(from, type.dtype), typed(a), type_name(type)));
-        // A lane that is out of range, and perhaps unused, must not poison what depends on the whole vector.
+        // Converting an out-of-range float gives poison. Freeze it, so that such a lane, which may be unused, cannot
+        // affect values that depend on the whole vector.
         return is_float(from) && !is_float(type.dtype) ? define(formatted("freeze {} {}", type_name(type), result))
                                                        : result;
       }
@@ -278,13 +279,13 @@ class Emitter {
                            define(formatted("getelementptr {}, ptr %m{}, {}", type_name({type.dtype}),
                                             instruction.attribute, typed(index)))};
     if (ir::is_atomic(instruction.op)) return atomic(instruction, address.value);
-    // Data to read, into every level of the cache.
+    // The arguments mean: for reading, into every cache level, data rather than instructions.
     if (instruction.op == Op::Prefetch)
       return call("void", "prefetch.p0", {address, {"i32", "0"}, {"i32", "3"}, {"i32", "1"}});
     const std::size_t size_bytes = itemsize(type.dtype) * static_cast<std::size_t>(type.lanes);
     if (instruction.op == Op::Store && kernel_.memories[instruction.attribute].bypasses_cache && index_lanes == 1 &&
         size_bytes >= 16) {
-      store_past_cache(instruction, address, std::min<std::size_t>(size_bytes, 64));
+      store_non_temporal(instruction, address, std::min<std::size_t>(size_bytes, 64));
       return "";
     }
     const bool is_masked_store = instruction.op == Op::Store && instruction.operands[2] != ir::no_value;
@@ -303,7 +304,7 @@ class Emitter {
     return call("i1", "vector.reduce.and." + mangled(kernel_[mask].type), {argument(mask)});
   }
 
-  /// Most masks hold every lane, and then a plain store does.
+  /// A masked store that first tests whether all lanes are active, as they usually are, and then uses a plain store.
   void store_whole_or_part(const Instruction& store, const Argument& address) {
     const std::string label = fresh_name();
     statement(formatted("br i1 {0}, label %{1}.whole, label %{1}.part", all_lanes(store.operands[2]), label));
@@ -316,8 +317,8 @@ class Emitter {
     start_block(label + ".end");
   }
 
-  /// LLVM would branch on each lane of the mask, which follows the data. So idle lanes store to a place that none
-  /// reads.
+  /// LLVM would expand a masked scatter into a data-dependent branch for each lane. Instead, inactive lanes store to a
+  /// dummy stack slot.
   void scatter_without_branches(const Instruction& store, const Argument& addresses) {
     const std::string sink = stack_slot({store.type.dtype});
     const Type offsets{int64, store.type.lanes};
@@ -328,8 +329,8 @@ class Emitter {
     load_or_store(unmasked(store), {addresses.type, chosen});
   }
 
-  /// Only a whole, aligned vector can be stored in that way.
-  void store_past_cache(const Instruction& store, const Argument& address, std::size_t alignment) {
+  /// A non-temporal store. That needs a whole, aligned vector, so any other falls back to a plain store.
+  void store_non_temporal(const Instruction& store, const Argument& address, std::size_t alignment) {
     const auto [index, value, mask] = store.operands;
     const std::string bits = define(formatted("ptrtoint ptr {} to i64", address.value));
     std::string can = define(formatted("icmp eq i64 {}, 0", define(formatted("and i64 {}, {}", bits, alignment - 1))));

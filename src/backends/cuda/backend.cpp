@@ -113,7 +113,8 @@ class CudaQueue final : public runtime::Queue {
   }
 
  private:
-  /// The wait is for the event as it stands now, so the event can be recorded again at once.
+  /// Makes `stream` wait for the marker. CUDA captures the event's current state, so the event can be recorded again at
+  /// once.
   void order(Handle stream, const runtime::Marker& marker) const {
     const CurrentContext current(context_);
     driver_.check(driver_.StreamWaitEvent(stream, static_cast<const CudaEvent&>(marker).handle(), 0),
@@ -128,14 +129,15 @@ class CudaQueue final : public runtime::Queue {
   std::optional<Cublas> cublas_;
 };
 
-/// Its markers cover every stream of the context.
+/// Represents other libraries' work: its markers cover every stream of the context. It accepts no work itself.
 class WholeContextQueue final : public runtime::Queue {
  public:
   WholeContextQueue(Handle context, EventPool& events) : context_(context), events_(events) {}
 
   std::shared_ptr<const runtime::Marker> mark(runtime::Timing timing) override {
     const CurrentContext current(context_);
-    // An event that was never recorded, or whose work is over, is done.
+    // Without `cuCtxRecordEvent`, synchronise instead. The event then reads as done, since it was either never recorded
+    // or its work is over.
     auto event = std::make_shared<const CudaEvent>(events_, timing);
     driver_.check(driver_.CtxRecordEvent != nullptr ? driver_.CtxRecordEvent(context_, event->handle())
                                                     : driver_.CtxSynchronize(),

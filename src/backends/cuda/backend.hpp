@@ -6,11 +6,14 @@
 
 #include "runtime/backend.hpp"
 
+// The CUDA back end: takes a GPU's index, and returns a back end that compiles lowered kernels with NVRTC and launches
+// them through the driver API.
+
 namespace tenure::cuda {
 
 /// Loads the driver. Throws DeviceError if there is none, or no GPU.
 int count_devices();
-/// Of the GPUs that `CUDA_VISIBLE_DEVICES` leaves. It throws as `count_devices` does.
+/// The UUIDs of the GPUs that `CUDA_VISIBLE_DEVICES` leaves visible. It throws as `count_devices` does.
 std::vector<std::string> visible_uuids();
 
 /// NVRTC is loaded when the first kernel is needed, and cuBLAS at the first floating matmul.

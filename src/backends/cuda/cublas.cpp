@@ -15,7 +15,7 @@ using Gemm = int (*)(void* handle, int transpose_a, int transpose_b, int m, int 
                      int lda, long long stride_a, Address b, int ldb, long long stride_b, const T* beta, Address c,
                      int ldc, long long stride_c, int batch);
 
-/// Each member is the function of the same name behind the prefix `cublas`. They return 0 for success.
+/// Each member is the function whose name is `cublas` followed by the member's. They return 0 for success.
 struct CublasApi {
   static constexpr int not_initialized = 1;
   static constexpr int allocation_failed = 3;
@@ -64,12 +64,13 @@ void multiply(Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
 
 void Cublas::load() { CublasApi::get(); }
 
-// A new handle uses neither TF32 nor atomics, so `float32` is true `float32` and the bits repeat.
+// A new handle uses neither TF32 nor atomics, so `float32` has its full precision and results are reproducible.
 Cublas::Cublas(Driver::Handle stream) : handle_(nullptr, CublasApi::get().Destroy) {
   const CublasApi& api = CublasApi::get();
   void* handle = nullptr;
   const int status = api.Create(&handle);
-  // The context works, so this is how the start reports a full device. The caller then frees what it can.
+  // The context is known to work, so this status means that the device's memory is full. The caller then frees what it
+  // can.
   if (status == CublasApi::not_initialized)
     fail<MemoryError>("cuda: cuBLAS could not start, most likely for lack of memory");
   api.check(status);

@@ -153,7 +153,7 @@ class Emitter {
   explicit Emitter(const ir::Kernel& kernel) : kernel_(kernel) {}
 
   std::string run() {
-    // The body takes its memories as parameters, because only there is `__restrict__` sure to count.
+    // The body takes its arrays as parameters, because `__restrict__` is reliably honoured only on parameters.
     std::string parameters = "const Arguments& arguments";
     std::string addresses = "arguments";
     for (std::size_t id = 0; id < kernel_.memories.size(); ++id) {
@@ -201,7 +201,8 @@ class Emitter {
       case Op::Store: return line(formatted("{}{} = {};", guard(c), element(instruction), name(b)));
       case Op::Load:
         if (b == ir::no_value) return line(formatted("{} = {};", declaration, element(instruction)));
-        // Given a branch, the compiler repeats each address's arithmetic in it, and may wait for one load at a time.
+        // Use a predicated load. Given a branch, the compiler repeats the address arithmetic inside it, and may wait
+        // for one load at a time.
         if (kernel_.memories[instruction.attribute].space == ir::Space::Input && !kernel_.branches_on_masks)
           return line(formatted("{} = load_if({}, {});", declaration, name(b), element(instruction)));
         return line(formatted("{} = {{}}; {}{} = {};", declaration, guard(b), name(id), element(instruction)));
@@ -214,8 +215,9 @@ class Emitter {
 
   static std::string guard(ValueId mask) { return mask == ir::no_value ? "" : formatted("if ({}) ", name(mask)); }
 
-  /// A small constant is added to the pointer, where it becomes part of the instruction. That skips no wrapping: it
-  /// would take an index near the least `int32`, and a kernel that reaches so far has 64-bit ones.
+  /// A small constant term is added to the pointer instead of the index, so that it becomes the instruction's immediate
+  /// offset. This would differ only if the `int32` sum wrapped, which needs an index near the smallest `int32`, and a
+  /// kernel that reaches so far uses 64-bit indices.
   std::string pointer(const Instruction& access) const {
     const Instruction& index = kernel_[access.operands[0]];
     if (index.op == Op::Add && index.type.dtype == int32) {
@@ -232,7 +234,7 @@ class Emitter {
   }
 
   std::string atomic(const Instruction& access) const {
-    // The sign matters to these two alone, and the others do not take signed 64-bit integers.
+    // Only min and max depend on signedness, and CUDA's other atomics have no overload for signed 64-bit integers.
     const bool compares = access.op == Op::AtomicMin || access.op == Op::AtomicMax;
     const std::string_view type = dtype_name(!compares && access.type.dtype == int64 ? uint64 : access.type.dtype);
     const std::string expected =

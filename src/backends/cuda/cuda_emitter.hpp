@@ -4,6 +4,8 @@
 
 #include "compiler/ir/kernel.hpp"
 
+// Takes a lowered kernel, and returns CUDA C++ source.
+
 namespace tenure::cuda {
 
 /// The function that the source defines. Its one parameter is a structure of the kernel's argument words.

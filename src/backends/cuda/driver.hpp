@@ -8,10 +8,12 @@
 #include "base/vendor_library.hpp"
 #include "runtime/threads/exit_gate.hpp"
 
+// Loads the CUDA driver at run time, and gives pointers to its functions.
+
 namespace tenure::cuda {
 
 /// The part of the CUDA driver API that Tenure calls, declared here so that the build needs no toolkit. Each member is
-/// the function of the same name behind the prefix `cu`.
+/// the function whose name is `cu` followed by the member's.
 struct Driver {
   /// Any of the driver's opaque handles.
   using Handle = void*;
@@ -45,7 +47,7 @@ struct Driver {
   Result (*DeviceGetCount)(int* count) = library["cuDeviceGetCount"];
   Result (*DeviceGet)(int* device, int ordinal) = library["cuDeviceGet"];
   Result (*DeviceGetName)(char* name, int size, int device) = library["cuDeviceGetName"];
-  /// Of the whole GPU, even under MIG: 16 bytes.
+  /// Gives 16 bytes, which identify the whole GPU even under MIG.
   Result (*DeviceGetUuid)(char* uuid, int device) = library["cuDeviceGetUuid"];
   Result (*DeviceGetAttribute)(int* value, int attribute, int device) = library["cuDeviceGetAttribute"];
   Result (*DeviceTotalMem)(std::size_t* size_bytes, int device) = library["cuDeviceTotalMem_v2"];
@@ -93,9 +95,10 @@ struct Driver {
 /// A driver object, with the function that destroys it.
 using Owned = std::unique_ptr<void, Driver::Result (*)(Driver::Handle)>;
 
-/// Makes a context current on this thread, and afterwards restores the one that other libraries may count on. If that
-/// fails, the calls that follow report it. Meanwhile the thread's capture mode is relaxed: otherwise even asking about
-/// an event of Tenure's would spoil a graph that another library is capturing.
+/// A scope guard that makes a context current on this thread, and afterwards restores the previous one, which other
+/// libraries may rely on. If that fails, the calls that follow report it. Within the scope the thread's stream capture
+/// mode is relaxed: otherwise even querying one of Tenure's events would invalidate a CUDA graph that another library
+/// is capturing.
 class CurrentContext {
  public:
   explicit CurrentContext(Driver::Handle context) : is_pushed_(driver_.CtxPushCurrent(context) == 0) {
@@ -118,7 +121,8 @@ class CurrentContext {
   int capture_mode_ = Driver::capture_mode_relaxed;
 };
 
-/// As the driver numbers it: 13000 is CUDA 13.0. Without a driver there is no limit; NVRTC runs on its own.
+/// The CUDA version that the driver supports, where 13000 is 13.0. Without a driver it is the largest `int`, since
+/// NVRTC runs without one.
 int driver_version();
 
 }  // namespace tenure::cuda

@@ -8,6 +8,8 @@
 #include "runtime/backend.hpp"
 #include "runtime/threads/fork.hpp"
 
+// The runtime's markers, implemented as pooled CUDA events.
+
 namespace tenure::cuda {
 
 /// Keeps a context's events for reuse, since making one costs more than recording it. Thread-safe.
@@ -21,7 +23,7 @@ class EventPool {
   Driver::Handle context_;
   runtime::ForkWatch fork_watch_{"cuda", false};
   std::mutex mutex_;
-  /// By Timing.
+  /// Indexed by `runtime::Timing`.
   std::array<std::vector<Owned>, 2> free_events_;
 };
 

@@ -10,7 +10,7 @@
 namespace tenure::cuda {
 namespace {
 
-/// Each member is the function of the same name behind the prefix `nvrtc`. They return 0 for success.
+/// Each member is the function whose name is `nvrtc` followed by the member's. They return 0 for success.
 struct Nvrtc {
   using Program = void*;
   using GetSize = int (*)(Program program, std::size_t* size_bytes);
@@ -82,7 +82,7 @@ std::vector<std::string> options_for(int architecture) {
                                       "--prec-div=true",
                                       "--prec-sqrt=true",
                                       "--disable-warnings"};
-  // Declarations that no kernel uses take much of a small one's time.
+  // This leaves out declarations that no kernel uses, which take much of a small kernel's compile time.
   if (Nvrtc::get().version() >= std::pair(12, 4)) options.emplace_back("--minimal");
   // Otherwise the driver keeps a second copy of each kernel, outside Tenure's cache.
   if (Nvrtc::get().version() >= std::pair(12, 9)) options.emplace_back("--no-cache");

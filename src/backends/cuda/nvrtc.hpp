@@ -2,7 +2,8 @@
 
 #include <string>
 
-// NVRTC is loaded at the first call, and needs no GPU. An architecture is a compute capability, such as 90 for 9.0.
+// Takes CUDA C++ source, and returns a binary for the driver. NVRTC is loaded at the first call, and needs no GPU. An
+// architecture is a compute capability, such as 90 for 9.0.
 
 namespace tenure::cuda {
 

@@ -24,7 +24,8 @@ OfferedFolders& offered_folders() {
   return folders;
 }
 
-/// Those that were offered, then those of the Python environment whose `bin` holds this program.
+/// The folders in which to look for NVIDIA's wheels: those given to `offer_wheel_folder`, then those of the Python
+/// environment whose `bin` holds this program.
 std::vector<fs::path> wheel_folders() {
   const std::lock_guard lock(offered_folders().mutex);
   std::vector<fs::path> folders = offered_folders().paths;

@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-// The part of the PJRT C API that is used, as of its version 0.81. Each function takes one struct, which starts with a
-// Header; here a function is the rest of that struct, with its place in the plugin's table.
+// The part of the PJRT C API that Tenure uses, as of version 0.81. Each PJRT function takes one struct, which starts
+// with a Header. Here a function is declared as the rest of that struct, together with its index in the plugin's
+// function table.
 
 namespace tenure::pjrt::abi {
 
@@ -47,7 +48,7 @@ struct List {
   const T* end() const { return data + size; }
 };
 
-/// Abseil's.
+/// Abseil's status codes.
 enum class Code : int { Unknown = 2, InvalidArgument = 3, ResourceExhausted = 8, Unimplemented = 12 };
 
 struct NamedValue {
@@ -91,8 +92,8 @@ struct ExecuteOptions {
   List<std::int64_t> non_donatable = {};
 };
 
-/// A struct as it is passed. A newer plugin reads the zeros at its end as the defaults of the fields that it has added,
-/// and an older one reads no further than it knows.
+/// An argument struct as it is passed to a plugin. A newer plugin reads the trailing zeros as the defaults of the
+/// fields that it has added, and an older one reads only the fields that it knows.
 template <class Fields>
 struct Padded {
   Header header{sizeof(Padded)};
@@ -184,7 +185,7 @@ TENURE_PJRT_FUNCTION(Buffer_CopyRawToHost, 100, Buffer* buffer; void* destinatio
 #undef TENURE_PJRT_FUNCTION
 // clang-format on
 
-/// Of Client_BufferFromHostBuffer: the data must stay as it is until its event.
+/// A value for `semantics` in Client_BufferFromHostBuffer: the host data must not change until `done_with_data` fires.
 inline constexpr int until_transfer_completes = 1;
 
 }  // namespace tenure::pjrt::abi

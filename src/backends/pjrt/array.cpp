@@ -106,7 +106,7 @@ PluginBufferInfo Array::info() const {
   if (const auto dynamic = plugin.ask(abi::Buffer_DynamicDimensionIndices{handle_})) {
     for (const std::size_t axis : dynamic->axes) info.dynamic_axes.push_back(static_cast<std::int64_t>(axis));
   }
-  // The plugin would wait for the value to tell these.
+  // Ask only if there are dynamic axes, because the plugin waits for the buffer's value before it answers.
   info.unpadded_dimensions = info.dynamic_axes.empty()
                                  ? info.dimensions
                                  : to_shape(plugin.call(abi::Buffer_UnpaddedDimensions{handle_}).extents);

@@ -4,22 +4,25 @@
 #include "backends/pjrt/completion.hpp"
 #include "runtime/device_array.hpp"
 
+// Wraps a PJRT buffer as the runtime's DeviceArray, with uploads, downloads and copies.
+
 namespace tenure::pjrt {
 
-/// A buffer of the plugin's.
+/// Owns one of the plugin's buffers.
 class Array final : public runtime::DeviceArray {
  public:
   using Ptr = std::shared_ptr<const Array>;
 
-  /// It takes the buffer over. `made` is the end of the work that fills it; by default the plugin is asked.
+  /// Takes ownership of `handle`. `made` completes when the buffer has been filled; by default the plugin's ready event
+  /// is used.
   Array(const Client& client, abi::Buffer* handle, TensorType type, CompletionPtr made = nullptr);
   Array(const Array&) = delete;
   Array& operator=(const Array&) = delete;
   ~Array() override;
 
-  /// The bytes are free again when it returns.
+  /// `bytes` may be freed or changed as soon as this returns.
   static Ptr from_host(const Client& client, abi::Memory* memory, const TensorType& type, const void* bytes);
-  /// Within its client. Null if it is there already.
+  /// Copies to another memory of the same client. Returns null if the array is already there.
   Ptr copy_to(abi::Memory* memory) const;
 
   const Client& client() const { return client_; }
@@ -33,7 +36,7 @@ class Array final : public runtime::DeviceArray {
 
  private:
   void read_whole(std::span<std::byte> destination) const;
-  /// False if the plugin cannot.
+  /// Returns false if the plugin cannot read a part of the buffer.
   bool read_part(std::size_t offset_bytes, std::span<std::byte> destination) const;
   void add_layout(PluginBufferInfo& info) const;
 

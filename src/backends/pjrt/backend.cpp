@@ -18,7 +18,7 @@
 namespace tenure::pjrt {
 namespace {
 
-/// A CPU's plugin compiles for the instructions that this one has.
+/// Part of the cache key, because a CPU plugin compiles for the host's instruction set.
 std::string processor_features() {
   std::ifstream info("/proc/cpuinfo");
   for (std::string line; std::getline(info, line);) {
@@ -49,7 +49,7 @@ Backend::Backend(const ClientDevice& device) : device_(device), memory_(device.d
   const std::int64_t limit_bytes = Backend::use().limit_bytes;
   properties_.memory_bytes = limit_bytes > 0 ? static_cast<std::uint64_t>(limit_bytes) : runtime::host_memory_bytes();
   properties_.target.library_matmul = true;
-  // A field's elements travel as integers.
+  // Field elements are passed to the plugin as integers.
   std::ranges::copy_if(all_dtypes(), std::back_inserter(dtypes_),
                        [](DType dtype) { return is_field(dtype) || outside_names(dtype).pjrt.has_value(); });
   properties_.dtypes = dtypes_;
@@ -105,7 +105,7 @@ std::uint64_t Backend::free_bytes() {
   return properties_.memory_bytes - std::min(properties_.memory_bytes, static_cast<std::uint64_t>(use().bytes));
 }
 
-/// A buffer of bytes in the plugin's own pinned memory, which the host then uses by its address.
+/// Allocates a byte buffer in the plugin's pinned memory, and returns its host address.
 runtime::Address Backend::allocate(MemorySpace space, std::size_t size_bytes) {
   ensure(space == MemorySpace::PinnedHost, "a PJRT device allocates its own memory");
   const Plugin& plugin = device_.plugin();

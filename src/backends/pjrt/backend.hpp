@@ -8,13 +8,16 @@
 #include "base/lru_cache.hpp"
 #include "runtime/counters.hpp"
 
+// The PJRT back end: takes whole graphs instead of kernels, and runs them as StableHLO programs on an XLA plugin.
+
 namespace tenure::pjrt {
 
 class Backend final : public runtime::Backend, public runtime::ArrayStore {
  public:
   explicit Backend(const ClientDevice& device);
 
-  /// Of Tenure's own text: from memory, from the disk, or new. It needs the context's evaluation lock.
+  /// The program for StableHLO text that Tenure generated: from the memory cache, from the disk cache, or newly
+  /// compiled. The caller must hold the context's evaluation lock.
   Compiled::Ptr compiled(const std::string& text, runtime::Counters& counters);
   /// Runs a program as work of the stream, within a Submission.
   std::vector<Array::Ptr> run(runtime::Stream& stream, const Compiled& program,

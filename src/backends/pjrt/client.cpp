@@ -107,7 +107,7 @@ class Clients {
   std::deque<Client> clients_;
   std::vector<ClientDevice> devices_;
   std::vector<std::string> offered_;
-  /// Why those that were named or offered did not start.
+  /// Why the plugins that were named or offered failed to start.
   std::vector<std::string> problems_;
   bool has_tried_named_ = false;
 };
@@ -122,7 +122,8 @@ Client::Client(const Plugin& plugin, NamedValues given) : plugin(plugin), option
     handle = call.client;
     return failure;
   };
-  // A GPU's plugin would take most of the memory at once. Others may refuse an option that they do not know.
+  // Turn off preallocation, or a GPU plugin takes most of the memory at once. Other plugins may refuse the unknown
+  // option, so retry without it.
   NamedValues modest = options;
   const bool has_added = modest.try_emplace("preallocate", false).second;
   std::optional<Failure> failure = create(modest);

@@ -6,6 +6,8 @@
 #include "backends/pjrt/plugin.hpp"
 #include "runtime/threads/fork.hpp"
 
+// Starts PJRT clients for the plugins that are named or installed, and numbers their devices.
+
 namespace tenure::pjrt {
 
 /// A plugin that has been started with some options. It lasts as long as the process.
@@ -33,7 +35,8 @@ struct ClientDevice {
   abi::Memory* default_memory() const { return plugin().call(abi::Device_DefaultMemory{handle}).memory; }
 };
 
-/// The devices of all clients are numbered in the order of their starts. It throws DeviceError in place of giving 0.
+/// The devices of all clients are numbered in the order in which the clients started. Throws DeviceError instead of
+/// returning 0.
 int count_devices();
 ClientDevice device_at(int index);
 

@@ -14,10 +14,11 @@ namespace {
 using protobuf::bytes_field;
 using protobuf::integer_field;
 
-/// With it, a GPU's plugin can compile a plain sum of products for minutes. Older plugins do not know it.
+/// With this flag on, a GPU plugin can take minutes to compile a plain sum of products. Older plugins do not know the
+/// flag.
 constexpr std::string_view fusion_tuner = "xla_gpu_experimental_enable_fusion_autotuner";
 
-bool shuns_fusion_tuner(const Client& client, Author author) {
+bool disables_fusion_tuner(const Client& client, Author author) {
   return author == Author::Tenure && client.platform != "cpu" &&
          environment_variable("XLA_FLAGS").value_or("").find(fusion_tuner) == std::string::npos;
 }
@@ -60,14 +61,15 @@ std::shared_ptr<Handle> owned(const Client& client, Handle* handle) {
           }};
 }
 
-/// Of XLA's ShapeProto. None for what is no array of one of Tenure's dtypes.
+/// Parses XLA's ShapeProto. Returns nothing unless it is an array of one of Tenure's dtypes.
 std::optional<TensorType> type_in(std::string_view shape) {
   const std::vector<std::int64_t> type = protobuf::read_integers(shape, 2);
   const std::optional<DType> dtype = detail::find_outside(&detail::OutsideNames::xla, type.empty() ? -1 : type[0]);
   return dtype ? std::optional(TensorType{*dtype, protobuf::read_integers(shape, 3)}) : std::nullopt;
 }
 
-/// A plugin ignores a layout that a program asks for when it passes or downloads a buffer.
+/// Refuses layouts other than the default, because a plugin ignores the layout that a program asks for when it passes
+/// or downloads a buffer.
 void check_layout(std::string_view shape) {
   constexpr int elements = 4;
   constexpr int layout_field = 5;
@@ -90,7 +92,7 @@ Compiled::Ptr Compiled::compile(const Client& client, std::string_view code, Aut
     const abi::Client_Compile call{client.handle, &program, to_text(options)};
     return std::make_shared<const Compiled>(client, load(client, call, "compiling", author), author);
   };
-  if (!shuns_fusion_tuner(client, author)) return compile_with(false);
+  if (!disables_fusion_tuner(client, author)) return compile_with(false);
   try {
     return compile_with(true);
   } catch (const DeviceError& error) {
@@ -126,7 +128,8 @@ void Compiled::find_outputs() {
   }
 }
 
-/// PJRT has no function for them, and checks only their sizes. But XLA's plugins give their optimised module.
+/// PJRT has no function that gives the parameters' types, and checks only their sizes. But XLA's plugins return their
+/// optimised module, from which the types can be read.
 void Compiled::find_parameters() {
   abi::Padded<abi::Program> program{};
   if (!client_.plugin.ask(abi::Executable_OptimizedProgram{executable_.get(), &program})) return;
@@ -145,7 +148,7 @@ void Compiled::find_parameters() {
     if (found.size() != 1) return;
     message = found[0];
   }
-  // A TPU's default layouts are its own.
+  // A TPU's default layouts are not row-major, so they are not checked.
   if (client_.platform != "tpu") {
     for (const int field : {parameters, result})
       std::ranges::for_each(protobuf::read_bytes(message, field), check_layout);

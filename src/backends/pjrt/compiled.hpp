@@ -2,9 +2,11 @@
 
 #include "backends/pjrt/array.hpp"
 
+// Takes StableHLO text or a serialised program, and returns a PJRT executable that can be run on arrays.
+
 namespace tenure::pjrt {
 
-/// Whose text or bytes a program is. A user's mistake is a ValueError.
+/// Who wrote a program. An error in a user's program is reported as a ValueError.
 enum class Author : std::uint8_t { Tenure, User };
 
 /// A program that any device of one client can run. Thread-safe.
@@ -22,11 +24,11 @@ class Compiled final : public runtime::ArrayProgram {
 
   Compiled(const Client& client, abi::LoadedExecutable* loaded, Author author);
 
-  /// The program may take over the arguments that it is compiled to, unless they are `kept`.
+  /// The arguments that the program marks as donated are donated to it, except those whose indices are in `kept`.
   Run run(const ClientDevice& device, const std::vector<Array::Ptr>& arguments,
           const std::vector<std::int64_t>& kept) const;
 
-  /// Only of a user's program, and only if the plugin tells.
+  /// Known only for a user's program, and only if the plugin reports them.
   const std::optional<std::vector<TensorType>>& parameters() const override { return parameters_; }
   const std::vector<TensorType>& outputs() const override { return outputs_; }
   NamedValues cost_analysis() const override;

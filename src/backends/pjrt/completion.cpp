@@ -21,7 +21,7 @@ CompletionPtr Completion::of(const Plugin& plugin, abi::Event* event) {
   auto owner = std::make_unique<Owner>(completion);
   plugin.call(abi::Event_OnReady{event, end, owner.get()});
   static_cast<void>(owner.release());  // NOLINT(bugprone-unused-return-value): the callback owns it now.
-  // The callback outlives the event.
+  // The callback still fires after the event is destroyed.
   plugin.ask(abi::Event_Destroy{event});
   return completion;
 }

@@ -7,24 +7,25 @@
 
 #include "backends/pjrt/plugin.hpp"
 
+// Takes a PJRT event, and returns an object that can be polled, waited for, and asked for the work's error.
+
 namespace tenure::pjrt {
 
-/// The end of some of a plugin's work. Thread-safe.
+/// Tracks the completion of some of a plugin's work. Thread-safe.
 class Completion {
  public:
-  /// It takes the event over.
+  /// Takes ownership of the event.
   static std::shared_ptr<const Completion> of(const Plugin& plugin, abi::Event* event);
 
   bool is_done() const { return is_done_; }
-  /// An interrupt can end it.
+  /// The wait can be interrupted.
   void wait() const;
 
-  // These three are for work that is done.
-  /// By the host's clock.
+  // These three may be called only once the work is done. The time is from the host's clock.
   double end_seconds() const { return end_seconds_; }
   void raise_failure() const;
   /// Whether it failed, and `raise_failure` was never called.
-  bool has_news() const { return failure_ && !was_raised_; }
+  bool has_unreported_failure() const { return failure_ && !was_raised_; }
 
  private:
   const Plugin* plugin_ = nullptr;
@@ -38,7 +39,7 @@ class Completion {
 
 using CompletionPtr = std::shared_ptr<const Completion>;
 
-/// Waits, whatever interrupts come, for work that uses the caller's memory.
+/// Waits for the event and ignores interrupts, as is needed for work that uses the caller's memory.
 std::optional<Failure> finish(const Plugin& plugin, abi::Event* event);
 
 }  // namespace tenure::pjrt

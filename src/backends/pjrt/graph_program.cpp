@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/pjrt/stages.hpp"
 #include "base/format.hpp"
 #include "compiler/stablehlo/module.hpp"
 #include "runtime/context.hpp"
-#include "backends/pjrt/stages.hpp"
 
 namespace tenure::pjrt {
 namespace {
@@ -14,10 +14,10 @@ using ir::NodeKind;
 using Donations = std::map<std::size_t, std::size_t>;
 using Slots = std::vector<runtime::Slot>;
 
-/// For less, saving an allocation is not worth a second program.
+/// For smaller buffers, saving an allocation is not worth compiling a second variant of the program.
 constexpr std::size_t min_donated_bytes = std::size_t{1} << 20;
 
-/// Empty for what computes nothing.
+/// The name of an operation in a program's description; empty for nodes that compute nothing.
 std::string word_for(const ir::Operation& operation) {
   switch (operation.kind) {
     case NodeKind::Elementwise: return ir::snake_case_name(operation.op);
@@ -82,7 +82,7 @@ class StageProgram {
     }
   }
 
-  /// `slots` number the tensors as the whole graph does.
+  /// `slots` maps this stage's nodes to their numbers in the whole graph.
   std::string describe(const std::vector<std::size_t>& slots) const {
     const auto list = [&](const std::vector<std::size_t>& nodes) {
       std::vector<std::string> parts;
@@ -99,7 +99,7 @@ class StageProgram {
   struct Variant {
     Compiled::Ptr compiled;
     std::vector<stablehlo::Word> words;
-    /// As they were last uploaded.
+    /// The words as they were last uploaded, so that unchanged ones are not uploaded again.
     std::vector<Bits> word_bits = {};
     Array::Ptr word_array = nullptr;
   };
@@ -171,7 +171,7 @@ class StageProgram {
   Backend& backend_;
   const ir::Graph graph_;
   stablehlo::Signature signature_;
-  /// Each input with a result that could take over its memory.
+  /// Pairs of an input and a result to which it could donate its buffer.
   std::vector<std::pair<std::size_t, std::size_t>> donation_candidates_;
   std::map<Donations, Variant> variants_;
   std::shared_ptr<const std::string> name_;

@@ -12,7 +12,7 @@
 namespace tenure::pjrt {
 namespace {
 
-/// The table's order has been kept since then.
+/// The order of the function table has been stable since this version.
 constexpr int oldest_minor_version = 57;
 
 template <class Function>
@@ -35,7 +35,7 @@ std::string Failure::text() const {
 }
 
 void Failure::raise(std::string_view what) const {
-  // XLA's plugin for CPUs gives that another code.
+  // XLA's CPU plugin reports running out of memory with a different code.
   if (code == abi::Code::ResourceExhausted || message.find("Out of memory") != std::string::npos)
     fail<MemoryError>("pjrt: {} failed with {}", what, text());
   fail<DeviceError>("pjrt: {} failed with {}", what, text());
@@ -53,7 +53,7 @@ const Plugin& Plugin::at(const std::string& path) {
 }
 
 Plugin::Plugin(const std::string& path) : path_(path) {
-  // XLA reads this as it loads. Without it, it logs even the errors that it returns.
+  // XLA reads this variable when it is loaded. Without it, XLA also logs the errors that it returns.
   ::setenv("TF_CPP_MIN_LOG_LEVEL", "3", 0);
   const VendorLibrary library("the PJRT plugin", {path}, "it must be a shared library for this machine");
   const abi::Api* (*get_api)() = library.find("GetPjrtApi");

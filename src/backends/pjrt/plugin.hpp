@@ -8,6 +8,8 @@
 #include "runtime/threads/exit_gate.hpp"
 #include "tenure/pjrt.hpp"
 
+// Takes the path of a PJRT plugin, loads it, and calls its functions, turning their errors into Failures.
+
 namespace tenure::pjrt {
 
 struct Failure {
@@ -27,11 +29,12 @@ class Plugin {
   static const Plugin& at(const std::string& path);
 
   const std::string& path() const { return path_; }
-  /// Tells one build from another.
+  /// A string that distinguishes one build of the plugin from another.
   const std::string& identity() const { return identity_; }
   std::string version() const;
 
-  /// Fills in the results. A function that the plugin is too old for is unimplemented.
+  /// Calls a function, and writes its results into `fields`. A function that the plugin is too old to have fails as
+  /// unimplemented.
   template <class Function>
   std::optional<Failure> attempt(Function& fields) const {
     abi::Padded<Function> padded{.fields = fields};
@@ -40,20 +43,20 @@ class Plugin {
     return failure;
   }
 
-  /// The same, but it throws.
+  /// The same, but it returns the results, and throws on failure.
   template <class Function>
   Function call(Function fields) const {
     if (const std::optional<Failure> failure = attempt(fields)) failure->raise(Function::title);
     return fields;
   }
 
-  /// For what a plugin need not answer, or nothing could be done about.
+  /// The same, but it returns nothing on failure. For optional queries, and for calls whose failure cannot be handled.
   template <class Function>
   std::optional<Function> ask(Function fields) const {
     return attempt(fields) ? std::nullopt : std::optional(fields);
   }
 
-  /// Destroys the error, which may be null.
+  /// Converts the error to a Failure and destroys it. Null means success.
   std::optional<Failure> take(abi::Error* error) const;
 
  private:

@@ -14,7 +14,7 @@ class Marker final : public runtime::Marker {
 
   bool is_done() const override {
     if (!std::ranges::all_of(work, &Completion::is_done)) return false;
-    const auto failed = std::ranges::find_if(work, &Completion::has_news);
+    const auto failed = std::ranges::find_if(work, &Completion::has_unreported_failure);
     if (failed != work.end()) (*failed)->raise_failure();
     return true;
   }
@@ -51,7 +51,7 @@ void Queue::note(CompletionPtr work) {
 }
 
 void Queue::forget_ended() {
-  std::erase_if(work_, [](const CompletionPtr& each) { return each->is_done() && !each->has_news(); });
+  std::erase_if(work_, [](const CompletionPtr& each) { return each->is_done() && !each->has_unreported_failure(); });
 }
 
 std::vector<CompletionPtr> Queue::open_work() {

@@ -6,14 +6,16 @@
 #include "backends/pjrt/completion.hpp"
 #include "runtime/backend.hpp"
 
+// The runtime's queue for a PJRT device: takes the completions of started work, and returns markers for them.
+
 namespace tenure::pjrt {
 
-/// A plugin orders its work by the buffers that it uses, so a queue only knows what it has started. Work that fails
-/// spoils its own results alone: a marker reports it once, and the device goes on.
+/// A plugin orders work by its buffer dependencies, so this queue only tracks the work that was started on it. A
+/// failure affects only that work's results: a marker reports it once, and the device stays usable.
 class Queue final : public runtime::Queue {
  public:
   void note(CompletionPtr work);
-  /// Waits for what was noted, and reports nothing.
+  /// Waits for all noted work, and ignores its failures.
   void drain();
 
   std::shared_ptr<const runtime::Marker> mark(runtime::Timing timing) override;
@@ -26,7 +28,7 @@ class Queue final : public runtime::Queue {
 
  private:
   std::vector<CompletionPtr> open_work();
-  /// It needs the mutex.
+  /// The caller must hold the mutex.
   void forget_ended();
 
   std::mutex mutex_;

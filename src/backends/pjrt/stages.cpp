@@ -76,7 +76,7 @@ class StageSplitter {
   }
 
   void copy_overlapping_inputs(ir::GraphNode& update, std::size_t position) {
-    // XLA may compute the base in the memory of any value of its size that it is made from.
+    // XLA may compute the base in place, in the memory of any value of the same size that it is computed from.
     const std::size_t base = update.inputs[0];
     const Positions aliases = reach({base}, [&](std::size_t user, std::size_t input) {
       return !entries_[user].is_ready && size_of(input) == size_of(base);
@@ -84,7 +84,7 @@ class StageSplitter {
     std::vector<std::size_t> copies;
     for (std::size_t& input : std::span(update.inputs).subspan(1)) {
       if (std::ranges::none_of(needed_for({input}), [&](std::size_t read) { return aliases.contains(read); })) continue;
-      // Of a broadcast, only what it repeats is copied.
+      // For a broadcast, copy only its source.
       const ir::GraphNode node = entries_[input].node;
       const bool is_broadcast = node.operation.kind == ir::NodeKind::View && size_of(input) > size_of(node.inputs[0]);
       const std::size_t source = is_broadcast ? node.inputs[0] : input;
@@ -95,11 +95,14 @@ class StageSplitter {
     if (!copies.empty()) add_stage(copies, position);
   }
 
-  /// A stage that stores the roots. The nodes from `position` of the whole graph on are left for later ones.
+  /// Adds a stage that materialises the roots. The nodes of the whole graph from `position` on are left for later
+  /// stages.
   void add_stage(const std::vector<std::size_t>& roots, std::size_t position) {
-    // If a later stage fails, its caller no longer has the added copies. So what they were made from lives until they
+    // If a later stage fails, the added copies are lost to the caller. So keep their sources alive until the copies
     // have been used.
-    const auto is_recomputable = [&](std::size_t user, std::size_t) { return !entries_[user].is_ready || is_added(user); };
+    const auto is_recomputable = [&](std::size_t user, std::size_t) {
+      return !entries_[user].is_ready || is_added(user);
+    };
     for (const std::size_t node : reach(roots, is_recomputable)) {
       if (entries_[node].is_ready) last_readers_[entries_[node].slot] = result_.stages.size();
     }

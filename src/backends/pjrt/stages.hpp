@@ -4,11 +4,11 @@
 
 #include "runtime/backend.hpp"
 
-// Cuts a graph into programs that XLA runs correctly.
+// Takes a graph, and splits it into stages: programs that XLA runs correctly, one after another.
 //
-// XLA's plugin for CPUs can fuse a read of an Update's base into the Update itself, and then overwrite elements that it
-// has yet to read, as in `x[1:] = x[:-1] + 1`. No StableHLO op keeps the two apart. So such values are copied by one
-// program, and written by the next.
+// XLA's CPU plugin can fuse a read of an Update's base into the Update itself, and then overwrite elements that it has
+// yet to read, as in `x[1:] = x[:-1] + 1`. No StableHLO op prevents that. So one program copies such values, and the
+// next one writes them.
 
 namespace tenure::pjrt {
 
@@ -21,7 +21,7 @@ struct Stage {
 };
 
 struct Stages {
-  /// In the order in which they run. Most graphs are one.
+  /// In the order in which they run. Most graphs have a single stage.
   std::vector<Stage> stages;
   /// For each slot, whether the caller wants its value.
   std::vector<bool> is_output;
@@ -29,7 +29,7 @@ struct Stages {
 
 Stages split_into_stages(const ir::Graph& graph);
 
-/// Of the stages' results. The plugin's own temporaries are outside the pool.
+/// The memory that the stages' results take. The plugin's own temporaries are outside the pool, and are not counted.
 runtime::GraphMemory memory_of(const Stages& stages);
 
 }  // namespace tenure::pjrt

@@ -13,7 +13,7 @@ namespace {
 struct Setting {
   std::string_view name;
   std::int64_t Abilities::*value;
-  /// Vulkan's own minimum, where the schedules count on it.
+  /// The smallest value that may be set: Vulkan's guaranteed minimum, where the schedules rely on it.
   std::int64_t least = 0;
 };
 
@@ -68,7 +68,7 @@ void Abilities::lower(std::string_view settings) {
 }
 
 ir::Target Abilities::target() const {
-  // The items of a team combine one value from each of its subgroups in turn, so those must be few.
+  // A team combines one value from each of its subgroups serially, so the number of subgroups must stay small.
   const std::int64_t useful_size = shuffles != 0 ? std::clamp<std::int64_t>(32 * subgroup_size, 256, 1024) : 256;
   const std::int64_t max_group_size = power_of_two_within(std::min(group_size, useful_size));
   return {.max_group_size = static_cast<int>(max_group_size),

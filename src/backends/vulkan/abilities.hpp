@@ -5,21 +5,24 @@
 
 #include "compiler/ir/target.hpp"
 
+// The limits and optional features of a Vulkan device, and the `ir::Target` that follows from them.
+
 namespace tenure::vulkan {
 
-/// What a device offers, as far as Tenure's use of it varies. A flag is 0 or 1.
+/// The limits and features that Tenure adapts to. A flag is 0 or 1.
 struct Abilities {
   std::int64_t group_size = 0;
-  /// Of one dispatch.
+  /// The most groups in one dispatch.
   std::int64_t group_count = 0;
   std::int64_t shared_bytes = 0;
   std::int64_t push_bytes = 0;
-  /// Of one allocation and one plain buffer.
+  /// The largest allocation, which is also the largest buffer that is not sparse.
   std::int64_t allocation_bytes = 0;
-  /// Of those that exist at one time.
+  /// The most allocations that may exist at once.
   std::int64_t allocation_count = 0;
   std::int64_t subgroup_size = 32;
-  /// Whether a pipeline can have full subgroups of that size that shuffle. If not, shared memory stands in.
+  /// Whether a pipeline can have full subgroups of that size with shuffle ops. If not, shuffles are emulated in shared
+  /// memory.
   std::int64_t shuffles = 0;
   std::int64_t float64 = 0;
   std::int64_t int64_atomics = 0;
@@ -29,7 +32,7 @@ struct Abilities {
   std::int64_t sparse_binding = 0;
   /// Whether host memory can be imported in whole pages.
   std::int64_t imports = 0;
-  /// Vulkan promises none of these. They start as 1, and a trial lowers them.
+  /// Vulkan guarantees none of these. They start as 1, and are cleared if the test in arithmetic_trial.hpp fails.
   std::int64_t fused_multiply_add = 1;
   std::int64_t exact_division = 1;
   std::int64_t reciprocal_sqrt = 1;
@@ -38,7 +41,7 @@ struct Abilities {
   /// See loop_limit.hpp.
   bool limits_loops = false;
 
-  /// The modes that can be asked for, for one width of floats.
+  /// The float-control execution modes that the device supports, for one width of floats.
   struct FloatModes {
     bool keeps_subnormals = false;
     /// Signed zeros, infinities and NaN.
@@ -49,14 +52,15 @@ struct Abilities {
   FloatModes float32_modes = {};
   FloatModes float64_modes = {};
 
-  /// Takes settings such as "push_bytes=128,float64=0". None can raise a value, but that without `shuffles` any
-  /// `subgroup_size` can be had. Throws DeviceError for a bad one.
+  /// Applies settings such as "push_bytes=128,float64=0". A setting can only lower a value, except that any
+  /// `subgroup_size` is allowed: one that is not the device's turns `shuffles` off. Throws DeviceError for a bad
+  /// setting.
   void lower(std::string_view settings);
 
   ir::Target target() const;
 };
 
-/// The shared memory that stands in for shuffles has this much for each item.
+/// The shared memory for each item when shuffles are emulated.
 inline constexpr std::int64_t exchange_bytes = 8;
 
 }  // namespace tenure::vulkan

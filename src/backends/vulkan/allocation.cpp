@@ -16,14 +16,14 @@ constexpr VkMemoryPropertyFlags host_readable =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
 constexpr std::size_t max_sparse_piece_bytes = std::size_t{1} << 30;
 
-/// Negative for a type that does not serve.
-int merit_of(VkMemoryPropertyFlags flags, MemorySpace space) {
+/// Scores a memory type for a space: higher is better, and negative means unusable.
+int memory_type_score(VkMemoryPropertyFlags flags, MemorySpace space) {
   constexpr VkMemoryPropertyFlags plain = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
                                           VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
   const auto has = [&](VkMemoryPropertyFlags wanted) { return (flags & wanted) == wanted; };
   if ((flags & ~plain) != 0) return -1;
   if (space == MemorySpace::Device) {
-    // What the host sees of a discrete GPU's memory may be a small window.
+    // Prefer memory that is not host-visible: on a discrete GPU the visible part may be a small window.
     return !has(VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) ? -1 : has(VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) ? 0 : 1;
   }
   if (!has(host_readable)) return -1;
@@ -67,7 +67,8 @@ std::optional<std::uint32_t> Allocator::type_for(MemorySpace space, std::uint32_
   std::optional<std::uint32_t> best;
   int best_merit = -1;
   for (std::uint32_t type = 0; type < types_.memoryTypeCount; ++type) {
-    const int merit = (type_bits >> type & 1) != 0 ? merit_of(types_.memoryTypes[type].propertyFlags, space) : -1;
+    const int merit =
+        (type_bits >> type & 1) != 0 ? memory_type_score(types_.memoryTypes[type].propertyFlags, space) : -1;
     if (merit <= best_merit) continue;
     best = type;
     best_merit = merit;
@@ -104,7 +105,8 @@ bool Allocator::add_memory(Allocation& allocation, MemorySpace space, const VkMe
       type_for(imported != nullptr ? MemorySpace::PinnedHost : space, requirements.memoryTypeBits);
   if (!type || requirements.size > types_.memoryHeaps[types_.memoryTypes[*type].heapIndex].size) return false;
   allocation.permits.emplace_back(&allocations_, [](std::atomic<std::int64_t>* count) { --*count; });
-  // Imports have another way, and leave half of the allocations to memory that has none.
+  // Imports may use only half of the allowed allocations. They can fall back to staged copies, while other memory has
+  // no fallback.
   if (++allocations_ > (imported != nullptr ? max_allocations_ / 2 : max_allocations_)) return false;
   allocation.is_host_visible = (types_.memoryTypes[*type].propertyFlags & host_readable) == host_readable;
   VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, imported, requirements.size, *type};

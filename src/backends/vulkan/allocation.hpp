@@ -5,9 +5,11 @@
 
 #include "backends/vulkan/gpu.hpp"
 
+// Takes a size and a memory space, or host pages to import, and returns a Vulkan buffer with memory bound to it.
+
 namespace tenure::vulkan {
 
-/// One of the allocations that a device allows at one time.
+/// An RAII token that counts against the device's limit on simultaneous allocations.
 using Permit = std::unique_ptr<std::atomic<std::int64_t>, void (*)(std::atomic<std::int64_t>*)>;
 
 /// A buffer, with the memory that it alone is bound to.
@@ -15,32 +17,32 @@ struct Allocation {
   std::vector<Permit> permits;
   std::vector<Owned<VkDeviceMemory>> memories;
   Owned<VkBuffer> buffer;
-  /// Of its first byte: a device address, or in host memory a pointer.
+  /// The address of its first byte: a device address, or for host memory a pointer.
   runtime::Address address = 0;
   std::size_t size_bytes = 0;
-  /// Whether the host can read the memory, with no call to refresh its caches.
+  /// Whether the memory is host-visible and host-coherent.
   bool is_host_visible = false;
-  /// Null until that is first wanted.
+  /// The host mapping; null until it is first needed.
   std::byte* host_view = nullptr;
 };
 
-/// Gets memory from the driver. Each function gives null if that has too little, or refuses.
+/// Allocates memory from the driver. Its functions return null if the driver is out of memory, or refuses.
 class Allocator {
  public:
   Allocator(Gpu& gpu, const Abilities& abilities);
 
-  /// Past the limit of one allocation, the device's own memory is several behind a sparse buffer. Throws MemoryError
-  /// where that cannot be.
+  /// Device memory that is larger than the limit of one allocation is made of several, bound to a sparse buffer. Throws
+  /// MemoryError if that is not possible.
   std::unique_ptr<Allocation> allocate(MemorySpace space, std::size_t size_bytes);
-  /// Whole pages of the host's: for copies, or in the space Device for kernels too.
+  /// Imports whole pages of host memory. They can be used for copies, and with the space Device by kernels too.
   std::unique_ptr<Allocation> import(MemorySpace space, std::span<std::byte> pages);
-  /// Where the host sees the allocation. One thread at a time may ask about each.
+  /// Maps the allocation for the host. Only one thread at a time may call this for a given allocation.
   std::byte* host_view_of(Allocation& allocation) const;
 
   std::size_t max_plain_bytes() const { return max_plain_bytes_; }
-  /// Blocks up to this size share allocations, so that the memory runs out before their number does.
+  /// Blocks up to this size are suballocated, so that the device runs out of memory before it runs out of allocations.
   std::size_t max_shared_block_bytes() const;
-  /// Of the heap that the device's own memory comes from.
+  /// The size of the heap that device memory comes from.
   std::uint64_t heap_bytes() const { return types_.memoryHeaps[heap_].size; }
   std::uint64_t free_bytes() const;
   /// The most that `allocate` gives of the device's own memory.

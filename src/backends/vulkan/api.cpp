@@ -45,7 +45,7 @@ VkInstance create_instance(PFN_vkGetInstanceProcAddr lookup, bool validates) {
   const char* layer = "VK_LAYER_KHRONOS_validation";
   const std::array extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
   const VkValidationFeatureEnableEXT enabled = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
-  // Its cache would let a module pass unseen.
+  // The layer's cache would let a shader module skip validation.
   const VkValidationFeatureDisableEXT disabled = VK_VALIDATION_FEATURE_DISABLE_SHADER_VALIDATION_CACHE_EXT;
   VkValidationFeaturesEXT features{VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT, nullptr, 1, &enabled, 1, &disabled};
   if (validates) {

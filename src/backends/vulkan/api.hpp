@@ -24,9 +24,11 @@
   X(CmdWriteTimestamp)
 // clang-format on
 
+// Loads Vulkan at run time, and gives pointers to its functions, with helpers for its structures and handles.
+
 namespace tenure::vulkan {
 
-/// The process's one instance. Each function is that of the same name behind the prefix `vk`.
+/// The process's one Vulkan instance. Each member is the function whose name is `vk` followed by the member's.
 struct Api {
   /// Loads the loader and its drivers, once. Throws DeviceError if there are none.
   ///
@@ -40,7 +42,7 @@ struct Api {
 #undef TENURE_VULKAN_MEMBER
 };
 
-/// `vk()->Function(...)` is one call.
+/// Write `vk()->Function(...)`: the temporary marks a `runtime::DriverCall` for the duration of the call.
 class vk : runtime::DriverCall {
  public:
   const Api* operator->() const { return &Api::get(); }
@@ -58,7 +60,7 @@ Structure blank(VkStructureType type) {
   return structure;
 }
 
-/// Puts a structure into the chain that `head` begins.
+/// Inserts a structure into the `pNext` chain of `head`.
 template <class Head, class Link>
 void chain(Head& head, Link& link) {
   link.pNext = const_cast<void*>(static_cast<const void*>(head.pNext));

@@ -17,7 +17,7 @@ ArgumentLayout::ArgumentLayout(const ir::Kernel& kernel, std::int64_t push_bytes
     std::uint32_t& count = places_[instruction.attribute].word_count;
     count = std::max(count, itemsize(instruction.type.dtype) == 8 ? 2U : 1U);
   }
-  // The pairs come first, and aligned, so that a device can read each at once.
+  // The 64-bit arguments come first, so that they are aligned and a device can read each with one load.
   word_count_ = 2;
   for (const std::uint32_t size : {2U, 1U}) {
     for (Place& place : places_) {

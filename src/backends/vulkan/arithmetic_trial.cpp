@@ -22,9 +22,9 @@ struct Sample {
   Float b;
   Float quotient;
   Float root;
-  /// Of `a * b`.
+  /// The rounding error of `a * b`, as a fused multiply-add finds it.
   Float rounding_error;
-  /// One of `edge_cases`, and then its reciprocal square root.
+  /// One of `edge_cases`, which the kernel replaces by its reciprocal square root.
   Float edge;
 };
 
@@ -59,7 +59,7 @@ void draw_operands(std::array<Sample<Float>, sample_count>& samples) {
   std::uniform_real_distribution<Float> significand(1, 2);
   std::uniform_int_distribution exponent(-largest_exponent / 4, largest_exponent / 4);
   for (std::size_t at = 0; at < samples.size(); ++at) {
-    // The reciprocal of the largest numbers is not normal.
+    // Include the largest numbers, whose reciprocals are subnormal.
     const bool is_extreme = at % 16 == 0;
     samples[at].a = std::ldexp(significand(random), is_extreme ? largest_exponent : exponent(random));
     samples[at].edge = edge_cases[at % edge_cases.size()];

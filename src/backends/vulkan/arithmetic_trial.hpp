@@ -2,18 +2,22 @@
 
 #include "runtime/backend.hpp"
 
+// Runs a test kernel on a device, and reports which of its floating instructions are exact enough to use directly.
+
 namespace tenure::vulkan {
 
-/// What a device's own instructions were seen to do, in every width that it has.
+/// What the device's instructions were observed to do, in every float width that it has.
 struct ArithmeticTrial {
   bool fuses_multiply_add = true;
-  /// Square roots too.
+  /// Whether division and square root both round correctly.
   bool divides_exactly = true;
-  /// Whether the `float32` reciprocal square root, which Vulkan bounds for positive numbers, is IEEE's for the others.
+  /// Whether the `float32` reciprocal square root gives IEEE's results for zeros, negative numbers, infinities and NaN.
+  /// Vulkan specifies it only for positive numbers.
   bool inverts_roots = true;
 };
 
-/// Compares them with the host's on a thousand operands, from most of the range. An approximation fails on many.
+/// Compares the device's results with the host's for about a thousand operands from most of the range. An approximate
+/// instruction fails on many of them.
 ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64);
 
 }  // namespace tenure::vulkan

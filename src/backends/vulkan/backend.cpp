@@ -123,12 +123,13 @@ class VulkanBackend final : public runtime::Backend {
   std::unique_ptr<Allocation> loop_alarm_;
   std::vector<DType> dtypes_;
   runtime::DeviceProperties properties_;
-  /// Made after the trial, by when the driver has made its statics.
+  /// Constructed after the arithmetic trial, when the driver has created its statics, so that at exit it runs before
+  /// they are destroyed.
   std::optional<runtime::IdleAtExit> idle_at_exit_;
 };
 
 const PhysicalDevice& physical_device(int index) {
-  // The drivers that a parent has loaded do not serve its child.
+  // Drivers that were loaded before a fork do not work in the child.
   static const runtime::ForkWatch& fork_watch = *new runtime::ForkWatch("vulkan", false);
   fork_watch.check();
   return physical_devices().at(static_cast<std::size_t>(index));

@@ -5,6 +5,9 @@
 #include "backends/vulkan/visibility.hpp"
 #include "runtime/backend.hpp"
 
+// The Vulkan back end: takes a device's index, and returns a back end that emits lowered kernels as SPIR-V and runs
+// them.
+
 namespace tenure::vulkan {
 
 /// Loads the drivers. Throws DeviceError if there is none, or no device.

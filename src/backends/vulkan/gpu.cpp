@@ -10,11 +10,11 @@
 namespace tenure::vulkan {
 namespace {
 
-/// Each one lengthens the start.
+/// Few queues are created, because each one lengthens the device's start-up.
 constexpr std::uint32_t max_kernel_engines = 4;
 constexpr std::uint32_t max_copy_engines = 2;
 
-/// A family that tells the time, and has all of `wanted` and none of `unwanted`.
+/// A queue family that supports timestamps, and has all the flags of `wanted` and none of `unwanted`.
 std::optional<std::uint32_t> find_family(const std::vector<VkQueueFamilyProperties>& families, VkQueueFlags wanted,
                                          VkQueueFlags unwanted) {
   for (std::uint32_t family = 0; family < families.size(); ++family) {
@@ -44,14 +44,14 @@ void Gpu::plan_engines(const Abilities& abilities) {
       engines_.back().properties = all[family];
     }
   };
-  // Away from the family that draws, long kernels do not hold up the display.
+  // Prefer a family without graphics, so that long kernels do not stall the display.
   std::optional<std::uint32_t> for_kernels = find_family(all, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
   if (!for_kernels) for_kernels = find_family(all, VK_QUEUE_COMPUTE_BIT, 0);
   if (!for_kernels) fail<DeviceError>("{} has no compute queue with timestamps", physical_.properties.deviceName);
   add(*for_kernels, max_kernel_engines);
   kernel_engines_ = engines_.size();
 
-  // That leaves out the families for video, which can copy too.
+  // Excluding these flags leaves out the video families, which can copy too.
   constexpr VkQueueFlags others =
       ~VkQueueFlags{VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT};
   if (const auto for_copies = find_family(all, VK_QUEUE_TRANSFER_BIT, others)) add(*for_copies, max_copy_engines);
@@ -142,7 +142,8 @@ void Gpu::wait_idle() noexcept {
 
 void Gpu::check_work(VkResult result, std::string_view action) {
   if (result >= 0) return;
-  // Once the failure is known, memory is freed with no wait. But after any other error, earlier work still runs.
+  // Once the failure is recorded, memory is freed without waiting. After any error but a lost device, earlier work is
+  // still running, so wait for it first.
   std::vector<std::unique_lock<std::mutex>> locks;
   if (result != VK_ERROR_DEVICE_LOST) {
     for (Engine& engine : engines_) locks.emplace_back(engine.mutex);

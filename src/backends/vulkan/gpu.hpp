@@ -9,14 +9,16 @@
 #include "backends/vulkan/physical_device.hpp"
 #include "runtime/backend.hpp"
 
+// Takes a physical device, and creates its VkDevice and queues. It also remembers whether the device is lost.
+
 namespace tenure::vulkan {
 
-/// One of the device's own queues. There are few, so streams share them.
+/// A VkQueue. A device has few, so streams share them.
 struct Engine {
   VkQueue handle = VK_NULL_HANDLE;
   std::uint32_t family = 0;
   VkQueueFamilyProperties properties{};
-  /// For every call that takes the handle.
+  /// Must be held for every call that takes the handle.
   std::mutex mutex;
 };
 
@@ -30,23 +32,23 @@ class Gpu {
   /// The families of the engines, each once.
   const std::vector<std::uint32_t>& families() const { return families_; }
 
-  /// Those that count on every engine.
+  /// The number of timestamp bits that are valid on every engine.
   int timestamp_bits() const;
 
-  /// They take turns. Copies go to the transfer engines, if there are any.
+  /// Assigns engines round-robin. Copies go to the transfer engines, if there are any.
   Engine& engine_for(runtime::QueueUse use);
-  /// Null if there is none.
+  /// An engine that can bind sparse memory, or null if there is none.
   Engine* sparse_engine();
-  /// Only while no other thread can use an engine. It ignores errors.
+  /// Waits for all engines, and ignores errors. Call it only while no other thread can use an engine.
   void wait_idle() noexcept;
 
-  /// As the free function. A failure of queued work is remembered, and `check_not_lost` throws it from then on.
-  /// The caller holds no engine's mutex.
+  /// Like the free function `check`, for queued work. A failure is remembered, and `check_not_lost` throws it from then
+  /// on. The caller must not hold any engine's mutex.
   void check_work(VkResult result, std::string_view action);
   void check_not_lost() const;
-  /// Call it before any kernel runs.
+  /// Sets the alarm that `check_loops` reads. Call it before any kernel runs.
   void watch(const LoopAlarm& alarm) { loop_alarm_ = &alarm; }
-  /// Before work counts as done: a loop that was cut short is a failure of that work.
+  /// Call this before reporting work as done: it throws if the driver cut a loop short (see loop_limit.hpp).
   void check_loops();
 
   /// Gives an engine work, by `vkQueueSubmit` or `vkQueueBindSparse`, unless the device is lost.

@@ -7,7 +7,7 @@ namespace {
 
 using runtime::Extent;
 
-/// Past this, a barrier is cheaper than the search.
+/// With more tracked ranges than this, a barrier is cheaper than searching them.
 constexpr std::size_t max_extents = 256;
 
 bool overlap(std::span<const Extent> some, std::span<const Extent> others) {

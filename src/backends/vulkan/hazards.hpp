@@ -4,6 +4,8 @@
 
 #include "runtime/backend.hpp"
 
+// Takes the memory ranges that each command reads and writes, and says where a pipeline barrier is needed.
+
 namespace tenure::vulkan {
 
 /// Decides where a queue needs a barrier, from what its commands have touched since the last one.

@@ -56,7 +56,7 @@ Address Heap::allocate(std::size_t size_bytes) {
 }
 
 void Heap::release(Address address, std::size_t size_bytes) noexcept {
-  // Freed after the lock is let go.
+  // Declared before the lock, so that it is freed after the lock is released.
   std::unique_ptr<Allocation> unused;
   const std::lock_guard lock(mutex_);
   const auto chunk = std::prev(chunks_.upper_bound(address));

@@ -6,16 +6,18 @@
 
 #include "backends/vulkan/allocation.hpp"
 
+// A suballocator: takes a size and returns an address, and maps an address back to its VkBuffer and offset.
+
 namespace tenure::vulkan {
 
-/// A place as a copy names it.
+/// A location in the form that copy commands need.
 struct BufferPlace {
   VkBuffer buffer = VK_NULL_HANDLE;
   VkDeviceSize offset_bytes = 0;
 };
 
-/// The blocks of one memory space. Small ones share an allocation, because a driver makes those slowly, and may allow
-/// only a few thousand. Thread-safe.
+/// Allocates the blocks of one memory space. Small ones share an allocation, because drivers allocate slowly, and may
+/// allow only a few thousand allocations. Thread-safe.
 class Heap {
  public:
   Heap(Allocator& allocator, MemorySpace space) : allocator_(allocator), space_(space) {}
@@ -24,7 +26,7 @@ class Heap {
   runtime::Address allocate(std::size_t size_bytes);
   void release(runtime::Address address, std::size_t size_bytes) noexcept;
 
-  /// Makes pages of the host's part of this heap, for as long as the owner lives. There is none if the driver refuses.
+  /// Adds host pages to this heap for as long as the result's `owner` lives. `owner` is null if the driver refuses.
   runtime::SharedPages import(std::span<std::byte> pages);
   bool is_host_visible() const { return is_host_visible_; }
   /// Null unless the host can read the memory at the address.
@@ -36,7 +38,7 @@ class Heap {
  private:
   struct Chunk {
     std::unique_ptr<Allocation> allocation;
-    /// Sizes in bytes by address. No two touch.
+    /// The free ranges: sizes in bytes, keyed by address. Adjacent ones are merged.
     std::map<runtime::Address, std::size_t> gaps = {};
     std::size_t blocks = 0;
 

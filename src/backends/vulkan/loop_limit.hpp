@@ -5,8 +5,9 @@
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
 
-// lavapipe gives an item 65,535 trips for all its loops together. After those, each loop ends at its first trip, with
-// no error. So on that driver a kernel ends with a loop of two trips, and raises an alarm if that was cut short too.
+// lavapipe allows an item 65,535 loop iterations in total. After that, each loop silently ends at its first iteration.
+// To detect this, a kernel for that driver ends with a loop of two iterations, and sets a flag if that loop was cut
+// short too.
 
 namespace tenure::vulkan {
 
@@ -17,7 +18,7 @@ struct LoopAlarm {
   std::int32_t is_raised = 0;
 };
 
-/// The kernel with that ending, and with the alarm's address as one more argument.
+/// Returns the kernel with that final loop, and with the alarm's address as one more argument.
 ir::Kernel with_loop_alarm(const ir::Kernel& kernel, const ir::Target& target);
 
 }  // namespace tenure::vulkan

@@ -102,8 +102,9 @@ class Survey {
     return buffer_properties_.maxBufferSize != 0 ? buffer_properties_.maxBufferSize : VkDeviceSize{1} << 62;
   }
 
-  /// Intel's kernel driver pins pages only when work is submitted, and a refusal then loses the device. NVIDIA's
-  /// refuses every file's pages, and after a refusal its next allocations fail at random.
+  /// Whether host memory is safe to import. Intel's kernel driver pins pages only when work is submitted, and a refusal
+  /// then loses the device. NVIDIA's refuses all file-backed pages, and after a refusal its next allocations fail at
+  /// random.
   bool can_import() const {
     const VkDeviceSize alignment = import_properties_.minImportedHostPointerAlignment;
     return alignment != 0 && alignment <= static_cast<VkDeviceSize>(::getpagesize()) &&

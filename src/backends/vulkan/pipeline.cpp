@@ -9,7 +9,7 @@
 namespace tenure::vulkan {
 namespace {
 
-/// Before the module in a binary.
+/// A cached binary starts with the size of its SPIR-V module, in this type.
 using ModuleSize = std::uint64_t;
 
 }  // namespace

@@ -6,13 +6,15 @@
 #include "backends/vulkan/arguments.hpp"
 #include "backends/vulkan/gpu.hpp"
 
+// Takes a SPIR-V module, and returns a binary for the kernel cache, or a compute pipeline loaded from one.
+
 namespace tenure::vulkan {
 
 struct Pipeline final : runtime::LoadedKernel {
   Pipeline(std::shared_ptr<const Owned<VkPipeline>> code, VkPipelineLayout layout, ArgumentLayout arguments)
       : code(std::move(code)), layout(layout), arguments(std::move(arguments)) {}
 
-  /// Each batch that launches it holds it too.
+  /// Shared with each batch that launches it, so that it outlives their work.
   std::shared_ptr<const Owned<VkPipeline>> code;
   VkPipelineLayout layout;
   ArgumentLayout arguments;

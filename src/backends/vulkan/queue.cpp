@@ -18,16 +18,16 @@ using runtime::Address;
 using runtime::Extent;
 using runtime::Footprint;
 
-/// The most that one command can write into a buffer.
+/// The most that one `vkCmdUpdateBuffer` can write.
 constexpr std::size_t overflow_ring_bytes = 64 << 10;
 
 struct Batch {
   VkCommandBuffer commands = VK_NULL_HANDLE;
-  /// The timeline reaches it when the batch is done.
+  /// The value that the timeline semaphore reaches when the batch is done.
   std::uint64_t end_value = 0;
-  /// By the estimates of watchdog.hpp.
+  /// The batch's run time, by the estimates of watchdog.hpp.
   double seconds = 0;
-  /// What must live until then.
+  /// Objects that must stay alive until the batch is done.
   std::vector<std::shared_ptr<const void>> held = {};
 };
 
@@ -97,7 +97,7 @@ class VulkanQueue final : public runtime::Queue {
   void wait_for(const runtime::Marker& marker) override {
     const auto& end = static_cast<const BatchEnd&>(marker);
     const std::lock_guard lock(mutex_);
-    // A batch waits as a whole, and the work that it has so far need not.
+    // A semaphore wait applies to a whole batch, so first submit the work recorded so far, which need not wait.
     if (open_.commands != VK_NULL_HANDLE) submit();
     const auto known = std::ranges::find(awaited_, end.timeline->handle());
     if (known != awaited_.end()) {
@@ -111,7 +111,7 @@ class VulkanQueue final : public runtime::Queue {
   }
 
  private:
-  // All of these but `dispatch` need the mutex.
+  // All private functions except `dispatch` need the mutex to be held.
 
   void retire_finished() {
     while (!submitted_.empty() && timeline_->has_reached(submitted_.front().end_value)) {
@@ -134,7 +134,7 @@ class VulkanQueue final : public runtime::Queue {
     return idle;
   }
 
-  /// Those of the open batch.
+  /// The command buffer of the open batch, which is begun if there is none.
   VkCommandBuffer commands() {
     gpu_.check_not_lost();
     if (open_.commands != VK_NULL_HANDLE) return open_.commands;
@@ -147,7 +147,8 @@ class VulkanQueue final : public runtime::Queue {
   }
 
   void submit() {
-    // Where the host can read the device's own memory, any result may be lent to it.
+    // If device memory is host-visible, the host may read any result in place, so all writes need a barrier to the
+    // host.
     const bool may_be_lent = open_.commands != VK_NULL_HANDLE && resources_.device_memory.is_host_visible();
     if (std::exchange(has_downloaded_, false) || may_be_lent) {
       const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
@@ -160,7 +161,7 @@ class VulkanQueue final : public runtime::Queue {
     batch.end_value = ++submitted_value_;
     const bool has_commands = batch.commands != VK_NULL_HANDLE;
     if (has_commands) gpu_.check_work(vk()->EndCommandBuffer(batch.commands), "end a command buffer");
-    // A stream that only waits for others begins no command buffer.
+    // Finished batches are normally retired when a command buffer is begun, which a stream that only waits never does.
     if (!has_commands) retire_finished();
 
     const auto wait_count = static_cast<std::uint32_t>(awaited_.size());
@@ -187,7 +188,8 @@ class VulkanQueue final : public runtime::Queue {
     submitted_.push_back(std::move(batch));
   }
 
-  /// Gives the commands, with a barrier at their end if the next one needs it. That covers earlier batches too.
+  /// Returns the command buffer, after recording a barrier if a command with this footprint needs one. The barrier
+  /// covers earlier batches too.
   VkCommandBuffer commands_for(const Footprint* footprint) {
     VkCommandBuffer open = commands();
     if (!hazards_.needs_barrier(footprint)) return open;
@@ -203,8 +205,8 @@ class VulkanQueue final : public runtime::Queue {
     return open;
   }
 
-  /// Cuts work on `count` units into equal pieces, each of which fits a submission. Before it has one recorded, it
-  /// submits the open batch if that has no room.
+  /// Splits work on `count` units into equal pieces that each fit in one submission's time limit, and calls `record`
+  /// for each. If a piece does not fit in the open batch, that is submitted first.
   template <class Record>
   void record_in_pieces(std::int64_t count, double seconds, std::int64_t max_piece, const Record& record) {
     if (count == 0) return;
@@ -243,7 +245,7 @@ class VulkanQueue final : public runtime::Queue {
     });
   }
 
-  /// Puts the words that are not pushed into the device's memory, and says where.
+  /// Writes the argument words that do not fit in the push constants to device memory, and returns their location.
   Extent write_overflow(std::span<const std::uint32_t> words) {
     if (words.size_bytes() > overflow_ring_bytes) fail<DeviceError>("vulkan: a kernel has too many arguments");
     if (overflow_ring_ == 0) overflow_ring_ = resources_.device_memory.allocate(overflow_ring_bytes);
@@ -304,7 +306,7 @@ class VulkanQueue final : public runtime::Queue {
   Engine& engine_;
   const std::shared_ptr<const Timeline> timeline_;
   std::mutex mutex_;
-  /// Before the pool, since what a command buffer names must outlive it.
+  /// Declared before the pool, because the objects that a command buffer refers to must outlive it.
   std::deque<Batch> submitted_;
   Batch open_;
   Owned<VkCommandPool> pool_;
@@ -312,7 +314,7 @@ class VulkanQueue final : public runtime::Queue {
   std::uint64_t submitted_value_ = 0;
   Hazards hazards_;
 
-  // Of the open batch.
+  // The semaphores that the open batch waits for, and their values.
   std::vector<VkSemaphore> awaited_;
   std::vector<std::uint64_t> awaited_values_;
   VkPipeline bound_ = VK_NULL_HANDLE;

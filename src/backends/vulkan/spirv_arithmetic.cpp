@@ -86,7 +86,8 @@ Id exact(SpirvModule& module, Id result) {
   return result;
 }
 
-/// Mesa drops an `FAbs` of what it takes to be positive, such as the root of -0, and NVIDIA's flushes subnormals.
+/// Mesa removes an `FAbs` of a value that it assumes is positive, such as the square root of -0, and NVIDIA's `FAbs`
+/// flushes subnormals.
 Id clear_sign(SpirvModule& module, Id x, DType dtype) {
   const DType integer = signed_like(dtype);
   const Id bits = emit_primitive(module, Op::Bitcast, dtype, integer, {x});

@@ -2,6 +2,8 @@
 
 #include "backends/vulkan/spirv_module.hpp"
 
+// Takes a scalar arithmetic op of the IR, and appends its SPIR-V instructions, with workarounds for driver bugs.
+
 namespace tenure::vulkan {
 
 /// A primitive op on scalars. `from` is the dtype of its first operand, and `to` that of the result.

@@ -5,9 +5,11 @@
 
 #include "backends/vulkan/spirv_module.hpp"
 
+// Takes the IR's branches and loops, and appends SPIR-V's structured control flow to a module.
+
 namespace tenure::vulkan {
 
-/// The IR's branches and loops, as SPIR-V's structured blocks.
+/// Tracks the open constructs, and emits their blocks and merge instructions.
 class SpirvControl {
  public:
   using Id = SpirvModule::Id;
@@ -20,7 +22,7 @@ class SpirvControl {
   void begin_loop(bool unrolls);
   void break_unless(Id condition);
   void end_loop();
-  /// Runs `body`, which has no branch, where the condition holds. Gives its block.
+  /// Emits `body`, which must not branch, under the condition. Returns the label of its block.
   Id only_if(Id condition, const std::function<void()>& body);
 
  private:

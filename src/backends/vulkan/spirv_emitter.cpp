@@ -55,7 +55,7 @@ class Emitter {
   struct BoundMemory {
     /// An address, or the variable of one of the kernel's own arrays.
     Id base = 0;
-    /// Of each element of such an array.
+    /// The lanes of each element of such an array.
     int lanes = 1;
     spv::StorageClass storage = spv::StorageClassWorkgroup;
   };
@@ -122,7 +122,8 @@ class Emitter {
     return from_bits(joined_words(low, argument_word(first + 1)), uint64, dtype);
   }
 
-  /// Vulkan does not say which items form a subgroup, so with shuffles the items are numbered by their subgroups.
+  /// Vulkan does not specify which items form a subgroup. So a kernel with shuffles derives its item id from the
+  /// subgroup's id and the position within it.
   void find_item() {
     const auto is_exchange = [](const Instruction& each) { return ir::op_class(each.op) == ir::OpClass::Subgroup; };
     if (abilities_.shuffles == 0 || std::ranges::none_of(kernel_.code, is_exchange)) {
@@ -152,7 +153,8 @@ class Emitter {
       if (itemsize(memory.dtype) == 2) module_.require(spv::CapabilityStorageBuffer16BitAccess);
       return memories_.push_back({argument(static_cast<std::size_t>(memory.argument_slot), uint64), 1, device_memory});
     }
-    // Its elements are the narrowest vectors that reach it, since a driver may not know what is aligned.
+    // Declare the array with the narrowest vector type that accesses it, since a driver may not know which scalar
+    // accesses are aligned.
     int lanes = 4;
     for (const Instruction& each : kernel_.code) {
       if (ir::op_class(each.op) == ir::OpClass::Memory && each.attribute == id)
@@ -189,7 +191,7 @@ class Emitter {
                          {array.base, index});
   }
 
-  /// One for each of the array's elements that the access covers.
+  /// A pointer for each of the array's elements that the access covers.
   Words array_pointers(const Instruction& access) {
     const BoundMemory& memory = memories_[access.attribute];
     const auto shift = static_cast<std::uint32_t>(std::countr_zero(static_cast<unsigned>(memory.lanes)));
@@ -241,9 +243,9 @@ class Emitter {
     return module_.value(spv::OpPhi, type(access.type), {loaded, inside, module_.constant(access.type, 0), before});
   }
 
-  /// Mesa 22 sees through a bitcast from a float, gives an integer atomic that type, and then aborts. It cannot know
-  /// that the lowest bit of an address is zero.
-  Id disguised(Id bits, const Instruction& access) {
+  /// Works around Mesa 22, which looks through a bitcast from a float, gives an integer atomic the float type, and then
+  /// aborts. An XOR with the address's lowest bit, which the driver cannot know is zero, hides the bitcast.
+  Id hide_bitcast(Id bits, const Instruction& access) {
     const DType dtype = access.type.dtype;
     const Id zero = apply(Op::And, uint64, {memories_[access.attribute].base, module_.constant({uint64}, 1)});
     return apply(Op::Xor, dtype, {bits, emit_conversion(module_, zero, uint64, dtype)});
@@ -269,7 +271,7 @@ class Emitter {
       }
       module_.require(spv::CapabilityInt64Atomics);
     }
-    const auto as_integer = [&](Id bits) { return on_device ? disguised(bits, access) : bits; };
+    const auto as_integer = [&](Id bits) { return on_device ? hide_bitcast(bits, access) : bits; };
     const Id wanted = as_integer(value);
     if (access.op != Op::AtomicCas)
       return module_.value(integer_atomic(access.op, dtype), type({dtype}), {pointer, scope, relaxed, wanted});
@@ -352,7 +354,8 @@ class Emitter {
     }
   }
 
-  /// Some drivers drop `x + 0` and `x * 0` whatever the modes say, so a floating zero is read from the arguments.
+  /// Some drivers fold `x + 0` and `x * 0` whatever the float-control modes say, so a floating zero is read from the
+  /// push constants.
   Id constant(Type of, std::uint64_t bits) {
     if (bits != 0 || of.lanes > 1 || !is_float(of.dtype)) return module_.constant(of, bits);
     return from_bits(pushed_word(1), uint32, of.dtype);
@@ -398,7 +401,7 @@ class Emitter {
   const ArgumentLayout layout_;
   SpirvModule module_;
   SpirvControl control_{module_};
-  /// By ValueId.
+  /// Indexed by ValueId.
   std::vector<Id> ids_;
   std::vector<BoundMemory> memories_;
   std::int64_t shared_bytes_ = 0;

@@ -6,12 +6,14 @@
 #include "backends/vulkan/abilities.hpp"
 #include "compiler/ir/kernel.hpp"
 
+// Takes a lowered kernel and a device's abilities, and returns a binary SPIR-V module.
+
 namespace tenure::vulkan {
 
 inline constexpr const char* entry_point = "main";
 
-/// A module for a kernel that was lowered for `abilities.target()`. Its arguments lie as `ArgumentLayout` says. Throws
-/// DeviceError if the kernel needs what the device lacks.
+/// The kernel must have been lowered for `abilities.target()`. The module reads its arguments as `ArgumentLayout`
+/// describes. Throws DeviceError if the kernel needs a feature that the device lacks.
 std::string emit_spirv(const ir::Kernel& kernel, const Abilities& abilities);
 
 /// Whether the module's pipeline must have full subgroups of the target's size.

@@ -18,7 +18,7 @@ void append(Words& section, spv::Op op, const Words& leading, const Words& trail
   section.insert(section.end(), trailing.begin(), trailing.end());
 }
 
-/// With its terminator, and padded.
+/// A SPIR-V string literal: null-terminated, and padded to whole words.
 Words text_words(const std::string& text) {
   Words words(text.size() / sizeof(std::uint32_t) + 1);
   std::memcpy(words.data(), text.data(), text.size());
@@ -71,7 +71,8 @@ Id SpirvModule::array_type(Id element, std::uint32_t length) {
 }
 
 Id SpirvModule::word_block_type(std::uint32_t length) {
-  // Types of their own, since a layout must not reach an equal array in shared memory.
+  // These types are not deduplicated, because their layout decorations must not apply to an equal array type in shared
+  // memory.
   const Words array_operands = {type({uint32}), word(length)};
   const Id array = new_id();
   append(declarations_, spv::OpTypeArray, {array}, array_operands);

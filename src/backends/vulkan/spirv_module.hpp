@@ -9,10 +9,12 @@
 
 #include "compiler/ir/kernel.hpp"
 
+// Takes SPIR-V types, constants and instructions one at a time, and returns the bytes of the module.
+
 namespace tenure::vulkan {
 
-/// Assembles a SPIR-V 1.5 module with one compute function. Types and constants are made once each, and a type asks for
-/// its capability by itself. Integer types are unsigned: the instructions know the sign.
+/// Assembles a SPIR-V 1.5 module with one compute function. Types and constants are deduplicated, and declaring a type
+/// adds the capability that it needs. Integer types are all unsigned: the instructions carry the signedness.
 class SpirvModule {
  public:
   using Id = std::uint32_t;
@@ -32,7 +34,7 @@ class SpirvModule {
   Id array_type(Id element, std::uint32_t length);
   /// A block of one array of 32-bit words.
   Id word_block_type(std::uint32_t length);
-  /// The only vector is zero.
+  /// A vector constant must be zero.
   Id constant(ir::Type type, std::uint64_t bits);
   Id word(std::uint32_t value) { return constant({uint32}, value); }
   Id global(spv::StorageClass storage, Id pointee);
@@ -52,7 +54,7 @@ class SpirvModule {
   std::string finish(const char* entry_name);
 
  private:
-  /// A type, with no `result_type`, or a constant.
+  /// Declares a constant, or if `result_type` is 0 a type, unless an equal one exists.
   Id declare(spv::Op op, Id result_type, const Words& operands);
 
   Id next_id_ = 1;

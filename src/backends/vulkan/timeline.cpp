@@ -35,7 +35,7 @@ bool Timeline::has_reached(std::uint64_t value) const {
 }
 
 void Timeline::wait(std::uint64_t value) const {
-  // It ends from time to time, in case another thread has found the device lost.
+  // The wait times out now and then, to notice if another thread has found the device lost.
   constexpr std::uint64_t timeout_ns = 1'000'000'000;
   VkSemaphore semaphore = handle();
   const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &value};

@@ -7,7 +7,7 @@
 #include "backends/vulkan/gpu.hpp"
 #include "runtime/threads/fork.hpp"
 
-// How far a queue has got, and when.
+// Timeline semaphores and timestamp queries, which tell how far a queue has got, and when.
 
 namespace tenure::vulkan {
 
@@ -34,12 +34,13 @@ struct Timestamp {
   std::uint32_t index = 0;
 };
 
-/// Thread-safe.
+/// Hands out timestamp queries. Thread-safe.
 class TimestampPool {
  public:
   explicit TimestampPool(Gpu& gpu) : gpu_(gpu) {}
 
-  /// Ready to be written. It goes back when it is dropped, so the work that writes it must hold it too.
+  /// Returns a timestamp that has been reset. It goes back to the pool when its last reference is dropped, so the batch
+  /// that writes it must hold one too.
   std::shared_ptr<const Timestamp> take();
   /// Both have been written.
   double seconds_between(const Timestamp& earlier, const Timestamp& later) const;

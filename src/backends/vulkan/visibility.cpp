@@ -17,7 +17,7 @@ constexpr const char* cuda_variable = "CUDA_VISIBLE_DEVICES";
 /// AMD's runtime honours all of them.
 constexpr std::array hiding_variables = {cuda_variable, "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"};
 
-/// An empty variable is set too.
+/// A variable that is set to the empty string counts as set.
 bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
 /// A list ends at its first entry that is neither a number nor a UUID, such as "-1" or Slurm's "NoDevFiles".
@@ -52,7 +52,8 @@ std::string why_only_by_name(const PhysicalDevice& device) {
   const auto is_hardware = [](const PhysicalDevice& each) { return !each.is_software(); };
   const bool is_only_gpu = std::ranges::count_if(physical_devices(), is_hardware) == 1;
   for (const char* variable : hiding_variables) {
-    // Vulkan numbers GPUs in its own way.
+    // Vulkan numbers GPUs differently from CUDA and HIP, so with several GPUs it is not known which one a variable
+    // means.
     if (hides_every_gpu(variable) || (is_set(variable) && !is_only_gpu)) return formatted("{} may hide it", variable);
   }
   return "";

@@ -3,8 +3,9 @@
 #include "backends/vulkan/physical_device.hpp"
 #include "runtime/work_count.hpp"
 
-// A driver's watchdog resets a GPU whose submission runs for too long: 2 s on AMD's. Vulkan tells neither that time nor
-// a device's speed, so work is timed as if it ran on one of the slowest GPUs of its type.
+// Takes the cost of a kernel or a copy, and returns a pessimistic estimate of its run time. A driver's watchdog resets
+// a GPU whose submission runs for too long: 2 s on AMD's. Vulkan reports neither that limit nor a device's speed, so
+// work is timed as if it ran on one of the slowest GPUs of its type.
 
 namespace tenure::vulkan {
 

@@ -11,6 +11,8 @@
 #include "compiler/ir/layout.hpp"
 #include "compiler/ir/op.hpp"
 
+// The graph of whole-tensor operations, in the form in which fusion and the StableHLO emitter read it.
+
 namespace tenure::ir {
 
 struct UserCall;
@@ -27,30 +29,31 @@ enum class NodeKind : std::uint8_t {
   View,
   /// `op` on the inputs, which broadcast to the node's shape.
   Elementwise,
-  /// The first input is a view with the node's shape. The second, of `int64`, broadcasts to that shape and moves each
-  /// of the view's positions. The moved positions must be in range.
+  /// Indexed read. The first input is a view with the node's shape. The second holds `int64` offsets, which broadcast
+  /// to that shape and are added to the view's positions. The resulting positions must be in range.
   Gather,
   /// `reducer` over `axes` of the input, none of extent 1. The shape may keep those axes with extent 1, or drop them.
   Reduce,
-  /// The running `reducer` along the one axis in `axes`, the element itself included.
+  /// The inclusive scan with `reducer` along the one axis in `axes`.
   Scan,
   /// (..., m, k) times (..., k, n), of integers, reals or a prime field, with the same batch axes in both.
   Matmul,
-  /// Memory with no values, for an Update to fill.
+  /// Uninitialised memory, for an Update to fill.
   Empty,
-  /// The first input, which is no view, with the second written at the row-major positions that `layout` gives over the
-  /// second's shape. A third input moves those positions as in a Gather; with it, `op` may be Add or Maximum, to
-  /// combine the values with what is there, in any order.
+  /// The first input, which must not be a view, with the second written into it at the row-major positions that
+  /// `layout` gives over the second's shape. An optional third input adds offsets to those positions, as in a Gather.
+  /// In that case `op` may be Add or Maximum, which combines the values with the existing elements in an unspecified
+  /// order.
   Update,
-  /// Puts each row of a packed matrix of unsigned keys in rising order; equal keys keep theirs. See `SortResult`.
+  /// Stably sorts each row of a packed matrix of unsigned keys in ascending order. See `SortResult`.
   Sort,
   /// Launches a user's kernel, `call`, on any number of inputs, none of them a view. It has no value of its own.
   Call,
-  /// The result of its input, a Call, at the position `result`.
+  /// Result number `result` of its input, which is a Call.
   Result,
-  /// Elements that stay in their file. This kind and the next are in no Graph: streaming replaces them, block by block.
+  /// A tensor that stays in its file. File and Rows never appear in a Graph: streaming replaces them block by block.
   File,
-  /// A function of each row of a matrix that a file feeds.
+  /// A function applied to each row of a matrix that is computed from a file.
   Rows,
 };
 
@@ -60,7 +63,7 @@ constexpr bool is_always_stored(NodeKind kind) {
          kind == NodeKind::Sort || kind == NodeKind::Call || kind == NodeKind::Result || kind == NodeKind::Rows;
 }
 
-/// Product is for integers and fields. Floats have the two after it, which compiler/math/scaled.hpp describes.
+/// Product is for integers and fields. Floats use ScaledProduct and SignificandProduct: see compiler/math/scaled.hpp.
 enum class Reducer : std::uint8_t { Sum, Product, ScaledProduct, SignificandProduct, Min, Max, ArgMin, ArgMax };
 
 constexpr bool finds_position(Reducer reducer) { return reducer == Reducer::ArgMin || reducer == Reducer::ArgMax; }
@@ -77,10 +80,10 @@ constexpr std::string_view reducer_name(Reducer reducer) {
 }
 
 enum class SortResult : std::uint8_t {
-  /// Where in its row each key came from.
+  /// The original position of each key within its row (argsort).
   Positions,
   Keys,
-  /// The keys too, but the two in the middle of their range count as equal: they stand for a float's two zeros.
+  /// The sorted keys, where the two keys in the middle of the range compare equal, because they encode -0.0 and +0.0.
   FloatKeys,
 };
 
@@ -98,7 +101,7 @@ struct Operation {
   std::size_t result = 0;
 };
 
-/// The offset of a value that an Update leaves out.
+/// An offset with this value makes an Update skip that element.
 inline constexpr std::int64_t skipped_offset = std::numeric_limits<std::int64_t>::min();
 
 /// The narrower of `int32` and `int64` that holds positions up to `count`, with room for a kernel's padding.
@@ -114,8 +117,8 @@ struct GraphNode {
   bool is_output = false;
 };
 
-/// A piece of the lazy graph in which every node follows its inputs, and none but a Call's Input has zero elements:
-/// whole tensors, before any fusion.
+/// A subgraph of the lazy graph, before any fusion, in topological order: every node comes after its inputs. Only an
+/// Input of a Call may have zero elements.
 using Graph = std::vector<GraphNode>;
 
 }  // namespace tenure::ir

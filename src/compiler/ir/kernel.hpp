@@ -8,6 +8,8 @@
 #include "base/hash.hpp"
 #include "compiler/ir/op.hpp"
 
+// The kernel IR: a flat list of typed instructions, which tracing produces, passes rewrite, and emitters translate.
+
 namespace tenure::ir {
 
 /// A scalar, or a vector of `lanes` of them.
@@ -26,7 +28,7 @@ inline constexpr Operands no_operands = {no_value, no_value, no_value};
 
 struct Instruction {
   Op op = Op::Constant;
-  /// Of the result, or of the value that is stored.
+  /// The type of the result, or of the value that is stored.
   Type type = {};
   Operands operands = no_operands;
   std::uint64_t attribute = 0;
@@ -37,37 +39,41 @@ enum class Space : std::uint8_t {
   Input,
   /// Device memory that overlaps no other memory of the kernel; its address is an argument.
   Output,
-  /// An array that the items of one group share.
+  /// An array shared by the items of one group (CUDA's shared memory).
   Shared,
-  /// An array that each item has for itself.
+  /// An array that is private to each item.
   Private,
 };
 
-/// Whether memory of this space is the device's, and not the kernel's own.
+/// Whether this space is device memory passed as an argument, as opposed to an array that the kernel declares.
 constexpr bool is_argument(Space space) { return space == Space::Input || space == Space::Output; }
 
 struct Memory {
   Space space = Space::Input;
-  /// Never bool, which is kept as `uint8`.
+  /// Never bool: bools are stored as `uint8`.
   DType dtype = uint8;
   /// For Input and Output.
   int argument_slot = 0;
   /// For Shared and Private.
   std::int64_t element_count = 0;
-  /// A hint for an Output: it is too large for the caches, so a whole line of it need not be read before it is written.
+  /// A hint for an Output that is too large for the caches: use non-temporal stores, which write a whole cache line
+  /// without reading it first.
   bool bypasses_cache = false;
 };
 
-/// The program of one item. A launch runs it for every item of a row of groups. Every argument is one 64-bit word
-/// that holds an address or, in its low bytes, a scalar.
+/// The program of one item (work-item, CUDA thread). A launch runs it for every item of a one-dimensional grid of
+/// groups (workgroups, CUDA blocks). Every argument is one 64-bit word that holds an address or, in its low bytes, a
+/// scalar.
 struct Kernel {
   int group_size = 1;
   int argument_count = 0;
   std::vector<Memory> memories;
   std::vector<Instruction> code;
-  /// A hint: so many groups at once keep a multiprocessor busy. With 0, the compiler decides.
+  /// An occupancy hint: this many resident groups are enough to keep a multiprocessor busy. With 0, the compiler
+  /// decides.
   int resident_groups = 0;
-  /// A hint: a masked read is a branch. That saves registers, but may keep an item from starting several reads at once.
+  /// A hint to compile a masked load as a branch. That saves registers, but may keep an item from having several loads
+  /// in flight.
   bool branches_on_masks = false;
 
   const Instruction& operator[](ValueId id) const { return code[static_cast<std::size_t>(id)]; }
@@ -78,7 +84,7 @@ struct Kernel {
     return size() - 1;
   }
 
-  /// The same arguments and memories with no code: where a pass starts.
+  /// A copy with the same arguments and memories but no code, to which a pass appends its output.
   Kernel without_code() const { return {group_size, argument_count, memories, {}, resident_groups, branches_on_masks}; }
 };
 
@@ -92,10 +98,11 @@ inline Instruction with_operands(Instruction instruction, const std::vector<Valu
 
 /// Whether items may read, after a barrier, what others of their group have written to this Output.
 bool is_passed_between_items(const Kernel& kernel, std::size_t memory);
-/// Whether a Loop is short and plain enough. A GPU's compiler unrolls only much shorter ones by itself.
+/// Whether a Loop is short and simple enough to request unrolling. On its own, a GPU's compiler unrolls only much
+/// shorter loops.
 bool is_worth_unrolling(const Kernel& kernel, ValueId loop);
 
-/// Equal for kernels that are.
+/// A hash of the kernel's whole content: equal kernels have equal hashes.
 Hash hash_of(const Kernel& kernel);
 
 /// The kernel as text, one instruction a line.

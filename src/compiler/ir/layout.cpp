@@ -5,7 +5,8 @@
 namespace tenure::ir {
 namespace {
 
-/// A layout's axes, innermost first, without those of extent 1, and merged where one stride serves two.
+/// A layout's axes, innermost first. Axes of extent 1 are dropped, and adjacent axes that are contiguous with each
+/// other are merged.
 struct Runs {
   Shape extents;
   Shape strides;
@@ -70,8 +71,8 @@ Layout broadcast_layout(const Shape& from, const Shape& to) {
 }
 
 std::optional<Layout> compose(const Shape& extents, const Layout& outer, const Shape& shape, const Layout& inner) {
-  // Take one step along each outer axis and see how the inner index moves. If continuing those moves keeps every
-  // inner coordinate within its extent, nothing ever carries, so the moves are exact.
+  // Take one step along each outer axis and see how the inner index changes. If repeating those steps keeps every inner
+  // coordinate within its extent, no coordinate ever carries into the next, so the composition is exactly strided.
   const Runs runs(shape, inner);
   const Shape start = runs.index_at(outer.offset);
   Shape lowest = start;
@@ -98,12 +99,12 @@ std::optional<Layout> compose(const Shape& extents, const Layout& outer, const S
 
 std::optional<std::vector<StridedRange>> gaps_around(const StridedRange& part, std::int64_t size) {
   std::vector<StridedRange> gaps;
-  // From the first position to behind the last, for the axes that have been visited.
+  // The distance from the first position to one past the last, over the axes visited so far.
   std::int64_t span = 1;
   for (std::size_t axis = part.shape.size(); axis-- > 0;) {
     const std::int64_t stride = part.layout.stride(axis);
     if (part.shape[axis] == 1) continue;
-    // A gap has one more axis than the part has up to here.
+    // A gap needs one more axis than the part has up to this one, so it must still fit in `max_rank`.
     if (stride < span || axis + 1 == max_rank) return std::nullopt;
     if (stride > span) {
       StridedRange gap{Shape(std::span(part.shape.begin(), axis + 1)), {{}, part.layout.offset + span}};

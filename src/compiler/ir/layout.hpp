@@ -6,6 +6,8 @@
 
 #include "base/shape.hpp"
 
+// Strided layouts, which map a multi-dimensional index to a position in memory, and functions that combine them.
+
 namespace tenure::ir {
 
 /// Maps the index `i` to the position `offset + dot(strides, i)`, in elements. Strides that are left out are 0.
@@ -28,9 +30,9 @@ bool is_packed(const Shape& shape, const Layout& layout);
 /// Reads a packed tensor of shape `from` as if it had been broadcast to `to`.
 Layout broadcast_layout(const Shape& from, const Shape& to);
 
-/// `outer` takes an index within `extents` to a row-major position within `shape`, and `inner` takes the index at that
-/// position further. The result does both at once. There is none if an axis of `outer` runs across axes that `inner`
-/// keeps apart, as flattening a transpose does.
+/// Composes two layouts into one. `outer` maps an index within `extents` to a row-major position within `shape`, and
+/// `inner` maps the index at that position to the final position. Returns nothing if strides cannot express the result:
+/// that is when an axis of `outer` spans axes that are not contiguous in `inner`, as when a transpose is flattened.
 std::optional<Layout> compose(const Shape& extents, const Layout& outer, const Shape& shape, const Layout& inner);
 
 /// The positions that a layout gives for the indices within a shape.
@@ -39,8 +41,8 @@ struct StridedRange {
   Layout layout;
 };
 
-/// Parts that cover what `part` leaves of the positions below `size`. There are none unless its positions rise in
-/// row-major order, as a plain slice's do.
+/// The complement of `part`: strided ranges that cover the positions below `size` that it does not. Returns nothing
+/// unless the positions of `part` increase in row-major order, as a plain slice's do.
 std::optional<std::vector<StridedRange>> gaps_around(const StridedRange& part, std::int64_t size);
 
 }  // namespace tenure::ir

@@ -26,7 +26,7 @@
   X(FloatAbs,    Primitive,  1, F)                                                                                   \
   X(Sqrt,        Primitive,  1, F | C)                                                                               \
   X(Fma,         Primitive,  3, F)             /* only where the target has it */                                    \
-  X(Least,       Primitive,  2, F)             /* likewise; Minimum, but of two zeros either, and any NaN */         \
+  X(Least,       Primitive,  2, F)             /* likewise; Minimum, but may give either zero and any NaN */         \
   X(Greatest,    Primitive,  2, F)                                                                                   \
   X(Floor,       Primitive,  1, F)                                                                                   \
   X(Ceil,        Primitive,  1, F)                                                                                   \
@@ -59,9 +59,9 @@
   X(NextAfter,   Composite,  2, F)                                                                                   \
   X(LogAddExp,   Composite,  2, F)                                                                                   \
   X(Threefry,    Composite,  2, I)             /* 20 rounds of Threefry-2x32: uint64 counter, uint64 key */          \
-  X(ScaledMul,   Composite,  2, C)             /* these three stay in range: see compiler/math/scaled.hpp */                  \
+  X(ScaledMul,   Composite,  2, C)             /* these three stay in range: see compiler/math/scaled.hpp */         \
   X(SignificandMul, Composite, 2, C)                                                                                 \
-  X(MeanOfPairs, Composite,  2, C)             /* a real count, and a sum of RescaledPair */                                \
+  X(MeanOfPairs, Composite,  2, C)             /* a real count, and a sum of RescaledPair */                         \
   /* C's functions; expanded too, unless the target has its own. */                                                  \
   X(Exp,         Function,   1, F | C)                                                                               \
   X(Log,         Function,   1, F | C)                                                                               \
@@ -95,9 +95,9 @@
   X(Real,        Parts,      1, C)                                                                                   \
   X(Imag,        Parts,      1, C)                                                                                   \
   X(Modulus,     Parts,      1, C)                                                                                   \
-  X(RescaledPair,       Parts,      1, F)             /* a number and its scaled twin: see compiler/math/scaled.hpp */               \
-  X(RescaledSquares, Parts,      2, F)             /* a squared difference, scaled down and up */                        \
-  /* Fields, whose types it removes too. An element of an extension is a polynomial over the base. */                \
+  X(RescaledPair, Parts,     1, F)             /* x, and x scaled down: see compiler/math/scaled.hpp */              \
+  X(RescaledSquares, Parts,  2, F)             /* a squared difference, scaled down and up */                        \
+  /* Fields; `represent` removes these too. An element of an extension is a polynomial over the base. */             \
   X(ConstantTerm, Parts,     1, P)                                                                                   \
   X(DropTerm,    Field,      1, P)             /* the other terms move down */                                       \
   X(PushTerm,    Field,      2, P)             /* a new constant term, and the element whose terms move up */        \
@@ -112,7 +112,7 @@
   /* The same across the items of a subgroup, all of which must take part; 32- and 64-bit scalars only. */           \
   X(ItemsXor,    Subgroup,   1, I | F | C | P)                                                                       \
   X(ItemsUp,     Subgroup,   1, I | F | C | P)                                                                       \
-  X(ItemsAt,     Subgroup,   2, I | F | C | P)     /* value, and the int32 place of the item to take it from */      \
+  X(ItemsAt,     Subgroup,   2, I | F | C | P)     /* value, and the int32 index of the source item */               \
   /* The attribute is the memory. A scalar index with a vector value reaches consecutive elements. The last */       \
   /* operand, a mask, may be left out; a masked lane touches no memory and loads an unspecified value. */            \
   X(Load,        Memory,     2, I | F | C | P)     /* index, mask */                                                 \
@@ -136,12 +136,14 @@
   X(If,          Control,    1, B)                                                                                   \
   X(Else,        Control,    0, B)                                                                                   \
   X(EndIf,       Control,    0, B)                                                                                   \
-  /* `attribute` is the most trips that it makes, or zero if that is not known. */                                   \
+  /* `attribute` is the most iterations it makes, or zero if that is not known. */                                   \
   X(Loop,        Control,    0, B)                                                                                   \
   X(BreakUnless, Control,    1, B)             /* directly inside a loop */                                          \
   X(EndLoop,     Control,    0, B)                                                                                   \
   X(Barrier,     Control,    0, B)             /* for the whole group; orders its accesses to memory */
 // clang-format on
+
+// The ops of the kernel IR, and functions that look up their properties.
 
 namespace tenure::ir {
 
@@ -166,7 +168,7 @@ enum class OpClass : std::uint8_t {
 };
 
 std::string_view op_name(Op op);
-/// As users see it: "floor_divide".
+/// The name that users see, such as "floor_divide".
 std::string snake_case_name(Op op);
 OpClass op_class(Op op);
 int operand_count(Op op);
@@ -177,7 +179,7 @@ bool is_elementwise(Op op);
 bool is_comparison(Op op);
 /// Whether the result's dtype does not follow from the usual rules, and is given with the op.
 bool is_conversion(Op op);
-/// That of an elementwise op's first operand, where the others are `common`.
+/// The dtype of an elementwise op's first operand, given that its other operands have the dtype `common`.
 DType first_operand_dtype(Op op, DType common);
 bool has_result(Op op);
 bool is_atomic(Op op);

@@ -2,6 +2,8 @@
 
 #include "compiler/ir/kernel.hpp"
 
+// General-purpose passes over the kernel IR. Each takes a kernel and returns an equivalent, rewritten one.
+
 namespace tenure::ir {
 
 /// Splits every vector into scalars, for a target with no vector arithmetic. Only loads and stores of consecutive
@@ -10,18 +12,18 @@ namespace tenure::ir {
 /// Such accesses must be aligned to the vector's size, and their masks must be true for a leading run of lanes. A
 /// partly masked load then reads the whole vector, which is safe because allocations are padded.
 Kernel scalarize(const Kernel& kernel);
-/// The same, but no vector is left at all.
+/// Like `scalarize`, but it splits loads and stores too, so that no vector is left.
 Kernel scalarize_fully(const Kernel& kernel);
 
-/// Makes variables of each Private array whose every index is a constant within it. The first access to an element must
-/// be a store, in a block that holds the other accesses.
+/// Replaces a Private array by one variable for each element, if all its indices are in-range constants. The first
+/// access to an element must be a store, in a block that encloses the other accesses.
 Kernel promote_arrays(const Kernel& kernel);
 
-/// Rewrites each `int32` index of a load or store that has constant terms as the sum of the rest and one constant, so
-/// that accesses which differ only in those share the rest.
+/// Rewrites each `int32` index of a load or store as `base + constant`, so that accesses which differ only in their
+/// constant terms share one computation of the base.
 Kernel share_indices(const Kernel& kernel);
 
-/// Removes values that nothing uses, and computes a value once where an equal one is visible.
+/// Dead-code elimination and common-subexpression elimination.
 Kernel simplify(const Kernel& kernel);
 
 }  // namespace tenure::ir

@@ -33,7 +33,7 @@ Kernel promote_arrays(const Kernel& kernel) {
   }
 
   std::vector<ValueId> renamed;
-  // By memory and index.
+  // Keyed by memory and element index.
   std::map<std::pair<std::uint64_t, std::uint64_t>, ValueId> variables;
   for (const Instruction& original : kernel.code) {
     Instruction instruction = with_operands(original, renamed);

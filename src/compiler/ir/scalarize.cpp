@@ -18,7 +18,7 @@ class Scalarizer {
   }
 
  private:
-  /// Lane `lane` of an operand; a scalar stands for all of its lanes.
+  /// Lane `lane` of an operand; a scalar has the same value in every lane.
   ValueId lane_of(ValueId operand, int lane) const {
     if (operand == no_value) return no_value;
     const LaneValues& values = lanes_[static_cast<std::size_t>(operand)];

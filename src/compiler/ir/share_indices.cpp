@@ -3,7 +3,7 @@
 namespace tenure::ir {
 namespace {
 
-/// A value as `rest + constant`, wrapping. Without a rest, it is the constant.
+/// A value written as `rest + constant`, in wrapping arithmetic. If `rest` is `no_value`, it is just the constant.
 struct Sum {
   ValueId rest = no_value;
   std::uint32_t constant = 0;

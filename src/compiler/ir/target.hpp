@@ -4,20 +4,22 @@
 
 #include "tenure/dtype.hpp"
 
+// The description of a device that a back end gives to the compiler: its capabilities, and sizes to tune for.
+
 namespace tenure::ir {
 
 /// What a device's kernels can do. Shared code asks this, never which back end it has.
 struct Target {
-  /// Items that a group may have. With 1, a group is a task for one thread, and the loop schedules are used.
+  /// The most items in a group. With 1, a group is a task for one CPU thread, and the loop schedules are used.
   int max_group_size = 1;
-  /// Items that can exchange values without shared memory.
+  /// The items in a subgroup (warp), which can exchange values without shared memory.
   int subgroup_size = 1;
   /// The width of vector arithmetic. With 0, only loads and stores take vectors, and those must be aligned.
   int vector_bytes = 0;
   /// Whether a masked access to a vector costs about as much as a plain one.
   bool cheap_masks = false;
   std::int64_t shared_bytes = 0;
-  /// Without groups: the tasks that run at once. Only a floating scatter's bits may depend on it.
+  /// For a target without groups: how many tasks run at once. Only the rounding of a floating scatter may depend on it.
   int workers = 1;
   /// Whether Op::Fma exists, with one rounding.
   bool fused_multiply_add = false;
@@ -25,27 +27,27 @@ struct Target {
   bool exact_division = true;
   /// Whether the emitter translates the ops of OpClass::Function itself.
   bool native_functions = false;
-  /// The same for the two of them that convert `float16`.
+  /// Whether it translates Op::HalfToFloat and Op::FloatToHalf itself.
   bool half_conversions = false;
   /// Whether Op::Least and Op::Greatest exist for `float32`.
   bool float32_extremes = false;
-  /// Whether the queue multiplies floating matrices itself.
+  /// Whether floating matmul goes to the back end's queue (a vendor library) instead of a generated kernel.
   bool library_matmul = false;
   /// Whether the emitter translates Op::Rsqrt for `float32`, even without `native_functions`.
   bool reciprocal_sqrt = false;
-  /// Whether it translates a floating Op::AtomicAdd: in device memory by dtype, and in shared memory.
+  /// Whether the emitter translates a floating Op::AtomicAdd: in device memory for each dtype, and in shared memory.
   bool float32_atomic_add = true;
   bool float64_atomic_add = true;
   bool shared_float_atomic_add = true;
-  /// Whether the whole group must take part in an exchange between the items of a subgroup.
+  /// Whether all items of the group must take part in a subgroup exchange (shuffle).
   bool exchanges_need_group = false;
-  /// Whether an item's loops may make only some tens of thousands of trips in all.
+  /// Whether the driver limits an item to some tens of thousands of loop iterations in total.
   bool limits_loops = false;
-  /// Items that a group of a user's kernel may have. A target without groups runs them in loops.
+  /// The most items in a group of a user's kernel. A target without groups runs them in loops.
   int max_user_group_size = 1024;
 
-  // What the schedules size their work by. The defaults suit current x86 processors and NVIDIA's GPUs. Team sizes
-  // decide the order in which a sum is added, so a back end that sets its own changes the last bits of its sums.
+  // Sizes that the schedules tune their work to. The defaults suit current x86 processors and NVIDIA's GPUs. Team sizes
+  // decide the order of a sum's additions, so a back end that sets its own changes the last bits of its sums.
   int cache_line_bytes = 64;
   int page_bytes = 4096;
   std::int64_t l1_cache_bytes = 32 << 10;
@@ -62,7 +64,7 @@ struct Target {
     int large = 256;
   } team_sizes = {};
 
-  /// In those loops, a subgroup is the lanes of one vector.
+  /// The subgroup size that a user's kernel sees. On a target without groups, a subgroup is the lanes of one vector.
   int user_subgroup_size() const { return has_groups() ? subgroup_size : vector_bytes / 4; }
   int cache_line_elements(DType dtype) const { return cache_line_bytes / static_cast<int>(itemsize(dtype)); }
   bool has_groups() const { return max_group_size > 1; }

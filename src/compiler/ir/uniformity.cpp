@@ -8,13 +8,15 @@
 namespace tenure::ir {
 namespace {
 
-constexpr Uniformity scattered{.is_uniform = false, .step = std::nullopt};
-/// A step stays so small that no product of two overflows, and that it is the same in every integer dtype with steps.
+constexpr Uniformity divergent{.is_uniform = false, .step = std::nullopt};
+/// The bound on a step. It is small enough that the product of two steps cannot overflow, and that a step has the same
+/// value in every integer dtype for which steps are tracked (32 bits or more).
 constexpr std::int64_t max_step = 1 << 20;
 
-/// What holds for a value that may be either, if the choice is the same for the items that `agreement` names.
+/// The uniformity of a value that is either `a` or `b`, where the choice is uniform over the items that `agreement`
+/// names.
 Uniformity either(const Uniformity& a, const Uniformity& b, Agreement agreement) {
-  if (agreement == Agreement::Item || a.step != b.step) return scattered;
+  if (agreement == Agreement::Item || a.step != b.step) return divergent;
   return {a.is_uniform && b.is_uniform && agreement == Agreement::Group, a.step, std::min(a.zero_bits, b.zero_bits)};
 }
 
@@ -24,10 +26,10 @@ class Analysis {
       : kernel_(kernel),
         lane_bits_(std::countr_zero(static_cast<unsigned>(subgroup_size))),
         all_(kernel.code.size()),
-        home_depths_(kernel.code.size()) {}
+        scope_depths_(kernel.code.size()) {}
 
   std::vector<Uniformity> run() && {
-    find_homes();
+    find_scope_depths();
     for (is_first_pass_ = true; pass(); is_first_pass_ = false) {
     }
     return std::move(all_);
@@ -35,26 +37,27 @@ class Analysis {
 
  private:
   Uniformity& at(ValueId id) { return all_[static_cast<std::size_t>(id)]; }
-  std::size_t& home_depth(ValueId variable) { return home_depths_[static_cast<std::size_t>(variable)]; }
+  std::size_t& scope_depth(ValueId variable) { return scope_depths_[static_cast<std::size_t>(variable)]; }
 
-  /// The blocks around a variable's declaration cannot make it differ. Nor can a loop beside the declaration that holds
-  /// all its uses, such as a counter's: an item that has left the loop never reads it again.
-  void find_homes() {
+  /// Finds, for each variable, the nesting depth from which divergent control flow can make it non-uniform. The blocks
+  /// that enclose its declaration cannot. Nor can a loop at the same level as the declaration that contains all its
+  /// uses, as with a loop counter: an item that has left the loop never reads the variable again.
+  void find_scope_depths() {
     constexpr ValueId unused = -2;
     std::vector<ValueId> only_loop(kernel_.code.size(), unused);
     for (ValueId id = 0; id < kernel_.size(); ++id) {
       const Op op = kernel_[id].op;
-      if (op == Op::Variable) home_depth(id) = open_.size();
+      if (op == Op::Variable) scope_depth(id) = open_.size();
       if (op == Op::Get || op == Op::Set) {
         const ValueId variable = kernel_[id].operands[0];
-        const std::size_t depth = home_depth(variable);
+        const std::size_t depth = scope_depth(variable);
         const ValueId loop = depth < open_.size() && kernel_[open_[depth]].op == Op::Loop ? open_[depth] : no_value;
         ValueId& known = only_loop[static_cast<std::size_t>(variable)];
         known = known == unused || known == loop ? loop : no_value;
       }
       follow_blocks(id);
     }
-    for (std::size_t id = 0; id < only_loop.size(); ++id) home_depths_[id] += only_loop[id] >= 0 ? 1 : 0;
+    for (std::size_t id = 0; id < only_loop.size(); ++id) scope_depths_[id] += only_loop[id] >= 0 ? 1 : 0;
   }
 
   void follow_blocks(ValueId id) {
@@ -69,7 +72,8 @@ class Analysis {
     return control;
   }
 
-  /// Whether another pass is needed. Only variables and loops carry anything backwards, and they only get worse.
+  /// One pass of the fixed-point iteration; returns whether anything changed. Only variables and loops carry
+  /// information backwards, and they only ever become less uniform, so the iteration ends.
   bool pass() {
     bool has_changed = false;
     const auto worsen = [&](ValueId id, const Uniformity& worse) {
@@ -84,7 +88,7 @@ class Analysis {
           at(id) = is_first_pass_ ? either(at(a), at(a), Agreement::Group) : either(at(id), at(a), Agreement::Group);
           break;
         case Op::Set:
-          at(id).control = control_from(home_depth(a));
+          at(id).control = control_from(scope_depth(a));
           worsen(a, either(at(a), at(b), at(id).control));
           break;
         case Op::If: at(id).control = at(a).agreement(); break;
@@ -110,29 +114,29 @@ class Analysis {
       case Op::Select: return either(at(b), at(c), at(a).agreement());
       case Op::ItemsAt:
         if (at(a).step == 0) return at(a);
-        return at(b).step == 0 ? Uniformity{.is_uniform = false} : scattered;
+        return at(b).step == 0 ? Uniformity{.is_uniform = false} : divergent;
       case Op::Load:
-        if (kernel_.memories[instruction.attribute].space == Space::Private) return scattered;
+        if (kernel_.memories[instruction.attribute].space == Space::Private) return divergent;
         break;
       default: break;
     }
-    if (is_atomic(op)) return scattered;
+    if (is_atomic(op)) return divergent;
 
     Uniformity result;
-    bool is_level = true;
+    bool is_subgroup_uniform = true;
     for (const ValueId operand : instruction.operands) {
       if (operand == no_value) continue;
-      if (!at(operand).step) return scattered;
+      if (!at(operand).step) return divergent;
       result.is_uniform = result.is_uniform && at(operand).is_uniform;
-      is_level = is_level && at(operand).step == 0;
+      is_subgroup_uniform = is_subgroup_uniform && at(operand).step == 0;
     }
     const DType dtype = instruction.type.dtype;
     if (is_elementwise(op) && is_integer(dtype) && itemsize(dtype) >= 4) {
       result.zero_bits = std::min(zero_bits_of(instruction), 64);
-      if (!is_level) result.step = step_of(instruction);
-      return result.step && std::abs(*result.step) <= max_step ? result : scattered;
+      if (!is_subgroup_uniform) result.step = step_of(instruction);
+      return result.step && std::abs(*result.step) <= max_step ? result : divergent;
     }
-    return is_level ? result : scattered;
+    return is_subgroup_uniform ? result : divergent;
   }
 
   std::optional<std::int64_t> constant(ValueId id) const {
@@ -155,10 +159,11 @@ class Analysis {
     }
   }
 
-  /// Whether the items of a subgroup differ in the lowest bits alone, and count through those.
+  /// Whether the value is a multiple of the subgroup size plus the item's position in its subgroup.
   bool counts_lanes(ValueId id) { return at(id).step == 1 && at(id).zero_bits >= lane_bits_; }
 
-  /// Every operand has a step, and some step is not zero. The first item's result must be the op on its operands.
+  /// The step of the result, given that every operand has a step and at least one is not zero. A step is returned only
+  /// if the first item's result is the op applied to the first item's operands.
   std::optional<std::int64_t> step_of(const Instruction& instruction) {
     const auto [a, b, c] = instruction.operands;
     const DType dtype = instruction.type.dtype;
@@ -175,7 +180,7 @@ class Analysis {
       case Op::Mul: return number ? scaled(step, number) : scaled(*at(b).step, constant(a));
       case Op::Shl: return number ? scaled(step, std::int64_t{1} << std::min<std::int64_t>(*number, 32)) : std::nullopt;
       case Op::Convert:
-        // A narrower value may have wrapped around between two items.
+        // Widening does not keep the step in general: the narrow value may have wrapped around between two items.
         if (itemsize(dtype) <= itemsize(kernel_[a].type.dtype) || counts_lanes(a)) return step;
         return std::nullopt;
       default: break;
@@ -191,7 +196,7 @@ class Analysis {
   const Kernel& kernel_;
   const int lane_bits_;
   std::vector<Uniformity> all_;
-  std::vector<std::size_t> home_depths_;
+  std::vector<std::size_t> scope_depths_;
   /// The Ifs and Loops around the current instruction.
   std::vector<ValueId> open_;
   bool is_first_pass_ = true;

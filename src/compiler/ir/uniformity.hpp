@@ -5,21 +5,26 @@
 
 #include "compiler/ir/kernel.hpp"
 
+// Uniformity (divergence) analysis. It takes a kernel, and finds for each instruction whether its value and control
+// flow are uniform over a group or a subgroup, and whether its value is linear in the item id.
+
 namespace tenure::ir {
 
-/// The widest set of items that are sure to agree, among those that run an instruction together.
+/// The widest scope over which something is known to be uniform, among the items that are active at an instruction.
+/// `Item` means that it may be divergent.
 enum class Agreement : std::uint8_t { Group, Subgroup, Item };
 
 /// How a value differs between items.
 struct Uniformity {
-  /// Whether all items of a group have the same.
+  /// Whether all items of a group have the same value.
   bool is_uniform = true;
-  /// If there is one: what each item of a subgroup has more than the item before it.
+  /// Set if the value is linear within a subgroup: the difference between each item's value and the previous item's.
   std::optional<std::int64_t> step = 0;
-  /// With a step: the low bits that are zero in the value of a subgroup's first item.
+  /// If there is a step: how many low bits are known to be zero in the value of a subgroup's first item.
   int zero_bits = 0;
-  /// For If and Loop: who goes the same way. For Set: who of those that can read the variable runs it. For anything
-  /// else: who runs it.
+  /// The scope over which control flow is uniform. For If and Loop: which items take the same path. For Set: which
+  /// items execute it together, counting only those that can still read the variable. For any other op: which items
+  /// execute it together.
   Agreement control = Agreement::Group;
 
   Agreement agreement() const {
@@ -28,8 +33,8 @@ struct Uniformity {
   friend bool operator==(const Uniformity&, const Uniformity&) = default;
 };
 
-/// One for each instruction of a kernel without races, whose subgroups are runs of items of this length, a power of
-/// two.
+/// Returns one entry for each instruction. The kernel must have no data races. A subgroup is `subgroup_size`
+/// consecutive items, which must be a power of two.
 std::vector<Uniformity> analyze_uniformity(const Kernel& kernel, int subgroup_size);
 
 }  // namespace tenure::ir

@@ -4,11 +4,11 @@
 
 namespace tenure::lowering {
 
-using trace::Value;
 using ir::Agreement;
 using ir::Instruction;
 using ir::Op;
 using ir::ValueId;
+using trace::Value;
 
 namespace {
 
@@ -33,7 +33,7 @@ ItemLanes::ItemLanes(const ir::Kernel& source, const std::vector<ir::Uniformity>
       uniformities_(uniformities),
       lanes_(lanes),
       values_(source.code.size()),
-      is_kept_apart_(source.memories.size()) {}
+      is_per_subgroup_(source.memories.size()) {}
 
 void ItemLanes::begin(const Value& subgroup) {
   subgroup_ = subgroup;
@@ -53,7 +53,7 @@ void ItemLanes::provide(ValueId id, const Value& value) {
       source_[id].op == Op::Variable ? Value::from_id(trace::Variable(value).id()) : value;
 }
 
-/// Sources are made again wherever they are needed.
+/// Source ops (constants, arguments and ids) are emitted again at each use instead of being kept.
 Value ItemLanes::value(ValueId id) const {
   const Instruction& instruction = source_[id];
   if (instruction.op == Op::ItemId) return convert(subgroup_ * lanes_, instruction.type.dtype);
@@ -123,7 +123,7 @@ void ItemLanes::set(ValueId id) const {
 void ItemLanes::control(ValueId id) {
   const Op op = source_[id].op;
   const ValueId condition = source_[id].operands[0];
-  const bool parts_ways = uniformity(id).control == Agreement::Item;
+  const bool is_divergent = uniformity(id).control == Agreement::Item;
   if (op == Op::If || op == Op::Loop) open_.push_back({active_});
   OpenBlock& block = open_.back();
   const auto narrow = [&](Op branch, const Value& mask) {
@@ -132,7 +132,7 @@ void ItemLanes::control(ValueId id) {
   };
   switch (op) {
     case Op::If:
-      if (!parts_ways) break;
+      if (!is_divergent) break;
       block.condition = spread(condition);
       return narrow(Op::If, active_ & *block.condition);
     case Op::Else:
@@ -140,7 +140,7 @@ void ItemLanes::control(ValueId id) {
       trace::emit(Op::EndIf, {});
       return narrow(Op::If, block.active & ~*block.condition);
     case Op::Loop:
-      if (!parts_ways) break;
+      if (!is_divergent) break;
       block.remaining.emplace(active_.as({bool_, lanes_}));
       trace::emit(Op::Loop, {});
       active_ = block.remaining->get();
@@ -167,8 +167,8 @@ ItemLanes::Place ItemLanes::place_of(const Instruction& access) const {
   const ir::Memory& memory = source_.memories[access.attribute];
   const bool is_run = step && (*step == 0 || *step == 1);
   if (memory.space != ir::Space::Private) return {is_run ? value(index) : spread(index), step == 0};
-  // The items' copies of an element are neighbours.
-  const Value start = is_kept_apart_[access.attribute] ? subgroup_ * (memory.element_count * lanes_) : 0;
+  // A Private array is interleaved: the items' copies of one element are adjacent in memory.
+  const Value start = is_per_subgroup_[access.attribute] ? subgroup_ * (memory.element_count * lanes_) : 0;
   if (step == 0) return {start + convert(value(index), int64) * lanes_};
   return {start + convert(spread(index), int64) * lanes_ + trace::lane_ids({int64, lanes_})};
 }
@@ -202,7 +202,8 @@ trace::Array ItemLanes::lane_array(DType dtype, int purpose) {
   return lane_arrays_.emplace(std::pair(dtype, purpose), trace::Array::shared(dtype, lanes_)).first->second;
 }
 
-/// The lanes take turns. Only one thread sees a group's shared memory, so plain accesses serve there.
+/// Runs the atomic for one lane after another. Only one thread accesses a group's shared memory, so plain loads and
+/// stores are enough there.
 Value ItemLanes::atomic(const Instruction& access) {
   const trace::Array array = trace::Array::existing(access.attribute);
   std::vector<trace::Array> operands;

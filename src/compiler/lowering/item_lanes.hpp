@@ -8,39 +8,44 @@
 #include "compiler/ir/uniformity.hpp"
 #include "compiler/trace/trace.hpp"
 
+// Takes the scalar instructions of one item, and traces vector instructions that run a whole subgroup on the CPU.
+
 namespace tenure::lowering {
 
-/// Traces the instructions of one item for a whole subgroup, with a lane for each item. A value with a step is kept as
-/// that of the first item, so an index that counts items reaches consecutive elements. Where items part ways, both ways
-/// are run under masks, unless no item takes one. So some lane is always active.
+/// Vectorises a kernel across its items, with one vector lane for each item of a subgroup.
+///
+/// A value that is linear in the item id (it has a `step`) is kept as a scalar, the first item's value, so that a
+/// unit-stride index becomes one contiguous access. At a divergent branch both sides run under masks, and a side that
+/// no item takes is skipped. So at least one lane is always active.
 class ItemLanes {
  public:
   ItemLanes(const ir::Kernel& source, const std::vector<ir::Uniformity>& uniformities, int lanes);
 
-  /// Starts on a stretch of instructions with no barrier, for the subgroup of that number.
+  /// Starts a phase (a run of instructions with no barrier) for the subgroup with this index.
   void begin(const trace::Value& subgroup);
   void translate(ir::ValueId id);
 
-  /// Of what stands for an instruction's result.
+  /// The type of an instruction's translated result: a scalar if the value has a step, otherwise a vector.
   ir::Type type_of(ir::ValueId id) const;
-  /// That value; for an Op::Variable, the variable's present value.
+  /// An instruction's translated result; for an Op::Variable, the variable's current value.
   trace::Value read(ir::ValueId id) const;
-  /// Supplies the result of an instruction of another stretch.
+  /// Supplies the result of an instruction that belongs to another phase.
   void provide(ir::ValueId id, const trace::Value& value);
-  /// Has each subgroup keep its own copy of a Private memory, which several stretches use.
-  void keep_apart(std::uint64_t memory) { is_kept_apart_[memory] = true; }
+  /// Gives each subgroup its own copy of a Private memory. This is needed when several phases use the memory.
+  void keep_per_subgroup(std::uint64_t memory) { is_per_subgroup_[memory] = true; }
 
  private:
   struct OpenBlock {
-    /// The mask outside it.
+    /// The active mask outside the block.
     trace::Value active;
-    /// Of an If at which items part ways.
+    /// The condition of a divergent If.
     std::optional<trace::Value> condition = std::nullopt;
-    /// The items that are still in such a Loop.
+    /// The items that have not yet left a divergent Loop.
     std::optional<trace::Variable> remaining = std::nullopt;
   };
 
-  /// A first element and its followers, or one element for each lane, or one for all.
+  /// Where an access goes. A vector `index` has one element for each lane. A scalar is the first of consecutive
+  /// elements, or with `is_single` one element for all lanes.
   struct Place {
     trace::Value index;
     bool is_single = false;
@@ -48,7 +53,7 @@ class ItemLanes {
 
   const ir::Uniformity& uniformity(ir::ValueId id) const { return uniformities_[static_cast<std::size_t>(id)]; }
   trace::Value value(ir::ValueId id) const;
-  /// With all its lanes.
+  /// The value as a full vector, even if it is kept as a scalar and a step.
   trace::Value spread(ir::ValueId id) const;
   trace::Value in_form_of(ir::ValueId wanted, ir::ValueId id) const;
   trace::Value copy(ir::ValueId id) const;
@@ -62,18 +67,18 @@ class ItemLanes {
   trace::Value load(const ir::Instruction& access, ir::Type type) const;
   void store(const ir::Instruction& access) const;
   trace::Value atomic(const ir::Instruction& access);
-  /// An array of one element for each lane, which is free again after the current instruction.
+  /// A scratch array with one element for each lane. It may be reused after the current instruction.
   trace::Array lane_array(DType dtype, int purpose);
 
   const ir::Kernel& source_;
   const std::vector<ir::Uniformity>& uniformities_;
   const int lanes_;
   std::vector<trace::Value> values_;
-  std::vector<bool> is_kept_apart_;
+  std::vector<bool> is_per_subgroup_;
   std::map<std::pair<DType, int>, trace::Array> lane_arrays_;
   std::vector<OpenBlock> open_;
   trace::Value subgroup_;
-  /// The literal `true` while every lane is.
+  /// The mask of active lanes; the literal `true` while all are active.
   trace::Value active_;
 };
 

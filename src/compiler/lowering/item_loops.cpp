@@ -10,12 +10,13 @@
 namespace tenure::lowering {
 namespace {
 
-using trace::Value;
 using ir::Instruction;
 using ir::Op;
 using ir::ValueId;
+using trace::Value;
 
-/// The barriers, and the control instructions of the blocks that hold one. These run once for the group.
+/// Marks the cuts between phases: the barriers, and the control instructions of every block that contains a barrier.
+/// These run once for the whole group.
 std::vector<bool> find_cuts(const ir::Kernel& kernel) {
   struct Block {
     std::vector<ValueId> control;
@@ -40,7 +41,7 @@ std::vector<bool> find_cuts(const ir::Kernel& kernel) {
   return is_cut;
 }
 
-/// The accesses that take each lane apart, for so many lanes.
+/// Counts the loads and stores that would be gathers or scatters with this many lanes.
 std::int64_t count_scattered_accesses(const ir::Kernel& kernel, int lanes) {
   const std::vector<ir::Uniformity> uniformities = ir::analyze_uniformity(kernel, lanes);
   return std::ranges::count_if(kernel.code, [&](const Instruction& each) {
@@ -50,7 +51,8 @@ std::int64_t count_scattered_accesses(const ir::Kernel& kernel, int lanes) {
   });
 }
 
-/// A subgroup's size, unless the kernel does not care. Then the rows of a narrow group may each fill a shorter vector.
+/// The number of lanes is the subgroup size if the kernel has subgroup exchanges. Otherwise fewer may be better: the
+/// group may be small, or each row of a narrow group may fill a shorter vector, which avoids gathers.
 int choose_lanes(const ir::Kernel& kernel, const ir::Target& target) {
   int lanes = target.user_subgroup_size();
   const auto is_exchange = [](const Instruction& each) { return ir::op_class(each.op) == ir::OpClass::Subgroup; };
@@ -71,28 +73,29 @@ class ItemLoops {
         items_(source, uniformities_, lanes) {}
 
   void trace() {
-    find_stretches();
+    find_phases();
     place_private_memories();
     place_kept_values();
-    for (const Stretch& stretch : stretches_) {
-      run_stretch(stretch);
-      if (stretch.end < source_.size()) run_cut(source_[stretch.end]);
+    for (const Phase& phase : phases_) {
+      run_phase(phase);
+      if (phase.end < source_.size()) run_cut(source_[phase.end]);
     }
   }
 
  private:
-  /// The instructions before a cut, or before the kernel's end.
-  struct Stretch {
+  /// The instructions between two cuts, or between a cut and the start or end of the kernel.
+  struct Phase {
     ValueId begin = 0;
     ValueId end = 0;
-    /// The values and variables of earlier stretches that it uses.
+    /// The values and variables of earlier phases that this one uses.
     std::set<ValueId> imports = {};
-    /// Those that it makes or sets, and that live beyond it.
+    /// The values and variables that it defines or sets, and that are live after it.
     std::set<ValueId> exports = {};
   };
 
-  /// Where a value waits between stretches: in one variable for the group, or in a part of an array.
-  struct Home {
+  /// Where a value is kept between phases: in one variable if it is uniform over the group, otherwise at an offset in a
+  /// scratch array.
+  struct SpillSlot {
     std::optional<trace::Variable> common = std::nullopt;
     std::int64_t offset = 0;
   };
@@ -100,56 +103,56 @@ class ItemLoops {
   const ir::Uniformity& uniformity(ValueId id) const { return uniformities_[static_cast<std::size_t>(id)]; }
   bool is_source(ValueId id) const { return ir::op_class(source_[id].op) == ir::OpClass::Source; }
 
-  void find_stretches() {
+  void find_phases() {
     const std::vector<bool> is_cut = find_cuts(source_);
-    std::vector<std::size_t> stretch_of;
-    stretches_.emplace_back();
+    std::vector<std::size_t> phase_of;
+    phases_.emplace_back();
     for (ValueId id = 0; id < source_.size(); ++id) {
       const Instruction& instruction = source_[id];
       if (is_cut[static_cast<std::size_t>(id)]) {
-        stretches_.back().end = id;
-        stretches_.push_back({id + 1});
+        phases_.back().end = id;
+        phases_.push_back({id + 1});
       }
-      stretch_of.push_back(stretches_.size() - 1);
-      Stretch& stretch = stretches_.back();
+      phase_of.push_back(phases_.size() - 1);
+      Phase& phase = phases_.back();
       for (const ValueId operand : instruction.operands) {
-        if (operand == ir::no_value || operand >= stretch.begin || is_source(operand)) continue;
-        stretches_[stretch_of[static_cast<std::size_t>(operand)]].exports.insert(operand);
-        if (id >= stretch.begin) stretch.imports.insert(operand);
-        if (instruction.op == Op::Set && operand == instruction.operands[0]) stretch.exports.insert(operand);
+        if (operand == ir::no_value || operand >= phase.begin || is_source(operand)) continue;
+        phases_[phase_of[static_cast<std::size_t>(operand)]].exports.insert(operand);
+        if (id >= phase.begin) phase.imports.insert(operand);
+        if (instruction.op == Op::Set && operand == instruction.operands[0]) phase.exports.insert(operand);
       }
     }
-    stretches_.back().end = source_.size();
+    phases_.back().end = source_.size();
   }
 
   void place_private_memories() {
     for (std::size_t id = 0; id < source_.memories.size(); ++id) {
       if (source_.memories[id].space != ir::Space::Private) continue;
-      const auto uses_it = [&](const Stretch& stretch) {
-        return std::any_of(source_.code.begin() + stretch.begin, source_.code.begin() + stretch.end,
+      const auto uses_it = [&](const Phase& phase) {
+        return std::any_of(source_.code.begin() + phase.begin, source_.code.begin() + phase.end,
                            [&](const Instruction& each) {
                              return ir::op_class(each.op) == ir::OpClass::Memory && each.attribute == id;
                            });
       };
-      const bool is_kept = std::ranges::count_if(stretches_, uses_it) > 1;
-      if (is_kept) items_.keep_apart(id);
+      const bool is_kept = std::ranges::count_if(phases_, uses_it) > 1;
+      if (is_kept) items_.keep_per_subgroup(id);
       ir::Memory& memory = trace::current_kernel().memories[id];
       memory.space = ir::Space::Shared;
       memory.element_count *= lanes_ * (is_kept ? subgroup_count_ : 1);
     }
   }
 
-  /// A subgroup's values of one type are neighbours, which keeps them on few cache lines and sets.
+  /// One subgroup's values of the same type are adjacent, so that they occupy few cache lines and cache sets.
   void place_kept_values() {
-    for (const Stretch& stretch : stretches_) {
-      for (const ValueId id : stretch.exports) {
-        if (homes_.contains(id)) continue;
+    for (const Phase& phase : phases_) {
+      for (const ValueId id : phase.exports) {
+        if (spill_slots_.contains(id)) continue;
         const ir::Type type = items_.type_of(id);
         if (uniformity(id).is_uniform) {
-          homes_[id].common.emplace(Value(0).as(type));
+          spill_slots_[id].common.emplace(Value(0).as(type));
         } else {
           std::int64_t& size = record_sizes_[{type.dtype, type.lanes}];
-          homes_[id].offset = std::exchange(size, size + type.lanes);
+          spill_slots_[id].offset = std::exchange(size, size + type.lanes);
         }
       }
     }
@@ -160,12 +163,12 @@ class ItemLoops {
   std::pair<const trace::Array&, Value> record_of(ValueId id, const Value& subgroup) const {
     const ir::Type type = items_.type_of(id);
     const std::pair key(type.dtype, type.lanes);
-    return {records_.at(key), subgroup * record_sizes_.at(key) + homes_.at(id).offset};
+    return {records_.at(key), subgroup * record_sizes_.at(key) + spill_slots_.at(id).offset};
   }
 
-  /// Whether every subgroup would do the same, so that one can do it for all.
-  bool is_uniform(const Stretch& stretch) const {
-    for (ValueId id = stretch.begin; id < stretch.end; ++id) {
+  /// Whether every subgroup would compute the same values in this phase, so that it need run only once.
+  bool is_uniform(const Phase& phase) const {
+    for (ValueId id = phase.begin; id < phase.end; ++id) {
       const auto differs = [&](ValueId value) { return value != ir::no_value && !uniformity(value).is_uniform; };
       if (differs(id) || std::ranges::any_of(source_[id].operands, differs)) return false;
       if (source_[id].op == Op::Store) return false;
@@ -173,33 +176,33 @@ class ItemLoops {
     return true;
   }
 
-  void run_stretch(const Stretch& stretch) {
-    // Each subgroup starts from what the common variables held before the first one ran.
+  void run_phase(const Phase& phase) {
+    // Read the uniform variables before the loop, so that every subgroup sees the values from before the phase.
     std::map<ValueId, Value> common_values;
-    for (const ValueId id : stretch.imports) {
-      if (const Home& home = homes_.at(id); home.common) common_values[id] = home.common->get();
+    for (const ValueId id : phase.imports) {
+      if (const SpillSlot& slot = spill_slots_.at(id); slot.common) common_values[id] = slot.common->get();
     }
     const auto run_subgroup = [&](const Value& subgroup) {
       items_.begin(subgroup);
-      for (const ValueId id : stretch.imports) {
-        if (homes_.at(id).common) {
+      for (const ValueId id : phase.imports) {
+        if (spill_slots_.at(id).common) {
           items_.provide(id, common_values.at(id));
         } else {
           const auto [record, index] = record_of(id, subgroup);
           items_.provide(id, record.load_run(index, items_.type_of(id).lanes));
         }
       }
-      for (ValueId id = stretch.begin; id < stretch.end; ++id) items_.translate(id);
-      for (const ValueId id : stretch.exports) {
-        if (const Home& home = homes_.at(id); home.common) {
-          home.common->set(items_.read(id));
+      for (ValueId id = phase.begin; id < phase.end; ++id) items_.translate(id);
+      for (const ValueId id : phase.exports) {
+        if (const SpillSlot& slot = spill_slots_.at(id); slot.common) {
+          slot.common->set(items_.read(id));
         } else {
           const auto [record, index] = record_of(id, subgroup);
           record.store(index, items_.read(id));
         }
       }
     };
-    if (subgroup_count_ == 1 || is_uniform(stretch)) return run_subgroup(0);
+    if (subgroup_count_ == 1 || is_uniform(phase)) return run_subgroup(0);
     trace::for_range(int64, 0, subgroup_count_, 1, run_subgroup);
   }
 
@@ -207,7 +210,7 @@ class ItemLoops {
     const ValueId condition = cut.operands[0];
     if (condition != ir::no_value) {
       trace::emit(cut.op, {},
-                {is_source(condition) ? items_.read(condition) : homes_.at(condition).common.value().get()});
+                  {is_source(condition) ? items_.read(condition) : spill_slots_.at(condition).common.value().get()});
     } else if (cut.op != Op::Barrier) {
       trace::emit(cut.op, {});
     }
@@ -218,9 +221,10 @@ class ItemLoops {
   const std::int64_t subgroup_count_;
   const std::vector<ir::Uniformity> uniformities_;
   ItemLanes items_;
-  std::vector<Stretch> stretches_;
-  std::map<ValueId, Home> homes_;
-  /// By dtype and lanes: the elements that each subgroup keeps, and the array that holds them.
+  std::vector<Phase> phases_;
+  std::map<ValueId, SpillSlot> spill_slots_;
+  /// Keyed by dtype and lane count: how many elements each subgroup keeps between phases, and the array that holds
+  /// them.
   std::map<std::pair<DType, int>, std::int64_t> record_sizes_;
   std::map<std::pair<DType, int>, trace::Array> records_;
 };

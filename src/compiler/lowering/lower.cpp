@@ -14,7 +14,7 @@ ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   kernel = math::swap_float_atomics(math::represent(kernel, target), target);
   if (!target.has_groups() && needs_item_loops(kernel))
     kernel = loop_over_items(ir::simplify(ir::scalarize_fully(kernel)), target);
-  // Before the expansion, so that each lane takes the slow path of a function on its own.
+  // Scalarise before expanding the functions, so that each lane branches to a function's slow path on its own.
   if (target.vector_bytes == 0) kernel = ir::scalarize(kernel);
   kernel = ir::simplify(math::expand(ir::simplify(kernel), target));
   if (!target.exact_division) kernel = ir::simplify(math::correct_divisions(kernel, target));

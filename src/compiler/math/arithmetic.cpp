@@ -43,7 +43,7 @@ Division divide_integers(const Value& a, const Value& b) {
 /// integer, as in `1 // 0.1`.
 Division divide_floats(const Value& a, const Value& b) {
   const Value rest = trace::current_target().native_functions ? trace::apply(ir::Op::Fmod, {a, b}) : fmod(a, b);
-  // By the bits, because a device may compare a subnormal remainder as zero.
+  // Test the bits, because a device may compare a subnormal remainder as equal to zero.
   const Value is_exact = bits_of(fabs(rest)) == 0;
   const Value rounded_up = ~is_exact & ((bits_of(rest) ^ bits_of(b)) < 0);
   const Value multiple = (a - rest) / b;
@@ -113,15 +113,15 @@ Value integer_pow(const Value& base, const Value& exponent) {
   const trace::Variable square(base);
   const trace::Variable bits(bitcast(exponent, unsigned_like(exponent.dtype())));
   trace::until_settled([&] { return any_lane(bits.get() != 0); },
-                     [&] {
-                       const Value factor = square.get();
-                       const Value product = result.get();
-                       result.set(select((bits.get() & 1) != 0, product * factor, product));
-                       square.set(factor * factor);
-                       bits.set(bits.get() >> 1);
-                     });
+                       [&] {
+                         const Value factor = square.get();
+                         const Value product = result.get();
+                         result.set(select((bits.get() & 1) != 0, product * factor, product));
+                         square.set(factor * factor);
+                         bits.set(bits.get() >> 1);
+                       });
   if (is_unsigned(base.dtype())) return result.get();
-  // For 1 and -1 only the exponent's parity matters, which its unsigned reading keeps.
+  // For a base of 1 or -1 only the exponent's parity matters, and reading it as unsigned keeps the parity.
   return select((exponent < 0) & (base != 1) & (base != -1), 0, result.get());
 }
 
@@ -135,7 +135,7 @@ Value round(const Value& x) {
 Value copy_sign(const Value& magnitude, const Value& sign) { return flip_sign(fabs(magnitude), sign); }
 
 Value next_after(const Value& x, const Value& towards) {
-  // Floats of one sign are ordered as their bits are. From a zero, the step takes the sign of its goal.
+  // Floats of one sign are ordered like their bits. From zero, the result takes the sign of `towards`.
   const Value bits = bits_of(select(x == 0, zero_with_sign_of(towards), x));
   const Value grows = (x == 0) | ((x < towards) == (x > 0));
   const Value neighbour = bitcast(select(grows, bits + 1, bits - 1), x.dtype());

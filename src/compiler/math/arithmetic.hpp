@@ -2,7 +2,8 @@
 
 #include "compiler/trace/value.hpp"
 
-// The ops of OpClass::Composite: NumPy's meaning for every input, from primitives that are undefined for some.
+// Expansions of the ops of OpClass::Composite. Each takes traced values and traces primitives that give NumPy's result
+// for every input, including those for which the primitives alone are undefined.
 
 namespace tenure::math {
 
@@ -17,7 +18,7 @@ trace::Value shift_left(const trace::Value& x, const trace::Value& count);
 trace::Value shift_right(const trace::Value& x, const trace::Value& count);
 /// A negative exponent gives the real result, truncated; 0 for a base of 0.
 trace::Value integer_pow(const trace::Value& base, const trace::Value& exponent);
-/// Halves go to the even neighbour.
+/// Rounds to the nearest integer, with ties to even.
 trace::Value round(const trace::Value& x);
 trace::Value copy_sign(const trace::Value& magnitude, const trace::Value& sign);
 trace::Value next_after(const trace::Value& x, const trace::Value& towards);

@@ -9,9 +9,9 @@ using ir::Op;
 
 namespace {
 
-/// `-i f(i z)`, which links circular and hyperbolic functions. For an odd `f` that commutes with conjugation, it only
-/// exchanges the parts.
-Complex turned(Complex (*function)(const Complex&), const Complex& z) {
+/// Computes `-i f(i z)`, which turns a hyperbolic function into its circular counterpart and back. For an odd `f` that
+/// commutes with conjugation, that amounts to swapping the real and imaginary parts before and after.
+Complex with_parts_swapped(Complex (*function)(const Complex&), const Complex& z) {
   const Complex result = function({z.imag, z.real});
   return {result.imag, result.real};
 }
@@ -34,16 +34,16 @@ Complex complex_function(Op op, const Complex& z) {
     case Op::Log2:
     case Op::Log10: return complex::log(z, op);
     case Op::Log1p: return complex::log1p(z);
-    case Op::Sin: return turned(complex::sinh, z);
+    case Op::Sin: return with_parts_swapped(complex::sinh, z);
     case Op::Cos: return complex::cosh({-z.imag, z.real});
-    case Op::Tan: return turned(complex::tanh, z);
+    case Op::Tan: return with_parts_swapped(complex::tanh, z);
     case Op::Sinh: return complex::sinh(z);
     case Op::Cosh: return complex::cosh(z);
     case Op::Tanh: return complex::tanh(z);
     case Op::Asin: return complex::asin(z);
     case Op::Acos: return complex::acos(z);
-    case Op::Atan: return turned(complex::atanh, z);
-    case Op::Asinh: return turned(complex::asin, z);
+    case Op::Atan: return with_parts_swapped(complex::atanh, z);
+    case Op::Asinh: return with_parts_swapped(complex::asin, z);
     case Op::Acosh: return complex::acosh(z);
     case Op::Atanh: return complex::atanh(z);
     default: broken(formatted("{} is not a complex function", ir::op_name(op)));

@@ -2,6 +2,9 @@
 
 #include "compiler/trace/value.hpp"
 
+// Complex functions in real arithmetic: each takes the traced real and imaginary parts, and returns those of the
+// result.
+
 namespace tenure::math {
 
 /// The parts are `float32` or `float64`, with equal lanes.

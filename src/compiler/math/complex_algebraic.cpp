@@ -14,7 +14,7 @@ namespace {
 
 Value has_infinity(const Complex& z) { return is_infinite(z.real) | is_infinite(z.imag); }
 
-/// An infinite number becomes its direction, with an infinite factor.
+/// Like `balanced`, but an infinite number is written as its direction times an infinite factor.
 Balanced balanced_or_direction(const Complex& z) {
   const auto unit = [](const Value& part) { return with_sign(convert(is_infinite(part), part.dtype()), part); };
   const Balanced finite = balanced(z);
@@ -35,18 +35,18 @@ Complex repeated_product(const Complex& base, const Value& count) {
   const trace::Variable square_imag(base.imag);
   const trace::Variable rest(count);
   trace::while_loop([&] { return any_lane(rest.get() > 0); },
-                  [&] {
-                    const Complex square{square_real.get(), square_imag.get()};
-                    const Complex so_far{real.get(), imag.get()};
-                    const Value half = rest.get() * 0.5;
-                    const Complex product = choose(floor(half) != half, multiply(so_far, square), so_far);
-                    const Complex next_square = multiply(square, square);
-                    real.set(product.real);
-                    imag.set(product.imag);
-                    square_real.set(next_square.real);
-                    square_imag.set(next_square.imag);
-                    rest.set(floor(half));
-                  });
+                    [&] {
+                      const Complex square{square_real.get(), square_imag.get()};
+                      const Complex so_far{real.get(), imag.get()};
+                      const Value half = rest.get() * 0.5;
+                      const Complex product = choose(floor(half) != half, multiply(so_far, square), so_far);
+                      const Complex next_square = multiply(square, square);
+                      real.set(product.real);
+                      imag.set(product.imag);
+                      square_real.set(next_square.real);
+                      square_imag.set(next_square.imag);
+                      rest.set(floor(half));
+                    });
   return {real.get(), imag.get()};
 }
 
@@ -74,7 +74,8 @@ Complex divide(const Complex& a, const Complex& b) {
   const Value slope = bottom.imag / bottom.real;
   const Value length = bottom.real + bottom.imag * slope;
   const Complex quotient{(top.real + top.imag * slope) / length, (top.imag - top.real * slope) / length};
-  // A divisor on an axis acts on each part alone, so that `z / 3` is correctly rounded and `z / 0` is infinite.
+  // A purely real or imaginary divisor divides each part separately, so that `z / 3` is correctly rounded and `z / 0`
+  // is infinite.
   return choose(divisor.imag == 0, {dividend.real / divisor.real, dividend.imag / divisor.real},
                 scaled(quotient, top_factor / bottom_factor));
 }
@@ -96,7 +97,7 @@ Complex pow(const Complex& base, const Complex& exponent) {
   const Complex product = choose(exponent.imag == 0, scaled(logarithm, exponent.real), multiply(logarithm, exponent));
   const Complex general = choose(is_zero(base) & (exponent.real > 0), {0, 0}, exp(product));
 
-  // As in NumPy, small whole exponents multiply, so that `1j ** 2` is exactly -1.
+  // As in NumPy, small integer exponents use repeated multiplication, so that `1j ** 2` is exactly -1.
   constexpr int first_large_exponent = 100;
   const Value count = fabs(exponent.real);
   const Value is_whole = (exponent.imag == 0) & (floor(count) == count) & (count < first_large_exponent);

@@ -8,13 +8,14 @@
 
 namespace tenure::math::complex {
 
-using trace::Value;
 using ir::Op;
+using trace::Value;
 
 namespace {
 
-/// `exp(x)` as `exp(rest) * first * second`, none of which overflows: times a small sine, the whole may be finite.
-/// Where a factor is not 1, `rest` is so large that the same holds for sinh and cosh.
+/// Splits `exp(x)` into `exp(rest) * first * second`, none of which overflows, because its product with a small sine
+/// may be finite even if `exp(x)` is not. Where a factor is not 1, `rest` is so large that the same split holds for
+/// sinh and cosh.
 struct Growth {
   explicit Growth(const Value& x) {
     const DType dtype = x.dtype();
@@ -25,11 +26,11 @@ struct Growth {
     const Value twice = x > limit + step;
     first = select(once, std::exp(step), trace::constant(dtype, 1));
     second = select(twice, std::exp(step), trace::constant(dtype, 1));
-    // At the bound, even the smallest sine overflows.
+    // Clamping is harmless: at the limit, the product overflows even with the smallest sine.
     rest = trace::lesser(limit, select(twice, x - 2 * step, select(once, x - step, x)));
   }
 
-  /// `wave * f(x)`, from `f(rest)`.
+  /// Computes `wave * f(x)` from `f(rest)`, where `wave` is a sine or a cosine.
   Value times(const Value& wave, const Value& of_rest) const { return wave * first * second * of_rest; }
 
   Value rest;
@@ -63,7 +64,7 @@ Complex exp(const Complex& z) {
   const Value magnitude = call(Op::Exp, growth.rest);
   const Complex result{growth.times(call(Op::Cos, y), magnitude),
                        select(y == 0, y, growth.times(call(Op::Sin, y), magnitude))};
-  // Zero and infinity need no angle.
+  // With an infinite real part the result is zero or infinite, even if the angle is not finite.
   return choose(is_infinite(x) & ~is_finite(y), choose(x < 0, {0, 0}, {x, y * 0}), result);
 }
 
@@ -91,7 +92,7 @@ Complex cosh(const Complex& z) {
           select(is_zero_times_nan, 0, terms.growth.times(terms.sine, terms.odd))};
 }
 
-// Kahan's form, in which every sum has positive terms, so that nothing cancels near the poles.
+// Kahan's formula, in which every sum has positive terms, so that nothing cancels near the poles.
 Complex tanh(const Complex& z) {
   const auto& [x, y] = z;
   const Value tangent = call(Op::Tan, y);
@@ -101,7 +102,7 @@ Complex tanh(const Complex& z) {
   const Value denominator = multiply_add(secant_squared * odd, odd, 1);
   const Complex near{secant_squared * even * odd / denominator, tangent / denominator};
 
-  // Here exp(-2 |x|) is lost beside 1, and the square of sinh may overflow.
+  // For large |x|, exp(-2 |x|) is negligible compared with 1, and the square of sinh may overflow.
   const Value is_far = is_finite(y) & (fabs(x) > 0.4 * FloatFormat(x.dtype()).precision);
   const Complex far{with_sign(1, x), 4 * tangent / secant_squared * call(Op::Exp, fabs(x) * -2)};
   const Complex result = choose(is_infinite(x), {far.real, with_sign(0, y)}, choose(is_far, far, near));

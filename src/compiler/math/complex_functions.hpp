@@ -5,8 +5,8 @@
 #include "base/constants.hpp"
 #include "compiler/math/complex.hpp"
 
-// The complex functions one by one, and what they share. They trace real functions as ops, so that a target's own
-// are used.
+// The individual complex functions and their shared helpers. Real functions are traced as IR ops, so that a target's
+// native versions are used where it has them.
 
 namespace tenure::math::complex {
 
@@ -18,7 +18,7 @@ inline trace::Value with_sign(const trace::Value& magnitude, const trace::Value&
 
 inline trace::Value is_finite(const trace::Value& x) { return fabs(x) < infinity; }
 inline trace::Value is_infinite(const trace::Value& x) { return fabs(x) == infinity; }
-/// Whether either part is larger in magnitude, though the other be NaN.
+/// Whether either part exceeds `limit` in magnitude, even if the other is NaN.
 inline trace::Value exceeds(const Complex& z, double limit) { return (fabs(z.real) > limit) | (fabs(z.imag) > limit); }
 inline trace::Value is_zero(const Complex& z) { return (z.real == 0) & (z.imag == 0); }
 

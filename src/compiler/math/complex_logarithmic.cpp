@@ -9,8 +9,8 @@
 
 namespace tenure::math::complex {
 
-using trace::Value;
 using ir::Op;
+using trace::Value;
 
 namespace {
 
@@ -35,10 +35,10 @@ Complex logarithm(const Complex& z, const Value& excess, Op op) {
   return {select(is_near, call(Op::Log1p, excess) * (per_nat / 2), far), call(Op::Atan2, z.imag, z.real) * per_nat};
 }
 
-/// Whether 1 is lost beside the number.
+/// Whether the number is so large that adding 1 is lost in rounding.
 Value is_huge(const Complex& z) { return exceeds(z, std::ldexp(1.0, FloatFormat(z.real.dtype()).precision)); }
 
-/// What asin and acos share in Kahan's forms, whose terms have one sign.
+/// The terms that asin and acos share in Kahan's formulas, which avoid cancellation by adding only terms of one sign.
 struct Arc {
   explicit Arc(const Complex& z)
       : below(sqrt({1 - z.real, -z.imag})), above(sqrt({1 + z.real, z.imag})), is_far(is_huge(z)) {
@@ -86,11 +86,11 @@ Complex atanh(const Complex& z) {
   const Value gap = 1 - x;
   const Complex near{call(Op::Log1p, 4 * x / multiply_add(gap, gap, y * y)) * 0.25,
                      call(Op::Atan2, y + y, multiply_add(gap, 1 + x, -(y * y))) * 0.5};
-  // Beside the pole the square of y may underflow.
+  // Near the pole the square of y may underflow.
   const Value is_at_pole = (gap == 0) & (y < std::ldexp(1.0, -FloatFormat(x.dtype()).precision));
   const Value at_pole = (std::numbers::ln2 - call(Op::Log, y)) * 0.5;
 
-  // Far out it is 1 / z + i pi / 2.
+  // For large |z|, atanh(z) is 1 / z + i pi / 2.
   const Value half_modulus = complex_abs(scaled(z, 0.5));
   const Value is_at_infinity = is_infinite(x) | is_infinite(y);
   const Complex far{select(is_at_infinity, 0, x * 0.25 / half_modulus / half_modulus),

@@ -10,8 +10,8 @@
 namespace tenure::math {
 namespace {
 
-using trace::Value;
 using ir::Op;
+using trace::Value;
 
 /// `c - a * b`, rounded once, for a product that is near `c`.
 Value remainder_of(const Value& c, const Value& a, const Value& b) {
@@ -20,13 +20,13 @@ Value remainder_of(const Value& c, const Value& a, const Value& b) {
   return (c - product.high) - product.low;
 }
 
-/// The float that is `steps` further from zero.
+/// The float that is `steps` ULPs further from zero.
 Value stepped(const Value& x, const Value& steps) { return bitcast(bits_of(x) + steps, x.dtype()); }
 
-/// Each step of Newton's doubles the right bits, and the last one is part of the correction.
+/// Each Newton step doubles the number of correct bits. The final correction counts as one more step.
 int newton_steps(const FloatFormat& format) { return format.dtype == float64 ? 1 : 0; }
 
-/// Outside these sizes, a reciprocal or a remainder could leave the normal numbers.
+/// Outside this range of magnitudes, a reciprocal or a remainder could overflow or become subnormal.
 struct SafeRange {
   explicit SafeRange(const FloatFormat& format)
       : margin(std::ldexp(1.0, 2 * format.precision)), high(std::ldexp(0.25, format.bias) / margin), low(1 / high) {}
@@ -37,7 +37,7 @@ struct SafeRange {
   double low;
 };
 
-/// The bits of `|x|`, which are ordered as it is.
+/// The bits of `|x|`, which as integers are ordered like the magnitudes.
 Value size_bits(const Value& x) { return bits_of(x) & highest_bits(signed_like(x.dtype())); }
 
 /// For operands that are not negative.
@@ -45,7 +45,7 @@ Value divide_sizes(const Value& a, const Value& b) {
   const FloatFormat format(a.dtype());
   const SafeRange safe(format);
   const auto number = [&](double value) { return trace::constant(format.dtype, value); };
-  // Where both hold, the quotient overflows or underflows.
+  // If both conditions hold, the quotient overflows or underflows anyway, so nothing is scaled.
   const Value is_large = (b > safe.high) | (a > safe.high * safe.margin);
   const Value is_small = (b < safe.low) | (a < safe.low);
   const Value scale = select(is_large == is_small, number(1), select(is_large, number(1 / safe.margin), safe.margin));
@@ -60,11 +60,11 @@ Value divide_sizes(const Value& a, const Value& b) {
   const Value first = lesser(number(largest), dividend * reciprocal);
   const Value near = multiply_add(remainder_of(dividend, first, divisor), reciprocal, first);
 
-  // The true quotient lies between that and one of its neighbours. Only subnormals can tie, and then the even one wins.
+  // The true quotient lies between `near` and one of its neighbours. Only subnormals can tie, and ties go to even.
   const Value rest = remainder_of(dividend, near, divisor);
   const Value neighbour = stepped(near, (bits_of(rest) >> (format.width - 1)) | 1);
   const Value is_nearer = size_bits(remainder_of(dividend, neighbour, divisor)) - (bits_of(near) & 1) < size_bits(rest);
-  // An infinite operand leaves no remainder to go by.
+  // With an infinite operand the remainder is NaN, so the uncorrected quotient is used.
   return select(is_nan(near), rough, select(is_nearer & (near <= largest) & (neighbour <= largest), neighbour, near));
 }
 
@@ -73,8 +73,8 @@ Value rounded_quotient(const Value& a, const Value& b) {
   return flip_sign(divide_sizes(size_of(a), size_of(b)), bits_of(a) ^ bits_of(b));
 }
 
-/// Given the nearest float to the reciprocal, one fused correction rounds every quotient to the nearest, as long as
-/// nothing leaves the normal numbers.
+/// Given the correctly rounded reciprocal, one fused multiply-add step gives the correctly rounded quotient, as long as
+/// all values stay normal.
 Value quotient_by_reciprocal(const Value& a, const Value& b, const Value& reciprocal) {
   const SafeRange safe{FloatFormat(a.dtype())};
   const Value first = a * reciprocal;
@@ -85,7 +85,7 @@ Value quotient_by_reciprocal(const Value& a, const Value& b, const Value& recipr
   return quotient.get();
 }
 
-/// NaN outside the safe range, so that no quotient by it is safe.
+/// Returns NaN outside the safe range, which sends every division by `b` to the slow path.
 Value safe_reciprocal(const Value& b) {
   const SafeRange safe{FloatFormat(b.dtype())};
   const Value reciprocal = rounded_quotient(Value(1).as({b.dtype(), b.lanes()}), b);
@@ -110,7 +110,7 @@ Value square_root(const Value& x) {
   for (int step = 0; step <= newton_steps(format); ++step)
     near = multiply_add(remainder_of(square, near, near), half_reciprocal, near);
 
-  // Tuckerman's test: the product of two neighbours stands for the square of their midpoint.
+  // Tuckerman's rounding test: the product of two neighbouring floats replaces the square of their midpoint.
   const Value below = stepped(near, -1);
   const Value above = stepped(near, 1);
   const Value nearest =
@@ -134,7 +134,7 @@ ir::Kernel correct_divisions(const ir::Kernel& kernel, const ir::Target& target)
       if (is_float_division(instruction)) {
         const Value a = operand(0);
         const Value b = operand(1);
-        // `simplify` leaves one of the equal reciprocals.
+        // Each quotient traces the reciprocal again; `simplify` then merges the copies.
         const bool is_shared = target.fused_multiply_add && divisor_uses[original.operands[1]] >= min_sharers;
         renamed.push_back((is_shared ? quotient_by_reciprocal(a, b, safe_reciprocal(b)) : rounded_quotient(a, b)).id());
       } else if (instruction.op == Op::Sqrt) {

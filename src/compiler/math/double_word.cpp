@@ -9,8 +9,8 @@ using trace::Value;
 
 namespace {
 
-/// Halves that are short enough to multiply exactly: rounding the high one, where that does not overflow, lets the sign
-/// of the low one stand for a bit. Veltkamp's multiplication would overflow much sooner.
+/// Splits `x` into two halves that are short enough to multiply exactly. The high half is rounded, where that cannot
+/// overflow, so that the low half's sign carries one extra bit. Veltkamp's splitting would overflow much sooner.
 DoubleWord halves(const Value& x) {
   const std::int64_t unit = std::int64_t{1} << ((FloatFormat(x.dtype()).precision + 1) / 2);
   const Value can_round_up = fabs(x) < finfo(x.dtype()).max / 2;

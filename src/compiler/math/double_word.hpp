@@ -2,7 +2,7 @@
 
 #include "compiler/trace/value.hpp"
 
-// Nearly twice a dtype's precision, from pairs of floats.
+// Double-word ("double-double") arithmetic on traced values: pairs of floats give nearly twice a dtype's precision.
 
 namespace tenure::math {
 

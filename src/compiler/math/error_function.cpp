@@ -30,7 +30,7 @@ Value upper_tail(const Value& x, const FloatFormat& format) {
 Value erf(const Value& x) {
   const FloatFormat format(x.dtype());
   const Value magnitude = fabs(x);
-  // The bound, where the result is 1 already, keeps the tail from becoming subnormal, which is slow.
+  // Clamp to 6, where the result is already 1, so that the tail does not become subnormal, which is slow.
   const Value elsewhere = 1 - upper_tail(trace::lesser(6, magnitude), format);
   return select(magnitude < erf_series_limit, x + series_rest(x, format), flip_sign(elsewhere, x));
 }

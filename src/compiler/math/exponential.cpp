@@ -62,7 +62,7 @@ Value exp_minus_one(const ExpTerms& terms) {
   return multiply_add(scale, terms.rest, multiply_add(scale, terms.head, scale - 1));
 }
 
-/// From here on, exp(x) is so large that 1 and exp(-x) are lost beside it.
+/// Above this, exp(x) is so large that 1 and exp(-x) are negligible compared with it.
 constexpr double dominance_limit = 40;
 
 /// x = m * 2^k with m around 1, so that the two terms of log(m) + k log(2) never cancel.
@@ -74,8 +74,8 @@ Value with_log_special_cases(const Value& x, const Value& logarithm) {
                 select(x == 0, trace::constant(x.dtype(), -infinity), not_a_number));
 }
 
-/// The logarithm with about `exponent bits` more precision: exp turns an absolute error into a relative one, and the
-/// argument that pow gives it can be as large as the bias.
+/// The logarithm, with about as many extra bits of precision as the exponent has. pow needs them: exp turns an absolute
+/// error into a relative one, and the argument that pow gives it can be as large as the exponent bias.
 DoubleWord precise_log(const Value& x, const FloatFormat& format) {
   const Coefficients& coefficients = format.coefficients;
   const auto [m, exponent] = decompose_around_one(x);
@@ -104,7 +104,7 @@ DoubleWord precise_log(const Value& x, const FloatFormat& format) {
   return {with_log_special_cases(x, result.high), result.low};
 }
 
-/// `log(x) + addend`, for an addend that is no larger than the last place of 1.
+/// `log(x) + addend`, for an addend of at most one ULP of 1.
 Value corrected_log(const Value& x, const std::optional<Value>& addend) {
   const FloatFormat format(x.dtype());
   const Coefficients& coefficients = format.coefficients;
@@ -151,7 +151,7 @@ Value exp(const Value& x) {
 }
 
 Value expm1(const Value& x) {
-  // The bound, where the result has long been -1, keeps the scale from becoming subnormal, which is slow.
+  // Clamp where the result is already -1, so that the scale does not become subnormal, which is slow.
   const ExpTerms terms = exp_terms(trace::greater(-dominance_limit, x), FloatFormat(x.dtype()));
   return select(x > dominance_limit, scaled_exp(terms, 1), select(x == 0, x, exp_minus_one(terms)));
 }

@@ -7,9 +7,9 @@
 namespace tenure::math {
 namespace {
 
+using ir::Op;
 using trace::Value;
 using trace::Variable;
-using ir::Op;
 
 template <class Result, class Item, class Function>
 std::vector<Result> mapped(const std::vector<Item>& items, const Function& function) {
@@ -31,8 +31,8 @@ void assign(const std::vector<Variable>& variables, const FieldParts& values) {
   for (std::size_t at = 0; at < values.size(); ++at) variables[at].set(values[at]);
 }
 
-/// For each coefficient of `a * b`, the products that it is the sum of. Two equally long elements are of the field of
-/// that degree, whose generator's power of that degree is the nonresidue too.
+/// For each coefficient of `a * b`, the products that add up to it. Two operands with n coefficients each are treated
+/// as elements of the extension of degree n, in which x^n equals the same nonresidue.
 std::vector<PrimeField::Products> terms_of(const PrimeField& prime, const FieldParts& a, const FieldParts& b) {
   const std::size_t degree = std::max(a.size(), b.size());
   std::vector<PrimeField::Products> terms(degree);
@@ -56,15 +56,15 @@ FieldParts power(const PrimeField& prime, const FieldParts& x, const Value& expo
   const std::vector<Variable> square = declare(x);
   const Variable rest(exponent);
   trace::while_loop([&] { return any_lane(rest.get() != 0); },
-                  [&] {
-                    const FieldParts factor = read(square);
-                    const Value is_odd = (rest.get() & 1) != 0;
-                    const FieldParts product = multiply(prime, read(result), factor);
-                    for (std::size_t at = 0; at < x.size(); ++at)
-                      result[at].set(select(is_odd, product[at], result[at].get()));
-                    assign(square, multiply(prime, factor, factor));
-                    rest.set(rest.get() >> 1);
-                  });
+                    [&] {
+                      const FieldParts factor = read(square);
+                      const Value is_odd = (rest.get() & 1) != 0;
+                      const FieldParts product = multiply(prime, read(result), factor);
+                      for (std::size_t at = 0; at < x.size(); ++at)
+                        result[at].set(select(is_odd, product[at], result[at].get()));
+                      assign(square, multiply(prime, factor, factor));
+                      rest.set(rest.get() >> 1);
+                    });
   return read(result);
 }
 
@@ -74,7 +74,8 @@ FieldParts every_other(const FieldParts& x, std::size_t first) {
   return picked;
 }
 
-/// Zero for zero. An element times its conjugate is of the field of half the degree.
+/// The inverse of zero is zero. An element times its conjugate lies in the subfield of half the degree, so this
+/// recurses.
 FieldParts inverse(const PrimeField& prime, const FieldParts& x) {
   if (x.size() == 1) return power(prime, x, trace::constant(uint64, prime.field().modulus - 2));
   FieldParts result = x;
@@ -98,7 +99,7 @@ FieldParts converted(const PrimeField& prime, DType from, DType to, const FieldP
   return {to == bool_ ? differs(x, FieldParts(x.size(), 0)) : convert(prime.to_integer(x[0]), to)};
 }
 
-/// It may leave out the last coefficients, if they are zero.
+/// The coefficients of an op's result. Trailing coefficients that are zero may be left out.
 FieldParts leading_coefficients(const PrimeField& prime, Op op, DType from, DType to, FieldParts a, FieldParts b) {
   switch (op) {
     case Op::Convert:
@@ -122,7 +123,8 @@ FieldParts leading_coefficients(const PrimeField& prime, Op op, DType from, DTyp
 }
 
 FieldParts words_of(const Value& x) {
-  return mapped<Value>(coefficients_of(x), [](const Value& each) { return bitcast(each, storage_dtype(each.dtype())); });
+  return mapped<Value>(coefficients_of(x),
+                       [](const Value& each) { return bitcast(each, storage_dtype(each.dtype())); });
 }
 
 }  // namespace
@@ -155,7 +157,8 @@ ProductSum::ProductSum(ir::Type type) : type_(type), prime_(type.dtype) {
 void ProductSum::add(const PrimeField::Products& products) const {
   std::vector<PrimeField::Products> all(sums_.size());
   for (auto [a, b] : products) {
-    // Some of the second factor's coefficients are multiplied by the nonresidue first.
+    // Put the operand with fewer lanes second, since some of the second factor's coefficients are first multiplied by
+    // the nonresidue.
     if (a.lanes() < b.lanes()) std::swap(a, b);
     const FieldParts left = words_of(a);
     const std::vector<PrimeField::Products> terms = terms_of(prime_, left, words_of(b));

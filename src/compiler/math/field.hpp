@@ -5,34 +5,38 @@
 #include "compiler/math/prime_field.hpp"
 #include "compiler/trace/trace.hpp"
 
+// Arithmetic in prime fields and their extensions: takes traced field elements, and traces integer operations.
+
 namespace tenure::math {
 
-/// The words of an element, with the constant term first. One word alone is an element of the base.
+/// The coefficients of an element as integer words, with the constant term first. A single word is an element of the
+/// base field.
 using FieldParts = std::vector<trace::Value>;
 
-/// An elementwise op to or from a field, on the words that `represent` keeps. An operand of another dtype is one value.
+/// Traces an elementwise op whose operands or result are field elements, in the word form that `represent` gives them.
+/// An operand of any other dtype is a single value.
 FieldParts field_operation(ir::Op op, DType from, ir::Type to, const FieldParts& a, const FieldParts& b);
 
-// The rest is for values that still have a field's dtype.
+// The declarations below work on values that still have a field dtype, before `represent`.
 
-/// Elements of the base, with the constant term first.
+/// The coefficients as elements of the base field, with the constant term first.
 std::vector<trace::Value> coefficients_of(const trace::Value& x);
 trace::Value from_coefficients(const std::vector<trace::Value>& coefficients, DType dtype);
 
-/// A sum of products in variables, which is reduced only when it is read.
+/// Accumulates a sum of products with lazy reduction: it is reduced modulo the prime only when it is read.
 class ProductSum {
  public:
   explicit ProductSum(ir::Type type);
 
-  /// Each factor is of the sum's dtype or of its base. A scalar sum takes all the lanes of vectors. Four products at
-  /// once cost least.
+  /// Each factor has the sum's dtype or that of its base field. A scalar sum adds all the lanes of vector factors.
+  /// Adding four products in one call is cheapest.
   void add(const PrimeField::Products& products) const;
   trace::Value get() const;
 
  private:
   ir::Type type_;
   PrimeField prime_;
-  /// For each coefficient.
+  /// One unreduced sum for each coefficient.
   std::vector<std::vector<trace::Variable>> sums_;
 };
 

@@ -5,15 +5,15 @@
 namespace tenure::math {
 namespace {
 
-using trace::Value;
 using ir::Op;
+using trace::Value;
 
 bool adds_floats(const ir::Memory& memory, const ir::Target& target) {
   if (memory.space == ir::Space::Shared) return target.shared_float_atomic_add;
   return memory.dtype == float32 ? target.float32_atomic_add : target.float64_atomic_add;
 }
 
-/// Gives the old bits.
+/// Performs the atomic as a compare-and-swap loop, and returns the old bits.
 Value update_by_swapping(const ir::Instruction& atomic) {
   const trace::Array bits = trace::Array::existing(atomic.attribute);
   const Value index = Value::from_id(atomic.operands[0]);

@@ -28,7 +28,7 @@ Value flip_sign(const Value& x, const Value& source) {
 }
 
 Rounded round_product(const Value& x, double factor, int offset) {
-  // Floats of this size are one apart, so the sum is rounded to an integer, which its last bits then spell.
+  // Floats of this size are one apart, so the sum is rounded to an integer, which can be read from its low bits.
   const double shifter = std::ldexp(1.5, FloatFormat(x.dtype()).fraction_bits) + offset;
   const Value shifted = multiply_add(x, factor, shifter);
   return {shifted - shifter, bits_of(shifted)};
@@ -38,7 +38,7 @@ Decomposed decompose(const Value& x, double lowest) {
   const FloatFormat format(x.dtype());
   const Value is_subnormal = x < std::ldexp(1.0, 1 - format.bias);
   const Value normal = select(is_subnormal, x * std::ldexp(1.0, format.precision), x);
-  // Counted from the bits of `lowest`, the exponent field steps up at `lowest` times each power of two.
+  // After subtracting the bits of `lowest`, the exponent field increments at `lowest` times each power of two.
   const Bits origin = float_bits(format.dtype, lowest);
   const Value distance = bits_of(normal) - origin;
   const Value exponent = distance >> format.fraction_bits;

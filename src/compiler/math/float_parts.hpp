@@ -29,7 +29,7 @@ trace::Value bits_of(const trace::Value& x);
 /// `x`, negated in the lanes where the top bit of `source` is set. `source` is a float or an integer as wide as `x`.
 trace::Value flip_sign(const trace::Value& x, const trace::Value& source);
 
-/// An integer, as a float and as an integer.
+/// A rounded number, both as a float and as integer bits.
 struct Rounded {
   trace::Value value;
   /// The integer plus the offset that was asked for, in the low `fraction_bits - 1` bits. The rest is arbitrary.

@@ -2,6 +2,8 @@
 
 #include "compiler/trace/value.hpp"
 
+// Widening multiplication of traced unsigned integers: two words in, and the low and high words of the product out.
+
 namespace tenure::math {
 
 struct FullProduct {

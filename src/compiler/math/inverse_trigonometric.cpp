@@ -23,7 +23,8 @@ ArcSine reduced_arc_sine(const Value& x, const FloatFormat& format) {
   return {is_direct, leading, leading * z * polynomial(z, format.coefficients.asin)};
 }
 
-/// pi / 2 - (leading + rest). The large terms meet first, because where they cancel their difference is exact.
+/// pi / 2 - (leading + rest). The large terms are subtracted first, because where they cancel their difference is
+/// exact.
 Value complement(const Value& leading, const Value& rest, const FloatFormat& format) {
   return (format.coefficients.half_pi[0] - leading) - (rest - format.coefficients.half_pi[1]);
 }
@@ -33,7 +34,7 @@ struct Direction {
   Value eighths;
   Value rest;
 
-  /// Where `applies`, the angle that is left to `total` eighths of a turn.
+  /// Where `applies` is true, replaces the angle by `total * pi / 4` minus the angle.
   Direction mirrored(const Value& applies, int total) const {
     return {select(applies, total - eighths, eighths), select(applies, -rest, rest)};
   }
@@ -83,7 +84,7 @@ Value atan2(const Value& y, const Value& x) {
   const Value run = fabs(x);
   const Value is_steep = rise > run;
   const Value ratio = select(is_steep, run, rise) / select(is_steep, rise, run);
-  // C puts two zeros on the axis, and two infinities on the diagonal.
+  // In C, atan2 of two zeros is an angle on the x axis, and of two infinities an angle on a diagonal.
   const Value slope = select(rise == run, convert(run != 0, format.dtype), ratio);
   const Direction direction = direction_of(slope, format).mirrored(is_steep, 2).mirrored(bits_of(x) < 0, 4);
   return flip_sign(radians(direction, format), y);

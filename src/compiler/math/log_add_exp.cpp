@@ -1,5 +1,5 @@
-// The larger operand plus a small logarithm, unless the two cancel. Then exp(a) + exp(b) is near 1, and what it differs
-// from 1 by is found in double words.
+// log(exp(a) + exp(b)) is computed as the larger operand plus a small logarithm, unless those two cancel. In that case
+// exp(a) + exp(b) is near 1, and its difference from 1 is computed in double-word arithmetic.
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -17,7 +17,7 @@ using trace::Value;
 
 double rounded_to(DType dtype, double value) { return float_value(dtype, float_bits(dtype, value)); }
 
-/// Its error is small beside the operands, though not beside the sum.
+/// The error is small relative to the operands, but not necessarily relative to the sum.
 DoubleWord operator+(const DoubleWord& a, const DoubleWord& b) {
   const DoubleWord sum = unordered_exact_sum(a.high, b.high);
   return {sum.high, sum.low + (a.low + b.low)};
@@ -74,7 +74,7 @@ DoubleWord exp_minus(const Value& x, int subtracted) {
 Value log_add_exp(const Value& a, const Value& b) {
   const Value larger = maximum(a, b);
   const Value smaller = minimum(a, b);
-  // Equal infinities have no difference.
+  // The difference of equal infinities would be NaN.
   const Value gap = select(smaller == larger, 0, smaller - larger);
   // exp would magnify the rounding of the gap, which shows where the larger operand is tiny. In that case this is the
   // exact error of the gap.

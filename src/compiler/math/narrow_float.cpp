@@ -10,7 +10,7 @@ namespace {
 
 constexpr detail::FloatLayout single_layout{8, 23};
 
-/// How a narrow float's fields lie against those of a `float32`.
+/// The constants that relate a narrow float's bit fields to those of a `float32`.
 struct NarrowFields {
   explicit NarrowFields(const detail::FloatLayout& layout)
       : extra_bits(single_layout.fraction_bits - layout.fraction_bits),
@@ -24,9 +24,9 @@ struct NarrowFields {
   /// How many more fraction bits a `float32` has, and how much larger its exponent field is.
   int extra_bits;
   int extra_bias;
-  /// From one sign bit to the other.
+  /// The distance between the two sign bits.
   int sign_shift;
-  /// These three are bits.
+  /// These three are bit patterns of the narrow float.
   int sign_bit;
   int infinity;
   int least_normal;
@@ -38,7 +38,8 @@ Value rounded_shift(const Value& bits, int count) {
   return (bits + ((1 << (count - 1)) - 1) + ((bits >> count) & 1)) >> count;
 }
 
-/// A `float32` whose last bit is set if it is inexact. Rounding that again equals rounding once.
+/// Rounds to `float32` with round-to-odd: the last bit is set if the result is inexact. Rounding that again to a narrow
+/// float avoids double-rounding errors.
 Value round_to_odd(const Value& x) {
   const Value nearest = convert(x, float32);
   const Value back = convert(nearest, float64);
@@ -112,7 +113,7 @@ Value next_narrow_float_after(const Value& bits, const Value& towards, DType nar
   const Value x = widen_float(bits, narrow);
   const Value goal = widen_float(towards, narrow);
   const int sign_bit = NarrowFields(float_layout(narrow)).sign_bit;
-  // Floats of one sign are ordered as their bits are. From a zero, the step takes the sign of its goal.
+  // Floats of one sign are ordered like their bits. From zero, the result takes the sign of `towards`.
   const Value neighbour = select(x == 0, (towards & sign_bit) | 1, select((x < goal) == (x > 0), bits + 1, bits - 1));
   return select(is_nan(x), bits, select(is_nan(goal) | (x == goal), towards, neighbour));
 }

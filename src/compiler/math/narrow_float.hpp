@@ -2,8 +2,8 @@
 
 #include "compiler/trace/value.hpp"
 
-// The floats of under 32 bits. Kernels keep their bits in an unsigned integer, and compute with them in `float32`. All
-// here follows from the dtype's FloatLayout.
+// Conversions for floats of fewer than 32 bits. Kernels keep their bits in an unsigned integer, and compute in
+// `float32`. Everything here is derived from the dtype's FloatLayout.
 
 namespace tenure::math {
 

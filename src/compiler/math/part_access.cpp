@@ -27,7 +27,7 @@ Value lane_at(const Vectors& vectors, int place) {
   return extract(vectors[static_cast<std::size_t>(place / width)], place % width);
 }
 
-// In each round of these two, a vector is made from two others, which a processor can do in one instruction.
+// `separated` and `interleaved` work in rounds, in which each vector is a shuffle of two others: one CPU instruction.
 
 Vectors separated(Vectors vectors, int parts, int lanes) {
   const int total = parts * lanes;

@@ -4,11 +4,14 @@
 
 #include "compiler/trace/value.hpp"
 
+// Takes a vector access to complex numbers or field extensions, and traces accesses to their real or integer parts.
+
 namespace tenure::math {
 
-/// A load or a store of consecutive elements of several parts, which are neighbours in memory, as accesses to runs of
-/// those parts. `values` is empty for a load, and `mask` may be the literal `true`.
+/// Traces a load or store of consecutive multi-part elements (complex numbers or field extensions), whose parts are
+/// interleaved in memory, as contiguous vector accesses and shuffles. There is one value for each part. `values` is
+/// empty for a load, and `mask` may be the literal `true`.
 std::vector<trace::Value> access_run_of_parts(const ir::Instruction& access, const trace::Value& index,
-                                            const std::vector<trace::Value>& values, const trace::Value& mask);
+                                              const std::vector<trace::Value>& values, const trace::Value& mask);
 
 }  // namespace tenure::math

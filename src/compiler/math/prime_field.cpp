@@ -13,7 +13,7 @@ constexpr std::uint64_t low_half = 0xffff'ffff;
 Value wide(const Value& x) { return convert(x, uint64); }
 Value high_word(const Value& x) { return convert(x >> 32, uint32); }
 
-/// Of an odd number, modulo 2^32. Each of Newton's steps doubles the right bits, of which it starts with three.
+/// The inverse of an odd number modulo 2^32. The first guess has three correct bits, and each Newton step doubles that.
 std::uint32_t inverse_word(std::uint64_t odd) {
   std::uint64_t inverse = odd;
   for (int step = 0; step < 4; ++step) inverse *= 2 - odd * inverse;
@@ -61,8 +61,8 @@ Value PrimeField::subtract(const Value& a, const Value& b) const {
   return field_.is_montgomery() ? lesser(difference, raised) : select(a < b, raised, difference);
 }
 
-// In Montgomery's form an unreduced sum is one word below `modulus * 2^32`, and trimmed if it is to grow. Otherwise it
-// is an integer of three words.
+// In Montgomery form, an unreduced sum is one word below `modulus * 2^32`, which is passed through `trimmed` if more
+// will be added to it. Otherwise it is a three-word integer.
 
 PrimeField::Unreduced PrimeField::zero_sum(int lanes) const {
   Unreduced words(field_.is_montgomery() ? 1 : 3, trace::constant_bits({uint64, lanes}, 0));

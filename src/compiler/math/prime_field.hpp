@@ -6,6 +6,8 @@
 #include "base/field.hpp"
 #include "compiler/trace/value.hpp"
 
+// Takes traced integer words, and traces their modular addition, multiplication and reduction.
+
 namespace tenure::math {
 
 /// Arithmetic modulo a prime, on elements as they are kept in memory: unsigned words below the modulus.
@@ -13,15 +15,16 @@ class PrimeField {
  public:
   using Value = trace::Value;
   using Products = std::vector<std::pair<Value, Value>>;
-  /// A sum of fewer than 2^32 products that is not reduced yet, in some `uint64`s. With none it is empty.
+  /// A sum of fewer than 2^32 products that has not been reduced yet, held in one or more `uint64`s. An empty vector is
+  /// the empty sum.
   using Unreduced = std::vector<Value>;
 
-  /// Of a base or an extension.
+  /// `dtype` is a prime field or an extension of one.
   explicit PrimeField(DType dtype) : field_(field_of(dtype)) {}
 
   const Field& field() const { return field_; }
   Value constant(std::uint64_t integer, int lanes = 1) const;
-  /// Of any integer dtype, or bool.
+  /// Takes any integer dtype, or bool.
   Value from_integer(const Value& integer) const;
   Value to_integer(const Value& x) const;
 
@@ -31,14 +34,15 @@ class PrimeField {
   Value multiply(const Value& a, const Value& b) const { return reduce(accumulate({}, {{a, b}})); }
 
   Unreduced zero_sum(int lanes) const;
-  /// `sum` is empty, `zero_sum`, or what followed from that.
+  /// `sum` must be empty, `zero_sum`, or the result of accumulating onto `zero_sum`.
   Unreduced accumulate(Unreduced sum, const Products& products) const;
   Value reduce(const Unreduced& sum) const;
 
  private:
   /// `x` is below twice the modulus.
   Value below_modulus(const Value& x) const;
-  /// Of a `uint64`, a congruent one that leaves room for two products at least; in the fields so far, for four.
+  /// Partly reduces a `uint64`: returns a congruent one to which at least two more products can be added without
+  /// overflow (four in the current fields).
   Value trimmed(const Value& sum) const;
 
   const Field& field_;

@@ -17,11 +17,11 @@ using ir::Instruction;
 using ir::Op;
 using trace::Value;
 
-/// The values that stand for one of the original kernel. An operand that is left out has none.
+/// The values that replace one value of the original kernel. An omitted operand has none.
 using Parts = std::vector<Value>;
 using Operands = std::array<Parts, 3>;
 
-/// The instruction once for each part. An operand with one part, such as a condition, serves them all.
+/// Emits the instruction once for each part. An operand with a single part, such as a condition, is used for all.
 Parts for_each_part(Instruction instruction, const Operands& operands) {
   const auto count = static_cast<std::size_t>(part_count(instruction.type.dtype));
   instruction.type.dtype = storage_dtype(instruction.type.dtype);
@@ -53,7 +53,7 @@ Parts convert_parts(const Instruction& instruction, DType from, Parts x) {
 Parts narrow_arithmetic(Instruction instruction, DType narrow, Operands operands) {
   const Value& a = operands[0][0];
   const auto sign_bit = static_cast<int>(float_layout(narrow).sign_bit());
-  // Converting a NaN may lose its sign.
+  // These ops work on the bits directly, because converting a NaN to `float32` may lose its sign.
   switch (instruction.op) {
     case Op::Neg: return {a ^ sign_bit};
     case Op::Abs:
@@ -94,7 +94,8 @@ Parts complex_arithmetic(const Instruction& instruction, const Operands& operand
   return parts_of(operands[1].empty() ? complex_function(op, a) : complex_function(op, a, b));
 }
 
-/// In a device's memory the parts of an element are neighbours. A kernel's own arrays have one part after another.
+/// In device memory the parts of an element are interleaved. Shared and Private arrays store one whole part after
+/// another.
 Parts access_parts(const Instruction& instruction, const Operands& operands) {
   const ir::Memory memory = trace::current_kernel().memories[instruction.attribute];
   const int count = part_count(instruction.type.dtype);
@@ -116,7 +117,7 @@ Parts access_parts(const Instruction& instruction, const Operands& operands) {
   return for_each_part(instruction, {indices, operands[1], operands[2]});
 }
 
-/// Whether a value of an extension is known to be of its base.
+/// Whether a value of an extension field is known to lie in the base field.
 bool is_embedded(const ir::Kernel& kernel, ir::ValueId id) {
   const Instruction& instruction = kernel[id];
   if (instruction.op == Op::Splat) return is_embedded(kernel, instruction.operands[0]);

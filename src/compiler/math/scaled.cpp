@@ -8,14 +8,15 @@ using trace::Value;
 
 namespace {
 
-/// No tensor has this many elements.
+/// Larger than any tensor's element count, so a sum of terms divided by it cannot overflow.
 constexpr double rescale_factor = 0x1p64;
-/// A smaller term is nothing beside a sum that overflows. Scaled down it could be subnormal, and so slow to compute.
+/// A smaller term is negligible in a sum that overflows. It is dropped, because scaled down it could be subnormal,
+/// which is slow.
 constexpr double least_rescaled_term = 0x1p20;
 /// The same for a difference that is to be squared.
 constexpr double least_rescaled_difference = 0x1p30;
 
-/// The step that brings a magnitude towards the bounds of a significand.
+/// The scaling step that moves a magnitude towards the allowed range of a significand.
 struct ScaleStep {
   explicit ScaleStep(const Value& size) {
     const int bits = scale_bits(size.dtype());
@@ -46,7 +47,9 @@ Complex significand_product(const Complex& a, const Complex& b) {
   return {product.real * step.factor, product.imag * step.factor};
 }
 
-Complex rescaled_pair(const Value& x) { return {x, select(fabs(x) < least_rescaled_term, 0, x) * (1 / rescale_factor)}; }
+Complex rescaled_pair(const Value& x) {
+  return {x, select(fabs(x) < least_rescaled_term, 0, x) * (1 / rescale_factor)};
+}
 
 Complex mean_of_pairs(const Value& count, const Complex& sums) {
   const Value is_in_range = fabs(sums.real) < HUGE_VAL;

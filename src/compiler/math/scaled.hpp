@@ -2,8 +2,9 @@
 
 #include "compiler/math/complex.hpp"
 
-// Reductions whose partial results must neither overflow nor underflow. A complex value serves as a pair of reals, so
-// that every schedule and back end can carry them. Scaling by a power of two is exact, so they round as plain ones do.
+// Arithmetic for reductions whose partial results must neither overflow nor underflow. Pairs of reals are packed as
+// complex values, so that every schedule and back end can carry them. Scaling by a power of two is exact, so these
+// reductions round like plain ones.
 
 namespace tenure::math {
 
@@ -11,23 +12,26 @@ namespace tenure::math {
 /// 2^±(scale_bits / 2), or is 0, infinite or NaN. This is half the exponent range of `float32` or `float64`.
 constexpr int scale_bits(DType dtype) { return dtype == float32 ? 64 : 512; }
 
-/// Op::ScaledMul: the product of two scaled numbers. A significand that is out of its bounds comes one step closer.
+/// Op::ScaledMul: the product of two scaled numbers. If the significand leaves its range, it is scaled back by one
+/// step.
 Complex scaled_product(const Complex& a, const Complex& b);
 /// Op::SignificandMul: the product of two complex numbers, scaled in the same way. The count of steps is dropped.
 Complex significand_product(const Complex& a, const Complex& b);
 
-/// Op::RescaledPair: `x`, and a twin that is scaled down so far that no sum of twins overflows.
+/// Op::RescaledPair: a *rescaled pair*, which holds `x` and a copy scaled down so far that no sum of such copies
+/// overflows. Summing pairs carries a plain sum and a rescaled sum together.
 Complex rescaled_pair(const trace::Value& x);
-/// Op::MeanOfPairs: the mean, as a real part, from the sum of `count` twins. The scaled sum counts only if it has to.
+/// Op::MeanOfPairs: the mean, in the real part, from the sum of `count` rescaled pairs. The rescaled sum is used only
+/// if the plain sum is not finite.
 Complex mean_of_pairs(const trace::Value& count, const Complex& sums);
 
 /// The powers of two by which differences are rescaled before they are squared.
 struct SquareScales {
   /// Below this sum of plain squares, those that underflowed may matter.
   double least_sum;
-  /// It makes the square of the smallest subnormal number normal.
+  /// Scales up, far enough that the square of the smallest subnormal number is normal.
   double up;
-  /// It leaves room for 2^49 squares of the largest difference.
+  /// Scales down, far enough that 2^49 squares of the largest difference can be summed.
   double down;
 };
 

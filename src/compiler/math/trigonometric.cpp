@@ -23,8 +23,9 @@ struct Angle {
   DoubleWord rest;
 };
 
-/// The exponent from which on arguments are too large for `reduce_moderate`. Without fused multiply-add, its quotient
-/// must have half the precision at most. With it, the rounding of 2 / pi must not carry the rest out of its interval.
+/// Arguments with this exponent or a larger one are too large for `reduce_moderate`. Without fused multiply-add, its
+/// quotient must fit in half the precision. With it, the rounding error of 2 / pi must not push `rest` out of its
+/// interval.
 int huge_exponent(const FloatFormat& format) {
   return trace::current_target().fused_multiply_add ? format.precision - 7 : format.precision / 2;
 }
@@ -40,7 +41,7 @@ Angle reduce_moderate(const Value& magnitude, int quarter_turns, const FloatForm
     const Value next = multiply_add(quotient.value, -part, rest);
     const Value product = quotient.value * -part;
     const DoubleWord sum = unordered_exact_sum(rest, product);
-    // The products of short parts are exact, and then `next` is that sum.
+    // Without fused multiply-add the parts are short, so their products are exact and `next` equals `sum.high`.
     lost = lost + (is_fused ? (sum.high - next) + multiply_add(quotient.value, -part, -product) + sum.low : sum.low);
     rest = next;
   }
@@ -53,8 +54,10 @@ using Window = std::array<Value, 3>;
 Window two_over_pi_window(const Value& position, const FloatFormat& format) {
   Window window;
   std::vector<Value> words;
-  for (const Bits word : format.coefficients.two_over_pi) words.push_back(trace::constant_bits({position.dtype()}, word));
-  // A barrel shifter: each bit of the position drops its weight in words from one end of the list or the other.
+  for (const Bits word : format.coefficients.two_over_pi)
+    words.push_back(trace::constant_bits({position.dtype()}, word));
+  // A barrel shifter: each bit of the position drops that many words from the start of the list if it is set, and
+  // otherwise from the end.
   for (std::size_t step = (words.size() - window.size()) / 2; step > 0; step /= 2) {
     const Value skips = (position & (step * static_cast<std::size_t>(format.width))) != 0;
     for (std::size_t at = 0; at + step < words.size(); ++at) words[at] = select(skips, words[at + step], words[at]);
@@ -67,9 +70,11 @@ Window two_over_pi_window(const Value& position, const FloatFormat& format) {
   return window;
 }
 
-/// pi / 2 times a signed fraction of two words. No float is so near a multiple of pi / 2 that `high` holds no digit.
+/// pi / 2 times a signed two-word fraction. No float is so close to a multiple of pi / 2 that `high` has no significant
+/// bits.
 DoubleWord quarter_turns_to_radians(const Value& high, const Value& low, const FloatFormat& format) {
-  // The parts of a magnitude cannot cancel. The complement is one unit short of it, far below the last bit kept.
+  // Work on the magnitude, whose parts cannot cancel. The one's complement is one unit too small, which is far below
+  // the last bit that is kept.
   const Value sign = bitcast(bits_of(high) >> (format.width - 1), high.dtype());
   const Value magnitude = high ^ sign;
   const Bits excess = (Bits{1} << (format.width - format.precision)) - 1;

@@ -8,9 +8,12 @@
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
 
+// What every schedule gives to the evaluation plan: a kernel launch, with its cache key, arguments and buffers. A
+// *slot* is the index of one of the plan's buffers or run-time scalars.
+
 namespace tenure::schedules {
 
-/// Makes a slot for a temporary of so many elements.
+/// Reserves a temporary buffer with this many elements, and returns its slot.
 using NewSlot = std::function<std::size_t(DType dtype, std::int64_t element_count)>;
 
 /// How to make one argument of a launch.
@@ -20,7 +23,7 @@ struct Argument {
     Number,
     /// The address of the slot's buffer, plus `value` bytes.
     Address,
-    /// The slot's run-time number.
+    /// The value of the run-time scalar in the slot.
     Scalar,
   };
 
@@ -32,7 +35,7 @@ struct Argument {
 inline Argument number(std::int64_t value) { return {Argument::Kind::Number, value}; }
 inline Argument address(std::size_t slot) { return {Argument::Kind::Address, 0, slot}; }
 
-/// All that a plan needs to know of a launch, whatever made it.
+/// All that a plan needs to know about a launch, whichever schedule produced it.
 struct Call {
   /// Equal for calls that can share a kernel.
   Hash key;
@@ -43,7 +46,7 @@ struct Call {
   std::vector<Argument> arguments = {};
   std::vector<std::size_t> reads = {};
   std::vector<std::size_t> writes = {};
-  /// Whether even one group may run for long.
+  /// Whether even a single group may run for a long time.
   bool is_open_ended = false;
 };
 

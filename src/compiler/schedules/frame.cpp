@@ -1,5 +1,5 @@
-// The line between what is compiled into a kernel and what is passed to it. `structure_of` draws it; the key, the
-// declared arguments and the passed arguments all follow from that.
+// Decides what is compiled into a kernel and what is passed to it at run time. `structure_of` makes that decision; the
+// cache key, the declared arguments and the passed arguments are all derived from it.
 #include "compiler/schedules/frame.hpp"
 
 #include <algorithm>
@@ -125,7 +125,8 @@ Range Frame::row_range(const Value& chunk) const {
 ir::Kernel generate(const Launch& launch, const ir::Target& target) {
   ir::Kernel start;
   start.group_size = launch.tuning.group_size;
-  return lowering::lower(trace::build_kernel(target, start, [&] { launch.schedule->trace(Frame(launch), launch.tuning); }), target);
+  return lowering::lower(
+      trace::build_kernel(target, start, [&] { launch.schedule->trace(Frame(launch), launch.tuning); }), target);
 }
 
 Call call_of(Launch launch) {

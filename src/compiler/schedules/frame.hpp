@@ -6,6 +6,8 @@
 #include "compiler/schedules/launch.hpp"
 #include "compiler/trace/trace.hpp"
 
+// Takes a planned launch, declares its kernel's arguments, and gives them to the schedule as traced values.
+
 namespace tenure::schedules {
 
 /// A half-open range of row-major positions.
@@ -14,13 +16,14 @@ struct Range {
   trace::Value end;
 };
 
-/// The arguments of the kernel that is being traced, by their meaning. A size that is compiled in is a literal.
+/// The arguments of the kernel that is being traced: arrays, strides, extents and scalars. A size that is compiled in
+/// is a literal.
 class Frame {
  public:
   struct BoundAccess {
-    /// None for a position.
+    /// Empty for an `AccessKind::Position`.
     std::optional<trace::Array> array;
-    /// Of a position. An array's address includes its offset.
+    /// Only for an `AccessKind::Position`. An array's address already includes its offset.
     trace::Value offset;
     std::vector<trace::Value> strides;
     bool has_vector_rows = false;
@@ -29,7 +32,7 @@ class Frame {
   /// Declares the arguments, in the order of `arguments_of`.
   explicit Frame(const Launch& launch);
 
-  /// Its sizes are `dynamic`.
+  /// The region's structure, in which every size that is an argument is `dynamic`.
   const Region& region() const { return structure_; }
   DType index() const { return index_; }
   AxisMask varying(ExprId expr) const { return varying_[expr]; }

@@ -10,7 +10,7 @@
 namespace tenure::schedules {
 namespace {
 
-/// So many rows fill a GPU, even with one item each.
+/// This many rows keep a GPU busy, even with one item for each.
 constexpr std::int64_t many_rows = 1 << 16;
 
 /// Calls `visit` for each access to memory that is made at every step along the row.
@@ -22,24 +22,25 @@ void for_each_row_access(const Region& region, Visit visit) {
   }
 }
 
-/// Whether lanes do better along the row than along the innermost outer axis.
+/// Whether to vectorise along the row instead of along the innermost outer axis.
 bool lanes_follow_row(const Region& region, const ir::Target& target) {
   const std::size_t row = region.axes_of(AxisRole::Row).back();
   const std::size_t column = region.axes_of(AxisRole::Outer).back();
   if (region.axes[column].extent == 1) return true;
-  // A lane costs the bytes between it and the next, up to a cache line.
+  // Estimate a lane's cost as the distance in bytes to the next lane, up to one cache line.
   const auto cost_along = [&](std::size_t axis) {
     std::int64_t bytes = 0;
     for_each_row_access(region, [&](const Access& access) {
       const auto size = static_cast<std::int64_t>(itemsize(access.dtype));
-      bytes += std::min<std::int64_t>(std::abs(access.layout.stride(axis)), target.cache_line_elements(access.dtype)) * size;
+      bytes +=
+          std::min<std::int64_t>(std::abs(access.layout.stride(axis)), target.cache_line_elements(access.dtype)) * size;
     });
     return bytes;
   };
   return cost_along(row) <= cost_along(column);
 }
 
-/// Whether the row's steps read something new for each column, and not only the same values for all of them.
+/// Whether some access along the row differs from column to column, as opposed to all columns reading the same values.
 bool streams_columns(const Region& region) {
   const std::size_t column = region.axes_of(AxisRole::Outer).back();
   bool streams = false;
@@ -47,7 +48,7 @@ bool streams_columns(const Region& region) {
   return streams;
 }
 
-/// 32-bit arithmetic is much cheaper on a GPU. The margin is for the items that are out of range.
+/// 32-bit arithmetic is much cheaper on a GPU. The limit leaves a margin for the indices of out-of-range items.
 DType index_dtype(const Region& region, const ir::Target& target) {
   constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 24);
   std::int64_t largest =
@@ -62,7 +63,8 @@ DType index_dtype(const Region& region, const ir::Target& target) {
   return target.has_groups() && largest < limit ? int32 : int64;
 }
 
-/// Short loops are unrolled, as far as the code stays small.
+/// The axes whose extents are compiled in, so that their loops are unrolled: short ones, as long as the code stays
+/// small.
 AxisMask fixed_axes(const Region& region, bool may_fix_row) {
   constexpr std::int64_t max_unrolled_cost = 1024;
   AxisMask fixed = 0;
@@ -111,7 +113,7 @@ class Planner {
     }
     if (has_passes) return add(std::move(region), row_schedule);
     if (!along_row && region.count_of(AxisRole::Outer) >= many_rows && starves_column_groups(region, length, target_)) {
-      // Teams that are neighbours share the cache lines of a few columns.
+      // With only a few columns the row schedule does well, because neighbouring teams share cache lines.
       const bool is_narrow = region.axes[region.axes_of(AxisRole::Outer).back()].extent <= 8;
       return add(std::move(region), is_narrow || length > max_serial_row ? row_schedule : map_schedule);
     }
@@ -137,9 +139,10 @@ class Planner {
   }
 
   void add(Region region, const SchedulePair& schedule) {
-    // After the first launch the row is made of chunks, and a new count of those must not mean a new kernel.
+    // Only the first launch may have its row's length compiled in. In later ones the row is the list of chunks, and a
+    // different number of chunks must not need a new kernel.
     const bool is_first_map = &schedule == &map_schedule && launches.empty();
-    // Nor is a single task worth a kernel for each length of its rows.
+    // Work that fits in a single task is not worth a kernel for each row length either.
     const bool is_one_task = !target_.has_groups() && region.count_of(~AxisMask{0}) <= task_elements;
     add(std::move(region), schedule.on(target_), is_first_map && !is_one_task);
   }

@@ -9,16 +9,20 @@
 #include "compiler/schedules/reduce/split.hpp"
 #include "compiler/schedules/region.hpp"
 
+// Takes a region from fusion, and returns the launches that compute it, each with a schedule and its tuning.
+
 namespace tenure::schedules {
 
-/// A reduction of at most this many elements may nest inside its consumer, and its extents count as structure.
+/// A reduction of at most this many elements may be nested inside its consumer. Its extents are then part of the
+/// kernel's structure, and so of its cache key.
 inline constexpr std::int64_t max_short_row = 16;
 
-/// A thread unrolls a line of at most this many elements that an index picks, and finds its place only once.
+/// On the CPU, a gathered or scattered line of at most this many elements is unrolled, and its index is computed only
+/// once.
 inline constexpr std::int64_t max_picked_line = 8;
 
-/// The longest row that one kernel may walk several times, which is what fusing softmax takes. It is longer where the
-/// row's elements are neighbours in memory.
+/// The longest row over which one kernel may make several passes, as a fused softmax does. The limit is higher if the
+/// row is contiguous in memory.
 std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous);
 
 /// The choices of a schedule that are compiled into the kernel.
@@ -31,15 +35,16 @@ struct Tuning {
   int unroll = 1;
   /// Items that share a row, or the side of a tile.
   int team = 1;
-  /// Rows that a team reduces side by side, lines that an item of a map takes, or the other side of a tile.
+  /// Depending on the schedule: rows that a team reduces at once, lines that an item of a map handles, or the other
+  /// side of a tile.
   int rows = 1;
   /// The loop schedules: whether the last, partial vector has code of its own, so that the others need no mask.
   bool peels_tail = false;
-  /// The loop schedule for columns: whether they all fit in one vector.
+  /// The loop schedule for column reductions: whether all the columns fit in one vector.
   bool is_narrow = false;
   /// Axes whose extents are compiled in.
   AxisMask fixed_axes = 0;
-  /// Reads that go through a tile.
+  /// Reads that are staged through a tile in shared memory.
   ExprList staged = {};
   /// Accesses along a fixed axis that one item can read in aligned vectors.
   std::vector<std::size_t> vector_rows = {};
@@ -53,9 +58,9 @@ struct Launch;
 /// One way to spread a region over a device.
 struct Schedule {
   std::string_view name;
-  /// Sees the sizes, and fills in the launch.
+  /// Chooses the tuning, the group count and the parameters from the region's actual sizes.
   void (*configure)(Launch& launch, const ir::Target& target);
-  /// Sees only the structure and the tuning, which are all that the kernel is cached by.
+  /// Traces the kernel. It is given only the structure and the tuning, since those are all that the cache key contains.
   void (*trace)(const Frame& frame, const Tuning& tuning);
 };
 
@@ -77,7 +82,7 @@ Hash kernel_key(const Launch& launch);
 ir::Kernel generate(const Launch& launch, const ir::Target& target);
 
 std::vector<Argument> arguments_of(const Launch& launch);
-/// All three together.
+/// Bundles `kernel_key`, `generate` and `arguments_of` as a Call.
 Call call_of(Launch launch);
 
 }  // namespace tenure::schedules

@@ -7,8 +7,8 @@
 namespace tenure::schedules {
 namespace {
 
-/// The access whose order in memory the loops follow. A map follows its output, because a schedule can stage a
-/// transposed read but not a write; anything else follows the access that moves the most bytes.
+/// The access whose memory order decides the loop order. For a map it is the output, because a schedule can stage a
+/// transposed read but not a transposed write. Otherwise it is the access that moves the most bytes.
 const Access& leading_access(const Region& region) {
   if (region.mask_of(AxisRole::Row) == 0) return region.accesses[region.outputs[0].access];
   const auto bytes = [&](const Access& access) {
@@ -18,7 +18,7 @@ const Access& leading_access(const Region& region) {
   return *std::ranges::max_element(region.accesses, {}, bytes);
 }
 
-/// Axes that nothing reduces any more have become plain loops, or are gone.
+/// The axes that are still needed. A row or nested axis that is no longer reduced becomes an outer axis, or is dropped.
 AxisList live_axes(Region& region) {
   AxisMask nested = 0;
   bool uses_row = false;
@@ -78,7 +78,7 @@ Region normalize(Region region) {
   AxisList order = live_axes(region);
   const ir::Layout& leading = leading_access(region).layout;
   const ir::Layout& written = region.accesses[region.outputs[0].access].layout;
-  // An access that ignores an outer axis, as an operand of a matrix product does, cannot order them.
+  // An access that is broadcast along an outer axis, like an operand of a matrix product, cannot order the outer axes.
   const bool leads_outer_axes = (written.moving_axes() & region.mask_of(AxisRole::Outer) & ~leading.moving_axes()) == 0;
   // The strides of a scatter do not say where it writes.
   if (region.exprs[region.outputs[0].expr].kind != ExprKind::Scatter) {

@@ -145,7 +145,7 @@ Value Point::read(const Frame::BoundAccess& access) const {
   if (!lane_stride(access).is(0)) return array.load(position(access, index, true), mask_);
   if (!access.has_vector_rows) return array.load(position(access, index, false), valid_);
 
-  // The loop along the row is unrolled, so the neighbours' equal loads become one.
+  // The loop along the row is unrolled, so neighbouring steps emit the same vector load, and `simplify` merges them.
   std::size_t axis = 0;
   while (!access.strides[axis].is(1)) ++axis;
   const std::int64_t lane = *coordinates_[axis].integer() % group_vector_lanes;
@@ -154,7 +154,7 @@ Value Point::read(const Frame::BoundAccess& access) const {
 }
 
 bool Point::stays_a_run(const Frame::BoundAccess& access, const Value& offset) const {
-  // Without vector arithmetic a run must be aligned, and nothing is known of the offset.
+  // Without vector arithmetic a vector access must be aligned, and the offset's alignment is unknown.
   return offset.lanes() == 1 && lane_stride(access).is(1) && trace::current_target().vector_bytes > 0;
 }
 

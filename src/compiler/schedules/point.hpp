@@ -6,12 +6,15 @@
 
 #include "compiler/schedules/frame.hpp"
 
+// Takes a region's expressions and a position in its loops, and traces the loads, arithmetic and stores there.
+
 namespace tenure::schedules {
 
-/// A place in a region's loops while it is traced: coordinates for some of the axes, and the values that are known
-/// there. Every schedule moves points about; this is the one place that turns expressions into code.
+/// Turns a region's expressions into kernel IR. A Point is a position in the region's loops during tracing: the
+/// coordinates of some axes, and the values already computed there. Schedules only choose which points to visit; this
+/// is the one place that emits code for expressions.
 ///
-/// A point that is derived from another inherits its values, so what was evaluated outside a loop stays outside it.
+/// A point derived from another inherits its values, so what was evaluated outside a loop stays hoisted out of it.
 class Point {
  public:
   explicit Point(const Frame& frame);
@@ -25,28 +28,30 @@ class Point {
   Point at(std::size_t axis, const trace::Value& coordinate) const;
   /// At a row-major position within these axes.
   Point at(const AxisList& axes, const trace::Value& position) const;
-  /// Covers `lanes` neighbours along an axis that has a coordinate.
+  /// A vector point, which covers `lanes` consecutive coordinates of an axis that already has a coordinate.
   Point across(std::size_t axis, int lanes) const;
-  /// With the same lanes as a point on another line.
+  /// This point, with the vector axis, its coordinate, the lanes and the mask taken from `other`, a point on another
+  /// line.
   Point beside(const Point& other) const;
   /// Only the first `count` lanes are within range; at least one is, unless `only_if` says otherwise.
   Point only_first(const trace::Value& count) const;
   /// Out of range unless the scalar `condition` holds. Such a point touches no memory, and its values are arbitrary.
   Point only_if(const trace::Value& condition) const;
 
-  /// Evaluates all that `roots` need and that needs no more coordinates than this point has.
+  /// Evaluates every expression that `roots` depend on and that varies only along axes for which this point has
+  /// coordinates.
   void prepare(const ExprList& roots);
-  /// Only the reads among that. An item that starts all its reads first waits for memory once.
+  /// Like `prepare`, but only for the loads. An item that issues all its loads first waits for memory only once.
   void start_reads(const ExprList& roots);
   /// A scalar if the value is the same in every lane.
   trace::Value value(ExprId expr);
-  /// Supplies a value that the schedule has found in its own way.
+  /// Supplies a value that the schedule has computed itself.
   void define(ExprId expr, const trace::Value& value) { values_[expr] = value; }
-  /// Takes over the values that the point which this one was derived from has gained since.
+  /// Copies the values that `origin` has computed since this point was derived from it.
   void inherit(const Point& origin);
-  /// Where lane 0 is within an access, or with `spread` every lane.
+  /// The element index of lane 0 within an access, or with `spread` a vector with that of every lane.
   trace::Value position_in(std::size_t access, bool spread = false) const;
-  /// Asks for the lines that a read will need, `steps` further along an axis.
+  /// Prefetches the cache lines that a read will need `steps` further along an axis.
   void prefetch(std::size_t access, std::size_t axis, const trace::Value& steps) const;
   void store(const Output& output);
   void store(const std::vector<Output>& outputs);
@@ -59,7 +64,7 @@ class Point {
   trace::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
   trace::Value lane_stride(const Frame::BoundAccess& access) const;
   trace::Value read(const Frame::BoundAccess& access) const;
-  /// Whether the lanes are still one run when their positions are moved by `offset`.
+  /// Whether the lanes are still one contiguous access after `offset` is added to their positions.
   bool stays_a_run(const Frame::BoundAccess& access, const trace::Value& offset) const;
   trace::Value gather(const Frame::BoundAccess& access, const trace::Value& offset) const;
   void scatter(const Frame::BoundAccess& access, const Expr& expr) const;

@@ -7,19 +7,19 @@
 
 #include "compiler/ir/graph.hpp"
 
-// A region is what fusion gives to a schedule: one nest of loops and the expressions inside it. Views are gone; they
-// live on as the strides of its accesses.
+// A region is what fusion gives to a schedule: one loop nest and the expressions inside it. It has no views: they have
+// been folded into the strides of its accesses.
 
 namespace tenure::schedules {
 
 enum class AxisRole : std::uint8_t {
   /// Its iterations are independent.
   Outer,
-  /// The row axes together are what the region's reductions, or its scan, run along.
+  /// An axis that the region's reductions, or its scan, run along. All such axes together are called the *row*.
   Row,
   /// It belongs to one short reduction, which runs inside its consumer.
   Nested,
-  /// It counts the pieces, each of `Region::chunk_length` elements, that a long row was cut into.
+  /// It numbers the chunks, each of `Region::chunk_length` elements, into which a long row was split.
   Chunk,
 };
 
@@ -42,25 +42,27 @@ struct Access {
   ir::Layout layout = {};
   /// Which buffer of the plan.
   std::size_t slot = 0;
-  /// For the write of a Scatter: the elements of that buffer.
+  /// For the write of a Scatter: the number of elements in that buffer.
   std::int64_t reach = 0;
 };
 
 enum class ExprKind : std::uint8_t {
   /// The value of access `source`.
   Access,
-  /// The element of access `source`, with its position moved by the operand.
+  /// The element of access `source`, with the operand added to its position.
   Gather,
-  /// Only as an output: the first operand, whose position is moved by the second, and which `op` combines with what is
-  /// there. `ir::skipped_offset` leaves it out. Two lines that are combined cover the same places, or none in common.
+  /// Only as an output: writes the first operand, with the second added to its position; `op` combines it with the
+  /// existing element. An offset of `ir::skipped_offset` skips the write. When values are combined, any two lines of
+  /// them must go to the same elements or to disjoint ones.
   Scatter,
   /// The run-time number in slot `source` of the plan.
   Scalar,
   /// `op` on the operands.
   Apply,
-  /// `reducer` over the row, or over `nested_axes` if there are any. A second operand gives the positions to find.
+  /// `reducer` over the row, or over `nested_axes` if there are any. For argmin and argmax, a second operand gives each
+  /// element's position.
   Reduce,
-  /// The running `reducer` along the row. A second operand gives what the earlier chunks came to.
+  /// The inclusive scan with `reducer` along the row. An optional second operand is the carry from the earlier chunks.
   Scan,
 };
 
@@ -128,7 +130,7 @@ std::vector<bool> needed_for(const Region& region, const ExprList& roots, Known 
   return needed;
 }
 
-/// One walk along the row. Each can use the reductions of the passes before it.
+/// One traversal of the row. A pass can use the results of the reductions of earlier passes.
 struct RowPass {
   ExprList reductions;
   /// Only in the last pass, which then reduces nothing.
@@ -144,18 +146,18 @@ std::vector<Output> outer_outputs(const Region& region);
 /// Null if the region is no scan.
 const Expr* find_scan(const Region& region);
 
-/// A rough price of an op with a result of this dtype, in additions.
+/// The rough cost of an op with a result of this dtype, where an addition costs 1.
 int op_cost(ir::Op op, DType dtype);
 /// The same for all expressions, each counted once: a measure of the code's size too.
 int body_cost(const Region& region);
 
-/// Drops what no output needs, orders the axes as memory is ordered, and merges those that one stride serves. The
-/// result has its outer axes first, and at least one of them; then its row axes. Not for a chunked region.
+/// Drops what no output needs, sorts the axes into memory order, and merges adjacent axes that are contiguous in every
+/// access. The result has its outer axes first, and at least one of them; then its row axes. Not for a chunked region.
 Region normalize(Region region);
 /// Only drops the expressions and accesses that no output needs.
 Region prune(Region region);
 
-/// The loops and the operations, in a line.
+/// A one-line description of the loops and the operations.
 std::string describe(const Region& region);
 
 }  // namespace tenure::schedules

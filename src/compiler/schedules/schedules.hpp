@@ -2,10 +2,12 @@
 
 #include "compiler/schedules/launch.hpp"
 
+// The schedules, which each map a region onto a device, and the tests by which launch.cpp chooses among them.
+
 namespace tenure::schedules {
 
-/// Each way to run a region exists twice around the same fused body: as loops over vectors, where a group is one
-/// thread's task, and for groups of items that run side by side.
+/// Each schedule has two versions around the same fused body: `loops` for the CPU, where a group is one thread's task
+/// and runs loops over vectors, and `groups` for GPUs, where the items of a group run in parallel.
 struct SchedulePair {
   Schedule loops;
   Schedule groups;
@@ -15,7 +17,7 @@ struct SchedulePair {
 
 /// Lanes lie along the innermost outer axis, and each walks its own row, if there is one.
 extern const SchedulePair map_schedule;
-/// A map in square tiles, through which the reads go that run across the output.
+/// A map that stages transposed reads, those that are contiguous along another axis than the output, through tiles.
 extern const SchedulePair transpose_schedule;
 /// Lanes lie along the row, and their partial results are combined.
 extern const SchedulePair row_schedule;
@@ -29,7 +31,8 @@ bool wants_tiles(const Region& region, const ir::Target& target);
 /// A loop schedule that combines a Scatter's values without an atomic for each, or null if none suits the region.
 const Schedule* scatter_schedule_for(const Region& region, const ir::Target& target);
 
-/// Whether, with so long a row or chunk, the items of the column schedule would do little but combine their results.
+/// Whether a row or chunk of this length is so short that the column schedule's items would do little but combine their
+/// results.
 bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target);
 
 /// How long the chunks of a region's row should be. At least the row's length means one chunk.
@@ -37,9 +40,9 @@ std::int64_t row_chunk_length(const Region& region, const ir::Target& target);
 std::int64_t column_chunk_length(const Region& region, const ir::Target& target);
 std::int64_t scan_chunk_length(const ir::Target& target);
 
-/// The longest row that a lane walks alone.
+/// The longest row that a single lane reduces serially.
 inline constexpr std::int64_t max_serial_row = 256;
-/// The widest access of an item in a group, which is also SPIR-V's longest vector.
+/// The lanes of an item's widest access on a GPU, which is also SPIR-V's longest vector.
 inline constexpr int group_vector_lanes = 4;
 
 /// For a target without groups: whether a map does better with the length of its lines compiled in.

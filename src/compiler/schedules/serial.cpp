@@ -13,8 +13,8 @@ Value chunk_of(const Point& point) {
   return chunk.empty() ? Value(0) : point.coordinate(chunk[0]);
 }
 
-/// Visits the positions in order. An item of a group starts the reads of several before it waits for any, so the last
-/// points may be out of range.
+/// Visits the positions in order. On a GPU they come in batches whose loads are all issued first, so the last points
+/// may be out of range.
 void for_each_batch(const Point& start, const AxisList& axes, const Range& range, const ExprList& roots,
                     const std::function<void(std::span<Point>)>& body) {
   constexpr int batch = 4;
@@ -40,7 +40,7 @@ void scan_serially(Point& point) {
   const Accumulator running(reducer, point.lanes());
   for_each_batch(point, frame.region().axes_of(AxisRole::Row), frame.row_range(chunk_of(point)), elements,
                  [&](std::span<Point> batch) {
-                   // What is out of range comes last, so it spoils only what is never used.
+                   // Out-of-range points come last, so they affect only results that are never used.
                    for (Point& element : batch) {
                      running.add(reducer.element(element));
                      element.define(output.expr, reducer.combine(carry, running.get()).value);

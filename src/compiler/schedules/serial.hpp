@@ -12,7 +12,7 @@ void reduce_serially(Point& point, const ExprList& reductions, const AxisList& a
 /// All of the region's work for a point that has its outer coordinates, and its chunk if there are chunks.
 void run_serially(Point& point);
 
-/// What the chunks before the point's own came to, for the scan that is the region's output.
+/// The scan's carry: the combination of all chunks before the point's own. The scan is the region's output.
 trace::Value scan_carry(const Point& point);
 
 }  // namespace tenure::schedules

@@ -28,7 +28,8 @@ void walk_axis(const Point& start, std::size_t axis, const Range& range, const V
     });
   }
   if (!tuning.peels_tail)
-    return trace::for_range(index, range.begin, range.end, tuning.lanes, [&](const Value& at) { visit(at, range.end); });
+    return trace::for_range(index, range.begin, range.end, tuning.lanes,
+                            [&](const Value& at) { visit(at, range.end); });
   const Value tail = range.end - (convert(range.end - range.begin, index) & (tuning.lanes - 1));
   trace::for_range(index, range.begin, tail, tuning.lanes, [&](const Value& at) { visit(at, std::nullopt); });
   trace::if_then(tail < range.end, [&] { visit(tail, range.end); });
@@ -48,25 +49,25 @@ void walk_axes(const Point& start, const AxisList& axes, const Range& range, con
   const trace::Variable origin(convert(range.begin - first.coordinate(inner), frame.index()));
 
   trace::while_loop([&] { return origin.get() < range.end; },
-                  [&] {
-                    Point line = start;
-                    for (std::size_t i = 0; i + 1 < axes.size(); ++i) line = line.at(axes[i], coordinates[i].get());
-                    const Value here = origin.get();
-                    const Value end = lesser(frame.extent(inner), range.end - here);
-                    walk_axis(line, inner, {coordinates.back().get(), end}, here, tuning, aligned, body);
+                    [&] {
+                      Point line = start;
+                      for (std::size_t i = 0; i + 1 < axes.size(); ++i) line = line.at(axes[i], coordinates[i].get());
+                      const Value here = origin.get();
+                      const Value end = lesser(frame.extent(inner), range.end - here);
+                      walk_axis(line, inner, {coordinates.back().get(), end}, here, tuning, aligned, body);
 
-                    origin.set(here + frame.extent(inner));
-                    coordinates.back().set(0);
-                    Value carries = true;
-                    for (std::size_t i = axes.size() - 1; i-- > 0;) {
-                      const Value next = line.coordinate(axes[i]) + convert(carries, frame.index());
-                      carries = next == frame.extent(axes[i]);
-                      coordinates[i].set(select(carries, 0, next));
-                    }
-                  });
+                      origin.set(here + frame.extent(inner));
+                      coordinates.back().set(0);
+                      Value carries = true;
+                      for (std::size_t i = axes.size() - 1; i-- > 0;) {
+                        const Value next = line.coordinate(axes[i]) + convert(carries, frame.index());
+                        carries = next == frame.extent(axes[i]);
+                        coordinates[i].set(select(carries, 0, next));
+                      }
+                    });
 }
 
-/// Whether a vector's lanes lie apart somewhere. On some processors, that waits for each store that bypasses the cache.
+/// Whether any access is a gather or a scatter along `axis`. On some processors those wait for each non-temporal store.
 bool gathers(const Launch& launch, std::size_t axis) {
   const Region& region = launch.region;
   const std::vector<AxisMask> varying = varying_axes(region);
@@ -82,7 +83,7 @@ bool gathers(const Launch& launch, std::size_t axis) {
   return false;
 }
 
-/// Whether the loops walk the access upwards, and leave out few of the elements on their way.
+/// Whether the loops visit the access in ascending address order, and skip few elements.
 bool is_stream(const Region& region, const Access& access) {
   const AxisList axes = axes_in(access.layout.moving_axes());
   std::int64_t span = 1;
@@ -97,7 +98,7 @@ bool is_stream(const Region& region, const Access& access) {
 
 /// Whether a read finds what another has read shortly before it, as in a stencil.
 bool follows_other_read(const Region& region, const Access& access, const ir::Target& target) {
-  // In elements of up to 8 bytes: what the first read left in the second-level cache.
+  // How far back the other read's data is still in the L2 cache, in elements of up to 8 bytes.
   const std::int64_t max_distance = target.l2_cache_bytes / 8;
   return std::ranges::any_of(region.accesses, [&](const Access& other) {
     const std::int64_t distance = other.layout.offset - access.layout.offset;
@@ -163,8 +164,8 @@ void find_uncached(Launch& launch, const ir::Target& target, std::size_t axis) {
 }
 
 void prefetch_streams(const Point& point, const Tuning& tuning) {
-  // A processor's own prefetching keeps more lines in flight for several pages than for one. So the lines of the next
-  // four pages are asked for in turns.
+  // The hardware prefetcher keeps more cache lines in flight across several pages than within one. So the lines of the
+  // next four pages are prefetched round-robin.
   const ir::Target& target = trace::current_target();
   const int page_lines = target.page_bytes / target.cache_line_bytes;
   constexpr int pages = 4;
@@ -200,7 +201,7 @@ void for_each_stored_vector(const Point& start, const AxisList& axes, const Rang
   walk_axes(start, axes, range, tuning, aligns ? std::optional(tuning.uncached[0]) : std::nullopt, body);
 }
 
-// Every round swaps the two corners of squares that are half as large.
+// Each round swaps the two off-diagonal blocks of every square, and then halves the size of the squares.
 void transpose_block(std::vector<Value>& vectors) {
   const int side = static_cast<int>(vectors.size());
   for (int half = side / 2; half > 0; half /= 2) {

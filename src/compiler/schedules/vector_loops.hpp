@@ -4,7 +4,7 @@
 
 #include "compiler/schedules/point.hpp"
 
-// What the loop schedules share.
+// Helpers for the loop (CPU) schedules: they choose vector widths and prefetching, and trace loops over vectors.
 
 namespace tenure::schedules {
 
@@ -14,12 +14,13 @@ inline constexpr std::int64_t task_elements = 1 << 14;
 /// Sets `lanes` and `peels_tail`, for vectors that lie along `axis`.
 void tune_vectors(Launch& launch, const ir::Target& target, std::size_t axis);
 
-/// A line of a few elements that an index picks gets a short vector, which seldom reaches into a second cache line.
+/// Uses short vectors when a gather or scatter moves lines of only a few elements, since those seldom cross into a
+/// second cache line.
 void narrow_for_picked_lines(Launch& launch);
 
 /// Sets `uncached`, with the writes first.
 void find_uncached(Launch& launch, const ir::Target& target, std::size_t axis);
-/// Asks for what the uncached reads will need: some pages further in memory, or `steps` further along an axis.
+/// Prefetch for the uncached reads: some pages further in memory, or `steps` further along an axis.
 void prefetch_streams(const Point& point, const Tuning& tuning);
 void prefetch_reads(const Point& point, const Tuning& tuning, std::size_t axis, const trace::Value& steps);
 
@@ -30,13 +31,14 @@ using VectorBody = std::function<void(Point& point, const trace::Value& position
 void for_each_vector(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                      const VectorBody& body);
 
-/// The same for a body that does not combine its lanes. The vectors are cut where an uncached write's lines are.
+/// The same, for a body that does not reduce across lanes. The vectors are aligned to the cache lines of an uncached
+/// write.
 void for_each_stored_vector(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                             const VectorBody& body);
 
 /// The largest square that is worth transposing in registers.
 inline constexpr int max_block_side = 8;
-/// Vector `i` gets lane `i` of each.
+/// Transposes a square block in registers: vector `i` gets lane `i` of every input vector.
 void transpose_block(std::vector<trace::Value>& vectors);
 
 /// For the schedules with lanes along the row: a task takes the same chunk of several rows.

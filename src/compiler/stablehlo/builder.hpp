@@ -8,13 +8,15 @@
 #include "base/dtype.hpp"
 #include "base/shape.hpp"
 
+// Takes StableHLO ops one at a time, and produces their MLIR text.
+
 namespace tenure::stablehlo {
 
 struct Value {
   std::string name = {};
   DType dtype = bool_;
   Shape shape = {};
-  /// Whether a floating op has rounded it.
+  /// Whether it is the result of a floating op that rounds. XLA must be kept from contracting that op with the next.
   bool is_rounded = false;
 };
 
@@ -28,7 +30,7 @@ std::string list(std::string_view name, const Shape& numbers);
 /// Writes the body of a function, in MLIR's generic form. An op's name with no dialect is StableHLO's.
 class Builder {
  public:
-  /// Of an op's region: it gives the region's results for its parameters.
+  /// A region of an MLIR op. `body` emits its ops from its parameters, and returns its results.
   struct Region {
     Values parameters;
     std::function<Values(const Values&)> body;
@@ -45,7 +47,7 @@ class Builder {
   Value constant(DType dtype, const Shape& shape, const std::string& literal);
   Value integer(DType dtype, std::int64_t number) { return constant(dtype, integer_bits(dtype, number)); }
 
-  // These give their operand where there is nothing to do.
+  // These return their operand unchanged if there is nothing to do.
 
   /// As NumPy does.
   Value broadcast(const Value& x, const Shape& shape);

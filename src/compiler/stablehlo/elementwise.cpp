@@ -17,7 +17,8 @@ using ir::Instruction;
 using ir::Op;
 using ir::ValueId;
 
-/// Null unless one op does the same for real operands. On a CPU, XLA's log1p is over 100 ULP out and its expm1 over 5.
+/// The StableHLO op that computes the same for real operands, or null. log1p and expm1 are left out: on a CPU, XLA's
+/// are over 100 ULP and over 5 ULP out.
 const char* native_name(Op op) {
   switch (op) {
     case Op::Add: return "add";
@@ -57,8 +58,8 @@ bool rounds(Op op) {
          op == Op::Cast || ir::op_class(op) == ir::OpClass::Function;
 }
 
-/// Runs the program of one element for all at once. Branches become selects, and a loop runs until every element is
-/// done.
+/// Translates a scalar kernel into ops on whole tensors. Branches become selects, and a loop runs until every element
+/// is done.
 class Translator {
  public:
   Translator(Builder& builder, const ir::Kernel& kernel, const Shape& shape, Values arguments)
@@ -77,7 +78,7 @@ class Translator {
  private:
   Value& at(ValueId id) { return values_[static_cast<std::size_t>(id)]; }
 
-  /// Gives the instruction that ends the block.
+  /// Translates instructions up to the end of the current block, and returns the instruction that ends it.
   ValueId run_block(ValueId id) {
     for (; id < kernel_.size(); ++id) {
       const auto [a, b, c] = kernel_[id].operands;
@@ -114,7 +115,7 @@ class Translator {
 
   ValueId run_loop(ValueId loop) {
     const std::optional<Value> outside = active_;
-    // It carries who is still in it, and every variable so far.
+    // The loop carries the mask of the elements that are still active, and every variable declared so far.
     Values start = {builder_.broadcast(outside ? *outside : builder_.constant(bool_, 1), shape_)};
     std::vector<ValueId> variables;
     for (ValueId id = 0; id < loop; ++id) {
@@ -147,7 +148,8 @@ class Translator {
                         {flag}, list("dimensions", {0}), {{{flag, flag}, either}});
   }
 
-  /// The same number, but XLA cannot merge its op with the next, as it does in `a * b + c` and `log(exp(x))`.
+  /// An optimisation barrier: returns the same number, but XLA cannot merge the op that made it with the next, as it
+  /// would in `a * b + c` and `log(exp(x))`.
   Value fenced(const Value& x) {
     if (!x.is_rounded) return x;
     return builder_.select(builder_.compare("NE", x, x), builder_.constant(x.dtype, float_bits(x.dtype, NAN)), x);
@@ -188,7 +190,7 @@ class Translator {
                                builder_.apply("floor", {a}));
       case Op::Div:
         if (!is_float(dtype)) break;
-        // XLA would multiply by the reciprocal of a divisor that is broadcast.
+        // The select keeps XLA from replacing division by a broadcast value with multiplication by its reciprocal.
         return builder_.apply("divide", {a, builder_.select(builder_.compare("NE", a, a), a, b)});
       default: break;
     }
@@ -201,10 +203,10 @@ class Translator {
   const ir::Kernel& kernel_;
   const Shape& shape_;
   const Values arguments_;
-  /// By ValueId. For an Op::Variable it is the present value.
+  /// Indexed by ValueId. For an Op::Variable it is the current value.
   Values values_;
   Values results_;
-  /// None while every element is.
+  /// The mask of active elements; empty while all are active.
   std::optional<Value> active_;
 };
 

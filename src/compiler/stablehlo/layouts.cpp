@@ -14,7 +14,8 @@ Shape all_axes(std::size_t rank) {
   return axes;
 }
 
-/// The axes along which a layout moves, forwards and with the longest stride first.
+/// A layout in canonical form: only the axes with a nonzero stride, with the strides made positive and sorted largest
+/// first.
 class Walk {
  public:
   Walk(const Shape& shape, const ir::Layout& layout)
@@ -33,7 +34,7 @@ class Walk {
 
   bool is_dense() const { return ir::is_packed(extents, {strides}); }
 
-  /// From the elements in the order of the walk to the layout's own shape.
+  /// Rearranges elements that are in the walk's order into the layout's own shape.
   Value arrange(Builder& builder, const Value& walked) const {
     Shape sorted = extents;
     while (sorted.size() < shape_.size()) sorted.push_back(1);
@@ -89,8 +90,8 @@ struct Box {
   }
 };
 
-/// The walk as a slice of `size` elements in some shape. Each of its axes gets an axis of that, with as long a stride
-/// as divides all longer ones.
+/// Expresses the walk as a strided slice of the `size` elements, suitably reshaped, if that is possible. Each axis of
+/// the walk gets one axis of that shape, with the largest stride that divides its own and all larger strides.
 std::optional<Box> find_box(const Walk& walk, std::int64_t first, std::int64_t size) {
   Box box;
   for (std::size_t axis = 0; axis < walk.extents.size(); ++axis) {
@@ -104,8 +105,8 @@ std::optional<Box> find_box(const Walk& walk, std::int64_t first, std::int64_t s
   return box;
 }
 
-/// The start of a part that takes at most half of its axis is passed, since it is likely to move. That of a larger one
-/// is fixed, as in a stencil, for which XLA then makes better code.
+/// If a slice takes at most half of its axis, its start is a run-time argument, since it is likely to change between
+/// calls. The start of a larger slice, as in a stencil, is a constant, for which XLA generates better code.
 bool is_start_passed(const Box& box, std::size_t axis) { return 2 * box.span(axis) <= box.whole[axis]; }
 
 void add_starts(Builder& builder, const Box& box, const PassNumber& pass, Values& operands) {
@@ -158,7 +159,7 @@ Value moved_positions(Builder& builder, const Value& base, const Shape& shape, c
 /// `base` and `values` are flat, and `positions` is a column.
 Value scatter(Builder& builder, ir::Op op, const Value& base, const Value& positions, const Value& values) {
   if (is_complex(base.dtype)) {
-    // A GPU has no atomics of their size.
+    // Scatter the parts separately, since a GPU has no atomics as wide as a complex number.
     Values parts;
     for (const char* take : {"real", "imag"}) {
       const auto part = [&](const Value& x) { return builder.apply(take, {x}, part_dtype(x.dtype)); };

@@ -10,7 +10,8 @@
 
 namespace tenure::stablehlo {
 
-/// Gives an `int64` that is left out of the program's text, so that one program serves all values of it.
+/// Returns an `int64` that is passed at run time instead of appearing in the program's text, so that one program serves
+/// all its values.
 using PassNumber = std::function<Value(std::int64_t)>;
 
 Value emit_positions(Builder& builder, const Shape& shape, const ir::Layout& layout, DType dtype);

@@ -31,7 +31,7 @@ class Emitter {
     for (const std::size_t node : signature_.results) results.push_back(pack(builder_, values_[node]));
     builder_.add("func.return", results, Values{});
 
-    // The words are taken apart first, but their number is known last.
+    // The `%words` parameter is sliced at the top of the function, but its length is known only now.
     std::string prologue;
     if (!words_.empty()) {
       const std::string type = formatted("tensor<{}xui64>", words_.size());
@@ -59,7 +59,7 @@ class Emitter {
     return formatted("{} {{tf.aliasing_output = {} : i32}}", text, result);
   }
 
-  /// The view of a Gather is no value: its positions need not be in range.
+  /// Marks the nodes to emit. The view input of a Gather is not emitted, since its own positions need not be in range.
   std::vector<bool> find_needed() const {
     std::vector<bool> is_needed(graph_.size());
     for (const std::size_t node : signature_.results) is_needed[node] = true;
@@ -192,11 +192,11 @@ class Emitter {
 
   const ir::Graph& graph_;
   const Signature& signature_;
-  /// Null unless the module is closed.
+  /// Null unless this is for `emit_closed_module`.
   const Constants* constants_;
   Branches branches_;
   Builder builder_;
-  /// By node. Those that are not emitted yet have no planes.
+  /// Indexed by node. Nodes that have not been emitted yet have no planes.
   std::vector<Array> values_;
   std::vector<Word> words_;
 };

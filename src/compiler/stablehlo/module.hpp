@@ -8,17 +8,19 @@
 #include "base/dtype.hpp"
 #include "compiler/ir/graph.hpp"
 
+// Takes a graph of whole-tensor operations, and returns the text of a StableHLO module that computes it.
+
 namespace tenure::stablehlo {
 
-/// What a graph's function takes and gives. The numbers are positions of nodes.
+/// The parameters and results of the module's function, as indices of nodes in the graph.
 struct Signature {
   std::vector<std::size_t> parameters;
   std::vector<std::size_t> results;
-  /// For each parameter whose memory may be taken over, the result that takes it.
+  /// Buffer donation: for each parameter whose memory may be reused, the result that reuses it.
   std::map<std::size_t, std::size_t> donations = {};
 };
 
-/// A Scalar node's bits, or else a number.
+/// A 64-bit value that is passed at run time: the bits of the Scalar node `scalar` if that is set, otherwise `number`.
 struct Word {
   std::optional<std::size_t> scalar;
   Bits number = 0;
@@ -30,20 +32,22 @@ struct Module {
   std::vector<Word> words;
 };
 
-/// On a CPU a branch is cheap, and XLA stores what a reduction reads: there, summing a mean's twins unasked took 15
-/// times as long as the plain sum. On a GPU a branch waits for the host, and keeps the work before it from fusing.
+/// Whether a branch is cheap, which decides if the rescaled half of a mean's rescaled pairs is summed only on overflow.
+/// On a CPU it is, and XLA materialises what a reduction reads: always summing both halves took 15 times as long as the
+/// plain sum there. On a GPU a branch waits for the host, and keeps the work before it from fusing.
 enum class Branches : std::uint8_t { Costly, Cheap };
 
-/// Its text is the same for graphs that differ only in their scalars, and in where small parts of a tensor start.
+/// The text is the same for graphs that differ only in their scalars, and in the offsets of small slices.
 Module emit_module(const ir::Graph& graph, const Signature& signature, Branches branches);
 
-/// A module with no words. `constants` has the bytes of each Scalar, and of each Input that is no parameter.
+/// A self-contained module, with no run-time words. `constants` has the bytes of each Scalar, and of each Input that is
+/// not a parameter.
 std::string emit_closed_module(const ir::Graph& graph, const Signature& signature,
                                const std::map<std::size_t, std::string>& constants);
 
 inline std::string bytes_of(Bits scalar) { return {reinterpret_cast<const char*>(&scalar), sizeof scalar}; }
 
-/// Halves two `float32`s: what a device is probed with.
+/// A module that halves two `float32`s, for testing that a device works.
 std::string halving_module();
 
 }  // namespace tenure::stablehlo

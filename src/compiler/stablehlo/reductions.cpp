@@ -32,7 +32,7 @@ Values with_identity(Builder& builder, Reducer reducer, const Array& x) {
   return operands;
 }
 
-/// For an op that StableHLO lacks.
+/// The combining region for a reducer whose op StableHLO lacks.
 Builder::Region expanded_combiner(Builder& builder, Reducer reducer, DType dtype) {
   const ir::Operation step{ir::NodeKind::Elementwise, dtype, {}, ir::combining_op(reducer)};
   const int planes = is_field(dtype) ? part_count(dtype) : 1;
@@ -56,7 +56,7 @@ Builder::Region combiner(Builder& builder, Reducer reducer, DType dtype) {
   return {{element, element}, [&builder, op](const Values& pair) { return Values{builder.apply(op, pair)}; }};
 }
 
-/// Of two values with their positions, the better. NaN is best, and of equals the earlier.
+/// Combines two (value, position) pairs for argmin or argmax. NaN wins, and a tie goes to the earlier position.
 Values better(Builder& builder, Reducer reducer, const Values& both) {
   const Value& a = both[0];
   const Value& b = both[2];
@@ -71,13 +71,13 @@ Values better(Builder& builder, Reducer reducer, const Values& both) {
   return {builder.select(wins, b, a), builder.select(wins, both[3], both[1])};
 }
 
-/// In each trip, an element takes in the one twice as far before it.
+/// A Hillis-Steele scan: each iteration combines every element with an earlier one, at twice the previous distance.
 Array scan_by_doubling(Builder& builder, const ir::Operation& operation, const Array& x, std::size_t axis) {
   const Shape& shape = operation.shape;
   Shape doubled = shape;
   doubled[axis] *= 2;
   Values start = x.planes;
-  // It counts its trips: XLA aborts at a counter that doubles.
+  // The loop counts iterations instead of doubling the distance, because XLA aborts on a counter that doubles.
   start.push_back(builder.integer(int64, 0));
   const auto trips = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(shape[axis] - 1)));
   const auto goes_on = [&](const Values& carried) {
@@ -167,7 +167,8 @@ Array emit_sum_of_pairs(Builder& builder, const ir::Operation& operation, const 
       emit_reduce(builder, {.dtype = bool_, .reducer = Reducer::Min, .axes = axis_bit(0)}, is_finite).only();
   const auto leave_out = [&](const Values& /*none*/) { return Values{plain}; };
   const auto sum_scaled = [&](const Values& /*none*/) {
-    return emit_reduce(builder, operation, apply(ir::Op::Imag, x.dtype, apply(ir::Op::RescaledPair, operation.dtype, x)))
+    return emit_reduce(builder, operation,
+                       apply(ir::Op::Imag, x.dtype, apply(ir::Op::RescaledPair, operation.dtype, x)))
         .planes;
   };
   const Value scaled = builder.add("if", {all_finite}, {plain}, "", {{{}, leave_out}, {{}, sum_scaled}})[0];
@@ -175,7 +176,8 @@ Array emit_sum_of_pairs(Builder& builder, const ir::Operation& operation, const 
 }
 
 Array emit_scan(Builder& builder, const ir::Operation& operation, const Array& x) {
-  // XLA knows a window that ends at each element for a scan, if it has one operand. It takes few axes.
+  // XLA recognises a `reduce_window` whose window ends at each element as a scan, if it has one operand. It supports
+  // only a few axes, so those before and after the scanned one are merged.
   const auto axis = static_cast<std::size_t>(std::countr_zero(operation.axes));
   if (is_extension(x.dtype)) {
     if (operation.reducer == Reducer::Product) return scan_by_doubling(builder, operation, x, axis);
@@ -204,7 +206,7 @@ Array emit_scan(Builder& builder, const ir::Operation& operation, const Array& x
 }
 
 Value emit_sort(Builder& builder, const ir::Operation& operation, const Value& keys) {
-  // A GPU's radix sort serves only a plain comparison of the first operand.
+  // On a GPU, XLA uses its radix sort only if the comparator is a plain comparison of the first operand.
   Values operands = {keys};
   if (operation.sort_result == ir::SortResult::Positions)
     operands.push_back(builder.add("iota", {}, operation.dtype, keys.shape, "iota_dimension = 1 : i64"));

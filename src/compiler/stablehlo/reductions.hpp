@@ -3,12 +3,13 @@
 #include "compiler/ir/graph.hpp"
 #include "compiler/stablehlo/array.hpp"
 
-// The nodes that combine or order elements.
+// Emits reductions, scans, sorts and matrix products: each takes a node's operation and inputs, and returns its value.
 
 namespace tenure::stablehlo {
 
 Array emit_reduce(Builder& builder, const ir::Operation& operation, const Array& x);
-/// A sum of Op::RescaledPair of `x`. The scaled twins are summed in a branch, which is taken only if a plain sum overflows.
+/// The sum of Op::RescaledPair of `x`. The rescaled values are summed in a branch, which is taken only if a plain sum
+/// overflows.
 Array emit_sum_of_pairs(Builder& builder, const ir::Operation& operation, const Array& x);
 Array emit_scan(Builder& builder, const ir::Operation& operation, const Array& x);
 Value emit_sort(Builder& builder, const ir::Operation& operation, const Value& keys);

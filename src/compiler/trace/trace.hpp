@@ -5,6 +5,9 @@
 #include "compiler/ir/target.hpp"
 #include "compiler/trace/value.hpp"
 
+// The tracing front end in which kernels are written. C++ code that uses these arrays, variables and control-flow
+// functions runs once, and produces an `ir::Kernel`.
+
 namespace tenure::trace {
 
 using Block = std::function<void()>;
@@ -28,7 +31,7 @@ class Array {
   static Array output(DType dtype) { return {ir::Space::Output, dtype, 0}; }
   static Array shared(DType dtype, std::int64_t element_count) { return {ir::Space::Shared, dtype, element_count}; }
   static Array local(DType dtype, std::int64_t element_count) { return {ir::Space::Private, dtype, element_count}; }
-  /// One that the kernel has already.
+  /// An array that the kernel has already declared.
   static Array existing(std::uint64_t memory) { return {current_kernel().memories[memory].dtype, memory}; }
 
   /// One element for each lane of `index`.
@@ -37,7 +40,7 @@ class Array {
   Value load_run(const Value& index, int lanes, const Value& mask = true) const;
   /// With a scalar index, the lanes of `value` go to consecutive elements.
   void store(const Value& index, const Value& value, const Value& mask = true) const;
-  /// Asks for the cache line of an element, which may lie outside the array.
+  /// Prefetches the cache line of an element, which may lie outside the array.
   void prefetch(const Value& index) const;
   /// See `ir::Memory::bypasses_cache`.
   void bypass_cache() const { current_kernel().memories[memory_].bypasses_cache = true; }
@@ -75,8 +78,8 @@ class Variable {
 /// Conditions are scalar bools; a literal one is decided while tracing.
 void if_then(const Value& condition, const Block& then_block, const Block& else_block = {});
 void while_loop(const std::function<Value()>& condition, const Block& body);
-/// The same for a body that changes nothing once the condition is false. Where trips are scarce, each runs it several
-/// times.
+/// Like `while_loop`, for a body that changes nothing once the condition is false. On a target that limits loop
+/// iterations, the body is unrolled several times.
 void until_settled(const std::function<Value()>& condition, const Block& body);
 /// `for (i = begin; i < end; i += step)`, with `i` of dtype `dtype`.
 void for_range(DType dtype, const Value& begin, const Value& end, const Value& step,

@@ -13,8 +13,8 @@
 
 namespace tenure::trace {
 
-/// A traced scalar or vector, or a literal, which takes the dtype of the value that it meets. Arithmetic on integer
-/// literals alone gives a literal, so code that is written for run-time sizes also serves fixed ones.
+/// A traced scalar or vector, or a literal, which takes the dtype of the other operand. Arithmetic on integer literals
+/// alone gives a literal, so code that is written for run-time sizes also serves fixed ones.
 class Value {
  public:
   Value() = default;
@@ -29,7 +29,7 @@ class Value {
   const std::int64_t* integer() const { return std::get_if<std::int64_t>(&state_); }
   bool is(std::int64_t literal) const { return integer() != nullptr && *integer() == literal; }
 
-  /// Not for a literal.
+  /// `id` and `dtype` must not be called on a literal.
   ir::ValueId id() const;
   DType dtype() const;
   int lanes() const;
@@ -59,7 +59,7 @@ Value operator-(const Value& a, const Value& b);
 Value operator*(const Value& a, const Value& b);
 /// Integers truncate, and the divisor must not be 0.
 Value operator/(const Value& a, const Value& b);
-/// For integers: what `/` leaves.
+/// For integers: the remainder of the truncating `/`.
 Value operator%(const Value& a, const Value& b);
 /// With an integer literal, `&` and `|` on bools fold: `true & x` is `x`.
 Value operator&(const Value& a, const Value& b);
@@ -107,10 +107,10 @@ Value any_lane(const Value& mask);
 Value lanes_xor(const Value& vector, int distance);
 /// Lane `i` gets the value of lane `i - distance`, or keeps its own.
 Value lanes_up(const Value& vector, int distance);
-/// The same between the items of a subgroup, for scalars.
+/// The same shuffles between the items of a subgroup, for scalars.
 Value items_xor(const Value& x, int distance);
 Value items_up(const Value& x, int distance);
-/// `place` is a traced `int32` within the subgroup.
+/// The value of `x` in the item with the index `place` within the subgroup. `place` is a traced `int32`.
 Value items_at(const Value& x, const Value& place);
 
 }  // namespace tenure::trace

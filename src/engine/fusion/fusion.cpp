@@ -16,7 +16,7 @@ using schedules::AxisRole;
 
 /// What storing an element and reading it back costs, in additions.
 double round_trip_cost(const ir::Target& target) { return target.has_groups() ? 48 : 16; }
-/// A value this cheap is computed wherever it is broadcast.
+/// A value this cheap is recomputed at every use, however often it is broadcast.
 constexpr std::int64_t trivial_cost = 4;
 /// These bound the size of a kernel.
 constexpr std::size_t max_fused_uses = 8;
@@ -49,7 +49,7 @@ double steps_of(const FusedKernel& kernel, AxisMask axes) {
   return steps;
 }
 
-/// The loops that a use sits in, once it is hoisted out of those that it does not change in.
+/// The loops that enclose a use, after it is hoisted out of those in which it is invariant.
 AxisMask loops_around(const FusedKernel& kernel, const Use& use) {
   const AxisMask moving = use.layout.moving_axes();
   AxisMask loops = axes_with(kernel, AxisRole::Outer) | moving;
@@ -66,14 +66,15 @@ AxisList add_axes(FusedKernel& kernel, const Shape& extents, AxisRole role, Axis
     kernel.enclosing_axes.push_back(enclosing);
   }
   if (role != AxisRole::Nested) return added;
-  // The loops of one reduction stand together: a value that changes in one of them is made in all.
+  // A reduction's loops are treated as one nest: a value that varies in any of them is computed inside all of them.
   for (const std::size_t axis : added) {
     for (const std::size_t sibling : added) kernel.enclosing_axes[axis] |= axis_bit(sibling);
   }
   return added;
 }
 
-/// Whether a node reads the buffer of that input, or of what it is a view of, in its own way.
+/// Whether a node accesses this input (or the base of this view) with its own indexing, so that it must be
+/// materialised.
 bool reads_indirectly(const ir::Operation& operation, std::size_t input) {
   const NodeKind kind = operation.kind;
   if (kind == NodeKind::Call) return !operation.call->takes_number(input);
@@ -83,7 +84,7 @@ bool reads_indirectly(const ir::Operation& operation, std::size_t input) {
 
 class Fuser {
  public:
-  /// `must_store` grows when a run fails.
+  /// If `run` fails, it has added a node to `must_store`, and the caller tries again.
   Fuser(const ir::Graph& graph, const ir::Target& target, std::vector<bool>& must_store)
       : graph_(graph), target_(target), must_store_(must_store), traits_(find_traits(graph, must_store)) {
     fusion_.uses.resize(graph.size());
@@ -126,7 +127,7 @@ class Fuser {
     return true;
   }
 
-  /// The last axis of a gather, if it is so short that a thread takes it in one step.
+  /// On the CPU, the last axis of a gather if it is so short that a thread handles it in one step; otherwise no axis.
   AxisMask picked_line_of(const FusedKernel& kernel) const {
     const bool is_line = !target_.has_groups() && operation(kernel.stored[0]).kind == NodeKind::Gather &&
                          kernel.axes.size() > 1 && kernel.axes.back().extent <= schedules::max_picked_line &&
@@ -141,14 +142,16 @@ class Fuser {
     double evaluations = 0;
     for (const Use& use : uses) {
       const FusedKernel& kernel = fusion_.kernels[use.kernel];
-      evaluations += steps_of(kernel, loops_around(kernel, use) & ~(picked_line_of(kernel) & ~use.layout.moving_axes()));
+      evaluations +=
+          steps_of(kernel, loops_around(kernel, use) & ~(picked_line_of(kernel) & ~use.layout.moving_axes()));
     }
     const double repeats = evaluations / static_cast<double>(traits.size) - 1;
 
-    // Work that follows a reduction stays with it: both are fused, or the result of both is stored.
+    // Keep a reduction's epilogue with the reduction: either both are fused, or the epilogue's result is materialised.
     if (traits.reduction) return uses.size() == 1 && (repeats <= 0 || claim_row(*traits.reduction, uses[0]));
     const bool is_expansion = traits.size > 2 * traits.footprint;
-    // Storing an expansion would take much more memory than anything else in the graph.
+    // An expansion, a value much larger than its inputs such as an outer product, may cost more to recompute, because
+    // materialising it would take much more memory than anything else in the graph.
     const double allowed_cost = is_expansion ? max_repeated_cost : round_trip_cost(target_);
     return traits.cost <= trivial_cost || static_cast<double>(traits.cost) * repeats <= allowed_cost;
   }
@@ -171,7 +174,8 @@ class Fuser {
     return true;
   }
 
-  /// Makes the reduced axes the row of the use's kernel, if the use allows that and no other row is there already.
+  /// Makes the reduced axes the row of the use's kernel. Fails if the use does not allow that, or if the kernel already
+  /// has a different row.
   bool claim_row(std::size_t reduction, const Use& use) {
     FusedKernel& kernel = fusion_.kernels[use.kernel];
     const AxisMask outer = axes_with(kernel, AxisRole::Outer);
@@ -189,7 +193,7 @@ class Fuser {
              use.later_passes < max_row_passes && (is_short || is_contiguous == kernel.row_is_contiguous);
     }
     if (broadcast != 0) {
-      // The result goes back along the axes that it was reduced over, as in softmax.
+      // The result is broadcast back along the axes that it was reduced over, as in softmax.
       if (extents != extents_of(kernel, broadcast) || !fits) return false;
       for (const std::size_t axis : schedules::axes_in(broadcast)) kernel.axes[axis].role = AxisRole::Row;
     } else {
@@ -226,7 +230,8 @@ class Fuser {
     fused.reduced_axes = own.reduced_axes;
   }
 
-  /// Results over one index space share a kernel, unless one has to be whole before the other can start.
+  /// Tries to store the node from an existing kernel of the same shape. That fails if one of the two must be complete
+  /// before the other can start.
   bool try_joining(std::size_t node, Use& own) {
     for (own.kernel = 0; own.kernel < fusion_.kernels.size(); ++own.kernel) {
       const FusedKernel& kernel = fusion_.kernels[own.kernel];
@@ -234,7 +239,7 @@ class Fuser {
         continue;
       const auto allows = [&](const Use& use) {
         return use.kernel == own.kernel ? use.layout == own.layout && !use.is_indirect
-                                      : !depends_on(own.kernel, use.kernel);
+                                        : !depends_on(own.kernel, use.kernel);
       };
       if (!std::ranges::all_of(fusion_.uses[node], allows)) continue;
       const auto used_here = std::ranges::find(fusion_.uses[node], own.kernel, &Use::kernel);
@@ -280,7 +285,8 @@ class Fuser {
     return uses.size() - 1;
   }
 
-  /// False if no strides describe how the use reads an input.
+  /// Adds to each input of a fused node the use that follows from `use`. Returns false if an input's index cannot be
+  /// written as strides.
   bool pass_on(std::size_t node, Use& use) {
     const ir::Operation& consumer = operation(node);
     for (const std::size_t input : graph_[node].inputs) {

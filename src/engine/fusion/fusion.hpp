@@ -7,23 +7,28 @@
 #include "compiler/ir/target.hpp"
 #include "compiler/schedules/region.hpp"
 
+// Operator fusion. It takes a subgraph, decides which nodes are materialised (stored in a buffer) and which kernel
+// computes each node, and returns one region for each kernel.
+
 namespace tenure::engine {
 
 /// One place where a kernel needs a node's value.
 struct Use {
   std::size_t kernel = 0;
-  /// From the kernel's axes to the node's row-major positions.
+  /// Maps the kernel's loop indices to the node's row-major positions.
   ir::Layout layout = {};
-  /// How many reductions of the row, one after another, wait for the value.
+  /// The length of the longest chain of row reductions that depend on the value, each of which needs a pass over the
+  /// row.
   int later_passes = 0;
-  /// The nearest node above this use whose shape the kernel's axes do not follow. Storing it mends a use that no
-  /// strides can describe.
+  /// The nearest node, going from this use towards its consumers, whose shape no longer matches the kernel's axes
+  /// because of a view. If the index cannot be written as strides, materialise this node and fuse again.
   std::size_t reshaped = 0;
-  /// Whether the kernel reads other places than `layout` gives, so that the node must be whole before it starts.
+  /// Whether the kernel reads other positions than `layout` gives, so that the node must be complete before the kernel
+  /// starts.
   bool is_indirect = false;
   /// Whether the kernel computes the value. If not, it reads the node's buffer.
   bool is_fused = false;
-  /// For each input of the node, the position of the use that this one makes of it.
+  /// For each input of the node, the index of the corresponding use in that input's list of uses.
   std::vector<std::size_t> input_uses = {};
   /// For a reduction: the axes that it runs along, outermost first.
   schedules::AxisList reduced_axes = {};
@@ -31,7 +36,7 @@ struct Use {
 
 /// The nodes that one region computes and stores, or one node that has kernels of its own.
 struct FusedKernel {
-  /// Of the stored nodes, or of what an Update writes. The first axes of the kernel are these.
+  /// The shape of the stored nodes, or of the values that an Update writes. These are the kernel's first axes.
   Shape shape;
   std::vector<schedules::Axis> axes = {};
   /// For each nested axis, the axes of the loops around it.
@@ -41,13 +46,13 @@ struct FusedKernel {
   std::vector<std::size_t> needs = {};
   /// Whether the row's elements are neighbours in memory.
   bool row_is_contiguous = false;
-  /// See `ir::is_always_stored`.
+  /// Whether no other result may share this kernel. See `ir::is_always_stored`.
   bool is_exclusive = false;
 };
 
 struct Fusion {
   std::vector<FusedKernel> kernels;
-  /// For each node.
+  /// For each node, its uses.
   std::vector<std::vector<Use>> uses;
 };
 
@@ -57,11 +62,11 @@ struct Fusion {
 /// kernel. It then either passes those uses on to the node's inputs, which fuses the node, or has them read a buffer.
 Fusion fuse(const ir::Graph& graph, const ir::Target& target);
 
-/// The kernels' positions, each after those that it needs.
+/// The indices of the kernels in topological order: each comes after those whose results it reads.
 std::vector<std::size_t> launch_order(const Fusion& fusion);
 
-/// The region of each kernel; that of a Matmul, an Empty, a Sort, a Call or a Result means nothing. Slots are the
-/// positions of nodes.
+/// Builds the region of each kernel, whose slots are node indices. The region of a Matmul, Empty, Sort, Call or Result
+/// is only a placeholder.
 std::vector<schedules::Region> build_regions(const ir::Graph& graph, const Fusion& fusion);
 
 }  // namespace tenure::engine

@@ -1,4 +1,4 @@
-// Turns the uses that fusion has settled into expressions, inputs first.
+// Builds each region's expressions from the uses that fusion has chosen, inputs first.
 #include <algorithm>
 #include <limits>
 
@@ -76,7 +76,7 @@ std::vector<Region> build_regions(const ir::Graph& graph, const Fusion& fusion) 
   std::vector<Region> regions(fusion.kernels.size());
   for (std::size_t kernel = 0; kernel < regions.size(); ++kernel) regions[kernel].axes = fusion.kernels[kernel].axes;
 
-  // For each use of each node.
+  // For each node, the expression of each of its uses.
   std::vector<schedules::ExprList> exprs(graph.size());
   for (std::size_t node = 0; node < graph.size(); ++node) {
     const ir::Operation& operation = graph[node].operation;

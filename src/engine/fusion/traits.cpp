@@ -10,7 +10,7 @@ namespace {
 
 using ir::NodeKind;
 
-/// Shared inputs are counted once for each path, so costs can double at every step.
+/// A cap that prevents overflow: shared inputs are counted once for each path, so costs can double at every node.
 constexpr std::int64_t max_cost = 1 << 20;
 constexpr std::int64_t gather_cost = 8;
 

@@ -5,19 +5,21 @@
 
 #include "compiler/ir/graph.hpp"
 
+// Takes a subgraph, and returns an estimate of each node's cost and memory order, for fusion's heuristics.
+
 namespace tenure::engine {
 
-/// What fusion would like to know about a node's inputs before it has reached them. These are estimates: they steer
-/// its choices, and no result depends on them.
+/// Estimates about a node and its inputs. Fusion visits consumers first, so it needs these before it has reached the
+/// inputs. They only steer its choices: no result depends on them.
 struct Traits {
   std::int64_t size = 1;
-  /// The elements of the largest tensor that the node is an elementwise function of.
+  /// The element count of the largest tensor that the node is an elementwise function of.
   std::int64_t footprint = 1;
-  /// The price of one element, in additions, with all that may be fused into it.
+  /// The cost of computing one element, in additions, including everything that may be fused into it.
   std::int64_t cost = 1;
   /// The axis along which the memory behind the node is contiguous.
   std::size_t fast_axis = 0;
-  /// A reduction that the node is an elementwise function of, and as large as.
+  /// A reduction of the same size of which the node is an elementwise function: the node is part of its epilogue.
   std::optional<std::size_t> reduction = std::nullopt;
   /// For a reduction: whether its input's fast axis is among those reduced.
   bool reduces_fast_axis = false;

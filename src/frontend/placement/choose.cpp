@@ -1,4 +1,4 @@
-// Picks the device with the lowest estimate, and starts no other that it can do without.
+// Picks the device with the lowest estimated time, and starts as few other devices as possible.
 
 #include <algorithm>
 #include <limits>
@@ -16,12 +16,13 @@ using placement::Demand;
 
 struct Candidate {
   Device device;
-  /// Until the device has started, this is the latest under its name. Then it is the one that matches, if any does.
+  /// Before the device is started, this is the latest profile stored under its name. Afterwards it is the one that
+  /// matches its hardware and driver, if any.
   std::optional<DeviceProfile> profile = std::nullopt;
   bool is_stale = false;
   bool is_started = false;
   bool is_verified = false;
-  /// Why it is out of the running.
+  /// Why it cannot be chosen. Empty if it can.
   std::string problem = {};
 };
 
@@ -34,13 +35,14 @@ class Chooser {
     }
     for (const DeviceProfile& profile : profiles_) add(Device(profile.device));
     for (runtime::Context* context : backends::started_contexts()) add(context->device()).is_started = true;
-    // Their compiles, which are for every shape, are not in the estimate.
+    // Leave out back ends that compile whole graphs: they compile again for every shape, which the estimate does not
+    // count.
     std::erase_if(candidates_,
                   [](const Candidate& candidate) { return backends::backend_kind_of(candidate.device).takes_graphs; });
   }
 
   Placement choose() && {
-    // The host is cheap to ask, and every other estimate is compared with its own.
+    // Always start the CPU: that is cheap, and every other estimate is compared with its estimate.
     verify(candidates_[0]);
     for (Candidate& candidate : candidates_) {
       if (candidate.is_started && !candidate.is_verified) verify(candidate);

@@ -16,13 +16,13 @@
 namespace tenure::placement {
 namespace {
 
-/// The dry-run device's counters are shared, so dry runs take turns.
+/// Holds the right to make a dry run. The dry-run device's counters are shared, so only one runs at a time.
 class DryRun {
  public:
   explicit DryRun(runtime::WorkCount& work) {
     if (runtime::is_dry_run()) fail<ValueError>("choose_device: a job cannot call it again");
-    // The job is the user's code, so the turn is not held within a WaitScope. The wait for it leaves its scope now and
-    // then, to let a fork through.
+    // The job is user code, so it must not run inside a WaitScope. The wait for another dry run also leaves its scope
+    // regularly, to let a fork proceed.
     const int process = runtime::fork_depth();
     while (owning_process.exchange(process) == process) {
       const runtime::WaitScope scope;
@@ -43,7 +43,7 @@ class DryRun {
 
  private:
   static constexpr int no_process = -1;
-  /// By its fork depth, so that a child does not wait for a dry run of its parent's.
+  /// The fork depth of the process that is in a dry run, so that a child does not wait for its parent's.
   static inline std::atomic<int> owning_process = no_process;
 };
 

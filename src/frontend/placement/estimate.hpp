@@ -7,6 +7,8 @@
 #include "runtime/work_count.hpp"
 #include "tenure/placement.hpp"
 
+// Measures a job's work in a dry run, and turns that and a device's profile into an estimated time.
+
 namespace tenure::placement {
 
 /// All that a job asks of a device.

@@ -75,7 +75,7 @@ class Measurer {
     profile_.driver = report.driver;
   }
 
-  /// Into memory that is new, as it is in a process that runs one job.
+  /// Uploads into newly allocated memory, as a process that runs a single job does.
   Tensor measure_transfers() {
     std::vector<float> host(static_cast<std::size_t>(length_), 1);
     std::vector<Tensor> samples;
@@ -145,7 +145,7 @@ class Measurer {
 
   Device device_;
   runtime::Context& context_;
-  /// Of a sample of `float32`.
+  /// The number of `float32` elements in a sample.
   std::int64_t length_ = 0;
   DeviceProfile profile_;
 };

@@ -5,6 +5,8 @@
 
 #include "tenure/placement.hpp"
 
+// Stores device profiles in the disk cache, and reads them back.
+
 namespace tenure::placement {
 
 /// Throws FileError.

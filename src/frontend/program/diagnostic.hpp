@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "tenure/program.hpp"
 
+// Errors that point at a place in a program's text.
+
 namespace tenure::program {
 
 /// A piece of the program's text.

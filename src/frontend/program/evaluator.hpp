@@ -5,9 +5,11 @@
 #include "frontend/program/code.hpp"
 #include "tenure/program.hpp"
 
+// Takes a parsed program and its inputs, and returns its result.
+
 namespace tenure::program {
 
-/// Runs the steps. No variable outlives the call, so the scheduler sees the result as the only value still wanted.
+/// Runs the steps. No variable outlives the call, so the engine sees the result as the only value that is still needed.
 Value evaluate(const Code& code, Program::Inputs inputs, const std::optional<Device>& device);
 
 /// Call it in a catch block. An error that the program is to blame for is thrown again as a ProgramError at `span`;

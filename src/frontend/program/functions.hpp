@@ -8,6 +8,8 @@
 #include "frontend/functions/entry.hpp"
 #include "frontend/program/value.hpp"
 
+// Looks up and calls the functions that a program can name.
+
 namespace tenure::program {
 
 /// A function that a program can call: one of the table's, or one of Python's own.

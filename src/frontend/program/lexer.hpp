@@ -7,6 +7,8 @@
 #include "frontend/program/diagnostic.hpp"
 #include "frontend/program/value.hpp"
 
+// Takes a program's text, and returns its tokens.
+
 namespace tenure::program {
 
 /// A Symbol is an operator, a bracket or one of Python's keywords. A Separator is `;`, or a new line outside brackets.

@@ -36,7 +36,8 @@ struct Attribute {
 
 Value apply(std::string_view function, const Value& x) { return find_function(function)->call({x}, {}, std::nullopt); }
 
-/// NumPy's parts write through. These cannot, so they refuse the write that would be lost.
+/// In NumPy, assigning to `x.real` or `x.imag` changes `x`. Here the parts are copies, so they are read-only, and a
+/// write is an error instead of being lost.
 Value part_of(std::string_view part, const Handle& x) {
   if (part == "real" && !is_complex(x.dtype())) return {x};
   return {apply(part, {x}).get<Handle>()->read_only()};

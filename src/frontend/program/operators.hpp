@@ -5,6 +5,8 @@
 
 #include "frontend/program/value.hpp"
 
+// A program's binary operators, slices and subscripts, applied to its values.
+
 namespace tenure::program {
 
 /// An operator between two operands.

@@ -79,7 +79,7 @@ class Parser : private TokenCursor {
     std::get<Jump>(steps_[position].action).skipped_steps = steps_.size() - position - 1;
   }
 
-  /// Moves the steps from `first` up to `last` to the end, for text that runs later than what follows it.
+  /// Moves the steps from `first` up to `last` to the end, for source text that runs after the text that follows it.
   void postpone(std::size_t first, std::size_t last) {
     const auto begin = steps_.begin();
     std::rotate(begin + static_cast<std::ptrdiff_t>(first), begin + static_cast<std::ptrdiff_t>(last), steps_.end());

@@ -6,6 +6,8 @@
 
 #include "frontend/program/code.hpp"
 
+// Takes a program's text, and returns the steps for the stack machine in code.hpp.
+
 namespace tenure::program {
 
 /// Throws ProgramError for bad syntax, an unknown name, or a call whose arguments cannot fit its function.

@@ -12,7 +12,7 @@
 namespace tenure::program {
 
 /// What each name means at the place that the parser has reached. Assignments are never conditional, so every name is
-/// settled before the program runs. A lookup that fails throws, with a suggestion.
+/// resolved before the program runs. A lookup that fails throws, with a suggestion.
 class Scope {
  public:
   explicit Scope(const std::vector<std::string>& input_names) : inputs_(input_names.begin(), input_names.end()) {}

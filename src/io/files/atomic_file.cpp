@@ -101,7 +101,7 @@ Destination::Destination(std::string given_path, bool may_overwrite, LinkPolicy 
   }
   check_regular_file("save", path, status.st_mode);
   if (std::error_code unknown; std::filesystem::is_symlink(target, unknown)) {
-    // Stores often keep their files read-only. The new file is not part of the store.
+    // A link often points into a store of read-only files. The new file is not part of that store, so make it writable.
     status.st_mode |= S_IWUSR;
   } else if (::faccessat(folder.get(), name.c_str(), W_OK, AT_EACCESS) != 0) {
     // A rename needs no right to the file itself, but a read-only file is not meant to be replaced.
@@ -126,7 +126,8 @@ AtomicFile::AtomicFile(Destination destination) : destination_(std::move(destina
 
 void AtomicFile::reserve(std::uint64_t size_bytes) {
   if (size_bytes == 0) return;
-  // A reservation that fails takes all the free blocks first, and other programs' writes would fail meanwhile.
+  // Check the free space first: a reservation that is too large takes all free blocks before it fails, and other
+  // programs' writes would fail meanwhile.
   struct statvfs disk {};
   if (::fstatvfs(descriptor_.get(), &disk) == 0 && disk.f_blocks > 0 && size_bytes > disk.f_bfree * disk.f_frsize) {
     fail_file("save", destination_.path,
@@ -166,7 +167,7 @@ std::optional<runtime::FilePlace> AtomicFile::next_place() const {
 }
 
 void AtomicFile::skip(std::size_t size_bytes) {
-  // The disk works while the rest is written. This is only a hint: a failure shows in the final sync.
+  // Start flushing to disk while the rest is written. This is only a hint: a failure shows in the final sync.
   constexpr std::uint64_t step_bytes = std::uint64_t{32} << 20;
   written_bytes_ += size_bytes;
   const std::uint64_t ready_bytes = written_bytes_ / step_bytes * step_bytes - started_bytes_;
@@ -182,7 +183,7 @@ void AtomicFile::commit() {
   if (destination_.existing) copy_permissions(*destination_.existing);
   sync(descriptor_);
   const bool has_name = temporary_name_.exists();
-  // A file system that uploads does so now, and only here says whether that failed.
+  // A file system that uploads to a server does so on `close`, and reports a failure only there.
   if (has_name && !descriptor_.close()) fail_errno();
   runtime::poll_now();
   if (are_saves_abandoned()) fail_file("save", destination_.path, "the process is ending");
@@ -201,7 +202,8 @@ void AtomicFile::copy_permissions(const struct stat& existing) {
                           ::fchown(descriptor_.get(), static_cast<uid_t>(-1), existing.st_gid) == 0;
   // The old group's rights must not pass to another group, which gets those of everyone else.
   if (!kept_group) mode = (mode & 0707) | (mode & 0007) << 3;
-  // With a list, the group's bits only bound its entries. One that comes from the folder is not the old file's.
+  // With an access control list, the group's mode bits are only a mask for its entries. A list inherited from the
+  // folder is not the old file's, so it is replaced or removed.
   const std::string& acl = destination_.existing_acl;
   if (acl.empty() || !kept_group) {
     ::fremovexattr(descriptor_.get(), acl_attribute);
@@ -219,11 +221,11 @@ bool AtomicFile::link_as(const char* name) const {
 void AtomicFile::link_into_place() {
   if (!link_as(destination_.name.c_str())) {
     if (errno != EEXIST || !destination_.overwrite) fail_to_move();
-    // A link never replaces a file, so that takes a temporary name after all.
+    // `linkat` cannot replace a file, so link under a temporary name, and rename that.
     if (!temporary_name_.create([&] { return link_as(temporary_name_.c_str()); })) fail_errno();
     rename_into_place();
   }
-  // Its count of links is part of the file.
+  // Sync again, because the link count is part of the file's metadata.
   sync(descriptor_);
 }
 

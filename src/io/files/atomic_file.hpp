@@ -9,6 +9,8 @@
 #include "io/files/temporary_name.hpp"
 #include "runtime/transfer/byte_stream.hpp"
 
+// Takes a path and bytes, and creates or replaces the file atomically and durably.
+
 namespace tenure::io {
 
 /// What a save does if its path is a symbolic link.
@@ -21,7 +23,7 @@ struct Destination {
   /// As the user gave it, for messages.
   std::string path;
   bool overwrite;
-  /// The entry that the new file takes.
+  /// The folder and the name under which the new file will appear.
   Descriptor folder;
   std::string name;
   /// The file that the path leads to now, whose permissions the new one gets.
@@ -38,7 +40,7 @@ class AtomicFile final : public runtime::ByteSink {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
-  /// Claims at most the file's whole size, so that a full disk is found before the content is computed.
+  /// Reserves disk space, at most the file's final size, so that a full disk is found before the content is computed.
   void reserve(std::uint64_t size_bytes);
   void write(std::span<const std::byte> bytes) override;
   /// Replaces bytes that were written before.
@@ -66,7 +68,7 @@ class AtomicFile final : public runtime::ByteSink {
   Descriptor descriptor_;
   std::uint64_t reserved_bytes_ = 0;
   std::uint64_t written_bytes_ = 0;
-  /// Of those, the ones that the disk has been told to take.
+  /// How many of the written bytes the system has been asked to start flushing to disk.
   std::uint64_t started_bytes_ = 0;
 };
 

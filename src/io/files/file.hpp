@@ -7,9 +7,12 @@
 
 #include "tenure/error.hpp"
 
+// File descriptors and file errors, shared by loading and saving.
+
 namespace tenure::io {
 
-/// What is wrong with a file's content, without the file's path. Whoever knows that catches this, and adds it.
+/// An error in a file's content. The message lacks the file's path; a caller that knows the path catches this and adds
+/// it.
 class BadContent : public FileError {
  public:
   using FileError::FileError;
@@ -20,7 +23,7 @@ class BadContent : public FileError {
 /// The same, with `errno` as the cause.
 [[noreturn]] void fail_file_errno(std::string_view action, std::string_view path);
 
-/// Throws FileError for a path that the system would cut short or cannot mean a file by.
+/// Throws FileError if the path is empty or contains a null character.
 void check_path(std::string_view action, std::string_view path);
 /// Throws FileError, saying what the path is, unless `mode` is that of a regular file.
 void check_regular_file(std::string_view action, std::string_view path, mode_t mode);

@@ -32,7 +32,8 @@ class InputFile {
   /// Lends an open descriptor to `use`, which must not use an InputFile itself.
   void with_descriptor(const std::function<void(int descriptor)>& use) const;
 
-  /// Returns once a write would show to `check_unchanged`: a file's time only moves in ticks of some milliseconds.
+  /// Waits until any later write would be visible to `check_unchanged`. Modification times advance in ticks of some
+  /// milliseconds.
   void wait_for_next_tick() const;
   /// Throws FileError if the file was written since it was opened. Replacing it at its path does not count.
   void check_unchanged() const;
@@ -49,7 +50,8 @@ class InputFile {
     Time modified;
     /// The device's two numbers and the inode's, which a new file may get once this one is closed and deleted.
     std::tuple<std::uint32_t, std::uint32_t, std::uint64_t> inode;
-    /// What tells such files apart. Where the file system does not keep it, the time of the inode's last change.
+    /// The creation time, which tells apart files with the same inode. If the file system lacks it, the time of the
+    /// inode's last change.
     Time created;
   };
 

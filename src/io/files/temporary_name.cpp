@@ -30,7 +30,8 @@ namespace {
 
 std::atomic<bool> is_abandoned = false;
 
-/// A handler waits for a name that is being created, so it must not run on the thread that creates it.
+/// Blocks signals on this thread. A handler waits for a name that is being created, so it must not run on the thread
+/// that creates it.
 class SignalsHeld {
  public:
   SignalsHeld() {
@@ -77,7 +78,7 @@ bool TemporaryName::create(const std::function<bool()>& make) {
   record_->process = ::getpid();
   record_->folder = folder_;
   record_->text = text_;
-  // A handler either sees this record, or has raised the flag by now.
+  // A signal handler either sees this record, or has already set `is_abandoned`.
   errno = EINTR;
   exists_ = !is_abandoned && make();
   exists_ ? record_->state.store(Record::State::Named) : forget();

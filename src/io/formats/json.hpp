@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+// Parses the JSON in a file's header into a tree, and writes JSON strings.
+
 namespace tenure::io {
 
 /// A value in a file's JSON header. An object keeps its order.

@@ -70,7 +70,7 @@ FileFormat recognize(std::string_view start) {
   if (start.starts_with(npy_magic)) return FileFormat::Npy;
   const bool is_zip = start.starts_with(zip::local_header_magic) || start.starts_with(zip::end_magic);
   if (is_zip) return FileFormat::Npz;
-  // Its length may begin with any byte, such as '{' or a pickle's.
+  // Test this first: its header length may begin with any byte, such as '{' or a pickle's first byte.
   if (starts_as_safetensors(start)) return FileFormat::Safetensors;
   if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
   const std::size_t first = start.find_first_not_of(" \t\r\n");
@@ -85,7 +85,8 @@ Listing list_members(const std::shared_ptr<const InputFile>& file, FileFormat fo
     case FileFormat::Safetensors: return list_safetensors(file);
     case FileFormat::ShardedSafetensors: break;
   }
-  // Not the folder that a link leads to: in a model hub's cache, the links alone have the shards' names.
+  // Use the folder of the path as given, without following links: in a model hub's cache, only the links have the
+  // shards' names.
   const std::string folder = file->path().substr(0, file->path().rfind('/') + 1);
   return list_shards(file, [&](const std::string& relative_path) { return list_shard(folder + relative_path); });
 }

@@ -6,6 +6,8 @@
 
 #include "io/files/file.hpp"
 
+// Reads and writes the little-endian fields of binary records.
+
 namespace tenure::io {
 
 /// Takes the fields of a binary record in turn. Throws BadContent if it is too short.

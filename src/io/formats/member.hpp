@@ -39,10 +39,10 @@ struct StoredChecksum {
   std::uint32_t stated = 0;
 };
 
-/// An array whose elements are all there.
+/// The location and header of an array whose elements are in the file.
 struct Payload {
   ArrayHeader array;
-  /// In the file, or else in what `deflated` inflates to.
+  /// The offset of the elements in the file, or in the inflated data if `deflated` is set.
   std::uint64_t start_bytes = 0;
   std::optional<Deflated> deflated = std::nullopt;
   std::optional<StoredChecksum> checksum = std::nullopt;
@@ -57,7 +57,7 @@ struct ZipEntry {
   std::uint64_t compressed_bytes = 0;
   std::uint64_t size_bytes = 0;
   std::uint64_t header_offset_bytes = 0;
-  /// Where whatever follows it starts.
+  /// The offset of the next member or of the directory, which this member must not reach past.
   std::uint64_t limit_bytes = 0;
 };
 

@@ -76,7 +76,7 @@ decltype(Member::content) content_of(const Json& entry, const Range& range, std:
   return Payload{{*named, std::endian::little, false, shape}, data_start_bytes + range.begin_bytes};
 }
 
-/// The format leaves no room for anything else to hide in the file.
+/// Checks that the ranges cover the data exactly. The format forbids gaps, so that nothing else can hide in the file.
 void check_ranges_tile(std::vector<Range> ranges, std::uint64_t data_bytes) {
   std::sort(ranges.begin(), ranges.end());
   Range last{0, 0, ""};

@@ -14,7 +14,7 @@ struct Shard {
   std::string problem;
 };
 
-/// A downloaded index must not reach for the user's other files.
+/// Refuses paths outside the index's folder, so that a downloaded index cannot read the user's other files.
 const std::string& shard_path_of(const Json& entry) {
   const std::string& path = entry.text;
   if (entry.kind != Json::Kind::String || path.empty())

@@ -70,7 +70,7 @@ Directory find_directory(const InputFile& file) {
   return directory;
 }
 
-/// Replaces the fields that were too narrow.
+/// Replaces the fields that overflowed 32 bits with their values from the zip64 extra field.
 void widen(ZipEntry& entry, std::string_view extra) {
   FieldReader fields(extra, "an extra field of its zip directory");
   while (fields.left_bytes() >= 4) {

@@ -2,7 +2,7 @@
 
 #include "io/formats/member.hpp"
 
-// Both throw BadContent.
+// Takes a zip archive, and returns where its members are. Both functions throw BadContent.
 
 namespace tenure::io {
 

@@ -57,7 +57,7 @@ struct Archive::State {
 
 Archive::Archive(const std::string& path)
     : state_(std::make_shared<const State>(path, [&] { return std::make_shared<const io::InputFile>(path); })) {
-  // A `.npy` is read at once as a rule, so it has no need to wait.
+  // A `.npy` is usually read at once, so it does not wait for the modification time's next tick.
   if (format() == FileFormat::Npy) return;
   const io::InputFile* last = nullptr;
   for (const io::Member& member : state_->listing.members) {

@@ -8,6 +8,8 @@
 #include "runtime/transfer/byte_stream.hpp"
 #include "tenure/io.hpp"
 
+// Takes a member of a file, and supplies its elements as a byte source for an upload.
+
 namespace tenure::io {
 
 /// Throws FileError, which names the file and the member.
@@ -19,8 +21,8 @@ void decode_elements(const ArrayHeader& array, std::span<std::byte> bytes);
 /// Where the elements start, if the file has them just as a tensor does, and no checksum needs the host to see them.
 std::optional<runtime::FilePlace> place_if_plain(const Member& member, const Payload& payload);
 
-/// A member's elements as a tensor stores them: inflated, checked and decoded. Each piece is put right as it is read,
-/// so that costs no second pass.
+/// A member's elements as a tensor stores them: inflated, checked and decoded. Each piece is decoded as it is read, so
+/// that needs no second pass.
 class PayloadSource final : public runtime::ByteSource {
  public:
   /// `member` and `progress` must outlive this.
@@ -30,8 +32,8 @@ class PayloadSource final : public runtime::ByteSource {
   const ArrayHeader& array() const { return payload_.array; }
   std::size_t size_bytes() const;
 
-  /// Inflates the member once just to check it, if a few bytes claim to become very many. So a small bad file cannot
-  /// have much memory allocated.
+  /// If the member claims a very high compression ratio, inflates it once just to check it. So a small malicious file
+  /// cannot cause a huge allocation.
   void check_if_suspicious() const;
 
   void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const override;

@@ -32,7 +32,8 @@ class Spool {
  public:
   explicit Spool(const OpenFile& source) : source_(source), memory_(::memfd_create("tenure", MFD_CLOEXEC)) {
     if (!memory_.is_open()) fail_file_errno("load", source_.name);
-    // A larger pipe means fewer turns between its two ends. Other files refuse, which does no harm.
+    // A larger pipe buffer means fewer context switches between its ends. The call fails harmlessly for other kinds of
+    // file.
     ::fcntl(source_.descriptor, F_SETPIPE_SZ, static_cast<int>(piece_bytes));
   }
 
@@ -51,7 +52,7 @@ class Spool {
     return bytes;
   }
 
-  /// Says whether there were that many.
+  /// Copies the next `size_bytes` bytes, and returns whether there were that many.
   bool pass(std::uint64_t size_bytes, const Progress& progress) {
     while (size_bytes > 0) {
       const std::size_t read_bytes = read(std::min<std::uint64_t>(piece_bytes, size_bytes)).size();
@@ -92,7 +93,7 @@ std::shared_ptr<const InputFile> receive_file(const OpenFile& source, const Prog
   if (::fstat(source.descriptor, &status) != 0) fail_file_errno("load", source.name);
   if (S_ISREG(status.st_mode) && ::lseek(source.descriptor, 0, SEEK_CUR) == 0) return open_in_place(source);
 
-  // The tensor needs as much again.
+  // Use at most half of the memory, since the tensor needs as much again.
   const std::uint64_t max_bytes = runtime::host_memory_bytes() / 2;
   constexpr std::string_view too_large = "it is too large to pass through memory; give it as a file";
   Spool spool(source);

@@ -4,6 +4,8 @@
 #include "runtime/context.hpp"
 #include "tenure/tensor.hpp"
 
+// Takes a member of a file, and returns a tensor on the file's mapping, without a copy.
+
 namespace tenure::io {
 
 /// Throws FileError, saying why and what to do, if the file's own bytes cannot be the elements on any device.

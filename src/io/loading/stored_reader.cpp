@@ -25,7 +25,8 @@ StoredReader::StoredReader(const InputFile& file, const Payload& payload)
 void StoredReader::read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) {
   if (!checksum_) return file_.read_at(start_bytes_ + offset_bytes, destination);
   read_and_sum(offset_bytes, destination);
-  // Once sums are dropped, only the count of bytes tells that the reads may have covered the payload.
+  // Once partial checksums have been dropped, only the byte count shows that the reads may have covered the whole
+  // payload.
   const bool may_be_covered = (read_bytes_ += destination.size()) >= size_bytes_;
   may_be_covered&& has_dropped_sums_ ? verify() : check_if_all_summed();
 }

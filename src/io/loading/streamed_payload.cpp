@@ -13,7 +13,8 @@
 namespace tenure::io {
 namespace {
 
-/// Reads a deflate stream at any offset, by going on from the latest state before it that it has kept.
+/// Reads a deflate stream at any offset. It saves the inflater's state at regular intervals, and resumes from the
+/// nearest one before the offset.
 class SeekingInflater {
  public:
   SeekingInflater(const InputFile& file, const Deflated& stream)
@@ -22,7 +23,7 @@ class SeekingInflater {
 
   void read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) {
     const runtime::InterruptibleLock lock(mutex_);
-    // What has thrown is in no state to go on.
+    // Take the inflater out, so that it is discarded if it throws.
     std::unique_ptr<Inflater> inflater = std::move(current_);
     if (states_.empty()) states_.emplace_back(*inflater);
     const Inflater& nearest = states_[std::min<std::size_t>(offset_bytes / spacing_bytes_, states_.size() - 1)];

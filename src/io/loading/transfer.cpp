@@ -41,7 +41,8 @@ Tensor in_own_order(const Tensor& stored, const ArrayHeader& array) {
 Payload payload_of(const Member& member, const LoadOptions& options) try {
   std::variant<Payload, Unreadable> examined = examine(member);
   if (const auto* unreadable = std::get_if<Unreadable>(&examined)) throw BadContent(unreadable->cause);
-  // A copy and a stream are checked as they are read, but kernels read a mapping unseen.
+  // Copied and streamed members are verified as they are read. Kernels read a shared mapping directly, so it is
+  // verified now.
   if (options.mode == LoadMode::Shared || (options.verify && options.mode != LoadMode::Copy))
     StoredReader(*member.file, std::get<Payload>(examined)).verify();
   return std::get<Payload>(std::move(examined));
@@ -114,7 +115,7 @@ class ReportingSink final : public runtime::ByteSink {
   ReportingSink(runtime::ByteSink& inner, const Progress& progress) : inner_(inner), progress_(progress) {}
 
   void write(std::span<const std::byte> bytes) override {
-    // Compressing is slow.
+    // Write in steps and check for interrupts between them, since compressing is slow.
     constexpr std::size_t step_bytes = std::size_t{8} << 20;
     for (std::size_t offset_bytes = 0; offset_bytes < bytes.size(); offset_bytes += step_bytes) {
       runtime::poll();

@@ -4,6 +4,8 @@
 #include "runtime/transfer/byte_stream.hpp"
 #include "tenure/io.hpp"
 
+// Turns members of a file into tensors, and a tensor into bytes for a sink.
+
 namespace tenure::io {
 
 /// The members as new tensors. All are checked before a device starts or memory is allocated, and every read has ended

@@ -95,7 +95,7 @@ void write_npy(io::AtomicFile& file, const Content& content) {
 }
 
 void write_npz(io::AtomicFile& file, const Content& content, bool compress) {
-  // The headers come on top.
+  // This reserves too little, since it leaves out the headers.
   if (!compress) file.reserve(content.size_bytes());
   io::ZipWriter zip(file, compress);
   for (std::size_t position = 0; position < content.members.size(); ++position) {
@@ -123,11 +123,11 @@ void count_write(const Tensor& tensor) {
   if (!core::context_of(tensor).properties().holds_values) io::write_tensor(tensor, unused, nullptr);
 }
 
-/// `make` gives the tensor at a position. `prepare` runs once nothing is left to refuse.
+/// `make` gives the tensor at a position. `prepare` runs after all checks of the path and the members have passed.
 void save_members(const std::string& path, std::vector<Declaration> members,
                   const std::function<Tensor(std::size_t)>& make, const SaveOptions& options,
                   const std::function<void()>& prepare = nullptr) try {
-  // One scope for all, or many small members would never let an interrupt in.
+  // One scope for all members. With one for each, many small members would never be interrupted.
   const runtime::WaitScope scope;
   runtime::may_block();
   const FileFormat format = format_of(path, options);
@@ -187,7 +187,8 @@ void save(const std::string& path, const NamedTensors& tensors, const SaveOption
     members.push_back({name, tensor.dtype(), tensor.shape()});
     if (graph::is_whole(*core::node_of(tensor))) whole.push_back(tensor);
   }
-  // Together they can share kernels. Of a view, only its own part is computed, in its turn.
+  // Whole tensors are evaluated together, so that they can share kernels. A view computes only its own part, when it is
+  // written.
   save_members(
       path, std::move(members), [&](std::size_t position) { return tensors[position].second; }, options,
       [&] {

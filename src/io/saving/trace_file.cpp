@@ -117,7 +117,7 @@ Trace::~Trace() {
 
 void Trace::finish() {
   const std::unique_ptr<State> state = std::move(state_);
-  // The file is the parent's to write.
+  // In a forked child, leave the file to the parent.
   if (!state || state->fork_depth != runtime::fork_depth()) return;
   runtime::TraceLog log = runtime::stop_trace();
   io::AtomicFile file(std::move(state->destination));

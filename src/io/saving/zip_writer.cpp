@@ -43,7 +43,7 @@ uint32_t extend_checksum(uint32_t checksum, std::span<const std::byte> bytes) {
   return checksum;
 }
 
-/// Blocks that end on a byte and are not the last, so that the chunks of a stream can be joined.
+/// Compresses a chunk into non-final deflate blocks that end on a byte boundary, so that chunks can be concatenated.
 std::string deflate_chunk(std::span<const std::byte> bytes) {
   constexpr int memory_level = 8;
   constexpr std::size_t flush_bytes = 16;

@@ -19,7 +19,7 @@ graph::NodePtr copy_now(const graph::NodePtr& node, runtime::Context& context, M
 
 graph::NodePtr start_copy(const graph::NodePtr& node, runtime::Context& context, MemorySpace space) {
   const engine::Elements source = engine::locate(node);
-  // Checks stay with their device, so a copy that leaves it makes them.
+  // Pending index checks cannot move to another device, so a copy to one performs them first.
   const bool leaves_device = &context != &node->context;
   const engine::PendingChecks checks = leaves_device ? engine::PendingChecks(*node) : engine::PendingChecks();
   const runtime::BufferPtr buffer =

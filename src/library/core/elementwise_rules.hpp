@@ -16,13 +16,14 @@ namespace tenure::core {
 enum class Promotion : std::uint8_t {
   /// It is the common dtype.
   Common,
-  /// The same, but bools are no numbers. A kernel takes them as `int32`, as C does; tensors need a `bool_op`.
+  /// The common dtype, but bools do not count as numbers. A kernel converts them to `int32`, as C does; tensors need a
+  /// `bool_op`.
   Arithmetic,
-  /// The same, but tensors take bools as `int8`, as NumPy does.
+  /// Like Arithmetic, but tensors convert bools to `int8`, as NumPy does.
   AtLeastInteger,
   /// Integers become floats: for tensors the narrowest that holds them, and in a kernel a weak one.
   Floating,
-  /// The same, but for tensors it is `float64`.
+  /// Like Floating, but for tensors integers always become `float64`.
   Quotient,
   /// It is the operand's, and an integer is left as it is.
   Rounding,
@@ -34,7 +35,7 @@ struct ElementwiseRule {
   std::string_view name;
   ir::Op op;
   Promotion promotion;
-  /// For bools, and for integers, where they have another op.
+  /// The op to use for bools, and for integers, if it differs from `op`.
   std::optional<ir::Op> bool_op = {};
   std::optional<ir::Op> integer_op = {};
   /// The function of one or of two `double`s on the host, if <cmath> has it.
@@ -121,7 +122,7 @@ constexpr const ElementwiseRule* find_rule(std::string_view name) {
   return nullptr;
 }
 
-/// A row, found by its name while compiling. A name that the table lacks does not compile.
+/// A reference to a row of the table, looked up by name at compile time. An unknown name is a compile error.
 class RuleName {
  public:
   consteval RuleName(const char* name) {

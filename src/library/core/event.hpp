@@ -4,6 +4,8 @@
 #include "engine/evaluation/scope.hpp"
 #include "tenure/stream.hpp"
 
+// The internal state behind the public `Event` and `Stream`.
+
 namespace tenure {
 
 /// An event is done when the stream's point and all the tasks are.

@@ -57,7 +57,7 @@ StreamScope::~StreamScope() {
   try {
     scope_->close(std::uncaught_exceptions() == exceptions_);
   } catch (const std::exception&) {
-    // Reading the result throws it again.
+    // The result stays pending, and reading it throws the error again.
   }
 }
 

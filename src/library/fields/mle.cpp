@@ -13,7 +13,7 @@
 namespace tenure::mle {
 namespace {
 
-/// Up to so many coordinates, each entry of a table is a product of its own.
+/// Up to this many coordinates, each entry of a table is computed directly as one product.
 constexpr std::int64_t max_direct_coordinates = 6;
 constexpr std::int64_t max_coordinates = 62;
 
@@ -34,25 +34,25 @@ Tensor dot_of_rows(const Tensor& a, const Tensor& b) {
   return sum(a * b, {.axis = -1, .dtype = result_type(a.dtype(), b.dtype())});
 }
 
-/// The last `dropped` axes of `x` give way to these.
+/// Reshapes `x`, replacing its last `dropped` axes with `extents`.
 Tensor with_last_axes(const Tensor& x, std::size_t dropped, const Shape& extents) {
   Shape shape(std::span(x.shape().begin(), x.shape().size() - dropped));
   for (const std::int64_t extent : extents) shape.push_back(extent);
   return reshape(x, shape);
 }
 
-/// Beside a field, integers become elements of its base before any arithmetic, in which they would wrap. Those of
-/// several axes could also be an extension's coefficients.
+/// If `other` is a field, converts integers to its base field before any arithmetic, in which they would wrap. Integers
+/// with several axes are refused next to an extension, since they could also be its coefficients.
 Tensor beside(std::string_view name, const Tensor& x, const Operand& other) {
   if (!is_integer(x.dtype()) || other.tensor() == nullptr || !is_field(other.tensor()->dtype())) return x;
   const DType dtype = other.tensor()->dtype();
   return ops::promoted(name, x, x.ndim() > 1 ? dtype : part_dtype(dtype));
 }
 
-/// A number for each table, beside the table's axis.
+/// Converts one number per table to a tensor that broadcasts along the tables' last axis.
 Tensor for_each_table(std::string_view name, const Operand& number, const Tensor& v) {
   const DType dtype = core::promote(v, number);
-  // Of the base, it costs fewer products.
+  // Keep the number in the base field if possible, where multiplying by it is cheaper.
   const bool is_of_base = is_field(dtype) && (number.tensor() == nullptr || number.tensor()->dtype() != dtype);
   if (number.tensor() != nullptr) ops::promoted(name, *number.tensor(), dtype);
   return expand_dims(ops::as_tensor(name, number, is_of_base ? part_dtype(dtype) : dtype, v), -1);
@@ -97,7 +97,8 @@ Tensor evaluate(const Tensor& values, const Tensor& point) {
   if (length > room)
     fail<ValueError>("evaluate: v has {} entries, but a point of {} coordinates takes {}", length, count, room);
 
-  // The whole table is never made: rows of v meet that of the low coordinates, and their sums that of the high ones.
+  // The full Lagrange table is never built. Each row of `v` is multiplied with the table of the low coordinates, and
+  // those sums with the table of the high ones.
   constexpr std::int64_t max_low_coordinates = 12;
   const std::int64_t split = std::max<std::int64_t>(0, count - max_low_coordinates);
   const Tensor low = partial_lagrange(part(z, slice(split, count)));

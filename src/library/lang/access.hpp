@@ -5,14 +5,14 @@
 
 namespace tenure::lang::detail {
 
-/// The insides of the public handles.
+/// Gives the implementation access to the private members of the public handles `Value` and `Input`.
 struct Access {
   using Kind = Value::Kind;
 
   static Kind kind(const Value& value) { return value.kind_; }
-  /// Of a weak argument too, which has only its kind.
+  /// For a weak argument, only the kind of this number (bool, integer, float or complex) is meaningful.
   static const Scalar& number(const Value& value) { return value.number_; }
-  /// An instruction, or an argument's position.
+  /// The id of an IR instruction, or for a weak argument its position in the call.
   static std::int32_t id(const Value& value) { return value.id_; }
   static std::uint64_t trace(const Value& value) { return value.trace_; }
   static std::uint64_t trace(const Input& array) { return array.trace_; }
@@ -26,7 +26,7 @@ struct Access {
     return value;
   }
 
-  /// One lane stays a scalar.
+  /// Makes a vector of the lanes. A single lane is returned as a scalar.
   static Value pack(std::vector<Value> lanes) {
     if (lanes.size() == 1) return lanes[0];
     Value value(false);
@@ -34,7 +34,7 @@ struct Access {
     return value;
   }
 
-  /// A scalar stands for all lanes.
+  /// One lane of a vector. A scalar is broadcast: it is returned for every lane.
   static const Value& lane(const Value& value, int lane) {
     return value.lanes_.empty() ? value : value.lanes_[static_cast<std::size_t>(lane)];
   }

@@ -19,7 +19,8 @@ trace::Value extent_of(const TracedArray& array, std::size_t axis) {
   if (!array.argument) return array.shape[axis];
   Tracer& tracer = Tracer::current();
   const trace::Value extent = tracer.argument({Binding::Kind::Extent, *array.argument, axis});
-  // With room for a loop's last step. A tensor's bytes can be counted in 63 bits.
+  // The upper bound leaves room for a loop's last step without overflow. It holds because a tensor's size in bytes fits
+  // 63 bits.
   tracer.assume(extent,
                 {0, array.traits.is_narrow ? max_narrow_reach : Range::of(int64).high - (Range::Wide{1} << 56)});
   return extent;
@@ -37,7 +38,8 @@ std::size_t axis_of(const TracedArray& array, int axis) {
   return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
 }
 
-/// Some neighbouring elements along an array's last axis.
+/// One access to an array: `lanes` consecutive elements along its last axis. It computes the offset and the bounds
+/// check.
 class Run {
  public:
   Run(const Input& handle, const Indices& indices, int lanes) : array_(tracer_.array(handle)), lanes_(lanes) {
@@ -47,7 +49,8 @@ class Run {
     if (lanes < 1 || lanes > max_lanes) refuse<ValueError>("an access has 1 to {} lanes, not {}", max_lanes, lanes);
     if (lanes > 1 && indices.empty()) refuse<ValueError>("{} has no axis to hold a vector", array_.title);
     for (const Value& index : indices) indices_.push_back(tracer_.index(index, "an index"));
-    // A GPU computes in 32 bits. The terms may wrap, since the sum for indices in range does not.
+    // On a GPU, compute offsets in 32 bits where possible. A term may wrap, since the sum is still right for indices in
+    // range.
     index_dtype_ = array_.traits.is_narrow && trace::current_target().has_groups() ? int32 : int64;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis) {
       const trace::Value index = tracer_.folded(convert(indices_[axis], index_dtype_));
@@ -75,14 +78,14 @@ class Run {
     return has_aligned_rows && tracer_.range(indices_.back()).zero_bits >= lanes_ / 2;
   }
 
-  /// The literal `true` if it must be.
+  /// Whether all indices are in bounds. It is the literal `true` if that is known while tracing.
   trace::Value is_inside() const {
     trace::Value all = true;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis) all = all & is_inside(axis);
     return all;
   }
 
-  /// The mask for the access. With checks, it notes a fault where that is false.
+  /// Returns the mask for the access. With bounds checks on, it also records a fault where the mask is false.
   trace::Value check() const {
     const trace::Value is_allowed = tracer_.faults ? is_inside() : true;
     if (is_allowed.is_literal()) return is_allowed;
@@ -219,7 +222,8 @@ Value Input::get(const Indices& indices, const Value& otherwise) const {
   Tracer& tracer = Tracer::current();
   const Run run(*this, indices, 1);
   if (otherwise.lanes() != 1) refuse<TypeError>("get takes no vector");
-  const trace::Value fallback = tracer.assigned(otherwise, run.dtype(), formatted("an element of {}", run.array().title));
+  const trace::Value fallback =
+      tracer.assigned(otherwise, run.dtype(), formatted("an element of {}", run.array().title));
   const trace::Value is_inside = run.is_inside();
   const trace::Value element = run.array().memory.load(run.offset(), is_inside);
   // A masked load gives zero by itself.

@@ -9,7 +9,7 @@
 namespace tenure::lang {
 namespace {
 
-/// The product of one to three extents, none under `least`.
+/// Throws unless there are one to three extents, each at least `least`, whose product fits 31 bits.
 void check_extents(const KernelOptions& options, std::string_view what, const Shape& extents, std::int64_t least) {
   constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max();
   if (extents.empty() || extents.size() > 3 || std::ranges::min(extents) < least) {
@@ -36,7 +36,8 @@ bool is_narrow(const Shape& shape, const ir::Layout& layout) {
 ir::Layout layout_of(const detail::Argument& argument) {
   const graph::Node& node = *core::node_of(*argument.value.tensor());
   ir::Layout layout = argument.is_output ? ir::packed_layout(node.shape()) : graph::layout_of(node);
-  // Any stride serves an axis that is never stepped along, so it gets the commonest.
+  // The stride of an axis that is never stepped along does not matter. Use 1, the commonest, to avoid another
+  // specialisation.
   if (!node.shape().empty() && (node.shape().back() == 1 || node.size == 0))
     layout.set_stride(node.shape().size() - 1, 1);
   return layout;

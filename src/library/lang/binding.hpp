@@ -10,7 +10,8 @@ namespace tenure::runtime {
 class Context;
 }
 
-// What a traced kernel knows of a call, and what it leaves to each launch.
+// Splits a call's arguments into what a traced kernel is specialised on (ArgumentClass), and what each launch passes at
+// run time (Binding).
 
 namespace tenure::lang {
 
@@ -19,7 +20,7 @@ struct Binding {
   enum class Kind : std::uint8_t { Address, Extent, Stride, Number, GroupCount, FaultAddress, FirstFault };
 
   Kind kind = Kind::Address;
-  /// Among the call's arguments.
+  /// The position among the call's arguments.
   std::size_t argument = 0;
   /// An axis, or the part of a complex number.
   std::size_t index = 0;
@@ -28,7 +29,7 @@ struct Binding {
   friend auto operator<=>(const Binding&, const Binding&) = default;
 };
 
-/// All that the trace may depend on of one argument.
+/// The properties of one argument that a traced kernel is specialised on.
 struct ArgumentClass {
   DType dtype = float64;
   /// Negative for a number.
@@ -43,14 +44,14 @@ struct ArgumentClass {
   bool is_narrow = false;
 };
 
-/// It leaves room in 31 bits for a tile past the end.
+/// The largest extent or offset for 32-bit indexing. It leaves room in 31 bits for a tile that runs past the end.
 inline constexpr std::int64_t max_narrow_reach = (std::int64_t{1} << 31) - (1 << 24);
 
 ArgumentClass class_of(const detail::Argument& argument);
 /// Where the kernel finds a tensor's elements.
 ir::Layout layout_of(const detail::Argument& argument);
 
-/// "kernel 'name'", and "'x'" or "argument 2".
+/// Names for error messages: "kernel 'name'" for a kernel, and "'x'" or "argument 2" for an argument.
 std::string title_of(const KernelOptions& options);
 std::string title_of(const KernelOptions& options, const detail::Argument& argument);
 

@@ -10,8 +10,8 @@ trace::Value as_condition(const Value& condition) {
   return Tracer::current().typed(condition, bool_);
 }
 
-/// Zero unless the bounds are known.
-std::uint64_t fixed_trips(const Range& from, const Range& to, const Range& by) {
+/// The loop's iteration count if its bounds are constants; otherwise zero.
+std::uint64_t constant_trip_count(const Range& from, const Range& to, const Range& by) {
   if (!from.only_value() || !to.only_value() || !by.only_value()) return 0;
   const Range::Wide trips = (to.low - from.low + by.low + (by.low > 0 ? -1 : 1)) / by.low;
   return static_cast<std::uint64_t>(std::max<Range::Wide>(trips, 0));
@@ -43,7 +43,7 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
                     by.high <= 0 ? from.high : std::max(from.high, to.high - 1),
                     std::min(from.zero_bits, by.zero_bits)};
   const trace::Variable counter(first);
-  // Apart from the counter, which thus stays a plain sum.
+  // Track overflow in a separate flag, so that the counter stays a plain induction variable.
   std::optional<trace::Variable> has_wrapped;
   if (!Range{range.low + by.low, range.high + by.high}.is_within(Range::of(int64)))
     has_wrapped.emplace(trace::constant(bool_, false));
@@ -56,10 +56,10 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
     return has_wrapped ? is_inside & ~has_wrapped->get() : is_inside;
   };
   const ir::ValueId loop = tracer.flow.begin_loop(goes_on, true);
-  trace::current_kernel().code[static_cast<std::size_t>(loop)].attribute = fixed_trips(from, to, by);
+  trace::current_kernel().code[static_cast<std::size_t>(loop)].attribute = constant_trip_count(from, to, by);
   const trace::Value position = counter.get();
   tracer.assume(position, range);
-  // Here, so that `continue_` does not skip it.
+  // Advance the counter before the body, so that `continue_` does not skip that.
   const trace::Value next = position + stride;
   counter.set(next);
   if (has_wrapped) has_wrapped->set(is_before(next, position));

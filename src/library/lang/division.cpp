@@ -7,12 +7,12 @@
 namespace tenure::lang {
 namespace {
 
-using trace::apply;
 using ir::Op;
+using trace::apply;
 
 Range range_of(const trace::Value& value) { return Tracer::current().range(value); }
 
-/// Of a divisor that is known to be a power of two.
+/// The base-2 logarithm of the divisor, if that is known to be a power of two.
 std::optional<int> exponent_of(const trace::Value& divisor) {
   const std::int64_t value = range_of(divisor).only_value().value_or(0);
   if (value <= 0 || !std::has_single_bit(static_cast<std::uint64_t>(value))) return std::nullopt;
@@ -33,7 +33,7 @@ trace::Value floor_quotient(const trace::Value& a, const trace::Value& b) {
   if (!is_plain(a, b)) return apply(Op::FloorDivide, {a, b});
   const DType dtype =
       range_of(a).is_within(Range::of(uint32)) && range_of(b).is_within(Range::of(uint32)) ? uint32 : uint64;
-  // The range does not hold for a vector's inactive lanes, which must not trap.
+  // On the CPU, inactive vector lanes may hold values outside the known range, and must not divide by zero.
   const std::optional<std::int64_t> known = range_of(b).only_value();
   const trace::Value divisor = known ? trace::constant(dtype, *known) : apply(Op::Maximum, {convert(b, dtype), 1});
   return convert(apply(Op::Div, {convert(a, dtype), divisor}), a.dtype());

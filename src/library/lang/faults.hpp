@@ -7,29 +7,31 @@
 
 #include "compiler/trace/trace.hpp"
 
-// How a kernel's bounds checks report. A launch has one `int64`, which the first item with a fault claims: the high
-// half is the number of a site, which is unique in the process, and the low half is the index.
+// Reporting of out-of-range accesses (faults) in users' kernels. A launch has one `int64` report, which the first item
+// with a fault claims atomically. Its high half is the number of the site, unique in the process, and its low half is
+// the bad index.
 
 namespace tenure::lang {
 
-/// One axis of one array.
+/// A place where a bounds check can fail: one axis of one array.
 struct FaultSite {
   /// Such as "axis 0 of 'x'".
   std::string place;
   /// The call's argument, if the array is one.
   std::optional<std::size_t> argument = std::nullopt;
   std::size_t axis = 0;
-  /// If it is not.
+  /// The axis's extent, if the array is not an argument.
   std::int64_t extent = 0;
 };
 
-/// An item's latest fault.
+/// Kernel variables that hold an item's most recent fault.
 class FaultLog {
  public:
-  /// `site` counts from the kernel's first, and `index` is an `int64`.
+  /// `site` is relative to the kernel's first site, and `index` is an `int64`.
   void note(const trace::Value& site, const trace::Value& index) const;
   trace::Value is_clean() const { return site_.get() < 0; }
-  /// The last thing that an item does. `report` has the two halves.
+  /// Emits the code that writes the fault, if any, at the end of the kernel. `report` is the `int64` as two `int32`
+  /// halves.
   void send(const trace::Array& report, const trace::Value& first_site) const;
 
  private:
@@ -37,7 +39,7 @@ class FaultLog {
   trace::Variable index_{trace::constant(int64, 0)};
 };
 
-/// Gives the number of the first site. Equal calls give the same.
+/// Numbers a kernel's sites, and returns the first number. The same arguments always give the same number.
 std::int32_t register_sites(const std::string& kernel, const std::vector<FaultSite>& sites);
 std::int32_t site_of(std::int64_t report);
 /// It names the kernel, the index and the site.

@@ -12,7 +12,7 @@ namespace {
 using ir::Op;
 using ir::ValueId;
 
-/// SPIR-V allows 1023, and compilers recurse.
+/// The nesting limit. SPIR-V allows 1023, but compilers recurse over the nesting.
 constexpr int max_depth = 200;
 
 ValueId next_id() { return trace::current_kernel().size(); }
@@ -110,7 +110,7 @@ void Flow::end_kernel() {
   close_guards();
 }
 
-std::size_t Flow::innermost_trip() const {
+std::size_t Flow::innermost_loop() const {
   std::size_t level = open_.size() - 1;
   while (open_[level].kind == Kind::If || open_[level].kind == Kind::Else) --level;
   return level;
@@ -134,7 +134,7 @@ void Flow::close_guards() {
 }
 
 void Flow::leave(Exit exit) {
-  const std::size_t target = exit == Exit::Return ? 0 : innermost_trip();
+  const std::size_t target = exit == Exit::Return ? 0 : innermost_loop();
   if (exit != Exit::Return && target == 0) refuse<ValueError>("break_ and continue_ need a loop around them");
   if (std::any_of(open_.begin() + static_cast<std::ptrdiff_t>(target), open_.end(),
                   [](const Block& block) { return block.kind == Kind::Condition; }))

@@ -6,15 +6,18 @@
 
 #include "compiler/trace/trace.hpp"
 
+// Takes the branches, loops and early exits of a user's kernel, and emits structured control flow in the IR.
+
 namespace tenure::lang {
 
-/// The blocks of a kernel that is being traced. The IR has no jumps, so an early exit clears flags, and what follows
-/// the exit is put under a test of them. A block's number is the instruction that opens it.
+/// Tracks the open branches and loops (blocks) of a kernel that is being traced. The IR has no jumps, so `break_`,
+/// `continue_` and `return_` clear flags, and the code after them is guarded by those flags. A block is identified by
+/// the instruction that opens it.
 class Flow {
  public:
   ir::ValueId begin_if(const trace::Value& condition);
   ir::ValueId begin_else();
-  /// A counted loop is sure to end.
+  /// `is_counted` marks a `range` loop, which always terminates.
   ir::ValueId begin_loop(const std::function<trace::Value()>& condition, bool is_counted);
   void end_block(ir::ValueId block);
   void end_kernel();
@@ -27,8 +30,8 @@ class Flow {
     return id >= std::ssize(is_hidden_) || !is_hidden_[static_cast<std::size_t>(id)];
   }
 
-  /// A loop that searches an array would go on for ever past its end. So a loop that is not counted, and has a checked
-  /// read, has a second test, which a fault fails.
+  /// A `while_` loop that searches an array could run forever once it is past the end. So if such a loop has a
+  /// bounds-checked read, it gets an extra test that exits after a fault.
   struct FaultExit {
     ir::ValueId loop;
     ir::ValueId test;
@@ -43,15 +46,15 @@ class Flow {
   struct Block {
     Kind kind = Kind::Kernel;
     ir::ValueId begin = 0;
-    /// The tests of flags that are open in it.
+    /// The number of `if`s on exit flags that are open in this block.
     int guards = 0;
-    /// Whether the item goes on with what follows the block. Each block has a flag of its own, so that an exit at which
-    /// items part ways does not make an earlier one seem to.
+    /// Whether the item continues with the code after the block. Each block has its own flag, so that a divergent exit
+    /// does not make an earlier, uniform exit look divergent.
     std::optional<trace::Variable> goes_on = std::nullopt;
-    /// Whether anything clears that flag.
+    /// Whether any early exit clears `goes_on`.
     bool is_left = false;
 
-    // Of a loop.
+    // The members from here on are for loops only.
     std::optional<trace::Variable> is_running = std::nullopt;
     ir::ValueId running_test = ir::no_value;
     ir::ValueId fault_test = ir::no_value;
@@ -61,7 +64,7 @@ class Flow {
     bool has_checked_read = false;
   };
 
-  /// What `begin_else` takes back.
+  /// The `if` that has just ended, which `begin_else` reopens.
   struct EndedIf {
     Block block;
     ir::ValueId end = 0;
@@ -73,7 +76,7 @@ class Flow {
   void open_guard(const trace::Value& condition);
   void close_guards();
   void end_loop(const Block& loop);
-  std::size_t innermost_trip() const;
+  std::size_t innermost_loop() const;
 
   std::vector<Block> open_ = std::vector<Block>(1);
   std::vector<bool> is_hidden_;
@@ -81,7 +84,7 @@ class Flow {
   std::vector<FaultExit> fault_exits_;
 };
 
-/// Makes an instruction that has no result do nothing.
+/// Replaces an instruction that has no result with a no-op.
 inline void erase(ir::Kernel& kernel, ir::ValueId id) { kernel.code[static_cast<std::size_t>(id)] = {}; }
 
 }  // namespace tenure::lang

@@ -20,7 +20,7 @@ using Operands = std::span<const Traced>;
 using core::Promotion;
 
 struct Function {
-  /// It says which dtypes the function takes, and without `trace` it is the function.
+  /// Decides which dtypes the function accepts. If `trace` is null, it is also the op that is emitted.
   Op op = Op::Copy;
   Promotion promotion = Promotion::Common;
   Traced (*trace)(Operands x) = nullptr;
@@ -86,7 +86,8 @@ using Functions = std::unordered_map<std::string_view, Function>;
 
 Functions make_functions() {
   using enum Promotion;
-  // What tensors lack, or compose from other operations.
+  // The functions that are not in the shared table of rules, because tensors lack them or compose them from other
+  // operations.
   Functions all = {
       {"quotient", {Op::Div, Arithmetic, division<truncated_quotient, Op::Div>}},
       {"fmod", {Op::Remainder, Arithmetic, division<truncated_remainder, Op::Fmod>}},
@@ -123,13 +124,13 @@ const Functions& functions() {
   return all;
 }
 
-/// Whether a weak integer may lie outside the dtype. It is then compared as it is.
+/// Whether a weak integer may be out of range for the dtype. If so, the comparison is done in `int64`.
 bool may_not_fit(const Value& scalar, DType dtype) {
   if (Access::kind(scalar) == Access::Kind::Argument) return true;
   return Access::kind(scalar) == Access::Kind::Number && !core::fits(Access::number(scalar), dtype);
 }
 
-/// As for tensors, a few exponents are structure.
+/// As for tensors, small constant exponents are expanded into multiplications.
 std::optional<Traced> simple_power(const Traced& base, const Value& exponent) {
   if (Access::kind(exponent) != Access::Kind::Number || is_narrow_float(base.dtype())) return std::nullopt;
   const Scalar& number = Access::number(exponent);

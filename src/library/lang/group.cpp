@@ -15,7 +15,8 @@ std::size_t checked_axis(int axis) {
   return static_cast<std::size_t>(axis);
 }
 
-/// Positions are taken apart in 32 bits, where a GPU divides much faster.
+/// The item's flat index in its group. It has 32 bits, because splitting it into coordinates divides, and a GPU does
+/// that much faster in 32 bits.
 trace::Value flat_item() {
   const trace::Value item = trace::item_id(uint32);
   Tracer::current().assume(item, {0, trace::current_kernel().group_size - 1});
@@ -38,7 +39,7 @@ Value coordinate(trace::Value flat, std::size_t axis, std::size_t rank,
   return tracer.wrap(convert(axis + 1 == rank ? flat : floor_remainder(flat, extent(axis)), int64));
 }
 
-/// Does one exchange for each lane of a vector.
+/// Applies a subgroup shuffle to each lane of a vector.
 Value exchange(const Value& x, const std::function<trace::Value(const trace::Value&)>& one) {
   Tracer& tracer = Tracer::current();
   return detail::for_lanes(x.lanes(), [&](int lane) {
@@ -108,10 +109,11 @@ Value subgroup_ballot(const Value& condition) {
 Value subgroup_reduce(const Value& x, const Combine& combine) {
   std::vector<Value> partial = {x};
   for (int distance = 1; distance < subgroup_size(); distance *= 2) {
-    const Value other = exchange(partial.back(), [&](const trace::Value& scalar) { return items_xor(scalar, distance); });
+    const Value other =
+        exchange(partial.back(), [&](const trace::Value& scalar) { return items_xor(scalar, distance); });
     partial.push_back(combine(partial.back(), other));
   }
-  // Only the first item has combined them in their order.
+  // Only the subgroup's first item has combined the values in order, so broadcast its result.
   return subgroup_broadcast(partial.back());
 }
 
@@ -119,7 +121,8 @@ Value subgroup_scan(const Value& x, const Combine& combine) {
   std::vector<Value> partial = {x};
   const Value lane = astype(subgroup_lane(), int32);
   for (int distance = 1; distance < subgroup_size(); distance *= 2) {
-    const Value before = exchange(partial.back(), [&](const trace::Value& scalar) { return items_up(scalar, distance); });
+    const Value before =
+        exchange(partial.back(), [&](const trace::Value& scalar) { return items_up(scalar, distance); });
     const Value both = combine(before, partial.back());
     partial.push_back(where(lane >= distance, both, partial.back()));
   }

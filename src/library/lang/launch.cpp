@@ -13,7 +13,7 @@ using detail::Argument;
 using graph::NodePtr;
 using Word = ir::UserCall::Word;
 
-/// Whether nothing ever gave it values. Memory that was lent may have been written.
+/// Whether the node has never been given values. Memory that was lent to another library may have been written.
 bool is_uninitialized(const graph::Node& node) {
   return node.operation.kind == ir::NodeKind::Empty && node.past_writers == 0 && !node.is_volatile();
 }

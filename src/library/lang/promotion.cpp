@@ -43,7 +43,7 @@ Value vector(const std::vector<Value>& lanes) {
   const Promoted common = promote("vector", lanes);
   return detail::for_lanes(static_cast<int>(lanes.size()), [&](int position) {
     const Value& lane = lanes[static_cast<std::size_t>(position)];
-    // Left as it is, a weak number never has to exist as a `float64`.
+    // Keep a weak number unconverted, so that the kernel never needs it as a `float64`.
     if (common.is_weak && is_weak(lane) && tracer.dtype(lane) == common.dtype) return lane;
     return tracer.wrap(tracer.typed(lane, common.dtype), common.is_weak);
   });

@@ -27,7 +27,7 @@ Range either(const Range& a, const Range& b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high), std::min(a.zero_bits, b.zero_bits)};
 }
 
-/// Before it wraps.
+/// The range of the exact result, before any wrap-around.
 Range binary(Op op, const Range& a, const Range& b, const Range& whole) {
   const int zero_bits = std::min(a.zero_bits, b.zero_bits);
   const bool is_fixed = b.low == b.high;

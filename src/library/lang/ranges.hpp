@@ -5,15 +5,17 @@
 
 #include "compiler/ir/kernel.hpp"
 
+// Takes an integer value of a kernel, and returns bounds on it. They remove bounds checks and simplify divisions.
+
 namespace tenure::lang {
 
-/// What is known of an integer while its kernel is traced.
+/// The bounds and alignment that are known for an integer value while its kernel is traced.
 struct Range {
   __extension__ using Wide = __int128;
 
   Wide low = 0;
   Wide high = 0;
-  /// The low bits that are zero.
+  /// How many of the lowest bits are known to be zero.
   int zero_bits = 0;
 
   static Range of(DType dtype);
@@ -21,11 +23,11 @@ struct Range {
   std::optional<std::int64_t> only_value() const;
 };
 
-/// The ranges of a growing kernel's values, each found when it is first asked for.
+/// Range analysis for a kernel that is being traced. Ranges are computed on demand.
 class Ranges {
  public:
   Range of(const ir::Kernel& kernel, ir::ValueId id);
-  /// For the newest value, where more is known than its operands tell.
+  /// Sets the range of the newest value, for a caller that knows more than follows from its operands.
   void assume(const ir::Kernel& kernel, ir::ValueId id, const Range& range);
 
  private:

@@ -10,9 +10,9 @@ namespace tenure::lang::detail {
 struct Traced {
   runtime::Context& context;
   std::string title;
-  /// Admitted, and not lowered yet.
+  /// Validated, but not lowered yet.
   std::shared_ptr<const ir::Kernel> kernel = nullptr;
-  /// It covers the kernel, and no name.
+  /// A hash of the kernel's code. It does not include any name.
   Hash content = {};
   std::vector<Binding> bindings = {};
   std::vector<FaultSite> sites = {};

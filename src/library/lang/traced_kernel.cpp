@@ -4,9 +4,9 @@
 
 #include "base/lru_cache.hpp"
 #include "compiler/lowering/lower.hpp"
-#include "library/lang/validate.hpp"
 #include "library/lang/traced.hpp"
 #include "library/lang/tracer.hpp"
+#include "library/lang/validate.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure::lang::detail {
@@ -38,7 +38,7 @@ void finish(Tracer& tracer) {
 
 /// A kernel that is traced at every call is validated once for each device.
 std::shared_ptr<const ir::Kernel> validate_once(const Traced& traced, const ir::Kernel& kernel,
-                                             const std::vector<Flow::FaultExit>& fault_exits) {
+                                                const std::vector<Flow::FaultExit>& fault_exits) {
   struct Cache {
     std::mutex mutex;
     LruCache<const ir::Kernel> kernels{256};
@@ -64,7 +64,8 @@ TracedKernel::TracedKernel(const KernelOptions& options, const Grid& grid, const
   Traced traced{check_call(options, grid, arguments), title_of(options)};
   check_group_size(traced.title, element_count(grid.items), traced.context);
   ir::Kernel start;
-  // As its author would write it in CUDA, who may have counted its registers.
+  // Compile masked accesses as branches, as the author would write them in CUDA; the kernel may have been tuned for its
+  // register count.
   start.branches_on_masks = true;
   start.group_size = static_cast<int>(element_count(grid.items));
   std::vector<Flow::FaultExit> fault_exits;

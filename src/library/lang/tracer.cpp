@@ -80,7 +80,8 @@ trace::Value Tracer::typed(const Value& value, DType wanted) {
     refuse<TypeError>("{} cannot become {}", dtype_name(own), dtype_name(wanted));
   if (is_complex(own) && !is_complex(wanted) && wanted != bool_)
     refuse<TypeError>("{} cannot become {}; take its real part or its abs first", dtype_name(own), dtype_name(wanted));
-  // The host converts a weak number, unless that lowers its kind.
+  // Convert a weak number on the host, unless that lowers its kind, as from float to integer. The kernel does that
+  // conversion.
   const DType first = kind_rank(wanted) >= kind_rank(own) ? wanted : own;
   trace::Value traced;
   if (Access::kind(value) == Kind::Number) {

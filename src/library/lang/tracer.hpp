@@ -10,6 +10,8 @@
 #include "library/lang/flow.hpp"
 #include "library/lang/ranges.hpp"
 
+// Turns the operations that a user's kernel body performs on `lang::Value`s into kernel IR.
+
 namespace tenure::lang {
 
 /// A tensor argument, a shared array or a local one.
@@ -20,15 +22,16 @@ struct TracedArray {
   trace::Array memory;
   /// The call's argument, if it is one.
   std::optional<std::size_t> argument = std::nullopt;
-  /// If it is not.
+  /// The shape, if it is not an argument.
   Shape shape = {};
-  /// Of a local array: an instruction of the block that it belongs to.
+  /// For a local array: an instruction in the block that declares it, used to detect a use outside that scope.
   ir::ValueId marker = ir::no_value;
-  /// That of its first axis, once it has been checked.
+  /// The fault site of its first axis, once an access to it has a bounds check.
   std::optional<std::size_t> first_site = std::nullopt;
 };
 
-/// The user's kernel that this thread is tracing, for as long as it lives, within a `trace::trace`.
+/// The state of the user's kernel that this thread is tracing. It is the current tracer for as long as it lives, which
+/// must be inside `trace::build_kernel`.
 class Tracer {
  public:
   Tracer(const KernelOptions& options, const Grid& grid);
@@ -39,11 +42,11 @@ class Tracer {
   /// Throws ValueError outside a kernel.
   static Tracer& current();
 
-  // These take and give scalars.
+  // This and the following methods take and return scalars, not vectors.
   Value wrap(const trace::Value& value, bool is_weak = false) const;
   /// A weak number, of which only the kind is known.
   Value weak_argument(std::size_t argument, const Scalar& number) const;
-  /// What it would be by itself.
+  /// The value's dtype. For a weak number, it is the dtype that the number has without another operand.
   DType dtype(const Value& value) const;
   /// Converts as `astype` does, but a weak number must fit.
   trace::Value typed(const Value& value, DType dtype);
@@ -61,19 +64,19 @@ class Tracer {
   /// A literal if the value is known.
   trace::Value folded(const trace::Value& value);
 
-  /// A number that each launch gives.
+  /// Reads a scalar kernel argument, which each launch supplies.
   trace::Value argument(const Binding& binding);
-  /// Memory that each launch gives.
+  /// Declares a buffer argument, which each launch supplies.
   trace::Array memory(const Binding& binding, bool is_written);
 
   Output add_array(TracedArray array);
   TracedArray& array(const Input& handle);
 
   const KernelOptions& options;
-  /// Of the groups, only the rank counts.
+  /// The trace may depend on the rank of `grid.groups`, but not on its extents.
   const Grid& grid;
   Flow flow;
-  /// With checks.
+  /// Present only if bounds checks are on.
   std::optional<FaultLog> faults;
   std::vector<FaultSite> sites;
   std::deque<TracedArray> arrays;

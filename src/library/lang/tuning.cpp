@@ -25,13 +25,13 @@ using Job = std::function<std::vector<Tensor>(std::size_t)>;
 /// An entry is the winner's position, in decimal.
 const std::string section = "tuning-v1";
 
-/// The kernels that the candidates call, for as long as it lives.
-class Survey {
+/// While it lives, it hashes the kernels that the candidates launch into the key of the tuning cache.
+class CandidateRecorder {
  public:
-  Survey() : enclosing_(std::exchange(innermost, this)) {}
-  Survey(const Survey&) = delete;
-  Survey& operator=(const Survey&) = delete;
-  ~Survey() { innermost = enclosing_; }
+  CandidateRecorder() : enclosing_(std::exchange(innermost, this)) {}
+  CandidateRecorder(const CandidateRecorder&) = delete;
+  CandidateRecorder& operator=(const CandidateRecorder&) = delete;
+  ~CandidateRecorder() { innermost = enclosing_; }
 
   /// Runs each job, which only records its work, and gives the candidates that fit the device.
   std::vector<std::size_t> find_fitting(std::size_t count, const Job& job) {
@@ -49,13 +49,13 @@ class Survey {
     return fitting;
   }
 
-  static inline thread_local Survey* innermost = nullptr;
+  static inline thread_local CandidateRecorder* innermost = nullptr;
   KeyBuilder key;
   runtime::Context* context = nullptr;
   bool is_unfit = false;
 
  private:
-  Survey* enclosing_;
+  CandidateRecorder* enclosing_;
 };
 
 /// Extents within a factor of two are alike.
@@ -64,7 +64,7 @@ void add_size_class(KeyBuilder& key, const Shape& extents) {
     key.add(std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(extent - 1, 0))));
 }
 
-/// The best of a few runs, after one that compiles it and makes its bounds checks.
+/// The best time of a few runs, after a warm-up run that compiles the kernels and reports failed bounds checks.
 double seconds_of(std::size_t candidate, const Job& job, const Device& device) {
   constexpr int min_runs = 3;
   constexpr int max_runs = 30;
@@ -86,7 +86,8 @@ double seconds_of(std::size_t candidate, const Job& job, const Device& device) {
   return best;
 }
 
-/// In memory too, so that a cache folder which cannot be written costs one timing a process.
+/// The best candidate for each key, on disk and in memory. So even if the cache folder is read-only, a process times
+/// each key only once.
 class Winners {
  public:
   static Winners& get() {
@@ -123,31 +124,31 @@ class Winners {
 }  // namespace
 
 void note_launch(const detail::Traced& kernel, const Grid& grid, const std::vector<detail::Argument>& arguments) {
-  Survey* survey = Survey::innermost;
-  if (survey == nullptr) return;
-  survey->context = &kernel.context;
-  survey->key.add(kernel.content.low, kernel.content.high);
-  add_size_class(survey->key, grid.groups);
+  CandidateRecorder* recorder = CandidateRecorder::innermost;
+  if (recorder == nullptr) return;
+  recorder->context = &kernel.context;
+  recorder->key.add(kernel.content.low, kernel.content.high);
+  add_size_class(recorder->key, grid.groups);
   for (const detail::Argument& argument : arguments) {
-    if (const Tensor* tensor = argument.value.tensor()) add_size_class(survey->key, tensor->shape());
+    if (const Tensor* tensor = argument.value.tensor()) add_size_class(recorder->key, tensor->shape());
   }
 }
 
 void note_unfit_kernel() {
-  if (Survey::innermost != nullptr) Survey::innermost->is_unfit = true;
+  if (CandidateRecorder::innermost != nullptr) CandidateRecorder::innermost->is_unfit = true;
 }
 
 std::size_t detail::autotune(std::size_t count, const Job& job) {
   if (count == 0) fail<ValueError>("autotune: there are no candidates");
-  std::optional<Survey> survey(std::in_place);
-  const std::vector<std::size_t> fitting = survey->find_fitting(count, job);
-  if (survey->context == nullptr) fail<ValueError>("autotune: the job calls no kernel");
-  runtime::Context& context = *survey->context;
+  std::optional<CandidateRecorder> recorder(std::in_place);
+  const std::vector<std::size_t> fitting = recorder->find_fitting(count, job);
+  if (recorder->context == nullptr) fail<ValueError>("autotune: the job calls no kernel");
+  runtime::Context& context = *recorder->context;
   if (fitting.size() == 1 || !context.properties().holds_values) return fitting[0];
   const Hash key =
       hash_bytes(formatted("{}\n{}\n{}\n{}\n{}", version(), context.device().kind(), context.properties().description,
-                           context.backend().driver(), survey->key.hash().hex()));
-  survey.reset();
+                           context.backend().driver(), recorder->key.hash().hex()));
+  recorder.reset();
 
   const std::optional<std::size_t> known = Winners::get().find(key);
   if (known && std::ranges::count(fitting, *known) != 0) return *known;

@@ -2,12 +2,13 @@
 
 #include "library/lang/traced.hpp"
 
-// What `autotune` learns of the job that this thread is running for it. Outside one, these do nothing.
+// Hooks that tell `autotune` which kernels a candidate's job launches on this thread. Outside `autotune` they do
+// nothing.
 
 namespace tenure::lang {
 
 void note_launch(const detail::Traced& kernel, const Grid& grid, const std::vector<detail::Argument>& arguments);
-/// The error that follows means only that a kernel does not fit the device.
+/// Call this before throwing because a kernel exceeds the device's limits, so that `autotune` skips the candidate.
 void note_unfit_kernel();
 
 }  // namespace tenure::lang

@@ -12,7 +12,7 @@ namespace {
 
 using ir::Agreement;
 
-/// A GPU reserves this for every item that it could run at once.
+/// The limit on an item's local arrays. A GPU reserves their memory for every item that it could run at once.
 constexpr std::int64_t max_local_bytes = 4 << 10;
 /// CUDA's parameters take 4 KiB.
 constexpr int max_arguments = 500;
@@ -25,7 +25,7 @@ template <class... Args>
 
 bool is_exchange(const ir::Instruction& instruction) { return ir::op_class(instruction.op) == ir::OpClass::Subgroup; }
 
-/// What is wrong, if some items may miss a meeting.
+/// An error message if a barrier or a subgroup operation is in divergent control flow.
 std::optional<std::string> find_divergent_barrier(const ir::Kernel& kernel, const ir::Target& target) {
   const std::vector<ir::Uniformity> uniformities = ir::analyze_uniformity(kernel, target.user_subgroup_size());
   int barriers = 0;
@@ -51,10 +51,10 @@ std::optional<std::string> find_divergent_barrier(const ir::Kernel& kernel, cons
   return std::nullopt;
 }
 
-/// A fault's exit makes a loop differ between items. Where a meeting forbids that, only the loops that differ anyway
-/// keep theirs.
+/// The extra exit after a fault (`Flow::FaultExit`) makes a loop divergent. If that would make a barrier or a subgroup
+/// operation divergent, the exit is kept only in loops that are divergent anyway.
 ir::Kernel check_barriers(const std::string& title, const ir::Kernel& kernel,
-                           const std::vector<Flow::FaultExit>& fault_exits, const ir::Target& target) {
+                          const std::vector<Flow::FaultExit>& fault_exits, const ir::Target& target) {
   if (!find_divergent_barrier(kernel, target)) return kernel;
   ir::Kernel plain = kernel;
   for (const Flow::FaultExit& exit : fault_exits) erase(plain, exit.test);
@@ -104,7 +104,7 @@ void check_group_size(const std::string& title, std::int64_t size, const runtime
 }
 
 ir::Kernel validate(const std::string& title, const ir::Kernel& traced, const std::vector<Flow::FaultExit>& fault_exits,
-                 const runtime::Context& context) {
+                    const runtime::Context& context) {
   ir::verify(traced);
   ir::Kernel kernel = ir::simplify(check_barriers(title, ir::promote_arrays(traced), fault_exits, context.target()));
   check_limits(title, kernel, context);

@@ -4,13 +4,15 @@
 
 #include "library/ops/update.hpp"
 
+// Assignment through an index, to a tensor or to a view of it.
+
 namespace tenure::ops {
 
 /// Where the elements of an alias are, among the row-major positions of a whole tensor.
 struct Alias {
   Shape shape;
   ir::Layout layout;
-  /// One `int64` that is added to every position.
+  /// An optional `int64` scalar that is added to every position at run time.
   std::optional<Tensor> shift = std::nullopt;
 
   static Alias all_of(const Shape& shape) { return {shape, ir::packed_layout(shape)}; }
@@ -23,7 +25,8 @@ struct Alias {
 /// `whole` after `alias[entries] = value`. The caller replaces `whole` by the result, so that the old memory can be
 /// overwritten.
 Tensor assigned(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value);
-/// The same for all of some memory that another library shares: it is written where it is, before this returns.
+/// Like `assigned`, for a `whole` that spans memory shared with another library. That memory is written in place before
+/// this returns.
 void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value);
 
 }  // namespace tenure::ops

@@ -18,7 +18,7 @@ using ops::unary;
 
 namespace {
 
-/// The highest exact power that is a chain of products.
+/// The highest exponent of an integer or a field element that is expanded into multiplications.
 constexpr int max_integer_chain = 16;
 
 /// NumPy has these operations for no bool, and takes the smallest integer in its place.
@@ -33,7 +33,8 @@ Tensor power_by_squaring(Tensor base, std::int64_t exponent) {
   return result ? *result : ones_like(base);
 }
 
-/// The exponents that count as structure. Longer chains of floating products would lose too many digits.
+/// Expands the common constant exponents into multiplications, a reciprocal or a square root. Floats stop at 4, since
+/// longer chains of products would lose too many digits.
 std::optional<Tensor> simple_power(const Tensor& base, double exponent) {
   // Each product of narrow floats would be rounded.
   if (is_narrow_float(base.dtype())) {
@@ -64,7 +65,8 @@ Tensor complex_sign(const Tensor& z) {
   return where(larger == 0, 0, complex_from_parts(x / modulus, y / modulus));
 }
 
-/// The divisor is inverted before it is broadcast or embedded, since that is nearly all of the cost.
+/// Inverts the divisor before it is broadcast or converted to the extension field, since the inversion is nearly all of
+/// the cost.
 Tensor field_quotient(const Operand& a, const Operand& b, DType dtype) {
   const Tensor& beside = ops::tensor_among("divide", a, b);
   const DType own = b.tensor() != nullptr && is_field(b.tensor()->dtype()) ? b.tensor()->dtype() : part_dtype(dtype);
@@ -73,7 +75,7 @@ Tensor field_quotient(const Operand& a, const Operand& b, DType dtype) {
   return binary("divide", Op::Mul, a, inverse, dtype);
 }
 
-/// One side of `clip`. A number past that end of an integer dtype's range bounds nothing.
+/// One side of `clip`. A bound beyond that end of an integer dtype's range has no effect.
 Tensor bounded(Op op, const Tensor& x, const Operand& bound) {
   const DType dtype = promote(x, bound);
   const Scalar* number = bound.scalar();

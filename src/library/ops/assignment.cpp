@@ -40,7 +40,7 @@ Tensor is_last_occurrence(const Tensor& numbers, std::int64_t limit) {
         update(uninitialised({limit}, dtype, context), {}, filled(name, {count}, 0, dtype, context), numbers);
     return take_unchecked(update(cleared, {}, order, numbers, ir::Op::Maximum), numbers, 0) == order;
   }
-  // A table would be much larger than the part that is written.
+  // Sort instead, since a table with `limit` entries would be much larger than the part that is written.
   const Tensor order = argsort(astype(numbers, unsigned_like(position_dtype(limit))));
   const Tensor place = iota({count}, context);
   const Tensor next = take_unchecked(order, minimum(place + 1, count - 1), 0);
@@ -48,13 +48,14 @@ Tensor is_last_occurrence(const Tensor& numbers, std::int64_t limit) {
   return update(uninitialised({count}, bool_, context), {}, is_last, order);
 }
 
-/// Whether the value is the same wherever the picks lead, so that their order does not matter.
+/// Whether the value is constant along the axes of the index arrays, so that the order of repeated indices does not
+/// matter.
 bool ignores_picks(const Tensor& value, const Selection& part) {
   const AxisMask moving = graph::layout_of(*node_of(broadcast_to(value, part.shape))).moving_axes();
   return ((moving >> part.picked_axis) & (axis_bit(part.picked_shape.size()) - 1)) == 0;
 }
 
-/// Of the picks that lead to one place, all but the last are skipped.
+/// The run-time offsets of the write. If an index is repeated, all but its last occurrence are marked as skipped.
 std::optional<Tensor> offsets_for(const Selection& part, const std::optional<Tensor>& shift, const Tensor& value) {
   if (part.picks.empty()) return shift;
   Tensor offsets = part.aligned(shift ? part.picked_offsets() + *shift : part.picked_offsets());
@@ -69,7 +70,7 @@ std::optional<Tensor> offsets_for(const Selection& part, const std::optional<Ten
   return where(part.aligned(is_last), offsets, skipped);
 }
 
-/// `x[a:b] += 1` ends by assigning a part to itself.
+/// Whether the value is the very part that is assigned to, as in the last step of `x[a:b] += 1`.
 bool is_same_part(const Tensor& whole, const Selection& part, const Tensor& value) {
   const graph::Node& given = *node_of(value);
   return graph::base_of(node_of(value)) == graph::base_of(node_of(whole)) && given.shape() == part.shape &&
@@ -77,7 +78,7 @@ bool is_same_part(const Tensor& whole, const Selection& part, const Tensor& valu
              ir::compose(part.shape, part.layout, whole.shape(), graph::layout_of(*node_of(whole)));
 }
 
-/// Null unless the index is one mask for every element.
+/// The mask, if the index is a single boolean tensor of the full shape; otherwise null.
 const Tensor* whole_mask(const std::vector<Index>& entries, const Shape& shape) {
   const auto* tensor = entries.size() == 1 ? std::get_if<std::shared_ptr<const Tensor>>(&entries[0].value()) : nullptr;
   return tensor != nullptr && (*tensor)->dtype() == bool_ && (*tensor)->shape() == shape ? tensor->get() : nullptr;
@@ -90,7 +91,8 @@ struct Write {
   Tensor values;
   std::optional<Tensor> offsets;
 
-  /// A view cannot be evaluated on its own, and this one may be a view of what it is about to overwrite.
+  /// Copies the values if they are a view. A view cannot be evaluated on its own, and this one may view the memory that
+  /// is about to be overwritten.
   void copy_view() {
     if (node_of(values)->is_view()) values = wrap(engine::record_copy(node_of(values)));
   }
@@ -107,7 +109,7 @@ std::optional<Write> write_for(const Tensor& whole, const Alias& alias, const st
   const bool converts = value.tensor() != nullptr && is_extension(whole.dtype());
   const Tensor given = as_tensor(name, converts ? astype(*value.tensor(), whole.dtype()) : value, whole.dtype(), whole);
   if (const Tensor* mask = whole_mask(entries, alias.shape); mask != nullptr && given.size() == 1) {
-    // This needs no count, and fuses.
+    // Use `where`, which fuses and does not have to count the mask's elements.
     check_same_device(name, whole, *mask);
     return write_for(whole, alias, {}, where(*mask, reshape(given, {}), alias.of(whole)));
   }
@@ -141,7 +143,8 @@ void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<
   if (write->offsets) engine::check_indices(*node_of(*write->offsets));
   write->copy_view();
 
-  // An Update takes over the buffer of a base that nothing else holds, as this second node for the memory is.
+  // Update a second node for the same buffer. Nothing else holds that node, so its buffer is donated and written in
+  // place.
   const runtime::BufferPtr buffer = engine::resident_buffer(base);
   const Tensor written =
       write->applied_to(wrap(graph::make_input(base->context, base->dtype(), base->shape(), buffer)));

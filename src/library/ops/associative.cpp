@@ -1,4 +1,5 @@
-// An item combines one block of elements in order. The blocks' totals are then a shorter row.
+// Scans and reductions with a user's operator. Each item combines one block of elements in order. The blocks' totals
+// form a shorter row, which is handled the same way.
 
 #include "tenure/lang/associative.hpp"
 
@@ -18,7 +19,7 @@ constexpr std::int64_t block_length = 32;
 constexpr std::int64_t group_size = 128;
 constexpr std::int64_t max_lanes = 16;
 
-/// One call. Its kernels see a tensor as (rows, length, lanes).
+/// The state of one scan or reduction. Its kernels see the tensor as (rows, length, lanes).
 class Walker {
  public:
   Walker(std::string_view name, const Tensor& x, const lang::Combine& combine, std::int64_t axis)
@@ -97,7 +98,7 @@ class Walker {
   }
 
   Tensor totals(const Tensor& rows) const { return walk(rows, std::nullopt); }
-  /// A single block needs no carry, so anything of that type serves.
+  /// A single block never reads a carry, so `rows` is passed as a placeholder.
   Tensor scan(const Tensor& rows) const { return walk(rows, blocks_of(rows) > 1 ? scan(totals(rows)) : rows); }
 
   std::string_view name_;

@@ -51,7 +51,7 @@ Tensor integer_range(Wide start, Wide stop, Wide step, DType dtype, runtime::Con
   return astype(is_field(dtype) ? astype(exact, part_dtype(dtype)) : exact, dtype);
 }
 
-/// Such a range is made at half its size, and then doubled.
+/// If so, the range is computed at half its scale, and then doubled.
 bool distance_overflows(double start, double stop) {
   return std::isfinite(start) && std::isfinite(stop) && std::isinf(stop - start);
 }
@@ -75,8 +75,8 @@ Tensor spaced_values(double start, double stop, std::int64_t num, bool endpoint,
   return endpoint && num > 1 ? where(position == num - 1, stop, values) : values;
 }
 
-/// A tensor of `dtype` on `target`, for which `make` needs the dtype `needed` on the way. If `target` lacks only that,
-/// the host does the work and the result is uploaded.
+/// Makes a tensor of `dtype` on `target`, where `make` computes in the dtype `needed`. If `target` supports `dtype` but
+/// not `needed`, the host computes it and the result is uploaded.
 Tensor made_through(DType needed, DType dtype, runtime::Context& target,
                     const std::function<Tensor(runtime::Context&)>& make) {
   if (target.has_dtype(needed) || !target.has_dtype(dtype)) return astype(make(target), dtype);

@@ -30,7 +30,7 @@ Tensor floats_to_decimals(const Tensor& x, double decimals) {
   const double max_digits = std::floor(std::log10(finfo(x.dtype()).max));
   if (decimals < -max_digits) return where(isfinite(x), copysign(0, x), x);
   const double scale = std::pow(10.0, std::min(std::abs(decimals), max_digits));
-  // From here on every float is whole, so an element that is scaled to this has no digits to lose.
+  // Every float of this magnitude or more is an integer, so an element that scales to it needs no rounding.
   const double whole = 2 / finfo(x.dtype()).eps;
   const auto unless_whole = [&](const Tensor& scaled, const Tensor& rounded) {
     return where(abs(scaled) < whole, rounded, x);
@@ -38,7 +38,7 @@ Tensor floats_to_decimals(const Tensor& x, double decimals) {
   const Tensor scaled = decimals < 0 ? x / scale : x * scale;
   if (decimals < 0) return unless_whole(scaled, round(scaled) * scale);
   if (decimals <= max_digits) return unless_whole(scaled, round(scaled) / scale);
-  // The digits of the tiniest numbers are beyond what one factor can reach.
+  // Scale in two steps: for the tiniest numbers, a single factor would overflow.
   const double rest = std::pow(10.0, std::min(decimals - max_digits, max_digits));
   return unless_whole(scaled * rest, round(scaled * rest) / rest / scale);
 }

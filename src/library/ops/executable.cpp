@@ -14,8 +14,8 @@
 namespace tenure::pjrt {
 namespace {
 
-/// A serialised program is this, which ends in the format's version, the checksum of the rest in 32 hexadecimal digits,
-/// and the plugin's own bytes.
+/// A serialised program consists of this string, which ends in the format's version; a checksum of the rest, in 32
+/// hexadecimal digits; and the plugin's own bytes.
 constexpr std::string_view magic = "tenure pjrt 1\n";
 constexpr std::size_t checksum_digits = 32;
 

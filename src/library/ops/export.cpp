@@ -63,7 +63,7 @@ class Exporter {
     return graph_.size() - 1;
   }
 
-  /// What was made from a view reads the view's base, so that must follow from the argument.
+  /// Operations on a view refer to the view's base, so the base is defined in terms of the parameter too.
   void add_parameter(const NodePtr& node) {
     refuse_field(*node);
     const std::size_t position = append(*node, {{NodeKind::Input, node->dtype(), node->shape()}, {}});

@@ -51,7 +51,7 @@ namespace ops {
 
 Tensor convert_field(const Tensor& x, DType dtype) {
   if (is_extension(x.dtype()) && is_integer(dtype)) return astype(coefficients(x), dtype);
-  // An empty list has no room for a last axis.
+  // An empty list cannot have a last axis of coefficients, so it is cast instead.
   if (is_extension(dtype) && is_integer(x.dtype()) && x.ndim() > 0 && x.shape() != Shape{0})
     return from_coefficients(x, dtype);
   return apply(Op::Cast, dtype, is_extension(dtype) ? astype(x, part_dtype(dtype)) : x);

@@ -38,20 +38,21 @@ struct Handle::Cell {
       fail<DeviceError>("{}: a dry run cannot change a tensor on {}", action, context.device().name());
   }
 
-  /// For a writer. The old value is dropped outside the lock.
+  /// Needs `writer_mutex`. The old value is destroyed after `value_mutex` is released.
   void replace(const Tensor& newer) {
     const Tensor older = value;
     const std::lock_guard lock(value_mutex);
     value = newer;
   }
 
-  /// For a writer: a loan of the value's memory, which the value moves to first if the borrower must not have this.
-  /// A nested class would otherwise be exported with the one around it.
+  /// Needs `writer_mutex`. Lends the value's memory to another library. If the borrower must not have the current
+  /// buffer, the value is first copied to a new one. It is hidden because a nested class would otherwise be exported
+  /// with the one around it.
   [[gnu::visibility("hidden")]] std::shared_ptr<const ops::Loan> lend();
 
-  /// For a writer: whether another library has the value's memory too.
+  /// Needs `writer_mutex`. Whether another library shares the value's memory.
   bool is_shared() const { return core::node_of(value)->is_volatile(); }
-  /// For a writer of shared memory: its work on that waits for what the other library has queued.
+  /// Needs `writer_mutex`. Makes later work on the shared memory wait for what the other library has queued.
   void follow_other_libraries() const {
     ops::note_others_work(context, *engine::resident_buffer(core::node_of(value)));
   }
@@ -59,9 +60,10 @@ struct Handle::Cell {
   const Shape shape;
   const DType dtype;
   runtime::Context& context;
-  /// Those of the first handle. Of another library's strided memory, the value has the gaps too.
+  /// The element count of the first handle. For another library's strided memory, `value` is larger, since it includes
+  /// the gaps.
   std::int64_t own_elements = element_count(shape);
-  /// Held through a whole assignment. With it, `value` may be read without the other.
+  /// Held through a whole assignment. Its holder may read `value` without `value_mutex`.
   std::timed_mutex writer_mutex;
   /// Held only to copy or to replace `value`, so a reader never waits for long.
   std::mutex value_mutex;
@@ -75,7 +77,8 @@ struct Handle::View {
 
 namespace {
 
-/// A view would keep all of its base alive, and make the next assignment to that a copy.
+/// Copies a view of part of a tensor, or shared memory. A view would keep all of its base alive, and force the next
+/// assignment to the base to copy it.
 Tensor independent(const Tensor& value) {
   const graph::NodePtr& node = core::node_of(value);
   const graph::Node& base = *graph::base_of(node);
@@ -92,7 +95,7 @@ bool is_broadcast(const ops::Alias& part) {
   return false;
 }
 
-/// False if each axis steps past all that the axes with smaller strides reach. A sliding window's do not.
+/// False if each axis's stride exceeds the reach of all axes with smaller strides. A sliding window fails that test.
 bool may_overlap_itself(const ops::Alias& part) {
   std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_extents;
   for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {

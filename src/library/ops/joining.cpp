@@ -60,7 +60,7 @@ Tensor repeat_evenly(const Tensor& x, std::size_t axis, std::int64_t count) {
   return multiplied("repeat", x, counts, Copies::OfEachSlice);
 }
 
-/// A copy's slice is the number of runs that have ended before it.
+/// The source slice of each output position is the number of runs of repeats that have ended before it.
 Tensor repeat_unevenly(const Tensor& x, std::size_t axis, const Tensor& counts) {
   const Tensor ends = cumulative_sum(counts);
   // The first sum that overflows is negative.

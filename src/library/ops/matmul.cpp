@@ -51,9 +51,9 @@ Tensor tiled_product(const Tensor& a, const Tensor& b, const Shape& batch) {
       engine::record({ir::NodeKind::Matmul, a.dtype(), shape}, {tiled_operand(a, batch), tiled_operand(b, batch)}));
 }
 
-/// A processor's lanes lie along the columns of a short product. If those are apart in `b`, as in `points @
-/// rotation.T`, it would gather them again for every row of `a`, which took six times as long. So `b` is stored in
-/// row-major order.
+/// On the CPU, a short product is vectorised along its columns. If those are not adjacent in `b`, as in
+/// `points @ rotation.T`, they would be gathered again for every row of `a`, which took six times as long. So `b` is
+/// stored in row-major order first.
 Tensor with_packed_rows(const Tensor& b, const Tensor& a) {
   constexpr std::int64_t min_uses = 1024;
   runtime::Context& context = core::context_of(b);
@@ -72,8 +72,8 @@ Tensor composed_product(const Tensor& a, const Tensor& b) {
 
 bool has_library_for(const Tensor& a) { return is_inexact(a.dtype()) && core::context_of(a).target().library_matmul; }
 
-/// With a vector as operand or as result, memory is the limit, and fusing saves more than tiles could. Tenure's own
-/// tiles need more than a few rows and columns.
+/// Whether to use a tiled matmul. If an operand or the result is a vector, the product is memory-bound, and fusing
+/// saves more than tiling could. Tenure's own tiled kernel also needs more than a few rows and columns.
 bool suits_tiles(const Tensor& a, const Tensor& b, const Shape& batch) {
   constexpr std::int64_t min_side = 8;
   const auto [least, most] = std::minmax({rows_of(a), rows_of(b), b.shape().back()});
@@ -83,8 +83,8 @@ bool suits_tiles(const Tensor& a, const Tensor& b, const Shape& batch) {
 
 Tensor product(const Tensor& a, const Tensor& b, const Shape& batch);
 
-/// The steps along the inner axis that one tile takes. A small result needs chunks to keep a device busy, and their
-/// products then take at most a quarter of the operands' memory.
+/// The length of the chunks that a long inner axis is split into (split-K). A small result needs them to keep a device
+/// busy, and their partial products take at most a quarter of the operands' memory.
 std::int64_t chunk_length(std::int64_t rows, std::int64_t columns) {
   const auto balanced = static_cast<std::uint64_t>(rows * columns / (rows + columns));
   return std::clamp<std::int64_t>(4 * static_cast<std::int64_t>(std::bit_ceil(balanced)), 256,
@@ -110,7 +110,7 @@ Tensor product_in_chunks(const Tensor& a, const Tensor& b, const Shape& batch, s
   return total + reshape(last, total.shape());
 }
 
-/// As one product over the base, of matrices of coefficients.
+/// Computes a product over an extension field as one product of coefficient matrices over its base field.
 Tensor extension_product(const Tensor& a, const Tensor& b, const Shape& batch) {
   const std::int64_t rows = rows_of(a);
   const std::int64_t columns = b.shape().back();
@@ -123,7 +123,7 @@ Tensor extension_product(const Tensor& a, const Tensor& b, const Shape& batch) {
   }
   const int degree = part_count(b.dtype());
   if (is_extension(a.dtype())) {
-    // Each coefficient of `a` meets `b` times its power of the generator.
+    // Each coefficient of `a` multiplies `b` times the matching power of the extension's generator.
     const Tensor powers =
         from_coefficients(eye(degree, degree, {.dtype = part_dtype(b.dtype()), .device = b.device()}));
     const std::int64_t depth = rows_of(b) * degree;
@@ -139,7 +139,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Shape& batch) {
   if (!suits_tiles(a, b, batch)) return composed_product(a, b);
   if (is_extension(a.dtype()) || is_extension(b.dtype())) return extension_product(a, b, batch);
   const std::int64_t chunk = chunk_length(rows_of(a), b.shape().back());
-  // A streamed product comes here again for each of its blocks.
+  // A streamed product is not split here: this function is called again for each of its blocks.
   const bool is_streamed = core::node_of(a)->is_streamed() || core::node_of(b)->is_streamed();
   if (!has_library_for(a) && !is_streamed && rows_of(b) > 2 * chunk) return product_in_chunks(a, b, batch, chunk);
   if (is_complex(a.dtype())) {

@@ -3,6 +3,8 @@
 #include "library/core/elementwise_rules.hpp"
 #include "library/ops/support.hpp"
 
+// Takes tensors and numbers, promotes and broadcasts them, and records an elementwise op on them.
+
 namespace tenure::ops {
 
 /// Records a function of library/core/elementwise_rules.hpp.

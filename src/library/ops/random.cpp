@@ -77,8 +77,8 @@ Tensor multiply_high(const Tensor& word, std::uint64_t factor) {
   return high * (factor >> 32) + (by_low >> 32) + (middle >> 32);
 }
 
-/// Scales a random fraction to [0, count). It has 32 bits more than the count, which bounds the bias without the
-/// unbounded loop of rejection sampling.
+/// Scales a random fraction to [0, count). The fraction has at least 32 bits more than `count`, which bounds the bias
+/// without the unbounded loop of rejection sampling.
 Tensor below(const Words& words, WideInteger count) {
   const Tensor first = words.first();
   if (count == WideInteger{1} << 64) return first;

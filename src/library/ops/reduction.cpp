@@ -27,9 +27,9 @@ struct Reduction {
   }
 
   std::string_view name;
-  /// Without those of extent 1.
+  /// The reduced axes, without those of extent 1.
   AxisMask axes;
-  /// The elements behind each result.
+  /// The number of elements reduced into each result.
   std::int64_t count;
   Shape shape;
 };
@@ -97,7 +97,8 @@ Tensor mean_over(const Tensor& x, const Tensor& values, const Reduction& over) {
   return reduce(Reducer::Sum, widened(values), over) / over.count;
 }
 
-/// Two passes: the mean of the squares less the square of the mean would cancel.
+/// The variance, or its root. It takes two passes, because the mean of the squares minus the square of the mean would
+/// suffer cancellation.
 Tensor spread(std::string_view name, const Tensor& x, const VarianceOptions& options, bool takes_root) {
   ops::refuse_field(name, x);
   const Tensor values = widened(as_floating(x));

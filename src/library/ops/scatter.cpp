@@ -1,4 +1,4 @@
-// Adding at chosen places.
+// `scatter_add` and `bincount`.
 #include "base/error.hpp"
 #include "library/ops/operands.hpp"
 #include "library/ops/selection.hpp"
@@ -19,7 +19,8 @@ DType accumulator_dtype(DType dtype) { return itemsize(dtype) >= 4 ? dtype : is_
 
 Tensor accumulate(const Tensor& x, const ir::Layout& layout, const Tensor& values, const Tensor& offsets);
 
-/// No device has a field's atomics, so each 32 bits of the canonical integers are summed in 64.
+/// No device has atomics for field elements, so each 32-bit half of the canonical integers is summed in 64 bits, and
+/// reduced afterwards.
 Tensor accumulate_in_field(const Tensor& x, const ir::Layout& layout, const Tensor& values, const Tensor& offsets) {
   if (values.size() >> 32 != 0) fail<ValueError>("scatter_add: a field takes fewer than 2^32 updates at once");
   const DType base = part_dtype(x.dtype());
@@ -43,12 +44,13 @@ Tensor accumulate(const Tensor& x, const ir::Layout& layout, const Tensor& value
   constexpr std::int64_t copies = 32;
   constexpr int run_bits = 14;
   runtime::Context& context = core::context_of(x);
-  // A loop schedule keeps copies of its own.
+  // The CPU's scatter schedule keeps private copies itself.
   if (context.target().has_vector_loops() || values.size() < (copies << run_bits) ||
       values.size() / (8 * copies) < x.size())
     return astype(ops::update(start, layout, terms, offsets, ir::Op::Add), x.dtype());
 
-  // So many additions to so few places would queue up. Runs of them take turns with copies of the result.
+  // This many atomic additions to so few elements would contend. Spread runs of them over several copies of the result,
+  // and sum the copies.
   const Tensor copy = bitwise_right_shift(core::iota(values.shape(), context), run_bits) & (copies - 1);
   const Tensor sums = ops::update(core::filled("scatter_add", {copies, x.size()}, 0, dtype, context), layout, terms,
                                   offsets + copy * x.size(), ir::Op::Add);
@@ -87,7 +89,7 @@ Tensor scatter_add(const Tensor& x, const Index& indices, const Operand& updates
                      to_string(part.shape));
   const Tensor offsets = part.picks.empty() ? core::scalar_tensor(name, 0, int64, core::context_of(x))
                                             : part.aligned(part.picked_offsets());
-  // The result usually takes the place of `x`.
+  // The result usually replaces `x`, so prepare for its buffer to be donated.
   return accumulate(core::wrap(engine::prepare_overwrite(core::node_of(x))), part.layout,
                     broadcast_to(terms, part.shape), offsets);
 }

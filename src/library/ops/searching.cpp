@@ -44,7 +44,8 @@ Tensor insertion_points(const Tensor& sorted, const Tensor& needles, bool after_
   return first + is_passed(first);
 }
 
-/// A number is weak, unless the dtype that this gives cannot hold it.
+/// Converts an operand to a tensor. A number takes the dtype of `beside` by weak promotion, unless it does not fit that
+/// dtype.
 Tensor comparable(std::string_view name, const Operand& operand, const Tensor& beside) {
   if (operand.tensor() != nullptr) return ops::as_tensor(name, operand, operand.tensor()->dtype(), beside);
   const DType weak = core::promote(operand, beside);

@@ -81,7 +81,8 @@ class Selector {
       fail<IndexError>("{}: there may be only one ellipsis", operation_);
     left_out_ = source_.size() - taken;
 
-    // The picked axes stand where the arrays do, unless something parts those. Integers count as arrays here.
+    // NumPy's rule: the axes of the index arrays go where the arrays are in the index, or first if other entries
+    // separate the arrays. Integers count as arrays here.
     int runs_of_arrays = 0;
     bool is_in_run = false;
     for (const Index& entry : entries) {

@@ -19,9 +19,10 @@ struct Pick {
 
 struct Selection {
   Shape shape;
-  /// Over `shape`. It leaves out the picks.
+  /// The layout over `shape`, without the contribution of `picks`.
   ir::Layout layout;
-  /// None for a basic index. They broadcast to `picked_shape`, which stands in `shape` from `picked_axis` on.
+  /// Empty for a basic index. The picks broadcast to `picked_shape`, which is the part of `shape` that starts at
+  /// `picked_axis`.
   std::vector<Pick> picks = {};
   Shape picked_shape = {};
   std::size_t picked_axis = 0;
@@ -41,7 +42,7 @@ Selection select(std::string_view operation, const Shape& shape, const ir::Layou
 /// The index of `take`: `indices`, which must be integers, along one axis.
 std::vector<Index> index_along(std::string_view operation, const Index& indices, std::int64_t axis, std::size_t rank);
 
-/// How integer tensors of rank 0 count.
+/// Whether an integer tensor of rank 0 counts as an index array or as a basic index.
 enum class Scalars : std::uint8_t { AreArrays, AreBasic };
 
 /// Whether the entries select a view.

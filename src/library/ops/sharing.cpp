@@ -24,8 +24,8 @@ void Loan::hand_over(std::optional<std::uintptr_t> other) const {
 }
 
 Loan::~Loan() {
-  // The borrower may have queued work on the memory, on any stream, and let go at once. Memory that is a third
-  // library's is that library's to reuse.
+  // The borrower may have queued work on the memory, on any stream, and released it at once. Foreign memory needs no
+  // such care, since only the library that owns it reuses it.
   if (!buffer_->is_foreign()) note_others_work(node_->context, *buffer_);
   --node_->writers;
 }
@@ -94,7 +94,8 @@ Tensor from_shared_memory(const SharedMemory& memory) {
   }
   const auto [lowest, highest] = reach_of(memory);
   runtime::Address start = origin + static_cast<std::uint64_t>(lowest) * element_bytes;
-  // The group schedules judge alignment by offsets, so the buffer starts earlier and the tensor is a view of it.
+  // The GPU schedules judge alignment by offsets alone, so start the buffer at an aligned address, and make the tensor
+  // a view of it.
   if (!is_host) start -= start % runtime::allocation_alignment_bytes;
   const auto offset = static_cast<std::int64_t>((origin - start) / element_bytes);
 

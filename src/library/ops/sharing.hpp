@@ -4,6 +4,8 @@
 #include "tenure/detail/shared_memory.hpp"
 #include "tenure/sharing.hpp"
 
+// Lends a tensor's memory to another library, and orders that library's work with Tenure's.
+
 namespace tenure::ops {
 
 /// Keeps an evaluated node, which is no view, from being freed or overwritten while another library uses its memory.
@@ -14,7 +16,8 @@ class Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan();
 
-  /// Orders the current stream, and after it the borrower's, behind all that the borrower has to wait for.
+  /// Makes the current stream wait for all earlier uses of the buffer, and then makes the borrower's stream `other`
+  /// wait for the current one.
   void hand_over(std::optional<std::uintptr_t> other) const;
 
  private:

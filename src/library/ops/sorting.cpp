@@ -30,7 +30,7 @@ class Rows {
 
   Tensor of(const Tensor& x) const { return reshape(moveaxis(x, {axis_}, {-1}), {element_count(others()), length()}); }
 
-  /// The other way; the rows may have a new length.
+  /// The inverse of `of`. The rows may have a new length.
   Tensor restored(const Tensor& matrix) const {
     Shape shape = others();
     shape.push_back(matrix.shape()[1]);
@@ -60,7 +60,7 @@ Tensor reinterpreted(const Tensor& x, DType dtype) {
 
 enum class Zeros : std::uint8_t { Equal, Apart };
 
-/// Unsigned numbers that rise in the order wanted.
+/// Maps values to unsigned keys whose ascending order is the wanted order.
 Tensor keys_of(const Tensor& x, bool descending, Zeros zeros = Zeros::Equal) {
   const DType key = key_dtype(x.dtype());
   const Bits sign = top_bit(key);
@@ -71,7 +71,7 @@ Tensor keys_of(const Tensor& x, bool descending, Zeros zeros = Zeros::Equal) {
                directed(where(is_negative, bitwise_invert(bits), bits | sign), descending));
 }
 
-/// The other way, for keys with the zeros apart. The last key gives a NaN in both directions.
+/// The inverse of `keys_of`, for keys made with `Zeros::Apart`. The highest key gives a NaN in both sort directions.
 Tensor values_of(const Tensor& keys, DType dtype, bool descending) {
   const Tensor rising = directed(keys, descending);
   const Bits sign = top_bit(keys.dtype());
@@ -110,7 +110,7 @@ Tensor order_of(const Tensor& keys) {
   constexpr int position_bits = 32;
   if (length > 8 && length >> position_bits == 0 && bit_width(keys.dtype()) <= 64 - position_bits &&
       schedules::suits_network(uint64, length, context.target())) {
-    // A network moves only keys, so they carry their positions, which also break ties.
+    // A sorting network moves only keys, so pack each position into its key's low bits, where it also breaks ties.
     const Tensor pairs =
         bitwise_left_shift(astype(keys, uint64), position_bits) | astype(iota({length}, context), uint64);
     return astype(astype(sorted(pairs, ir::SortResult::Keys), uint32), int64);
@@ -120,7 +120,8 @@ Tensor order_of(const Tensor& keys) {
 
 Tensor order_of_values(const Tensor& rows, bool descending) {
   if (!is_complex(rows.dtype())) return order_of(keys_of(rows, descending));
-  // A stable sort for each criterion, the weakest first. As in NumPy, a NaN in either part outweighs the other part.
+  // One stable sort for each criterion, the least significant first. As in NumPy, whether either part is NaN matters
+  // more than the other part's value.
   const Tensor nans = astype(isnan(real(rows)), uint8) * 2 + astype(isnan(imag(rows)), uint8);
   Tensor order = order_of(keys_of(imag(rows), descending));
   for (const Tensor& keys : {keys_of(real(rows), descending), nans})
@@ -130,8 +131,8 @@ Tensor order_of_values(const Tensor& rows, bool descending) {
 
 Tensor first_columns(const Tensor& matrix, std::int64_t count) { return matrix.index({slice(), slice(0, count)}); }
 
-/// The first `k` of `order_of_values`. They lie in the `k` blocks with the best first elements, or behind the last
-/// block, so one pass over the rows leaves little to sort.
+/// The first `k` positions of `order_of_values`. They must lie in the `k` blocks with the best extreme elements, or in
+/// the remainder after the last block. So one pass over the rows leaves little to sort.
 Tensor first_in_order(const Tensor& rows, std::int64_t k, bool descending) {
   const std::int64_t count = rows.shape()[0];
   const std::int64_t length = rows.shape()[1];
@@ -156,7 +157,7 @@ Tensor first_in_order(const Tensor& rows, std::int64_t k, bool descending) {
 
 bool is_streamed(const Tensor& x) { return core::node_of(x)->is_streamed(); }
 
-/// Of a streamed matrix: `function`, which is recorded later, for some whole rows at a time.
+/// For a streamed matrix: defers `function`, which streaming later applies to a few whole rows at a time.
 template <class Function>
 Tensor by_rows(std::string_view name, const Tensor& matrix, DType dtype, Function function) {
   const auto apply = [function](const graph::NodePtr& rows, std::int64_t /*first_column*/) {

@@ -48,8 +48,8 @@ Tensor converted_for_norm(const Tensor& x, DType dtype) {
   return is_complex(x.dtype()) ? complex_from_parts(converted(real(x)), converted(imag(x))) : converted(x);
 }
 
-/// For a finite `ord` of magnitude 1 or more, whose powers could overflow or underflow. Divided by the element that
-/// counts most, the largest of them is 1.
+/// For a finite `ord` of magnitude 1 or more, whose powers could overflow or underflow. The elements are divided by the
+/// dominant one, so that the largest power is 1.
 Tensor rescaled_norm(const Tensor& sizes, const NormOptions& options, const ops::Total& total) {
   const Tensor extreme = (options.ord > 0 ? max : min)(sizes, {options.axis, true});
   const Tensor scale = where((extreme > 0) & (extreme < infinity), extreme, 1);
@@ -119,7 +119,8 @@ Tensor logsumexp(const Tensor& x, const ReduceOptions& options) {
   const Tensor values = astype(x, compute_dtype(dtype));
   const SumOptions over = {.axis = options.axis, .keepdims = options.keepdims};
   if (reduced_count("logsumexp", x, options.axis) == 0) return full_like(sum(values, over), -infinity, {dtype});
-  // The largest terms are exactly 1. Kept out of the sum, they neither swallow the others nor subtract infinities.
+  // The largest terms are exactly 1. Leaving them out of the sum keeps the precision of the small ones, and avoids
+  // subtracting infinities.
   const Tensor largest = max(values, {.axis = options.axis, .keepdims = true});
   const Tensor is_largest = values == largest;
   const Tensor others = sum(where(is_largest, 0, exp(values - largest)), over);

@@ -19,8 +19,8 @@ void refuse_field(std::string_view operation, const Tensor& x);
 /// The floating dtype that functions such as `sqrt` give for `dtype`. A field stays, for them to refuse.
 DType floating_dtype(DType dtype);
 
-/// `x` in memory that nothing changes. Computed a second time, a value can differ where a reduction is fused in another
-/// way, so what is both measured and used as addresses must be fixed first.
+/// Evaluates `x` into memory that nothing changes. A value that is computed twice can differ if a reduction is fused
+/// differently. So a tensor that determines both a size and addresses must be materialised first.
 inline Tensor materialized(std::string_view operation, const Tensor& x) {
   const Tensor packed = snapshot_if_shared(contiguous(x));
   engine::hold_streamed(operation, {&node_of(packed), 1});

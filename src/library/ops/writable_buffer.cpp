@@ -64,7 +64,7 @@ Tensor WritableBuffer::freeze() && {
   Tensor frozen = core::wrap(graph::make_input(own.held.context(), own.dtype, own.shape, own.buffer));
   const bool is_on_stream = !own.buffer->is_on_host();
   state_.reset();
-  // Readers on other streams need not wait for what this one is given later.
+  // Insert a marker now, so that readers on other streams do not wait for work that is queued on this one later.
   if (is_on_stream) stream.mark();
   return frozen;
 }

@@ -13,7 +13,7 @@ using graph::NodePtr;
 
 Tensor copy_of(const Tensor& x) { return core::wrap(engine::record_copy(core::node_of(x))); }
 
-/// Settles the tensors, or what they are whole views of; any other view is copied.
+/// Evaluates the tensors. If one is a view of all of its base, the base is evaluated; any other view is copied first.
 void materialize(const std::vector<Tensor*>& tensors, BlockExecutor& executor) {
   std::vector<Shape> shapes;
   for (Tensor* tensor : tensors) {
@@ -24,15 +24,15 @@ void materialize(const std::vector<Tensor*>& tensors, BlockExecutor& executor) {
   for (std::size_t i = 0; i < tensors.size(); ++i) *tensors[i] = reshape(*tensors[i], shapes[i]);
 }
 
-class BlockMaker {
+class BlockRecorder {
  public:
-  BlockMaker(const JobGraph& graph, BlockExecutor& executor) : graph_(graph), executor_(executor) {}
+  BlockRecorder(const JobGraph& graph, BlockExecutor& executor) : graph_(graph), executor_(executor) {}
 
   std::vector<Partial> run(const Pass& pass, std::int64_t block, const Demand& demand) && {
-    std::vector<std::vector<Want>> wants;
+    std::vector<std::vector<BoxRequest>> requests;
     for (const Goal& goal : pass.goals) {
-      for (const Want& want : wants.emplace_back(goal.wants(graph_, block)))
-        wanted_.insert(graph_.base_of(want.part.vertex));
+      for (const BoxRequest& request : requests.emplace_back(goal.requests(graph_, block)))
+        wanted_.insert(graph_.base_of(request.part.vertex));
     }
     for (const auto& [vertex, boxes] : demand) {
       for (const Box& box : boxes) pieces_[vertex].push_back({box, make({vertex, box})});
@@ -42,7 +42,7 @@ class BlockMaker {
     std::vector<Partial> results;
     for (const Goal& goal : pass.goals) {
       std::vector<Tensor> values;
-      for (const Want& want : wants[results.size()]) values.push_back(values_of(want.part));
+      for (const BoxRequest& request : requests[results.size()]) values.push_back(values_of(request.part));
       results.push_back(
           goal.merges(graph_) ? partial_result(graph_, graph_[goal.part.vertex], goal.box_of(block), values) : values);
     }
@@ -56,7 +56,7 @@ class BlockMaker {
     if (vertex.strategy == Strategy::View) {
       const std::size_t input = vertex.inputs[0];
       const Shape shape = extents_of(part.box);
-      if (graph_[input].strategy == Strategy::Given)
+      if (graph_[input].strategy == Strategy::External)
         return core::view(values_of(graph_.all_of(input)), shape, restricted(vertex.operation.layout, part.box));
       const Cover source = cover_of(graph_, vertex, part.box);
       return core::view(values_of({input, source.box}), shape, source.layout);
@@ -66,9 +66,9 @@ class BlockMaker {
         if (contains(piece.box, part.box)) return view_of(piece.values, piece.box, part.box);
       }
     }
-    const Piece whole = vertex.strategy == Strategy::Given
-                            ? Piece{whole_box(vertex.shape()), executor_.given(part.vertex)}
-                            : executor_.made(part);
+    const Piece whole = vertex.strategy == Strategy::External
+                            ? Piece{whole_box(vertex.shape()), executor_.external(part.vertex)}
+                            : executor_.earlier_result(part);
     taken_.insert(graph::base_of(core::node_of(whole.values)).get());
     return view_of(whole.values, whole.box, part.box);
   }
@@ -83,7 +83,8 @@ class BlockMaker {
     return vertex.strategy == Strategy::Carried ? continued(part, values) : values;
   }
 
-  /// From the scan of a box alone, the scan from the axis's start.
+  /// Turns the scan of one box (`own`) into the scan from the start of the axis, by combining it with the last row of
+  /// the previous block.
   Tensor continued(const VertexBox& part, const Tensor& own) {
     const Vertex& scan = graph_[part.vertex];
     Box before = part.box;
@@ -94,7 +95,7 @@ class BlockMaker {
     return combined(scan.operation.reducer, view_of(latest.values, latest.box, before), own);
   }
 
-  /// Keeps the kernels of a long program within bounds.
+  /// Materialises the pieces that later vertices still need, so that a long program does not fuse into one huge kernel.
   void materialize_open_pieces(std::size_t latest) {
     std::vector<Tensor*> open;
     std::erase_if(pieces_, [&](const auto& entry) {
@@ -113,7 +114,8 @@ class BlockMaker {
     for (auto& [vertex, pieces] : pieces_) {
       if (graph_[vertex].strategy == Strategy::Carried) scans.emplace_back(vertex, std::move(pieces[0]));
     }
-    // What is still held would be stored, and could not be overwritten.
+    // Drop the intermediate pieces first. The engine would store any that is still referenced, and could not reuse its
+    // buffer.
     pieces_.clear();
     std::vector<Tensor*> outputs;
     for (Partial& result : results) {
@@ -133,27 +135,27 @@ class BlockMaker {
   const engine::RecordOnly record_only_;
   std::map<std::size_t, std::vector<Piece>> pieces_;
   std::set<std::size_t> wanted_;
-  /// The nodes whose memory is not the block's to give away.
+  /// Nodes whose buffers belong to something else, or are already a result. A result that is one of these is copied.
   std::set<const graph::Node*> taken_;
-  /// Of what was recorded since the latest settling.
+  /// The total weight of the operations recorded since the last materialisation.
   std::int64_t weight_ = 0;
 };
 
 }  // namespace
 
 Demand Pass::demand(const JobGraph& graph, std::int64_t block) const {
-  std::vector<Want> wants;
+  std::vector<BoxRequest> requests;
   std::vector<VertexBox> shared;
   for (const Goal& goal : goals) {
-    std::ranges::move(goal.wants(graph, block), std::back_inserter(wants));
+    std::ranges::move(goal.requests(graph, block), std::back_inserter(requests));
     std::ranges::copy(goal.shared, std::back_inserter(shared));
   }
-  return demand_for(graph, wants, shared);
+  return demand_for(graph, requests, shared);
 }
 
 std::vector<Partial> make_block(const JobGraph& graph, const Pass& pass, std::int64_t block, const Demand& demand,
                                 BlockExecutor& executor) {
-  return BlockMaker(graph, executor).run(pass, block, demand);
+  return BlockRecorder(graph, executor).run(pass, block, demand);
 }
 
 Partial make_merge(const Vertex& vertex, const Partial& earlier, const Partial& later, BlockExecutor& executor) {

@@ -14,37 +14,38 @@ using graph::NodePtr;
 
 std::size_t memory_of(const Tensor& x) { return runtime::allocated_bytes(byte_size(x.shape(), x.dtype())); }
 
-/// Its tensors have no memory behind them.
+/// Plans a block's kernels on placeholder tensors, which have no memory, and adds up the memory that they would need.
 class DryRun final : public BlockExecutor {
  public:
   DryRun(const JobGraph& graph, bool describes) : graph_(graph), describes_(describes) {}
 
   Tensor read(const VertexBox& part) override {
-    Tensor values = made(part).values;
+    Tensor values = earlier_result(part).values;
     cost.read_bytes += memory_of(values);
     return values;
   }
 
-  Tensor given(std::size_t vertex) override {
-    return graph_[vertex].takes_no_memory() ? core::wrap(graph_[vertex].node) : made(graph_.all_of(vertex)).values;
+  Tensor external(std::size_t vertex) override {
+    return graph_[vertex].takes_no_memory() ? core::wrap(graph_[vertex].node)
+                                            : earlier_result(graph_.all_of(vertex)).values;
   }
 
-  Piece made(const VertexBox& part) override {
-    return {part.box, hollow(graph_[part.vertex].dtype(), extents_of(part.box))};
+  Piece earlier_result(const VertexBox& part) override {
+    return {part.box, placeholder(graph_[part.vertex].dtype(), extents_of(part.box))};
   }
 
-  Piece carried(const VertexBox& part) override { return made(part); }
+  Piece carried(const VertexBox& part) override { return earlier_result(part); }
   void carry(std::size_t /*scan*/, Piece piece) override { cost.state_bytes += memory_of(piece.values); }
 
   void materialize(std::span<Tensor* const> tensors) override {
     std::vector<NodePtr> nodes;
     for (const Tensor* tensor : tensors) nodes.push_back(core::node_of(*tensor));
     if (describes_) text += engine::explain_kernels(nodes);
-    cost.work_bytes = std::max(cost.work_bytes, settled_bytes_ + engine::peak_bytes(nodes));
-    settled_bytes_ = 0;
+    cost.work_bytes = std::max(cost.work_bytes, materialized_bytes_ + engine::peak_bytes(nodes));
+    materialized_bytes_ = 0;
     for (Tensor* tensor : tensors) {
-      settled_bytes_ += memory_of(*tensor);
-      *tensor = hollow(tensor->dtype(), tensor->shape());
+      materialized_bytes_ += memory_of(*tensor);
+      *tensor = placeholder(tensor->dtype(), tensor->shape());
     }
   }
 
@@ -52,7 +53,7 @@ class DryRun final : public BlockExecutor {
   std::string text;
 
  private:
-  Tensor hollow(DType dtype, const Shape& shape) const {
+  Tensor placeholder(DType dtype, const Shape& shape) const {
     runtime::Context& context = graph_.context();
     const auto nothing = std::make_shared<runtime::Buffer>(context.pool(), 0, byte_size(shape, dtype), nullptr);
     return core::wrap(graph::make_input(context, dtype, shape, nothing));
@@ -60,11 +61,11 @@ class DryRun final : public BlockExecutor {
 
   const JobGraph& graph_;
   const bool describes_;
-  /// What the latest settling left for the next.
-  std::size_t settled_bytes_ = 0;
+  /// The size of the previous `materialize` call's results, which are still alive during the next one.
+  std::size_t materialized_bytes_ = 0;
 };
 
-/// How many boxes of its result the blocks of a Merged vertex add to.
+/// The number of distinct boxes of a Merged vertex's result that its blocks contribute to. Each has its own merge tree.
 std::size_t result_box_count(const JobGraph& graph, const Goal& goal) {
   const AxisMask reduced = loops_of(graph, graph[goal.part.vertex]).reduced;
   std::int64_t count = 1;
@@ -81,9 +82,9 @@ BlockCost cost_of_one(const JobGraph& graph, const Pass& pass, std::int64_t bloc
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Goal& goal = pass.goals[i];
     const Vertex& vertex = graph[goal.part.vertex];
-    // The best of a row grow to their full number as they merge.
+    // A block may yield fewer than `k` entries of a `topk`, but merging grows them to `k`, so count the full size.
     if (goal.merges(graph) && vertex.rows)
-      results[i] = {run.made({goal.part.vertex, result_box(graph, vertex, goal.box_of(block))}).values};
+      results[i] = {run.earlier_result({goal.part.vertex, result_box(graph, vertex, goal.box_of(block))}).values};
     std::size_t own_bytes = 0;
     for (const Tensor& tensor : results[i]) own_bytes += memory_of(tensor);
     cost.result_bytes += own_bytes;
@@ -100,8 +101,9 @@ BlockCost cost_of_one(const JobGraph& graph, const Pass& pass, std::int64_t bloc
   return cost;
 }
 
-/// The usual samples, and the blocks that read, store and compute the most. Planning them all would take too long.
-std::set<std::int64_t> telling_blocks(const JobGraph& graph, const Pass& pass) {
+/// The blocks to measure, since planning all would take too long: the tiling's samples, and the blocks that read, store
+/// and compute the most.
+std::set<std::int64_t> representative_blocks(const JobGraph& graph, const Pass& pass) {
   std::array<std::pair<std::size_t, std::int64_t>, 3> largest{};
   for (std::int64_t block = 0; block < pass.block_count(); ++block) {
     std::array<std::size_t, 3> totals{};
@@ -124,7 +126,7 @@ std::set<std::int64_t> telling_blocks(const JobGraph& graph, const Pass& pass) {
 
 BlockCost block_cost(const JobGraph& graph, const Pass& pass) {
   BlockCost largest;
-  for (const std::int64_t block : telling_blocks(graph, pass)) {
+  for (const std::int64_t block : representative_blocks(graph, pass)) {
     const BlockCost cost = cost_of_one(graph, pass, block);
     for (const auto bytes :
          {&BlockCost::read_bytes, &BlockCost::result_bytes, &BlockCost::work_bytes, &BlockCost::state_bytes})

@@ -4,21 +4,24 @@
 
 #include "library/streaming/block.hpp"
 
+// Takes a pass, and estimates the device memory that its blocks need.
+
 namespace tenure::streaming {
 
-/// The device memory that the largest of a pass's blocks takes. It is found by planning them, and running nothing.
+/// The device memory that one block of a pass needs at most. It comes from a dry run, which plans blocks but runs
+/// nothing.
 struct BlockCost {
   std::size_t read_bytes = 0;
-  /// Its results, or its partial ones.
+  /// The block's results, or its partial results.
   std::size_t result_bytes = 0;
-  /// At the peak, beside what is read. It includes the results.
+  /// The peak while the block is computed. It includes the results, but not `read_bytes`.
   std::size_t work_bytes = 0;
   /// What the pass holds from one block to the next: partial results, and the latest pieces of scans.
   std::size_t state_bytes = 0;
 };
 
 BlockCost block_cost(const JobGraph& graph, const Pass& pass);
-/// The kernels of the first block, for people.
+/// A human-readable list of the first block's kernels.
 std::string describe_block(const JobGraph& graph, const Pass& pass);
 
 }  // namespace tenure::streaming

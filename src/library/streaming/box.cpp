@@ -10,10 +10,10 @@ Range range_of(std::int64_t start, std::int64_t extent, std::int64_t step) {
   return {start, extent, extent == 1 ? 1 : step};
 }
 
-/// The distance between neighbours, which a single index does not have.
+/// The range's step, or 0 if it has only one index.
 std::int64_t spacing(const Range& range) { return range.extent == 1 ? 0 : range.step; }
 
-/// The least and the greatest value of a layout. Those of a view's layout cannot overflow.
+/// The lowest and highest position that a layout reaches. For a view's layout, this cannot overflow.
 std::pair<std::int64_t, std::int64_t> reach(const Shape& extents, const ir::Layout& layout) {
   std::pair ends{layout.offset, layout.offset};
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
@@ -23,7 +23,7 @@ std::pair<std::int64_t, std::int64_t> reach(const Shape& extents, const ir::Layo
   return ends;
 }
 
-/// The layout's positions modulo `modulus`, if they never wrap around, and so are a layout too.
+/// The layout's positions modulo `modulus`, as a layout. That is only possible if they never wrap around.
 std::optional<ir::Layout> remainders(const Shape& extents, const ir::Layout& layout, std::int64_t modulus) {
   ir::Layout result{Shape::filled(extents.size(), 0), layout.offset % modulus};
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
@@ -35,8 +35,8 @@ std::optional<ir::Layout> remainders(const Shape& extents, const ir::Layout& lay
   return low >= 0 && high < modulus ? std::optional(result) : std::nullopt;
 }
 
-/// Fills in the ranges of the neighbouring axes `shape`, so that they hold the positions from `low` to `high` as one
-/// unbroken run. Gives the position at which that starts.
+/// Sets `ranges`, for adjacent axes with the extents `shape`, to a contiguous box that covers the row-major positions
+/// from `low` to `high`. Returns the position at which the box starts.
 std::int64_t cover_run(std::span<const std::int64_t> shape, std::span<Range> ranges, std::int64_t low,
                        std::int64_t high) {
   std::int64_t stride = std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
@@ -128,8 +128,8 @@ ir::Layout restricted(const ir::Layout& layout, const Box& box) {
 }
 
 Cover cover(const Shape& source, const Shape& extents, const ir::Layout& layout) {
-  // The source's axes are taken in groups, from the last. A group ends where no step of the view carries over into the
-  // axis before it; as a rule it is one axis.
+  // Process the source's axes from last to first, usually one at a time. Adjacent axes are handled together if stepping
+  // through the view carries from one into the one before it.
   Cover result{Box(source.size()), {Shape::filled(extents.size(), 0)}};
   ir::Layout inner;
   std::int64_t inner_size = 1;

@@ -5,16 +5,18 @@
 
 #include "compiler/ir/layout.hpp"
 
+// Boxes, which are strided rectangular parts of a tensor, and their arithmetic.
+
 namespace tenure::streaming {
 
-/// Rising indices along one axis. There is at least one, and the step of a single one is 1.
+/// Increasing, evenly spaced indices along one axis. A range is never empty, and if it has one index its step is 1.
 struct Range {
   std::int64_t start = 0;
   std::int64_t extent = 1;
   std::int64_t step = 1;
 
   std::int64_t last() const { return start + (extent - 1) * step; }
-  /// Its own elements at the positions that `inner` gives.
+  /// The subrange that `inner` selects, where `inner` counts positions within this range.
   Range part(const Range& inner) const;
 
   friend auto operator<=>(const Range&, const Range&) = default;
@@ -36,10 +38,11 @@ Box relative_to(const Box& outer, const Box& inner);
 /// The elements of `box` that lie within `window`, whose steps are 1.
 std::optional<Box> clipped(const Box& box, const Box& window);
 
-/// The same positions for an index into the box as `layout` gives for one into the whole.
+/// Restricts `layout` to a box: the result maps an index within the box to the position that `layout` gives that
+/// element.
 ir::Layout restricted(const ir::Layout& layout, const Box& box);
 
-/// A box of a view's source that holds all of the view's elements, and where those are among the box's own.
+/// A box of a view's source that contains all of the view's elements, and the layout of those elements within that box.
 struct Cover {
   Box box;
   ir::Layout layout;
@@ -48,7 +51,8 @@ struct Cover {
 /// `layout` takes an index within `extents` to a row-major position within `source`.
 Cover cover(const Shape& source, const Shape& extents, const ir::Layout& layout);
 
-/// Carries one item for each axis over to a shape that differs only in axes of extent 1. Those get `Item{}`.
+/// Converts a list with one entry per axis of `from` into one for `to`. The shapes may differ only in axes of extent 1,
+/// which get `Item{}`.
 template <class Item>
 std::vector<Item> realigned(const std::vector<Item>& items, const Shape& from, const Shape& to) {
   std::vector<Item> result(to.size());

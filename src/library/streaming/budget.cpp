@@ -17,14 +17,16 @@ std::size_t memory_of(const JobGraph& graph, const VertexBox& part) {
   return runtime::allocated_bytes(graph[part.vertex].bytes_of(part.box));
 }
 
-/// More memory than this makes a pass no faster. A bus needs long transfers, and each of the host's threads some work.
+/// The memory beyond which a pass gets no faster: enough for long transfers over a GPU's bus, or to keep every host
+/// thread busy.
 std::size_t useful_bytes(runtime::Context& context) {
   const runtime::DeviceProperties& device = context.properties();
   if (!device.is_host && !device.is_software) return 1024 * mebibyte;
   return std::clamp(16 * mebibyte * runtime::thread_count(), 64 * mebibyte, 256 * mebibyte);
 }
 
-/// The results that a pass fills as it goes. One block's are part of its work.
+/// The size of the results that a pass assembles from several blocks. A result that is a single box is left out,
+/// because `BlockCost` already counts it.
 std::size_t filled_bytes(const JobGraph& graph, const Pass& pass) {
   std::size_t total_bytes = 0;
   for (const Goal& goal : pass.goals) {
@@ -36,7 +38,7 @@ std::size_t filled_bytes(const JobGraph& graph, const Pass& pass) {
   return total_bytes;
 }
 
-/// A segmented's own memory at its peak.
+/// The peak memory of one pass, without the results of earlier passes.
 std::size_t own_bytes(const JobGraph& graph, const SegmentedPass& segmented) {
   const BlockCost& cost = segmented.cost;
   const std::size_t fixed_bytes = filled_bytes(graph, segmented.pass) + cost.state_bytes + cost.work_bytes;
@@ -51,8 +53,10 @@ SegmentedPass segment_pass(const JobGraph& graph, Pass pass, bool overlaps) {
   return {.pass = std::move(pass), .cost = cost, .overlaps = overlaps && moves_bytes};
 }
 
-/// Longer blocks take fewer launches, and shorter ones less memory.
-SegmentedPass with_fitting_blocks(const JobGraph& graph, const SegmentedPass& segmented, std::size_t wanted_bytes, std::size_t most_bytes) {
+/// Scales the pass's blocks by a power of two: up towards `wanted_bytes`, which saves launches, or down until the pass
+/// fits in `most_bytes`.
+SegmentedPass with_fitting_blocks(const JobGraph& graph, const SegmentedPass& segmented, std::size_t wanted_bytes,
+                                  std::size_t most_bytes) {
   const auto scaled = [&](int power) { return segment_pass(graph, with_scaled_blocks(segmented.pass, power), true); };
   const std::size_t block_bytes = own_bytes(graph, segmented) - filled_bytes(graph, segmented.pass);
   if (own_bytes(graph, segmented) > most_bytes) {
@@ -72,9 +76,10 @@ SegmentedPass with_fitting_blocks(const JobGraph& graph, const SegmentedPass& se
   return segmented;
 }
 
-/// `free_bytes` may be used for speed, and `most_bytes` if it must be.
-SegmentedPass fitted_leg(const JobGraph& graph, Pass pass, std::size_t free_bytes, std::size_t most_bytes) {
-  // The blocks that were measured stand for all, but others can be a little larger.
+/// Chooses a pass's block length and segments. It may use up to `free_bytes` to run faster, and up to `most_bytes` if
+/// it would not fit otherwise.
+SegmentedPass fit_pass(const JobGraph& graph, Pass pass, std::size_t free_bytes, std::size_t most_bytes) {
+  // Leave a margin: only some blocks were measured, and others can be a little larger.
   const std::size_t safe_bytes = free_bytes - free_bytes / 16;
   const std::size_t wanted_bytes = std::min(safe_bytes, filled_bytes(graph, pass) + useful_bytes(graph.context()));
   SegmentedPass segmented = segment_pass(graph, std::move(pass), true);
@@ -87,20 +92,20 @@ SegmentedPass fitted_leg(const JobGraph& graph, Pass pass, std::size_t free_byte
   segmented.blocks_per_segment = 2;
   const std::size_t step_bytes = own_bytes(graph, segmented) - least_bytes;
   const auto more = static_cast<std::int64_t>((wanted_bytes - std::min(wanted_bytes, least_bytes)) / step_bytes);
-  // Nothing overlaps with the first read or the last write.
+  // The first read and the last write overlap with nothing, so there must be several segments for overlap to help.
   constexpr std::int64_t min_segments = 4;
   segmented.blocks_per_segment = std::min(1 + more, ceil_div(segmented.pass.block_count(), min_segments));
   return segmented;
 }
 
-/// What makes a job hold all of a part.
+/// For an error message: why the job has to hold all of `part` in memory.
 std::string reason_to_hold(const JobGraph& graph, const VertexBox& part) {
   const Vertex& own = graph[part.vertex];
   if (own.strategy == Strategy::Whole) return own.name() + " cannot be streamed";
-  for (std::size_t position = part.vertex + 1; position < graph.size() && own.is_kept; ++position) {
+  for (std::size_t position = part.vertex + 1; position < graph.size() && own.is_materialized; ++position) {
     const Vertex& user = graph[position];
     const auto is_own = [&](std::size_t input) { return graph.base_of(input) == part.vertex; };
-    const bool needs_it = user.kind() == ir::NodeKind::Gather && user.strategy != Strategy::Given
+    const bool needs_it = user.kind() == ir::NodeKind::Gather && user.strategy != Strategy::External
                               ? is_own(user.inputs[0])
                               : user.strategy == Strategy::Whole && std::ranges::any_of(user.inputs, is_own);
     if (needs_it) return user.name() + " cannot be streamed";
@@ -113,8 +118,8 @@ std::string reason_to_hold(const JobGraph& graph, const VertexBox& part) {
   return formatted("the result of {} must be held whole", own.name());
 }
 
-std::string refusal_for(const JobGraph& graph, const SegmentedPass& segmented, std::vector<VertexBox> held, std::size_t given_bytes,
-                        const Room& room) {
+std::string refusal_for(const JobGraph& graph, const SegmentedPass& segmented, std::vector<VertexBox> held,
+                        std::size_t external_bytes, const AvailableMemory& available) {
   for (const Goal& goal : segmented.pass.goals) {
     if (!goal.is_written) held.push_back(goal.part);
   }
@@ -123,26 +128,29 @@ std::string refusal_for(const JobGraph& graph, const SegmentedPass& segmented, s
   const std::size_t largest_bytes = largest != held.end() ? size_of(*largest) : 0;
   const Goal& goal = segmented.pass.goals[0];
   const Vertex& vertex = graph[graph.base_of(goal.part.vertex)];
-  const std::string reason = 2 * given_bytes > segmented.peak_bytes ? "the tensors that are not streamed must be held whole"
+  const std::string reason = 2 * external_bytes > segmented.peak_bytes
+                                 ? "the tensors that are not streamed must be held whole"
                              : 8 * largest_bytes > segmented.peak_bytes ? reason_to_hold(graph, *largest)
-                             : vertex.strategy == Strategy::Whole         ? reason_to_hold(graph, goal.part)
-                                                                  : vertex.name() + " cannot be cut any smaller";
+                             : vertex.strategy == Strategy::Whole       ? reason_to_hold(graph, goal.part)
+                                                                        : vertex.name() + " cannot be cut any smaller";
   return formatted("{}: it needs {} of memory on {}, and {} {}", reason, amount(segmented.peak_bytes),
-                   graph.context().device().name(), room.is_limited ? "the memory limit leaves" : "there is room for",
-                   amount(room.most_bytes));
+                   graph.context().device().name(),
+                   available.is_limited ? "the memory limit leaves" : "there is room for",
+                   amount(available.most_bytes));
 }
 
 }  // namespace
 
-Room room_on(runtime::Context& context) {
+AvailableMemory available_memory(runtime::Context& context) {
   const bool is_limited = context.pool().has_limit();
   const auto available_bytes = static_cast<std::size_t>(context.pool().available_bytes());
-  // Without a limit, some is left to the rest of the machine.
+  // Without a limit, leave a tenth for other programs.
   const std::size_t free_bytes = is_limited ? available_bytes : available_bytes - available_bytes / 10;
   return {free_bytes, free_bytes + context.spiller().movable_bytes(), is_limited};
 }
 
-Budget fit(const JobGraph& graph, std::vector<Pass> passes, const Room& room, std::size_t given_bytes) {
+Budget fit(const JobGraph& graph, std::vector<Pass> passes, const AvailableMemory& available,
+           std::size_t external_bytes) {
   std::map<VertexBox, std::size_t> last_uses;
   for (std::size_t position = 0; position < passes.size(); ++position) {
     for (const Goal& goal : passes[position].goals) {
@@ -151,13 +159,14 @@ Budget fit(const JobGraph& graph, std::vector<Pass> passes, const Room& room, st
   }
   Budget budget;
   std::vector<VertexBox> held;
-  std::size_t held_bytes = given_bytes;
+  std::size_t held_bytes = external_bytes;
   for (Pass& pass : passes) {
     const auto left_of = [&](std::size_t room_bytes) { return room_bytes - std::min(room_bytes, held_bytes); };
-    SegmentedPass segmented = fitted_leg(graph, std::move(pass), left_of(room.free_bytes), left_of(room.most_bytes));
+    SegmentedPass segmented =
+        fit_pass(graph, std::move(pass), left_of(available.free_bytes), left_of(available.most_bytes));
     segmented.peak_bytes = held_bytes + own_bytes(graph, segmented);
-    if (segmented.peak_bytes > std::max(budget.peak_bytes, room.most_bytes))
-      budget.refusal = refusal_for(graph, segmented, held, given_bytes, room);
+    if (segmented.peak_bytes > std::max(budget.peak_bytes, available.most_bytes))
+      budget.refusal = refusal_for(graph, segmented, held, external_bytes, available);
     budget.peak_bytes = std::max(budget.peak_bytes, segmented.peak_bytes);
 
     for (const Goal& goal : segmented.pass.goals) {

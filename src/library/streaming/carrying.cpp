@@ -8,8 +8,8 @@
 namespace tenure::streaming {
 namespace {
 
-/// The boxes of one scan that the blocks have used so far.
-struct Trail {
+/// Tracks which boxes of one scan the blocks have used so far, and whether each has continued the one before.
+struct ScanUses {
   Box all;
   std::optional<Box> latest = std::nullopt;
   bool is_broken = false;
@@ -23,19 +23,19 @@ struct Trail {
   }
 };
 
-/// Of the last scan that cannot be carried: all that the blocks use.
+/// Finds the last scan that the blocks do not use in order, and returns the box that covers all their uses of it.
 std::optional<VertexBox> last_broken_scan(const JobGraph& graph, const Goal& goal) {
-  std::map<std::size_t, Trail> trails;
+  std::map<std::size_t, ScanUses> scan_uses;
   for (std::int64_t block = 0; block < goal.tiling.count(); ++block) {
-    for (const auto& [vertex, boxes] : demand_for(graph, goal.wants(graph, block), goal.shared)) {
+    for (const auto& [vertex, boxes] : demand_for(graph, goal.requests(graph, block), goal.shared)) {
       if (graph[vertex].strategy != Strategy::Carried) continue;
-      Trail& trail = trails.try_emplace(vertex, Trail{boxes[0]}).first->second;
-      for (const Box& box : boxes) trail.add(box, scan_axis(graph[vertex]));
-      trail.is_broken = trail.is_broken || boxes.size() > 1;
+      ScanUses& uses = scan_uses.try_emplace(vertex, ScanUses{boxes[0]}).first->second;
+      for (const Box& box : boxes) uses.add(box, scan_axis(graph[vertex]));
+      uses.is_broken = uses.is_broken || boxes.size() > 1;
     }
   }
-  for (auto trail = trails.rbegin(); trail != trails.rend(); ++trail) {
-    if (trail->second.is_broken) return VertexBox{trail->first, trail->second.all};
+  for (auto uses = scan_uses.rbegin(); uses != scan_uses.rend(); ++uses) {
+    if (uses->second.is_broken) return VertexBox{uses->first, uses->second.all};
   }
   return std::nullopt;
 }

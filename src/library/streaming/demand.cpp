@@ -7,7 +7,8 @@
 namespace tenure::streaming {
 namespace {
 
-/// Two distant rows have a hull of no more elements than theirs, but its long step would widen whatever it comes from.
+/// Whether the hull of two boxes has a larger step than either. The hull of two distant rows has no extra elements, but
+/// its large step would enlarge the boxes of the inputs, so such boxes are not joined.
 bool has_new_step(const Box& both, const Box& a, const Box& b) {
   for (std::size_t axis = 0; axis < both.size(); ++axis) {
     if (both[axis].step > std::max(a[axis].step, b[axis].step)) return true;
@@ -29,39 +30,44 @@ void add_box(std::vector<Box>& boxes, Box box) {
   boxes.push_back(std::move(box));
 }
 
-/// Goes from the wants back to the files. A vertex is passed once all its users have been.
+/// Propagates requested boxes backwards through the graph to the files. A vertex is visited after all its users.
 class Walk {
  public:
-  Walk(const JobGraph& graph, std::span<const Want> wants, std::span<const VertexBox> ready) : graph_(graph), ready_(ready) {
-    for (const Want& want : wants) request(want.part, want.is_own);
+  Walk(const JobGraph& graph, std::span<const BoxRequest> requests, std::span<const VertexBox> ready)
+      : graph_(graph), ready_(ready) {
+    for (const BoxRequest& request : requests) add_request(request.part, request.computes_vertex);
   }
 
   bool is_done() const { return open_.empty(); }
   std::size_t next_vertex() const { return open_.rbegin()->first; }
   std::vector<Box>& next_boxes() { return open_.rbegin()->second; }
 
-  void pass() {
+  void visit_next() {
     auto entry = open_.extract(next_vertex());
     for (const Box& box : entry.mapped()) {
-      for (VertexBox& input : inputs_for(graph_, graph_[entry.key()], box)) request(std::move(input), false);
+      for (VertexBox& input : inputs_for(graph_, graph_[entry.key()], box)) add_request(std::move(input), false);
     }
     demand_.insert(std::move(entry));
   }
 
   Demand finish() && {
-    while (!is_done()) pass();
+    while (!is_done()) visit_next();
     return std::move(demand_);
   }
 
  private:
-  void request(VertexBox part, bool is_own) {
+  void add_request(VertexBox part, bool computes_vertex) {
     while (graph_[part.vertex].strategy == Strategy::View) {
       const Vertex& view = graph_[part.vertex];
       part = {view.inputs[0], cover_of(graph_, view, part.box).box};
     }
     const Vertex& vertex = graph_[part.vertex];
-    const auto holds_it = [&](const VertexBox& made) { return made.vertex == part.vertex && contains(made.box, part.box); };
-    if (vertex.strategy == Strategy::Given || (!is_own && (vertex.is_kept || std::ranges::any_of(ready_, holds_it)))) return;
+    const auto holds_it = [&](const VertexBox& made) {
+      return made.vertex == part.vertex && contains(made.box, part.box);
+    };
+    if (vertex.strategy == Strategy::External ||
+        (!computes_vertex && (vertex.is_materialized || std::ranges::any_of(ready_, holds_it))))
+      return;
     add_box(open_[part.vertex], computable_box(vertex, std::move(part.box)));
   }
 
@@ -71,37 +77,40 @@ class Walk {
   Demand demand_;
 };
 
-/// A number, or a fill, costs nothing where it is used.
+/// A scalar or a fill is not worth storing: computing it in each block costs nothing.
 bool is_worth_making_once(const JobGraph& graph, const Vertex& vertex, const Box& box) {
   const auto is_tensor = [&](std::size_t input) { return element_count(graph[graph.base_of(input)].shape()) > 1; };
-  return vertex.flows || (volume(box) > 1 && std::ranges::any_of(vertex.inputs, is_tensor));
+  return vertex.depends_on_file || (volume(box) > 1 && std::ranges::any_of(vertex.inputs, is_tensor));
 }
 
 }  // namespace
 
-Demand demand_for(const JobGraph& graph, std::span<const Want> wants, std::span<const VertexBox> ready) {
-  return Walk(graph, wants, ready).finish();
+Demand demand_for(const JobGraph& graph, std::span<const BoxRequest> requests, std::span<const VertexBox> ready) {
+  return Walk(graph, requests, ready).finish();
 }
 
-std::vector<VertexBox> common_parts(const JobGraph& graph, std::span<const Want> one, std::span<const Want> other) {
+std::vector<VertexBox> common_parts(const JobGraph& graph, std::span<const BoxRequest> one,
+                                    std::span<const BoxRequest> other) {
   std::vector<VertexBox> common;
   Walk first(graph, one, {});
   Walk second(graph, other, {});
   while (!first.is_done() && !second.is_done()) {
     const std::size_t vertex = first.next_vertex();
     if (vertex != second.next_vertex()) {
-      (vertex > second.next_vertex() ? first : second).pass();
+      (vertex > second.next_vertex() ? first : second).visit_next();
       continue;
     }
-    const auto is_own = [&](const Want& want) { return want.is_own && want.part.vertex == vertex; };
+    const auto computes_vertex = [&](const BoxRequest& request) {
+      return request.computes_vertex && request.part.vertex == vertex;
+    };
     for (const Box& box : std::vector(first.next_boxes())) {
-      if (std::ranges::any_of(one, is_own) || !is_worth_making_once(graph, graph[vertex], box)) continue;
+      if (std::ranges::any_of(one, computes_vertex) || !is_worth_making_once(graph, graph[vertex], box)) continue;
       if (std::erase(second.next_boxes(), box) == 0) continue;
       std::erase(first.next_boxes(), box);
       common.push_back({vertex, box});
     }
-    first.pass();
-    second.pass();
+    first.visit_next();
+    second.visit_next();
   }
   return common;
 }

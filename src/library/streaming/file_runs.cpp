@@ -8,7 +8,7 @@
 namespace tenure::streaming {
 namespace {
 
-/// A call to the system takes about as long as copying this much.
+/// A system call takes about as long as copying this many bytes.
 constexpr std::size_t call_bytes = 1024;
 constexpr std::size_t write_call_bytes = 4096;
 constexpr std::size_t scratch_bytes = std::size_t{256} << 10;
@@ -61,7 +61,8 @@ double Runs::write_effort_bytes() const {
   return static_cast<double>(element_count(extents_)) * static_cast<double>(run_bytes_ + write_call_bytes);
 }
 
-BoxSource::BoxSource(const JobGraph& graph, const VertexBox& part, bool may_be_mapped, const std::atomic<bool>& is_abandoned)
+BoxSource::BoxSource(const JobGraph& graph, const VertexBox& part, bool may_be_mapped,
+                     const std::atomic<bool>& is_abandoned)
     : file_(*graph[part.vertex].file),
       runs_(graph[part.vertex].shape(), graph[part.vertex].dtype(), part.box),
       may_be_mapped_(may_be_mapped),

@@ -15,7 +15,7 @@ namespace {
 
 using ir::NodeKind;
 
-/// The axes in the order of the files, without those of extent 1.
+/// The axes sorted from outermost to innermost in the files, without those of extent 1.
 std::vector<std::size_t> axes_by_span(const JobGraph& graph, const Goal& goal) {
   const Vertex& vertex = graph[goal.part.vertex];
   const Spans spans = goal.merges(graph) ? loops_of(graph, vertex).spans : vertex.spans;
@@ -29,19 +29,20 @@ std::vector<std::size_t> axes_by_span(const JobGraph& graph, const Goal& goal) {
 void cut(const JobGraph& graph, Goal& goal, std::size_t axis, std::int64_t length) {
   goal.tiling.cut(axis, length);
   const std::int64_t count = goal.tiling.count();
-  // The first block's box of a file would swallow a row that all use, such as `x[0]`.
-  goal.shared = common_parts(graph, goal.wants(graph, count / 3), goal.wants(graph, count - 1));
+  // Do not compare the first block: its box of a file would absorb a row that all blocks use, such as `x[0]`.
+  goal.shared = common_parts(graph, goal.requests(graph, count / 3), goal.requests(graph, count - 1));
 }
 
-/// Cuts the first axis into single rows if those are long, and so on; and then the next axis to fit.
+/// Goes through `axes` in order. While a single row along an axis is still too large, that axis is cut into single
+/// rows. The next axis is then cut into the longest blocks that fit `sizes`.
 Goal cut_along(const JobGraph& graph, Goal goal, std::span<const std::size_t> axes, const BlockSizes& sizes) {
-  // Some blocks may stay large however short they are, and that must not make all of them tiny.
+  // Bound the number of blocks. Some tensors stay large however short a block is, which must not make all blocks tiny.
   const double max_pieces = 8 * largest_tensor_bytes(graph, goal) / sizes.block_bytes + 2;
   const std::int64_t count_before = goal.tiling.count();
   for (const std::size_t& axis : axes) {
     cut(graph, goal, axis, 1);
     if (&axis != &axes.back() && largest_tensor_bytes(graph, goal) > sizes.row_bytes) continue;
-    // A power of two, so that the parts of tensors in memory stay aligned.
+    // Search for a power of two, so that slices of tensors in memory stay aligned.
     int fitting = 0;
     auto too_large = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(goal.space[axis].extent - 1)));
     while (too_large - fitting > 1) {
@@ -61,7 +62,7 @@ Goal cut_along(const JobGraph& graph, Goal goal, std::span<const std::size_t> ax
 double effort_of(const JobGraph& graph, const Goal& goal) {
   double effort_bytes = 0;
   const std::int64_t count = goal.tiling.count();
-  for (const VertexBox& read : reads_of(graph, demand_for(graph, goal.wants(graph, count / 3), goal.shared)))
+  for (const VertexBox& read : reads_of(graph, demand_for(graph, goal.requests(graph, count / 3), goal.shared)))
     effort_bytes += Runs(graph[read.vertex].shape(), graph[read.vertex].dtype(), read.box).effort_bytes();
   const Vertex& result = graph[goal.part.vertex];
   if (goal.is_written && !goal.tiling.is_in_order())
@@ -69,7 +70,8 @@ double effort_of(const JobGraph& graph, const Goal& goal) {
   return effort_bytes * static_cast<double>(count);
 }
 
-/// For a result that is stored across the files' order: blocks with runs of a fair length in both.
+/// For a result whose axes are in another order than the files', as after a transpose: cuts tiles, so that both reads
+/// and writes have reasonably long runs.
 std::optional<Goal> cut_into_tiles(const JobGraph& graph, Goal goal, std::span<const std::size_t> axes,
                                    const BlockSizes& sizes) {
   const auto innermost = std::ranges::max_element(axes);
@@ -87,7 +89,7 @@ double memory_of(const JobGraph& graph, const Goal& goal) {
   return total_bytes;
 }
 
-/// Whether its elements are those of a box of a file, in their order, so that they can be read to where they stay.
+/// Whether `part` is just a box of a file, in the file's order, so that it can be read straight into its final buffer.
 bool is_plain_read(const JobGraph& graph, VertexBox part) {
   for (;;) {
     const Vertex& vertex = graph[part.vertex];
@@ -116,15 +118,16 @@ Goal::Goal(const JobGraph& graph, VertexBox wanted, bool is_written)
   tiling = Tiling(extents_of(space));
 }
 
-std::vector<Want> Goal::wants(const JobGraph& graph, std::int64_t block) const {
+std::vector<BoxRequest> Goal::requests(const JobGraph& graph, std::int64_t block) const {
   if (!merges(graph)) return {{{part.vertex, box_of(block)}, !is_written}};
-  std::vector<Want> inputs;
+  std::vector<BoxRequest> inputs;
   for (VertexBox& input : inputs_for_loops(graph[part.vertex], box_of(block))) inputs.push_back({std::move(input)});
   return inputs;
 }
 
 BlockSizes::BlockSizes(double total_bytes) {
-  // Small enough for a limit of a hundredth of the files, and large enough for the launches not to matter.
+  // So a block is small enough for a memory limit of a hundredth of the files, and large enough that launch overhead
+  // does not matter.
   constexpr double block_count = 512;
   constexpr double min_block_bytes = 64 << 10;
   constexpr double min_row_bytes = 256 << 10;
@@ -144,7 +147,7 @@ std::vector<std::size_t> vertices_used(const JobGraph& graph, const Goal& goal) 
   std::set<std::size_t> open = {goal.part.vertex};
   while (!open.empty()) {
     const std::size_t vertex = used.emplace_back(open.extract(std::prev(open.end())).value());
-    if (!graph[vertex].is_kept || (vertex == goal.part.vertex && !goal.is_written))
+    if (!graph[vertex].is_materialized || (vertex == goal.part.vertex && !goal.is_written))
       open.insert(graph[vertex].inputs.begin(), graph[vertex].inputs.end());
   }
   return used;
@@ -153,7 +156,7 @@ std::vector<std::size_t> vertices_used(const JobGraph& graph, const Goal& goal) 
 double largest_tensor_bytes(const JobGraph& graph, const Goal& goal) {
   std::size_t largest_bytes = goal.merges(graph) ? 0 : graph[goal.part.vertex].bytes_of(goal.box_of(0));
   for (const std::int64_t block : goal.tiling.samples()) {
-    for (const auto& [position, boxes] : demand_for(graph, goal.wants(graph, block), goal.shared)) {
+    for (const auto& [position, boxes] : demand_for(graph, goal.requests(graph, block), goal.shared)) {
       const Vertex& vertex = graph[position];
       if (vertex.strategy != Strategy::File && !ir::is_always_stored(vertex.kind())) continue;
       for (const Box& box : boxes) largest_bytes = std::max(largest_bytes, vertex.bytes_of(box));
@@ -167,8 +170,8 @@ void cut_into_blocks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes)
       !goal.is_written && (graph[goal.part.vertex].strategy == Strategy::Whole || is_plain_read(graph, goal.part));
   if (is_one_piece || largest_tensor_bytes(graph, goal) <= sizes.block_bytes) return;
 
-  // The files' outer axis is best, unless blocks along it share something large or read the same bytes again and
-  // again, as the few wide rows of `x - mean(x, axis=0)` would.
+  // Prefer to cut along the files' outermost axis. Try inner axes if those blocks would share a large tensor or reread
+  // the same bytes, as they would for `x - mean(x, axis=0)` with a few wide rows.
   const double modest_bytes = 4 * sizes.row_bytes;
   constexpr double worthwhile_saving = 2.5;
   const Goal uncut = goal;

@@ -3,44 +3,48 @@
 #include "library/streaming/demand.hpp"
 #include "library/streaming/tiling.hpp"
 
+// Takes a box that a job must compute, and chooses how to cut it into blocks.
+
 namespace tenure::streaming {
 
-/// A part that a job makes, block by block, to hold it in memory or to write it.
+/// One output of a pass: a box of a vertex that is computed block by block, and either held in memory or written to a
+/// sink.
 struct Goal {
   Goal(const JobGraph& graph, VertexBox part, bool is_written);
 
   /// The box of `space` that a block covers.
   Box box_of(std::int64_t block) const { return part_of(space, tiling.block(block)); }
-  std::vector<Want> wants(const JobGraph& graph, std::int64_t block) const;
+  std::vector<BoxRequest> requests(const JobGraph& graph, std::int64_t block) const;
   bool merges(const JobGraph& graph) const { return !is_written && graph[part.vertex].strategy == Strategy::Merged; }
 
   VertexBox part;
   bool is_written;
-  /// What is cut into blocks: the part, or the loops of a Merged vertex. A carried scan starts at its beginning.
+  /// The index space that is cut into blocks. It is usually `part.box`. For a Merged vertex it is the loops before the
+  /// reduction, and for a carried scan it extends back to the start of the scanned axis.
   Box space;
   Tiling tiling;
-  /// What all of its blocks use, and is made before them.
+  /// Boxes that every block uses. They are computed once, before the blocks.
   std::vector<VertexBox> shared = {};
-  /// Those, and the kept vertices that it uses.
+  /// Everything that must be computed before this goal: `shared`, and the materialised vertices that it uses.
   std::vector<VertexBox> needs = {};
 };
 
-/// The sizes that the shapes alone decide, so that no limit can change the bits of a result.
+/// Target sizes for blocks. They depend only on shapes, so that a memory limit cannot change the bits of a result.
 struct BlockSizes {
-  /// For a job that reads so much.
+  /// `total_bytes` is how much the job reads; see `job_bytes`.
   explicit BlockSizes(double total_bytes);
-  /// With these nothing is cut.
+  /// Infinite sizes, with which every goal is a single block.
   static BlockSizes unbounded();
 
   static constexpr double max_block_bytes = 16 << 20;
 
-  /// The largest tensor of a block.
+  /// The target size of the largest tensor in a block.
   double block_bytes;
   /// A row up to this long is not cut, even if that makes the block larger.
   double row_bytes;
 };
 
-/// The vertices that the goal's blocks may use: its own, and back from there to those that are given or kept.
+/// The vertices that the goal's blocks may use: its own, and its inputs back to the External and materialised ones.
 std::vector<std::size_t> vertices_used(const JobGraph& graph, const Goal& goal);
 
 /// The bytes of the largest tensor that a block of the goal reads or stores.

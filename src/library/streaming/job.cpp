@@ -14,23 +14,24 @@ namespace {
 
 using graph::NodePtr;
 
-/// Up to here, overlapping saves less time than the kernels for merging take to compile.
+/// Up to this size, overlapping reads with compute saves less time than compiling the merge kernels takes.
 constexpr double max_one_piece_bytes = 256 << 20;
 
-/// Blocks would cut it into thin products, each of which goes through all of the other operand.
+/// Whether there is a matmul whose operands and result are all large. Blocks would cut it into thin products, each of
+/// which reads all of the other operand.
 bool has_large_product(const JobGraph& graph) {
   const auto is_large = [&](std::size_t vertex) {
     return static_cast<double>(graph[vertex].bytes_of(graph.all_of(vertex).box)) > BlockSizes::max_block_bytes;
   };
   for (std::size_t position = 0; position < graph.size(); ++position) {
     const Vertex& vertex = graph[position];
-    const bool is_product = vertex.strategy != Strategy::Given && vertex.kind() == ir::NodeKind::Matmul;
+    const bool is_product = vertex.strategy != Strategy::External && vertex.kind() == ir::NodeKind::Matmul;
     if (is_product && is_large(position) && std::ranges::all_of(vertex.inputs, is_large)) return true;
   }
   return false;
 }
 
-/// Whether blocks would send the files more than once to a device that may as well hold them.
+/// Whether streaming would upload the files more than once to a GPU, which could hold them whole instead.
 bool uploads_repeatedly(JobGraph graph, Delivery delivery, double total_bytes) {
   runtime::Context& context = graph.context();
   if (!context.spiller().is_watching() || !context.properties().allocates_only_from_pool) return false;
@@ -42,7 +43,7 @@ bool uploads_repeatedly(JobGraph graph, Delivery delivery, double total_bytes) {
   return read_bytes > 1.5 * total_bytes;
 }
 
-/// Whether no tensor of a job in one piece can be too large for a buffer.
+/// Whether every tensor of a job in one piece is within the device's maximum buffer size.
 bool suits_buffers(const JobGraph& graph, std::size_t peak_bytes) {
   std::size_t largest_bytes = 0;
   for (std::size_t vertex = 0; vertex < graph.size(); ++vertex)
@@ -52,11 +53,12 @@ bool suits_buffers(const JobGraph& graph, std::size_t peak_bytes) {
   return std::min(peak_bytes, largest_bytes) <= limit_bytes;
 }
 
-/// A program that reads a value on its way then has no need to read those again.
+/// Marks the files that the job reads in full, so that their nodes keep the values. A program that reads an
+/// intermediate result then does not read those files again.
 void load_whole_files(JobGraph& graph) {
-  std::vector<Want> wants;
-  for (const std::size_t root : graph.roots()) wants.push_back({graph.all_of(root)});
-  for (const VertexBox& read : reads_of(graph, demand_for(graph, wants, {}))) {
+  std::vector<BoxRequest> requests;
+  for (const std::size_t root : graph.roots()) requests.push_back({graph.all_of(root)});
+  for (const VertexBox& read : reads_of(graph, demand_for(graph, requests, {}))) {
     if (graph[read.vertex].node && read == graph.all_of(read.vertex)) graph.load(read.vertex);
   }
 }
@@ -65,7 +67,7 @@ std::string counted(std::int64_t count, std::string_view one, std::string_view s
   return formatted("{} {}", count, count == 1 ? one : several);
 }
 
-/// What a segmented reads in all, and from which files.
+/// The total bytes that a pass reads, and the names of the files.
 std::pair<double, std::set<std::string>> all_reads(const JobGraph& graph, const SegmentedPass& segmented) {
   std::pair<double, std::set<std::string>> reads;
   for (std::int64_t block = 0; block < segmented.pass.block_count(); ++block) {
@@ -97,11 +99,11 @@ bool allows_one_piece(const JobGraph& graph) {
 Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view needed_by) : graph_(roots, needed_by) {
   for (std::size_t position = 0; position < graph_.size(); ++position) {
     const Vertex& vertex = graph_[position];
-    if (vertex.strategy != Strategy::Given || vertex.takes_no_memory()) continue;
+    if (vertex.strategy != Strategy::External || vertex.takes_no_memory()) continue;
     const runtime::BufferPtr& buffer = pinned_.emplace_back(engine::buffer_of(vertex.node));
     if (!buffer) pending_.push_back(vertex.node);
     if (!buffer || !buffer->is_on_device())
-      given_bytes_ += runtime::allocated_bytes(byte_size(vertex.shape(), vertex.dtype()));
+      external_bytes_ += runtime::allocated_bytes(byte_size(vertex.shape(), vertex.dtype()));
   }
   const double total_bytes = job_bytes(graph_);
   if (allows_one_piece(graph_) && (total_bytes <= max_one_piece_bytes || has_large_product(graph_) ||
@@ -118,7 +120,7 @@ Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view nee
 
 void Job::plan(Delivery delivery, const BlockSizes& sizes) {
   graph_.split_at(sizes.row_bytes);
-  budget_ = fit(graph_, plan_passes(graph_, delivery, sizes), room_on(graph_.context()), given_bytes_);
+  budget_ = fit(graph_, plan_passes(graph_, delivery, sizes), available_memory(graph_.context()), external_bytes_);
 }
 
 void Job::run(runtime::ByteSink* sink) && {
@@ -130,7 +132,7 @@ void Job::run(runtime::ByteSink* sink) && {
     const NodePtr& node = graph_[part.vertex].node;
     if (!node->buffer) graph::set_buffer(node, graph::base_of(core::node_of(values))->buffer);
   }
-  // No other thread may find a buffer that two nodes have.
+  // Drop the temporary nodes under the lock, so that no other thread sees a buffer shared by two nodes.
   made.clear();
 }
 

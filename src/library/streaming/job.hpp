@@ -4,22 +4,25 @@
 #include "library/streaming/passes.hpp"
 #include "runtime/transfer/byte_stream.hpp"
 
+// Takes streamed nodes, plans their evaluation, and runs it into memory or into a sink.
+
 namespace tenure::streaming {
 
-/// The evaluation of some streamed roots. Making one plans it, and reads and runs nothing.
+/// One evaluation of streamed tensors (the roots). The constructor only plans the passes; `run` reads and computes.
 class Job {
  public:
-  /// `needed_by` is the operation that takes the roots whole, if there is one.
+  /// `needed_by` names the operation that needs the roots whole in memory, if any. It is used in error messages.
   Job(std::span<const graph::NodePtr> roots, Delivery delivery, std::string_view needed_by = {});
 
-  /// Whether the files allow a job in one piece, and this is one.
+  /// Whether the job is computed without cutting it into blocks, which the files' load mode must allow.
   bool is_one_piece() const { return is_one_piece_; }
-  /// Empty if it fits.
+  /// The error message if the job does not fit in memory; otherwise empty.
   const std::string& refusal() const { return budget_.refusal; }
-  /// Whether a written root comes out in row-major order.
+  /// For `Delivery::Written`: whether the root's elements are produced in row-major order.
   bool writes_in_order() const { return budget_.passes.back().pass.goals[0].tiling.is_in_order(); }
 
-  /// Gives the held roots their buffers, and the merged results too. Throws MemoryError at once unless it fits.
+  /// Runs the passes. The nodes of held roots and of Merged vertices get their buffers; a written root goes to `sink`.
+  /// Throws MemoryError, before reading anything, if the job does not fit.
   void run(runtime::ByteSink* sink = nullptr) &&;
   std::string describe() const;
 
@@ -27,11 +30,12 @@ class Job {
   void plan(Delivery delivery, const BlockSizes& sizes);
 
   JobGraph graph_;
-  /// Keeps the given tensors on the device.
+  /// References to the buffers of the External inputs, which keep them from being evicted.
   std::vector<runtime::BufferPtr> pinned_;
-  /// Those that are pending, and the memory that they and those in host memory will take.
+  /// The External inputs that are not evaluated yet, and the device memory needed by those and by the ones in host
+  /// memory.
   std::vector<graph::NodePtr> pending_;
-  std::size_t given_bytes_ = 0;
+  std::size_t external_bytes_ = 0;
   Budget budget_;
   bool is_one_piece_ = false;
 };

@@ -12,7 +12,8 @@ namespace {
 using graph::NodePtr;
 using ir::NodeKind;
 
-/// An Update whose values fill a box, with the layout that puts them in the box's order.
+/// If an Update's values fill exactly one box of its base, returns that box and the layout that reads the values in the
+/// box's row-major order.
 std::optional<Cover> as_box(const graph::Node& update) {
   ir::Layout layout = update.operation.layout;
   if (update.operation.op != ir::Op::Copy) return std::nullopt;
@@ -42,8 +43,9 @@ std::optional<Cover> as_box(const graph::Node& update) {
   return Cover{place.box, inverse};
 }
 
-/// What no file feeds is still cut into boxes if that is cheap, since it may be as large as the files.
-bool is_given(const graph::Node& node) {
+/// Whether the engine evaluates this node as usual. Cheap operations are computed box by box even if no file feeds
+/// them, since they may be as large as the files.
+bool is_external(const graph::Node& node) {
   if (node.buffer) return true;
   if (node.is_streamed()) return false;
   switch (node.operation.kind) {
@@ -56,8 +58,8 @@ bool is_given(const graph::Node& node) {
   }
 }
 
-/// A run of a reshape that crosses two rows of its source takes both whole. So a file with long rows is read in the new
-/// shape.
+/// Whether `view` reshapes a file with long rows. A box of the reshape that crosses two rows of the file would need
+/// both in full, so the file is given the new shape instead.
 bool reshapes_long_rows(const graph::Node& view, const Vertex& source) {
   constexpr std::size_t long_row_bytes = 64 << 10;
   if (source.strategy != Strategy::File || !graph::is_whole(view)) return false;
@@ -94,7 +96,7 @@ Spans spans_of_view(const Vertex& view, const Vertex& source) {
   return spans;
 }
 
-/// Axes are matched from the last, as in broadcasting.
+/// Raises each span to at least that in `other`. Axes are matched from the last, as in broadcasting.
 void widen(Spans& spans, const Spans& other) {
   std::transform(other.rbegin(), other.rend(), spans.rbegin(), spans.rbegin(),
                  [](double a, double b) { return std::max(a, b); });
@@ -109,19 +111,19 @@ Spans spans_of_kept_axes(const Vertex& vertex, const Loops& loops) {
 
 Spans spans_of(const JobGraph& graph, const Vertex& vertex) {
   Spans spans(vertex.shape().size());
-  if (vertex.strategy == Strategy::Given || vertex.strategy == Strategy::Whole) return spans;
-  const auto flowing = [&](std::size_t input) { return graph[vertex.inputs[input]].spans; };
+  if (vertex.strategy == Strategy::External || vertex.strategy == Strategy::Whole) return spans;
+  const auto input_spans = [&](std::size_t input) { return graph[vertex.inputs[input]].spans; };
   switch (vertex.kind()) {
     case NodeKind::File: return spans_of_file(vertex);
     case NodeKind::View: return spans_of_view(vertex, graph[vertex.inputs[0]]);
-    case NodeKind::Gather: widen(spans, flowing(1)); return spans;
+    case NodeKind::Gather: widen(spans, input_spans(1)); return spans;
     case NodeKind::Reduce:
     case NodeKind::Matmul:
     case NodeKind::Rows: return spans_of_kept_axes(vertex, loops_of(graph, vertex));
     default:
-      for (std::size_t input = 0; input < vertex.inputs.size(); ++input) widen(spans, flowing(input));
+      for (std::size_t input = 0; input < vertex.inputs.size(); ++input) widen(spans, input_spans(input));
   }
-  // Stacked files follow each other.
+  // For stacked or concatenated files, treat the joining axis as outer, so that they are read one after another.
   for (std::size_t axis = vertex.place.size(); axis-- > 1;) {
     if (vertex.place[axis - 1].extent < vertex.shape()[axis - 1])
       spans[axis - 1] = std::max(spans[axis - 1], spans[axis]);
@@ -129,10 +131,10 @@ Spans spans_of(const JobGraph& graph, const Vertex& vertex) {
   return spans;
 }
 
-/// So few rows of a file can be read side by side, a run of each at a time.
+/// Up to this many rows of a file can be read side by side, one run of each per block.
 constexpr std::int64_t max_parallel_rows = 1024;
 
-/// Merging products holds about so many of them.
+/// Merging partial matmul results holds about this many of them at once.
 constexpr double merged_products = 4;
 
 /// Whether a product is much smaller than either of two operands that files feed, as `x.T @ x` is.
@@ -142,11 +144,12 @@ bool shrinks_both_operands(const JobGraph& graph, const Vertex& product, double 
   };
   return std::ranges::all_of(product.inputs, [&](std::size_t input) {
     const double own_bytes = std::min(bytes_of(graph[input]), bytes_of(graph[graph.base_of(input)]));
-    return graph[input].flows && own_bytes > 4 * row_bytes && own_bytes >= merged_products * bytes_of(product);
+    return graph[input].depends_on_file && own_bytes > 4 * row_bytes &&
+           own_bytes >= merged_products * bytes_of(product);
   });
 }
 
-Strategy role_of_reduction(const JobGraph& graph, const Vertex& vertex, double row_bytes) {
+Strategy strategy_of_reduction(const JobGraph& graph, const Vertex& vertex, double row_bytes) {
   if (vertex.kind() == NodeKind::Matmul && shrinks_both_operands(graph, vertex, row_bytes)) return Strategy::Merged;
   const Loops loops = loops_of(graph, vertex);
   double span_bytes = 0;
@@ -155,14 +158,16 @@ Strategy role_of_reduction(const JobGraph& graph, const Vertex& vertex, double r
   }
   if (span_bytes <= row_bytes) return Strategy::Local;
   const auto result_bytes = static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
-  if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows) return Strategy::Local;
+  if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows)
+    return Strategy::Local;
   if (vertex.rows && !vertex.rows->merge) return Strategy::Whole;
-  // The span may be that of a small operand, as with the weights of a tall product.
+  // Merge only if the partial results are smaller than the span, which may be that of a small operand, such as the
+  // weights of a tall product.
   const double copies = vertex.kind() == NodeKind::Matmul ? merged_products : 1;
   return copies * result_bytes <= span_bytes ? Strategy::Merged : Strategy::Local;
 }
 
-Strategy role_of_scan(const Vertex& scan, double row_bytes) {
+Strategy strategy_of_scan(const Vertex& scan, double row_bytes) {
   const auto axis = static_cast<std::size_t>(std::countr_zero(scan.operation.axes));
   const std::int64_t rows = scan.shape()[axis];
   const bool has_few_wide_rows = rows <= max_parallel_rows && scan.spans[axis] > row_bytes * static_cast<double>(rows);
@@ -179,7 +184,9 @@ std::string Vertex::name() const {
     case NodeKind::Matmul: return "matmul";
     case NodeKind::Gather: return "indexing by a tensor";
     case NodeKind::Update:
-      return strategy != Strategy::Whole ? "assignment" : operation.op == ir::Op::Add ? "scatter_add" : "indexed assignment";
+      return strategy != Strategy::Whole   ? "assignment"
+             : operation.op == ir::Op::Add ? "scatter_add"
+                                           : "indexed assignment";
     case NodeKind::File: return "load";
     default: return "elementwise work";
   }
@@ -195,7 +202,7 @@ JobGraph::JobGraph(std::span<const NodePtr> roots, std::string_view needed_by)
     if (is_missing(root)) path.push_back(&root);
     while (!path.empty()) {
       const NodePtr& node = *path.back();
-      const auto inputs = is_given(*node) ? std::span<const NodePtr>() : std::span<const NodePtr>(node->inputs);
+      const auto inputs = is_external(*node) ? std::span<const NodePtr>() : std::span<const NodePtr>(node->inputs);
       if (const auto missing = std::ranges::find_if(inputs, is_missing); missing != inputs.end()) {
         path.push_back(&*missing);
         continue;
@@ -214,21 +221,24 @@ JobGraph::JobGraph(std::span<const NodePtr> roots, std::string_view needed_by)
 
 void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
   Vertex vertex{node->operation, std::move(inputs), node, node->file, node->rows};
-  if (is_given(*node)) {
-    vertex.strategy = Strategy::Given;
+  if (is_external(*node)) {
+    vertex.strategy = Strategy::External;
   } else if (node->file || node->is_view()) {
     vertex.strategy = node->file ? Strategy::File : Strategy::View;
     if (node->is_view() && reshapes_long_rows(*node, vertices_[vertex.inputs[0]])) {
       const ir::Operation reshaped{NodeKind::File, node->dtype(), node->shape()};
-      vertices_.push_back({.operation = reshaped, .file = vertices_[vertex.inputs[0]].file, .strategy = Strategy::File});
+      vertices_.push_back(
+          {.operation = reshaped, .file = vertices_[vertex.inputs[0]].file, .strategy = Strategy::File});
       vertex.inputs = {size() - 1};
     }
   } else if (vertex.kind() == NodeKind::Update) {
     if (const std::optional<Cover> place = as_box(*node)) {
       const ir::Operation arranged{
           .kind = NodeKind::View, .dtype = node->dtype(), .shape = extents_of(place->box), .layout = place->layout};
-      vertices_.push_back(
-          {.operation = arranged, .inputs = {vertex.inputs[1]}, .strategy = Strategy::View, .weight = graph::buffer_weight});
+      vertices_.push_back({.operation = arranged,
+                           .inputs = {vertex.inputs[1]},
+                           .strategy = Strategy::View,
+                           .weight = graph::buffer_weight});
       vertex.inputs = {vertex.inputs[0], size() - 1};
       vertex.place = place->box;
     } else {
@@ -247,7 +257,8 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
 
 bool JobGraph::is_result(const VertexBox& part) const {
   const Vertex& vertex = vertices_[part.vertex];
-  const bool is_wanted = vertex.strategy == Strategy::Merged || vertex.is_loaded || std::ranges::count(roots_, part.vertex) > 0;
+  const bool is_wanted =
+      vertex.strategy == Strategy::Merged || vertex.is_loaded || std::ranges::count(roots_, part.vertex) > 0;
   return is_wanted && part == all_of(part.vertex);
 }
 
@@ -259,22 +270,24 @@ std::size_t JobGraph::base_of(std::size_t vertex) const {
 void JobGraph::split_at(double row_bytes) {
   const auto keep = [&](std::size_t input) {
     Vertex& base = vertices_[base_of(input)];
-    base.is_kept = base.is_kept || base.flows;
+    base.is_materialized = base.is_materialized || base.depends_on_file;
   };
   for (Vertex& vertex : vertices_) {
     vertex.spans = spans_of(*this, vertex);
     if (vertex.strategy == Strategy::Local) {
       const NodeKind kind = vertex.kind();
-      if (kind == NodeKind::Scan) vertex.strategy = role_of_scan(vertex, row_bytes);
+      if (kind == NodeKind::Scan) vertex.strategy = strategy_of_scan(vertex, row_bytes);
       if (kind == NodeKind::Reduce || kind == NodeKind::Matmul || kind == NodeKind::Rows)
-        vertex.strategy = role_of_reduction(*this, vertex, row_bytes);
+        vertex.strategy = strategy_of_reduction(*this, vertex, row_bytes);
       if (kind == NodeKind::Gather) keep(vertex.inputs[0]);
     }
     if (vertex.strategy == Strategy::Whole) std::ranges::for_each(vertex.inputs, keep);
-    vertex.is_kept = vertex.is_loaded || vertex.strategy == Strategy::Merged || vertex.strategy == Strategy::Whole;
-    if (vertex.is_kept) std::ranges::fill(vertex.spans, 0);
-    const auto flows = [&](std::size_t input) { return vertices_[input].flows; };
-    vertex.flows = vertex.strategy == Strategy::File || (!vertex.is_kept && std::ranges::any_of(vertex.inputs, flows));
+    vertex.is_materialized =
+        vertex.is_loaded || vertex.strategy == Strategy::Merged || vertex.strategy == Strategy::Whole;
+    if (vertex.is_materialized) std::ranges::fill(vertex.spans, 0);
+    const auto depends_on_file = [&](std::size_t input) { return vertices_[input].depends_on_file; };
+    vertex.depends_on_file = vertex.strategy == Strategy::File ||
+                             (!vertex.is_materialized && std::ranges::any_of(vertex.inputs, depends_on_file));
   }
 }
 
@@ -282,7 +295,7 @@ Loops loops_of(const JobGraph& graph, const Vertex& vertex) {
   const Vertex& first = graph[vertex.inputs[0]];
   if (vertex.kind() == NodeKind::Reduce) return {first.shape(), first.spans, vertex.operation.axes};
   if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1)};
-  // The batch, the rows, the inner axis and the columns.
+  // A matmul's loops are the batch axes, the rows, the inner axis and the columns.
   const Vertex& second = graph[vertex.inputs[1]];
   const std::size_t inner = first.shape().size() - 1;
   Loops loops{first.shape(), first.spans, axis_bit(inner)};

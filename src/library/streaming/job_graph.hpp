@@ -5,48 +5,52 @@
 #include "engine/graph/node.hpp"
 #include "library/streaming/box.hpp"
 
+// Takes pending nodes, and returns a copy of their graph in which each vertex has a strategy for being computed box by
+// box.
+
 namespace tenure::streaming {
 
-/// How a box of a vertex comes about.
+/// How the values of a box of a vertex are obtained.
 enum class Strategy : std::uint8_t {
-  /// It is viewed in the original node, which the ordinary evaluation takes care of.
-  Given,
-  /// It is read.
+  /// An input that is not streamed. The engine evaluates its node as usual, and a box is a view of that.
+  External,
+  /// The box is read from a file.
   File,
-  /// It is viewed in a box of the input.
+  /// The box is a view of a box of the input.
   View,
-  /// It is computed from boxes of the inputs.
+  /// The box is computed from boxes of the inputs, independently of other blocks.
   Local,
-  /// The same for a scan, which goes on from the box before.
+  /// A scan: computed like Local, and then combined with the last values of the previous block.
   Carried,
-  /// Only as a whole, from partial results, in a pass of its own.
+  /// A reduction across blocks. It is computed whole, before its users, by merging the blocks' partial results.
   Merged,
-  /// Only as a whole, from whole inputs.
+  /// Cannot be streamed: it is computed whole, from whole inputs.
   Whole,
 };
 
-/// For each axis: the bytes of a file that lie between its two ends. Reading is fastest with the widest outermost.
+/// For each axis of a vertex, the distance in file bytes from its first element to its last. Reading is fastest when
+/// the axis with the largest span is the outermost loop.
 using Spans = std::vector<double>;
 
 struct Vertex {
   ir::Operation operation;
-  /// Positions of earlier vertices.
+  /// Indices of the input vertices, which all come earlier in the graph.
   std::vector<std::size_t> inputs = {};
-  /// Null for one that was added.
+  /// The node that this vertex copies. Null for a vertex that the job added.
   graph::NodePtr node = nullptr;
   std::shared_ptr<const graph::FileElements> file = nullptr;
   std::shared_ptr<const graph::RowFunction> rows = nullptr;
-  /// Of a Local Update: the box that its second input fills.
+  /// For a Local Update: the box that its second input is written to.
   Box place = {};
   Strategy strategy = Strategy::Local;
-  /// What it adds to the size of a kernel, with the views that it reads.
+  /// How much it adds to the size of a fused kernel, including the views that it reads. See `Node::own_weight`.
   std::int64_t weight = 0;
   Spans spans = {};
-  /// Whether a file feeds it, other than through a vertex that is kept.
-  bool flows = false;
-  /// Whether it is made whole before anything that uses it.
-  bool is_kept = false;
-  /// Of a File: whether its node gets the values, as if it had been loaded.
+  /// Whether its values come from a file, not counting paths through a materialised vertex.
+  bool depends_on_file = false;
+  /// Whether it is computed whole and held in memory before anything uses it.
+  bool is_materialized = false;
+  /// For a File: whether its node keeps the values afterwards, as if the file had been loaded.
   bool is_loaded = false;
   /// The last vertex that reads it, directly or through views.
   std::size_t last_user = 0;
@@ -55,9 +59,9 @@ struct Vertex {
   const Shape& shape() const { return operation.shape; }
   DType dtype() const { return operation.dtype; }
   std::size_t bytes_of(const Box& box) const { return byte_size(extents_of(box), dtype()); }
-  /// Of a given one: whether kernels make its values themselves.
+  /// For an External vertex: whether kernels generate its values, so that it needs no buffer.
   bool takes_no_memory() const { return kind() == ir::NodeKind::Scalar || kind() == ir::NodeKind::Iota; }
-  /// For people: "sort", "sum".
+  /// A name for messages, such as "sort" or "sum".
   std::string name() const;
 };
 
@@ -69,8 +73,8 @@ struct VertexBox {
   friend auto operator<=>(const VertexBox&, const VertexBox&) = default;
 };
 
-/// A copy of the pending graph behind some roots, with every vertex after its inputs. A job takes long, and holds no
-/// lock meanwhile.
+/// A copy of the pending graph behind some roots, in topological order; a vertex is the copy of one node. Working on a
+/// copy lets a long job run without holding the device's lock.
 class JobGraph {
  public:
   explicit JobGraph(std::span<const graph::NodePtr> roots, std::string_view needed_by = {});
@@ -78,20 +82,21 @@ class JobGraph {
   runtime::Context& context() const { return *context_; }
   /// The vertex of each root.
   const std::vector<std::size_t>& roots() const { return roots_; }
-  /// The operation that takes the roots whole. Empty if there is none.
+  /// The operation that needs the roots whole in memory, for error messages. Empty if there is none.
   const std::string& needed_by() const { return needed_by_; }
   std::size_t size() const { return vertices_.size(); }
   const Vertex& operator[](std::size_t vertex) const { return vertices_[vertex]; }
   VertexBox all_of(std::size_t vertex) const { return {vertex, whole_box(vertices_[vertex].shape())}; }
-  /// Whether a node gets the part's values in the end: a root does, and a merged one, so that no pass is made twice.
+  /// Whether the box is stored in its vertex's node when the job ends. That holds for all of a root, of a loaded file,
+  /// and of a Merged vertex, whose pass then never has to be repeated.
   bool is_result(const VertexBox& part) const;
-  /// What a view looks at, or the vertex itself.
+  /// Follows views down to their base. A vertex that is not a view is its own base.
   std::size_t base_of(std::size_t vertex) const;
 
-  /// Before the graph is split: has a File read once and for all.
+  /// Has a File vertex read whole and kept in its node. Call this before `split_at`.
   void load(std::size_t file) { vertices_[file].is_loaded = true; }
-  /// At first all is computed together. This sets apart the reductions, scans and sorts whose rows span more than
-  /// `row_bytes` of a file, and what has to be whole.
+  /// Chooses the final strategies. Reductions, scans and sorts start as Local; those whose rows span more than
+  /// `row_bytes` of a file may become Merged, Carried or Whole. It also marks the vertices that must be materialised.
   void split_at(double row_bytes);
 
  private:
@@ -103,7 +108,7 @@ class JobGraph {
   std::vector<std::size_t> roots_;
 };
 
-/// The loops of a Reduce, a Matmul or a row function, before any of them is reduced.
+/// The iteration space of a Reduce, a Matmul or a row function, including the axes that it reduces.
 struct Loops {
   Shape extents;
   Spans spans;

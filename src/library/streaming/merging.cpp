@@ -16,7 +16,7 @@ bool finds_position(const Vertex& vertex) {
   return vertex.kind() == NodeKind::Reduce && ir::finds_position(vertex.operation.reducer);
 }
 
-/// From a row-major position among the reduced elements of a box, to that among all.
+/// Converts a row-major position among the reduced elements of a box into the position among those of the whole tensor.
 Tensor position_in_whole(const Tensor& position, const Shape& whole, const Box& box, AxisMask axes) {
   Shape extents;
   Shape strides;
@@ -35,7 +35,8 @@ Tensor position_in_whole(const Tensor& position, const Shape& whole, const Box& 
   return total;
 }
 
-/// A NaN wins, and of equals the lower position. Blocks follow the file, which need not be the order of the positions.
+/// Merges two `argmin` or `argmax` results. A NaN wins, and ties go to the lower position. Positions are compared
+/// because blocks come in the file's order, which need not be that of the positions.
 Partial better_of(Reducer reducer, const Partial& a, const Partial& b) {
   const Tensor is_nan = isnan(b[0]);
   const Tensor was_nan = isnan(a[0]);

@@ -13,7 +13,7 @@ namespace {
 
 using ir::NodeKind;
 
-/// So many results of one block still make kernels of a modest size.
+/// With up to this many results per block, the fused kernels stay modest in size.
 constexpr std::size_t max_goals_in_pass = 16;
 
 double read_bytes_of(const JobGraph& graph, const Demand& demand) {
@@ -24,20 +24,21 @@ double read_bytes_of(const JobGraph& graph, const Demand& demand) {
 }
 
 /// A goal, with its place in the order of the job.
-struct Placed {
+struct RankedGoal {
   Goal goal;
   /// How many passes over files must end before it can start.
   int stage = 0;
-  /// How many other goals must, since the latest of those.
+  /// How many other goals must run in sequence before it, after the last of those passes.
   int depth = 0;
   bool is_file_pass = false;
   bool carries = false;
 
-  /// Within a stage the passes over files come last, so that as many as can be are made together.
+  /// The sort key. Within a stage the passes over files come last, so that as many as possible can be joined.
   auto rank() const { return std::tuple(goal.is_written, stage, is_file_pass, is_file_pass ? 0 : depth); }
 };
 
-/// Each block of a product goes through all of one operand, or of the result, so it must not be tiny beside that.
+/// Enlarges the blocks of a matmul. Each block touches all of one operand, or all of the result, so it must not be tiny
+/// in comparison.
 BlockSizes sizes_for(const JobGraph& graph, const Goal& goal, std::span<const std::size_t> used, BlockSizes sizes) {
   const auto bytes_of = [&](std::size_t vertex) { return graph[vertex].bytes_of(graph.all_of(vertex).box); };
   for (const std::size_t position : used) {
@@ -54,29 +55,29 @@ BlockSizes sizes_for(const JobGraph& graph, const Goal& goal, std::span<const st
   return sizes;
 }
 
-Placed prepared(const JobGraph& graph, Goal goal, const BlockSizes& job_sizes) {
+RankedGoal prepared(const JobGraph& graph, Goal goal, const BlockSizes& job_sizes) {
   const std::vector<std::size_t> used = vertices_used(graph, goal);
   const BlockSizes sizes = sizes_for(graph, goal, used, job_sizes);
   cut_into_blocks(graph, goal, sizes);
   const auto uses = [&](Strategy strategy) {
     return std::ranges::any_of(used, [&](std::size_t vertex) {
-      return graph[vertex].strategy == strategy && (!graph[vertex].is_kept || vertex == goal.part.vertex);
+      return graph[vertex].strategy == strategy && (!graph[vertex].is_materialized || vertex == goal.part.vertex);
     });
   };
   const bool carries = uses(Strategy::Carried);
   if (carries) make_scans_follow(graph, goal, sizes);
   goal.needs = goal.shared;
   for (const std::size_t vertex : used) {
-    if (graph[vertex].is_kept && (goal.is_written || vertex != goal.part.vertex))
+    if (graph[vertex].is_materialized && (goal.is_written || vertex != goal.part.vertex))
       goal.needs.push_back(graph.all_of(vertex));
   }
   const bool is_file_pass = goal.tiling.count() > 1 && uses(Strategy::File);
   return {.goal = std::move(goal), .is_file_pass = is_file_pass, .carries = carries};
 }
 
-/// The roots' goals and all that those need, each after what it needs.
-std::vector<Placed> all_goals(const JobGraph& graph, Delivery delivery, const BlockSizes& sizes) {
-  std::vector<Placed> goals;
+/// The goals for the roots and for everything that they need, in dependency order.
+std::vector<RankedGoal> all_goals(const JobGraph& graph, Delivery delivery, const BlockSizes& sizes) {
+  std::vector<RankedGoal> goals;
   std::set<VertexBox> open;
   const auto add = [&](const VertexBox& part, bool is_written) {
     goals.push_back(prepared(graph, Goal(graph, part, is_written), sizes));
@@ -85,26 +86,26 @@ std::vector<Placed> all_goals(const JobGraph& graph, Delivery delivery, const Bl
   for (const std::size_t root : graph.roots()) {
     if (delivery == Delivery::Written) {
       add(graph.all_of(root), true);
-    } else if (graph[root].strategy != Strategy::Given) {
+    } else if (graph[root].strategy != Strategy::External) {
       open.insert(graph.all_of(root));
     }
   }
-  // A goal needs only parts of earlier vertices.
+  // Take the last vertex first: a goal needs only boxes of earlier vertices, so none is added twice.
   while (!open.empty()) add(open.extract(std::prev(open.end())).value(), false);
   std::ranges::reverse(goals);
 
-  std::map<VertexBox, const Placed*> makers;
-  for (Placed& placed : goals) {
-    for (const VertexBox& need : placed.goal.needs) {
-      const Placed& maker = *makers.at(need);
+  std::map<VertexBox, const RankedGoal*> makers;
+  for (RankedGoal& ranked : goals) {
+    for (const VertexBox& need : ranked.goal.needs) {
+      const RankedGoal& maker = *makers.at(need);
       const std::pair after =
           maker.is_file_pass ? std::pair(maker.stage + 1, 0) : std::pair(maker.stage, maker.depth + 1);
-      const std::pair latest = std::max(after, std::pair(placed.stage, placed.depth));
-      std::tie(placed.stage, placed.depth) = latest;
+      const std::pair latest = std::max(after, std::pair(ranked.stage, ranked.depth));
+      std::tie(ranked.stage, ranked.depth) = latest;
     }
-    makers.emplace(placed.goal.part, &placed);
+    makers.emplace(ranked.goal.part, &ranked);
   }
-  std::ranges::stable_sort(goals, {}, &Placed::rank);
+  std::ranges::stable_sort(goals, {}, &RankedGoal::rank);
   return goals;
 }
 
@@ -128,47 +129,47 @@ std::optional<Pass> joined_pass(const JobGraph& graph, Pass pass, Goal goal) {
   return 4 * saved_bytes > std::min(before_bytes, alone_bytes) ? std::optional(std::move(pass)) : std::nullopt;
 }
 
-/// Adds the goal to a pass of the same rank.
-bool try_to_join(const JobGraph& graph, Pass& pass, const Placed& placed) {
-  if (pass.goals.size() == max_goals_in_pass || pass.carries || placed.carries) return false;
-  if (placed.is_file_pass) {
-    std::optional<Pass> both = joined_pass(graph, pass, placed.goal);
+/// Adds the goal to `pass`, which has the same rank, if they can run together. Returns whether it did.
+bool try_to_join(const JobGraph& graph, Pass& pass, const RankedGoal& ranked) {
+  if (pass.goals.size() == max_goals_in_pass || pass.carries || ranked.carries) return false;
+  if (ranked.is_file_pass) {
+    std::optional<Pass> both = joined_pass(graph, pass, ranked.goal);
     if (both) pass = std::move(*both);
     return both.has_value();
   }
-  if (pass.block_count() > 1 || placed.goal.tiling.count() > 1) return false;
-  pass.goals.push_back(placed.goal);
+  if (pass.block_count() > 1 || ranked.goal.tiling.count() > 1) return false;
+  pass.goals.push_back(ranked.goal);
   return true;
 }
 
 }  // namespace
 
 double job_bytes(const JobGraph& graph) {
-  std::vector<Want> wants;
+  std::vector<BoxRequest> requests;
   std::size_t stored_bytes = 0;
   for (const std::size_t root : graph.roots()) {
-    wants.push_back({graph.all_of(root)});
-    stored_bytes = std::max(stored_bytes, graph[root].bytes_of(wants.back().part.box));
+    requests.push_back({graph.all_of(root)});
+    stored_bytes = std::max(stored_bytes, graph[root].bytes_of(requests.back().part.box));
   }
-  const Demand demand = demand_for(graph, wants, {});
+  const Demand demand = demand_for(graph, requests, {});
   for (const auto& [vertex, boxes] : demand) {
     if (ir::is_always_stored(graph[vertex].kind()))
       stored_bytes = std::max(stored_bytes, graph[vertex].bytes_of(boxes[0]));
   }
-  // A cast may widen what is read this much.
+  // A cast can enlarge the data by up to this factor, which should not enlarge the blocks.
   constexpr double max_widening = 8;
   return std::max(read_bytes_of(graph, demand), static_cast<double>(stored_bytes) / max_widening);
 }
 
 std::vector<Pass> plan_passes(const JobGraph& graph, Delivery delivery, const BlockSizes& sizes) {
-  const std::vector<Placed> goals = all_goals(graph, delivery, sizes);
+  const std::vector<RankedGoal> goals = all_goals(graph, delivery, sizes);
   std::vector<Pass> passes;
   std::size_t first_of_rank = 0;
-  for (const Placed& placed : goals) {
-    if (&placed != goals.data() && placed.rank() != (&placed - 1)->rank()) first_of_rank = passes.size();
-    const auto takes_it = [&](Pass& pass) { return try_to_join(graph, pass, placed); };
+  for (const RankedGoal& ranked : goals) {
+    if (&ranked != goals.data() && ranked.rank() != (&ranked - 1)->rank()) first_of_rank = passes.size();
+    const auto takes_it = [&](Pass& pass) { return try_to_join(graph, pass, ranked); };
     if (std::ranges::none_of(std::span(passes).subspan(first_of_rank), takes_it))
-      passes.push_back({{placed.goal}, placed.carries});
+      passes.push_back({{ranked.goal}, ranked.carries});
   }
   return passes;
 }
@@ -182,11 +183,11 @@ bool is_exact(const JobGraph& graph, const Pass& pass) {
     const Vertex& vertex = graph[position];
     const bool accumulates =
         vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Scan || vertex.kind() == NodeKind::Matmul;
-    return vertex.strategy != Strategy::Given && accumulates && is_inexact(vertex.dtype());
+    return vertex.strategy != Strategy::External && accumulates && is_inexact(vertex.dtype());
   };
   return std::ranges::none_of(pass.goals, [&](const Goal& goal) {
     return std::ranges::any_of(vertices_used(graph, goal), [&](std::size_t vertex) {
-      return (!graph[vertex].is_kept || (vertex == goal.part.vertex && !goal.is_written)) && rounds(vertex);
+      return (!graph[vertex].is_materialized || (vertex == goal.part.vertex && !goal.is_written)) && rounds(vertex);
     });
   });
 }

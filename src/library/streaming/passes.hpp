@@ -2,21 +2,21 @@
 
 #include "library/streaming/block.hpp"
 
-// Which passes a job makes. This follows from the shapes alone.
+// Takes a job's graph, and returns its passes in the order in which they run. This depends only on shapes.
 
 namespace tenure::streaming {
 
-/// What becomes of a job's roots.
+/// Whether a job's roots end up in device memory, or are written to a sink block by block.
 enum class Delivery : std::uint8_t { Held, Written };
 
-/// The bytes of files that the roots take, or what stands for them if the job makes much more than it reads. Ask before
-/// the graph is split.
+/// The size from which block sizes are derived: the file bytes that the roots need, or a fraction of the largest stored
+/// tensor if the job produces much more than it reads. Call this before `JobGraph::split_at`.
 double job_bytes(const JobGraph& graph);
 
-/// In an order in which each follows those that make what it needs. A written root has the last to itself.
+/// Each pass comes after those whose results it needs. A written root is the only goal of the last pass.
 std::vector<Pass> plan_passes(const JobGraph& graph, Delivery delivery, const BlockSizes& sizes);
 
-/// What one block of the pass takes from the files.
+/// The bytes that one block of the pass reads from the files.
 double block_read_bytes(const JobGraph& graph, const Pass& pass, std::int64_t block);
 
 /// Whether the pass gives the same bits however long its blocks are.

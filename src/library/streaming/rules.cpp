@@ -13,7 +13,7 @@ namespace {
 using ir::NodeKind;
 using ir::Reducer;
 
-/// It reaches to just before the next index of the range, so that the boxes of neighbouring blocks touch.
+/// The range with step 1, extended to just before its next index, so that the boxes of neighbouring blocks touch.
 Range unbroken(const Range& range, std::int64_t axis_extent) {
   return {range.start, std::min(range.extent * range.step, axis_extent - range.start)};
 }
@@ -25,7 +25,7 @@ VertexBox broadcast_from(const JobGraph& graph, std::size_t input, const Box& bo
   return {input, own};
 }
 
-/// The loops that make a box of the result.
+/// The box of the vertex's loops that computes a box of its result.
 Box loops_for(const JobGraph& graph, const Vertex& vertex, const Box& box) {
   const Shape& input = graph[vertex.inputs[0]].shape();
   if (vertex.kind() == NodeKind::Rows) return {box[0], {0, input[1]}};
@@ -44,7 +44,7 @@ Box loops_for(const JobGraph& graph, const Vertex& vertex, const Box& box) {
   return loops;
 }
 
-/// The base, unless the values cover the box, and then the values, unless they miss it.
+/// An Update needs its base unless the new values cover the whole box, and needs the values unless they miss the box.
 std::vector<VertexBox> inputs_for_update(const Vertex& update, const Box& box) {
   const std::optional<Box> written = clipped(update.place, box);
   std::vector<VertexBox> parts;
@@ -126,7 +126,7 @@ Tensor compute(const JobGraph& graph, const Vertex& vertex, const Box& box, std:
       if (shape[scan_axis(vertex)] == 1) return inputs[0];
       break;
     case NodeKind::Elementwise:
-      // So a slice of a file takes no kernel.
+      // Skip a plain copy, so that a slice of a file needs no kernel.
       if (operation.op == ir::Op::Copy && inputs[0].shape() == shape) return inputs[0];
       break;
     default: break;

@@ -12,7 +12,7 @@ namespace tenure::streaming {
 namespace {
 
 using graph::NodePtr;
-using Made = std::map<VertexBox, Tensor>;
+using PassResults = std::map<VertexBox, Tensor>;
 
 void evaluate(const Tensor& x) { engine::evaluate({&core::node_of(x), 1}); }
 
@@ -22,7 +22,7 @@ runtime::Place place_of(const Tensor& packed) {
 
 class OnDevice final : public BlockExecutor {
  public:
-  OnDevice(const JobGraph& graph, const Made& made) : graph_(graph), made_(made) {}
+  OnDevice(const JobGraph& graph, const PassResults& made) : graph_(graph), made_(made) {}
 
   std::vector<Partial> make(const Pass& pass, ReadBlock block) {
     reads_ = std::move(block.reads);
@@ -34,9 +34,9 @@ class OnDevice final : public BlockExecutor {
                                         std::move(reads_.at(part))));
   }
 
-  Tensor given(std::size_t vertex) override { return core::wrap(graph_[vertex].node); }
+  Tensor external(std::size_t vertex) override { return core::wrap(graph_[vertex].node); }
 
-  Piece made(const VertexBox& part) override {
+  Piece earlier_result(const VertexBox& part) override {
     for (auto known = made_.lower_bound({part.vertex}); known != made_.end() && known->first.vertex == part.vertex;
          ++known) {
       if (contains(known->first.box, part.box)) return {known->first.box, known->second};
@@ -55,15 +55,15 @@ class OnDevice final : public BlockExecutor {
 
  private:
   const JobGraph& graph_;
-  const Made& made_;
+  const PassResults& made_;
   std::map<VertexBox, runtime::BufferPtr> reads_;
   std::map<std::size_t, Piece> scans_;
 };
 
-/// Puts together the result of a goal that is held.
-class Assembly {
+/// Assembles a goal's result in memory from the results of its blocks.
+class ResultAssembler {
  public:
-  Assembly(const JobGraph& graph, const Goal& goal, BlockExecutor& executor)
+  ResultAssembler(const JobGraph& graph, const Goal& goal, BlockExecutor& executor)
       : graph_(graph), goal_(goal), vertex_(graph[goal.part.vertex]), executor_(executor) {}
 
   void add(std::int64_t block, Partial values) {
@@ -88,7 +88,7 @@ class Assembly {
       whole_ = values;
       return;
     }
-    // A scan passes through more than is wanted of it.
+    // A scan's blocks also cover elements outside the goal's box.
     const std::optional<Box> common = contains(wanted, box) ? box : clipped(wanted, box);
     if (!common) return;
     const engine::RecordOnly record_only;
@@ -112,30 +112,30 @@ class Assembly {
   std::optional<Tensor> whole_;
 };
 
-void hold(const JobGraph& graph, const SegmentedPass& segmented, Made& made) {
+void hold(const JobGraph& graph, const SegmentedPass& segmented, PassResults& made) {
   OnDevice device(graph, made);
-  std::vector<Assembly> assemblies;
-  assemblies.reserve(segmented.pass.goals.size());
-  for (const Goal& goal : segmented.pass.goals) assemblies.emplace_back(graph, goal, device);
+  std::vector<ResultAssembler> assemblers;
+  assemblers.reserve(segmented.pass.goals.size());
+  for (const Goal& goal : segmented.pass.goals) assemblers.emplace_back(graph, goal, device);
   SegmentReader reader(graph, segmented);
   for (std::int64_t segment = 0; segment < segmented.segment_count(); ++segment) {
     for (ReadBlock& block : reader.take(segment)) {
       runtime::poll();
       const std::int64_t number = block.number;
       std::vector<Partial> results = device.make(segmented.pass, std::move(block));
-      for (std::size_t i = 0; i < results.size(); ++i) assemblies[i].add(number, std::move(results[i]));
+      for (std::size_t i = 0; i < results.size(); ++i) assemblers[i].add(number, std::move(results[i]));
     }
   }
-  for (std::size_t i = 0; i < assemblies.size(); ++i)
-    made.emplace(segmented.pass.goals[i].part, std::move(assemblies[i]).finish());
+  for (std::size_t i = 0; i < assemblers.size(); ++i)
+    made.emplace(segmented.pass.goals[i].part, std::move(assemblers[i]).finish());
 }
 
-void write(const JobGraph& graph, const SegmentedPass& segmented, const Made& made, runtime::ByteSink& sink) {
+void write(const JobGraph& graph, const SegmentedPass& segmented, const PassResults& made, runtime::ByteSink& sink) {
   OnDevice device(graph, made);
   SegmentWriter writer(graph, segmented, sink);
   SegmentReader reader(graph, segmented);
   for (std::int64_t segment = 0; segment < segmented.segment_count(); ++segment) {
-    std::vector<MadeBlock> results;
+    std::vector<ComputedBlock> results;
     for (ReadBlock& block : reader.take(segment)) {
       runtime::poll();
       Box box = segmented.pass.goals[0].box_of(block.number);
@@ -146,8 +146,8 @@ void write(const JobGraph& graph, const SegmentedPass& segmented, const Made& ma
   writer.finish();
 }
 
-/// In a dry run the first block stands for all.
-void count_work(const JobGraph& graph, const SegmentedPass& segmented, Made& made, runtime::WorkCount& work) {
+/// In a dry run: counts the work of the first block, and multiplies it by the number of blocks.
+void count_work(const JobGraph& graph, const SegmentedPass& segmented, PassResults& made, runtime::WorkCount& work) {
   runtime::Context& context = graph.context();
   const runtime::WorkCount before = work;
   const std::int64_t others = segmented.pass.block_count() - 1;
@@ -172,8 +172,8 @@ void count_work(const JobGraph& graph, const SegmentedPass& segmented, Made& mad
 
 }  // namespace
 
-Made run_passes(const JobGraph& graph, std::span<const SegmentedPass> passes, runtime::ByteSink* sink) {
-  Made made;
+PassResults run_passes(const JobGraph& graph, std::span<const SegmentedPass> passes, runtime::ByteSink* sink) {
+  PassResults made;
   for (const SegmentedPass& segmented : passes) {
     if (runtime::WorkCount* work = graph.context().backend().work_count()) {
       count_work(graph, segmented, made, *work);

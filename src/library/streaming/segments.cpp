@@ -11,12 +11,12 @@
 namespace tenure::streaming {
 namespace {
 
-/// At the process's limit of threads, the work is done by whoever waits for it.
+/// If no thread can be started, the work is deferred to the thread that waits for it.
 template <class Work>
 auto in_background(Work work) {
   return std::async(std::launch::async | std::launch::deferred, [work = std::move(work)]() mutable {
     const runtime::HelperThread helper;
-    // What it holds is let go of here, since that can enter Tenure too.
+    // Destroy the captures while `helper` is alive, since their destructors can call into Tenure too.
     return Work(std::move(work))();
   });
 }
@@ -27,7 +27,8 @@ Result wait_for(std::future<Result>& future) {
   return future.get();
 }
 
-/// Hides a file's place from a download, since mapping it anew for each block would cost more than it saves.
+/// Hides the sink's file position from a download, so that it does not map the file. Mapping it again for each block
+/// would cost more than it saves.
 class PlainSink final : public runtime::ByteSink {
  public:
   explicit PlainSink(runtime::ByteSink& inner) : inner_(inner) {}
@@ -53,12 +54,14 @@ std::vector<ReadBlock> SegmentReader::read(std::int64_t first_block, std::int64_
   std::deque<BoxSource> boxes;
   std::vector<runtime::TypedSource> sources;
   std::set<const graph::FileElements*> files;
-  for (std::int64_t number = first_block; number < std::min(first_block + count, segmented_.pass.block_count()); ++number) {
+  for (std::int64_t number = first_block; number < std::min(first_block + count, segmented_.pass.block_count());
+       ++number) {
     ReadBlock& block = blocks.emplace_back(ReadBlock{number, segmented_.pass.demand(graph_, number)});
     for (const VertexBox& part : reads_of(graph_, block.demand)) block.reads.emplace(part, nullptr);
     for (const auto& [part, unread] : block.reads) {
       const Vertex& file = graph_[part.vertex];
-      // A software driver dies if a mapped file is cut short, so only what stands for a plain load is mapped.
+      // A software driver crashes if a mapped file is truncated, so map a file only where this read is the equivalent
+      // of a plain load.
       const bool may_be_mapped = segmented_.pass.block_count() == 1 && file.file->allows_one_piece();
       sources.push_back(
           {&boxes.emplace_back(graph_, part, may_be_mapped, is_abandoned_), {file.dtype(), extents_of(part.box)}});
@@ -67,7 +70,7 @@ std::vector<ReadBlock> SegmentReader::read(std::int64_t first_block, std::int64_
   }
   if (sources.empty()) return blocks;
 
-  // Before too, so that a file that was cut short is reported as changed.
+  // Check before reading as well as after, so that a truncated file is reported as changed.
   std::ranges::for_each(files, &graph::FileElements::check_unchanged);
   std::vector<runtime::BufferPtr> buffers = upload_all(graph_.context(), sources);
   std::ranges::for_each(files, &graph::FileElements::check_unchanged);
@@ -88,8 +91,8 @@ std::vector<ReadBlock> SegmentReader::take(std::int64_t segment) {
   return blocks;
 }
 
-void SegmentWriter::write(std::span<const MadeBlock> segment) const {
-  for (const MadeBlock& block : segment) {
+void SegmentWriter::write(std::span<const ComputedBlock> segment) const {
+  for (const ComputedBlock& block : segment) {
     if (segmented_.pass.block_count() == 1) {
       runtime::download(sink_, block.values);
     } else if (segmented_.pass.goals[0].tiling.is_in_order()) {
@@ -102,7 +105,7 @@ void SegmentWriter::write(std::span<const MadeBlock> segment) const {
   }
 }
 
-void SegmentWriter::put(std::vector<MadeBlock> segment) {
+void SegmentWriter::put(std::vector<ComputedBlock> segment) {
   if (!segmented_.overlaps) return write(segment);
   if (latest_.valid()) wait_for(latest_);
   latest_ = in_background([this, blocks = std::move(segment)]() mutable { write(std::exchange(blocks, {})); });

@@ -6,11 +6,12 @@
 #include "library/streaming/budget.hpp"
 #include "runtime/transfer/transfer.hpp"
 
-// Moves a pass's bytes from the files to the device, and from there to a sink, beside the computing.
+// Reads a pass's segments from the files to the device, and writes its results to a sink. If there is memory for it,
+// both happen on background threads while the caller computes.
 
 namespace tenure::streaming {
 
-/// A block whose reads have arrived.
+/// A block whose inputs have been read to the device.
 struct ReadBlock {
   std::int64_t number = 0;
   Demand demand = {};
@@ -38,27 +39,27 @@ class SegmentReader {
   std::future<std::vector<ReadBlock>> next_;
 };
 
-/// A block's box of the result, packed.
-struct MadeBlock {
+/// The contiguous values of one block's box of the result.
+struct ComputedBlock {
   Box box;
   runtime::Place values;
 };
 
 class SegmentWriter {
  public:
-  /// The segmented has one goal, which is written. All must outlive this.
+  /// The pass must have one goal, which is written. All arguments must outlive this.
   SegmentWriter(const JobGraph& graph, const SegmentedPass& segmented, runtime::ByteSink& sink)
       : result_(graph[segmented.pass.goals[0].part.vertex]), segmented_(segmented), sink_(sink) {}
   SegmentWriter(const SegmentWriter&) = delete;
   SegmentWriter& operator=(const SegmentWriter&) = delete;
   ~SegmentWriter() { is_abandoned_ = true; }
 
-  /// Waits for the segment before.
-  void put(std::vector<MadeBlock> segment);
+  /// Waits until the previous segment is written, and starts writing this one.
+  void put(std::vector<ComputedBlock> segment);
   void finish();
 
  private:
-  void write(std::span<const MadeBlock> segment) const;
+  void write(std::span<const ComputedBlock> segment) const;
 
   const Vertex& result_;
   const SegmentedPass& segmented_;

@@ -14,10 +14,10 @@ namespace {
 
 using graph::NodePtr;
 
-/// A node with the same bytes as this one's, which is no view unless it has to be.
+/// The base of `node` if that has the same bytes in the same order; otherwise `node` itself.
 const NodePtr& in_same_order(const NodePtr& node) { return graph::is_whole(*node) ? graph::base_of(node) : node; }
 
-/// For a sink that takes the bytes in order only.
+/// Computes the whole result in memory and then writes it, for a sink that only takes bytes in order.
 void write_from_memory(const NodePtr& root, runtime::ByteSink& sink) {
   const NodePtr packed = engine::record_copy(root);
   Job job({&packed, 1}, Delivery::Held);
@@ -57,11 +57,11 @@ class PassStreamer final : public engine::Streamer {
     }
     if (whole.empty()) return whole;
     const JobGraph graph(whole);
-    if (allows_one_piece(graph) && total_bytes <= room_on(graph.context()).free_bytes / 4) {
+    if (allows_one_piece(graph) && total_bytes <= available_memory(graph.context()).free_bytes / 4) {
       const Job job(whole, Delivery::Held);
       if (job.is_one_piece() || (whole.size() > 1 && job.refusal().empty())) return whole;
     }
-    // No limit has a say in this, since results that are made together may round in another way.
+    // This must not depend on the memory limit, since results that are computed together may round differently.
     const double small_bytes = BlockSizes(job_bytes(graph)).row_bytes;
     std::erase_if(whole, [&](const NodePtr& root) { return static_cast<double>(root->size_bytes()) > small_bytes; });
     return whole;

@@ -2,15 +2,18 @@
 
 #include "library/streaming/box.hpp"
 
+// Maps block numbers to boxes of an index space.
+
 namespace tenure::streaming {
 
-/// Cuts an index space into blocks of one shape, but for those at its ends.
+/// Cuts an index space into blocks of one shape. The last block along an axis may be shorter.
 class Tiling {
  public:
-  /// One block.
+  /// Starts as a single block.
   explicit Tiling(const Shape& extents = {}) : extents_(extents), block_(extents) {}
 
-  /// Cuts one more axis, along which the blocks then follow each other first; or cuts the latest anew.
+  /// Cuts `axis` into blocks of `length`; it becomes the innermost of the cut axes. If it is the axis that was cut
+  /// last, this replaces that cut.
   void cut(std::size_t axis, std::int64_t length);
 
   const Shape& extents() const { return extents_; }
@@ -21,7 +24,7 @@ class Tiling {
   Box block(std::int64_t number) const;
   /// Whether the blocks' elements, one block after another, are in row-major order.
   bool is_in_order() const;
-  /// A few blocks that stand for all.
+  /// The numbers of a few representative blocks: the first, the last, and two between.
   std::vector<std::int64_t> samples() const;
 
   friend bool operator==(const Tiling&, const Tiling&) = default;

@@ -23,7 +23,8 @@ std::optional<fs::path> cache_root() {
   return std::nullopt;
 }
 
-/// With its missing parents, for this user alone, whatever the umask allows. Leaves the last `mkdir`'s errno.
+/// Creates a folder and its missing parents, accessible to this user only, whatever the umask allows. Leaves `errno` as
+/// the last `mkdir` set it.
 bool make_private_folder(int parent, const fs::path& path) {
   bool exists = false;
   fs::path made;

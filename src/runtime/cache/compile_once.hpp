@@ -11,15 +11,18 @@
 #include "tenure/error.hpp"
 #include "tenure/version.hpp"
 
+// Takes a key and a way to compile, and returns the loaded code, from the disk cache if possible.
+
 namespace tenure::runtime {
 
-/// No change to the source, the compiler or Tenure can meet an old binary.
+/// The disk cache's key. It changes with the source, the compiler and Tenure's version, so a stale binary is never
+/// used.
 inline Hash binary_key(std::string_view compiler_identity, std::string_view source) {
   return hash_bytes(formatted("{}\n{}\n{}", version(), compiler_identity, source));
 }
 
-/// `load(binary)` if the disk cache has one that loads, else `compile(keep)`, which passes its binary to `keep`.
-/// `noun` names the result in traces.
+/// Returns `load(binary)` if the disk cache has a binary that loads. Otherwise returns `compile(keep)`, which must pass
+/// its binary to `keep` to have it cached. `noun` names the result in traces.
 template <class Load, class Compile>
 auto load_or_compile(const Hash& key, std::string_view noun, Counters& counters, Load load, Compile compile) {
   if (const std::optional<std::string> cached = read_cached_binary(key)) {
@@ -29,7 +32,7 @@ auto load_or_compile(const Hash& key, std::string_view noun, Counters& counters,
       ++counters.cache_hits;
       return loaded;
     } catch (const DeviceError&) {
-      // The entry may be at fault, even with a good checksum. If the device is, compiling says so.
+      // The entry may be bad despite a good checksum, so compile it again. If the device is at fault, that fails too.
     }
   }
   const TraceSpan span("compile", [noun] { return formatted("compile a {}", noun); });

@@ -24,7 +24,8 @@ constexpr std::size_t checksum_bytes = 32;
 constexpr std::size_t max_entry_bytes = std::size_t{256} << 20;
 /// The name of an entry ends with this while it is written.
 constexpr std::string_view unfinished_suffix = ".tenure-unfinished";
-/// Kernels are spread over this many folders, each with its share of the size, so that pruning lists only one.
+/// Kernels are spread over this many folders, each with an equal share of the size limit, so that pruning lists only
+/// one.
 constexpr std::uint64_t shard_count = 16;
 constexpr std::uint64_t default_size_bytes = std::uint64_t{256} << 20;
 
@@ -89,8 +90,8 @@ bool starts_with_hash(std::string_view name) {
   return name.size() >= checksum_bytes && name.find_first_not_of("0123456789abcdef") >= checksum_bytes;
 }
 
-/// Removes only what Tenure wrote: entries, which their checksums prove to be such, and what a killed process left
-/// half written, which ages like the rest.
+/// Removes the oldest files until the rest fit. It removes only what Tenure wrote: entries with a valid checksum, and
+/// unfinished files left by a killed process.
 void prune(const CacheFolder& folder, std::uint64_t allowed_bytes) {
   std::uint64_t total_bytes = 0;
   for (const Listed& file : list_files(folder)) {
@@ -122,7 +123,7 @@ void write_cache_entry(const std::string& section, const std::string& name, std:
   const std::string bytes = checksum(name, content).append(content);
   const int descriptor = ::openat(at, temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (descriptor < 0) refuse(std::generic_category().message(errno));
-  errno = ENOSPC;  // A short write sets none.
+  errno = ENOSPC;  // A short write does not set it.
   const bool written = ::write(descriptor, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size());
   const bool closed = ::close(descriptor) == 0;
   if (written && closed && ::renameat(at, temporary.c_str(), at, name.c_str()) == 0) return;
@@ -140,7 +141,7 @@ std::vector<std::string> list_cache_entries(const std::string& section) {
 std::optional<std::string> read_cached_binary(const Hash& key) {
   const CacheFolder folder = open_cache_folder(shard_of(key), IfMissing::Fail);
   std::optional<std::string> binary = read_entry(folder, key.hex());
-  // Pruning goes by this time.
+  // Update the modification time, which pruning uses as the time of last use.
   if (binary) ::utimensat(folder.descriptor.get(), key.hex().c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
   return binary;
 }

@@ -30,12 +30,12 @@ void KernelCache::prepare(const Generators& generators) {
   }
   if (missing.size() < 2) return;
   may_block();
-  // An interpreter's handler must not run within a driver's call.
+  // An interpreter's signal handler must not run inside a driver call.
   const Uninterruptible whole;
   const DriverCall call;
   std::mutex insertion;
   parallel_for(missing.size(), [&](std::size_t index) {
-    const HelpedCall helped(call);
+    const DelegatedDriverCall delegated(call);
     std::shared_ptr<const LoadedKernel> kernel = build(missing[index]->second());
     const std::lock_guard inserting(insertion);
     loaded_.insert(missing[index]->first, std::move(kernel));

@@ -9,10 +9,12 @@
 #include "runtime/backend.hpp"
 #include "runtime/counters.hpp"
 
+// Takes a kernel's key and a function that generates its IR, and returns the kernel, ready to launch.
+
 namespace tenure::runtime {
 
-/// Compiles each kernel once. In memory the key is the kernel's structure, so a hit generates nothing. On disk it is
-/// the source and the compiler's identity, so no change to either can meet an old binary. Thread-safe.
+/// Compiles each kernel once. In memory the key is the kernel's structure, so a hit generates no code. On disk it is
+/// the source and the compiler's identity, so a change to either never finds a stale binary. Thread-safe.
 class KernelCache {
  public:
   KernelCache(Backend& backend, Counters& counters) : backend_(backend), counters_(counters) {}
@@ -21,18 +23,18 @@ class KernelCache {
   std::shared_ptr<const LoadedKernel> get(const Hash& structure, const std::function<ir::Kernel()>& generate);
 
   using Generators = std::map<Hash, std::function<ir::Kernel()>>;
-  /// Builds those of the kernels that are missing, side by side on the thread pool.
+  /// Compiles the kernels that are not cached yet, in parallel on the thread pool.
   void prepare(const Generators& generators);
 
  private:
-  /// Within a DriverCall.
+  /// The caller must be inside a DriverCall.
   std::shared_ptr<const LoadedKernel> build(const ir::Kernel& kernel);
 
   Backend& backend_;
   Counters& counters_;
   std::mutex mutex_;
   LruCache<const LoadedKernel> loaded_{2048};
-  /// Those that `prepare` has built and counted, until their first use.
+  /// Kernels that `prepare` has built and counted, so that their first `get` does not count as a cache hit.
   std::set<Hash> prepared_;
 };
 

@@ -57,7 +57,7 @@ void Buffer::order_read(Stream& stream) const { stream.wait_for(last_write()); }
 void Buffer::order_write(Stream& stream) const {
   const std::lock_guard lock(mutex_);
   for (const Point& use : block_.uses) stream.wait_for(use);
-  // This stream now stands for those that it has waited for.
+  // This stream now waits for the other streams' uses, so one use on it can replace them.
   const auto is_covered = [&](const Point& use) { return use.stream != &stream && use.epoch != Point::open; };
   if (std::erase_if(block_.uses, is_covered) > 0) add_point(block_.uses, stream.now());
 }

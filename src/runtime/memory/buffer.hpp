@@ -9,6 +9,8 @@
 #include "runtime/device_array.hpp"
 #include "runtime/streams/stream.hpp"
 
+// Buffers, and the tracking of reads and writes that orders work on them across streams.
+
 namespace tenure::runtime {
 
 class MemoryPool;
@@ -21,14 +23,15 @@ struct Block {
   std::vector<Point> uses = {};
 };
 
-/// Memory that goes back to its pool when the last owner lets go. It knows its last write and its last use on each
-/// stream, which is all that ordering needs.
+/// Memory that returns to its pool when the last reference is dropped. It records its last write, and its last use on
+/// each stream, which is enough to order work across streams.
 class Buffer {
  public:
   Buffer(MemoryPool& pool, Block block, std::size_t size_bytes);
   /// Another library's memory, which is valid for as long as `owner` lives.
   Buffer(MemoryPool& pool, Address address, std::size_t size_bytes, std::shared_ptr<const void> owner);
-  /// An aligned part of `slab`, which no work uses. It keeps the slab from the pool, and is otherwise its own buffer.
+  /// An aligned part of `slab`, a larger buffer that no work uses directly. It keeps the slab allocated, and otherwise
+  /// acts as an independent buffer.
   Buffer(std::shared_ptr<const Buffer> slab, std::size_t offset_bytes, std::size_t size_bytes);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -36,11 +39,11 @@ class Buffer {
 
   Address address() const { return block_.address; }
   std::size_t size_bytes() const { return size_bytes_; }
-  /// No other buffer of the process has had it.
+  /// Unique among all buffers that this process has ever had.
   std::uint64_t id() const { return id_; }
   /// Whether it is another library's memory, or a file's.
   bool is_foreign() const { return is_foreign_; }
-  /// Null unless it is part of one.
+  /// The slab that this buffer is part of, or null.
   const Buffer* slab() const { return slab_.get(); }
   MemorySpace space() const;
   /// Whether its Address is a host pointer.
@@ -48,30 +51,32 @@ class Buffer {
   /// Whether kernels can use it.
   bool is_on_device() const;
 
-  /// Have work that is queued on the stream from now on wait until it may read, or write.
+  /// Make the work queued on `stream` from now on wait until it is safe to read the buffer, or to write it.
   void order_read(Stream& stream) const;
   void order_write(Stream& stream) const;
-  /// After such work was queued.
+  /// Record a read or a write, after it has been queued.
   void note_read(const Point& point) const;
   void note_write(const Point& point) const;
   Point last_write() const;
-  /// The host waits until it may read, or write. They throw if the value could not be made.
+  /// Block the host until it is safe to read the buffer, or to write it. They throw if the work that computes its value
+  /// failed.
   void wait_to_read() const;
   void wait_to_write() const;
-  /// Whether those would not wait.
+  /// Whether `wait_to_read`, or `wait_to_write`, would return at once.
   bool is_readable() const;
   bool is_writable() const;
 
-  /// The copy that is filling it, if the host makes that. Set before a second thread sees the buffer. No work can be
-  /// queued on the buffer until it has ended.
+  /// The background task that is filling the buffer, if the host performs that copy. It is set before a second thread
+  /// sees the buffer. No work may be queued on the buffer until the task has ended.
   TaskPtr pending_copy;
-  /// On a device without addresses, where the buffer only accounts for this. It is set by whatever writes the buffer.
+  /// On a device without addresses, this array holds the data, and the buffer only accounts for its size. Whatever
+  /// writes the buffer sets it.
   mutable ArrayPtr array;
-  /// What wrote it last, for people. The context's evaluation lock guards it.
+  /// A description of the kernel that wrote it last. The context's evaluation lock guards it.
   mutable std::shared_ptr<const std::string> producer;
-  /// For the Spiller, under the same lock: when a program last used it.
+  /// When a program last used it, for the Spiller's eviction order. The evaluation lock guards it.
   mutable std::uint64_t last_use = 0;
-  /// Whether a user has its address, so that it must stay where it is.
+  /// Whether a user has its address, so that it must not be evicted.
   mutable std::atomic<bool> is_exposed = false;
 
  private:
@@ -107,8 +112,8 @@ struct BufferRange {
   }
 };
 
-/// Encloses the queueing of one launch or copy. It orders that after the work that its buffers depend on, and then
-/// notes the uses, even if the queueing fails half way.
+/// A scope around the queueing of one launch or copy. The constructor makes the stream wait for earlier work on the
+/// buffers. The destructor records the new reads and writes, even if the queueing failed half way.
 class Submission {
  public:
   using Buffers = std::span<const Buffer* const>;

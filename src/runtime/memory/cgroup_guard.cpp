@@ -15,10 +15,10 @@ namespace {
 /// Reading the usage takes some tens of microseconds, which is little beside the first touch of this much memory. It
 /// must stay well within the reserve that `CgroupMemory::room_bytes` leaves.
 constexpr std::size_t check_interval_bytes = 4 * mebibyte;
-/// Smaller blocks are taken to be touched at once.
+/// Smaller blocks are not tracked: they are assumed to be touched at once.
 constexpr std::size_t min_watched_bytes = std::size_t{128} << 10;
 
-/// Of the whole pages within a block.
+/// The bytes not yet resident, counting only the pages that lie wholly within the block.
 std::size_t untouched_bytes_of(Address address, std::size_t size_bytes) {
   const auto page_bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   const std::size_t end_page = (address + size_bytes) / page_bytes;

@@ -9,8 +9,8 @@
 
 namespace tenure::runtime {
 
-/// Keeps a pool's new blocks of host memory within the cgroups' limits. The kernel grants an allocation past them, and
-/// kills the process when the memory is touched. Not thread-safe.
+/// Keeps a pool's host allocations within the cgroups' memory limits. Linux would grant an allocation beyond them, and
+/// then kill the process when the memory is touched. Not thread-safe.
 class CgroupGuard {
  public:
   /// `memory` must outlive it.
@@ -24,7 +24,7 @@ class CgroupGuard {
   void note_released(Address address) noexcept;
 
  private:
-  /// Asks the kernel which pages are in memory, and forgets the blocks that are.
+  /// Asks Linux which pages of the new blocks are resident, and stops tracking the blocks that have been touched.
   std::uint64_t count_untouched_bytes();
 
   const CgroupMemory& memory_;

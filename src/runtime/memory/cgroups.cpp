@@ -19,8 +19,8 @@ namespace fs = std::filesystem;
 /// Version 1 shows the absence of a memory limit as a number just under 2^63.
 constexpr std::uint64_t max_real_limit_bytes = std::uint64_t{1} << 62;
 
-/// For what is neither counted nor asked for in advance: small allocations, the compiler's work, and page tables, which
-/// take a 512th of the memory that they map.
+/// A reserve for memory that the pools do not see: small allocations, the compiler's work, and page tables, which take
+/// a 512th of the memory that they map.
 std::uint64_t reserve_bytes(std::uint64_t limit_bytes) { return 16 * mebibyte + limit_bytes / 256; }
 
 bool is_in_comma_list(std::string_view item, const std::string& list) {
@@ -129,7 +129,8 @@ CgroupMemory::CgroupMemory(const fs::path& root) {
       limits_.push_back({folder, is_version1, bytes});
   }
   if (!is_version1 || folders.empty()) return;
-  // Version 1 also tells of ancestors that are not mounted. The highest group that is comes closest to their usage.
+  // Version 1 also reports the limit of ancestors that are not mounted. Their usage cannot be read, so that of the
+  // highest mounted group approximates it.
   const std::uint64_t inherited_bytes = sum_of_memory_stats(folders.back(), {"hierarchical_memory_limit"});
   if (inherited_bytes > 0 && inherited_bytes < limit_bytes().value_or(max_real_limit_bytes))
     limits_.push_back({folders.front(), true, inherited_bytes});

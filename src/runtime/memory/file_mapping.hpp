@@ -9,7 +9,7 @@
 
 namespace tenure::runtime {
 
-/// The whole pages around some bytes of a file. It may outlive the descriptor.
+/// Maps the whole pages that contain a byte range of a file. It may outlive the descriptor.
 class FileMapping {
  public:
   FileMapping(const FilePlace& file, std::size_t size_bytes, bool is_writable) {

@@ -5,6 +5,8 @@
 
 #include "runtime/memory/cgroups.hpp"
 
+// How many cores and how much host memory this process may use.
+
 namespace tenure::runtime {
 
 /// The cores that affinity and the cgroups' quotas allow this process.

@@ -6,9 +6,11 @@
 #include "runtime/backend.hpp"
 #include "runtime/transfer/byte_stream.hpp"
 
+// Allocation and copying of ordinary host memory.
+
 namespace tenure::runtime {
 
-/// A copy within the host is over too soon to let another thread in, up to this size.
+/// Up to this size, a host copy is so short that releasing the interpreter's lock for it is not worthwhile.
 inline constexpr std::size_t quick_copy_bytes = std::size_t{64} << 10;
 
 /// Ordinary memory, aligned as a back end's is. Returns 0 if there is too little.
@@ -17,7 +19,7 @@ void release_host(Address address) noexcept;
 
 /// `memcpy`, on all threads if it is large.
 void copy_on_host(void* destination, std::span<const std::byte> source);
-/// In pieces, between which an interrupt is answered.
+/// Writes the bytes in pieces, and checks for an interrupt before each.
 void write_in_pieces(ByteSink& sink, std::span<const std::byte> bytes);
 
 }  // namespace tenure::runtime

@@ -12,18 +12,21 @@
 namespace tenure::runtime {
 namespace {
 
-/// So many blocks of a size may be busy on other streams before one is waited for: two, or more if they are small.
+/// If all free blocks of a size are busy on other streams, the pool allocates a new one, until two are busy. For small
+/// blocks it allows more, up to these limits. Beyond that it reuses a busy block.
 constexpr std::size_t max_busy_blocks = 32;
 constexpr std::size_t max_busy_bytes = 32 * mebibyte;
 
 std::size_t rounded_up(std::size_t size_bytes, std::size_t step) { return (size_bytes + step - 1) / step * step; }
 
-/// Eight steps for each power of two, so that sizes which drift find a block; but a large block wastes under 2 MiB.
-std::size_t roomy_capacity(std::size_t size_bytes) {
+/// Rounds up to one of eight sizes per power of two, so that slightly different sizes reuse a block. A large block
+/// wastes under 2 MiB.
+std::size_t rounded_capacity(std::size_t size_bytes) {
   return rounded_up(size_bytes, std::clamp(std::bit_floor(size_bytes) / 8, allocation_alignment_bytes, 2 * mebibyte));
 }
 
-/// Pinned memory is slow to get, and ordinary memory is not.
+/// How much freed memory to keep. Pinned memory is slow to allocate, so more of it is kept than of ordinary host
+/// memory.
 std::size_t max_pooled_bytes(MemorySpace space, std::uint64_t memory_bytes) {
   if (space == MemorySpace::Host) return 64 * mebibyte;
   return memory_bytes / (space == MemorySpace::Device ? 4 : 16);
@@ -33,7 +36,7 @@ bool is_free_for(const Block& block, const Stream* writer) {
   return std::ranges::all_of(block.uses, [&](const Point& use) { return use.stream == writer || use.is_done(); });
 }
 
-// A lost device runs nothing more, and says so again at its next use. These two take its work as done.
+// These two treat a lost device's work as done: it runs nothing more, and reports the error again at its next use.
 
 bool is_idle(const Block& block) noexcept {
   return std::ranges::all_of(block.uses, [](const Point& use) {
@@ -93,8 +96,8 @@ std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t size_bytes, const Strea
 }
 
 Block MemoryPool::find_block(Lock& lock, std::size_t size_bytes, const Stream* writer) {
-  // Under a limit, no room goes to waste.
-  const std::size_t capacity_bytes = limit_bytes_ ? allocated_bytes(size_bytes) : roomy_capacity(size_bytes);
+  // Under a limit, do not round sizes up beyond the alignment, or reuse a larger block.
+  const std::size_t capacity_bytes = limit_bytes_ ? allocated_bytes(size_bytes) : rounded_capacity(size_bytes);
   const std::size_t largest_bytes = limit_bytes_ ? capacity_bytes : capacity_bytes + capacity_bytes / 4;
   std::size_t busy_blocks = 0;
   auto block = free_blocks_.lower_bound(capacity_bytes);
@@ -104,7 +107,7 @@ Block MemoryPool::find_block(Lock& lock, std::size_t size_bytes, const Stream* w
   }
   if (busy_blocks == 0) return make_room_for(lock, capacity_bytes, size_bytes);
 
-  // A busy block would make two streams take turns.
+  // Prefer a new block: reusing a busy one would serialise two streams.
   if (busy_blocks < max_busy_blocks && (busy_blocks < 2 || busy_blocks * capacity_bytes < max_busy_bytes)) {
     if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
   }
@@ -124,7 +127,7 @@ Address MemoryPool::try_allocate(std::size_t capacity_bytes) {
   if (cgroup_guard_ && !cgroup_guard_->admits(capacity_bytes)) return 0;
   const Address address =
       space_ == MemorySpace::Host ? allocate_host(capacity_bytes) : backend_.allocate(space_, capacity_bytes);
-  // A GPU's driver touches the memory that it pins.
+  // A GPU's driver touches the memory that it pins, so the cgroup counts that already.
   const bool is_untouched = space_ == MemorySpace::Host || is_of_host_device_;
   if (cgroup_guard_ && address != 0 && is_untouched) cgroup_guard_->note_allocated(address, capacity_bytes);
   return address;
@@ -165,7 +168,7 @@ void MemoryPool::take_back(Buffer& buffer) noexcept {
     if (use.epoch == Point::open) use = use.stream->now();
   }
   if (buffer.is_foreign_) {
-    // Its owner does not know of our streams.
+    // Its owner knows nothing of Tenure's streams, so wait for the queued work before giving it back.
     wait_for_uses(block);
     return release_after_scope(std::move(buffer.owner_));
   }
@@ -175,9 +178,11 @@ void MemoryPool::take_back(Buffer& buffer) noexcept {
   held_bytes_ -= capacity_bytes;
   if (only_counts_) return;
   use_.pooled_bytes += capacity_bytes;
-  // Shrinking would ask about that work, and so spoil a graph that the other library may be capturing.
-  const bool was_lent = std::ranges::any_of(block.uses, [](const Point& use) { return use.stream->is_of_others(); });
-  // In front of its equals: the block that was used last is the likeliest to be in a cache.
+  // Do not shrink after a loan. That would query the other library's work, and invalidate a CUDA graph that it may be
+  // capturing.
+  const bool was_lent =
+      std::ranges::any_of(block.uses, [](const Point& use) { return use.stream->is_of_other_libraries(); });
+  // Insert it before other blocks of its size: the most recently used block is the likeliest to be in a cache.
   free_blocks_.emplace_hint(free_blocks_.lower_bound(capacity_bytes), capacity_bytes, std::move(block));
   if (!was_lent) shrink_to(lock, std::min(max_pooled_bytes(space_, memory_bytes_), room_bytes()));
 }

@@ -11,6 +11,8 @@
 #include "runtime/threads/fork.hpp"
 #include "tenure/error.hpp"
 
+// The caching allocator: takes a size, and returns a buffer, reusing a freed block if one fits.
+
 namespace tenure::runtime {
 
 struct MemoryUse {
@@ -19,7 +21,7 @@ struct MemoryUse {
   std::size_t pooled_bytes = 0;
 };
 
-/// The limit has refused an allocation, and not the device.
+/// An allocation was refused by the user's memory limit, not by the device.
 class OverLimit final : public MemoryError {
  public:
   using MemoryError::MemoryError;
@@ -37,16 +39,17 @@ class MemoryPool {
   MemorySpace space() const { return space_; }
   bool is_of_host_device() const { return is_of_host_device_; }
 
-  /// Prefers a block that `writer`, or with none the host, need not wait for. Throws MemoryError.
+  /// Prefers a free block that the stream `writer` (or the host, if that is null) can use without waiting. Throws
+  /// MemoryError.
   std::shared_ptr<Buffer> allocate(std::size_t size_bytes, const Stream* writer = nullptr);
 
-  /// A cap on the blocks, free ones included. Those in use stay, even if they are over it.
+  /// Caps the total size of all blocks, including free ones. Blocks in use are kept even if they exceed the cap.
   void set_limit(std::optional<std::uint64_t> limit_bytes);
   bool has_limit() const;
   /// By how much the blocks in use, with one more of this size, would pass the limit.
   std::size_t excess_bytes(std::size_t size_bytes) const;
   void release_free_blocks();
-  /// What more could be allocated of a device's own memory, given the limit and what others hold.
+  /// How much more device memory could be allocated, given the limit and what other processes hold.
   std::uint64_t available_bytes() const;
   MemoryUse use() const;
   void reset_peak();
@@ -59,7 +62,7 @@ class MemoryPool {
   using Lock = std::unique_lock<std::mutex>;
 
   void take_back(Buffer& buffer) noexcept;
-  /// These need the mutex. Those that take the lock let go of it while they wait for the device.
+  /// These need the mutex held. Those with a `Lock` parameter release it while they wait for the device.
   Block find_block(Lock& lock, std::size_t size_bytes, const Stream* writer);
   Block take(FreeBlocks::iterator free_block);
   Address try_allocate(std::size_t capacity_bytes);
@@ -85,7 +88,7 @@ class MemoryPool {
   MemoryUse use_;
   /// The capacity of the blocks in use.
   std::size_t held_bytes_ = 0;
-  /// The peak, whatever `reset_peak` does.
+  /// The peak of live bytes over the pool's whole life; `reset_peak` does not lower it.
   std::size_t high_water_bytes_ = 0;
 };
 

@@ -9,7 +9,8 @@
 namespace tenure::runtime {
 namespace {
 
-/// A program that allocates holds the lock already, and a load does not.
+/// Takes the evaluation lock unless this thread holds it already, as it does when a running program allocates. A load
+/// does not hold it.
 class EvaluationLock {
  public:
   explicit EvaluationLock(Context& context) {
@@ -96,7 +97,8 @@ bool Spiller::make_room(std::size_t size_bytes, bool was_over_limit) {
   const EvaluationLock lock(context_);
   const std::vector<Holder> holders = movable();
   const std::size_t excess_bytes = context_.pool().excess_bytes(size_bytes);
-  // Another thread has let go of enough meanwhile. Otherwise, with no excess, it is the device that is full.
+  // Another thread has freed enough meanwhile. If the limit was not the cause and there is no excess, the device itself
+  // is full.
   if (was_over_limit && excess_bytes == 0) return true;
   if (holders.empty() || total_bytes(holders) < excess_bytes) return false;
   move_out(holders, size_bytes);

@@ -11,27 +11,28 @@ namespace tenure::runtime {
 
 class Context;
 
-/// Keeps a GPU within its memory limit by moving the least recently used tensors to host memory. Whoever holds a
-/// pointer to a buffer of its own keeps that on the device. Thread-safe; the caller may hold the evaluation lock.
+/// Keeps a GPU within its memory limit by evicting the least recently used tensors to host memory. A buffer is not
+/// evicted while anything but its tensor holds a pointer to it. Thread-safe; the caller may hold the evaluation lock.
 class Spiller {
  public:
   explicit Spiller(Context& context);
 
-  /// Sets the pool's limit, and moves out as much as is over it.
+  /// Sets the pool's limit, and evicts tensors until the pool is within it.
   void set_limit(std::optional<std::uint64_t> limit_bytes);
-  /// None unless tensors can be moved out now.
+  /// The limit, if there is one and eviction is possible on this device.
   std::optional<std::uint64_t> limit_bytes() const;
 
-  /// Whether the device's memory is any other than the host's.
+  /// Whether eviction is possible: the device has real memory that is separate from the host's.
   bool is_watching() const { return is_watching_; }
-  /// `holder` is a tensor's own pointer to its buffer, which the evaluation lock guards.
+  /// Makes a tensor a candidate for eviction. `holder` is the tensor's own pointer to its buffer, guarded by the
+  /// evaluation lock.
   void watch(const std::shared_ptr<BufferPtr>& holder);
   void note_use(const Buffer& buffer) { buffer.last_use = ++uses_; }
 
-  /// How much could be moved out now.
+  /// How many bytes could be evicted now.
   std::size_t movable_bytes();
-  /// Whether to try again an allocation that the limit, or else the device, has refused. It moves out as much as that
-  /// needs, or nothing if there is not enough.
+  /// Call this after an allocation was refused by the limit (`was_over_limit`) or by the device. It evicts enough for
+  /// the allocation, or nothing if that is impossible. Returns whether to retry.
   bool make_room(std::size_t size_bytes, bool was_over_limit);
 
  private:

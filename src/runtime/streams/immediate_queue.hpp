@@ -5,7 +5,7 @@
 
 namespace tenure::runtime {
 
-/// The marker of a queue whose work is done by the time that it is queued.
+/// The marker of a synchronous queue, which finishes each piece of work before the call returns.
 class HostMarker final : public Marker {
  public:
   bool is_done() const override { return true; }
@@ -19,7 +19,7 @@ class HostMarker final : public Marker {
   double seconds_ = clock_seconds();
 };
 
-/// Such a queue.
+/// The base class for a synchronous queue.
 class ImmediateQueue : public Queue {
  public:
   std::shared_ptr<const Marker> mark(Timing /*timing*/) override { return std::make_shared<HostMarker>(); }

@@ -37,7 +37,7 @@ Stream::Stream(Backend& backend, const std::string& device_name, const std::stri
 Stream::Stream(Backend& backend, const std::string& device_name, std::unique_ptr<Queue> others)
     : backend_(backend),
       name_(device_name + " other libraries"),
-      is_of_others_(true),
+      is_of_other_libraries_(true),
       fork_watch_(device_name, is_immediate_),
       queue_(std::move(others)) {}
 
@@ -55,11 +55,12 @@ Point Stream::now() {
 
 bool Stream::is_idle() { return !has_joins_ && is_done(last_used_epoch_.load(std::memory_order_relaxed)); }
 
-const Stream::Ending& Stream::end_epoch(Timing timing) {
-  // Counted first: whoever still reads the old count has queued its work before the marker.
+const Stream::EpochEnd& Stream::end_epoch(Timing timing) {
+  // Increment before inserting the marker: a thread that still reads the old epoch has then queued its work before the
+  // marker.
   const std::uint64_t epoch = ++ended_epoch_;
   work_in_epoch_.store(0, std::memory_order_relaxed);
-  return endings_.emplace_back(Ending{epoch, queue_->mark(timing)});
+  return endings_.emplace_back(EpochEnd{epoch, queue_->mark(timing)});
 }
 
 void Stream::retire(std::uint64_t epoch) {
@@ -67,12 +68,12 @@ void Stream::retire(std::uint64_t epoch) {
   if (epoch > done_epoch_) done_epoch_ = epoch;
 }
 
-Stream::Ending Stream::ending_of(std::uint64_t epoch) {
+Stream::EpochEnd Stream::ending_of(std::uint64_t epoch) {
   fork_watch_.check();
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
   if (epoch <= done_epoch_) return {epoch, nullptr};
-  const auto found = std::ranges::lower_bound(endings_, epoch, {}, &Ending::epoch);
+  const auto found = std::ranges::lower_bound(endings_, epoch, {}, &EpochEnd::epoch);
   return found != endings_.end() ? *found : end_epoch(Timing::Untimed);
 }
 
@@ -83,7 +84,7 @@ std::pair<Point, std::shared_ptr<const Marker>> Stream::mark_timed() {
   fork_watch_.check();
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
-  const Ending& ending = end_epoch(Timing::Timed);
+  const EpochEnd& ending = end_epoch(Timing::Timed);
   return {Point{this, ending.epoch}, ending.marker};
 }
 
@@ -93,7 +94,7 @@ void Stream::seal() {
 
 bool Stream::is_done(std::uint64_t epoch) {
   if (epoch <= done_epoch_) return true;
-  const Ending ending = ending_of(epoch);
+  const EpochEnd ending = ending_of(epoch);
   if (ending.marker && !ending.marker->is_done()) return false;
   const std::lock_guard lock(mutex_);
   retire(ending.epoch);
@@ -103,7 +104,7 @@ bool Stream::is_done(std::uint64_t epoch) {
 void Stream::wait(std::uint64_t epoch) {
   if (epoch <= done_epoch_) return;
   const WaitScope scope;
-  const Ending ending = ending_of(epoch);
+  const EpochEnd ending = ending_of(epoch);
   if (ending.marker && !ending.marker->is_done()) {
     may_block();
     if (is_interruptible()) wait_until([&] { return ending.marker->is_done(); });
@@ -115,7 +116,7 @@ void Stream::wait(std::uint64_t epoch) {
 
 void Stream::wait_for(const Point& point) {
   if (point.stream == this || point.is_done()) return;
-  const Ending ending = point.stream->ending_of(point.epoch);
+  const EpochEnd ending = point.stream->ending_of(point.epoch);
   if (ending.marker) queue().wait_for(*ending.marker);
   now();
 }
@@ -146,7 +147,7 @@ void Stream::begin_work() {
 
 void Stream::throttle() {
   const std::uint64_t ended = ended_epoch_;
-  // Several epochs at once, so that most calls ask the driver nothing.
+  // Wait for several epochs at once, so that most calls need not query the driver.
   if (ended > done_epoch_ + max_queued_epochs) wait(ended - max_queued_epochs * 3 / 4);
 }
 
@@ -154,7 +155,7 @@ void Stream::add_task(TaskPtr task) {
   fork_watch_.check();
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
-  // One failure is enough to report.
+  // Drop finished tasks, but keep one failed task for the next event to report.
   bool keeps_failure = false;
   std::erase_if(tasks_, [&](const OwnTask& old) {
     if (!old.task->is_done()) return false;

@@ -32,18 +32,18 @@ StreamPool::Leased& StreamPool::least_used() {
 }
 
 std::shared_ptr<Stream> StreamPool::lease() {
-  main_.queue();  // Refuses a forked child.
+  main_.queue();  // Throws in a forked child that cannot use the device.
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
   Leased& leased = least_used();
-  // The errors of its last holder are not the next one's.
+  // A new holder must not receive the previous holder's errors.
   if (leased.holders++ == 0) leased.stream.forget_tasks();
   return {&leased.stream, [&leased](Stream*) { --leased.holders; }};
 }
 
 void StreamPool::finish() {
   const WaitScope scope;
-  // All are marked before any is waited for, so that the wait does not chase other threads' work.
+  // Mark all streams before waiting for any, so that work which other threads queue meanwhile is not waited for.
   std::vector<Point> ends = {main_.mark()};
   {
     const std::lock_guard lock(mutex_);

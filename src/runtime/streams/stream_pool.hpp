@@ -14,18 +14,20 @@ class StreamPool {
   StreamPool(const StreamPool&) = delete;
   StreamPool& operator=(const StreamPool&) = delete;
 
-  /// For work outside any scope, of every thread.
+  /// The default stream, which all threads use outside a stream scope.
   Stream& main() { return main_; }
   /// Copies that the host feeds have streams of their own, so that they never queue behind a kernel.
   Stream& for_uploads() { return uploads_; }
   Stream& for_downloads() { return downloads_; }
-  /// Stands for the work of other libraries, if the device can have any. Marking it spoils a graph that one of them is
-  /// capturing, and like any stream it is marked only when a point of it is asked about.
+  /// The stream that represents other libraries' work, or null if the device can have none. Inserting a marker in it
+  /// invalidates a CUDA graph that one of them is capturing, so it is only done, as for any stream, when one of its
+  /// points is queried.
   Stream* of_other_libraries() { return other_libraries_ ? &*other_libraries_ : nullptr; }
   /// An idle stream that nobody else holds. Once the pool is full, it may be busy or shared.
   std::shared_ptr<Stream> lease();
 
-  /// Waits for all that is queued, but for those copies: whoever feeds one waits for it.
+  /// Waits for all queued work, except on the upload and download streams: the thread that starts such a copy waits for
+  /// it.
   void finish();
 
  private:

@@ -69,7 +69,7 @@ TaskPtr Worker::submit(std::function<bool()> is_ready, std::function<void()> run
     std::thread thread([this] { serve(); });
     thread_ = thread.get_id();
     thread.detach();
-    // Later than the driver's own handler, so that it runs sooner.
+    // Registered after the driver's own exit handler, so that it runs before that one.
     std::atexit(drain_workers_at_exit);
   }
   jobs_.push_back({std::move(is_ready), std::move(run), std::make_shared<Task>()});
@@ -110,7 +110,7 @@ bool Worker::try_job(Job& job) {
 
 void Worker::serve() {
   std::optional<HelperThread> helper;
-  // A callback is a user's code, and waits at a fork's gate as any other does.
+  // Only the copy worker is a helper thread. A callback is user code, and waits at the fork gate like any other.
   if (purpose_ == Purpose::Copies) helper.emplace();
   std::unique_lock lock(mutex_);
   for (;;) {

@@ -11,6 +11,8 @@
 
 #include "runtime/threads/fork.hpp"
 
+// Background threads for host-side copies and users' callbacks. Submitting a job returns a Task to wait for.
+
 namespace tenure::runtime {
 
 /// The outcome of something that a Worker does. Thread-safe.
@@ -41,18 +43,19 @@ class Task {
 
 using TaskPtr = std::shared_ptr<const Task>;
 
-/// A thread that runs each job once it is ready, so that one which waits for a device holds up no other. The process
-/// waits for the jobs when it exits. Thread-safe.
+/// A background thread that runs each job once it is ready, so that a job which waits for a device does not block the
+/// others. The process waits for the jobs when it exits. Thread-safe.
 class Worker {
  public:
-  /// For copies that a device cannot make alone. Its jobs must take no evaluation lock, whose holder may wait for them.
+  /// The worker for copies that need the host's help. Its jobs must not take an evaluation lock, whose holder may be
+  /// waiting for them.
   static Worker& for_copies();
   /// For users' callbacks.
   static Worker& for_callbacks();
 
-  /// `is_ready` is asked until it holds or throws. Both functions are destroyed before the task ends.
+  /// `is_ready` is polled until it returns true or throws. Both functions are destroyed before the task ends.
   TaskPtr submit(std::function<bool()> is_ready, std::function<void()> run);
-  /// Waits until at most `left` of the jobs that are there now have not ended. Says whether there were more.
+  /// Waits until at most `left` of the current jobs are unfinished. Returns whether there were more than that.
   bool drain(std::size_t left = 0);
   /// Whether every job has ended.
   bool is_idle();

@@ -17,7 +17,7 @@ namespace {
 
 std::atomic<bool> is_closed = false;
 std::atomic<int> threads_inside = 0;
-/// The exiting thread counts as inside for good.
+/// The nesting depth of DriverCalls. The exiting thread raises its own permanently, so that the gate never blocks it.
 constinit thread_local int depth = 0;
 /// A forked child has none of those threads.
 const int fork_handler = ::pthread_atfork(nullptr, nullptr, [] { threads_inside = 0; });
@@ -47,12 +47,12 @@ DriverCall::~DriverCall() {
   if (--depth == 0) --threads_inside;
 }
 
-HelpedCall::HelpedCall(const DriverCall& /*waiting*/) noexcept { ++depth; }
-HelpedCall::~HelpedCall() { --depth; }
+DelegatedDriverCall::DelegatedDriverCall(const DriverCall& /*waiting*/) noexcept { ++depth; }
+DelegatedDriverCall::~DelegatedDriverCall() { --depth; }
 
 IdleAtExit::IdleAtExit(std::function<void()> wait_idle) : wait_idle_(std::move(wait_idle)) {
   const std::lock_guard lock(waiters().mutex);
-  // Each time, so that it runs before the handlers of every driver that has been started.
+  // Register again each time, so that it runs before the exit handlers of every driver started so far.
   std::atexit(close_gate);
   waiters().all.push_back(this);
 }

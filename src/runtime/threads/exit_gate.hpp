@@ -2,15 +2,16 @@
 
 #include <functional>
 
-// No thread may be inside a driver or a compiler, nor any work be running, while the process destroys their statics.
+// Makes process exit safe. No thread may be inside a driver or a compiler, and no work may be running, while their
+// static objects are destroyed. So at exit a gate closes, which keeps other threads out of those libraries.
 
 namespace tenure::runtime {
 
-/// Waits for the workers' jobs. Only the first call does, since a driver may be closed to them after it.
+/// Waits for the workers' jobs. Later calls do nothing, since the gate may by then keep those jobs out of the driver.
 void drain_workers_at_exit();
 
-/// Encloses a call into a vendor's library. Once the gate is closed, any thread but the one that closed it sleeps here
-/// for good.
+/// A scope around a call into a vendor's library. Once the gate is closed, any thread except the one that closed it
+/// blocks forever in the constructor.
 class DriverCall {
  public:
   DriverCall() noexcept;
@@ -19,16 +20,18 @@ class DriverCall {
   ~DriverCall();
 };
 
-/// Lets a thread call a library for another, which waits for it within a DriverCall and so keeps the exit waiting.
-class HelpedCall {
+/// Lets this thread call a vendor's library on behalf of another thread, even after the gate has closed. That thread
+/// must wait for it inside a DriverCall, which delays the exit.
+class DelegatedDriverCall {
  public:
-  explicit HelpedCall(const DriverCall& waiting) noexcept;
-  HelpedCall(const HelpedCall&) = delete;
-  HelpedCall& operator=(const HelpedCall&) = delete;
-  ~HelpedCall();
+  explicit DelegatedDriverCall(const DriverCall& waiting) noexcept;
+  DelegatedDriverCall(const DelegatedDriverCall&) = delete;
+  DelegatedDriverCall& operator=(const DelegatedDriverCall&) = delete;
+  ~DelegatedDriverCall();
 };
 
-/// While it lives, the exit closes the gate, which lets the calls in flight end and then runs `wait_idle`.
+/// Registers `wait_idle` for as long as this lives. At exit the gate closes, the calls in flight finish, and then
+/// `wait_idle` runs.
 class IdleAtExit {
  public:
   explicit IdleAtExit(std::function<void()> wait_idle);

@@ -24,10 +24,11 @@ std::atomic<std::uint32_t> gate = 0;
 constexpr std::uint32_t gate_closing = 1U << 30;
 constexpr std::uint32_t gate_closed = 1U << 31;
 constexpr std::uint32_t gate_flags = gate_closing | gate_closed;
-/// A thread at the closed gate may hold a lock that the fork still needs, so it does not wait for ever.
-constexpr std::chrono::seconds patience_at_closed_gate(10);
-/// Nor does a fork, since a thread inside may be waiting for the child. That child then cannot use Tenure.
-constexpr std::chrono::seconds patience_of_fork(60);
+/// A thread that waits at the closed gate may hold a lock that the fork still needs, so its wait has a timeout.
+constexpr std::chrono::seconds closed_gate_timeout(10);
+/// The fork's wait has one too, since a thread inside may be waiting for the child. After a timeout the child cannot
+/// use Tenure.
+constexpr std::chrono::seconds fork_timeout(60);
 
 constinit thread_local int helper_depth = 0;
 constinit thread_local bool holds_gate = false;
@@ -42,13 +43,13 @@ void nap() { std::this_thread::sleep_for(std::chrono::microseconds(200)); }
 std::uint32_t threads_inside_gate() { return gate & ~gate_flags; }
 std::uint32_t flags_that_bar_this_thread() { return holds_gate ? 0 : helper_depth > 0 ? gate_closed : gate_flags; }
 
-/// Returns false if it has lost its patience.
+/// Returns false on a timeout.
 bool wait_at_gate() {
   auto closed_since = std::chrono::steady_clock::now();
   for (; (gate & flags_that_bar_this_thread()) != 0; nap()) {
     const auto now = std::chrono::steady_clock::now();
     if ((gate & gate_closed) == 0) closed_since = now;
-    if (now - closed_since > patience_at_closed_gate) return false;
+    if (now - closed_since > closed_gate_timeout) return false;
   }
   return true;
 }
@@ -56,9 +57,10 @@ bool wait_at_gate() {
 void close_gate() {
   while ((gate.fetch_or(gate_closing) & gate_closing) != 0) nap();
   holds_gate = true;
-  const auto deadline = std::chrono::steady_clock::now() + patience_of_fork;
+  const auto deadline = std::chrono::steady_clock::now() + fork_timeout;
   for (; std::chrono::steady_clock::now() < deadline; nap()) {
-    // Once the others have left, no more copies are started. Those in flight enter and leave as they go.
+    // Once the other threads have left, no new copies start. Those in flight still enter and leave, so wait for them
+    // too.
     std::uint32_t empty = gate_closing;
     if (gate == empty && Worker::for_copies().is_idle() && gate.compare_exchange_strong(empty, gate_flags)) return;
   }
@@ -92,10 +94,10 @@ constexpr std::string_view remedy = "start processes with 'spawn' or 'forkserver
 int fork_depth() { return forks; }
 
 void enter_fork_gate() {
-  bool is_patient = true;
+  bool may_wait = true;
   for (std::uint32_t seen = gate;;) {
-    if (is_patient && (seen & flags_that_bar_this_thread()) != 0) {
-      without_interpreter_lock([&] { is_patient = wait_at_gate(); });
+    if (may_wait && (seen & flags_that_bar_this_thread()) != 0) {
+      without_interpreter_lock([&] { may_wait = wait_at_gate(); });
       seen = gate;
     } else if (gate.compare_exchange_weak(seen, seen + 1)) {
       return;
@@ -123,7 +125,7 @@ void ForkWatch::check() const {
 }  // namespace tenure::runtime
 
 void tenure::begin_fork() {
-  // From inside, as in a signal handler, it could wait for a thread that waits for it.
+  // Skip this inside Tenure, as in a signal handler: it could deadlock with a thread that waits for this one.
   if (!runtime::is_in_scope() && !runtime::was_forked_in_use) runtime::without_interpreter_lock(runtime::close_gate);
 }
 

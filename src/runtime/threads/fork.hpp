@@ -2,21 +2,21 @@
 
 #include <string>
 
-// What a child of `fork` may still use. It has none of its parent's threads, so a lock that one of them held is never
-// released, and a GPU's driver does not serve it. So a fork waits until the other threads have left Tenure, and a gate
-// keeps them out meanwhile.
+// Makes `fork` safe, and tracks what the child may still use. A child has none of its parent's threads, so a lock that
+// one of them held is never released; and GPU drivers do not work in it. So a fork waits until the other threads have
+// left Tenure, and a gate keeps them out until it is over.
 
 namespace tenure::runtime {
 
 /// How many forks lie between the process that loaded Tenure and this one.
 int fork_depth();
 
-/// For a thread's outermost WaitScope. Entering waits while another thread forks.
+/// Called by a thread's outermost WaitScope. Entering blocks while another thread forks.
 void enter_fork_gate();
 void leave_fork_gate();
 
-/// While one lives, this thread works for others, which may be inside and waiting for it. So the gate lets it through
-/// until all have left.
+/// While one lives, this thread is a helper: threads inside Tenure may be waiting for it. So a closing gate still lets
+/// it in, until all threads have left.
 class HelperThread {
  public:
   HelperThread();
@@ -25,10 +25,11 @@ class HelperThread {
   ~HelperThread();
 };
 
-/// Throws DeviceError in a child whose fork could wait no longer, and caught another thread inside Tenure.
+/// Throws DeviceError in a child whose fork timed out at the gate, and went ahead while another thread was inside
+/// Tenure.
 void check_not_forked_in_use();
 
-/// Knows whether a device that was started when this was made still works in this process.
+/// Detects whether a fork since its construction has made a device unusable in this process.
 class ForkWatch {
  public:
   ForkWatch(std::string device_name, bool survives_fork)

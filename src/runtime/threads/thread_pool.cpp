@@ -33,13 +33,13 @@ std::size_t configured_thread_count() {
   return count;
 }
 
-/// Waking a thread takes as long as a short kernel does, so a thread stays awake for a moment, without the lock.
+/// Spins briefly, with the lock released, before the caller sleeps: waking a thread takes as long as a short kernel.
 template <class Condition>
 void spin_until(std::unique_lock<std::mutex>& lock, Condition is_met) {
-  constexpr std::chrono::microseconds patience(150);
+  constexpr std::chrono::microseconds spin_time(150);
   if (is_met()) return;
   lock.unlock();
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + spin_time;
   while (!is_met() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
   lock.lock();
 }

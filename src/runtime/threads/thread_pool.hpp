@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <functional>
 
+// The process's thread pool, used through `parallel_for`.
+
 namespace tenure::runtime {
 
 /// `TENURE_THREADS`, or the cores that affinity and the cgroup's quota allow.

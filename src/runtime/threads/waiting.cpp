@@ -92,7 +92,7 @@ void poll_now() {
 }
 
 void wait_until(const std::function<bool()>& is_done) {
-  // A sleep lasts at least 50 microseconds, which only a long wait can afford.
+  // Spin first: a sleep lasts at least 50 microseconds, which is only negligible in a long wait.
   const Clock::time_point start_sleeping = Clock::now() + std::chrono::milliseconds(20);
   while (!is_done()) {
     if (Clock::now() < start_sleeping) continue;

@@ -4,12 +4,13 @@
 #include <memory>
 #include <mutex>
 
-// Tenure's side of `WaitHooks`. An interpreter's lock is released inside a scope at the first sign of a long wait, and
-// taken again only when the thread holds none of Tenure's locks.
+// Cooperation with an embedding interpreter, through `WaitHooks`. Inside a WaitScope, the interpreter's lock (Python's
+// GIL) is released at the first `may_block`. It is taken again when the outermost scope ends, where the thread holds
+// none of Tenure's locks.
 
 namespace tenure::runtime {
 
-/// Encloses all work that may wait, and every lock. Scopes nest, and only the outermost counts.
+/// Must enclose all work that may wait, and every use of a lock. Scopes nest, and only the outermost has an effect.
 class WaitScope {
  public:
   WaitScope() noexcept;
@@ -18,15 +19,15 @@ class WaitScope {
   ~WaitScope();
 };
 
-/// Within a scope: what follows may take long.
+/// Inside a WaitScope: announces that what follows may take long, which releases the interpreter's lock.
 void may_block() noexcept;
 /// After `may_block`: lets the interpreter interrupt this thread, by an exception. It is cheap enough for inner loops.
 void poll();
-/// The same however recent the last one was: before a step that cannot be undone.
+/// Like `poll`, but without its rate limit. Call it before a step that cannot be undone.
 void poll_now();
 /// Whether `poll` can do anything now.
 bool is_interruptible();
-/// Asks `is_done` until it holds, and polls meanwhile.
+/// Calls `is_done` until it returns true, and calls `poll` meanwhile.
 void wait_until(const std::function<bool()>& is_done);
 
 /// While one lives, `poll` does nothing on this thread.
@@ -38,7 +39,7 @@ class Uninterruptible {
   ~Uninterruptible();
 };
 
-/// Holds a mutex that others may hold for long. Waiting for it can be interrupted.
+/// Locks a mutex that other threads may hold for a long time. The wait for it can be interrupted.
 class InterruptibleLock {
  public:
   explicit InterruptibleLock(std::timed_mutex& mutex);
@@ -46,7 +47,7 @@ class InterruptibleLock {
   InterruptibleLock& operator=(const InterruptibleLock&) = delete;
   ~InterruptibleLock();
 
-  /// Whether this thread holds the mutex in this way.
+  /// Whether this thread holds the mutex through an InterruptibleLock.
   static bool is_held(const std::timed_mutex& mutex);
 
  private:
@@ -55,12 +56,13 @@ class InterruptibleLock {
   const InterruptibleLock* outer_ = nullptr;
 };
 
-/// Within a scope: drops the pointer when the outermost scope has ended. Another library's deleter may call Tenure.
+/// Inside a WaitScope: keeps `owner` until the outermost scope has ended, because another library's deleter may call
+/// Tenure.
 void release_after_scope(std::shared_ptr<const void> owner);
 
 /// Whether this thread is within a scope.
 bool is_in_scope();
-/// Calls `wait`, with the interpreter's lock released. The thread is within no scope.
+/// Calls `wait` with the interpreter's lock released. The thread must not be inside a WaitScope.
 void without_interpreter_lock(const std::function<void()>& wait);
 bool has_wait_hooks();
 

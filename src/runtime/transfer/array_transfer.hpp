@@ -2,7 +2,7 @@
 
 #include "runtime/transfer/transfer.hpp"
 
-// The copies of transfer.cpp to and from a device that keeps whole arrays.
+// The parts of transfer.cpp that copy to and from a device whose memory is opaque arrays (see device_array.hpp).
 
 namespace tenure::runtime {
 

@@ -6,6 +6,8 @@
 #include <optional>
 #include <span>
 
+// Sources and sinks of bytes, through which transfers read and write files and host memory.
+
 namespace tenure::runtime {
 
 /// A place in an open file.
@@ -24,7 +26,7 @@ class ByteSource {
   virtual bool is_sequential() const { return false; }
   /// Where the bytes start, if a file holds them just as they are read.
   virtual std::optional<FilePlace> file_place() const { return std::nullopt; }
-  /// The same for the host's memory.
+  /// Where the bytes start, if they are in host memory; otherwise null.
   virtual const std::byte* in_memory() const { return nullptr; }
 };
 
@@ -37,9 +39,9 @@ class ByteSink {
   /// Where the next bytes go, if that is a file whose space is reserved.
   virtual std::optional<FilePlace> next_place() const { return std::nullopt; }
   virtual bool can_write_ahead() const { return false; }
-  /// Only if it can: puts bytes at a distance from where the next ones go.
+  /// Writes bytes `offset_bytes` after the current position, without advancing it. Requires `can_write_ahead`.
   virtual void write_ahead(std::uint64_t /*offset_bytes*/, std::span<const std::byte> /*bytes*/) {}
-  /// Passes over bytes that were put in place in either way.
+  /// Advances past bytes that were already written, by `write_ahead` or directly at `next_place`.
   virtual void skip(std::size_t /*size_bytes*/) {}
 };
 

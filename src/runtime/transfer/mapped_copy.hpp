@@ -7,16 +7,16 @@
 
 namespace tenure::runtime {
 
-/// Has a device copy straight from or into a file's pages, in one direction, where its driver imports them.
-/// Thread-safe.
+/// Copies directly between device memory and a file's mapped pages, in one direction, if the driver can import host
+/// pages. Thread-safe.
 class MappedCopier {
  public:
   enum class Direction : std::uint8_t { FromFile, ToFile };
 
   MappedCopier(Stream& stream, Direction direction) : stream_(stream), direction_(direction) {}
 
-  /// Says whether all the bytes have arrived. If not, the caller copies them another way, which also reports what is
-  /// wrong with the file.
+  /// Returns whether all the bytes were copied. If not, the caller copies them another way, which also reports any
+  /// problem with the file.
   bool copy(const BufferRange& range, const FilePlace& file);
 
  private:

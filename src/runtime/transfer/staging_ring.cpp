@@ -13,7 +13,7 @@ namespace tenure::runtime {
 namespace {
 
 constexpr std::size_t max_workers = 16;
-/// A worker pays for pinning its slots only if it fills them this often.
+/// Pinning a worker's slots is only worthwhile if it has at least this many pieces to move.
 constexpr std::size_t min_pieces_per_worker = 8;
 
 /// Deals out the pieces of a download to its workers.
@@ -35,7 +35,7 @@ class Pieces {
     return Piece{offset_bytes, std::min(slot_bytes_, size_bytes_ - offset_bytes)};
   }
 
-  /// When one worker throws, the others get no more.
+  /// Runs `work` on each worker. When one throws, the others get no more pieces.
   void share(std::size_t workers, const std::function<void(std::size_t)>& work) {
     parallel_for(workers, [&](std::size_t worker) {
       try {
@@ -53,7 +53,8 @@ class Pieces {
   std::atomic<std::size_t> next_offset_bytes_ = 0;
 };
 
-/// Pieces that lie in one slab just as they do in the slot go in one copy, with the padding between them.
+/// Pieces with the same spacing in one slab as in the staging slot are uploaded by one copy, including the padding
+/// between them.
 void queue_copies(Queue& queue, UploadPlan::Batch batch, std::span<std::byte> staged) {
   while (!batch.empty()) {
     const UploadPlan::Piece& first = batch.front();

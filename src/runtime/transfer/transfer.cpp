@@ -26,7 +26,7 @@ void count_download(const Place& source) {
 }
 
 /// Whether there is nothing to move, as on the dry-run device.
-bool is_void(const Place& place) {
+bool has_nothing_to_copy(const Place& place) {
   const bool is_only_counted = place.context->backend().work_count() != nullptr;
   return place.size_bytes == 0 || (is_only_counted && !place.buffer->is_on_host());
 }
@@ -53,7 +53,7 @@ bool is_direct(const Place& source, Context& context, MemorySpace space) {
   const MemorySpace from = source.buffer->space();
   const bool is_pair = from != space && from != MemorySpace::Host && space != MemorySpace::Host;
   const bool is_host_device = source.buffer->is_on_host() && source.buffer->is_on_device();
-  return source.context == &context && is_pair && !is_host_device && !is_void(source);
+  return source.context == &context && is_pair && !is_host_device && !has_nothing_to_copy(source);
 }
 
 void queue_direct_copy(const Place& destination, const Place& source, Stream& stream) {
@@ -73,7 +73,7 @@ void queue_direct_copy(const Place& destination, const Place& source, Stream& st
   stream.seal();
 }
 
-/// Between two devices that are not the host.
+/// Copies between two GPUs, in pieces through host memory.
 void relay(const Place& destination, const Place& source) {
   const std::size_t piece_bytes = std::min(64 * mebibyte, source.size_bytes);
   const Place between = new_place(*source.context, MemorySpace::Host, piece_bytes);
@@ -88,8 +88,8 @@ void move_bytes(const Place& destination, const Place& source, const TensorType&
   const bool to_host = destination.buffer->is_on_host();
   source.buffer->wait_to_read();
   destination.buffer->wait_to_write();
-  if (is_void(destination)) return;
-  if (is_void(source)) {
+  if (has_nothing_to_copy(destination)) return;
+  if (has_nothing_to_copy(source)) {
     if (to_host) std::ranges::fill(destination.bytes(), std::byte{0});
     if (is_array(destination))
       fill_array(destination, type, MemorySource(std::vector<std::byte>(destination.size_bytes)));
@@ -130,8 +130,9 @@ bool copy_mapped(MappedCopier& copier, const Place& place, const std::optional<F
   return true;
 }
 
-/// Gives the small sources neighbouring parts of a few allocations: a driver allocates slowly, and one copy can then
-/// fill several. A part that stays in use keeps its whole slab, so slabs are modest.
+/// Allocates the buffers of small sources as adjacent parts of a few large allocations (slabs): a driver allocates
+/// slowly, and one copy can then fill several parts. A live part keeps its whole slab allocated, so slabs are of modest
+/// size.
 void cut_from_slabs(Context& context, std::span<const TypedSource> sources, std::span<BufferPtr> buffers) {
   constexpr std::size_t slab_bytes = 64 * mebibyte;
   constexpr std::size_t max_part_bytes = slab_bytes / 4;
@@ -155,7 +156,7 @@ std::string upload_name(const Context& context, std::size_t size_bytes) {
   return formatted("{} to {}", format_bytes(static_cast<double>(size_bytes)), context.device().name());
 }
 
-/// None of the uploads is void.
+/// Every upload must have bytes to move; see `has_nothing_to_copy`.
 void fill(Context& context, std::span<const Upload> uploads) {
   const bool is_on_host = uploads[0].destination.buffer->is_on_host();
   std::size_t total_bytes = 0;
@@ -182,8 +183,8 @@ TaskPtr start_job(std::function<bool()> is_ready, std::function<void()> job) {
 BufferPtr upload(Context& context, const TypedSource& source) {
   const WaitScope scope;
   const Place destination = new_place(context, MemorySpace::Device, source.size_bytes());
-  if (is_void(destination)) {
-    // Only the count is left.
+  if (has_nothing_to_copy(destination)) {
+    // Nothing to copy; the bytes are only counted.
   } else if (is_array(destination)) {
     const TraceSpan span("copy", [&] { return upload_name(context, destination.size_bytes); });
     fill_array(destination, source.type, *source.source);
@@ -201,13 +202,13 @@ std::vector<BufferPtr> upload(Context& context, std::span<const TypedSource> sou
     std::ranges::transform(sources, buffers.begin(), [&](const TypedSource& each) { return upload(context, each); });
     return buffers;
   }
-  // A part that is freed leaves no room, which matters under a limit.
+  // No slabs under a memory limit: freeing one part of a slab releases no memory.
   if (!context.pool().has_limit()) cut_from_slabs(context, sources, buffers);
   std::vector<Upload> uploads;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (!buffers[i]) buffers[i] = new_place(context, MemorySpace::Device, sources[i].size_bytes()).buffer;
     const Place place = place_of(context, buffers[i]);
-    if (!is_void(place)) uploads.push_back({place, sources[i].source});
+    if (!has_nothing_to_copy(place)) uploads.push_back({place, sources[i].source});
   }
   if (!uploads.empty()) fill(context, uploads);
   for (const BufferPtr& buffer : buffers) count_upload(place_of(context, buffer));
@@ -215,7 +216,7 @@ std::vector<BufferPtr> upload(Context& context, std::span<const TypedSource> sou
 }
 
 void download(ByteSink& sink, const Place& source) {
-  if (!is_void(source)) {
+  if (!has_nothing_to_copy(source)) {
     const WaitScope scope;
     expect_wait(source);
     source.buffer->wait_to_read();
@@ -252,8 +253,9 @@ BufferPtr start_copy(const Place& source, const TensorType& type, Context& conte
     count_upload(destination);
     return destination.buffer;
   }
-  // A dry run belongs to its thread.
-  if (!source.context->properties().holds_values || !context.properties().holds_values) return copy(source, type, context, space);
+  // A dry run belongs to one thread, so its copies cannot go to the worker.
+  if (!source.context->properties().holds_values || !context.properties().holds_values)
+    return copy(source, type, context, space);
 
   const Stream* writer = space == MemorySpace::Device ? &context.streams().for_uploads() : nullptr;
   const std::shared_ptr<Buffer> buffer = context.allocate(source.size_bytes, writer, space);
@@ -269,8 +271,9 @@ BufferPtr start_copy(const Place& source, const TensorType& type, Context& conte
 
 BufferPtr copy_for_kernels(const Place& source, const TensorType& type, Stream& stream) {
   Context& context = *source.context;
-  return is_direct(source, context, MemorySpace::Device) ? start_copy(source, type, context, MemorySpace::Device, stream)
-                                                         : copy(source, type, context, MemorySpace::Device);
+  return is_direct(source, context, MemorySpace::Device)
+             ? start_copy(source, type, context, MemorySpace::Device, stream)
+             : copy(source, type, context, MemorySpace::Device);
 }
 
 TaskPtr start_reading(const Place& source, std::function<void()> job) {

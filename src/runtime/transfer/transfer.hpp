@@ -34,15 +34,16 @@ void download(ByteSink& sink, const Place& source);
 
 /// A new buffer with the same bytes. They have arrived when this returns.
 BufferPtr copy(const Place& source, const TensorType& type, Context& context, MemorySpace space);
-/// The same, but it only queues the copy, on a stream of the device. Between a device's pinned and its own memory, that
-/// needs no help. Otherwise a worker makes the copy as the buffer's `arrival`; it holds `keeper` meanwhile, and first
-/// calls `check`, which may throw.
+/// Like `copy`, but asynchronous. Between a device's pinned memory and its own, the copy is queued on `stream`. Any
+/// other copy is a task of the copy worker, stored as the buffer's `pending_copy`. That task keeps `keeper` alive, and
+/// first calls `check`, which may throw.
 BufferPtr start_copy(const Place& source, const TensorType& type, Context& context, MemorySpace space, Stream& stream,
                      std::shared_ptr<const void> keeper = nullptr, std::function<void()> check = nullptr);
 /// A copy in the device's own memory, which later work of the stream can read. The host waits for it only if it must.
 BufferPtr copy_for_kernels(const Place& source, const TensorType& type, Stream& stream);
 
-/// Hands the worker for copies a job that reads `source`. It waits while that worker has too many.
+/// Submits a job to the copy worker, to run once `source` is readable. It blocks while that worker has too many jobs
+/// (back-pressure).
 TaskPtr start_reading(const Place& source, std::function<void()> job);
 
 }  // namespace tenure::runtime

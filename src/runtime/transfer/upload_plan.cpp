@@ -14,7 +14,8 @@ UploadPlan::UploadPlan(std::span<const Upload> uploads, std::size_t batch_bytes)
   for (const Upload& upload : uploads) {
     const std::size_t size_bytes = upload.destination.size_bytes;
     const bool is_sequential = upload.source->is_sequential();
-    // Splitting each of many such sources would chain them all into one run.
+    // Start a new batch instead of splitting a sequential source. Otherwise many such sources would chain into one run,
+    // for one worker.
     if (is_sequential && used_bytes + size_bytes > batch_bytes) used_bytes = batch_bytes;
     for (std::size_t offset_bytes = 0; offset_bytes < size_bytes;) {
       if (used_bytes == batch_bytes) {

@@ -7,6 +7,8 @@
 #include "runtime/memory/buffer.hpp"
 #include "runtime/transfer/byte_stream.hpp"
 
+// Takes a list of uploads, and divides it into batches for several threads.
+
 namespace tenure::runtime {
 
 struct Upload {
@@ -14,15 +16,15 @@ struct Upload {
   const ByteSource* source = nullptr;
 };
 
-/// Cuts large uploads and joins small ones into batches of one size, and deals those out to threads. So many small
-/// uploads keep a pipeline as full as one large one does.
+/// Splits large uploads and groups small ones into batches of one size, and distributes those among threads. Many small
+/// uploads then fill the pipeline as well as one large one does.
 class UploadPlan {
  public:
   struct Piece {
     const Upload* upload;
     std::size_t offset_bytes;
     std::size_t size_bytes;
-    /// Where it lies if its batch is laid out in one block.
+    /// The piece's offset within its batch's staging block.
     std::size_t batch_offset_bytes;
 
     Address destination() const { return upload->destination.address() + offset_bytes; }
@@ -47,7 +49,8 @@ class UploadPlan {
   Batch batch_at(std::size_t batch) const;
 
   std::vector<Piece> pieces_;
-  /// The first piece of each batch, and the first batch of each run that one worker must do. Each has its end too.
+  /// The index of each batch's first piece, and of the first batch of each run that a single worker must handle. Both
+  /// lists end with the total count.
   std::vector<std::size_t> batch_starts_;
   std::vector<std::size_t> run_starts_;
 };

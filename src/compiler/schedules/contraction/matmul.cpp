@@ -16,17 +16,18 @@ using trace::Array;
 using trace::Value;
 using trace::Variable;
 
-// The group schedule keeps a slab of each operand in shared memory, and each item a block of the result in registers.
+// Tiled matmul for GPUs. A group keeps a slab of each operand (the tile's rows or columns over a range of k) in shared
+// memory, and each item keeps a block of the result in registers.
 
 constexpr int lanes = group_vector_lanes;
 
-/// A GPU multiplies no narrower integers any faster.
+/// Narrow integers are summed as `int32`, since a GPU does not multiply them any faster.
 DType summed_as(DType dtype) { return itemsize(dtype) < 4 ? int32 : dtype; }
-/// The padding spreads the stores of neighbouring steps over the banks.
+/// The padding avoids bank conflicts between the stores of neighbouring k steps.
 int slab_pitch(const MatmulTuning& tuning) { return tuning.tile_rows + lanes; }
 
-/// A tile's lines of one operand over `depth` steps, step by step. The next slab waits in registers meanwhile, so that
-/// reading it overlaps the arithmetic.
+/// One operand's part of a tile over `depth` steps of k, stored k-major in shared memory. The next slab is prefetched
+/// into registers, so that loading it overlaps the arithmetic.
 class Slab {
  public:
   Slab(const MatmulTuning& tuning, const Lines& lines, const Value& first_line, const Value& item)
@@ -37,18 +38,18 @@ class Slab {
     const int vectors_in_step = tuning.tile_rows / lanes;
     const int items = tuning.side * tuning.side;
     for (int first = 0; first < vectors_in_step * tuning.depth; first += items) {
-      // Neighbouring items read neighbours in memory.
-      const int period = lines.runs_deep ? tuning.depth : vectors_in_step;
+      // Neighbouring items read adjacent addresses, so that the loads coalesce.
+      const int period = lines.is_k_contiguous ? tuning.depth : vectors_in_step;
       const Value near = item & (period - 1);
       const Value far = item / period + first / period;
-      const Value step = lines.runs_deep ? near : far;
-      const Value line = (lines.runs_deep ? far : near) * lanes;
+      const Value step = lines.is_k_contiguous ? near : far;
+      const Value line = (lines.is_k_contiguous ? far : near) * lanes;
       const Value offsets = lines.offset_of(first_line + line + trace::lane_ids({tuning.index, lanes}));
       shares_.push_back({step, line, offsets, Variable(lines.load(offsets, step))});
     }
   }
 
-  /// Moves the waiting slab to shared memory, with zeros past the end of the inner axis.
+  /// Moves the prefetched slab to shared memory, with zeros past the end of the k axis.
   void publish(const Value& first_step) const {
     for (const Share& share : shares_) {
       const Value values = select(first_step + share.step <= lines_.last_step, share.waiting.get(), 0);
@@ -63,7 +64,7 @@ class Slab {
   Value vector_at(const Value& step, const Value& line) const { return shared_.load_run(step * pitch_ + line, lanes); }
 
  private:
-  /// One vector that this item brings.
+  /// One vector of the slab that this item loads.
   struct Share {
     Value step;
     Value line;
@@ -84,9 +85,10 @@ void trace_matmul_groups(const MatmulTuning& tuning) {
   const Value item = trace::item_id(tuning.index);
   const Slab left(tuning, product.a, product.first_row, item);
   const Slab right(tuning, product.b, product.first_column, item);
-  // An item's rows and columns come in runs of one vector, a stretch apart, so that neighbours read neighbours.
-  const int stretch = tuning.side * lanes;
-  const int runs = tuning.tile_rows / stretch;
+  // An item's rows and columns come in runs of one vector, `run_stride` apart, so that neighbouring items read adjacent
+  // addresses.
+  const int run_stride = tuning.side * lanes;
+  const int runs = tuning.tile_rows / run_stride;
   const Value own_row = item / tuning.side * lanes;
   const Value own_column = (item & (tuning.side - 1)) * lanes;
   std::vector<Total> sums;
@@ -99,8 +101,8 @@ void trace_matmul_groups(const MatmulTuning& tuning) {
     std::vector<Value> rows;
     std::vector<Value> columns;
     for (int run = 0; run < runs; ++run) {
-      rows.push_back(left.vector_at(step, own_row + run * stretch));
-      columns.push_back(right.vector_at(step, own_column + run * stretch));
+      rows.push_back(left.vector_at(step, own_row + run * run_stride));
+      columns.push_back(right.vector_at(step, own_column + run * run_stride));
     }
     for_each_sum([&](int row_run, int lane, int column_run, const Total& sum) {
       sum.add(extract(rows[row_run], lane), columns[column_run]);
@@ -119,15 +121,15 @@ void trace_matmul_groups(const MatmulTuning& tuning) {
   });
 
   for_each_sum([&](int row_run, int lane, int column_run, const Total& sum) {
-    const Value row = product.first_row + own_row + (row_run * stretch + lane);
-    const Value first_column = product.first_column + own_column + column_run * stretch;
+    const Value row = product.first_row + own_row + (row_run * run_stride + lane);
+    const Value first_column = product.first_column + own_column + column_run * run_stride;
     const Value column = tuning.stores_vectors ? first_column : first_column + trace::lane_ids({tuning.index, lanes});
     product.result.store(product.result_index(row, column), convert(sum.get(), tuning.dtype),
                          (row < product.m) & (column < product.n));
   });
 }
 
-/// The largest tile that suits the device, and that the result has enough of.
+/// Picks the largest tile that fits the device, and for which the result is large enough.
 TileShape tune_groups(MatmulTuning& tuning, const MatmulTask& task, const ir::Target& target) {
   struct Shape {
     int side;
@@ -163,19 +165,21 @@ TileShape tune_groups(MatmulTuning& tuning, const MatmulTask& task, const ir::Ta
 }  // namespace
 
 Call plan_matmul(const MatmulTask& task, const ir::Target& target) {
-  MatmulTuning tuning{
-      .dtype = task.dtype, .a_runs_deep = task.a.depth_stride == 1, .b_runs_deep = task.b.depth_stride == 1};
+  MatmulTuning tuning{.dtype = task.dtype,
+                      .a_is_k_contiguous = task.a.depth_stride == 1,
+                      .b_is_k_contiguous = task.b.depth_stride == 1};
   const TileShape tile = (target.has_groups() ? tune_groups : tune_matmul_loops)(tuning, task, target);
   const std::int64_t tiles_down = ceil_div(task.m, tile.rows);
   const std::int64_t tiles_across = ceil_div(task.n, tile.columns);
   KeyBuilder key;
   key.add(std::string_view("matmul"), tuning.dtype, tuning.index, tuning.tile_rows, tuning.tile_columns, tuning.depth,
-          tuning.side, tuning.a_runs_deep, tuning.b_runs_deep, tuning.stores_vectors);
+          tuning.side, tuning.a_is_k_contiguous, tuning.b_is_k_contiguous, tuning.stores_vectors);
   const auto generate = [tuning](const ir::Target& of) {
     ir::Kernel start;
     start.group_size = tuning.side * tuning.side;
-    return lowering::lower(trace::build_kernel(of, start, [&] { (of.has_groups() ? trace_matmul_groups : trace_matmul_loops)(tuning); }),
-                 of);
+    return lowering::lower(
+        trace::build_kernel(of, start, [&] { (of.has_groups() ? trace_matmul_groups : trace_matmul_loops)(tuning); }),
+        of);
   };
   const auto describe = [task] {
     return formatted("tiled matmul, {}: {} of ({}, {}) @ ({}, {})", dtype_name(task.dtype), task.batch, task.m, task.k,

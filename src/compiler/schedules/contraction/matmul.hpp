@@ -2,15 +2,18 @@
 
 #include "compiler/schedules/call.hpp"
 
+// Plans a batched matrix product: takes its sizes and operands, and returns the launch of a tiled kernel.
+
 namespace tenure::schedules {
 
-/// The longest inner extent of one product. It bounds an item's loop, and the chain of additions.
+/// The largest `k` of one product. It bounds the length of an item's loop, and of the chain of additions.
 inline constexpr std::int64_t max_matmul_depth = 1 << 15;
 
 /// `batch` products of (m, k) and (k, n), into packed row-major results. The dtype is an integer, `float32` or
 /// `float64`, and no extent is zero.
 struct MatmulTask {
-  /// Matrices as lines of `k` elements: the rows of the first, and the columns of the second. Strides count elements.
+  /// An operand is seen as *lines* of `k` elements: the rows of the first matrix, or the columns of the second. Strides
+  /// are in elements.
   struct Operand {
     Argument address;
     std::int64_t line_stride = 0;

@@ -1,5 +1,5 @@
-// A task packs a slab of the second operand into panels, which stay in the second-level cache. It passes one strip of
-// the first operand at a time over them, with a block of the result in registers.
+// Tiled matmul for the CPU. A task packs a slab of the second operand into panels, which stay in the L2 cache. It then
+// multiplies one packed strip of the first operand at a time by those panels, with a block of the result in registers.
 #include <algorithm>
 
 #include "base/shape.hpp"
@@ -13,7 +13,7 @@ using trace::Array;
 using trace::Value;
 
 constexpr int slab_depth = 256;
-/// The lanes of the vectors that fill a strip. A block has no more rows than that.
+/// The width of the vectors that fill a strip. A register block has at most this many rows.
 constexpr int strip_lanes = 16;
 
 int slab_columns(DType dtype, const ir::Target& target) {
@@ -30,8 +30,8 @@ class Task {
         product_(tuning, tile_rows_, tile_columns_),
         end_row_(lesser(product_.first_row + tile_rows_, product_.m)),
         columns_(lesser(tile_columns_, product_.n - product_.first_column)),
-        panels_(
-            Array::shared(tuning.dtype, std::int64_t{slab_depth} * slab_columns(tuning.dtype, trace::current_target()))),
+        panels_(Array::shared(tuning.dtype,
+                              std::int64_t{slab_depth} * slab_columns(tuning.dtype, trace::current_target()))),
         strip_(Array::shared(tuning.dtype, std::int64_t{slab_depth + strip_lanes} * strip_lanes)) {}
 
   void run() {
@@ -55,16 +55,17 @@ class Task {
     return trace::lane_ids({int32, lanes}) < convert(lesser(count, lanes), int32);
   }
 
-  /// `column` counts within the tile, and starts a panel.
+  /// `column` is relative to the tile, and is the first column of a panel.
   Value panel_index(const Value& column, const Value& step) const {
     return column * slab_depth + step * tuning_.tile_columns;
   }
 
   Value strip_index(const Value& row, const Value& step) const {
-    return tuning_.a_runs_deep ? row * (slab_depth + strip_lanes) + step : step * strip_lanes + row;
+    return tuning_.a_is_k_contiguous ? row * (slab_depth + strip_lanes) + step : step * strip_lanes + row;
   }
 
-  /// For an operand whose columns are contiguous: squares of it are read along those, and turned in registers.
+  /// Packs an operand whose columns are contiguous: loads square blocks along the columns, and transposes them in
+  /// registers.
   void transpose_into_panel(const Value& column) const {
     const Lines& b = product_.b;
     const int side = std::min(max_block_side, tuning_.tile_columns);
@@ -87,7 +88,7 @@ class Task {
   void pack_panels() const {
     const Lines& b = product_.b;
     const int width = tuning_.tile_columns;
-    if (b.runs_deep) return loop(0, columns_, width, [&](const Value& column) { transpose_into_panel(column); });
+    if (b.is_k_contiguous) return loop(0, columns_, width, [&](const Value& column) { transpose_into_panel(column); });
     loop(0, steps_, 1, [&](const Value& step) {
       loop(0, columns_, width, [&](const Value& column) {
         const Value index = b.offset_of(product_.first_column + column) + (first_step_ + step) * b.depth_stride;
@@ -99,7 +100,7 @@ class Task {
 
   void pack_strip(const Value& first_row) const {
     const Lines& a = product_.a;
-    if (!a.runs_deep) {
+    if (!a.is_k_contiguous) {
       const Value mask = first_lanes(product_.m - first_row, strip_lanes);
       return loop(0, steps_, 1, [&](const Value& step) {
         const Value index = a.offset_of(first_row) + (first_step_ + step) * a.depth_stride;
@@ -119,7 +120,7 @@ class Task {
 
   int line_elements() const { return trace::current_target().cache_line_elements(tuning_.dtype); }
 
-  /// A block's width of elements.
+  /// Prefetches as many elements as a register block is wide.
   void prefetch_run(const Array& array, const Value& index) const {
     for (int lane = 0; lane < tuning_.tile_columns; lane += line_elements()) array.prefetch(index + lane);
   }
@@ -136,14 +137,14 @@ class Task {
       const Value right = panels_.load_run(panel_index(column, step), width);
       for (int row = 0; row < rows; ++row) sums[row].add(strip_.load(strip_index(row, step)), right);
     };
-    // Between stretches of steps, it asks for a row of the block, and for a line of the next strip. All at once would
-    // stall.
-    const Value stretch = (steps_ + (rows - 1)) / rows;
+    // Between batches of k steps, prefetch one row of the result block and one cache line of the next strip. Issuing
+    // all the prefetches at once would stall.
+    const Value batch_steps = (steps_ + (rows - 1)) / rows;
     loop(0, rows, 1, [&](const Value& row) {
       prefetch_run(product_.result, corner + row * product_.n);
       const Value next_step = first_step_ + column / width * line_elements();
-      if (a.runs_deep) a.array.prefetch(a.offset_of(first_row + rows + row) + lesser(next_step, a.last_step));
-      loop(row * stretch, lesser((row + 1) * stretch, steps_), 1, take_step);
+      if (a.is_k_contiguous) a.array.prefetch(a.offset_of(first_row + rows + row) + lesser(next_step, a.last_step));
+      loop(row * batch_steps, lesser((row + 1) * batch_steps, steps_), 1, take_step);
     });
 
     // A slab's sum starts from zero and is added last, which keeps the chains of additions short.
@@ -164,7 +165,7 @@ class Task {
   Value columns_;
   Array panels_;
   Array strip_;
-  /// Of the slab.
+  /// The first k step of the current slab, and its number of steps.
   Value first_step_;
   Value steps_;
 };
@@ -172,11 +173,11 @@ class Task {
 }  // namespace
 
 TileShape tune_matmul_loops(MatmulTuning& tuning, const MatmulTask& task, const ir::Target& target) {
-  // A block's row is two registers, and the block takes three quarters of them all.
+  // Each row of the block takes two vector registers, and the whole block three quarters of the register file.
   tuning.tile_rows = !is_float(task.dtype) ? 4 : target.vector_bytes == 64 ? 12 : 6;
   tuning.tile_columns = std::min(32, 2 * target.vector_bytes / static_cast<int>(itemsize(task.dtype)));
 
-  // Each tile packs its operands anew, so tiles are halved only until there are enough of them to share out.
+  // Each tile packs its operands again, so tiles are halved only until there are enough to keep all threads busy.
   constexpr std::int64_t max_rows = 1024;
   constexpr std::int64_t min_side = 64;
   TileShape tile{ceil_div(task.m, ceil_div(task.m, max_rows)),

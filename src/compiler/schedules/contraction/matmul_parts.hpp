@@ -6,28 +6,29 @@
 #include "compiler/schedules/contraction/matmul.hpp"
 #include "compiler/trace/trace.hpp"
 
-// What the two schedules of a matrix product share.
+// What the GPU and CPU matmul schedules share: the tuning, the kernel's arguments, and the accumulators.
 
 namespace tenure::schedules {
 
-/// All that is compiled in.
+/// The choices that are compiled into the kernel.
 struct MatmulTuning {
   DType dtype = float32;
   DType index = int64;
-  /// A group computes a tile of the result. For the loop schedule that is an argument, and these are a block of it.
+  /// The size of the result tile that a group computes. In the loop schedule the tile's size is a kernel argument, and
+  /// these give the size of a register block.
   int tile_rows = 0;
   int tile_columns = 0;
-  /// The steps along the inner axis that are taken at a time.
+  /// How many steps along the inner (k) axis are taken at a time.
   int depth = 0;
   /// The items along each side of a tile, or 1 for the loop schedule.
   int side = 1;
-  /// Whether neighbours along the inner axis are neighbours in memory.
-  bool a_runs_deep = false;
-  bool b_runs_deep = false;
+  /// Whether each operand is contiguous along the inner (k) axis.
+  bool a_is_k_contiguous = false;
+  bool b_is_k_contiguous = false;
   bool stores_vectors = false;
 };
 
-/// A sum of products, in variables.
+/// An accumulator for a sum of products.
 class Total {
  public:
   explicit Total(const trace::Value& start) : plain_(start) {
@@ -47,15 +48,18 @@ class Total {
   std::optional<math::ProductSum> unreduced_;
 };
 
-/// One matrix of an operand. Reads are clamped into it, so that none needs a mask.
+/// One matrix of an operand. Indices are clamped to it, so that no load needs a mask.
 struct Lines {
   /// Declares the operand's arguments.
-  Lines(const MatmulTuning& tuning, bool runs_deep, const trace::Value& matrix, const trace::Value& count,
+  Lines(const MatmulTuning& tuning, bool is_k_contiguous, const trace::Value& matrix, const trace::Value& count,
         const trace::Value& length)
-      : array(trace::Array::input(tuning.dtype)), runs_deep(runs_deep), last_line(count - 1), last_step(length - 1) {
+      : array(trace::Array::input(tuning.dtype)),
+        is_k_contiguous(is_k_contiguous),
+        last_line(count - 1),
+        last_step(length - 1) {
     const trace::Value leading_stride = trace::scalar_argument(tuning.index);
-    line_stride = runs_deep ? leading_stride : 1;
-    depth_stride = runs_deep ? 1 : leading_stride;
+    line_stride = is_k_contiguous ? leading_stride : 1;
+    depth_stride = is_k_contiguous ? 1 : leading_stride;
     start = matrix * trace::scalar_argument(tuning.index);
   }
 
@@ -65,7 +69,7 @@ struct Lines {
   }
 
   trace::Array array;
-  bool runs_deep;
+  bool is_k_contiguous;
   trace::Value last_line;
   trace::Value last_step;
   trace::Value line_stride;
@@ -85,8 +89,8 @@ struct Product {
         matrix(group / tiles_across / tiles_down),
         first_row(group / tiles_across % tiles_down * tile_rows),
         first_column(group % tiles_across * tile_columns),
-        a(tuning, tuning.a_runs_deep, matrix, m, k),
-        b(tuning, tuning.b_runs_deep, matrix, n, k),
+        a(tuning, tuning.a_is_k_contiguous, matrix, m, k),
+        b(tuning, tuning.b_is_k_contiguous, matrix, n, k),
         result(trace::Array::output(tuning.dtype)) {}
 
   trace::Value result_index(const trace::Value& row, const trace::Value& column) const {

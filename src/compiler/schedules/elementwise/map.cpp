@@ -28,7 +28,8 @@ void configure_map_loops(Launch& launch, const ir::Target& target) {
   narrow_for_picked_lines(launch);
   if (region.mask_of(AxisRole::Row) == 0) find_uncached(launch, target, parallel_axes(region).back());
   const std::int64_t row_length = std::min(region.count_of(AxisRole::Row), max_serial_row);
-  // A multiple of every lane count, so that only the ends of lines need a mask.
+  // A multiple of every lane count, so that a mask is needed only at the end of a line (a run along the innermost
+  // axis).
   const std::int64_t positions_per_task = round_up(task_elements / row_length, 64);
   launch.group_count = ceil_div(parallel_count(region), positions_per_task);
   launch.parameters = {positions_per_task};
@@ -45,7 +46,7 @@ void trace_map_loops(const Frame& frame, const Tuning& tuning) {
   });
 }
 
-/// The reads along a short, unrolled axis that an item can make as vectors.
+/// The reads along a short, unrolled axis that an item can do as aligned vector loads.
 std::vector<std::size_t> find_vector_rows(const Region& region, AxisMask fixed_axes) {
   std::vector<std::size_t> found;
   for (std::size_t id = 0; id < region.accesses.size(); ++id) {
@@ -66,7 +67,8 @@ std::size_t widest_read_bytes(const Region& region) {
   return widest_bytes;
 }
 
-// A group covers a block of lines: `width` items along each line, and as many lines as that leaves items for.
+// A group covers a block of lines (runs along the innermost axis): `width` items along each line, by
+// `group_size / width` lines.
 void configure_map_groups(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
   Tuning& tuning = launch.tuning;
@@ -76,14 +78,14 @@ void configure_map_groups(Launch& launch, const ir::Target& target) {
   const bool is_plain = !has_loops && is_light(region);
 
   tuning.group_size = default_group_size(target);
-  // Short, light loops can afford a vector in each of their steps; the rest need the items more.
+  // Vectorise if the body has no loops, or only short and cheap ones. Otherwise having more items matters more.
   tuning.lanes = is_plain || (has_loops && region.count_of(AxisRole::Row) <= max_short_row && body_cost(region) <= 16)
                      ? aligned_lanes(region, inner)
                      : 1;
   tuning.vector_rows = find_vector_rows(region, tuning.fixed_axes);
   if (is_plain) {
-    // An item has several elements in flight, one of each line if it can. Stores are then whole on short lines, and
-    // the lines of a stencil share the first-level cache.
+    // Each item has several elements in flight, from different lines if possible. Stores then stay coalesced on short
+    // lines, and the neighbouring lines that a stencil reads share the L1 cache.
     const bool has_lines_to_share = line_length <= 64 || parallel_count(region) / line_length >= 32;
     const bool takes_lines = tuning.lanes == 1 && has_lines_to_share && parallel_axes(region).size() > 1;
     (takes_lines ? tuning.rows : tuning.unroll) = tuning.lanes == 1 ? 4 : widest_read_bytes(region) >= 4 ? 1 : 2;

@@ -1,4 +1,5 @@
-// An atomic addition takes a processor twenty times as long as a plain one. These two loop schedules do without most.
+// Two CPU schedules for a scatter that combines values, such as scatter-add. An atomic addition takes twenty times as
+// long as a plain one there, so both avoid most atomics. A *place* is an element of the destination.
 #include <algorithm>
 
 #include "compiler/schedules/schedules.hpp"
@@ -10,13 +11,14 @@ namespace {
 using trace::Array;
 using trace::Value;
 
-/// A task with a copy takes this many steps for each place, at least, since it ends with an atomic for each.
+/// A task with a private copy ends with one atomic for each place, so it must do at least this many steps for each
+/// place.
 constexpr std::int64_t steps_per_place = 16;
 
 const Expr& scatter_of(const Region& region) { return region.exprs[region.outputs[0].expr]; }
 const Access& write_of(const Region& region) { return region.accesses[region.outputs[0].access]; }
 
-/// Whether the lanes of a vector go to neighbouring places.
+/// Whether the lanes of a vector go to consecutive places.
 bool writes_runs(const Region& region) {
   const std::size_t inner = region.axes_of(AxisRole::Outer).back();
   return write_of(region).layout.stride(inner) == 1 &&
@@ -35,7 +37,7 @@ class Updates {
     if (!is_run_) place_ = place_.as({int64, point.lanes()});
   }
 
-  /// These two take only the lanes, or the run, with places in a range.
+  /// These two handle only the lanes, or the contiguous run, whose places lie within `range`.
   void prefetch_within(const Array& array, const Range& range) const {
     const Value places = select(is_within(range), place_, range.begin);
     for (int lane = 0; lane < places.lanes(); ++lane) array.prefetch(extract(places, lane));
@@ -49,7 +51,7 @@ class Updates {
       trace::if_then(extract(is_own, lane), [&] { combine_one(array, extract(place_, lane), extract(given, lane)); });
   }
 
-  /// Lanes that write nothing go to `spare_place`, which spares a branch.
+  /// Inactive lanes write to `spare_place`, a dummy element, which avoids a branch.
   void combine(const Array& array, const Value& spare_place) const {
     if (is_run_) return trace::if_then(is_written(), [&] { combine_run(array); });
     const Value places = select(point_.mask() & is_written(), place_, spare_place);
@@ -84,15 +86,15 @@ class Updates {
 
 void tune_lanes(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Outer).back());
-  // Only whole runs are worth a second copy of the body, and only where masks are slow.
+  // Peeling the tail duplicates the body. That pays only for contiguous writes, and only where masks are slow.
   launch.tuning.peels_tail = launch.tuning.peels_tail && writes_runs(launch.region) && !target.cheap_masks;
-  // The offsets are scalars then, and do not narrow the vectors.
+  // With contiguous writes the offsets are scalars, so their width does not limit the number of lanes.
   if (writes_runs(launch.region))
     launch.tuning.lanes = target.vector_bytes / static_cast<int>(itemsize(scatter_of(launch.region).dtype));
   narrow_for_picked_lines(launch);
 }
 
-// Few places: each task combines a share of the updates in a copy of its own.
+// With few places, each task combines its share of the updates into a private copy of the destination.
 
 void configure_copies(Launch& launch, const ir::Target& target) {
   tune_lanes(launch, target);
@@ -101,7 +103,7 @@ void configure_copies(Launch& launch, const ir::Target& target) {
   const std::int64_t updates_per_step = writes_runs(launch.region) ? launch.tuning.lanes : 1;
   // Many copies also keep each chain of floating additions short.
   const std::int64_t wanted = std::clamp<std::int64_t>(updates / 64, task_elements, 1 << 18);
-  // An idle thread is worse than a short task.
+  // Prefer shorter tasks to leaving a thread idle.
   const std::int64_t least =
       std::clamp(updates / target.workers, steps_per_place * places, steps_per_place * updates_per_step * places);
   const std::int64_t per_task = std::max(least, wanted);
@@ -114,9 +116,10 @@ void trace_copies(const Frame& frame, const Tuning& tuning) {
   const Expr& scatter = scatter_of(region);
   const Value& updates_per_task = frame.parameter(0);
   const Value& places = frame.parameter(1);
-  const Array copy =
-      Array::shared(scatter.dtype, trace::current_target().l2_cache_bytes / static_cast<std::int64_t>(itemsize(scatter.dtype)) + tuning.lanes);
-  // Only the negative zero leaves every float as it is.
+  const Array copy = Array::shared(
+      scatter.dtype,
+      trace::current_target().l2_cache_bytes / static_cast<std::int64_t>(itemsize(scatter.dtype)) + tuning.lanes);
+  // The identity of floating addition is -0.0: adding +0.0 would turn -0.0 into +0.0.
   const Bits zero = is_float(scatter.dtype) ? float_bits(scatter.dtype, -0.0) : 0;
   const Bits nothing = scatter.op == ir::Op::Add ? zero : lowest_bits(scatter.dtype);
   trace::for_range(frame.index(), 0, places + 1, tuning.lanes, [&](const Value& place) {
@@ -134,7 +137,7 @@ void trace_copies(const Frame& frame, const Tuning& tuning) {
   });
 }
 
-// Many places: each task goes through all the updates, and makes those within its share of the places.
+// With many places, each task owns a range of them. It goes through all the updates, and applies those in its range.
 
 void configure_shares(Launch& launch, const ir::Target& target) {
   tune_lanes(launch, target);
@@ -143,7 +146,7 @@ void configure_shares(Launch& launch, const ir::Target& target) {
   launch.parameters = {ceil_div(write_of(launch.region).reach, launch.group_count)};
 }
 
-/// The point some steps further along the innermost axis that the offsets change on.
+/// The point to prefetch for: some steps further along the innermost axis on which the offsets vary.
 Point point_ahead(const Point& point) {
   constexpr int steps = 32;
   const Frame& frame = point.frame();
@@ -166,7 +169,7 @@ void trace_shares(const Frame& frame, const Tuning& tuning) {
   const Range share{begin, begin + frame.parameter(0)};
   const AxisList axes = region.axes_of(AxisRole::Outer);
   for_each_vector(Point(frame), axes, {0, frame.count(axes)}, tuning, [&](Point& point, const Value& /*position*/) {
-    // The branches are hard to predict, so the processor would wait for one place at a time.
+    // The branches are hard to predict, so without prefetching the processor would wait for one cache miss at a time.
     Point ahead = point_ahead(point);
     Updates(ahead).prefetch_within(result, share);
     Updates(point).combine_within(result, share);
@@ -184,10 +187,10 @@ const Schedule* scatter_schedule_for(const Region& region, const ir::Target& tar
   const Access& write = write_of(region);
   const std::int64_t updates = region.count_of(AxisRole::Outer);
   if (updates < task_elements || write.layout.offset != 0 || region.mask_of(AxisRole::Row) != 0) return nullptr;
-  const bool has_few_places =
-      write.reach * static_cast<std::int64_t>(itemsize(write.dtype)) <= target.l2_cache_bytes && 4 * write.reach <= updates;
+  const bool has_few_places = write.reach * static_cast<std::int64_t>(itemsize(write.dtype)) <= target.l2_cache_bytes &&
+                              4 * write.reach <= updates;
   if (has_few_places) return &copies_schedule;
-  // Every share repeats the work on the values, and cannot be interrupted.
+  // Every task recomputes all the values, and cannot be interrupted, so both the cost and the count are limited.
   constexpr int max_repeated_cost = 32;
   constexpr std::int64_t max_shared_updates = 1 << 27;
   return body_cost(region) <= max_repeated_cost && updates <= max_shared_updates ? &shares_schedule : nullptr;

@@ -1,5 +1,5 @@
-// A loop schedule for a map over short lines, such as points in space. Their length is compiled in, so a line takes a
-// few whole vectors: no mask, and no loop of its own.
+// A CPU schedule for a map whose innermost axis is short, such as the coordinates of points in space. The length of
+// these lines is compiled in, so each takes a few whole vectors, with no mask and no inner loop.
 #include <algorithm>
 #include <bit>
 
@@ -13,7 +13,7 @@ using trace::Value;
 
 constexpr std::int64_t max_lanes = 8;
 
-/// The lengths of a line's vectors.
+/// Splits a line into vectors whose lengths are powers of two, and returns those lengths.
 std::vector<int> pieces_of(std::int64_t length) {
   std::vector<int> pieces;
   for (; length > 0; length -= pieces.back())
@@ -57,7 +57,7 @@ bool has_short_lines(const Region& region, const ir::Target& target) {
   constexpr std::int64_t max_unrolled_cost = 144;
   if (region.axes.size() < 2 || region.axes_of(AxisRole::Outer).size() != region.axes.size()) return false;
   const std::int64_t length = region.axes.back().extent;
-  // A single task is not worth a kernel for each length.
+  // Work that fits in a single task is not worth compiling a kernel for each length.
   if (length > max_line || region.count_of(AxisRole::Outer) <= task_elements) return false;
   if (body_cost(region) * std::ssize(pieces_of(length)) > max_unrolled_cost) return false;
   const auto picks = [](const Expr& expr) { return expr.kind == ExprKind::Gather || expr.kind == ExprKind::Scatter; };

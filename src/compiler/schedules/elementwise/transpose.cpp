@@ -1,4 +1,5 @@
-// A tile is read along the axis on which the input is contiguous, and used along the axis on which the output is.
+// A tiled map for transposed reads. A tile is loaded along the input's contiguous axis, called `across`, and used along
+// the output's contiguous axis, called `along`.
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -18,7 +19,7 @@ constexpr int small_tile = 32;
 constexpr std::int64_t tile_along = 256;
 constexpr std::int64_t tile_across = 128;
 
-/// Otherwise a tile is mostly empty, and the cache does as well.
+/// Whether tiling pays. With smaller extents a tile is mostly empty, and relying on the cache is as fast.
 bool fills_tiles(std::int64_t across, std::int64_t along, const ir::Target& target) {
   if (target.has_groups()) return along >= (across >= 16 ? 16 : 1024);
   return across * along >= 64 && (across > 2 || target.cheap_masks);
@@ -42,8 +43,8 @@ void swap_axes(Region& region, std::size_t a, std::size_t b) {
   for (Access& access : region.accesses) std::swap(access.layout.strides[a], access.layout.strides[b]);
 }
 
-/// Makes the crossing axis the last but one, and chooses the reads that go through tiles. It gives the bytes that one
-/// element of each of those takes, together.
+/// Moves the crossing axis to the second-last position, and chooses the reads that are staged through tiles. Returns
+/// the sum of their element sizes in bytes.
 std::int64_t stage_reads(Launch& launch, const ir::Target& target, std::int64_t max_element_bytes) {
   Region& region = launch.region;
   std::optional<std::size_t> crossing;
@@ -68,7 +69,7 @@ void count_tiles(Launch& launch, std::int64_t side_across, std::int64_t side_alo
       region.count_of(AxisRole::Outer) / across / along * ceil_div(across, side_across) * ceil_div(along, side_along);
 }
 
-/// The group's tile, and its arrays.
+/// The position of the group's tile, and its shared arrays.
 struct Tile {
   Tile(const Frame& frame, const Tuning& tuning, const Value& side_across, const Value& side_along,
        std::int64_t element_count)
@@ -91,9 +92,9 @@ struct Tile {
   std::vector<std::pair<ExprId, trace::Array>> arrays;
 };
 
-// The loop schedule's arrays hold lines along the output. Its tile has `Tuning::team` of them.
+// In the loop schedule, a tile's arrays hold `Tuning::team` lines, each running along the output's contiguous axis.
 
-/// The padding takes a last, partial vector, and spreads a column over the sets of a cache.
+/// The padding makes room for a last, partial vector, and keeps a column's elements from mapping to the same cache set.
 std::int64_t loop_pitch(std::int64_t along, int lanes) { return round_up(along, max_block_side) + lanes; }
 
 void configure_transpose_loops(Launch& launch, const ir::Target& target) {
@@ -133,7 +134,7 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
   for (const auto& staged : tile.arrays) {
     trace::for_range(frame.index(), along.begin, along.end, side, [&](const Value& at_along) {
       trace::for_range(frame.index(), across.begin, across.end, side,
-                     [&](const Value& at_across) { stage_block(staged.first, staged.second, at_across, at_along); });
+                       [&](const Value& at_across) { stage_block(staged.first, staged.second, at_across, at_along); });
     });
   }
   for_each_position(tile.start, {tile.across}, across, [&](Point& line) {
@@ -145,10 +146,10 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
   });
 }
 
-/// The padding spreads a column over the banks of shared memory.
+/// The padding avoids shared-memory bank conflicts when a column is accessed.
 int group_pitch(int side) { return side + 1; }
 
-// A group's tile is `Tuning::rows` across and `Tuning::team` along.
+// A group's tile has `Tuning::rows` elements on the `across` axis, and `Tuning::team` on the `along` axis.
 void configure_transpose_groups(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
   const auto budget_for = [&](int across, int along) { return target.shared_bytes / along / group_pitch(across); };

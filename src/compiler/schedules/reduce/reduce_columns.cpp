@@ -1,4 +1,5 @@
-// A group takes one chunk of the row for a block of neighbouring columns, which lie along the innermost outer axis.
+// Reductions whose lanes lie along the innermost outer axis (the columns), such as a sum over axis 0. A group reduces
+// one chunk of the reduced axes for a block of neighbouring columns.
 #include <algorithm>
 #include <map>
 
@@ -14,7 +15,8 @@ using trace::Value;
 /// The accumulators of this many columns stay in the first-level cache.
 constexpr std::int64_t task_columns = 1024;
 constexpr int max_group_width = 64;
-/// The rows that a line of a group takes: to be worth its tree, and in a chunk.
+/// The fewest steps that each line of items in a group should take: to pay for the final tree reduction, and in one
+/// chunk.
 constexpr std::int64_t min_group_steps = 8;
 constexpr std::int64_t min_chunk_steps = 16;
 
@@ -40,7 +42,7 @@ struct Block {
   }
 
   std::size_t axis;
-  /// Has the chunk, and the outer coordinates but the column.
+  /// A point with the chunk and all outer coordinates except the column.
   Point start;
   Value number;
   Range rows;
@@ -52,14 +54,14 @@ void configure_column_loops(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
   const std::int64_t columns = region.axes[column_axis(region)].extent;
   tuning.is_narrow = columns <= tuning.lanes;
-  // Two or four columns are a whole vector of their own.
+  // Exactly two or four columns get a vector of that width, which needs no mask.
   const bool is_large = region.count_of(AxisRole::Outer) * region.count_of(AxisRole::Row) > task_elements;
   if (tuning.is_narrow && is_large && !target.cheap_masks && (columns == 2 || columns == 4)) {
     tuning.lanes = static_cast<int>(columns);
     tuning.fixed_axes |= axis_bit(column_axis(region));
   }
   tuning.unroll = body_cost(region) <= 16 && region.mask_of(AxisRole::Nested) == 0 ? 4 : 1;
-  // Wider rows are several streams already.
+  // With more columns than that, the reads already form several streams, and need no software prefetching.
   if (!tuning.is_narrow && columns <= task_columns) find_uncached(launch, target, column_axis(region));
   configure_blocks(launch, task_columns);
 }
@@ -170,7 +172,8 @@ int full_width(const Region& region) {
       std::min<std::int64_t>(ceil_div(region.axes[column_axis(region)].extent, column_lanes(region)), max_group_width));
 }
 
-/// Narrow groups have more lines, which can spare a small region its chunks, and so a launch.
+/// The number of items along the columns. A narrower group has more lines of items, which can let a small region do
+/// without chunks, and so save a launch.
 int group_width(const Region& region, const ir::Target& target) {
   constexpr std::int64_t max_small_elements = 1 << 20;
   constexpr std::int64_t min_columns = 8;
@@ -185,8 +188,8 @@ int group_width(const Region& region, const ir::Target& target) {
   return width < full && steps_with(width) <= 2 * min_chunk_steps ? width : full;
 }
 
-/// About the lanes that a large GPU runs at once. A few more would run afterwards, with most of the GPU idle. Wider
-/// accumulators take more registers, which leaves room for fewer groups.
+/// Roughly how many lanes a large GPU runs at once. A few more would run in a second wave, with most of the GPU idle.
+/// Wider accumulators take more registers, which lowers occupancy.
 std::int64_t resident_lanes(const Region& region) {
   std::size_t bytes = 0;
   for (const Expr& expr : region.exprs)
@@ -194,7 +197,8 @@ std::int64_t resident_lanes(const Region& region) {
   return (bytes <= 4 ? 4 : bytes <= 8 ? 3 : 2) << 18;
 }
 
-// A group is `width` items along the columns, by as many lines as that leaves items for. The lines take turns.
+// A group is `width` items along the columns, by `group_size / width` lines. The lines take interleaved steps along the
+// reduced axes.
 void configure_column_groups(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
   Tuning& tuning = launch.tuning;
@@ -207,30 +211,30 @@ void configure_column_groups(Launch& launch, const ir::Target& target) {
   launch.parameters.insert(launch.parameters.end(), {width, lines, power_of_two_for(lines, 1, tuning.group_size) / 2});
 }
 
-/// Combines the partials of a group's lines, in a tree in shared memory. Reductions of equal dtypes share an array,
-/// which bounds the memory however many of them there are.
+/// Combines the partial results of a group's lines, by a tree reduction in shared memory. Reductions with equal dtypes
+/// share an array, which bounds the memory however many there are.
 class LineCombiner {
  public:
   /// `half_lines` is a power of two, and at least half of the lines.
   LineCombiner(const Value& item, const Value& width, const Value& half_lines, int group_size)
       : item_(item), width_(width), half_lines_(half_lines), group_size_(group_size) {}
 
-  /// The result is right in the first line.
+  /// Only the items of the first line get the correct result.
   Value combine(const Reducer& reducer, const Partial& own) {
     const std::pair key(own.value.dtype(), own.position.is_literal() ? bool_ : own.position.dtype());
     const PartialArray& array = arrays_.try_emplace(key, own, group_size_).first->second;
-    // Items read only their own places after the last barrier, so the next use may begin at once.
+    // After the last barrier each item reads only its own element, so the array can be reused without another barrier.
     array.store(item_, own);
     trace::barrier();
     const trace::Variable half(half_lines_ * width_);
     trace::while_loop([&] { return half.get() >= width_; },
-                    [&] {
-                      trace::if_then((item_ < half.get()) & (item_ + half.get() < group_size_), [&] {
-                        array.store(item_, reducer.combine(array.load(item_), array.load(item_ + half.get())));
+                      [&] {
+                        trace::if_then((item_ < half.get()) & (item_ + half.get() < group_size_), [&] {
+                          array.store(item_, reducer.combine(array.load(item_), array.load(item_ + half.get())));
+                        });
+                        trace::barrier();
+                        half.set(half.get() >> 1);
                       });
-                      trace::barrier();
-                      half.set(half.get() >> 1);
-                    });
     return reducer.result(array.load(item_));
   }
 

@@ -16,7 +16,8 @@ std::int64_t max_cached_row(const ir::Target& target) { return target.l2_cache_b
 /// The most elements of a row that an item keeps in its registers.
 constexpr int max_item_elements = 16;
 
-/// Costly values of the row that one pass computes and a later one needs again. They wait in scratch memory.
+/// Expensive values along the row that one pass computes and a later pass needs again. They are cached in scratch
+/// memory.
 class KeptValues {
  public:
   KeptValues(const Frame& frame, const std::vector<RowPass>& passes, int lanes) {
@@ -33,10 +34,12 @@ class KeptValues {
       for (ExprId id = needed.size(); id-- > 0;) {
         if (!needed[id] || !is_costly_row_value(frame, id) || kept_.contains(id)) continue;
         const std::size_t first = first_pass.try_emplace(id, pass).first->second;
-        const std::int64_t size_bytes = max_cached_row(trace::current_target()) * static_cast<std::int64_t>(itemsize(region.exprs[id].dtype));
+        const std::int64_t size_bytes =
+            max_cached_row(trace::current_target()) * static_cast<std::int64_t>(itemsize(region.exprs[id].dtype));
         if (first == pass || size_bytes > free_bytes) continue;
         free_bytes -= size_bytes;
-        kept_.emplace(id, Kept{first, trace::Array::shared(region.exprs[id].dtype, max_cached_row(trace::current_target()) + lanes)});
+        kept_.emplace(id, Kept{first, trace::Array::shared(region.exprs[id].dtype,
+                                                           max_cached_row(trace::current_target()) + lanes)});
         needed = find_needed();
       }
     }
@@ -73,7 +76,7 @@ class KeptValues {
 
 void configure_row_loops(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Row).back());
-  // Two registers for each accumulator hide the latency of its additions.
+  // An accumulator of two vector registers hides the latency of its additions.
   if (launch.tuning.lanes <= 16 && body_cost(launch.region) <= 32) launch.tuning.lanes *= 2;
   find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
   configure_row_tasks(launch);
@@ -84,7 +87,8 @@ void trace_row_loops(const Frame& frame, const Tuning& tuning) {
   const std::vector<RowPass> passes = row_passes(region);
   const KeptValues kept(frame, passes, tuning.lanes);
   const AxisList axes = region.axes_of(AxisRole::Row);
-  // A short innermost axis leaves lanes idle, so the others take more steps.
+  // If the innermost axis is shorter than a vector, the active lanes take more steps, so the block is shortened to
+  // match.
   const Value block_length = lesser(frame.extent(axes.back()), tuning.lanes) * block_steps;
   for_each_row_of_task(frame, [&](Point& row, const Range& range) {
     for (std::size_t pass = 0; pass < passes.size(); ++pass) {
@@ -93,7 +97,8 @@ void trace_row_loops(const Frame& frame, const Tuning& tuning) {
         const auto walk = sums.empty() ? for_each_stored_vector : for_each_vector;
         walk(row, axes, part, tuning, [&](Point& point, const Value& position) {
           if (passes.size() == 1) prefetch_streams(point, tuning);
-          // The second pass finds its row in the cache, so memory is free to bring the next.
+          // The second pass reads its row from the cache, so the idle memory bandwidth is used to prefetch the next
+          // row.
           if (pass == 1) prefetch_reads(point, tuning, region.axes_of(AxisRole::Outer).back(), 1);
           kept.exchange(pass, point, position);
           for (const Accumulator& sum : sums) sum.add_masked_elements({&point, 1});
@@ -130,22 +135,25 @@ void configure_row_groups(Launch& launch, const ir::Target& target) {
   tune_row_vectors(launch);
   const std::int64_t length = region.is_chunked() ? region.chunk_length : region.count_of(AxisRole::Row);
   const bool holds_row = row_passes(region).size() > 1;
-  // No vector of a held row has masks for its lanes.
+  // A row that is held in registers has no per-lane masks, so its length must be a multiple of the vector width.
   if (holds_row && length % tuning.lanes != 0) tuning.lanes = 1;
   const std::int64_t vectors = ceil_div(length, tuning.lanes);
   const ir::Target::TeamSizes& sizes = target.team_sizes;
   if (!holds_row) {
     tuning.rows = rows_of_team(region);
     tuning.unroll = is_light(region) && tuning.rows == 1 ? 4 : 1;
-    return configure_teams(launch, target, vectors <= 128 ? sizes.small : vectors <= 1024 || tuning.rows > 1 ? sizes.medium : sizes.large);
+    return configure_teams(launch, target,
+                           vectors <= 128                       ? sizes.small
+                           : vectors <= 1024 || tuning.rows > 1 ? sizes.medium
+                                                                : sizes.large);
   }
   configure_teams(launch, target,
                   power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), sizes.least, target.max_group_size));
   tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
 }
 
-/// The shared memory through which a team's subgroups pass their partials. The first few reductions have their own,
-/// which saves a barrier. The others take turns, so that no number of reductions runs out of it.
+/// The shared memory through which a team's subgroups pass their partial results. The first few reductions get an array
+/// each, which saves a barrier. The rest reuse arrays, so that shared memory cannot run out however many there are.
 class TeamArrays {
  public:
   PartialArray take(const Partial& like, int count) {
@@ -177,7 +185,7 @@ Partial reduce_team(const Reducer& reducer, Partial partial, const TeamMember& m
   const PartialArray subgroups = arrays.take(partial, tuning.group_size / span);
   subgroups.store(member.item / span, partial, (member.item & (span - 1)) == 0);
   trace::barrier();
-  // Each subgroup combines them all again. If they are many, its items share that work.
+  // Every subgroup redundantly combines the results of all subgroups. If there are many, its items split that work.
   const int count = tuning.team / span;
   const int sharers = count > 4 ? std::min(count, span) : 1;
   const Value first = (member.item - member.rank) / span + (member.item & (sharers - 1));
@@ -195,14 +203,14 @@ struct TeamRow {
     for (int turn = 0; turn < tuning.unroll; ++turn) points.push_back(member.vector(position, turn));
   }
 
-  /// The whole row, with as few masks as its size class allows. A GPU has few registers for masks, and for want of
-  /// them its compiler waits for the first reads before it starts the last.
+  /// Covers the whole row with points that stay in registers, using as few masks as its size class allows. A GPU has
+  /// few predicate registers, and when they run out its compiler waits for the first loads before it issues the last.
   void hold_vectors(const Tuning& tuning) {
     const AxisList axes = member.row.frame().region().axes_of(AxisRole::Row);
     for (int turn = 0; turn < tuning.unroll; ++turn) {
-      const Value position = member.rank * member.lanes + turn * member.stretch;
+      const Value position = member.rank * member.lanes + turn * member.stride;
       const Point point = member.row.at(axes, position).across(axes.back(), member.lanes);
-      // A row of no more than half of the turns would be in a smaller class.
+      // The first half needs no mask: a row that ended within it would be in a smaller size class.
       points.push_back(turn < tuning.unroll / 2 ? point : point.only_if(position < member.range.end));
     }
   }
@@ -243,7 +251,8 @@ void visit_points(std::vector<TeamRow>& rows, const RowPass& pass) {
 void trace_row_groups(const Frame& frame, const Tuning& tuning) {
   const std::vector<RowPass> passes = row_passes(frame.region());
   const TeamMember first(frame, tuning);
-  // With several passes the points last from one to the next, and with them every value that was read or computed.
+  // With several passes the points are kept from one pass to the next, so every value that was loaded or computed stays
+  // in registers.
   const bool holds_row = passes.size() > 1;
   const bool avoids_row_masks = tuning.rows > 1 || (holds_row && tuning.team < tuning.group_size);
   std::vector<TeamRow> rows;
@@ -257,11 +266,11 @@ void trace_row_groups(const Frame& frame, const Tuning& tuning) {
     if (holds_row) {
       visit_points(rows, pass);
     } else {
-      trace::for_range(frame.index(), first.range.begin, first.range.end, first.stretch * tuning.unroll,
-                     [&](const Value& position) {
-                       for (TeamRow& row : rows) row.take_vectors(position, tuning);
-                       visit_points(rows, pass);
-                     });
+      trace::for_range(frame.index(), first.range.begin, first.range.end, first.stride * tuning.unroll,
+                       [&](const Value& position) {
+                         for (TeamRow& row : rows) row.take_vectors(position, tuning);
+                         visit_points(rows, pass);
+                       });
     }
     for (TeamRow& row : rows) row.end_pass(tuning, arrays);
   }
@@ -282,7 +291,7 @@ std::int64_t row_chunk_length(const Region& region, const ir::Target& target) {
   const std::int64_t enough_groups = target.has_groups() ? 8192 : 1024;
   const std::int64_t share = region.count_of(AxisRole::Outer) * length / enough_groups;
   std::int64_t chunk = round_up(std::clamp<std::int64_t>(share, 8192, target.has_groups() ? 1 << 16 : 1 << 19), 4096);
-  // Such a group has 32 rows.
+  // A group then covers 32 rows, so its chunks are shorter.
   if (target.has_groups() && rows_of_team(region) > 1)
     chunk = round_up(std::clamp<std::int64_t>(share / 16, 2048, 1 << 16), 1024);
   return length <= 2 * chunk ? length : chunk;

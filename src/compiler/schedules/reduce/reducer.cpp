@@ -27,7 +27,7 @@ Reducer::Reducer(const Region& region, ExprId id)
 Partial Reducer::identity(int lanes) const {
   Bits bits = 0;
   switch (expr_->reducer) {
-    // A running sum starts with its first element itself, even if that is -0.
+    // A floating scan starts from -0.0, so that its first result is exactly the first element, even if that is -0.0.
     case Kind::Sum:
       bits = expr_->kind == ExprKind::Scan && is_float(value_dtype_) ? float_bits(value_dtype_, -0.0) : 0;
       break;
@@ -40,8 +40,9 @@ Partial Reducer::identity(int lanes) const {
     case Kind::ArgMax: bits = lowest_bits(value_dtype_); break;
   }
   Partial partial{trace::constant_bits({value_dtype_, lanes}, bits)};
-  // It loses every tie.
-  if (position_dtype_) partial.position = trace::constant_bits({*position_dtype_, lanes}, highest_bits(*position_dtype_));
+  // The identity has the highest position, so that it loses every tie.
+  if (position_dtype_)
+    partial.position = trace::constant_bits({*position_dtype_, lanes}, highest_bits(*position_dtype_));
   return partial;
 }
 
@@ -64,7 +65,7 @@ Partial Reducer::combine(const Partial& a, const Partial& b) const {
     case Kind::Product:
     case Kind::ScaledProduct:
     case Kind::SignificandProduct: return {trace::apply(ir::combining_op(expr_->reducer), {a.value, b.value})};
-    // The new element goes first: the test for NaN is then not part of the chain from one step to the next.
+    // The new element is the first operand, which keeps the NaN test out of the loop-carried dependency chain.
     case Kind::Min: return {trace::apply(is_native ? ir::Op::Least : ir::Op::Minimum, {b.value, a.value})};
     case Kind::Max: return {trace::apply(is_native ? ir::Op::Greatest : ir::Op::Maximum, {b.value, a.value})};
     default: break;

@@ -7,6 +7,9 @@
 #include "compiler/math/field.hpp"
 #include "compiler/schedules/point.hpp"
 
+// The building blocks of reduction and scan schedules: they take a Reduce or Scan expression, and trace its identity,
+// its combining step and its accumulators.
+
 namespace tenure::schedules {
 
 /// The state of a reduction after some elements.
@@ -15,7 +18,7 @@ struct Partial {
   /// Where the value was found; a literal unless the reducer finds positions.
   trace::Value position = 0;
 
-  /// The same function on each traced part.
+  /// Applies a function to the value, and to the position if there is one.
   Partial map(const std::function<trace::Value(const trace::Value&)>& function) const {
     return {function(value), position.is_literal() ? position : function(position)};
   }
@@ -34,7 +37,7 @@ class Reducer {
   /// The same, with the identity in the lanes that are out of range.
   Partial masked_element(Point& point) const { return element_if(point.mask(), point); }
   Partial element_if(const trace::Value& condition, Point& point) const;
-  /// If it sums products in a field: their two factors, each of the base where it can be.
+  /// For a sum of products in a field: the two factors, each taken before its cast from the base field if it has one.
   const std::optional<std::pair<ExprId, ExprId>>& factors() const { return factors_; }
   Partial combine(const Partial& a, const Partial& b) const;
   /// Combines the lanes into a scalar.
@@ -52,32 +55,34 @@ class Reducer {
 
 std::vector<Reducer> reducers_of(const Region& region, const ExprList& reductions);
 
-/// A Partial in variables, which starts as the identity. A field's products are summed unreduced.
+/// A Partial held in mutable variables, which starts as the identity. A sum of field products is reduced modulo the
+/// prime only when it is read.
 class Accumulator {
  public:
-  /// Such a sum can also be a scalar that takes vectors.
+  /// For a sum of field products, `lanes` may be 1 even if vectors are added to it.
   Accumulator(const Reducer& reducer, int lanes);
 
   const Reducer& reducer() const { return reducer_; }
   Partial get() const;
   void add(const Partial& partial) const;
-  /// These add the reducer's `element` and its `masked_element`.
+  /// These add the reducer's `element` at a point, or its `masked_element` at each of several.
   void add_element(Point& point) const;
   void add_masked_elements(std::span<Point> points) const;
 
  private:
   Reducer reducer_;
-  /// The value, and perhaps the position; or else the products.
+  /// Variables for the value and, if there is one, the position. A sum of field products uses `products_` instead.
   std::vector<trace::Variable> variables_;
   std::optional<math::ProductSum> products_;
 };
 
 std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& reductions, int lanes);
 
-/// An accumulator takes about this many steps before its sum goes into another, which keeps rounding errors small.
+/// Blocked summation: after about this many steps, an accumulator is added to an outer one, which keeps rounding errors
+/// small.
 inline constexpr int block_steps = 128;
 
-/// Whether the reductions need that.
+/// Whether any of the reductions is a floating sum, and so needs blocked summation.
 bool sums_floats(const Region& region, const ExprList& reductions);
 
 /// Visits `range` in blocks of `length` positions.

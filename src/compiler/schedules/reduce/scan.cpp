@@ -11,7 +11,7 @@ using trace::Value;
 
 Value combine(const Reducer& reducer, const Value& a, const Value& b) { return reducer.combine({a}, {b}).value; }
 
-/// The running result along the lanes of a vector, by doubling.
+/// An inclusive scan over the lanes of a vector, in log2(lanes) steps.
 Value scan_lanes(const Reducer& reducer, Value vector) {
   const int lanes = vector.lanes();
   for (int distance = 1; distance < lanes; distance *= 2) {
@@ -36,7 +36,7 @@ void trace_scan_loops(const Frame& frame, const Tuning& tuning) {
     const Accumulator before(reducer, 1);
     for_each_vector(row, region.axes_of(AxisRole::Row), range, tuning, [&](Point& point, const Value& /*position*/) {
       prefetch_streams(point, tuning);
-      // Lanes that are out of range come last, so they spoil only what is never used.
+      // Out-of-range lanes come last, so they affect only results that are never used.
       const Value running = scan_lanes(reducer, reducer.element(point).value);
       point.define(output.expr, combine(reducer, carry, combine(reducer, before.get().value, running)));
       point.store(output);
@@ -53,7 +53,7 @@ void configure_scan_groups(Launch& launch, const ir::Target& target) {
 }
 
 struct TeamScan {
-  /// What the members before this one come to.
+  /// The combination of the values of all earlier members of the team.
   Value before;
   Value total;
 };
@@ -78,7 +78,7 @@ TeamScan scan_team(const Reducer& reducer, Value running, const TeamMember& memb
       scan.before = select(member.rank / span == subgroup, scan.total, scan.before);
       scan.total = combine(reducer, scan.total, subgroups.load(first + subgroup));
     }
-    // A later stretch of the row writes the array again.
+    // The team's next step along the row writes the array again.
     trace::barrier();
   }
   if (span > 1) scan.before = select(place > 0, combine(reducer, scan.before, items_up(running, 1)), scan.before);
@@ -92,7 +92,7 @@ void trace_scan_groups(const Frame& frame, const Tuning& tuning) {
   const Value carry = scan_carry(member.row);
   const Accumulator earlier(reducer, 1);
   if (tuning.unroll > 1) allow_many_registers();
-  const auto scan_stretches = [&](const Value& position) {
+  const auto scan_steps = [&](const Value& position) {
     std::vector<Point> points;
     for (int turn = 0; turn < tuning.unroll; ++turn)
       points.emplace_back(member.vector(position, turn)).start_reads({frame.region().exprs[output.expr].operands[0]});
@@ -105,7 +105,7 @@ void trace_scan_groups(const Frame& frame, const Tuning& tuning) {
       earlier.add({team.total});
     }
   };
-  trace::for_range(frame.index(), member.range.begin, member.range.end, member.stretch * tuning.unroll, scan_stretches);
+  trace::for_range(frame.index(), member.range.begin, member.range.end, member.stride * tuning.unroll, scan_steps);
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ SplitReduction split_reduction(const Region& region, const Chunking& chunking, c
     if (!expr.reduces_row()) {
       for (ExprId& operand : expr.operands) operand = renamed[operand];
     } else if (ir::finds_position(expr.reducer)) {
-      // Chunks compete with their extremes.
+      // For argmin and argmax, each chunk stores its extreme value as well as its position, so that chunks can be
+      // compared.
       const ExprId extreme =
           partials.region.add({.kind = ExprKind::Reduce,
                                .dtype = region.exprs[expr.operands[0]].dtype,

@@ -5,8 +5,8 @@
 #include "compiler/schedules/call.hpp"
 #include "compiler/schedules/region.hpp"
 
-// Cutting a long row into chunks gives every core work, and keeps each chain of additions short. The chunks depend on
-// the shape alone, so the bits do not depend on how many cores there are.
+// Splits a region with a long row into regions that work on chunks of it. That gives every core work, and keeps each
+// chain of additions short. The chunks depend on the shape alone, so the results do not depend on the number of cores.
 
 namespace tenure::schedules {
 
@@ -17,7 +17,7 @@ struct Chunking {
 };
 
 struct SplitReduction {
-  /// Chunked.
+  /// Chunked: reduces each chunk to a partial result.
   Region partials;
   /// Reduces the partial results, and does the work that follows the reductions.
   Region rest;

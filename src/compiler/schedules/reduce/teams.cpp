@@ -9,7 +9,9 @@ namespace tenure::schedules {
 
 using trace::Value;
 
-int default_group_size(const ir::Target& target) { return std::min(target.preferred_group_size, target.max_group_size); }
+int default_group_size(const ir::Target& target) {
+  return std::min(target.preferred_group_size, target.max_group_size);
+}
 
 bool is_light(const Region& region) { return body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0; }
 
@@ -40,7 +42,7 @@ Point vector_at(const Point& start, const AxisList& axes, const Value& position,
 void tune_row_vectors(Launch& launch) {
   const Region& region = launch.region;
   const AxisList row = region.axes_of(AxisRole::Row);
-  // A vector must not run from one line of the row into the next.
+  // A vector must not cross the end of the row's innermost axis.
   const bool has_whole_vectors = row.size() == 1 || region.axes[row.back()].extent % group_vector_lanes == 0;
   launch.tuning.lanes = has_whole_vectors ? aligned_lanes(region, row.back()) : 1;
 }
@@ -58,12 +60,12 @@ TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
     : item(trace::item_id(frame.index())),
       rank(item & (tuning.team - 1)),
       row(frame),
-      stretch(tuning.team * tuning.lanes),
+      stride(tuning.team * tuning.lanes),
       lanes(tuning.lanes) {
   const AxisList outer = frame.region().axes_of(AxisRole::Outer);
   const Value group = trace::group_id(frame.index());
   const int teams = tuning.group_size / tuning.team;
-  // Groups that read the same weights run at the same time.
+  // Number the groups so that those which read the same chunk of a shared operand run at the same time.
   const Value blocks = (frame.count(outer) + (teams * tuning.rows - 1)) / (teams * tuning.rows);
   const bool is_blocked = tuning.rows > 1 && frame.region().is_chunked();
   chunk = is_blocked ? group / blocks : group % frame.chunk_count();
@@ -75,7 +77,7 @@ TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
 }
 
 TeamMember TeamMember::in_row(int number) const {
-  // With no mask of their own, the rows' equal loads become one.
+  // Clamp the row instead of masking it, so that the rows' loads of a shared operand are identical and get merged.
   const AxisList outer = row.frame().region().axes_of(AxisRole::Outer);
   const AxisList chunk_axes = row.frame().region().axes_of(AxisRole::Chunk);
   const Value count = row.frame().count(outer);
@@ -86,7 +88,7 @@ TeamMember TeamMember::in_row(int number) const {
 }
 
 Point TeamMember::vector(const Value& start, int turn) const {
-  return vector_at(row, row.frame().region().axes_of(AxisRole::Row), start + rank * lanes + turn * stretch, range.end,
+  return vector_at(row, row.frame().region().axes_of(AxisRole::Row), start + rank * lanes + turn * stride, range.end,
                    lanes);
 }
 

@@ -22,22 +22,21 @@ int lanes_for(DType key, const ir::Target& target) {
   return std::min(16, target.vector_bytes / static_cast<int>(itemsize(key)));
 }
 
-/// Orders each lane and the one whose number differs in the bits of `distance`. The lower of the two gets the less.
+/// Compare-exchange between lanes `i` and `i ^ distance`. The lower lane gets the smaller key.
 Value order_lanes(const Value& keys, int distance) {
   const Value partner = lanes_xor(keys, distance);
   const int top_bit = static_cast<int>(std::bit_floor(static_cast<unsigned>(distance)));
   return select((trace::lane_ids({int32, keys.lanes()}) & top_bit) == 0, lesser(keys, partner), greater(keys, partner));
 }
 
-/// Sorts each stretch of so many lanes, which must be bitonic.
-Value sort_bitonic(Value keys, int stretch) {
-  for (int distance = stretch / 2; distance > 0; distance /= 2) keys = order_lanes(keys, distance);
+/// Sorts each run of `span` lanes. Each run must be bitonic.
+Value sort_bitonic(Value keys, int span) {
+  for (int distance = span / 2; distance > 0; distance /= 2) keys = order_lanes(keys, distance);
   return keys;
 }
 
 Value sort_lanes(Value keys) {
-  for (int stretch = 2; stretch <= keys.lanes(); stretch *= 2)
-    keys = sort_bitonic(order_lanes(keys, stretch - 1), stretch / 2);
+  for (int span = 2; span <= keys.lanes(); span *= 2) keys = sort_bitonic(order_lanes(keys, span - 1), span / 2);
   return keys;
 }
 
@@ -45,7 +44,8 @@ Value reversed(const Value& keys) { return lanes_xor(keys, keys.lanes() - 1); }
 
 Value index_constant(std::int64_t value) { return trace::constant(int64, value); }
 
-/// The arguments that every kernel starts with. Each visits its task's share of some items: blocks, or rows.
+/// The arguments that all kernels of this sort start with. Each task handles a share of the work units, which are
+/// blocks or rows.
 struct Rows {
   explicit Rows(DType key)
       : key(key),
@@ -53,25 +53,25 @@ struct Rows {
         source(Array::input(key)),
         target(Array::output(key)),
         length(trace::scalar_argument(int64)),
-        item_count(trace::scalar_argument(int64)),
-        items_per_task(trace::scalar_argument(int64)) {}
+        unit_count(trace::scalar_argument(int64)),
+        units_per_task(trace::scalar_argument(int64)) {}
 
-  void for_each_item(const std::function<void(const Value&)>& body) const {
-    const Value first = trace::group_id(int64) * items_per_task;
-    trace::for_range(int64, first, lesser(first + items_per_task, item_count), 1, body);
+  void for_each_unit(const std::function<void(const Value&)>& body) const {
+    const Value first = trace::group_id(int64) * units_per_task;
+    trace::for_range(int64, first, lesser(first + units_per_task, unit_count), 1, body);
   }
 
   /// The body gets where the row starts, and where the block starts within it.
   void for_each_block(const std::function<void(const Value&, const Value&)>& body) const {
     const Value blocks = (length + (block_length() - 1)) / block_length();
-    for_each_item([&](const Value& item) { body(item / blocks * length, item % blocks * block_length()); });
+    for_each_unit([&](const Value& unit) { body(unit / blocks * length, unit % blocks * block_length()); });
   }
 
   Value lanes_before(const Value& index, const Value& end) const {
     return trace::lane_ids({int32, lanes}) < convert(greater(lesser(end - index, lanes), 0), int32);
   }
 
-  /// From `end` on it gives the largest key, which stays last.
+  /// Lanes from `end` on get the largest key, so that they sort last.
   Value load(const Value& index, const Value& end) const {
     const Value mask = lanes_before(index, end);
     return select(mask, source.load_run(index, lanes, mask), trace::constant_bits({key, lanes}, highest_bits(key)));
@@ -82,11 +82,12 @@ struct Rows {
   Array source;
   Array target;
   Value length;
-  Value item_count;
-  Value items_per_task;
+  Value unit_count;
+  Value units_per_task;
 };
 
-// Every comparison puts the less first, so the vectors that would fill a block up to a power of two can be left out.
+// Every comparison puts the smaller key first, so a block need not be padded to a power of two: the padding would never
+// move.
 void trace_blocks(DType key) {
   const Rows rows(key);
   const int lanes = rows.lanes;
@@ -97,7 +98,8 @@ void trace_blocks(DType key) {
     const auto for_each_vector = [&](const std::function<void(const Value&)>& body) {
       trace::for_range(int64, 0, count, lanes, body);
     };
-    // Orders each vector whose place lacks `bit` with its partner: the one that has the bit, or its mirror image.
+    // Compare-exchange between each vector whose index has `bit` clear and its partner: the vector with that bit set,
+    // or if `is_mirrored` its mirror image.
     const auto order_vectors = [&](const Value& bit, bool is_mirrored) {
       const Variable next(index_constant(0));
       const auto order_pair = [&] {
@@ -105,7 +107,7 @@ void trace_blocks(DType key) {
         const Value upper = is_mirrored ? lower ^ (2 * bit - lanes) : lower + bit;
         trace::if_then(is_mirrored ? upper < count : Value(true), [&] {
           const Value a = block.load_run(lower, lanes);
-          // The upper half stays reversed within its vectors, and is bitonic all the same.
+          // The upper half stays reversed within its vectors, but is still bitonic.
           const Value b = is_mirrored ? reversed(block.load_run(upper, lanes)) : block.load_run(upper, lanes);
           block.store(lower, lesser(a, b));
           block.store(upper, greater(a, b));
@@ -149,7 +151,8 @@ Value partition_point(const Value& begin, const Value& end, const std::function<
   return low.get();
 }
 
-// A task writes one block of a merged pair of runs. A search tells how much of each run goes before that block.
+// A task writes one block of the merge of two sorted runs. A binary search finds how much of each run precedes that
+// block.
 void trace_merge(DType key) {
   const Rows rows(key);
   const int lanes = rows.lanes;
@@ -165,7 +168,8 @@ void trace_merge(DType key) {
         begin + greater(skipped - (end - middle), 0), lesser(begin + skipped, middle),
         [&](const Value& left) { return rows.source.load(left) <= rows.source.load(partner_of(left) - 1); });
 
-    // The vector with the lesser first key meets those held back, and the lesser half of them all is final.
+    // Load the next vector from the run with the smaller next key, and merge it with the `held` vector. The lower half
+    // of the result is final, and the upper half is held for the next step.
     const Variable held(rows.load(split, middle));
     const Variable left(split + lanes);
     const Variable right(partner_of(split));
@@ -186,11 +190,12 @@ void trace_merge(DType key) {
   });
 }
 
-// A float's two zeros are equal but have two keys. Where a sorted row has the lower, they get their first order back.
+// -0.0 and +0.0 are equal but have different keys. If a sorted row contains -0.0, this restores the zeros' original
+// order, which keeps the sort stable.
 void trace_zeros(DType key) {
   const Rows rows(key);
   const Value low_zero = trace::constant_bits({key}, highest_bits(key) / 2);
-  rows.for_each_item([&](const Value& row) {
+  rows.for_each_unit([&](const Value& row) {
     const Value start = row * rows.length;
     const Value end = start + rows.length;
     const Value first = partition_point(start, end, [&](const Value& at) { return rows.target.load(at) < low_zero; });
@@ -208,18 +213,18 @@ void trace_zeros(DType key) {
 }
 
 Call call_for(const SortTask& task, std::string_view name, void (*trace)(DType), std::size_t from, std::size_t to,
-              std::int64_t items_per_row) {
+              std::int64_t units_per_row) {
   KeyBuilder key;
   key.add(name, task.key);
-  const std::int64_t items = task.rows * items_per_row;
-  const std::int64_t items_per_task = ceil_div(task_elements, task.length);
+  const std::int64_t units = task.rows * units_per_row;
+  const std::int64_t units_per_task = ceil_div(task_elements, task.length);
   return {key.hash(),
           [trace, dtype = task.key](const ir::Target& target) {
             return lowering::lower(trace::build_kernel(target, {}, [&] { trace(dtype); }), target);
           },
           [name, task] { return formatted("{} over {}, rows of {}", name, task.rows, task.length); },
-          ceil_div(items, items_per_task),
-          {address(from), address(to), number(task.length), number(items), number(items_per_task)},
+          ceil_div(units, units_per_task),
+          {address(from), address(to), number(task.length), number(units), number(units_per_task)},
           {from},
           {to}};
 }
@@ -236,7 +241,7 @@ bool suits_network(DType key, std::int64_t row_length, const ir::Target& target)
 std::vector<Call> plan_network_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot) {
   const std::int64_t blocks = ceil_div(task.length, block_length(target));
   const int merges = std::bit_width(static_cast<std::uint64_t>(blocks - 1));
-  // The runs go back and forth between two slots, and end in the result's.
+  // The merge passes alternate between two slots, starting so that the last one writes the result's.
   std::size_t to = task.result_slot;
   std::size_t spare = merges > 0 ? new_slot(task.key, task.rows * task.length) : to;
   if (merges % 2 == 1) std::swap(to, spare);

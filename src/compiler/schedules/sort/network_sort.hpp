@@ -2,8 +2,9 @@
 
 #include "compiler/schedules/sort/sort.hpp"
 
-// Sorts keys with vectors' minima and maxima: a bitonic network sorts each block in the cache, and then passes of
-// merges double the sorted runs. It moves no positions, and equal keys cannot be told apart, so it need not be stable.
+// Sorts keys on the CPU with vector minimum and maximum: a bitonic network sorts each block in the cache, and then
+// merge passes double the length of the sorted runs. It moves only keys, and equal keys are indistinguishable, so it
+// need not be stable.
 
 namespace tenure::schedules {
 

@@ -10,11 +10,11 @@ namespace tenure::schedules {
 inline constexpr int radix_digit_bits = 8;
 inline constexpr int radix_digits = 1 << radix_digit_bits;
 
-/// All that is compiled into the kernels.
+/// The choices that are compiled into the kernels.
 struct RadixTuning {
   DType key = uint32;
   ir::SortResult result = ir::SortResult::Positions;
-  /// Of the counts too.
+  /// The dtype of positions, and of the digit counts.
   DType position = int32;
   int group_size = 1;
   int per_item = 1;
@@ -23,17 +23,17 @@ struct RadixTuning {
 
   bool has_positions() const { return result == ir::SortResult::Positions; }
   int tile_length() const { return group_size * per_item; }
-  /// So many bits of a key from `shift` on, as `int32`.
+  /// `bits` bits of a key, starting at bit `shift`, as `int32`.
   trace::Value bits_of(trace::Value value, const trace::Value& shift, int bits) const;
 };
 
-/// The group's tile in a pass. It declares the arguments that both kernels start with: the keys, the row's length, its
-/// tiles, and the digit's lowest bit.
+/// The tile that a group handles in one pass. The constructor declares the arguments that the counting and placing
+/// kernels both start with: the keys, the row's length, the tiles in a row, and the digit's lowest bit.
 struct RadixTile {
   explicit RadixTile(const RadixTuning& tuning);
 
   trace::Value digit_of(const trace::Value& key) const { return tuning.bits_of(key, shift, radix_digit_bits); }
-  /// Of a place in the tile, within the whole array.
+  /// Converts an index within the tile to an index within the whole array.
   trace::Value index_of(const trace::Value& place) const { return row_start + first + convert(place, int64); }
   /// The place of this tile's count of a digit among all counts, which are ordered by row, digit and tile.
   trace::Value count_index(const trace::Value& digit) const;
@@ -48,12 +48,12 @@ struct RadixTile {
   trace::Value tiles = trace::scalar_argument(int64);
   trace::Value shift = trace::scalar_argument(int32);
   trace::Value row;
-  /// Within the row.
+  /// The tile's index within its row.
   trace::Value number;
   trace::Value row_start;
   /// The tile's first position within its row.
   trace::Value first;
-  /// As `int32`.
+  /// The number of elements in the tile, as `int32`.
   trace::Value length;
 };
 
@@ -63,7 +63,7 @@ struct RadixMove {
 
   /// Unused in the first pass.
   trace::Array positions;
-  /// The counts' running sums along each row; the loops do without them if it has one tile.
+  /// The inclusive scan of the counts along each row. The loop schedule does not use it if a row has only one tile.
   trace::Array ends;
   /// Unused in the last pass if positions are the result.
   trace::Array new_keys;
@@ -77,12 +77,12 @@ struct RadixKernels {
   void (*trace_place)(const RadixTuning& tuning);
 };
 
-/// A counting sort in the cache.
+/// The kernels for the CPU, where each pass is a counting sort within the cache, and those for GPUs.
 extern const RadixKernels radix_loops;
 extern const RadixKernels radix_groups;
 
-/// For a tuning that holds rows. The arguments are the keys, the result, the elements in all, a row's length, the
-/// elements of a tile's rows, and the bits that number those rows.
+/// The single kernel for a tuning with `holds_rows`. Its arguments are the keys, the result, the total element count, a
+/// row's length, the element count of a full tile's rows, and the number of bits in a row's index within the tile.
 void trace_radix_rows(const RadixTuning& tuning);
 
 }  // namespace tenure::schedules

@@ -12,7 +12,7 @@ using trace::Array;
 using trace::Value;
 using Elements = std::vector<SharedTile::Element>;
 
-/// What moves with a key: its position, or in a tile of rows its place there.
+/// The dtype of the payload that moves with a key: its position in the row, or with `holds_rows` its index in the tile.
 std::optional<DType> tag_dtype(const RadixTuning& tuning) {
   if (tuning.holds_rows) return uint16;
   return tuning.has_positions() ? std::optional(tuning.position) : std::nullopt;
@@ -22,7 +22,7 @@ SharedTile shared_tile(const RadixTuning& tuning) {
   return {tuning.key, tag_dtype(tuning), tuning.group_size, tuning.per_item};
 }
 
-/// With fewer elements for each item, if the tile is too large for the device.
+/// Reduces `per_item` until the tile fits in the device's shared memory.
 RadixTuning fitted(RadixTuning tuning, const ir::Target& target) {
   constexpr std::int64_t for_sums_bytes = 1024;
   const auto for_digits_bytes = static_cast<std::int64_t>(radix_digits * itemsize(tuning.position));
@@ -43,7 +43,7 @@ RadixTuning tune_radix_groups(RadixTuning tuning, std::int64_t rows, std::int64_
     tuning.holds_rows = holds_rows;
     return fitted(tuning, target);
   };
-  // Small tiles are done sooner, but large ones do less work in all.
+  // Small tiles have lower latency, but large ones do less work in total.
   const RadixTuning small = with(5, true);
   if (row_length <= small.tile_length() && rows * row_length <= enough_groups * small.tile_length()) return small;
   const RadixTuning large = with(17, true);
@@ -65,7 +65,7 @@ std::vector<Value> key_digits(const RadixTuning& tuning, const Elements& run, co
 void trace_count_groups(const RadixTuning& tuning) {
   const RadixTile tile(tuning);
   const Array counts = Array::output(tuning.position);
-  // The last is for the padding.
+  // The extra counter takes the padding elements.
   const Array counters = Array::shared(int32, radix_digits + 1);
   const Value item = trace::item_id(int32);
   std::vector<Value> keys;
@@ -84,7 +84,7 @@ void trace_count_groups(const RadixTuning& tuning) {
     counts.store(tile.count_index(item + start), convert(counters.load(item + start), tuning.position));
 }
 
-/// For each digit, what to add to a place in the sorted tile for the position within the row.
+/// For each digit, the offset from an index in the sorted tile to the position within the row.
 Array find_shifts(const RadixTile& tile, const Array& ends) {
   const RadixTuning& tuning = tile.tuning;
   const Value item = trace::item_id(int32);
@@ -112,7 +112,7 @@ void trace_place_groups(const RadixTuning& tuning) {
   });
   const Array shifts = find_shifts(tile, move.ends);
 
-  // The tile is sorted by the digit first, so that it goes to device memory in runs.
+  // The tile is first sorted by the digit in shared memory, so that the writes to device memory are coalesced.
   trace::for_range(int32, tile.shift, tile.shift + radix_digit_bits, SharedTile::digit_bits, [&](const Value& shift) {
     sorted.sort_by([&](const Elements& run) { return key_digits(tuning, run, shift); });
   });
@@ -127,7 +127,7 @@ void trace_place_groups(const RadixTuning& tuning) {
 
 }  // namespace
 
-// The number of an element's row within the tile goes before its key, as further digits.
+// The index of an element's row within the tile is sorted as extra digits, more significant than the key.
 void trace_radix_rows(const RadixTuning& tuning) {
   const Array keys = Array::input(tuning.key);
   const Array result = Array::output(tuning.has_positions() ? tuning.position : tuning.key);
@@ -140,7 +140,7 @@ void trace_radix_rows(const RadixTuning& tuning) {
 
   const SharedTile sorted = shared_tile(tuning);
   sorted.fill([&](const Value& place) {
-    // The padding belongs to the last row.
+    // Padding elements count as part of the last row, so that they sort last.
     return SharedTile::Element{padded_key(keys, first + convert(place, int64), place < length),
                                convert(lesser(place, length - 1), uint16)};
   });

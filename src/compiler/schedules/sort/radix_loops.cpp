@@ -21,14 +21,14 @@ class DigitCounters {
 
   Value get(const Value& digit) const { return convert(counters_.load(digit), int32); }
 
-  /// Gives what it held.
+  /// Increments a counter, and returns its old value.
   Value raise(const Value& digit) const {
     const Value before = counters_.load(digit);
     counters_.store(digit, before + 1);
     return convert(before, int32);
   }
 
-  /// Replaces each by the sum of those of lower digits.
+  /// An exclusive scan: replaces each counter by the sum of those of lower digits.
   void scan() const {
     const trace::Variable sum(trace::constant(uint16, 0));
     trace::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
@@ -47,7 +47,7 @@ void trace_count_loops(const RadixTuning& tuning) {
   const Array counts = Array::output(tuning.position);
   const DigitCounters counters;
   trace::for_range(int32, 0, tile.length, 1,
-                 [&](const Value& place) { counters.raise(tile.digit_of(tile.keys.load(tile.index_of(place)))); });
+                   [&](const Value& place) { counters.raise(tile.digit_of(tile.keys.load(tile.index_of(place)))); });
   trace::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
     counts.store(tile.count_index(digit), convert(counters.get(digit), tuning.position));
   });
@@ -61,14 +61,14 @@ void trace_place_loops(const RadixTuning& tuning) {
   const Array shifts = Array::shared(int64, radix_digits);
   const auto key_at = [&](const Value& place) { return tile.keys.load(tile.index_of(place)); };
 
-  // The tile is sorted by the digit first, so that it goes to memory in runs.
+  // The tile is first sorted by the digit, so that it is written to memory in contiguous runs.
   trace::for_range(int32, 0, tile.length, 1, [&](const Value& place) { counters.raise(tile.digit_of(key_at(place))); });
   counters.scan();
   trace::for_range(int32, 0, tile.length, 1, [&](const Value& place) {
     sources.store(counters.raise(tile.digit_of(key_at(place))), convert(place, uint16));
   });
 
-  // A counter has reached the end of its digit's run, and that must land on the end within the row.
+  // Each counter is now the end of its digit's run in the tile, which must map to that run's end in the row.
   trace::for_range(int32, 0, radix_digits, 1, [&](const Value& digit) {
     const Value has_ends = tile.tiles > 1;
     const Value end = convert(move.ends.load(tile.count_index(digit), has_ends), int64);

@@ -37,7 +37,7 @@ class SortPlanner {
  private:
   using Trace = void (*)(const RadixTuning&);
 
-  /// Without its groups and arguments.
+  /// A Call whose group count and arguments are still to be filled in.
   Call call_for(std::string_view name, Trace trace, const std::string& detail) const {
     KeyBuilder key;
     key.add(name, tuning_.key, tuning_.position, tuning_.result, tuning_.group_size, tuning_.per_item);
@@ -63,7 +63,7 @@ class SortPlanner {
     return call;
   }
 
-  /// With the arguments that both kernels of a pass start with.
+  /// Adds a Call with the arguments that both kernels of a pass start with.
   Call& add_call(std::string_view name, Trace trace, int shift) {
     Call& call = calls_.emplace_back(call_for(name, trace, formatted("from bit {}", shift)));
     call.group_count = task_.rows * tiles_;
@@ -96,7 +96,7 @@ class SortPlanner {
   void place(int shift, std::optional<std::size_t> ends) {
     const bool is_last = shift + radix_digit_bits >= bit_width(task_.key);
     const std::int64_t size = task_.rows * task_.length;
-    // Of the last pass only the result is needed.
+    // The last pass writes only the requested result: keys or positions.
     const auto slot_for = [&](DType dtype, bool is_result) -> std::optional<std::size_t> {
       if (!is_last) return new_slot_(dtype, size);
       return is_result ? std::optional(task_.result_slot) : std::nullopt;

@@ -5,6 +5,8 @@
 #include "compiler/ir/graph.hpp"
 #include "compiler/schedules/call.hpp"
 
+// Takes the sizes and buffers of a Sort node, chooses a radix sort or a sorting network, and returns its launches.
+
 namespace tenure::schedules {
 
 /// Packed rows of unsigned keys, and as many results.

@@ -1,5 +1,5 @@
-// Each item takes a run of the tile, and has a counter of its own for every digit. Summed by digit and then by item,
-// the counters say where each item's elements go.
+// Each item takes a contiguous run of the tile, and has its own counter for every digit. A prefix sum of the counters,
+// ordered by digit and then by item, gives the destination of each item's elements.
 #include "compiler/schedules/sort/tile_sort.hpp"
 
 #include <algorithm>
@@ -10,12 +10,12 @@ namespace {
 using trace::Array;
 using trace::Value;
 
-/// A word has two counters: for one of the lower digits, and for one of the upper. A line of words has one for each
-/// item, so no two items meet in a bank.
+/// A 32-bit word packs two counters: one for a digit in the lower half of the range, and one for a digit in the upper
+/// half. A line of words has one word for each item, so there are no bank conflicts.
 constexpr DType counter = uint16;
 constexpr int counter_bits = 16;
 constexpr int digit_lines = (1 << SharedTile::digit_bits) / 2;
-/// With a line of zeros, an item's share of the scan is odd.
+/// An extra line of zeros makes the number of words that each item scans odd, which avoids bank conflicts.
 constexpr int counter_lines = digit_lines + 1;
 
 }  // namespace
@@ -87,7 +87,7 @@ void SharedTile::scan_counters() const {
         own + words.emplace_back(convert(extract(pair, 0), uint32) | convert(extract(pair, 1), uint32) << counter_bits);
   }
   const GroupSum sum(own, item_, group_size_);
-  // The upper digits follow all of the lower.
+  // The digits of the upper half come after all those of the lower half, so they start at the lower half's total.
   Value running = sum.before + (sum.total << counter_bits);
   for (int word = 0; word < counter_lines; ++word) {
     counters_.store(share + 2 * word,

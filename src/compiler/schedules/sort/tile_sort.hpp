@@ -6,9 +6,11 @@
 
 #include "compiler/trace/trace.hpp"
 
+// Sorts one tile of keys within a GPU group's shared memory, as a building block of the radix sort.
+
 namespace tenure::schedules {
 
-/// The sums of a number over a group's items.
+/// The exclusive prefix sum and the total of one value over a group's items.
 struct GroupSum {
   /// All items must take part, and there must be a barrier before the same code runs again.
   GroupSum(const trace::Value& own, const trace::Value& item, int group_size);
@@ -25,21 +27,22 @@ class SharedTile {
 
   struct Element {
     trace::Value key;
-    /// A literal if there are none.
+    /// A literal if the tile has no tags.
     trace::Value tag = 0;
   };
   /// Gives each of an item's elements an `int32` digit.
   using Digits = std::function<std::vector<trace::Value>(const std::vector<Element>&)>;
 
-  /// An odd count for each item keeps the items on different banks.
+  /// An odd `per_item` avoids bank conflicts.
   SharedTile(DType key, std::optional<DType> tag, int group_size, int per_item);
   static std::int64_t shared_bytes(DType key, std::optional<DType> tag, int group_size, int per_item);
 
-  /// This item's places if neighbouring items take neighbouring ones, which suits device memory.
+  /// This item's indices in a striped arrangement, where neighbouring items take neighbouring elements, so that
+  /// accesses to device memory coalesce.
   std::vector<trace::Value> interleaved_places() const;
-  /// Gives those places their elements.
+  /// Stores `element_at(place)` at each of the `interleaved_places`.
   void fill(const std::function<Element(const trace::Value& place)>& element_at) const;
-  /// Stably. The whole group must take part.
+  /// A stable sort by one digit. The whole group must take part.
   void sort_by(const Digits& digits_of) const;
   Element load(const trace::Value& place) const;
 
