@@ -57,9 +57,12 @@ target_include_directories(tenure SYSTEM PRIVATE
 target_link_libraries(tenure PRIVATE Threads::Threads ZLIB::ZLIB tenure::libdeflate ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TENURE_VERSION="${PROJECT_VERSION}")
 # It alone compiles fmt.
-set_source_files_properties(src/base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 tenure_set_warnings(tenure)
 tenure_unite_folders(tenure)
+if(TENURE_UNITY_BUILD)
+  target_precompile_headers(tenure PRIVATE cmake/common_headers.hpp)
+endif()
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)

@@ -3,6 +3,8 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+# The seed of the sample that `test` runs on the devices other than cpu.
+SEED ?= 0
 NU_VERSION ?= 0.111.0
 CLANG_FORMAT ?= $(shell command -v clang-format-14 || echo clang-format)
 CLANG_TIDY ?= $$(command -v clang-tidy-22 || echo clang-tidy)
@@ -17,7 +19,7 @@ SOURCE_FOLDERS := $(wildcard include src cli nushell python bench examples tests
 CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
 TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py' -o -name '*.pyi')
 
-.PHONY: all configure configure-python demo test test-packages test-sanitized lint format bench clean
+.PHONY: all configure configure-python demo build-tests test test-full test-area test-packages test-sanitized generate lint format bench clean
 # Two installs or two builds must not run at once; each step is parallel by itself.
 .NOTPARALLEL:
 
@@ -41,14 +43,25 @@ demo: configure
 	  x=$(BUILD)/demo/logits.npy -o $(BUILD)/demo/p.npy --force --explain
 	$(TENURE) eval 'p, sum(p, axis=1)' p=$(BUILD)/demo/p.npy
 
-# Vulkan is tested on its software driver at least, and under the validation layer; PJRT on XLA's plugin for CPUs.
-test: export TENURE_VULKAN_VALIDATE ?= 1
-test: configure-python
+# Vulkan is tested on its software driver at least, and under the validation layer; PJRT on XLA's plugin for CPUs. All
+# suites share one cache of kernels.
+test test-full test-area: export TENURE_VULKAN_VALIDATE ?= 1
+test test-full test-area: export TENURE_CACHE_DIR = $(abspath $(BUILD))/test-cache
+test test-full test-area: export TENURE_BIN = $(TENURE)
+test test-area test-sanitized: export TENURE_TEST_SAMPLE = $(SEED)
+
+build-tests: configure-python
 	@tools/install_packages.sh vulkan strace
 	@tools/install_nushell.sh $(BUILD) $(NU_VERSION)
 	cmake --build $(BUILD) --parallel $(JOBS)
+
+# Many tests wait for a process or for the disk, so pytest gets one more worker than there are cores.
+test test-full: build-tests
 	$(WITH_PLUGIN) ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
-	$(WITH_PLUGIN) TENURE_BIN=$(TENURE) $(PYTHON) -m pytest -q -rs -n $(JOBS) tests --ignore tests/packages
+	$(WITH_PLUGIN) $(PYTHON) -m pytest -q -rs -n $$(($(JOBS) + 1)) --dist worksteal tests --ignore tests/packages
+
+test-area: build-tests
+	$(WITH_PLUGIN) $(PYTHON) tools/test_area.py --build $(BUILD) --jobs $(JOBS) $(AREA)
 
 # Each of these builds the library again: as a wheel, and within another project.
 test-packages: $(VENV)/test.installed
@@ -64,6 +77,12 @@ test-sanitized: configure-python
 	  -DTENURE_TEST_CACHE_DIR=$(abspath $(BUILD))/test-cache
 	cmake --build $(BUILD)/sanitized --parallel $(JOBS) --target conformance_tests internal_tests
 	$(WITH_PLUGIN) ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
+
+# The second build copies the stubs into the package.
+generate: configure-python
+	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_python
+	$(PYTHON) tools/generate.py
+	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_python
 
 lint: configure-python $(VENV)/lint.installed
 	@tools/install_packages.sh lint

@@ -38,7 +38,7 @@ std::optional<Device> first_fit_gpu(const BackendKind& kind) {
     return std::nullopt;
   }
   for (int index = 0; index < count; ++index) {
-    if (why_not_unasked(numbered(kind, index)).empty()) return numbered(kind, index);
+    if (why_not_automatic(numbered(kind, index)).empty()) return numbered(kind, index);
   }
   return std::nullopt;
 }
@@ -126,7 +126,7 @@ DeviceReport probe(const Device& device) {
   return report;
 }
 
-std::string why_not_unasked(const Device& device) {
+std::string why_not_automatic(const Device& device) {
   const BackendKind& kind = backend_kind_of(device);
   std::string reason;
   try {

@@ -14,7 +14,7 @@ bool probe_keeps_subnormals(runtime::Context& context);
 DeviceReport probe(const Device& device);
 /// Why a GPU can be neither the default device nor `auto`'s choice; empty if it can. To be chosen it must work, not be
 /// hidden, and compute every value as `cpu` does. This call may start the device.
-std::string why_not_unasked(const Device& device);
+std::string why_not_automatic(const Device& device);
 /// What `TENURE_DEVICE` names.
 std::optional<Device> device_from_environment();
 

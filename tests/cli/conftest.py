@@ -92,7 +92,7 @@ class Tenure:
 
 @pytest.fixture(scope="session")
 def cache_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("kernels")
+    return os.environ.get("TENURE_CACHE_DIR") or tmp_path_factory.mktemp("kernels")
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ def reasons(auto, program="sum(ones(5))"):
     return dict(re.findall(r"^  (cpu|\w+:\d+): (.*)$", auto.succeed("eval", program, "--explain").stderr, re.MULTILINE))
 
 
+@pytest.mark.long
 def test_a_profile_is_stored_and_used_unless_it_is_damaged_or_others_may_write_it(auto, device):
     assert "as it has no profile" in reasons(auto)["cpu"]
     (profile,) = json.loads(auto.succeed("profile", "--device", device, "--json").stdout)
@@ -154,6 +155,7 @@ def test_processes_share_a_cache_that_is_too_small(tenure):
     assert 0 < sum(path.stat().st_size for path in entries) <= limit_bytes
 
 
+@pytest.mark.long
 def test_a_read_only_cache_is_still_read(tenure, device):
     cache = tenure.folder / "cache"
     tenure.environment["TENURE_CACHE_DIR"] = str(cache)

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pytest
 import safetensors.numpy
 
 LIMIT = ("--memory-limit", "1MiB")
@@ -40,6 +41,7 @@ def test_small_results_are_printed_after_one_pass(tenure):
     assert counters_of(result)["file_read_bytes"] == X.nbytes
 
 
+@pytest.mark.long
 def test_without_a_limit_a_large_file_goes_to_a_device_once(tenure, device):
     x = np.lib.format.open_memmap(tenure.folder / "x.npy", "w+", np.float32, (2**20 + 1000, 64))
     x[: len(X)] = X
@@ -81,6 +83,7 @@ def test_auto_makes_a_dry_run_of_a_streamed_job(host):
     assert "the job: 12.0 MiB in, 4.0 MiB out" in text
 
 
+@pytest.mark.long
 def test_the_manuals_cosine_search(tenure):
     manual = (Path(__file__).parents[2] / "docs/streaming.md").read_text()
     command = shlex.split(re.search(r"tenure (eval '[^']*topk.*?)\n```", manual, re.DOTALL)[1].replace("\\\n", ""))

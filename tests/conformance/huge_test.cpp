@@ -33,6 +33,7 @@ class Huge : public DeviceTest {
   void SetUp() override {
     DeviceTest::SetUp();
     if (IsSkipped() || HasFailure()) return;
+    if (is_sampled()) GTEST_SKIP() << "too long for a sample";
     if (memory_bytes(device()) < 2 * count) GTEST_SKIP() << "the device has too little memory";
   }
 

@@ -74,6 +74,7 @@ std::int64_t digest(const Tensor& x) {
 }
 
 TEST_P(Threads, TheirNumberChangesNoBit) {
+  if (is_sampled()) GTEST_SKIP() << "too long for a sample";
   const NewProcess process([&] {
     const Tensor flat = noise({3 * 1009 * 1013});
     Report digests = {{"sum", digest(sum(flat))},

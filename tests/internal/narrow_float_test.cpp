@@ -23,8 +23,10 @@ std::vector<double> magnitudes_of(const detail::FloatLayout& layout) {
   return values;
 }
 
-class NarrowFloat : public testing::TestWithParam<std::pair<int, int>> {};
-INSTANTIATE_TEST_SUITE_P(, NarrowFloat, testing::ValuesIn(std::vector<std::pair<int, int>>{{5, 10}, {5, 2}, {4, 3}, {3, 4}, {7, 8}}));
+class NarrowFloat : public ::testing::TestWithParam<std::pair<int, int>> {};
+INSTANTIATE_TEST_SUITE_P(, NarrowFloat,
+                         ::testing::ValuesIn(std::vector<std::pair<int, int>>{
+                             {5, 10}, {5, 2}, {4, 3}, {3, 4}, {7, 8}}));
 
 TEST_P(NarrowFloat, RoundsToTheNearestAtAndBetweenAllValues) {
   const detail::FloatLayout layout{GetParam().first, GetParam().second};
@@ -47,8 +49,11 @@ TEST_P(NarrowFloat, RoundsToTheNearestAtAndBetweenAllValues) {
   add(HUGE_VAL, HUGE_VAL);
   inputs.push_back(NAN);
 
-  const auto round_trip = [&](const Values& x) { return Values{math::decode_float(math::encode_float(x[0], layout), layout)}; };
-  const std::vector<double> results = run_floating({{float32, widest_lanes(float32)}, false, 1, round_trip}, {inputs})[0];
+  const auto round_trip = [&](const Values& x) {
+    return Values{math::decode_float(math::encode_float(x[0], layout), layout)};
+  };
+  const std::vector<double> results =
+      run_floating({{float32, widest_lanes(float32)}, false, 1, round_trip}, {inputs})[0];
   for (std::size_t at = 0; at < expected.size(); ++at) {
     ASSERT_TRUE(results[at] == expected[at] && std::signbit(results[at]) == std::signbit(expected[at]))
         << inputs[at] << " gave " << results[at];

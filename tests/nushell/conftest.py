@@ -52,7 +52,7 @@ class Nu:
             **os.environ,
             "XDG_CONFIG_HOME": str(home),
             "XDG_DATA_HOME": str(home),
-            "TENURE_CACHE_DIR": str(home / "kernels"),
+            "TENURE_CACHE_DIR": os.environ.get("TENURE_CACHE_DIR", str(home / "kernels")),
             "TENURE_DEVICE": device,
         }
 

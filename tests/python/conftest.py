@@ -48,6 +48,11 @@ def device(request):
     oracle.flushes, oracle.division_ulps = (), 0
 
 
+@pytest.fixture(autouse=True)
+def share_of_examples(sampled_share):
+    oracle.share = sampled_share
+
+
 @pytest.fixture(scope="session")
 def native_device(device):
     """Each device that has addresses, and runs users' kernels."""

@@ -3,6 +3,9 @@
 The examples are the same on every run. TENURE_TEST_EFFORT multiplies their number.
 """
 
+import functools
+import inspect
+import math
 import os
 
 import hypothesis
@@ -28,6 +31,8 @@ NUMPY_DTYPES = [name for name in DTYPES if name != "bfloat16"]
 # quotients and square roots of float32 may be from the correctly rounded ones.
 flushes = ()
 division_ulps = 0
+# It also sets this: the share of its examples that the running test tries.
+share = 1
 
 
 def is_flushed(a):
@@ -44,7 +49,7 @@ def without_flushed(a):
 
 def settings(count, **more):
     return hypothesis.settings(
-        max_examples=max(1, int(count * float(os.environ.get("TENURE_TEST_EFFORT", 1)))),
+        max_examples=math.ceil(count * share * float(os.environ.get("TENURE_TEST_EFFORT", 1))),
         derandomize=True,
         database=None,
         deadline=None,
@@ -55,7 +60,18 @@ def settings(count, **more):
 
 def examples(count):
     """For a test that takes Hypothesis's `data`."""
-    return lambda test: settings(count)(hypothesis.given(data=st.data())(test))
+
+    def decorate(test):
+        # The number of examples depends on the device, so Hypothesis gets the test only when it is called.
+        @functools.wraps(test)
+        def run(**fixtures):
+            settings(count)(hypothesis.given(data=st.data())(test))(**fixtures)
+
+        parameters = inspect.signature(test).parameters
+        run.__signature__ = inspect.Signature([each for name, each in parameters.items() if name != "data"])
+        return run
+
+    return decorate
 
 
 def widened(a):

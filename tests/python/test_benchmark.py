@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import tenure as tn
 
 BENCH = Path(__file__).parents[2] / "bench"
@@ -20,6 +21,7 @@ def run_benchmark(*arguments, folder):
     return run_script("run.py", "--sizes", "small", *arguments, folder=folder)
 
 
+@pytest.mark.long
 def test_every_workload_passes_its_check(device, tmp_path):
     result = run_benchmark("--device", device, "--peers", "none", folder=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
@@ -57,6 +59,7 @@ def test_a_wrong_or_crashing_peer_does_not_end_the_run(tmp_path):
     assert result.stdout.count("failed") == 2 and "The lead from tiny to tiny" in result.stdout
 
 
+@pytest.mark.long
 def test_the_whole_jobs_pass_their_checks(device, tmp_path):
     peers = ["numpy"] if device == "cpu" else []
     result = run_script("jobs.py", device, "--sizes", "small", "--peers", *peers, folder=tmp_path)
@@ -82,6 +85,7 @@ def test_overlap_passes_its_check(device, tmp_path):
     assert "| `pinned_host` |" in result.stdout and "| `host` |" in result.stdout
 
 
+@pytest.mark.long
 def test_the_kernel_benchmark_passes_its_checks(native_device, tmp_path):
     result = run_script("kernels.py", native_device, "--sizes", "small", "--no-peers", folder=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")

@@ -104,6 +104,7 @@ def sumcheck():
     return module
 
 
+@pytest.mark.long
 def test_a_sumcheck_is_the_same_on_every_device_and_notices_tampering(sumcheck, device):
     tables = sumcheck.make_tables(6, device)
     claim, rounds = sumcheck.prove(*tables)

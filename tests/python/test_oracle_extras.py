@@ -54,8 +54,8 @@ def test_softmax_and_logsumexp_at_the_extremes(device, dtype):
 )
 def test_numpys_own_functions(device, expression):
     a = np.array([[3, 2, 2, -6], [0, 5, 3, 1], [2, 10, -1, 7]])
-    results = eval(expression, {"xp": tn, "a": tensor(a, device)})
-    for result, expected in zip(results, eval(expression, {"xp": np, "a": a}), strict=True):
+    results = eval(f"[{expression}]", {"xp": tn, "a": tensor(a, device)})
+    for result, expected in zip(results, eval(f"[{expression}]", {"xp": np, "a": a}), strict=True):
         np.testing.assert_array_equal(np.asarray(result), np.asarray(expected), strict=True)
 
 

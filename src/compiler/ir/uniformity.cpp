@@ -15,9 +15,9 @@ constexpr std::int64_t max_step = 1 << 20;
 
 /// The uniformity of a value that is either `a` or `b`, where the choice is uniform over the items that `agreement`
 /// names.
-Uniformity either(const Uniformity& a, const Uniformity& b, Agreement agreement) {
-  if (agreement == Agreement::Item || a.step != b.step) return divergent;
-  return {a.is_uniform && b.is_uniform && agreement == Agreement::Group, a.step, std::min(a.zero_bits, b.zero_bits)};
+Uniformity either(const Uniformity& a, const Uniformity& b, UniformScope agreement) {
+  if (agreement == UniformScope::Item || a.step != b.step) return divergent;
+  return {a.is_uniform && b.is_uniform && agreement == UniformScope::Group, a.step, std::min(a.zero_bits, b.zero_bits)};
 }
 
 class Analysis {
@@ -66,8 +66,8 @@ class Analysis {
     if (op == Op::EndIf || op == Op::EndLoop) open_.pop_back();
   }
 
-  Agreement control_from(std::size_t depth) {
-    Agreement control = Agreement::Group;
+  UniformScope control_from(std::size_t depth) {
+    UniformScope control = UniformScope::Group;
     for (; depth < open_.size(); ++depth) control = std::max(control, at(open_[depth]).control);
     return control;
   }
@@ -85,15 +85,16 @@ class Analysis {
       const auto [a, b, c] = instruction.operands;
       switch (instruction.op) {
         case Op::Variable:
-          at(id) = is_first_pass_ ? either(at(a), at(a), Agreement::Group) : either(at(id), at(a), Agreement::Group);
+          at(id) =
+              is_first_pass_ ? either(at(a), at(a), UniformScope::Group) : either(at(id), at(a), UniformScope::Group);
           break;
         case Op::Set:
           at(id).control = control_from(scope_depth(a));
           worsen(a, either(at(a), at(b), at(id).control));
           break;
-        case Op::If: at(id).control = at(a).agreement(); break;
+        case Op::If: at(id).control = at(a).uniform_scope(); break;
         case Op::BreakUnless:
-          worsen(open_.back(), {.control = std::max(at(open_.back()).control, at(a).agreement())});
+          worsen(open_.back(), {.control = std::max(at(open_.back()).control, at(a).uniform_scope())});
           break;
         case Op::Loop: break;
         default: at(id) = result_of(instruction); at(id).control = control_from(0);
@@ -111,7 +112,7 @@ class Analysis {
         return {.zero_bits = is_integer(instruction.type.dtype) ? std::countr_zero(instruction.attribute) : 0};
       case Op::ItemId: return kernel_.group_size == 1 ? Uniformity{} : Uniformity{false, 1, lane_bits_};
       case Op::Get: return at(a);
-      case Op::Select: return either(at(b), at(c), at(a).agreement());
+      case Op::Select: return either(at(b), at(c), at(a).uniform_scope());
       case Op::ItemsAt:
         if (at(a).step == 0) return at(a);
         return at(b).step == 0 ? Uniformity{.is_uniform = false} : divergent;

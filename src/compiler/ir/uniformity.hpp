@@ -12,7 +12,7 @@ namespace tenure::ir {
 
 /// The widest scope over which something is known to be uniform, among the items that are active at an instruction.
 /// `Item` means that it may be divergent.
-enum class Agreement : std::uint8_t { Group, Subgroup, Item };
+enum class UniformScope : std::uint8_t { Group, Subgroup, Item };
 
 /// How a value differs between items.
 struct Uniformity {
@@ -25,10 +25,10 @@ struct Uniformity {
   /// The scope over which control flow is uniform. For If and Loop: which items take the same path. For Set: which
   /// items execute it together, counting only those that can still read the variable. For any other op: which items
   /// execute it together.
-  Agreement control = Agreement::Group;
+  UniformScope control = UniformScope::Group;
 
-  Agreement agreement() const {
-    return is_uniform ? Agreement::Group : step == 0 ? Agreement::Subgroup : Agreement::Item;
+  UniformScope uniform_scope() const {
+    return is_uniform ? UniformScope::Group : step == 0 ? UniformScope::Subgroup : UniformScope::Item;
   }
   friend bool operator==(const Uniformity&, const Uniformity&) = default;
 };

@@ -4,9 +4,9 @@
 
 namespace tenure::lowering {
 
-using ir::Agreement;
 using ir::Instruction;
 using ir::Op;
+using ir::UniformScope;
 using ir::ValueId;
 using trace::Value;
 
@@ -117,13 +117,13 @@ void ItemLanes::set(ValueId id) const {
   const auto [target, given, unused] = source_[id].operands;
   const trace::Variable variable = trace::Variable::from_id(value(target).id());
   const Value wanted = in_form_of(target, given);
-  variable.set(uniformity(id).control == Agreement::Item ? select(active_, wanted, variable.get()) : wanted);
+  variable.set(uniformity(id).control == UniformScope::Item ? select(active_, wanted, variable.get()) : wanted);
 }
 
 void ItemLanes::control(ValueId id) {
   const Op op = source_[id].op;
   const ValueId condition = source_[id].operands[0];
-  const bool is_divergent = uniformity(id).control == Agreement::Item;
+  const bool is_divergent = uniformity(id).control == UniformScope::Item;
   if (op == Op::If || op == Op::Loop) open_.push_back({active_});
   OpenBlock& block = open_.back();
   const auto narrow = [&](Op branch, const Value& mask) {
@@ -146,11 +146,11 @@ void ItemLanes::control(ValueId id) {
       active_ = block.remaining->get();
       return;
     case Op::BreakUnless:
-      if (uniformity(condition).agreement() != Agreement::Item) break;
+      if (uniformity(condition).uniform_scope() != UniformScope::Item) break;
       narrow(Op::BreakUnless, active_ & spread(condition));
       return block.remaining->set(active_);
     default:
-      ensure(op != Op::Barrier, "a stretch has no barrier");
+      ensure(op != Op::Barrier, "a phase has no barrier");
       active_ = block.active;
       open_.pop_back();
   }

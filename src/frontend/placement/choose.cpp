@@ -75,7 +75,7 @@ class Chooser {
     candidate.is_verified = true;
     try {
       if (backends::backend_kind_of(candidate.device).is_gpu) {
-        candidate.problem = backends::why_not_unasked(candidate.device);
+        candidate.problem = backends::why_not_automatic(candidate.device);
         if (!candidate.problem.empty()) return;
       }
       runtime::Context& context = backends::context_of(candidate.device);

@@ -10,7 +10,7 @@
 namespace tenure::lang {
 namespace {
 
-using ir::Agreement;
+using ir::UniformScope;
 
 /// The limit on an item's local arrays. A GPU reserves their memory for every item that it could run at once.
 constexpr std::int64_t max_local_bytes = 4 << 10;
@@ -30,22 +30,22 @@ std::optional<std::string> find_divergent_barrier(const ir::Kernel& kernel, cons
   const std::vector<ir::Uniformity> uniformities = ir::analyze_uniformity(kernel, target.user_subgroup_size());
   int barriers = 0;
   for (std::size_t id = 0; id < kernel.code.size(); ++id) {
-    const Agreement control = uniformities[id].control;
+    const UniformScope control = uniformities[id].control;
     const bool is_barrier = kernel.code[id].op == ir::Op::Barrier;
     if (is_barrier) ++barriers;
-    if (is_barrier && control != Agreement::Group) {
+    if (is_barrier && control != UniformScope::Group) {
       return formatted(
           "barrier {} is under a condition, in a loop or after an early exit that may differ between the items of a "
           "group; let all items reach it, and guard only their accesses",
           barriers);
     }
     if (is_exchange(kernel.code[id]) &&
-        control > (target.exchanges_need_group ? Agreement::Group : Agreement::Subgroup)) {
+        control > (target.exchanges_need_group ? UniformScope::Group : UniformScope::Subgroup)) {
       return formatted(
           "a subgroup operation is under a condition, in a loop or after an early exit that may differ between the "
           "items of a {}",
-          control == Agreement::Item ? "subgroup"
-                                     : "group, and this device can only exchange values within whole groups");
+          control == UniformScope::Item ? "subgroup"
+                                        : "group, and this device can only exchange values within whole groups");
     }
   }
   return std::nullopt;
@@ -62,7 +62,7 @@ ir::Kernel check_barriers(const std::string& title, const ir::Kernel& kernel,
     fail<ValueError>("{}: {}", title, *problem);
   const std::vector<ir::Uniformity> uniformities = ir::analyze_uniformity(plain, target.user_subgroup_size());
   for (const auto& [loop, test] : fault_exits) {
-    if (uniformities[static_cast<std::size_t>(loop)].control == Agreement::Item)
+    if (uniformities[static_cast<std::size_t>(loop)].control == UniformScope::Item)
       plain.code[static_cast<std::size_t>(test)] = kernel[test];
   }
   return plain;

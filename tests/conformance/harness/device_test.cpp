@@ -10,13 +10,27 @@
 namespace tenure::test {
 namespace {
 
-bool is_required(const std::string& device) {
-  const char* list = std::getenv("TENURE_REQUIRE_DEVICES");
-  std::istringstream names(list != nullptr ? list : "");
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Whether a list that is split by commas names the device.
+bool lists(const std::string& list, const std::string& device) {
+  std::istringstream names(list);
   for (std::string name; std::getline(names, name, ',');) {
     if (Device(name) == Device(device)) return true;
   }
   return false;
+}
+
+/// Every sixth row, from a start that differs from test to test, so that a suite's tests cover most rows together.
+bool is_in_sample(const Variant& variant) {
+  const std::size_t step = std::min<std::size_t>(6, variant.row_count);
+  const std::string test = ::testing::UnitTest::GetInstance()->current_test_info()->name();
+  const std::string key = variable("TENURE_TEST_SAMPLE") + test.substr(0, test.find('/')) + variant.device;
+  std::seed_seq seed(key.begin(), key.end());
+  return variant.row % step == std::mt19937(seed)() % step;
 }
 
 /// Why the device cannot be used; empty if it can. Only this device is started, and no kernel is compiled.
@@ -47,7 +61,8 @@ std::vector<Variant> variants(const std::vector<std::string>& row_names, bool wi
   for (const std::string device : {"cpu", "cuda", "vulkan", "pjrt", "simulated"}) {
     if (device == "simulated" && !with_simulated) continue;
     for (std::size_t row = 0; row < row_names.size(); ++row) {
-      result.push_back({device, row, row_names[row].empty() ? device : device + "_" + row_names[row]});
+      result.push_back(
+          {device, row, row_names[row].empty() ? device : device + "_" + row_names[row], row_names.size()});
     }
   }
   return result;
@@ -60,11 +75,21 @@ std::vector<std::string> dtype_names() {
   return names;
 }
 
+bool DeviceTest::is_sampled() {
+  const std::string& name = GetParam().device;
+  return !variable("TENURE_TEST_SAMPLE").empty() && name != "cpu" && name != "simulated";
+}
+
 void DeviceTest::SetUp() {
   const std::string& name = GetParam().device;
+  const std::string wanted = variable("TENURE_TEST_DEVICES");
+  if (!wanted.empty() && !lists(wanted, name == "simulated" ? "cpu" : name))
+    GTEST_SKIP() << "not in TENURE_TEST_DEVICES";
+  if (is_sampled() && !is_in_sample(GetParam())) GTEST_SKIP() << "not in this sample";
   const std::string& problem = problem_with(name);
   if (problem.empty()) return set_device_under_test(device());
-  if (name == "cpu" || name == "simulated" || is_required(name)) FAIL() << name << " is required: " << problem;
+  if (name == "cpu" || name == "simulated" || lists(variable("TENURE_REQUIRE_DEVICES"), name))
+    FAIL() << name << " is required: " << problem;
   GTEST_SKIP() << problem;
 }
 

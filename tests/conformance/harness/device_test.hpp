@@ -18,6 +18,7 @@ struct Variant {
   std::string device;
   std::size_t row = 0;
   std::string name;
+  std::size_t row_count = 1;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Variant& variant);
@@ -36,6 +37,9 @@ std::vector<std::string> names_of(const Table& table) {
 }
 
 /// Skips where the device is missing, or fails if TENURE_REQUIRE_DEVICES, a list split by commas, names it.
+///
+/// With TENURE_TEST_SAMPLE=SEED, every row of a test's table runs on `cpu`, and a sixth of them, at least one, on each
+/// other device. TENURE_TEST_DEVICES, such a list too, leaves out the devices that it does not name.
 class DeviceTest : public testing::TestWithParam<Variant> {
  protected:
   void SetUp() override;
@@ -44,6 +48,8 @@ class DeviceTest : public testing::TestWithParam<Variant> {
   /// Its memory has no addresses and no pool, a graph is one launch that is compiled for its shapes, and it runs no
   /// user's kernel.
   static bool is_pjrt() { return GetParam().device == "pjrt"; }
+  /// A test that takes many seconds and has no table to sample skips itself where this holds.
+  static bool is_sampled();
   static std::size_t row() { return GetParam().row; }
   /// For suites over `dtype_names()`.
   static DType row_dtype() { return reference::dtypes.at(row()); }
