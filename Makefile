@@ -15,7 +15,7 @@ PYTHON := PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
 WITH_PYTHON := -DTENURE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 FIND_PLUGIN := $(PYTHON) -c 'import tenure; print(*tenure.pjrt.installed_plugins()[:1])'
 WITH_PLUGIN := TENURE_PJRT_PLUGIN="$${TENURE_PJRT_PLUGIN:-$$($(FIND_PLUGIN))}"
-SOURCE_FOLDERS := $(wildcard include src cli nushell python bench examples tests tools)
+SOURCE_FOLDERS := $(wildcard cmake include src cli nushell python bench examples tests tools)
 CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
 TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py' -o -name '*.pyi')
 
@@ -94,8 +94,9 @@ lint: configure-python $(VENV)/lint.installed
 	@echo clang-format
 	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
 	@echo clang-tidy
-	@CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD)/lint --log-level=WARNING -DTENURE_UNITY_BUILD=OFF $(WITH_PYTHON)
-	@echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) -p $(BUILD)/lint --quiet
+	@CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD)/lint --log-level=WARNING -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+	  $(WITH_PYTHON)
+	@$(VENV)/bin/python tools/tidy.py $(BUILD)/lint --clang-tidy $(CLANG_TIDY) --jobs $(JOBS)
 
 format: $(VENV)/lint.installed
 	@tools/install_packages.sh lint

@@ -1,4 +1,4 @@
-// The outside headers that nearly every folder needs. They are precompiled once, for the build and for clang-tidy.
+// The outside headers that nearly every folder needs. They are precompiled once.
 
 #include <fmt/core.h>
 

@@ -17,7 +17,9 @@ SAMPLED_SHARE = 1 / 6
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "long: takes many seconds and has no cases to sample, so a sample has it on cpu alone")
+    config.addinivalue_line(
+        "markers", "long: takes many seconds and has no cases to sample, so a sample has it on cpu alone"
+    )
 
 
 def kind_of(item):

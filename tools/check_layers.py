@@ -37,10 +37,8 @@ LAYERS = [
 CALLBACKS = {"src/engine/evaluation/streamer.hpp": "src/library/streaming"}
 # These public headers declare what src/library/ops/ defines, so they count as a part of that layer.
 OPERATIONS = "src/library/ops"
-OPERATION_HEADERS = [
-    f"{PUBLIC}/{name}.hpp"
-    for name in "creation elementwise indexing joining manipulation matmul random reduction searching sorting statistics".split()
-]
+FAMILIES = "creation elementwise indexing joining manipulation matmul random reduction searching sorting statistics"
+OPERATION_HEADERS = [f"{PUBLIC}/{family}.hpp" for family in FAMILIES.split()]
 PUBLIC_HEADERS_ONLY = ["cli", "nushell", "python", "examples", "bench", "tests/conformance"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -90,7 +90,9 @@ def table_line(*cells: object) -> str:
 def dtype_table() -> Iterator[str]:
     yield "\n## Table of dtypes\n"
     yield "An empty cell means that the format lacks the dtype.\n"
-    yield table_line("dtype", "bytes", "exponent, fraction bits", "computed in", ".npy", "safetensors", "StableHLO", "DLPack")
+    yield table_line(
+        "dtype", "bytes", "exponent, fraction bits", "computed in", ".npy", "safetensors", "StableHLO", "DLPack"
+    )
     yield "|---" * 8 + "|"
     for dtype in dtypes():
         row = dtype._describe()
@@ -107,7 +109,9 @@ def function_tables(rows: list[Row]) -> Iterator[str]:
         for row in members:
             # The descriptions are plain text, and Markdown would take their stars for emphasis.
             description = row["description"].replace("*", "\\*")
-            yield table_line(code(f"{row['name']}({row['signature']})"), description, ", ".join(map(code, row["other_names"])))
+            yield table_line(
+                code(f"{row['name']}({row['signature']})"), description, ", ".join(map(code, row["other_names"]))
+            )
 
 
 def generated_files(root: Path) -> Iterator[tuple[Path, str]]:

@@ -28,9 +28,13 @@ AREAS = {
     "include": Area("project/function_table project/kernel_headers", "conformance"),
     "src/base": Area("python/dtype_table python/arguments python/package python/faults", "internal"),
     "src/compiler": Area("", "conformance|internal"),
-    "src/compiler/math": Area("python/oracle_elementwise python/field_arithmetic python/range python/dtype_table", "internal"),
+    "src/compiler/math": Area(
+        "python/oracle_elementwise python/field_arithmetic python/range python/dtype_table", "internal"
+    ),
     "src/compiler/stablehlo": PJRT,
-    "src/runtime": Area("python/streams python/buffers python/spilling python/concurrency cli/cache_safety", "conformance|internal"),
+    "src/runtime": Area(
+        "python/streams python/buffers python/spilling python/concurrency cli/cache_safety", "conformance|internal"
+    ),
     "src/backends": Area("cli/llvm_versions python/placement", "conformance"),
     "src/backends/cuda": Area("", "conformance|internal", "cuda"),
     "src/backends/pjrt": PJRT,
@@ -40,12 +44,22 @@ AREAS = {
     "src/library/fields": Area("python/field_* python/mle"),
     "src/library/lang": Area("python/kernel* python/random_kernels python/associative"),
     "src/library/streaming": Area("python/streamed_* cli/streaming"),
-    "src/io": Area("python/*files python/checksums python/earlier_releases cli/load cli/save cli/bad_archives cli/file_commands"),
-    "src/frontend": Area("python/arguments python/package python/numpy_dispatch python/oracle_extras project/function_table cli/program cli/print cli/mistakes"),
+    "src/io": Area(
+        "python/*files python/checksums python/earlier_releases cli/load cli/save cli/bad_archives cli/file_commands"
+    ),
+    "src/frontend": Area(
+        "python/arguments python/package python/numpy_dispatch python/oracle_extras "
+        "project/function_table cli/program cli/print cli/mistakes"
+    ),
     "src/frontend/placement": Area("python/placement cli/runtime", "internal"),
-    "cli": Area("cli/command cli/completions cli/convert_dtype cli/file_commands cli/m* cli/print cli/runtime cli/streaming"),
+    "cli": Area(
+        "cli/command cli/completions cli/convert_dtype cli/file_commands cli/m* cli/print cli/runtime cli/streaming"
+    ),
     "nushell": Area("nushell/*"),
-    "python": Area("python/arguments python/package python/tensor python/numpy_dispatch python/other_types python/dlpack python/pickling python/dask python/real_callers"),
+    "python": Area(
+        "python/arguments python/package python/tensor python/numpy_dispatch python/other_types "
+        "python/dlpack python/pickling python/dask python/real_callers"
+    ),
 }
 
 
@@ -71,7 +85,10 @@ def files_of(area: Area) -> list[Path]:
 
 
 def changed_paths() -> list[str]:
-    commands = [["git", "diff", "--name-only", "--diff-filter=d", "HEAD"], ["git", "ls-files", "--others", "--exclude-standard"]]
+    commands = [
+        ["git", "diff", "--name-only", "--diff-filter=d", "HEAD"],
+        ["git", "ls-files", "--others", "--exclude-standard"],
+    ]
     outputs = [subprocess.check_output(command, cwd=ROOT, text=True) for command in commands]
     return [str(ROOT / line) for output in outputs for line in output.splitlines()]
 

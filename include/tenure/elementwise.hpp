@@ -113,9 +113,9 @@ struct CloseOptions {
 };
 
 /// Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
-Tensor isclose(const Tensor& a, const Operand& b, const CloseOptions& options = {});
+Tensor isclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
 /// Whether `isclose` holds everywhere. It waits for the answer.
-bool allclose(const Tensor& a, const Operand& b, const CloseOptions& options = {});
+bool allclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
 
 struct EqualOptions {
   bool equal_nan = false;

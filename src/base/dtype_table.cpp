@@ -14,43 +14,54 @@ namespace {
 using detail::DTypeRow;
 using Kind = DTypeKind;
 
-// Each row has: dtype, name, kind, size in bytes, part, storage, compute, {exponent bits, fraction bits},
-//               {NumPy, safetensors, StableHLO, DLPack, PJRT, XLA}, with "" or {} where a format lacks the dtype.
+// Each row has: dtype, name, kind, size in bytes, part, storage, compute, {exponent bits, fraction bits}; and then its
+// name in each outside format that has it. See DTypeRow and OutsideNames.
 // Promotion takes the first row that NumPy has and that holds both operands, so narrower rows come first in each kind.
 // clang-format off
 constexpr auto number_rows = std::to_array<DTypeRow>({
   {bool_,      "bool",       Kind::Bool,     1,  bool_,    bool_,   bool_,      {},
-                {"b1",  "BOOL", "i1",           6, 1, 1}},
+   {.numpy = "b1", .safetensors = "BOOL", .stablehlo = "i1", .dlpack = 6, .pjrt = 1, .xla = 1}},
   {int8,       "int8",       Kind::Signed,   1,  int8,     int8,    int8,       {},
-                {"i1",  "I8",   "i8",           0, 2, 2}},
+   {.numpy = "i1", .safetensors = "I8", .stablehlo = "i8", .dlpack = 0, .pjrt = 2, .xla = 2}},
   {int16,      "int16",      Kind::Signed,   2,  int16,    int16,   int16,      {},
-                {"i2",  "I16",  "i16",          0, 3, 3}},
+   {.numpy = "i2", .safetensors = "I16", .stablehlo = "i16", .dlpack = 0, .pjrt = 3, .xla = 3}},
   {int32,      "int32",      Kind::Signed,   4,  int32,    int32,   int32,      {},
-                {"i4",  "I32",  "i32",          0, 4, 4}},
+   {.numpy = "i4", .safetensors = "I32", .stablehlo = "i32", .dlpack = 0, .pjrt = 4, .xla = 4}},
   {int64,      "int64",      Kind::Signed,   8,  int64,    int64,   int64,      {},
-                {"i8",  "I64",  "i64",          0, 5, 5}},
+   {.numpy = "i8", .safetensors = "I64", .stablehlo = "i64", .dlpack = 0, .pjrt = 5, .xla = 5}},
   {uint8,      "uint8",      Kind::Unsigned, 1,  uint8,    uint8,   uint8,      {},
-                {"u1",  "U8",   "ui8",          1, 6, 6}},
+   {.numpy = "u1", .safetensors = "U8", .stablehlo = "ui8", .dlpack = 1, .pjrt = 6, .xla = 6}},
   {uint16,     "uint16",     Kind::Unsigned, 2,  uint16,   uint16,  uint16,     {},
-                {"u2",  "U16",  "ui16",         1, 7, 7}},
+   {.numpy = "u2", .safetensors = "U16", .stablehlo = "ui16", .dlpack = 1, .pjrt = 7, .xla = 7}},
   {uint32,     "uint32",     Kind::Unsigned, 4,  uint32,   uint32,  uint32,     {},
-                {"u4",  "U32",  "ui32",         1, 8, 8}},
+   {.numpy = "u4", .safetensors = "U32", .stablehlo = "ui32", .dlpack = 1, .pjrt = 8, .xla = 8}},
   {uint64,     "uint64",     Kind::Unsigned, 8,  uint64,   uint64,  uint64,     {},
-                {"u8",  "U64",  "ui64",         1, 9, 9}},
+   {.numpy = "u8", .safetensors = "U64", .stablehlo = "ui64", .dlpack = 1, .pjrt = 9, .xla = 9}},
   {float16,    "float16",    Kind::Float,    2,  float16,  uint16,  float32,    {5, 10},
-                {"f2",  "F16",  "f16",          2, 10, 10}},
+   {.numpy = "f2", .safetensors = "F16", .stablehlo = "f16", .dlpack = 2, .pjrt = 10, .xla = 10}},
   {bfloat16,   "bfloat16",   Kind::Float,    2,  bfloat16, uint16,  float32,    {8, 7},
-                {"",    "BF16", "bf16",         4, 13, 16}},
+   {.safetensors = "BF16", .stablehlo = "bf16", .dlpack = 4, .pjrt = 13, .xla = 16}},
   {float32,    "float32",    Kind::Float,    4,  float32,  float32, float32,    {8, 23},
-                {"f4",  "F32",  "f32",          2, 11, 11}},
+   {.numpy = "f4", .safetensors = "F32", .stablehlo = "f32", .dlpack = 2, .pjrt = 11, .xla = 11}},
   {float64,    "float64",    Kind::Float,    8,  float64,  float64, float64,    {11, 52},
-                {"f8",  "F64",  "f64",          2, 12, 12}},
+   {.numpy = "f8", .safetensors = "F64", .stablehlo = "f64", .dlpack = 2, .pjrt = 12, .xla = 12}},
   {complex64,  "complex64",  Kind::Complex,  8,  float32,  float32, complex64,  {8, 23},
-                {"c8",  "C64",  "complex<f32>", 5, 14, 15}},
+   {.numpy = "c8", .safetensors = "C64", .stablehlo = "complex<f32>", .dlpack = 5, .pjrt = 14, .xla = 15}},
   {complex128, "complex128", Kind::Complex,  16, float64,  float64, complex128, {11, 52},
-                {"c16", "",     "complex<f64>", 5, 15, 18}},
+   {.numpy = "c16", .stablehlo = "complex<f64>", .dlpack = 5, .pjrt = 15, .xla = 18}},
 });
 // clang-format on
+
+/// What the conversions of compiler/math/narrow_float.cpp can do. They round a wide integer to 11 bits first, which
+/// must be two more than the float keeps, unless the float overflows there anyway.
+constexpr bool can_be_converted(const DTypeRow& row) {
+  const auto [exponent_bits, fraction_bits] = row.layout;
+  return row.compute == row.dtype ||
+         (row.compute == float32 && row.size_bytes <= 2 &&
+          1 + exponent_bits + fraction_bits == 8 * static_cast<int>(row.size_bytes) && exponent_bits <= 8 &&
+          fraction_bits >= 1 && (fraction_bits <= 8 || exponent_bits <= 5));
+}
+static_assert(std::ranges::all_of(number_rows, can_be_converted), "a narrow float has a layout that kernels lack");
 
 /// By DType, with the rows of base/field.hpp. Fields have no name in any outside format.
 constexpr auto dtype_table = [] {

@@ -14,7 +14,9 @@ LOGITS = np.random.default_rng(0).standard_normal((50, 300), dtype=np.float32)
 
 @pytest.fixture(scope="module")
 def wheel(run, folder):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "wheels", ROOT)
+    # The optimiser would take half of the time, and `make test` has built the same code with it.
+    unoptimised = "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-DNDEBUG"
+    run(sys.executable, "-m", "pip", "wheel", unoptimised, "--no-deps", "--wheel-dir", "wheels", ROOT)
     (path,) = (folder / "wheels").iterdir()
     return path
 

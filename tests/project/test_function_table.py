@@ -49,10 +49,21 @@ def test_a_row_must_match_its_function(tmp_path):
         'row("topk", topk, "x, k, axis=-1", "")': True,
         'row("topk", topk, "x, k, axis=-1, *, largest=True, sorted=True", "")': True,
     }
-    lines = ['#include "frontend/functions/records.hpp"', '#include "frontend/functions/row.hpp"', "using namespace tenure;"]
+    lines = [
+        '#include "frontend/functions/records.hpp"',
+        '#include "frontend/functions/row.hpp"',
+        "using namespace tenure;",
+    ]
     lines += [f"const auto entry{at} = functions::{row};" for at, row in enumerate(rows)]
     (tmp_path / "rows.cpp").write_text("\n".join(lines))
-    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT}/include", f"-I{ROOT}/src", "rows.cpp"]
+    command = [
+        os.environ.get("CXX", "c++"),
+        "-std=c++20",
+        "-fsyntax-only",
+        f"-I{ROOT}/include",
+        f"-I{ROOT}/src",
+        "rows.cpp",
+    ]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
     assert {int(line) for line in re.findall(r"^rows.cpp:(\d+):\d+: +(?:error|in)", errors, re.MULTILINE)} == {
         4 + at for at, is_wrong in enumerate(rows.values()) if is_wrong

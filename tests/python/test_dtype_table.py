@@ -73,7 +73,9 @@ def test_conversions(device, name):
     assert_equal(tn.asarray(a, device=device).astype(tn.float32), a.astype("f4"))
     steps = np.sort(a.astype("f4"))
     middles = steps[:-1] / 2 + steps[1:] / 2
-    between = np.concatenate([middles, np.nextafter(middles, np.inf), np.nextafter(middles, -np.inf), [np.nan]], dtype="f4")
+    between = np.concatenate(
+        [middles, np.nextafter(middles, np.inf), np.nextafter(middles, -np.inf), [np.nan]], dtype="f4"
+    )
     between = between[~(np.abs(between) < 2.0**-100)]
     assert_equal(tn.asarray(between, device=device).astype(name), between.astype(name))
 

@@ -49,6 +49,9 @@ def test_softmax_and_logsumexp_at_the_extremes(device, dtype):
         "xp.outer(a, a[1]), xp.vstack([a[0], a]), xp.hstack([a, a]), xp.hstack([a[0], a[1]]), xp.ravel(a.T)",
         "xp.cumsum(a), xp.cumprod(a, 1), xp.swapaxes(a, 0, -1), xp.array(a), xp.copy(a), xp.rint(a / 4)",
         "xp.unique(a), *xp.unique(a, return_index=True, return_inverse=True, return_counts=True)",
+        "xp.vstack(a), xp.hstack(a), xp.dot(a=a, b=a.T)",
+        "xp.isclose(z := a + complex(xp.inf, 1), complex(xp.inf, 1)), xp.isclose(z, z)",
+        "xp.isclose(0.1, a.astype('f4') * 0 + 0.1, rtol=0, atol=0), xp.isclose(2, a), xp.isclose(a > 0, True)",
         "xp.isclose(a, 2.01, atol=0.1), xp.allclose(a, a + 1e-9), xp.array_equal(a, a.T), xp.array_equal(a, a)",
     ],
 )
@@ -57,6 +60,22 @@ def test_numpys_own_functions(device, expression):
     results = eval(f"[{expression}]", {"xp": tn, "a": tensor(a, device)})
     for result, expected in zip(results, eval(f"[{expression}]", {"xp": np, "a": a}), strict=True):
         np.testing.assert_array_equal(np.asarray(result), np.asarray(expected), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("dot(m, m)", r"dot: the last axis of shape \(2, 3\) must match the last but one axis"),
+        ("isclose(m, m.T)", "isclose: "),
+        ("allclose(m, m.T)", "allclose: "),
+        ("vstack([])", "vstack: needs at least one"),
+        ("hstack([m[0], m])", r"hstack: shapes \(3,\) and \(2, 3\) have different ranks"),
+        ("identity(-1)", "identity: "),
+    ],
+)
+def test_errors_name_the_function_that_was_called(call, message):
+    with pytest.raises(ValueError, match=f"^{message}"):
+        eval(f"tn.{call}", {"tn": tn, "m": tn.ones((2, 3), device="cpu")})
 
 
 @examples(60)

@@ -33,6 +33,27 @@ def test_steps_that_stay_pending(device, step, holds_each_step):
         np.testing.assert_array_equal(x, expected)
 
 
+@pytest.mark.parametrize("rows", [6, 10_000])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "a.sum(axis=1, keepdims=True)",
+        "a.max(axis=1, keepdims=True)",
+        "xp.cumsum(a[:, :1], axis=0)",
+        "a @ a[:1].T",
+        "xp.sort(-a[:, 0])",
+    ],
+)
+def test_the_values_are_another_expression_that_equals_the_base(device, value, rows):
+    """A compiler may merge the two."""
+    results = []
+    for xp, a in [(np, np.arange(rows * 2.0)), (tn, tn.asarray(np.arange(rows * 2.0), device=device))]:
+        variables = {"xp": xp, "a": a.reshape(rows, 2)}
+        exec(f"u = {value}; u[1:] = {value}[:-1]", variables)
+        results.append(variables["u"])
+    np.testing.assert_array_equal(results[1], results[0])
+
+
 def test_a_long_loop_needs_a_few_copies_and_compiles_few_programs(device):
     a = np.random.default_rng(0).integers(-9, 9, 2**18)
     u = tn.asarray(a, device=device)

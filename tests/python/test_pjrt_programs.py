@@ -90,7 +90,7 @@ def test_programs_need_a_pjrt_device():
 
 def test_a_dtype_that_tenure_lacks(pjrt):
     with pytest.raises(TypeError, match="dtype"):
-        Executable.compile(negation("tensor<2xf8E5M2>"), device=pjrt)
+        Executable.compile(negation("tensor<2xf8E4M3B11FNUZ>"), device=pjrt)
 
 
 def test_an_argument_that_the_program_would_take_over_keeps_its_values(pjrt):
@@ -188,6 +188,14 @@ def test_an_exported_assignment_that_reads_its_own_tensor(pjrt):
     program = Executable.compile(to_stablehlo([y, tn.scatter_add(z, [0, 1, 2], z[1:4][::-1])], x), device=pjrt)
     results = program(np.array([3.0, 1, 2, 7, 5, 0]))
     assert [each.tolist() for each in results] == [[0, 0, 1, 2, 3, 5], [3, 3, 3, 3, 5, 7]]
+
+
+def test_an_exported_assignment_of_an_expression_that_equals_its_tensor(pjrt):
+    x = tn.empty((4, 2), device="cpu")
+    y = x.sum(axis=1, keepdims=True)
+    y[1:] = x.sum(axis=1, keepdims=True)[:-1]
+    program = Executable.compile(to_stablehlo([y, y + 1], x), device=pjrt)
+    assert program(np.arange(8.0).reshape(4, 2))[0].tolist() == [[1], [1], [5], [9]]
 
 
 def test_what_cannot_be_exported():

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "compiler/stablehlo/overlap.hpp"
+
 namespace tenure::pjrt {
 namespace {
 
@@ -28,8 +30,8 @@ class StageSplitter {
       moved.push_back(append(std::move(node), moved.size()));
     }
     std::vector<std::size_t> rest;
-    for (std::size_t node = 0; node < entries_.size(); ++node) {
-      if (entries_[node].node.is_output && !entries_[node].is_ready) rest.push_back(node);
+    for (std::size_t node = 0; node < nodes_.size(); ++node) {
+      if (nodes_[node].is_output && !is_ready_[node]) rest.push_back(node);
     }
     if (!rest.empty()) add_stage(rest, whole_.size());
 
@@ -40,21 +42,15 @@ class StageSplitter {
   }
 
  private:
-  struct Entry {
-    ir::GraphNode node;
-    std::size_t slot;
-    /// Whether it has a buffer before the next stage runs.
-    bool is_ready;
-  };
-
-  const ir::Operation& operation_of(std::size_t node) const { return entries_[node].node.operation; }
+  const ir::Operation& operation_of(std::size_t node) const { return nodes_[node].operation; }
   std::int64_t size_of(std::size_t node) const { return element_count(operation_of(node).shape); }
-  bool is_added(std::size_t node) const { return entries_[node].slot >= whole_.size(); }
+  bool is_added(std::size_t node) const { return slots_[node] >= whole_.size(); }
 
   std::size_t append(ir::GraphNode node, std::size_t slot) {
-    const bool is_input = node.operation.kind == ir::NodeKind::Input;
-    entries_.push_back({std::move(node), slot, is_input});
-    return entries_.size() - 1;
+    is_ready_.push_back(node.operation.kind == ir::NodeKind::Input);
+    slots_.push_back(slot);
+    nodes_.push_back(std::move(node));
+    return nodes_.size() - 1;
   }
 
   /// The roots, and the nodes that `follows(user, input)` leads to from them.
@@ -64,7 +60,7 @@ class StageSplitter {
     while (!open.empty()) {
       const std::size_t user = open.back();
       open.pop_back();
-      for (const std::size_t input : entries_[user].node.inputs) {
+      for (const std::size_t input : nodes_[user].inputs) {
         if (follows(user, input) && found.insert(input).second) open.push_back(input);
       }
     }
@@ -72,20 +68,15 @@ class StageSplitter {
   }
 
   Positions needed_for(std::vector<std::size_t> roots) const {
-    return reach(std::move(roots), [&](std::size_t user, std::size_t) { return !entries_[user].is_ready; });
+    return reach(std::move(roots), [&](std::size_t user, std::size_t) { return !is_ready_[user]; });
   }
 
   void copy_overlapping_inputs(ir::GraphNode& update, std::size_t position) {
-    // XLA may compute the base in place, in the memory of any value of the same size that it is computed from.
-    const std::size_t base = update.inputs[0];
-    const Positions aliases = reach({base}, [&](std::size_t user, std::size_t input) {
-      return !entries_[user].is_ready && size_of(input) == size_of(base);
-    });
     std::vector<std::size_t> copies;
     for (std::size_t& input : std::span(update.inputs).subspan(1)) {
-      if (std::ranges::none_of(needed_for({input}), [&](std::size_t read) { return aliases.contains(read); })) continue;
+      if (!stablehlo::may_overlap(nodes_, update.inputs[0], input, is_ready_)) continue;
       // For a broadcast, copy only its source.
-      const ir::GraphNode node = entries_[input].node;
+      const ir::GraphNode node = nodes_[input];
       const bool is_broadcast = node.operation.kind == ir::NodeKind::View && size_of(input) > size_of(node.inputs[0]);
       const std::size_t source = is_broadcast ? node.inputs[0] : input;
       const ir::Operation copy{ir::NodeKind::Elementwise, operation_of(source).dtype, operation_of(source).shape};
@@ -100,32 +91,29 @@ class StageSplitter {
   void add_stage(const std::vector<std::size_t>& roots, std::size_t position) {
     // If a later stage fails, the added copies are lost to the caller. So keep their sources alive until the copies
     // have been used.
-    const auto is_recomputable = [&](std::size_t user, std::size_t) {
-      return !entries_[user].is_ready || is_added(user);
-    };
+    const auto is_recomputable = [&](std::size_t user, std::size_t) { return !is_ready_[user] || is_added(user); };
     for (const std::size_t node : reach(roots, is_recomputable)) {
-      if (entries_[node].is_ready) last_readers_[entries_[node].slot] = result_.stages.size();
+      if (is_ready_[node]) last_readers_[slots_[node]] = result_.stages.size();
     }
 
     Stage stage;
     std::map<std::size_t, std::size_t> local;
     for (const std::size_t node : needed_for(roots)) {
-      Entry& entry = entries_[node];
-      ir::GraphNode own = entry.node;
+      ir::GraphNode own = nodes_[node];
       const ir::NodeKind kind = own.operation.kind;
-      if (entry.is_ready) {
+      if (is_ready_[node]) {
         own = {{ir::NodeKind::Input, own.operation.dtype, own.operation.shape}, {}};
       } else {
         for (std::size_t& input : own.inputs) input = local.at(input);
         const bool is_costly_to_repeat =
-            ir::is_always_stored(kind) && kind != ir::NodeKind::Empty && last_needs_[entry.slot] >= position;
+            ir::is_always_stored(kind) && kind != ir::NodeKind::Empty && last_needs_[slots_[node]] >= position;
         own.is_output = own.is_output || is_costly_to_repeat || std::ranges::count(roots, node) != 0;
-        entry.is_ready = own.is_output;
-        if (own.is_output) last_readers_[entry.slot] = result_.stages.size();
+        is_ready_[node] = own.is_output;
+        if (own.is_output) last_readers_[slots_[node]] = result_.stages.size();
       }
       local[node] = stage.graph.size();
       stage.graph.push_back(std::move(own));
-      stage.slots.push_back(entry.slot);
+      stage.slots.push_back(slots_[node]);
     }
     result_.stages.push_back(std::move(stage));
   }
@@ -134,7 +122,10 @@ class StageSplitter {
   /// For each node of the whole graph, the last stored node that is computed from it.
   std::vector<std::size_t> last_needs_;
   /// The whole graph so far, with the added copies.
-  std::vector<Entry> entries_;
+  ir::Graph nodes_;
+  /// For each of those nodes: its slot, and whether it has a buffer before the next stage runs.
+  std::vector<std::size_t> slots_;
+  std::vector<bool> is_ready_;
   std::size_t slot_count_ = whole_.size();
   std::map<std::size_t, std::size_t> last_readers_;
   Stages result_;

@@ -4,11 +4,8 @@
 
 #include "runtime/backend.hpp"
 
-// Takes a graph, and splits it into stages: programs that XLA runs correctly, one after another.
-//
-// XLA's CPU plugin can fuse a read of an Update's base into the Update itself, and then overwrite elements that it has
-// yet to read, as in `x[1:] = x[:-1] + 1`. No StableHLO op prevents that. So one program copies such values, and the
-// next one writes them.
+// Cuts a graph into programs that XLA runs correctly. Where an Update's values may overlap its base (see
+// compiler/stablehlo/overlap.hpp), one program copies them, and the next writes them.
 
 namespace tenure::pjrt {
 

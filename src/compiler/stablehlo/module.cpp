@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "compiler/stablehlo/elementwise.hpp"
 #include "compiler/stablehlo/layouts.hpp"
+#include "compiler/stablehlo/overlap.hpp"
 #include "compiler/stablehlo/reductions.hpp"
 
 namespace tenure::stablehlo {
@@ -108,22 +109,12 @@ class Emitter {
     return [this](std::int64_t number) { return pass({{}, static_cast<Bits>(number)}, int64); };
   }
 
-  /// Whether an update's values or offsets come from a node whose memory XLA may give to its base. Tenure evaluates
-  /// those first on its own `pjrt` devices, but an exported module is one program.
-  bool may_overlap(std::size_t update) const {
-    const auto size_of = [&](std::size_t node) { return element_count(graph_[node].operation.shape); };
-    std::vector<bool> is_alias(update);
-    std::vector<bool> is_read(update);
-    is_alias[graph_[update].inputs[0]] = true;
-    for (const std::size_t input : std::span(graph_[update].inputs).subspan(1)) is_read[input] = true;
-    for (std::size_t node = update; node-- > 0;) {
-      if (is_alias[node] && is_read[node]) return true;
-      for (const std::size_t input : graph_[node].inputs) {
-        if (is_alias[node] && size_of(input) == size_of(update)) is_alias[input] = true;
-        if (is_read[node]) is_read[input] = true;
-      }
-    }
-    return false;
+  /// See overlap.hpp. On Tenure's own `pjrt` devices such values are copied by an earlier program, but an exported
+  /// module is one program.
+  bool reads_own_base(std::size_t update) const {
+    const std::vector<std::size_t>& inputs = graph_[update].inputs;
+    return std::ranges::any_of(std::span(inputs).subspan(1),
+                               [&](std::size_t input) { return may_overlap(graph_, inputs[0], input); });
   }
 
   Array update(std::size_t node, const std::vector<Array>& inputs) {
@@ -137,7 +128,7 @@ class Emitter {
     const auto filled = [&](DType dtype, Bits bits, const Shape& shape) {
       return builder_.broadcast(builder_.constant(dtype, bits), shape);
     };
-    const bool is_apart = constants_ != nullptr && operation.op != ir::Op::Maximum && may_overlap(node);
+    const bool is_apart = constants_ != nullptr && operation.op != ir::Op::Maximum && reads_own_base(node);
     Array result = inputs[0];
     for (std::size_t at = 0; at < result.planes.size(); ++at) {
       Value& base = result.planes[at];

@@ -75,6 +75,12 @@ Tensor python_clip(const AnyOperand& x, const AnyOperand& min, const AnyOperand&
   return clip(x.tensor(), options);
 }
 
+/// Of two numbers, the first becomes a tensor.
+template <class Result, Result (*Compare)(const Operand&, const Operand&, const CloseOptions&)>
+Result closeness(const AnyOperand& a, const Operand& b, const CloseOptions& options) {
+  return Compare(b.scalar() != nullptr ? Operand(a.tensor()) : a.operand(), b, options);
+}
+
 constexpr Tensor (*round_to_decimals)(const Tensor&, const RoundOptions&) = round;
 constexpr const char* close_parameters = "a, b, rtol=1e-05, atol=1e-08, equal_nan=False";
 
@@ -162,8 +168,8 @@ Entries elementwise_entries() {
       binary_row("bitwise_right_shift|right_shift", bitwise_right_shift, "x1 >> x2, which keeps the sign."),
       elementwise(row("where", where, "condition, x1, x2, /", "x1 where the condition is true, else x2.")),
 
-      row("isclose", isclose, close_parameters, "Whether abs(a - b) <= atol + rtol * abs(b)."),
-      row("allclose", allclose, close_parameters, "Whether isclose holds everywhere."),
+      row("isclose", closeness<Tensor, isclose>, close_parameters, "Whether abs(a - b) <= atol + rtol * abs(b)."),
+      row("allclose", closeness<bool, allclose>, close_parameters, "Whether isclose holds everywhere."),
       row("array_equal", array_equal, "a1, a2, equal_nan=False", "Whether the shapes and all elements are equal."),
   };
 }

@@ -22,7 +22,8 @@ struct Entry {
   std::string_view names;
   Signature signature;
   std::function<Value(const Arguments&)> apply;
-  Annotations (*annotations)();
+  /// It takes a call that leaves every default in place.
+  Annotations (*annotations)(const Arguments& defaults);
   std::string_view description;
 
   /// Of a result that is a named tuple.

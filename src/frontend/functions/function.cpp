@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "base/dtype.hpp"
@@ -52,6 +53,13 @@ Tensor multiply_matrices(const Operand& a, const Operand& b) {
   return matmul(*a.tensor(), *b.tensor());
 }
 
+Annotations annotations_for(const Entry& entry) {
+  const auto is_required = [](const Signature::Parameter& parameter) { return !parameter.fallback; };
+  const std::vector<Value> required(
+      static_cast<std::size_t>(std::ranges::count_if(entry.signature.parameters(), is_required)));
+  return entry.annotations(Arguments(entry.name(), entry.signature, required, {}, std::nullopt));
+}
+
 }  // namespace
 
 std::string_view Function::name() const { return entry_->name(); }
@@ -60,10 +68,10 @@ std::string Function::numpy_signature() const { return entry_->signature.numpy_t
 std::string_view Function::description() const { return entry_->description; }
 std::string_view Function::family() const { return entry_->family; }
 bool Function::is_method_only() const { return entry_->is_method_only; }
-std::string Function::result_annotation() const { return std::string(entry_->annotations().result); }
+std::string Function::result_annotation() const { return std::string(annotations_for(*entry_).result); }
 
 std::string Function::typed_signature(bool has_numpy_positions) const {
-  const std::vector<std::string> types = entry_->annotations().parameters;
+  const std::vector<std::string> types = annotations_for(*entry_).parameters;
   return has_numpy_positions ? entry_->signature.numpy_text(types) : entry_->signature.standard_text(types);
 }
 

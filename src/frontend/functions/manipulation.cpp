@@ -71,11 +71,17 @@ Views python_unstack(const Handle& x, std::int64_t given_axis) {
   return {Value{Sequence(Sequence::Kind::Tuple, std::move(views))}};
 }
 
+using Arrays = Given<"Tensor | Sequence[_ArrayLike]">;
+
 /// As in NumPy, one tensor stands for the list of its rows.
-template <class Options, Tensor (*Join)(const std::vector<Tensor>&, const Options&)>
-Tensor join_rows(const Given<"Tensor | Sequence[_ArrayLike]">& arrays, const Options& options) {
-  return Join(arrays.value.is<Handle>() ? unstack(arrays.tensor()) : arrays.tensors(), options);
+std::vector<Tensor> pieces_of(const Arrays& arrays) {
+  return arrays.value.is<Handle>() ? unstack(arrays.tensor()) : arrays.tensors();
 }
+
+Tensor python_concat(const Arrays& arrays, const ConcatOptions& options) { return concat(pieces_of(arrays), options); }
+Tensor python_stack(const Arrays& arrays, const StackOptions& options) { return stack(pieces_of(arrays), options); }
+Tensor python_vstack(const Arrays& arrays) { return vstack(pieces_of(arrays)); }
+Tensor python_hstack(const Arrays& arrays) { return hstack(pieces_of(arrays)); }
 
 }  // namespace
 
@@ -102,12 +108,11 @@ Entries manipulation_entries() {
 
       row("contiguous|ascontiguousarray", contiguous, "x, /",
           "A new tensor with the same values, packed in row-major order."),
-      row("concat|concatenate", join_rows<ConcatOptions, concat>, "arrays, /, *, axis=0;",
+      row("concat|concatenate", python_concat, "arrays, /, *, axis=0;",
           "The tensors joined along an axis. With axis=None they are flattened first."),
-      row("stack", join_rows<StackOptions, stack>, "arrays, /, *, axis=0;",
-          "Tensors of one shape, joined along a new axis."),
-      row("vstack", vstack, "tup", "concat along the first axis, with vectors as rows."),
-      row("hstack", hstack, "tup", "concat along the second axis, or along that of vectors."),
+      row("stack", python_stack, "arrays, /, *, axis=0;", "Tensors of one shape, joined along a new axis."),
+      row("vstack", python_vstack, "tup", "concat along the first axis, with vectors as rows."),
+      row("hstack", python_hstack, "tup", "concat along the second axis, or along that of vectors."),
       row("roll", roll, "x, /, shift, *, axis=None;",
           "The elements moved along the axes, with those that fall off coming back at the other end."),
       row("tile", tile, "x, repetitions|reps, /", "The whole of x, repeated so many times along each axis."),

@@ -21,7 +21,8 @@ Entries product_entries() {
       row("tensordot", python_tensordot, "x1, x2, /, *, axes=2;",
           "The sum of products over the last so many axes of x1 and the first of x2, or over two lists of axes."),
       row("vecdot", vecdot, "x1, x2, /, *, axis=-1", "sum(conj(x1) * x2) along one axis. The others broadcast."),
-      row("dot", dot, "x, other, /", "The sum of products over the last axis of x and the last but one of the other."),
+      row("dot", dot, "x|a, other|b, /",
+          "The sum of products over the last axis of x and the last but one of the other."),
       row("outer", outer, "a, b", "The matrix of all products of an element of a and one of b."),
   };
 }

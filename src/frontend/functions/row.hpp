@@ -3,6 +3,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "base/error.hpp"
 #include "frontend/functions/entry.hpp"
 #include "frontend/functions/results.hpp"
 
@@ -85,6 +86,19 @@ struct Reader {
     if (!keeps_default) member = Parameter<T>::read(arguments[position]);
   }
 
+  /// A default stands both in the struct and in the signature. If the two differ, the row may have its order wrong.
+  static void check_defaults(const Arguments& defaults, std::size_t& position) {
+    const auto check = [&]<class T>(const T& member) {
+      const Argument argument = defaults[position++];
+      if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+        if (!argument.is_none() && Parameter<T>::read(argument) != member)
+          fail<InternalError>("{} has another default in C++", argument.name.text());
+      }
+    };
+    Options options;
+    std::apply([&](const auto&... members) { (check(members), ...); }, members_of(options));
+  }
+
   static void annotate(std::vector<std::string>& annotations) {
     Options options;
     std::apply([&]<class... T>(T&...) { (annotations.push_back(Parameter<T>::annotation()), ...); },
@@ -96,6 +110,7 @@ template <HasConversion T>
 struct Reader<T> {
   static constexpr std::size_t count = 1;
   static T read(const Arguments& arguments, std::size_t& position) { return Parameter<T>::read(arguments[position++]); }
+  static void check_defaults(const Arguments& /*defaults*/, std::size_t& position) { ++position; }
   static void annotate(std::vector<std::string>& annotations) { annotations.push_back(Parameter<T>::annotation()); }
 };
 
@@ -115,8 +130,11 @@ struct CountedSignature {
 template <class... Parameters>
 using SignatureFor = CountedSignature<(ReaderFor<Parameters>::count + ... + 0)>;
 
+/// Only the generator of the stubs asks for these, so this is also where a row is checked.
 template <class Returned, class... Parameters>
-Annotations annotations_of() {
+Annotations annotations_of(const Arguments& defaults) {
+  std::size_t position = 0;
+  (ReaderFor<Parameters>::check_defaults(defaults, position), ...);
   Annotations annotations{{}, Result<Returned>::annotation};
   (ReaderFor<Parameters>::annotate(annotations.parameters), ...);
   return annotations;

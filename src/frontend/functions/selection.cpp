@@ -66,7 +66,8 @@ Entries selection_entries() {
       row("unique_inverse", unique_inverse, "x, /", "The sorted distinct values, and each element's place among them."),
       row("unique_values", unique_values, "x, /", "The distinct values, sorted. Each NaN is a value of its own."),
       row("unique", python_unique, "x, /, return_index=False, return_inverse=False, return_counts=False",
-          "The distinct values, sorted, with at most one NaN."),
+          "The distinct values, sorted, with at most one NaN. With a return_ flag it is a tuple that goes on with the "
+          "first position of each, each element's place among them, or their counts."),
   };
 }
 

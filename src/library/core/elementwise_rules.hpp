@@ -7,8 +7,9 @@
 
 #include "compiler/ir/op.hpp"
 
-// The elementwise functions that are one op of the kernel IR. Tensors (library/ops/), users' kernels (library/lang/)
-// and PROGRAM's weak numbers all take a function's op and its promotion from this table.
+// The elementwise functions that are one op of the kernel IR. Tensors (library/ops/) and users' kernels
+// (library/lang/) take a function's op and its promotion from this table. PROGRAM's weak numbers take its function on
+// the host, but have their own arithmetic, since their integers are Python's (frontend/program/number.hpp).
 
 namespace tenure::core {
 

@@ -83,6 +83,10 @@ Tensor vecdot(const Tensor& a, const Tensor& b, const VecdotOptions& options) {
 
 Tensor dot(const Tensor& a, const Tensor& b) {
   if (a.ndim() == 0 || b.ndim() == 0) return a * b;
+  if (a.shape().back() != b.shape()[static_cast<std::size_t>(std::max(b.ndim() - 2, 0))]) {
+    fail<ValueError>("dot: the last axis of shape {} must match the {} axis of shape {}", to_string(a.shape()),
+                     b.ndim() == 1 ? "only" : "last but one", to_string(b.shape()));
+  }
   return b.ndim() <= 2 ? matmul(a, b) : tensordot(a, b, Shape{-1}, Shape{-2});
 }
 

@@ -213,6 +213,7 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, const MeshgridOp
 }
 
 Tensor identity(std::int64_t n, const CreateOptions& options) {
+  check_shape("identity", {n, n});
   return eye(n, std::nullopt, {.dtype = options.dtype, .device = options.device});
 }
 

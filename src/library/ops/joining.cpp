@@ -73,22 +73,7 @@ Tensor repeat_unevenly(const Tensor& x, std::size_t axis, const Tensor& counts) 
   return ops::take_unchecked(x, cumulative_sum(ending_here), axis);
 }
 
-/// Each with at least so many axes.
-std::vector<Tensor> raised_to_rank(std::vector<Tensor> tensors, int rank) {
-  for (Tensor& x : tensors) {
-    while (x.ndim() < rank) x = expand_dims(x, 0);
-  }
-  return tensors;
-}
-
 }  // namespace
-
-Tensor vstack(const std::vector<Tensor>& arrays) { return concat(raised_to_rank(arrays, 2)); }
-
-Tensor hstack(const std::vector<Tensor>& arrays) {
-  const std::vector<Tensor> pieces = raised_to_rank(arrays, 1);
-  return concat(pieces, {.axis = !pieces.empty() && pieces[0].ndim() > 1 ? 1 : 0});
-}
 
 Tensor stack(const std::vector<Tensor>& arrays, const StackOptions& options) {
   if (arrays.empty()) fail<ValueError>("stack: needs at least one tensor");

@@ -48,6 +48,19 @@ Tensor compare_swapped(std::string_view name, core::RuleName rule, const Operand
 
 Tensor constant_truth(const Tensor& x, bool value) { return full_like(x, value, {.dtype = bool_}); }
 
+Tensor are_close(std::string_view name, const Operand& a, const Operand& b, const CloseOptions& options) {
+  const Tensor& beside = ops::tensor_among(name, a, b);
+  ops::refuse_field(name, beside);
+  // As a float: integers would wrap in the difference.
+  const DType own = b.tensor() != nullptr ? b.tensor()->dtype() : promote(a, b);
+  const Tensor goal = ops::as_tensor(name, b, result_type_with_weak(own, float64), beside);
+  const Tensor value = a.tensor() != nullptr ? *a.tensor() : ops::as_tensor(name, a, promote(a, goal), beside);
+  broadcast_shapes(name, value.shape(), goal.shape());
+  const Tensor close =
+      ((abs(value - goal) <= options.atol + options.rtol * abs(goal)) & isfinite(goal)) | (value == goal);
+  return options.equal_nan ? close | (isnan(value) & isnan(goal)) : close;
+}
+
 }  // namespace
 
 Tensor equal(const Operand& a, const Operand& b) { return compare("equal", a, b); }
@@ -93,15 +106,12 @@ Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
                            {core::node_of(astype(condition, bool_)), core::node_of(if_true), core::node_of(if_false)});
 }
 
-Tensor isclose(const Tensor& a, const Operand& b, const CloseOptions& options) {
-  // As a float: integers would wrap in the difference.
-  const Tensor goal = b.tensor() != nullptr ? *b.tensor() * 1.0 : zeros({}, {a.dtype(), a.device()}) * 1.0 + b;
-  const Tensor close = ((abs(a - goal) <= options.atol + options.rtol * abs(goal)) & isfinite(goal)) | (a == goal);
-  return options.equal_nan ? close | (isnan(a) & isnan(goal)) : close;
+Tensor isclose(const Operand& a, const Operand& b, const CloseOptions& options) {
+  return are_close("isclose", a, b, options);
 }
 
-bool allclose(const Tensor& a, const Operand& b, const CloseOptions& options) {
-  return all(isclose(a, b, options)).item<bool>();
+bool allclose(const Operand& a, const Operand& b, const CloseOptions& options) {
+  return all(are_close("allclose", a, b, options)).item<bool>();
 }
 
 bool array_equal(const Tensor& a, const Tensor& b, const EqualOptions& options) {
