@@ -3,7 +3,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
-# The seed of the sample that `test` runs on the devices other than cpu.
+# The seed of the sample of tests that runs on the devices other than cpu.
 SEED ?= 0
 NU_VERSION ?= 0.111.0
 CLANG_FORMAT ?= $(shell command -v clang-format-14 || echo clang-format)
@@ -19,7 +19,7 @@ SOURCE_FOLDERS := $(wildcard cmake include src cli nushell python bench examples
 CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
 TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py' -o -name '*.pyi')
 
-.PHONY: all configure configure-python demo build-tests test test-full test-area test-packages test-sanitized generate lint format bench clean
+.PHONY: all configure configure-python demo build-tests test test-devices test-full test-area test-packages test-sanitized generate lint format bench clean
 # Two installs or two builds must not run at once; each step is parallel by itself.
 .NOTPARALLEL:
 
@@ -45,10 +45,13 @@ demo: configure
 
 # Vulkan is tested on its software driver at least, and under the validation layer; PJRT on XLA's plugin for CPUs. All
 # suites share one cache of kernels.
-test test-full test-area: export TENURE_VULKAN_VALIDATE ?= 1
-test test-full test-area: export TENURE_CACHE_DIR = $(abspath $(BUILD))/test-cache
-test test-full test-area: export TENURE_BIN = $(TENURE)
-test test-area test-sanitized: export TENURE_TEST_SAMPLE = $(SEED)
+test test-devices test-full test-area: export TENURE_VULKAN_VALIDATE ?= 1
+test test-devices test-full test-area: export TENURE_CACHE_DIR = $(abspath $(BUILD))/test-cache
+test test-devices test-full test-area: export TENURE_BIN = $(TENURE)
+test test-devices test-area test-sanitized: export TENURE_TEST_SAMPLE = $(SEED)
+test: export TENURE_TEST_PART = first
+test-devices: export TENURE_TEST_PART = rest
+test-devices: CTEST_FLAGS = -R conformance
 
 build-tests: configure-python
 	@tools/install_packages.sh vulkan strace
@@ -56,8 +59,8 @@ build-tests: configure-python
 	cmake --build $(BUILD) --parallel $(JOBS)
 
 # Many tests wait for a process or for the disk, so pytest gets one more worker than there are cores.
-test test-full: build-tests
-	$(WITH_PLUGIN) ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
+test test-devices test-full: build-tests
+	$(WITH_PLUGIN) ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 	$(WITH_PLUGIN) $(PYTHON) -m pytest -q -rs -n $$(($(JOBS) + 1)) --dist worksteal tests --ignore tests/packages
 
 test-area: build-tests
@@ -68,12 +71,13 @@ test-packages: $(VENV)/test.installed
 	@tools/install_packages.sh
 	$(VENV)/bin/python -m pytest -q -rs tests/packages
 
-# The C++ tests, built by Clang with ASan and UBSan. The kernels are those of `test`, and so come from its cache.
+# The C++ tests, built by Clang with ASan and UBSan. The kernels are those of `test`, and so come from its
+# cache. The library is not optimised, which would take longer than the tests do.
 test-sanitized: configure-python
 	@tools/install_packages.sh vulkan clang
 	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_python
 	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD)/sanitized $(CMAKE_FLAGS) -DCMAKE_CXX_COMPILER=clang++ \
-	  -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 -DTENURE_SANITIZE=ON \
+	  -DCMAKE_BUILD_TYPE=None -DTENURE_SANITIZE=ON \
 	  -DTENURE_TEST_CACHE_DIR=$(abspath $(BUILD))/test-cache
 	cmake --build $(BUILD)/sanitized --parallel $(JOBS) --target conformance_tests internal_tests
 	$(WITH_PLUGIN) ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)

@@ -15,6 +15,13 @@ if(TENURE_SANITIZE)
   # Clang 14's runtime guesses the size of a loaded library's thread-local block, and crashes when it is wrong.
   list(APPEND environment ASAN_OPTIONS=intercept_tls_get_addr=0
     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/foreign_leaks.txt)
+  # These spend their time in the drivers' compilers, or in starting threads.
+  set(tables Every* Accuracy.* Huge.* Normalize.* Promotion.* Transpose.*)
+  set(left_out RandomGraphs.*/pjrt*:Threads.TheirNumber*/simulated)
+  foreach(table ${tables})
+    string(APPEND left_out :${table}/vulkan*:${table}/pjrt*)
+  endforeach()
+  list(APPEND environment GTEST_FILTER=-${left_out})
 endif()
 
 # Each folder is one GoogleTest program. `internal` may include headers from src/.

@@ -1,6 +1,7 @@
 """Chooses which cases of the tests run. By default all do, on every device.
 
 TENURE_TEST_SAMPLE=SEED keeps every case on `cpu`, and on each other device a sixth of each test's cases, at least one.
+TENURE_TEST_PART=first keeps, of those on other devices, only a third of the tests; `rest` runs just the other two.
 TENURE_TEST_DEVICES=cpu,vulkan leaves out the cases on other kinds of device. The C++ tests read the same variables.
 """
 
@@ -12,6 +13,7 @@ from collections import defaultdict
 import pytest
 
 SEED = os.environ.get("TENURE_TEST_SAMPLE", "")
+PART = os.environ.get("TENURE_TEST_PART", "")
 KINDS = [kind for kind in os.environ.get("TENURE_TEST_DEVICES", "").split(",") if kind]
 SAMPLED_SHARE = 1 / 6
 
@@ -41,10 +43,13 @@ def pytest_collection_modifyitems(config, items):
     for (file, test, kind), cases in tables.items():
         if kind and KINDS and kind not in KINDS:
             continue
+        generator = random.Random(f"{SEED} {file} {test} {kind}")
+        part = "rest" if is_sampled(kind) and generator.randrange(3) > 0 else "first"
+        if PART not in ("", part):
+            continue
         if not is_sampled(kind):
             chosen.update(cases)
         elif not cases[0].get_closest_marker("long"):
-            generator = random.Random(f"{SEED} {file} {test} {kind}")
             chosen.update(generator.sample(cases, math.ceil(len(cases) * SAMPLED_SHARE)))
     config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
     items[:] = [item for item in items if item in chosen]

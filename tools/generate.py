@@ -58,6 +58,7 @@ def function_stubs(rows: list[Row], module: str) -> Iterator[str]:
         own_module, _, name = row["name"].rpartition(".")
         if own_module == module and not row["is_method_only"]:
             yield from stub(name, row["typed_signature"], row["result"])
+    yield ""  # Ruff wants this before the comment that follows.
 
 
 def method_stubs(rows: list[Row]) -> Iterator[str]:

@@ -31,4 +31,5 @@ def uniform(
     dtype: _DTypeLike | None = None,
     device: _DeviceLike | None = None,
 ) -> Tensor: ...
+
 # End functions.

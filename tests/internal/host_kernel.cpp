@@ -22,7 +22,8 @@ ir::Kernel lowered(const HostKernel& kernel, std::size_t& output_count) {
   const ir::Kernel traced = trace::build_kernel(target, {}, [&] {
     const trace::Value first = trace::group_id(int64) * kernel.type.lanes;
     Values inputs(kernel.input_count);
-    for (trace::Value& input : inputs) input = trace::Array::input(kernel.type.dtype).load_run(first, kernel.type.lanes);
+    for (trace::Value& input : inputs)
+      input = trace::Array::input(kernel.type.dtype).load_run(first, kernel.type.lanes);
     const Values outputs = kernel.body(inputs);
     for (const trace::Value& output : outputs) trace::Array::output(kernel.type.dtype).store(first, output);
     output_count = outputs.size();

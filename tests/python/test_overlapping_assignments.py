@@ -49,7 +49,7 @@ def test_the_values_are_another_expression_that_equals_the_base(device, value, r
     results = []
     for xp, a in [(np, np.arange(rows * 2.0)), (tn, tn.asarray(np.arange(rows * 2.0), device=device))]:
         variables = {"xp": xp, "a": a.reshape(rows, 2)}
-        exec(f"u = {value}; u[1:] = {value}[:-1]", variables)
+        exec(f"u = {value}; u[1:] = ({value})[:-1]", variables)
         results.append(variables["u"])
     np.testing.assert_array_equal(results[1], results[0])
 

@@ -8,8 +8,8 @@
 
 // All that Tenure knows about a dtype. The rows are in src/base/dtype_table.cpp.
 
-#pragma GCC visibility push(default)
 namespace tenure::detail {
+#pragma GCC visibility push(default)
 
 /// The fields of a binary float in the manner of IEEE 754, after its sign bit: with subnormals, infinities and NaNs.
 struct FloatLayout {
@@ -56,6 +56,7 @@ struct DTypeRow {
 };
 
 const DTypeRow& row_of(DType dtype);
+#pragma GCC visibility pop
 
 /// The dtype with this name in an outside format: `find_outside(&OutsideNames::safetensors, "BF16")`.
 template <class Column, class Name>
@@ -68,4 +69,3 @@ std::optional<DType> find_outside(Column OutsideNames::*column, const Name& name
 }
 
 }  // namespace tenure::detail
-#pragma GCC visibility pop

@@ -30,6 +30,7 @@ class CudaKernel final : public runtime::LoadedKernel {
     module_ = std::move(owned);
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): only loading the driver can throw, and it is loaded by now.
   ~CudaKernel() override {
     const CurrentContext current(context_);
     // A launch may still be running this code.
@@ -65,6 +66,7 @@ class CudaQueue final : public runtime::Queue {
     stream_.reset(stream);
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): only loading the driver can throw, and it is loaded by now.
   ~CudaQueue() override {
     const CurrentContext current(context_);
     cublas_.reset();
@@ -216,6 +218,7 @@ class CudaBackend final : public runtime::Backend {
     return space == MemorySpace::Device ? address : reinterpret_cast<Address>(pinned);
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): only loading the driver can throw, and it is loaded by now.
   void release(MemorySpace space, Address address, std::size_t /*size_bytes*/) noexcept override {
     const CurrentContext current(context_);
     if (space == MemorySpace::Device) {

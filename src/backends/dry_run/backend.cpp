@@ -1,10 +1,10 @@
 #include "backends/dry_run/backend.hpp"
 
+#include "base/device_name.hpp"
 #include "base/error.hpp"
+#include "runtime/dry_run.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "runtime/streams/immediate_queue.hpp"
-#include "base/device_name.hpp"
-#include "runtime/dry_run.hpp"
 
 namespace tenure::dry_run {
 namespace {
@@ -41,7 +41,8 @@ class DryRunBackend final : public runtime::Backend {
 
   runtime::WorkCount* work_count() override {
     if (!runtime::is_dry_run())
-      fail<DeviceError>("{} holds no values: it serves only the dry run that choose_device makes of a job", dry_run_kind);
+      fail<DeviceError>("{} holds no values: it serves only the dry run that choose_device makes of a job",
+                        dry_run_kind);
     return runtime::dry_run_work;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/pjrt/protobuf.hpp"
+#include "base/dtype.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/shape.hpp"

@@ -136,6 +136,7 @@ Engine* Gpu::sparse_engine() {
   return nullptr;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only loading the API can throw, and it is loaded by now.
 void Gpu::wait_idle() noexcept {
   for (const Engine& engine : engines_) vk()->QueueWaitIdle(engine.handle);
 }

@@ -22,15 +22,16 @@ Value shifted_remainder(const Value& dividend, const Value& shift, const Value& 
   const trace::Variable remainder(dividend);
   const trace::Variable shift_left(shift);
   trace::until_settled([&] { return any_lane((shift_left.get() > 0) | (remainder.get() >= divisor)); },
-                     [&] {
-                       const Value step = trace::lesser(shift_left.get(), digit_bits);
-                       const Value factor = bitcast((step + format.bias) << format.fraction_bits, format.dtype);
-                       const Value before = remainder.get();
-                       const Value digit = convert(convert(before, format.dtype) * factor * reciprocal, format.integer);
-                       const Value rest = (before << step) - digit * divisor;
-                       remainder.set(select(rest < 0, rest + divisor, select(rest < divisor, rest, rest - divisor)));
-                       shift_left.set(shift_left.get() - step);
-                     });
+                       [&] {
+                         const Value step = trace::lesser(shift_left.get(), digit_bits);
+                         const Value factor = bitcast((step + format.bias) << format.fraction_bits, format.dtype);
+                         const Value before = remainder.get();
+                         const Value digit =
+                             convert(convert(before, format.dtype) * factor * reciprocal, format.integer);
+                         const Value rest = (before << step) - digit * divisor;
+                         remainder.set(select(rest < 0, rest + divisor, select(rest < divisor, rest, rest - divisor)));
+                         shift_left.set(shift_left.get() - step);
+                       });
   return remainder.get();
 }
 

@@ -8,10 +8,10 @@
 #include "engine/evaluation/peak.hpp"
 #include "engine/evaluation/plan.hpp"
 #include "engine/evaluation/scope.hpp"
+#include "engine/evaluation/streamer.hpp"
 #include "engine/graph/subgraph.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/transfer/transfer.hpp"
-#include "engine/evaluation/streamer.hpp"
 
 namespace tenure::engine {
 namespace {
@@ -148,7 +148,8 @@ std::string explain_kernels(std::span<const NodePtr> roots) {
 std::string explain(std::span<const NodePtr> roots) {
   std::string text;
   if (roots.empty()) return text;
-  if (const std::vector<NodePtr> streamed = streamed_among(roots); !streamed.empty()) text = streamer().explain(streamed);
+  if (const std::vector<NodePtr> streamed = streamed_among(roots); !streamed.empty())
+    text = streamer().explain(streamed);
   runtime::Context& context = roots[0]->context;
   for_each_subgraph(roots, [&](const Subgraph& subgraph) {
     text += "on " + context.device().name() + ":\n";

@@ -6,10 +6,10 @@
 #include "engine/evaluation/host_gather.hpp"
 #include "engine/evaluation/pending_checks.hpp"
 #include "engine/evaluation/record.hpp"
+#include "engine/evaluation/streamer.hpp"
 #include "engine/graph/host_copies.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "runtime/threads/waiting.hpp"
-#include "engine/evaluation/streamer.hpp"
 
 namespace tenure::engine {
 namespace {

@@ -163,8 +163,8 @@ class StepBuilder {
     const std::shared_ptr<const ir::UserCall>& user = graph_[node].operation.call;
     const std::vector<std::size_t>& inputs = graph_[node].inputs;
     schedules::Call call{user->content,
-                       [user](const ir::Target& target) { return lowering::lower(*user->kernel, target); },
-                       [user] { return user->description; }, user->group_count};
+                         [user](const ir::Target& target) { return lowering::lower(*user->kernel, target); },
+                         [user] { return user->description; }, user->group_count};
     call.is_open_ended = true;
     call.writes = result_slots(node);
     for (std::size_t result = 0; result < call.writes.size(); ++result) {
@@ -214,16 +214,16 @@ class StepBuilder {
     const runtime::MatmulCall& call = matmul.call;
     const auto lines_of = [](const Argument& address, const runtime::MatrixOperand& matrices, bool are_packed) {
       return schedules::MatmulTask::Operand{address, are_packed ? matrices.leading_stride : 1,
-                                          are_packed ? 1 : matrices.leading_stride, matrices.batch_stride};
+                                            are_packed ? 1 : matrices.leading_stride, matrices.batch_stride};
     };
     const schedules::MatmulTask task{call.dtype,
-                                   call.batch,
-                                   call.m,
-                                   call.n,
-                                   call.k,
-                                   lines_of(matmul.arguments[0], call.a, !call.a.transposed),
-                                   lines_of(matmul.arguments[1], call.b, call.b.transposed),
-                                   matmul.arguments[2].slot};
+                                     call.batch,
+                                     call.m,
+                                     call.n,
+                                     call.k,
+                                     lines_of(matmul.arguments[0], call.a, !call.a.transposed),
+                                     lines_of(matmul.arguments[1], call.b, call.b.transposed),
+                                     matmul.arguments[2].slot};
     runtime::KernelCost cost{0, 2 * static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k)};
     for (const Argument& address : matmul.arguments)
       cost.traffic_bytes += static_cast<double>(steps_.slot_bytes[address.slot]);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/dtype.hpp"
 #include "compiler/ir/op.hpp"
 
 // The elementwise functions that are one op of the kernel IR. Tensors (library/ops/) and users' kernels

@@ -14,7 +14,9 @@ ArrayStore& store_of(const Place& place) { return *place.context->backend().arra
 }  // namespace
 
 bool keeps_arrays(Context& context) { return context.backend().arrays() != nullptr; }
-bool is_array(const Place& place) { return place.buffer->space() == MemorySpace::Device && keeps_arrays(*place.context); }
+bool is_array(const Place& place) {
+  return place.buffer->space() == MemorySpace::Device && keeps_arrays(*place.context);
+}
 
 void fill_array(const Place& destination, const TensorType& type, const ByteSource& source) {
   may_block();

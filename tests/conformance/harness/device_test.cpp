@@ -24,13 +24,22 @@ bool lists(const std::string& list, const std::string& device) {
   return false;
 }
 
-/// Every sixth row, from a start that differs from test to test, so that a suite's tests cover most rows together.
-bool is_in_sample(const Variant& variant) {
-  const std::size_t step = std::min<std::size_t>(6, variant.row_count);
+/// The same numbers for every row of the running test on this device.
+std::mt19937 generator_for(const Variant& variant) {
   const std::string test = ::testing::UnitTest::GetInstance()->current_test_info()->name();
   const std::string key = variable("TENURE_TEST_SAMPLE") + test.substr(0, test.find('/')) + variant.device;
   std::seed_seq seed(key.begin(), key.end());
-  return variant.row % step == std::mt19937(seed)() % step;
+  return std::mt19937(seed);
+}
+
+bool is_chosen(const Variant& variant, bool is_sampled) {
+  std::mt19937 generator = generator_for(variant);
+  const std::string wanted = variable("TENURE_TEST_PART");
+  const char* part = is_sampled && generator() % 3 > 0 ? "rest" : "first";
+  if (!wanted.empty() && wanted != part) return false;
+  // Every sixth row, from a start that differs from test to test, so that a suite's tests cover most rows together.
+  const std::size_t step = std::min<std::size_t>(6, variant.row_count);
+  return !is_sampled || variant.row % step == generator() % step;
 }
 
 /// Why the device cannot be used; empty if it can. Only this device is started, and no kernel is compiled.
@@ -85,7 +94,13 @@ void DeviceTest::SetUp() {
   const std::string wanted = variable("TENURE_TEST_DEVICES");
   if (!wanted.empty() && !lists(wanted, name == "simulated" ? "cpu" : name))
     GTEST_SKIP() << "not in TENURE_TEST_DEVICES";
-  if (is_sampled() && !is_in_sample(GetParam())) GTEST_SKIP() << "not in this sample";
+#ifdef TENURE_TEST_SANITIZED
+  // Kernels are not instrumented, so the whole of a table would only repeat the plain run.
+  const bool samples_rows = !variable("TENURE_TEST_SAMPLE").empty();
+#else
+  const bool samples_rows = is_sampled();
+#endif
+  if (!is_chosen(GetParam(), samples_rows)) GTEST_SKIP() << "not in this sample";
   const std::string& problem = problem_with(name);
   if (problem.empty()) return set_device_under_test(device());
   if (name == "cpu" || name == "simulated" || lists(variable("TENURE_REQUIRE_DEVICES"), name))

@@ -38,8 +38,7 @@ std::vector<std::string> names_of(const Table& table) {
 
 /// Skips where the device is missing, or fails if TENURE_REQUIRE_DEVICES, a list split by commas, names it.
 ///
-/// With TENURE_TEST_SAMPLE=SEED, every row of a test's table runs on `cpu`, and a sixth of them, at least one, on each
-/// other device. TENURE_TEST_DEVICES, such a list too, leaves out the devices that it does not name.
+/// TENURE_TEST_SAMPLE, TENURE_TEST_PART and TENURE_TEST_DEVICES choose among the cases, as tests/conftest.py describes.
 class DeviceTest : public testing::TestWithParam<Variant> {
  protected:
   void SetUp() override;
