@@ -10,6 +10,7 @@ cmake_dependent_option(TENURE_BUILD_TESTS "Build the tests and the examples" ${P
 option(TENURE_BUILD_PYTHON "Build the Python package; it needs nanobind" OFF)
 option(TENURE_BUILD_FUZZERS "Build the libFuzzer targets; it needs clang" OFF)
 option(TENURE_SANITIZE "Build everything under ASan and UBSan" ${TENURE_BUILD_FUZZERS})
+option(TENURE_SANITIZE_THREADS "Build everything under ThreadSanitizer" OFF)
 option(TENURE_UNITY_BUILD "Compile each folder as one unit, which takes a third of the time" ON)
 option(TENURE_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -58,6 +59,10 @@ target_link_libraries(tenure PRIVATE Threads::Threads ZLIB::ZLIB tenure::libdefl
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TENURE_VERSION="${PROJECT_VERSION}")
 # It alone compiles fmt.
 set_source_files_properties(src/base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+# The interpreter's loops must be vectorised, and must round as generated kernels do.
+set_source_files_properties(src/compiler/interpreter/loops.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing")
 tenure_set_warnings(tenure)
 tenure_unite_folders(tenure)
 if(TENURE_UNITY_BUILD)

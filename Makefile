@@ -19,7 +19,7 @@ SOURCE_FOLDERS := $(wildcard cmake include src cli nushell python bench examples
 CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
 TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py' -o -name '*.pyi')
 
-.PHONY: all configure configure-python demo build-tests test test-devices test-full test-area test-packages test-sanitized generate lint format bench clean
+.PHONY: all configure configure-python demo build-tests test test-devices test-full test-area test-packages test-sanitized test-threads generate lint format bench clean
 # Two installs or two builds must not run at once; each step is parallel by itself.
 .NOTPARALLEL:
 
@@ -81,6 +81,16 @@ test-sanitized: configure-python
 	  -DTENURE_TEST_CACHE_DIR=$(abspath $(BUILD))/test-cache
 	cmake --build $(BUILD)/sanitized --parallel $(JOBS) --target conformance_tests internal_tests
 	$(WITH_PLUGIN) ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
+
+# The drivers of the other devices have threads that ThreadSanitizer cannot follow.
+test-threads:
+	@tools/install_packages.sh clang
+	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD)/threads $(CMAKE_FLAGS) -DCMAKE_CXX_COMPILER=clang++ \
+	  -DCMAKE_BUILD_TYPE=None -DTENURE_SANITIZE_THREADS=ON \
+	  -DTENURE_TEST_CACHE_DIR=$(abspath $(BUILD))/test-cache
+	cmake --build $(BUILD)/threads --parallel $(JOBS) --target conformance_tests internal_tests
+	GTEST_FILTER='-*cuda*:*Cuda*:*vulkan*:*Vulkan*:*pjrt*:*Pjrt*' \
+	  ctest --test-dir $(BUILD)/threads --output-on-failure --parallel $(JOBS)
 
 # The second build copies the stubs into the package.
 generate: configure-python

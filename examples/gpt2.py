@@ -53,8 +53,6 @@ class Decoder:
             x = x + self.attend(layer, self.normalize(f"h.{layer}.ln_1", x))
             hidden = gelu(self.linear(f"h.{layer}.mlp.c_fc", self.normalize(f"h.{layer}.ln_2", x)))
             x = x + self.linear(f"h.{layer}.mlp.c_proj", hidden)
-            # Every layer is then the same graph, and is planned once.
-            tn.eval(x)
         self.place += 1
         return tn.argmax(self.weights["wte.weight"] @ self.normalize("ln_f", x))
 

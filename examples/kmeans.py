@@ -19,7 +19,6 @@ def cluster(source: str, target: str, count: int = 256, iterations: int = 5) -> 
     centres = points[:count]
     for _ in range(iterations):
         centres = improve(points, centres)
-        tn.eval(centres)
     tn.save(target, centres)
 
 

@@ -26,7 +26,6 @@ class Transcript:
 
 def make_tables(variables: int, device: str | None) -> tuple[tn.Tensor, tn.Tensor]:
     a, b = (tn.random.uniform(2**variables, seed=seed, dtype=tn.koalabear, device=device) for seed in (1, 2))
-    tn.eval(a, b)
     return a, b
 
 
@@ -40,7 +39,6 @@ def prove(a: tn.Tensor, b: tn.Tensor) -> tuple[int, list[Round]]:
         rounds.append(tn.stack(values).astype(tn.koalabear4).tolist())
         challenge = transcript.challenge(rounds[-1])
         a, b = tn.mle.fix_last_variable(a, challenge), tn.mle.fix_last_variable(b, challenge)
-        tn.eval(a, b)
     return (rounds[0][0][0] + rounds[0][1][0]) % tn.field_info(a).modulus, rounds
 
 
@@ -57,7 +55,6 @@ def verify(a: tn.Tensor, b: tn.Tensor, total: int, rounds: list[Round]) -> bool:
             return False
         r = transcript.challenge(message)
         claim = at_0 + r * (at_1 - at_0) + r * (r - 1) / 2 * (at_2 - 2 * at_1 + at_0)
-        tn.eval(claim)
         challenges.append(r)
     point = tn.stack(challenges[::-1])
     return bool(tn.mle.evaluate(a, point) * tn.mle.evaluate(b, point) == claim)

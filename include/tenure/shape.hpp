@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -25,29 +27,62 @@ class Shape {
   Shape() = default;
   Shape(std::initializer_list<std::int64_t> values) : Shape(std::span(values.begin(), values.size())) {}
   Shape(const std::vector<std::int64_t>& values) : Shape(std::span(values)) {}
-  explicit Shape(std::span<const std::int64_t> values);
+  explicit Shape(std::span<const std::int64_t> values) {
+    for (const std::int64_t value : values) push_back(value);
+  }
   /// `count` copies of `value`.
-  static Shape filled(std::size_t count, std::int64_t value);
+  static Shape filled(std::size_t count, std::int64_t value) {
+    Shape shape;
+    for (std::size_t axis = 0; axis < count; ++axis) shape.push_back(value);
+    return shape;
+  }
 
-  std::size_t size() const { return spilled_.empty() ? inline_size_ : spilled_.size(); }
-  bool empty() const { return size() == 0; }
-  iterator begin() { return spilled_.empty() ? inline_.data() : spilled_.data(); }
-  const_iterator begin() const { return spilled_.empty() ? inline_.data() : spilled_.data(); }
+  Shape(const Shape& other) : inline_(other.inline_), size_(other.size_) {
+    if (other.spilled_) copy_spilled(other);
+  }
+  Shape(Shape&& other) noexcept
+      : inline_(other.inline_), size_(std::exchange(other.size_, 0)), spilled_(std::move(other.spilled_)) {}
+  Shape& operator=(const Shape& other) { return *this = Shape(other); }
+  Shape& operator=(Shape&& other) noexcept {
+    inline_ = other.inline_;
+    size_ = std::exchange(other.size_, 0);
+    spilled_ = std::move(other.spilled_);
+    return *this;
+  }
+  ~Shape() = default;
+
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  iterator begin() { return spilled_ ? spilled_->data() : inline_.data(); }
+  const_iterator begin() const { return spilled_ ? spilled_->data() : inline_.data(); }
   iterator end() { return begin() + size(); }
   const_iterator end() const { return begin() + size(); }
   std::int64_t& operator[](std::size_t axis) { return begin()[axis]; }
   std::int64_t operator[](std::size_t axis) const { return begin()[axis]; }
   std::int64_t back() const { return end()[-1]; }
-  void push_back(std::int64_t value);
+  void push_back(std::int64_t value) {
+    if (size_ >= inline_capacity) return push_spilled(value);
+    inline_[size_++] = value;
+  }
 
-  bool operator==(const Shape& other) const;
+  bool operator==(const Shape& other) const {
+    if (size_ != other.size_) return false;
+    for (std::size_t axis = 0; axis < size_; ++axis) {
+      if ((*this)[axis] != other[axis]) return false;
+    }
+    return true;
+  }
 
  private:
   static constexpr std::size_t inline_capacity = 5;
 
+  void copy_spilled(const Shape& other);
+  void push_spilled(std::int64_t value);
+
   std::array<std::int64_t, inline_capacity> inline_{};
-  std::size_t inline_size_ = 0;
-  std::vector<std::int64_t> spilled_;
+  std::size_t size_ = 0;
+  /// All the entries, once there are more than `inline_capacity`.
+  std::unique_ptr<std::vector<std::int64_t>> spilled_;
 };
 
 /// The shape as Python writes a tuple: "(3, 4)", "(3,)" or "()".

@@ -17,9 +17,11 @@ void bind_streams(nb::module_& module);
 void bind_buffers(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_source_lines(nb::module_& module);
 void bind_pjrt(nb::module_& module);
 
 std::vector<PyType_Slot> operator_slots();
+std::vector<PyType_Slot> item_slots();
 
 template <class Function>
 PyType_Slot slot(int id, Function* function) {

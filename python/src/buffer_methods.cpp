@@ -17,8 +17,8 @@ nb::object plugin_info_of(const PluginBufferInfo& info) {
                         info.size_on_device_bytes, wrap(info.memory_kind), info.is_on_cpu);
 }
 
-nb::tuple info_of(const TensorObject& x) {
-  const BufferInfo info = buffer_info(x.handle.value());
+nb::tuple info_of(nb::handle x) {
+  const BufferInfo info = buffer_info(to_handle(x, "tenure").value());
   return nb::make_tuple(info.device, wrap(memory_space_name(info.memory_space)), wrap(info.strides), info.size_bytes,
                         info.is_resident, info.allocation_id ? nb::cast(*info.allocation_id) : nb::none(),
                         info.producer.empty() ? nb::none() : nb::object(wrap(info.producer)),
@@ -26,15 +26,15 @@ nb::tuple info_of(const TensorObject& x) {
 }
 
 /// A read-only array of its bytes.
-nb::ndarray<nb::numpy, const std::uint8_t> host_copy_of(const TensorObject& x) {
-  auto copy = std::make_unique<HostCopy>(to_host(x.handle.value()));
+nb::ndarray<nb::numpy, const std::uint8_t> host_copy_of(nb::handle x) {
+  auto copy = std::make_unique<HostCopy>(to_host(to_handle(x, "tenure").value()));
   const nb::capsule owner(copy.get(), [](void* held) noexcept { delete static_cast<HostCopy*>(held); });
   const std::span<const std::byte> bytes = copy.release()->bytes;
   return {reinterpret_cast<const std::uint8_t*>(bytes.data()), {bytes.size()}, owner};
 }
 
-void delete_tensor(const TensorObject& x) {
-  x.handle.delete_();
+void delete_tensor(nb::handle x) {
+  to_handle(x, "tenure").delete_();
   run_releases();
 }
 
@@ -43,10 +43,10 @@ void delete_tensor(const TensorObject& x) {
 void bind_buffers(nb::module_& module) {
   module.def("_buffer_info", info_of)
       .def("_host_copy", host_copy_of)
-      .def("_copy_to_host_async", [](const TensorObject& x) { return copy_to_host_async(x.handle.value()); })
-      .def("_ready_event", [](const TensorObject& x) { return ready_event(x.handle.value()); })
+      .def("_copy_to_host_async", [](nb::handle x) { return copy_to_host_async(to_handle(x, "tenure").value()); })
+      .def("_ready_event", [](nb::handle x) { return ready_event(to_handle(x, "tenure").value()); })
       .def("_delete", delete_tensor)
-      .def("_is_deleted", [](const TensorObject& x) { return x.handle.is_deleted(); });
+      .def("_is_deleted", [](nb::handle x) { return to_handle(x, "tenure").is_deleted(); });
 }
 
 }  // namespace tenure::python

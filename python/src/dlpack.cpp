@@ -74,18 +74,19 @@ nb::object to_capsule(Managed header, const SharedMemory& shared) {
   return capsule;
 }
 
-nb::object lend(const TensorObject& x, bool is_versioned, bool is_copy, bool may_be_written, bool on_host,
+nb::object lend(nb::handle tensor, bool is_versioned, bool is_copy, bool may_be_written, bool on_host,
                 nb::handle stream) {
-  const Device device = x.handle.device();
+  const Handle& x = to_handle(tensor, "__dlpack__");
+  const Device device = x.device();
   // What is deleted has an error of its own.
-  if (device_type_of(device) == DeviceType::Other && !x.handle.is_deleted())
+  if (device_type_of(device) == DeviceType::Other && !x.is_deleted())
     refuse("memory on " + device.name() + " cannot be shared; ask for a copy on the CPU");
-  type_code_of(x.handle.dtype());
-  const bool is_writable = x.handle.is_writable() && may_be_written;
-  if (!x.handle.is_writable() && !is_versioned) refuse("a read-only tensor needs max_version=(1, 0), or copy=True");
+  type_code_of(x.dtype());
+  const bool is_writable = x.is_writable() && may_be_written;
+  if (!x.is_writable() && !is_versioned) refuse("a read-only tensor needs max_version=(1, 0), or copy=True");
   ShareOptions options{.on_host = on_host};
   if (!stream.is_none()) options.stream = nb::cast<std::uintptr_t>(stream);
-  const SharedMemory memory = x.handle.share(options);
+  const SharedMemory memory = x.share(options);
   if (!is_versioned) return to_capsule(dlpack::Legacy{}, memory);
   dlpack::Versioned header{};
   header.major_version = 1;
@@ -166,7 +167,7 @@ nb::object or_none(const std::optional<T>& value) {
 
 void bind_dlpack(nb::module_& module) {
   module.def("_lend", lend, "x"_a, "is_versioned"_a, "is_copy"_a, "may_be_written"_a, "on_host"_a, "stream"_a.none())
-      .def("_has_negative_strides", [](const TensorObject& x) { return x.handle.has_negative_strides(); })
+      .def("_has_negative_strides", [](nb::handle x) { return to_handle(x, "tenure").has_negative_strides(); })
       .def("_borrow", borrow, "capsule"_a.none(), "frozen"_a)
       .def("_dlpack_device_type", [](const Device& device) { return static_cast<int>(device_type_of(device)); })
       .def("_dlpack_device", [](int type, int index) { return or_none(find_device(DeviceType{type}, index)); })

@@ -43,15 +43,12 @@ nb::object call_table(const Function& function, nb::handle first, const Call& ca
   return from_value(result);
 }
 
-nb::object call_function(const Function& function, const Call& call) {
+nb::object call_elementwise(const Elementwise& elementwise, const Call& call) {
   const std::size_t count = call.keywords.is_valid() ? 0 : call.arguments.size();
-  if (count == 1 && function.unary() != nullptr) {
-    if (const Handle* x = handle_in(call.arguments[0])) return wrap(function.unary()(x->value()));
-  }
-  if (count == 2 && function.binary() != nullptr) {
-    if (nb::object result = try_binary(function.binary(), call.arguments[0], call.arguments[1])) return result;
-  }
-  return call_table(function, {}, call);
+  nb::object result = count == 1   ? elementwise.try_call(call.arguments[0])
+                      : count == 2 ? elementwise.try_call(call.arguments[0], call.arguments[1])
+                                   : nb::object();
+  return result ? result : call_table(elementwise.function, {}, call);
 }
 
 /// Borrowed; None if it is not given.
@@ -69,6 +66,14 @@ nb::object call_asarray(const Function& function, const Call& call) {
   if (handle_in(source) != nullptr || source.is_none()) return call_table(function, {}, call);
   const nb::object adopted = call_python("tenure._interop", "adopt", source, keyword_value(call, "copy"));
   return call_table(function, adopted, {call.self, call.arguments.subspan(1), call.keywords});
+}
+
+std::function<nb::object(const Call&)> body_of(const Function& function) {
+  if (function.name() == "asarray") return [function](const Call& call) { return call_asarray(function, call); };
+  if (function.unary() == nullptr && function.binary() == nullptr)
+    return [function](const Call& call) { return call_table(function, {}, call); };
+  const auto elementwise = std::make_shared<const Elementwise>(function);
+  return [elementwise](const Call& call) { return call_elementwise(*elementwise, call); };
 }
 
 /// `_call(name, like, ...)`: a function under any of its names, with new tensors on the device of `like`.
@@ -129,9 +134,7 @@ void bind_functions(nb::module_& module) {
   for (const Function& function : functions::all_functions()) {
     if (function.is_method_only()) continue;
     const std::string signature = function.signature();
-    const auto call = function.name() == "asarray" ? call_asarray : call_function;
-    Builtin builtin{function.name(), signature, function.description(),
-                    [function, call](const Call& arguments) { return call(function, arguments); }};
+    Builtin builtin{function.name(), signature, function.description(), body_of(function)};
     if (const std::size_t dot = builtin.name.find('.'); dot != std::string_view::npos) {
       const std::string submodule(builtin.name.substr(0, dot));
       builtin.name.remove_prefix(dot + 1);

@@ -17,5 +17,6 @@ NB_MODULE(_core, module) {
   python::bind_dlpack(module);
   python::bind_kernels(module);
   python::bind_pjrt(module);
+  python::bind_source_lines(module);
   module.attr("_version") = python::wrap(tenure::version());
 }

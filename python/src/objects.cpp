@@ -129,11 +129,28 @@ std::optional<Device> to_device(nb::handle object) {
   throw TypeError("expected a device or its name, not " + type_name_of(object));
 }
 
+nb::object wrap(const HostScalar& scalar) {
+  void* memory = PyObject_Malloc(sizeof(TensorObject));
+  if (memory == nullptr) throw std::bad_alloc();
+  auto* tensor = new (memory) TensorObject{{}, nullptr, std::nullopt, scalar};
+  return nb::steal(PyObject_Init(&tensor->header, tensor_type));
+}
+
 nb::object wrap(Handle handle) {
-  nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(tensor_type));
-  new (nb::inst_ptr<TensorObject>(object)) TensorObject(std::move(handle));
-  nb::inst_mark_ready(object);
+  nb::object object = wrap(HostScalar{});
+  tensor_in(object)->handle.emplace(std::move(handle));
   return object;
+}
+
+void free_tensor(PyObject* object) {
+  auto* tensor = reinterpret_cast<TensorObject*>(object);
+  if (tensor->weak_references != nullptr) PyObject_ClearWeakRefs(object);
+  const bool had_handle = tensor->handle.has_value();
+  tensor->~TensorObject();
+  PyObject_Free(tensor);
+  Py_DECREF(tensor_type);
+  // The handle may have been the last user of borrowed memory.
+  if (had_handle) run_releases();
 }
 
 nb::object wrap(DType dtype) { return nb::borrow(dtype_objects[static_cast<std::size_t>(dtype)]); }

@@ -10,16 +10,13 @@
 
 namespace tenure::python {
 
+/// It is a plain CPython object, since one is made for every operation. An element of a tensor on `cpu`, and what is
+/// computed from such, starts as a host scalar. It gets a handle only when something else than arithmetic needs one.
 struct TensorObject {
-  struct RunsReleases {
-    ~RunsReleases() { run_releases(); }
-  };
-
-  explicit TensorObject(Handle value) : handle(std::move(value)) {}
-
-  /// Destroyed after the handle, which may have been the last user of borrowed memory.
-  RunsReleases runs_releases;
-  Handle handle;
+  PyObject header;
+  PyObject* weak_references;
+  std::optional<Handle> handle;
+  HostScalar scalar;
 };
 
 struct DTypeObject {
@@ -30,8 +27,18 @@ struct DTypeObject {
 inline PyTypeObject* tensor_type = nullptr;
 
 /// Null if the object is no tensor.
+inline TensorObject* tensor_in(nb::handle object) {
+  return Py_TYPE(object.ptr()) == tensor_type ? reinterpret_cast<TensorObject*>(object.ptr()) : nullptr;
+}
+
 inline const Handle* handle_in(nb::handle object) {
-  return Py_TYPE(object.ptr()) == tensor_type ? &nb::inst_ptr<TensorObject>(object)->handle : nullptr;
+  TensorObject* tensor = tensor_in(object);
+  if (tensor == nullptr) return nullptr;
+  return tensor->handle ? &*tensor->handle : &tensor->handle.emplace(tensor->scalar.tensor());
+}
+
+inline Tensor value_of(const TensorObject& tensor) {
+  return tensor.handle ? tensor.handle->value() : tensor.scalar.tensor();
 }
 
 /// Throws TypeError if the object is no tensor.
@@ -40,6 +47,8 @@ const Handle& to_handle(nb::handle object, std::string_view function);
 std::optional<Device> to_device(nb::handle object);
 
 nb::object wrap(Handle handle);
+nb::object wrap(const HostScalar& scalar);
+void free_tensor(PyObject* object);
 inline nb::object wrap(const Tensor& tensor) { return wrap(Handle(tensor)); }
 nb::object wrap(DType dtype);
 nb::object wrap(const Shape& shape);

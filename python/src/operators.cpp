@@ -22,8 +22,8 @@ struct Name {
 };
 
 template <Name FunctionName>
-const Function& function_named() {
-  static const Function function = functions::find_function(FunctionName.text).value();
+const Elementwise& function_named() {
+  static const Elementwise function(functions::find_function(FunctionName.text).value());
   return function;
 }
 
@@ -38,11 +38,10 @@ std::optional<Value> to_operand(nb::handle object, const Function& function, boo
   return is_other ? std::nullopt : value;
 }
 
-PyObject* apply(const Function& function, PyObject* a, PyObject* b) {
+PyObject* apply(const Elementwise& elementwise, PyObject* a, PyObject* b) {
   return guarded([&]() -> nb::object {
-    if (function.binary() != nullptr) {
-      if (nb::object result = try_binary(function.binary(), a, b)) return result;
-    }
+    if (nb::object result = elementwise.try_call(a, b)) return result;
+    const Function& function = elementwise.function;
     const std::optional<Value> left = to_operand(a, function);
     const std::optional<Value> right = to_operand(b, function);
     if (!left || !right) return nb::not_implemented();
@@ -50,8 +49,16 @@ PyObject* apply(const Function& function, PyObject* a, PyObject* b) {
   });
 }
 
-PyObject* apply_in_place(const Function& function, PyObject* self, PyObject* other) {
+PyObject* apply_in_place(const Elementwise& elementwise, PyObject* self, PyObject* other) {
   return guarded([&]() -> nb::object {
+    const Function& function = elementwise.function;
+    const std::optional<Handle>& own = tensor_in(self)->handle;
+    if (!own || own->is_scalar()) {
+      if (nb::object result = elementwise.try_call(self, other)) return result;
+    } else if (is_plain_operand(other)) {
+      function.update_in_place(*own, plain_operand(other));
+      return nb::borrow(self);
+    }
     const std::optional<Value> operand = to_operand(other, function, true);
     if (!operand) return nb::not_implemented();
     const Handle result = function.call_in_place(*handle_in(self), *operand);
@@ -61,7 +68,7 @@ PyObject* apply_in_place(const Function& function, PyObject* self, PyObject* oth
 
 template <Name FunctionName>
 PyObject* unary(PyObject* self) {
-  return guarded([&] { return wrap(function_named<FunctionName>().unary()(handle_in(self)->value())); });
+  return guarded([&] { return function_named<FunctionName>().try_call(self); });
 }
 
 template <Name FunctionName>
@@ -89,10 +96,11 @@ PyObject* divide_with_remainder(PyObject* a, PyObject* b) {
 
 /// Whether `count * items` repeats a sequence, as it does where the count is one of NumPy's integers.
 bool is_repetition(PyObject* count, PyObject* items) {
-  const Handle* x = handle_in(count);
-  if (x == nullptr || PyType_GetSlot(Py_TYPE(items), Py_sq_repeat) == nullptr ||
-      PyType_GetSlot(Py_TYPE(items), Py_nb_multiply) != nullptr)
+  const PyTypeObject* type = Py_TYPE(items);
+  if (type->tp_as_sequence == nullptr || type->tp_as_sequence->sq_repeat == nullptr ||
+      (type->tp_as_number != nullptr && type->tp_as_number->nb_multiply != nullptr) || tensor_in(count) == nullptr)
     return false;
+  const Handle* x = handle_in(count);
   return x->is_scalar() && (kind_of(x->dtype()) == DTypeKind::Signed || kind_of(x->dtype()) == DTypeKind::Unsigned);
 }
 

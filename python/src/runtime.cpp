@@ -83,9 +83,9 @@ nb::tuple place(const nb::callable& job) {
 
 std::string to_path(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
-void read_into(const TensorObject& x, nb::handle destination) {
+void read_into(nb::handle x, nb::handle destination) {
   const Buffer buffer(destination, PyBUF_WRITABLE);
-  x.handle.value().to_bytes(buffer.bytes());
+  to_handle(x, "tenure").value().to_bytes(buffer.bytes());
 }
 
 nb::object from_buffer(nb::handle source, const DTypeObject& dtype, const nb::tuple& extents, nb::handle device) {

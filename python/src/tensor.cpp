@@ -1,16 +1,21 @@
-// The tensor's type: its attributes, items and conversions.
+// The tensor's type: its attributes and conversions.
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
 #include "bindings.hpp"
 #include "builtins.hpp"
+#include "tenure/detail/host_scalar.hpp"
 #include "tenure/dtype_info.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/error.hpp"
 #include "tenure/field.hpp"
 #include "tenure/print.hpp"
 #include "values.hpp"
+
+// After Python.h, which it needs.
+#include <structmember.h>
 
 namespace tenure::python {
 namespace {
@@ -65,64 +70,43 @@ std::array attributes = {
     PyGetSetDef{},
 };
 
-// Items
-
-Value to_index(nb::handle object) {
-  if (std::optional<Value> index = try_to_value(object)) return std::move(*index);
-  throw IndexError("an object of type " + type_name_of(object) + " cannot be an index");
-}
-
-PyObject* get_item(PyObject* self, PyObject* index) {
-  return guarded([&] { return wrap(functions::get_item(*handle_in(self), to_index(index))); });
-}
-
-int set_item(PyObject* self, PyObject* index, PyObject* value) {
-  return guarded(-1, [&] {
-    if (value == nullptr) throw TypeError("a tensor's elements cannot be deleted");
-    functions::set_item(*handle_in(self), to_index(index), to_value(value, "an assignment"));
-    return 0;
-  });
-}
-
-PyObject* get_row(PyObject* self, Py_ssize_t position) {
-  return guarded([&] {
-    const Shape& shape = handle_in(self)->shape();
-    if (shape.empty() || position != shape[0]) return wrap(handle_in(self)->index({position}));
-    // Every iteration ends here, and a C++ exception takes longer than several operations.
-    PyErr_Format(PyExc_IndexError, "index: %zd is out of range for axis 0", position);
-    return nb::object();
-  });
-}
-
-Py_ssize_t length(PyObject* self) {
-  return guarded<Py_ssize_t>(-1, [&] {
-    const Shape& shape = handle_in(self)->shape();
-    if (shape.empty()) throw TypeError("a tensor of rank 0 has no length, and cannot be iterated over");
-    return shape[0];
-  });
-}
-
-PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIter_New(self); }
-
 // Conversions
 
-Number only_element(PyObject* self, const std::string& target) {
+/// Nothing unless the tensor is a host scalar.
+std::optional<Scalar> host_number(PyObject* self) {
+  TensorObject& tensor = *tensor_in(self);
+  if (tensor.handle) return std::nullopt;
+  tensor.scalar.note_read();
+  return tensor.scalar.number();
+}
+
+nb::object to_object(const Scalar& number) {
+  if (const auto* real = std::get_if<double>(&number.value())) return checked(PyFloat_FromDouble(*real));
+  if (const auto* truth = std::get_if<bool>(&number.value())) return nb::bool_(*truth);
+  if (const auto* large = std::get_if<std::uint64_t>(&number.value())) return nb::int_(*large);
+  return nb::int_(std::get<std::int64_t>(number.value()));
+}
+
+Number only_element(PyObject* self, const char* target) {
   const Handle& x = *handle_in(self);
   if (size_of(x) != 1) {
-    throw TypeError("only a tensor of one element can become " + target + ", not one of shape " + to_string(x.shape()));
+    throw TypeError("only a tensor of one element can become " + std::string(target) + ", not one of shape " +
+                    to_string(x.shape()));
   }
   return functions::read_numbers(x.value())[0];
 }
 
-nb::object real_element(PyObject* self, const std::string& target) {
+nb::object real_element(PyObject* self, const char* target) {
+  if (const std::optional<Scalar> number = host_number(self)) return to_object(*number);
   if (kind_of(handle_in(self)->dtype()) == DTypeKind::Complex) {
-    throw TypeError("a complex tensor cannot become " + target);
+    throw TypeError("a complex tensor cannot become " + std::string(target));
   }
   return from_number(only_element(self, target));
 }
 
 int to_bool(PyObject* self) {
   return guarded(-1, [&] {
+    if (const std::optional<Scalar> number = host_number(self)) return PyObject_IsTrue(to_object(*number).ptr());
     const Handle& x = *handle_in(self);
     if (size_of(x) != 1) {
       throw ValueError("the truth of a tensor of shape " + to_string(x.shape()) + " is ambiguous; use any or all");
@@ -142,9 +126,9 @@ PyObject* to_float(PyObject* self) {
 
 PyObject* to_position(PyObject* self) {
   return guarded([&] {
-    const Handle& x = *handle_in(self);
-    const DTypeKind kind = kind_of(x.dtype());
-    if (!x.shape().empty() || (kind != DTypeKind::Signed && kind != DTypeKind::Unsigned)) {
+    const TensorObject& x = *tensor_in(self);
+    const DTypeKind kind = kind_of(x.handle ? x.handle->dtype() : x.scalar.dtype);
+    if ((x.handle && !x.handle->shape().empty()) || (kind != DTypeKind::Signed && kind != DTypeKind::Unsigned)) {
       throw TypeError("only an integer tensor of rank 0 can stand for an integer");
     }
     return real_element(self, "an int");
@@ -189,15 +173,20 @@ PyObject* refuse_construction(PyTypeObject* /*type*/, PyObject* /*arguments*/, P
 }  // namespace
 
 void bind_tensor(nb::module_& module) {
+  static std::array members = {
+      PyMemberDef{"__weaklistoffset__", T_PYSSIZET, sizeof(PyObject), READONLY, nullptr},
+      PyMemberDef{},
+  };
+  static std::string description =
+      "An array on one device. Operations on it are recorded, and run fused when a value is read.";
   std::vector<PyType_Slot> slots = operator_slots();
+  std::ranges::copy(item_slots(), std::back_inserter(slots));
   slots.insert(slots.end(), {
+                                {Py_tp_doc, description.data()},
                                 {Py_tp_getset, attributes.data()},
+                                {Py_tp_members, members.data()},
                                 slot(Py_tp_new, refuse_construction),
-                                slot(Py_mp_subscript, get_item),
-                                slot(Py_mp_ass_subscript, set_item),
-                                slot(Py_sq_item, get_row),
-                                slot(Py_sq_length, length),
-                                slot(Py_tp_iter, iterate),
+                                slot(Py_tp_dealloc, free_tensor),
                                 slot(Py_nb_bool, to_bool),
                                 slot(Py_nb_int, to_int),
                                 slot(Py_nb_float, to_float),
@@ -206,10 +195,9 @@ void bind_tensor(nb::module_& module) {
                                 slot(Py_tp_repr, to_representation),
                                 {0, nullptr},
                             });
-  const nb::class_<TensorObject> type(
-      module, "Tensor", nb::is_final(), nb::is_weak_referenceable(), nb::type_slots(slots.data()),
-      "An array on one device. Operations on it are recorded, and run fused when a value is read.");
-  type.attr("__module__") = "tenure";
+  PyType_Spec specification{"tenure.Tensor", sizeof(TensorObject), 0, Py_TPFLAGS_DEFAULT, slots.data()};
+  const nb::handle type = checked(PyType_FromSpec(&specification)).release();
+  module.attr("Tensor") = type;
   tensor_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   define_method(tensor_type, {"tolist", "", "The elements as nested lists of Python's numbers.", to_list});
 }

@@ -1,9 +1,11 @@
 #include "values.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "buffer.hpp"
+#include "tenure/dtype_info.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::python {
@@ -94,13 +96,6 @@ nb::object from_sequence(const Sequence& sequence) {
   return sequence.kind() == Sequence::Kind::List ? nb::object(items) : nb::tuple(items);
 }
 
-std::optional<Operand> plain_operand(nb::handle object) {
-  if (const Handle* handle = handle_in(object)) return handle->value();
-  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
-  if (!PyLong_CheckExact(object.ptr())) return std::nullopt;
-  return small_integer(object);
-}
-
 }  // namespace
 
 std::optional<Value> try_to_value(nb::handle object) { return convert(object, 0); }
@@ -128,11 +123,81 @@ nb::object from_number(const Number& number) {
   return integer < 0 ? nb::int_(static_cast<std::int64_t>(integer)) : nb::int_(static_cast<std::uint64_t>(integer));
 }
 
-nb::object try_binary(functions::Function::Binary apply, nb::handle a, nb::handle b) {
-  const std::optional<Operand> left = plain_operand(a);
-  const std::optional<Operand> right = plain_operand(b);
-  if (!left || !right || (left->tensor() == nullptr && right->tensor() == nullptr)) return {};
-  return wrap(apply(*left, *right));
+bool to_numpy_scalar(nb::handle object, HostScalar& scalar) {
+  // NumPy's types of real scalars are few, static and known by their names.
+  static std::vector<std::pair<PyTypeObject*, DType>> known;
+  PyTypeObject* type = Py_TYPE(object.ptr());
+  auto found = std::ranges::find(known, type, &std::pair<PyTypeObject*, DType>::first);
+  if (found == known.end()) {
+    constexpr std::string_view prefix = "numpy.";
+    const std::string_view name = type->tp_name;
+    if (!name.starts_with(prefix) || PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0) return false;
+    const std::optional<DType> dtype = dtype_from_name(name.substr(prefix.size()));
+    if (!dtype || kind_of(*dtype) == DTypeKind::Complex) return false;
+    found = known.emplace(known.end(), type, *dtype);
+  }
+  scalar = {.dtype = found->second};
+  Py_buffer view;
+  if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_SIMPLE) != 0) throw nb::python_error();
+  std::memcpy(&scalar.bits, view.buf, itemsize(scalar.dtype));
+  PyBuffer_Release(&view);
+  return true;
+}
+
+bool is_plain_operand(nb::handle object) {
+  return tensor_in(object) != nullptr || PyFloat_CheckExact(object.ptr()) || PyBool_Check(object.ptr()) ||
+         (PyLong_CheckExact(object.ptr()) && small_integer(object));
+}
+
+Operand plain_operand(nb::handle object) {
+  if (const TensorObject* tensor = tensor_in(object))
+    return tensor->handle ? tensor->handle->operand() : Operand(tensor->scalar.tensor());
+  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
+  return small_integer(object).value();
+}
+
+bool to_host_scalar(nb::handle object, HostScalar& scalar) {
+  if (const TensorObject* tensor = tensor_in(object)) {
+    if (tensor->handle) return tensor->handle->shape().empty() && tensor->handle->read_element({}, scalar);
+    scalar = tensor->scalar;
+  } else if (PyFloat_CheckExact(object.ptr())) {
+    scalar = HostScalar::weak(PyFloat_AS_DOUBLE(object.ptr()));
+  } else if (PyBool_Check(object.ptr())) {
+    scalar = HostScalar::weak(object.ptr() == Py_True);
+  } else if (PyLong_CheckExact(object.ptr())) {
+    const std::optional<std::int64_t> integer = small_integer(object);
+    if (!integer) return false;
+    scalar = HostScalar::weak(*integer);
+  } else {
+    return to_numpy_scalar(object, scalar);
+  }
+  return true;
+}
+
+nb::object Elementwise::try_call(nb::handle x) const {
+  const TensorObject* tensor = tensor_in(x);
+  if (tensor == nullptr || function.unary() == nullptr) return {};
+  HostScalar operand;
+  HostScalar result;
+  if (to_host_scalar(x, operand) && on_scalars_.apply(operand, HostScalar::weak(false), result)) return wrap(result);
+  return wrap(Handle(function.unary()(value_of(*tensor))));
+}
+
+nb::object Elementwise::try_call(nb::handle a, nb::handle b) const {
+  const functions::Function::Binary apply = function.binary();
+  if (apply == nullptr || (tensor_in(a) == nullptr && tensor_in(b) == nullptr)) return {};
+  HostScalar first;
+  HostScalar second;
+  HostScalar result;
+  if (to_host_scalar(a, first) && to_host_scalar(b, second) && on_scalars_.apply(first, second, result))
+    return wrap(result);
+  if (is_plain_operand(a) && is_plain_operand(b)) return wrap(Handle(apply(plain_operand(a), plain_operand(b))));
+  const TensorObject* left = tensor_in(a);
+  if (!to_numpy_scalar(left != nullptr ? b : a, first)) return {};
+  const Tensor x = value_of(left != nullptr ? *left : *tensor_in(b));
+  const Tensor number = first.tensor_beside(x);
+  return wrap(Handle(left != nullptr ? apply(x, number) : apply(number, x)));
 }
 
 }  // namespace tenure::python

@@ -17,8 +17,28 @@ functions::Value to_value(nb::handle object, std::string_view function);
 nb::object from_value(const functions::Value& value);
 nb::object from_number(const functions::Number& number);
 
-/// The short cut for the commonest calls: null unless one operand is a tensor, and the other a tensor, a float or a
-/// small integer.
-nb::object try_binary(functions::Function::Binary apply, nb::handle a, nb::handle b);
+/// These take only the commonest operands, and so are a short cut past `to_value`: a float, a bool, a small integer,
+/// and a tensor. For a host scalar, the tensor must have rank 0 and its value must be at hand.
+bool is_plain_operand(nb::handle object);
+Operand plain_operand(nb::handle object);
+bool to_host_scalar(nb::handle object, HostScalar& scalar);
+/// One of NumPy's real scalars, which `to_host_scalar` takes too. It is a constant, and is not weak.
+bool to_numpy_scalar(nb::handle object, HostScalar& scalar);
+
+/// An elementwise function of the table, with the short cuts for plain operands. It lives as long as the process.
+class Elementwise {
+ public:
+  explicit Elementwise(const functions::Function& function)
+      : function(function), on_scalars_(function.unary(), function.binary()) {}
+
+  /// Null unless the operands are plain, and one is a tensor.
+  nb::object try_call(nb::handle x) const;
+  nb::object try_call(nb::handle a, nb::handle b) const;
+
+  const functions::Function function;
+
+ private:
+  ScalarFunction on_scalars_;
+};
 
 }  // namespace tenure::python

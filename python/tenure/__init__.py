@@ -5,7 +5,7 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
-from . import _core, _methods, _runtime
+from . import _core, _line_profile, _methods, _runtime
 from . import lang as lang
 from . import pjrt as pjrt
 from ._core import *  # noqa: F403
@@ -20,6 +20,7 @@ from ._kernel import associative_reduce as associative_reduce
 from ._kernel import associative_scan as associative_scan
 from ._kernel import autotune as autotune
 from ._kernel import kernel as kernel
+from ._line_profile import line_profile as line_profile
 from ._runtime import choose_device as choose_device
 from ._runtime import devices as devices
 from ._runtime import profile as profile
@@ -33,4 +34,5 @@ __version__: str = _core._version
 newaxis: None = None
 
 _methods.attach()
+_line_profile.name_users_lines()
 _runtime.offer_wheel_folders()

@@ -102,6 +102,11 @@ def __dlpack_device__(self: Tensor, /) -> tuple[int, int]:
     return _dlpack.device_of(self)
 
 
+# A short cut for NumPy's commonest calls, as when one of its scalars multiplies a tensor. _numpy fills both.
+PLAIN_TYPES: set[type] = set()
+OWN_FUNCTIONS: dict[object, Callable[..., Any]] = {}
+
+
 def __array__(self: Tensor, /, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
     """The elements, read back from any device. The array is read-only unless copy is given."""
     from ._numpy import to_array
@@ -111,6 +116,10 @@ def __array__(self: Tensor, /, dtype: Any = None, copy: bool | None = None) -> n
 
 def __array_ufunc__(self: Tensor, ufunc: numpy.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
     """Runs one of NumPy's ufuncs on the tensor's device."""
+    if method == "__call__" and not kwargs and type(inputs[0]) in PLAIN_TYPES and type(inputs[-1]) in PLAIN_TYPES:
+        own = OWN_FUNCTIONS.get(ufunc)
+        if own is not None:
+            return own(*inputs)
     from ._numpy import call_ufunc
 
     return call_ufunc(self, ufunc, method, inputs, kwargs)
@@ -125,6 +134,10 @@ def __array_function__(
     /,
 ) -> Any:
     """Runs one of NumPy's functions on the tensor's device."""
+    if not kwargs and len(types) == 1 and args and args[0] is self:
+        own = OWN_FUNCTIONS.get(function)
+        if own is not None:
+            return own(*args)
     from ._numpy import call_function
 
     return call_function(self, function, types, args, kwargs)

@@ -11,6 +11,7 @@ import numpy as np
 from . import _core
 from ._core import DType, Tensor
 from ._info import DTYPES
+from ._methods import OWN_FUNCTIONS, PLAIN_TYPES
 from ._subclasses import overrides
 
 # Keywords that Tenure's functions lack, with the values at which they change nothing.
@@ -38,6 +39,15 @@ _UFUNC_METHODS = {
     ("add", "accumulate"): "cumsum",
     ("multiply", "accumulate"): "cumprod",
 }
+
+
+PLAIN_TYPES.update([Tensor, bool, int, float, complex], (np.dtype(code).type for code in "?bhilBHILefdFD"))
+
+
+def _remember(function: Callable[..., Any], result: object) -> None:
+    """Later calls without keywords go straight to Tenure's function of that name."""
+    if isinstance(result, Tensor) and hasattr(_core, function.__name__):
+        OWN_FUNCTIONS[function] = getattr(_core, function.__name__)
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
@@ -131,6 +141,7 @@ def call_ufunc(x: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
     if (dtype := options.pop("dtype", None)) is not None:
         inputs = tuple(_operand(item, dtype, x) for item in inputs)
     result = _core._call(name, x, *inputs, **options)
+    _remember(ufunc, result)
     is_as_asked = dtype is None or result is NotImplemented or result.dtype == np.dtype(dtype)
     return _store(result, out, ufunc.signature is None) if is_as_asked else NotImplemented
 
@@ -180,6 +191,7 @@ def call_function(
         result = _ADAPTERS[function](*args, **options)
     elif getattr(np, function.__name__, None) is function:
         result = _core._call(function.__name__, x, *args, **options)
+        _remember(function, result)
     else:
         return NotImplemented
     return result.dtype if isinstance(result, DType) else _store(result, out)

@@ -13,14 +13,14 @@ namespace tenure {
 /// NumPy's dtype of that kind and size, if it has one.
 std::optional<DType> find_dtype(DTypeKind kind, std::size_t size_bytes);
 
-inline bool is_float(DType dtype) { return kind_of(dtype) == DTypeKind::Float; }
+inline bool is_float(DType dtype) { return detail::row_of(dtype).kind == DTypeKind::Float; }
 /// A float of under 32 bits. Kernels keep it as an integer, and compute with it in `float32`.
 inline bool is_narrow_float(DType dtype) { return detail::row_of(dtype).compute != dtype; }
-inline bool is_complex(DType dtype) { return kind_of(dtype) == DTypeKind::Complex; }
+inline bool is_complex(DType dtype) { return detail::row_of(dtype).kind == DTypeKind::Complex; }
 /// Real floating or complex.
 inline bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
-inline bool is_signed(DType dtype) { return kind_of(dtype) == DTypeKind::Signed; }
-inline bool is_unsigned(DType dtype) { return kind_of(dtype) == DTypeKind::Unsigned; }
+inline bool is_signed(DType dtype) { return detail::row_of(dtype).kind == DTypeKind::Signed; }
+inline bool is_unsigned(DType dtype) { return detail::row_of(dtype).kind == DTypeKind::Unsigned; }
 inline bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
 inline int bit_width(DType dtype) { return static_cast<int>(itemsize(dtype)) * 8; }
 

@@ -122,7 +122,7 @@ constexpr auto promotion_table = [] {
 
 }  // namespace
 
-const DTypeRow& detail::row_of(DType dtype) { return dtype_table[static_cast<std::size_t>(dtype)]; }
+constinit const DTypeRow* const detail::dtype_rows = dtype_table.data();
 std::span<const DType> all_dtypes() { return dtype_list; }
 
 DType result_type(DType a, DType b) {

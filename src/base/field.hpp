@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "tenure/detail/dtype_table.hpp"
 #include "tenure/dtype_info.hpp"
 #include "tenure/shape.hpp"
 
@@ -37,7 +38,7 @@ inline constexpr std::array fields = {
 /// Of a base or an extension.
 const Field& field_of(DType dtype);
 
-inline bool is_field(DType dtype) { return kind_of(dtype) == DTypeKind::Field; }
+inline bool is_field(DType dtype) { return detail::row_of(dtype).kind == DTypeKind::Field; }
 inline bool is_extension(DType dtype) { return is_field(dtype) && field_of(dtype).extension == dtype; }
 
 /// An array as plain words: for a field, its unsigned dtype, and an extension's coefficients as a last axis.

@@ -23,13 +23,17 @@ class LruCache {
     return found->second->second;
   }
 
-  /// The key must not be there yet.
-  void insert(const Hash& key, std::shared_ptr<T> value) {
+  /// Returns the value that this replaces or evicts, if there is one.
+  std::shared_ptr<T> insert(const Hash& key, std::shared_ptr<T> value) {
+    if (const auto known = positions_.find(key); known != positions_.end())
+      return std::exchange(known->second->second, std::move(value));
     entries_.emplace_front(key, std::move(value));
     positions_.emplace(key, entries_.begin());
-    if (entries_.size() <= capacity_) return;
+    if (entries_.size() <= capacity_) return nullptr;
+    std::shared_ptr<T> evicted = std::move(entries_.back().second);
     positions_.erase(entries_.back().first);
     entries_.pop_back();
+    return evicted;
   }
 
  private:

@@ -7,37 +7,19 @@
 
 namespace tenure {
 
-Shape::Shape(std::span<const std::int64_t> values) {
-  for (const std::int64_t value : values) push_back(value);
+void Shape::copy_spilled(const Shape& other) {
+  spilled_ = std::make_unique<std::vector<std::int64_t>>(*other.spilled_);
 }
 
-Shape Shape::filled(std::size_t count, std::int64_t value) {
-  Shape shape;
-  for (std::size_t i = 0; i < count; ++i) shape.push_back(value);
-  return shape;
+void Shape::push_spilled(std::int64_t value) {
+  if (!spilled_) spilled_ = std::make_unique<std::vector<std::int64_t>>(inline_.begin(), inline_.end());
+  spilled_->push_back(value);
+  ++size_;
 }
-
-void Shape::push_back(std::int64_t value) {
-  if (spilled_.empty() && inline_size_ < inline_capacity) {
-    inline_[inline_size_++] = value;
-    return;
-  }
-  if (spilled_.empty()) spilled_.assign(inline_.begin(), inline_.end());
-  inline_size_ = 0;
-  spilled_.push_back(value);
-}
-
-bool Shape::operator==(const Shape& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
 
 std::string to_string(const Shape& shape) { return formatted("({}{})", joined(shape), shape.size() == 1 ? "," : ""); }
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) { return stream << to_string(shape); }
-
-std::int64_t element_count(const Shape& shape) {
-  std::int64_t count = 1;
-  for (const std::int64_t extent : shape) count *= extent;
-  return count;
-}
 
 std::int64_t element_count(const Shape& shape, AxisMask axes) {
   std::int64_t count = 1;

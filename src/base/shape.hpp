@@ -19,7 +19,12 @@ constexpr bool has_axis(AxisMask mask, std::size_t axis) { return (mask & axis_b
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t multiple) { return ceil_div(a, multiple) * multiple; }
 
-std::int64_t element_count(const Shape& shape);
+inline std::int64_t element_count(const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) count *= extent;
+  return count;
+}
+
 /// The product of the extents of some axes.
 std::int64_t element_count(const Shape& shape, AxisMask axes);
 std::size_t byte_size(const Shape& shape, DType dtype);

@@ -65,6 +65,8 @@ struct DeviceProperties {
   bool compiles_each_offset = false;
   /// Whether all the memory that its work needs comes from the pool, and so counts towards a limit.
   bool allocates_only_from_pool = true;
+  /// Whether small work is interpreted on the calling thread, with no kernel. Only for a host with the loop schedules.
+  bool interprets_small_work = false;
 };
 
 /// The pool memory that running a graph needs, not counting its inputs.
@@ -144,6 +146,10 @@ class Queue {
                              std::span<const std::uint64_t> arguments) {
     launch(kernel, group_count, arguments);
   }
+  /// Between these two calls, a queue may hold this thread's launches back, to replay them as one if they repeat an
+  /// earlier sequence. Anything else that it is given still comes after them.
+  virtual void begin_sequence() {}
+  virtual void end_sequence() {}
   /// Only where the target has `library_matmul`.
   virtual void matmul(const MatmulCall& /*call*/) { broken("the device has no matmul library"); }
   virtual void upload(Address destination, std::span<const std::byte> source) = 0;

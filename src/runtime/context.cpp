@@ -6,6 +6,13 @@
 #include "tenure/placement.hpp"
 
 namespace tenure::runtime {
+namespace {
+
+constinit std::atomic<Reclaimer> installed_reclaimer = nullptr;
+
+}  // namespace
+
+void set_reclaimer(Reclaimer reclaimer) { installed_reclaimer = reclaimer; }
 
 Context::Context(const Device& device, std::unique_ptr<Backend> backend)
     : device_(device),
@@ -27,6 +34,7 @@ std::shared_ptr<Buffer> Context::allocate(std::size_t size_bytes, const Stream* 
       if (space == MemorySpace::Host) throw;
       if (is_first && Worker::for_copies().drain()) continue;
       if (space != MemorySpace::Device) throw;
+      if (const Reclaimer reclaim = installed_reclaimer; reclaim != nullptr && reclaim(*this)) continue;
       if (!spiller_.make_room(size_bytes, dynamic_cast<const OverLimit*>(&error) != nullptr)) throw;
     }
   }

@@ -28,8 +28,8 @@ class Context {
 
   const Device& device() const { return device_; }
   Backend& backend() { return *backend_; }
-  const DeviceProperties& properties() const { return backend_->properties(); }
-  const ir::Target& target() const { return backend_->properties().target; }
+  const DeviceProperties& properties() const { return properties_; }
+  const ir::Target& target() const { return properties_.target; }
   StreamPool& streams() { return streams_; }
   Counters& counters() { return counters_; }
   MemoryPool& pool(MemorySpace space = MemorySpace::Device) { return pools_[static_cast<std::size_t>(space)]; }
@@ -40,13 +40,19 @@ class Context {
   Spiller& spiller() { return spiller_; }
   KernelCache& kernels() { return kernels_; }
 
-  /// Guards the pending nodes of this device's tensors, and `programs`. Recording an operation does not take it.
+  /// Guards the pending nodes of this device's tensors, and the two caches below. It is held while an evaluation takes
+  /// its nodes and while it commits them, but not while it plans, compiles or launches. Recording does not take it.
   std::timed_mutex& evaluation_mutex() { return evaluation_mutex_; }
-  /// The plan cache, keyed on a graph's structure and sizes.
+  /// Held through a whole evaluation, where two at once could exceed a memory limit. It is taken before the other.
+  std::timed_mutex& serial_mutex() { return serial_mutex_; }
+  /// Fusion's decisions, keyed on a graph's structure and size classes. Only the engine knows their type.
+  LruCache<const void>& plans() { return plans_; }
+  /// Plans with their launches filled in, keyed on a graph's structure and exact sizes.
   LruCache<GraphProgram>& programs() { return programs_; }
 
   /// Allocates from the pool. If memory is short, it first waits for the copies in flight, which may hold the last
-  /// reference to some buffers, and then evicts tensors to the host. Only then does it throw.
+  /// reference to some buffers. It then calls the `Reclaimer`, and then evicts tensors to the host. Only then does it
+  /// throw.
   std::shared_ptr<Buffer> allocate(std::size_t size_bytes, const Stream* writer,
                                    MemorySpace space = MemorySpace::Device);
   /// Waits for the work that was started on any stream, and for the copies in flight.
@@ -67,6 +73,7 @@ class Context {
 
   Device device_;
   std::unique_ptr<Backend> backend_;
+  const DeviceProperties& properties_ = backend_->properties();
   bool has_every_dtype_ = backend_->properties().dtypes.size() == all_dtypes().size();
   StreamPool streams_;
   Counters counters_;
@@ -79,7 +86,13 @@ class Context {
   Spiller spiller_{*this};
   KernelCache kernels_;
   std::timed_mutex evaluation_mutex_;
+  std::timed_mutex serial_mutex_;
+  LruCache<const void> plans_{1024};
   LruCache<GraphProgram> programs_{1024};
 };
+
+/// Evaluates the pending work of this thread that keeps memory of the device alive, and returns whether there was any.
+using Reclaimer = bool (*)(Context& context);
+void set_reclaimer(Reclaimer reclaimer);
 
 }  // namespace tenure::runtime

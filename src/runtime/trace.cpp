@@ -67,6 +67,8 @@ Collector& collector() {
 /// The fork depth of the process that is tracing, so that its children do not trace; -1 if there is no trace.
 std::atomic<int> tracing_depth = -1;
 
+constinit thread_local int open_spans = 0;
+
 std::string name_of_this_thread() {
   static std::atomic<int> threads = 0;
   thread_local const int number = ++threads;
@@ -107,25 +109,46 @@ void trace_queued_work(Stream& stream, std::shared_ptr<const Marker> start, std:
   try {
     std::shared_ptr<const Marker> end = stream.queue().mark(Timing::Timed);
     const WaitScope scope;
+    if (category == "kernel" && is_profiling()) {
+      end->wait();
+      add_to_profile({.kernel_seconds = end->seconds_since(*start), .launches = 1});
+    }
+    if (!is_tracing()) return;
+    std::string source = describe_lines(Attribution::current());
     Collector& all = collector();
     const std::lock_guard lock(all.mutex);
     if (!is_tracing()) return;
-    all.queued.push_back(
-        {&stream.backend(), std::move(start), std::move(end), {stream.name(), category, std::string(name)}});
+    all.queued.push_back({&stream.backend(),
+                          std::move(start),
+                          std::move(end),
+                          {stream.name(), category, std::string(name), 0, 0, std::move(source)}});
     if (all.queued.size() % max_queued == 0) all.resolve(false);
   } catch (const Error&) {
     // A lost device reports the error at its next use.
   }
 }
 
+void TraceSpan::start(std::string_view category, std::string name) {
+  category_ = category;
+  name_ = std::move(name);
+  start_seconds_ = clock_seconds();
+  ++open_spans;
+}
+
 TraceSpan::~TraceSpan() {
   if (category_.empty()) return;
-  const double end_seconds = clock_seconds();
+  const double seconds = clock_seconds() - start_seconds_;
+  // Nested spans, and those of Tenure's own threads, run within the time of another.
+  if (--open_spans == 0 && current_source_line() != nullptr)
+    add_to_profile(category_ == "compile" ? LineCost{.compile_seconds = seconds}
+                                          : LineCost{.transfer_seconds = seconds});
+  if (!is_tracing()) return;
+  std::string source = describe_lines(Attribution::current());
   const WaitScope scope;
   Collector& all = collector();
   const std::lock_guard lock(all.mutex);
   if (is_tracing() && start_seconds_ >= all.start_seconds)
-    all.add({name_of_this_thread(), category_, std::move(name_), start_seconds_, end_seconds - start_seconds_});
+    all.add({name_of_this_thread(), category_, std::move(name_), start_seconds_, seconds, std::move(source)});
 }
 
 }  // namespace tenure::runtime

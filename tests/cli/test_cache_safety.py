@@ -10,7 +10,7 @@ OTHER_ID = 54321
 
 @pytest.fixture
 def cache(host):
-    host.environment["TENURE_CACHE_DIR"] = str(host.folder / "cache")
+    host.environment.update(TENURE_CACHE_DIR=str(host.folder / "cache"), TENURE_INTERPRET="0")
     return host.folder / "cache"
 
 

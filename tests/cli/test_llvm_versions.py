@@ -32,7 +32,7 @@ class Libraries:
 
     def __init__(self, host):
         self.host = host
-        host.environment["TENURE_CACHE_DIR"] = str(host.folder / "cache")
+        host.environment.update(TENURE_CACHE_DIR=str(host.folder / "cache"), TENURE_INTERPRET="0")
         self.real = self.loaded()[-1].resolve()
         shutil.rmtree(host.folder / "cache")
         self.folder = host.folder / "lib"

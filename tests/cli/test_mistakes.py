@@ -190,4 +190,4 @@ def test_just_inside_the_limits(host):
 
 
 def test_tensor_too_large_for_the_device(tenure):
-    assert "memory" in tenure.fail("eval", "arange(2**50) * 2")
+    assert "memory" in tenure.fail("eval", "cumsum(arange(2**50))")

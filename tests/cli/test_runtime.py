@@ -142,7 +142,7 @@ def test_processes_share_a_cache_that_is_too_small(tenure):
     cache = tenure.folder / "cache"
     program = "x = arange(12).reshape(3, 4); sum(x, 0), max(x, 1), sort(-x)[0], cumsum(x)[-1], x.T[1] // 2"
     # Each of the cache's 16 folders gets room for a middling one of this device's binaries.
-    tenure.environment["TENURE_CACHE_DIR"] = str(tenure.folder / "unlimited")
+    tenure.environment.update(TENURE_CACHE_DIR=str(tenure.folder / "unlimited"), TENURE_INTERPRET="0")
     tenure.json(program)
     sizes = sorted(path.stat().st_size for path in (tenure.folder / "unlimited").rglob("*") if path.is_file())
     limit_bytes = 16 * -(-sizes[len(sizes) // 2] // 4096) * 4096
@@ -158,7 +158,7 @@ def test_processes_share_a_cache_that_is_too_small(tenure):
 @pytest.mark.long
 def test_a_read_only_cache_is_still_read(tenure, device):
     cache = tenure.folder / "cache"
-    tenure.environment["TENURE_CACHE_DIR"] = str(cache)
+    tenure.environment.update(TENURE_CACHE_DIR=str(cache), TENURE_INTERPRET="0")
 
     def compiles(program):
         result = tenure.succeed("eval", program, "--stats", "--json", preexec_fn=obey_permissions)

@@ -29,11 +29,11 @@ TEST_P(Accounting, EveryCounterIsExactInANewProcess) {
     set_memory_limit(std::nullopt, device());
     reset_stats(device());
 
-    save(path, counting_on(device(), 1024));            // 8192 bytes up and down; the block is pooled, and reused next.
-    const Tensor x = load(path, {.device = device()});  // 8192 bytes read and up.
+    save(path, counting_on(device(), 16384));           // 128 KiB up and down; the block is pooled, and reused next.
+    const Tensor x = load(path, {.device = device()});  // 128 KiB read and up.
     const Tensor y = x * 2;
     eval(y);      // The first plan, kernel and launch.
-    eval(x * 3);  // The same again. Its 8192 bytes are pooled at once.
+    eval(x * 3);  // The same again. Its 128 KiB are pooled at once.
     integers_of(y);
     y[7].item<std::int64_t>();  // From the copy.
     x[7].item<std::int64_t>();  // 8 bytes down.
@@ -46,16 +46,16 @@ TEST_P(Accounting, EveryCounterIsExactInANewProcess) {
                      {"compiles", 1},
                      {"cache_hits", 1},
                      {"plans", 1},
-                     {"uploaded_bytes", 16384},
-                     {"downloaded_bytes", 16392},
+                     {"uploaded_bytes", 262144},
+                     {"downloaded_bytes", 262152},
                      {"readbacks", 3},
                      {"scalar_syncs", 1},
-                     {"file_read_bytes", 8192},
+                     {"file_read_bytes", 131072},
                      {"mapped_bytes", 0},
                      {"mapped_write_bytes", 0},
-                     {"live_bytes", 16384},
-                     {"peak_bytes", 24576},
-                     {"pooled_bytes", is_pjrt() ? 0 : 8192},
+                     {"live_bytes", 262144},
+                     {"peak_bytes", 393216},
+                     {"pooled_bytes", is_pjrt() ? 0 : 131072},
                      {"segments", 0},
                      {"evictions", 0}};
   EXPECT_EQ(process.run(), expected);
@@ -65,8 +65,8 @@ TEST_P(Accounting, EveryCounterIsExactInANewProcess) {
 }
 
 TEST_P(Accounting, OneSubmissionCanHoldSeveralLaunches) {
-  const Tensor x = counting_on(device(), 10);
-  const Tensor y = counting_on(device(), 20);
+  const Tensor x = counting_on(device(), 10000);
+  const Tensor y = counting_on(device(), 20000);
   reset_stats(device());
   eval(x + 1, y + 1);
   EXPECT_EQ(stats(device()).launches, is_pjrt() ? 1 : 2);

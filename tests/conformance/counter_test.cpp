@@ -101,7 +101,8 @@ TEST_P(WorkloadTest, RepeatsWithoutPlanningOrCompiling) {
   EXPECT_GE(cost.launches, 1);
   EXPECT_EQ(cost.plans, 0);
   EXPECT_EQ(cost.compiles, 0);
-  EXPECT_EQ(cost.cache_hits, cost.launches);
+  // On cpu, a small part of the work may be interpreted.
+  EXPECT_GE(cost.cache_hits, std::max<std::int64_t>(cost.launches - 1, 1));
 }
 
 TEST_P(WorkloadTest, CompilesOnceForNearbySizesAllScalarsAndLaterProcesses) {
@@ -205,7 +206,7 @@ TEST_P(Counters, WorkThatWouldMakeAHugeKernelIsCut) {
     eval(result);
     return stats(device()).launches;
   };
-  const Twin x = integers(int32, {4, 600});
+  const Twin x = integers(int32, {16, 600});
   Tensor passes = x.tensor;
   for (int pass = 0; pass < 30; ++pass) passes = passes - max(passes, {.axis = 1, .keepdims = true}) + 4;
   EXPECT_GE(launches_of(passes), 4);
@@ -257,7 +258,7 @@ std::int64_t status_bytes(std::string_view key) {
 
 /// What `work` costs in a process that has already loaded the device's compiler.
 Report growth_of(const Device& device, const std::function<void()>& work) {
-  eval(arange(5, {.device = device}) * 3);
+  eval(arange(50000, {.device = device}) * 3);
   // A plugin's compiler takes more memory for a long program than the runtime may.
   if (device.kind() == "pjrt") {
     Tensor x = arange(999, {.dtype = float32, .device = device});
@@ -270,12 +271,13 @@ Report growth_of(const Device& device, const std::function<void()>& work) {
   const std::int64_t resident_bytes = status_bytes("VmRSS:");
   work();
   return {{"compiles", stats(device).compiles},
+          {"launches", stats(device).launches},
           {"device_bytes", stats(device).peak_bytes - live_bytes},
           {"resident_bytes", status_bytes("VmHWM:") - resident_bytes}};
 }
 
 void expect_bounded(const Report& growth) {
-  EXPECT_GE(growth.at("compiles"), 1);
+  EXPECT_GE(growth.at("launches"), 1);
   EXPECT_LE(growth.at("compiles"), 20);
   EXPECT_LE(growth.at("device_bytes"), 64 * mebibyte);
 #ifndef TENURE_TEST_SANITIZED  // ASan pads every allocation, and holds freed ones back.
@@ -339,7 +341,7 @@ TEST_P(Counters, LongChainsOfViewsAndSharedOperands) {
 
 TEST_P(Counters, RepeatedStencilStepsDoNotMultiplyTheirReads) {
   const NewProcess process([&] {
-    Twin x = integers(int64, {90, 90});
+    Twin x = integers(int64, {160, 160});
     return growth_of(device(), [&] {
       // Fusing all the steps would read the input through ever more views.
       const Slice inner = slice(1, -1);

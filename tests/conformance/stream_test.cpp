@@ -40,7 +40,7 @@ TEST_P(Streams, ScopesCloseInAnyOrder) {
 }
 
 TEST_P(Streams, ClosingStartsTheFinalResultsFused) {
-  const Tensor x = counting_on(device(), 1000);
+  const Tensor x = counting_on(device(), 10000);
   reset_stats(device());
   StreamScope scope(device());
   const Tensor doubled = x * 2;
@@ -50,8 +50,8 @@ TEST_P(Streams, ClosingStartsTheFinalResultsFused) {
   EXPECT_EQ(stats(device()).launches, 1);
   EXPECT_TRUE(buffer_info(result).is_resident);
   EXPECT_FALSE(buffer_info(doubled).is_resident);
-  EXPECT_EQ(integers_of(result), counting(1000, 1, 2));
-  EXPECT_EQ(integers_of(doubled), counting(1000, 0, 2));
+  EXPECT_EQ(integers_of(result), counting(10000, 1, 2));
+  EXPECT_EQ(integers_of(doubled), counting(10000, 0, 2));
 }
 
 TEST_P(Streams, AnExceptionLeavesTheResultsPending) {

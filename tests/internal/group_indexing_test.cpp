@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "backends/cuda/backend.hpp"
+#include "engine/evaluation/pending_checks.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
 #include "library/core/tensor_nodes.hpp"
@@ -21,6 +22,8 @@ void check_indexing(const Input& input, const Program& program) {
     const Tensors results = program(upload(context, input));
     ASSERT_NO_THROW(eval(results));
     expect_near(results, references);
+    // The thread keeps the checks of its assignments until they are made, and this context is about to end.
+    engine::check_assignments(context);
   }
 }
 

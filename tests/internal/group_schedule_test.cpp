@@ -176,10 +176,11 @@ TEST(GroupSchedules, Map) {
 TEST(GroupSchedules, MapWithRows) {
   check({{700, 3}}, {"map", "3 x 256 x 1"}, sums(1));
   // Vectors along each item's row, and then across the items' rows.
-  check({{700, 8}}, {"map", "3 x 256 x 4"}, sums(1));
+  check({{9000, 8}}, {"map", "36 x 256 x 4"}, sums(1));
   check({{5, 1100}}, {"map", "2 x 256 x 4"}, sums(0));
-  check({{700, 8}, float32, true}, {"map", "3 x 256 x 4"}, extremes(1));
-  check({{40, 300}}, {"map", "2 x 256 x 1"}, passes(0));
+  check({{9000, 8}, float32, true}, {"map", "36 x 256 x 4"}, extremes(1));
+  check({{12, 301}}, {"map", "2 x 256 x 1"}, passes(0));
+  check({{40, 300}}, {"reduce columns, reduce columns, map", "2 x 256 x 4"}, passes(0));
   const Program nested = [](const Tensor& x) { return Tensors{argmin(sum(x * x, {.axis = 2}), {.axis = 1})}; };
   check({{300, 5, 3}}, {"map", "2 x 256 x 1"}, nested);
   check({{40, 70, 3}}, {"reduce rows", "2 x 256 x 1"}, nested);
@@ -204,13 +205,13 @@ TEST(GroupSchedules, Transpose) {
 }
 
 TEST(GroupSchedules, Rows) {
-  // Teams of 8, 32 and 256, with and without vectors.
-  for (const auto& [shape, launch] : std::vector<std::pair<Shape, std::string>>{{{37, 101}, "2 x 256 x 1"},
-                                                                                {{37, 100}, "2 x 256 x 4"},
-                                                                                {{11, 301}, "2 x 256 x 1"},
-                                                                                {{11, 600}, "2 x 256 x 4"},
+  // Teams of 8 to 512, with and without vectors.
+  for (const auto& [shape, launch] : std::vector<std::pair<Shape, std::string>>{{{37, 101}, "3 x 256 x 1"},
+                                                                                {{87, 100}, "3 x 256 x 4"},
+                                                                                {{11, 301}, "3 x 256 x 1"},
+                                                                                {{15, 600}, "4 x 256 x 4"},
                                                                                 {{3, 1501}, "3 x 256 x 1"},
-                                                                                {{3, 4400}, "3 x 256 x 4"}}) {
+                                                                                {{3, 4400}, "3 x 512 x 4"}}) {
     check({shape}, {"reduce rows", launch}, sums(1));
     for (const bool has_nans : {false, true}) check({shape, float32, has_nans}, {"reduce rows", launch}, extremes(1));
   }
@@ -229,20 +230,20 @@ TEST(GroupSchedules, RowsInChunks) {
 }
 
 TEST(GroupSchedules, HeldRows) {
-  // Every team from 4 to 256 items, each with one row more than a group takes.
+  // Every team from 4 to 256 items, with one row more than whole groups take. Small tensors get no vectors.
   for (std::int64_t team = 4; team <= 256; team *= 2) {
     check({{256 / team + 1, team * 8 - 3}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
-    check({{256 / team + 1, team * 16 - 4}}, {"reduce rows", "2 x 256 x 4"}, passes(1));
+    check({{768 / team + 1, team * 16 - 4}}, {"reduce rows", "4 x 256 x 4"}, passes(1));
   }
   // The shortest rows of their classes, whose unmasked half must still be within them.
   check({{3, 513}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
-  check({{3, 1028}}, {"reduce rows", "2 x 256 x 4"}, passes(1));
-  check({{3, 20}}, {"reduce rows", "1 x 256 x 4"}, passes(1));
+  check({{9, 1028}}, {"reduce rows", "5 x 256 x 4"}, passes(1));
+  check({{411, 20}}, {"reduce rows", "7 x 256 x 4"}, passes(1));
   // An aligned row that ends within a vector.
   check({{1, 1001}}, {"reduce rows", "1 x 256 x 1"}, passes(1));
   check({{2, 4095}}, {"reduce rows", "2 x 512 x 1"}, passes(1));
   check_on(cuda::target, {{2, 16383}}, {"reduce rows", "2 x 1024 x 1"}, passes(1));
-  check({{5, 1000}}, {"reduce rows", "2 x 256 x 4", 1e-5}, [](const Tensor& x) {
+  check({{9, 1000}}, {"reduce rows", "3 x 256 x 4", 1e-5}, [](const Tensor& x) {
     const Tensor e = exp(x - max(x, {.axis = 1, .keepdims = true}));
     return Tensors{e / sum(e, {.axis = 1, .keepdims = true})};
   });
@@ -285,7 +286,7 @@ TEST(GroupSchedules, ColumnsInSeveralBlocks) {
     const Tensors slots = {upload(context, input), resident(context, float32, {70})};
     launch.schedule->configure(launch, target);
     std::vector<std::uint64_t> words;
-    for (const schedules::Argument& argument : schedules::arguments_of(launch)) {
+    for (const schedules::Argument& argument : schedules::call_of(launch).arguments) {
       const bool is_address = argument.kind == schedules::Argument::Kind::Address;
       const runtime::Address base = is_address ? core::node_of(slots[argument.slot])->buffer->address() : 0;
       words.push_back(base + static_cast<std::uint64_t>(argument.value));
@@ -323,7 +324,7 @@ TEST(GroupSchedules, Scans) {
   check({{300, 70}}, {"reduce columns, map, map", "6 x 256 x 1"}, running_sums(0));
   check({{700, 3}, int32}, {"map, map, map", "1 x 256 x 1"}, running_sums(0));
   check({{2, 4099}}, {"scan", "2 x 256 x 1"}, running_sums(1));
-  check({{11, 200}}, {"scan", "2 x 256 x 4"}, running_sums(1));
+  check({{43, 200}}, {"scan", "6 x 256 x 4"}, running_sums(1));
   check({{3, 1300}, uint8}, {"scan", "3 x 256 x 4"}, running_sums(1));
   check({{2, 17000}}, {"reduce rows, map, scan", "6 x 256 x 4"}, running_sums(1));
 }

@@ -100,7 +100,7 @@ class GraphBackend final : public ForwardingBackend {
  public:
   struct Program final : runtime::GraphProgram {
     explicit Program(ir::Graph graph) : graph(std::move(graph)) {}
-    std::string describe() const override { return "one whole graph\n"; }
+    std::string describe(const std::vector<runtime::Slot>& /*slots*/) const override { return "one whole graph\n"; }
 
     void run(runtime::Context& context, runtime::Stream&, std::vector<runtime::Slot>& slots) override {
       for (std::size_t node = 0; node < graph.size(); ++node) {

@@ -8,6 +8,9 @@ namespace tenure::testing {
 /// The CPU back end, with every method open to be replaced.
 class ForwardingBackend : public runtime::Backend {
  public:
+  /// All work reaches the methods, however small it is.
+  ForwardingBackend() { own_properties.interprets_small_work = false; }
+
   const runtime::DeviceProperties& properties() const override { return own_properties; }
   std::string driver() override { return cpu_->driver(); }
   std::unique_ptr<runtime::Queue> make_queue() override { return cpu_->make_queue(); }

@@ -10,9 +10,9 @@
 #include <thread>
 
 #include "backends/cpu/backend.hpp"
-#include "backends/cpu/float_mode.hpp"
 #include "backends/registry.hpp"
 #include "base/clock.hpp"
+#include "base/float_mode.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::test {
@@ -153,7 +153,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
 /// What a vendor's library would do.
 template <class T>
 void multiply(const runtime::MatmulCall& call) {
-  const cpu::DefaultFloatMode mode;
+  const DefaultFloatMode mode;
   const auto element = [](const runtime::MatrixOperand& of, std::int64_t matrix, std::int64_t row,
                           std::int64_t column) {
     if (of.transposed) std::swap(row, column);
@@ -223,6 +223,7 @@ class SimulatedBackend final : public runtime::Backend {
   explicit SimulatedBackend(Shared state) : state_(std::move(state)), properties_(state_->cpu->properties()) {
     properties_.description = "a simulated GPU";
     properties_.is_host = false;
+    properties_.interprets_small_work = false;
     properties_.target.library_matmul = true;
   }
 

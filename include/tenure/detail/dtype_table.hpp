@@ -55,8 +55,11 @@ struct DTypeRow {
   OutsideNames outside = {};
 };
 
-const DTypeRow& row_of(DType dtype);
+/// The first row of the table.
+extern const DTypeRow* const dtype_rows;
 #pragma GCC visibility pop
+
+inline const DTypeRow& row_of(DType dtype) { return dtype_rows[static_cast<std::size_t>(dtype)]; }
 
 /// The dtype with this name in an outside format: `find_outside(&OutsideNames::safetensors, "BF16")`.
 template <class Column, class Name>

@@ -127,6 +127,8 @@ class Function {
   /// kind. Returns the handle to bind to the name `x`: `x` itself, or if `x` is a scalar a new handle, which may have
   /// any shape and dtype.
   Handle call_in_place(const Handle& x, const Value& other) const;
+  /// The same for an `x` that is no scalar.
+  void update_in_place(const Handle& x, const Operand& other) const;
 
   /// The C++ function, if this is an elementwise one of so many operands; else null. It is a faster way to the same
   /// result when an operand is a tensor.

@@ -4,8 +4,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "tenure/detail/host_scalar.hpp"
 #include "tenure/detail/shared_memory.hpp"
 #include "tenure/tensor.hpp"
 
@@ -21,7 +23,9 @@ class Handle {
   using Function = std::function<Tensor(const Tensor&)>;
 
   /// A new cell. It takes a snapshot of memory that another library may write.
-  explicit Handle(const Tensor& value);
+  explicit Handle(const Tensor& value) : Handle(Tensor(value)) {}
+  /// The same for a temporary, which may then only be destroyed.
+  explicit Handle(Tensor&& value);
   /// A new cell that shares memory with another library: it sees that library's writes, and assignments write that
   /// memory.
   static Handle following(const Tensor& value);
@@ -34,6 +38,7 @@ class Handle {
   bool is_scalar() const { return !view_ && shape().empty(); }
   /// The value now.
   Tensor value() const;
+  Operand operand() const;
 
   /// NumPy's `x[entries]`: an alias if the entries are basic and leave an axis or have an ellipsis, else a new cell.
   Handle index(const std::vector<Index>& entries) const;
@@ -48,6 +53,11 @@ class Handle {
   bool is_writable() const;
   /// Whether both are copies of one handle, like Python's `is`. Two views that were created separately are not.
   bool is(const Handle& other) const { return cell_ == other.cell_ && view_ == other.view_; }
+
+  /// Short cuts for one element of a tensor on `cpu` that is evaluated, with one position for each axis. They return
+  /// false, and do nothing, where the general function has to be called.
+  bool read_element(std::span<const std::int64_t> positions, HostScalar& element) const;
+  bool write_element(std::span<const std::int64_t> positions, const HostScalar& value) const;
 
   /// `x[entries] = value`. Throws ValueError unless the handle is writable.
   void set(const std::vector<Index>& entries, const Operand& value) const;
@@ -72,6 +82,8 @@ class Handle {
 
   Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view);
   View own_view() const;
+  /// Among the cell's row-major positions; negative if one is out of range, or known only at run time.
+  std::int64_t position_of(std::span<const std::int64_t> positions) const;
   Handle alias(View view) const;
   Tensor part_of(const Tensor& whole) const;
   /// For a thread that holds the cell's lock.

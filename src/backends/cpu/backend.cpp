@@ -5,9 +5,10 @@
 #include <new>
 #include <utility>
 
-#include "backends/cpu/float_mode.hpp"
 #include "backends/cpu/jit.hpp"
 #include "backends/cpu/llvm_emitter.hpp"
+#include "base/environment.hpp"
+#include "base/float_mode.hpp"
 #include "base/format.hpp"
 #include "runtime/memory/host_limits.hpp"
 #include "runtime/memory/host_memory.hpp"
@@ -106,6 +107,8 @@ class CpuQueue final : public runtime::ImmediateQueue {
 
 class CpuBackend final : public runtime::Backend {
  public:
+  CpuBackend() { properties_.interprets_small_work = environment_switch("TENURE_INTERPRET", true); }
+
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CpuQueue>(); }
 

@@ -4,12 +4,14 @@
 #include <limits>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cuda_emitter.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/events.hpp"
 #include "backends/cuda/nvrtc.hpp"
+#include "backends/cuda/replay.hpp"
 #include "base/error.hpp"
 
 namespace tenure::cuda {
@@ -17,45 +19,6 @@ namespace {
 
 using Handle = Driver::Handle;
 using runtime::Address;
-
-class CudaKernel final : public runtime::LoadedKernel {
- public:
-  CudaKernel(Handle context, const std::string& binary, int group_size)
-      : context_(context), group_size_(static_cast<unsigned>(group_size)) {
-    const CurrentContext current(context_);
-    Handle module = nullptr;
-    driver_.check(driver_.ModuleLoadData(&module, binary.c_str()), "load a kernel");
-    Owned owned(module, driver_.ModuleUnload);
-    driver_.check(driver_.ModuleGetFunction(&function_, module, kernel_symbol), "load a kernel");
-    module_ = std::move(owned);
-  }
-
-  // NOLINTNEXTLINE(bugprone-exception-escape): only loading the driver can throw, and it is loaded by now.
-  ~CudaKernel() override {
-    const CurrentContext current(context_);
-    // A launch may still be running this code.
-    driver_.CtxSynchronize();
-    module_.reset();
-  }
-
-  void launch(Handle stream, std::int64_t group_count, std::span<const std::uint64_t> arguments) const {
-    if (group_count > std::numeric_limits<std::int32_t>::max()) {
-      fail<DeviceError>("cuda: a kernel needs {} groups, and the limit is 2^31 - 1", group_count);
-    }
-    // The driver copies the words and does not change them.
-    void* parameter = const_cast<std::uint64_t*>(arguments.data());
-    driver_.check(driver_.LaunchKernel(function_, static_cast<unsigned>(group_count), 1, 1, group_size_, 1, 1, 0,
-                                       stream, &parameter, nullptr),
-                  "launch a kernel");
-  }
-
- private:
-  const Driver& driver_ = Driver::get();
-  Handle context_;
-  unsigned group_size_;
-  Owned module_{nullptr, driver_.ModuleUnload};
-  Handle function_ = nullptr;
-};
 
 class CudaQueue final : public runtime::Queue {
  public:
@@ -69,42 +32,68 @@ class CudaQueue final : public runtime::Queue {
   // NOLINTNEXTLINE(bugprone-exception-escape): only loading the driver can throw, and it is loaded by now.
   ~CudaQueue() override {
     const CurrentContext current(context_);
+    replayer_.reset();
     cublas_.reset();
     stream_.reset();
   }
 
   void launch(const runtime::LoadedKernel& kernel, std::int64_t group_count,
               std::span<const std::uint64_t> arguments) override {
+    if (group_count > std::numeric_limits<std::int32_t>::max())
+      fail<DeviceError>("cuda: a kernel needs {} groups, and the limit is 2^31 - 1", group_count);
+    const std::shared_ptr<const Code>& code = static_cast<const CudaKernel&>(kernel).code;
+    if (code->has_launched()) {
+      const std::lock_guard lock(replayer_mutex_);
+      if (sequence_thread_ == std::this_thread::get_id())
+        return replayer_->add(code, static_cast<unsigned>(group_count), arguments);
+    }
     const CurrentContext current(context_);
-    static_cast<const CudaKernel&>(kernel).launch(stream_.get(), group_count, arguments);
+    code->launch(flushed_stream(), static_cast<unsigned>(group_count), arguments.data());
+  }
+
+  void begin_sequence() override {
+    const std::lock_guard lock(replayer_mutex_);
+    sequence_thread_ = std::this_thread::get_id();
+  }
+
+  void end_sequence() override {
+    const CurrentContext current(context_);
+    const std::lock_guard lock(replayer_mutex_);
+    sequence_thread_ = {};
+    replayer_->flush(stream_.get());
   }
 
   void matmul(const runtime::MatmulCall& call) override {
     const CurrentContext current(context_);
+    Handle stream = flushed_stream();
     const std::lock_guard lock(cublas_mutex_);
-    if (!cublas_) cublas_.emplace(stream_.get());
+    if (!cublas_) cublas_.emplace(stream);
     cublas_->matmul(call);
   }
 
   void upload(Address destination, std::span<const std::byte> source) override {
     const CurrentContext current(context_);
-    driver_.check(driver_.MemcpyHtoDAsync(destination, source.data(), source.size(), stream_.get()), "copy to the GPU");
+    driver_.check(driver_.MemcpyHtoDAsync(destination, source.data(), source.size(), flushed_stream()),
+                  "copy to the GPU");
   }
 
   void download(std::span<std::byte> destination, Address source) override {
     const CurrentContext current(context_);
-    driver_.check(driver_.MemcpyDtoHAsync(destination.data(), source, destination.size(), stream_.get()),
+    driver_.check(driver_.MemcpyDtoHAsync(destination.data(), source, destination.size(), flushed_stream()),
                   "copy from the GPU");
   }
 
   std::shared_ptr<const runtime::Marker> mark(runtime::Timing timing) override {
     const CurrentContext current(context_);
     auto event = std::make_shared<const CudaEvent>(events_, timing);
-    driver_.check(driver_.EventRecord(event->handle(), stream_.get()), "record an event");
+    driver_.check(driver_.EventRecord(event->handle(), flushed_stream()), "record an event");
     return event;
   }
 
-  void wait_for(const runtime::Marker& marker) override { order(stream_.get(), marker); }
+  void wait_for(const runtime::Marker& marker) override {
+    const CurrentContext current(context_);
+    order(flushed_stream(), marker);
+  }
 
   std::optional<std::uintptr_t> native_handle() const override {
     return reinterpret_cast<std::uintptr_t>(stream_.get());
@@ -115,6 +104,13 @@ class CudaQueue final : public runtime::Queue {
   }
 
  private:
+  /// The stream, once the launches that were held back are in it. The context must be current.
+  Handle flushed_stream() {
+    const std::lock_guard lock(replayer_mutex_);
+    replayer_->flush(stream_.get());
+    return stream_.get();
+  }
+
   /// Makes `stream` wait for the marker. CUDA captures the event's current state, so the event can be recorded again at
   /// once.
   void order(Handle stream, const runtime::Marker& marker) const {
@@ -129,6 +125,10 @@ class CudaQueue final : public runtime::Queue {
   Owned stream_{nullptr, driver_.StreamDestroy};
   std::mutex cublas_mutex_;
   std::optional<Cublas> cublas_;
+  std::mutex replayer_mutex_;
+  std::optional<Replayer> replayer_{std::in_place};
+  /// The thread whose launches are being held back, if any.
+  std::thread::id sequence_thread_;
 };
 
 /// Represents other libraries' work: its markers cover every stream of the context. It accepts no work itself.
@@ -248,7 +248,7 @@ class CudaBackend final : public runtime::Backend {
   std::string compile(const std::string& source) override { return nvrtc_compile(source, architecture_); }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
-    return std::make_unique<CudaKernel>(context_, binary, kernel.group_size);
+    return std::make_unique<CudaKernel>(std::make_shared<const Code>(context_, binary, kernel.group_size));
   }
 
  private:

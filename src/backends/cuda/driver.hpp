@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,6 +29,16 @@ struct Driver {
   static constexpr unsigned register_device_map = 2;
   static constexpr unsigned register_read_only = 8;
   static constexpr unsigned event_disable_timing = 2;
+
+  /// The first version of `CUDA_KERNEL_NODE_PARAMS`.
+  struct KernelParameters {
+    Handle function;
+    std::array<unsigned, 3> grid;
+    std::array<unsigned, 3> block;
+    unsigned shared_bytes;
+    void** parameters;
+    void** extra;
+  };
 
   /// Loads and starts the driver, once. Throws DeviceError if there is none.
   static const Driver& get();
@@ -90,6 +101,17 @@ struct Driver {
   Result (*LaunchKernel)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                          unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters,
                          void** extra) = library["cuLaunchKernel"];
+
+  Result (*GraphCreate)(Handle* graph, unsigned flags) = library["cuGraphCreate"];
+  Result (*GraphDestroy)(Handle graph) = library["cuGraphDestroy"];
+  Result (*GraphAddKernelNode)(Handle* node, Handle graph, const Handle* dependencies, std::size_t dependency_count,
+                               const KernelParameters* parameters) = library["cuGraphAddKernelNode"];
+  Result (*GraphInstantiateWithFlags)(Handle* executable, Handle graph,
+                                      std::uint64_t flags) = library["cuGraphInstantiateWithFlags"];
+  Result (*GraphExecKernelNodeSetParams)(Handle executable, Handle node, const KernelParameters* parameters) =
+      library["cuGraphExecKernelNodeSetParams"];
+  Result (*GraphExecDestroy)(Handle executable) = library["cuGraphExecDestroy"];
+  Result (*GraphLaunch)(Handle executable, Handle stream) = library["cuGraphLaunch"];
 };
 
 /// A driver object, with the function that destroys it.

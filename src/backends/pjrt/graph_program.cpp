@@ -6,6 +6,8 @@
 #include "base/format.hpp"
 #include "compiler/stablehlo/module.hpp"
 #include "runtime/context.hpp"
+#include "runtime/threads/waiting.hpp"
+#include "runtime/trace.hpp"
 
 namespace tenure::pjrt {
 namespace {
@@ -43,13 +45,14 @@ std::string name_of(const ir::Graph& graph) {
 /// One StableHLO program.
 class StageProgram {
  public:
-  StageProgram(Backend& backend, ir::Graph graph) : backend_(backend), graph_(std::move(graph)) {
+  StageProgram(Backend& backend, ir::Graph graph)
+      : backend_(backend), graph_(std::move(graph)), name_(name_of(graph_)) {
     for (std::size_t node = 0; node < graph_.size(); ++node) {
       if (graph_[node].operation.kind == NodeKind::Input) signature_.parameters.push_back(node);
       if (graph_[node].is_output) signature_.results.push_back(node);
     }
     find_donation_candidates();
-    name_ = std::make_shared<const std::string>(name_of(graph_));
+    producer_ = std::make_shared<const runtime::Producer>([name = name_] { return name; });
   }
 
   void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) {
@@ -71,13 +74,13 @@ class StageProgram {
       writes.push_back(results[node].get());
     }
 
-    const runtime::Submission submission(stream, reads, writes, "kernel", *name_);
+    const runtime::Submission submission(stream, reads, writes, "kernel", name_);
     const std::vector<Array::Ptr> outputs = backend_.run(stream, *variant.compiled, arguments, {});
     ++context.counters().launches;
     for (std::size_t position = 0; position < outputs.size(); ++position) {
       const std::size_t node = signature_.results[position];
       results[node]->array = outputs[position];
-      results[node]->producer = name_;
+      slots[node].producer = producer_;
       slots[node].buffer = results[node];
     }
   }
@@ -91,7 +94,7 @@ class StageProgram {
         parts.push_back(formatted("t{} ({})", slots[node], format_bytes(static_cast<double>(bytes_of(node)))));
       return parts.empty() ? "nothing" : joined(parts);
     };
-    return formatted("{}\n   reads {}; writes {}\n", *name_, list(signature_.parameters), list(signature_.results));
+    return formatted("{}\n   reads {}; writes {}\n", name_, list(signature_.parameters), list(signature_.results));
   }
 
  private:
@@ -170,11 +173,12 @@ class StageProgram {
 
   Backend& backend_;
   const ir::Graph graph_;
+  const std::string name_;
   stablehlo::Signature signature_;
   /// Pairs of an input and a result to which it could donate its buffer.
   std::vector<std::pair<std::size_t, std::size_t>> donation_candidates_;
   std::map<Donations, Variant> variants_;
-  std::shared_ptr<const std::string> name_;
+  std::shared_ptr<const runtime::Producer> producer_;
 };
 
 class StagedProgram final : public runtime::GraphProgram {
@@ -185,6 +189,7 @@ class StagedProgram final : public runtime::GraphProgram {
   }
 
   void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) override {
+    const runtime::InterruptibleLock lock(mutex_);
     Slots copies(split_.is_output.size() - slots.size());
     const auto slot_at = [&](std::size_t slot) -> runtime::Slot& {
       return slot < slots.size() ? slots[slot] : copies[slot - slots.size()];
@@ -197,22 +202,43 @@ class StagedProgram final : public runtime::GraphProgram {
         own.push_back(slot_at(slot));
         own.back().keep = own.back().keep || std::ranges::count(stage.releases, slot) == 0;
       }
+      std::optional<runtime::Attribution> attribution;
+      if (runtime::is_observed()) attribution.emplace(shares_of(stage, slots));
       programs_[number].run(context, stream, own);
-      for (std::size_t node = 0; node < own.size(); ++node) slot_at(stage.slots[node]).buffer = own[node].buffer;
+      for (std::size_t node = 0; node < own.size(); ++node) {
+        slot_at(stage.slots[node]).buffer = own[node].buffer;
+        slot_at(stage.slots[node]).producer = own[node].producer;
+      }
       for (const std::size_t slot : stage.releases) {
         if (!slot_at(slot).keep) slot_at(slot).buffer = nullptr;
       }
     }
   }
 
-  std::string describe() const override {
+  std::string describe(const Slots& slots) const override {
     std::string text;
-    for (std::size_t number = 0; number < programs_.size(); ++number)
-      text += formatted("{}. {}", number + 1, programs_[number].describe(split_.stages[number].slots));
+    for (std::size_t number = 0; number < programs_.size(); ++number) {
+      const Stage& stage = split_.stages[number];
+      text += formatted("{}. {}", number + 1, programs_[number].describe(stage.slots));
+      if (const std::string lines = runtime::describe_lines(shares_of(stage, slots)); !lines.empty())
+        text += formatted("   from {}\n", lines);
+    }
     return text;
   }
 
  private:
+  static std::vector<runtime::Attribution::Share> shares_of(const Stage& stage, const Slots& slots) {
+    std::vector<runtime::Attribution::Share> shares;
+    for (std::size_t node = 0; node < stage.slots.size(); ++node) {
+      const std::size_t slot = stage.slots[node];
+      if (slot < slots.size() && slots[slot].line != nullptr && stage.graph[node].operation.kind != NodeKind::Input)
+        shares.push_back({slots[slot].line, static_cast<double>(slots[slot].work)});
+    }
+    return shares;
+  }
+
+  /// A program keeps its variants and its latest words from one run to the next.
+  std::timed_mutex mutex_;
   const Stages split_;
   std::vector<StageProgram> programs_;
 };

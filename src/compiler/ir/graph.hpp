@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -87,6 +88,36 @@ enum class SortResult : std::uint8_t {
   FloatKeys,
 };
 
+/// Work on tensors of at most this many elements is *small*: it takes less time than finding and launching a kernel for
+/// it would add. An addition of this many `float64` takes 2 µs on one core.
+inline constexpr std::int64_t max_small_elements = 8192;
+
+/// All that decides the order in which a Reduce or a Scan combines its elements, besides the row's length and the
+/// device. It is fixed when the node is recorded, so the bits of a result depend neither on what is fused with it nor
+/// on which part of it is computed.
+struct ReductionOrder {
+  /// The number of results; for a scan, of rows.
+  std::int64_t rows = 1;
+  /// Unless `along_row`: how many results are neighbours in memory.
+  std::int64_t columns = 1;
+  /// Whether vectors lie along the reduced axes. If not, they lie along the columns.
+  bool along_row = true;
+  /// Unless `along_row`: whether the columns read different elements, as opposed to all reading the same.
+  bool streams_columns = true;
+  /// The size of one real part of a floating value. Zero if any order gives the same result, as for integers.
+  std::uint8_t float_bytes = 0;
+
+  constexpr bool affects_bits() const { return float_bytes != 0; }
+  friend bool operator==(const ReductionOrder&, const ReductionOrder&) = default;
+};
+
+/// The order that suits both, if one loop can do both reductions.
+constexpr std::optional<ReductionOrder> common_order(ReductionOrder a, ReductionOrder b) {
+  if (!a.affects_bits()) a.float_bytes = b.float_bytes;
+  if (!b.affects_bits()) b.float_bytes = a.float_bytes;
+  return a == b ? std::optional(a) : std::nullopt;
+}
+
 /// What a node computes. It holds everything but the node's inputs, addresses and run-time numbers.
 struct Operation {
   NodeKind kind = NodeKind::Input;
@@ -96,9 +127,10 @@ struct Operation {
   Reducer reducer = Reducer::Sum;
   SortResult sort_result = SortResult::Positions;
   AxisMask axes = 0;
-  Layout layout = {};
+  Layout layout = Layout();
   std::shared_ptr<const UserCall> call = nullptr;
   std::size_t result = 0;
+  ReductionOrder order = {};
 };
 
 /// An offset with this value makes an Update skip that element.
@@ -115,6 +147,9 @@ struct GraphNode {
   std::vector<std::size_t> inputs;
   /// Whether the caller wants the value, packed in row-major order. Never set on an Input or a View.
   bool is_output = false;
+  /// Of a View or an Update: whether each run gives the layout's offset, as the node's run-time number. The offset in
+  /// `operation` then only stands for those with the same alignment.
+  bool has_run_time_offset = false;
 };
 
 /// A subgraph of the lazy graph, before any fusion, in topological order: every node comes after its inputs. Only an

@@ -26,8 +26,9 @@ struct Runs {
   Shape index_at(std::int64_t position) const {
     Shape index;
     for (const std::int64_t extent : extents) {
-      index.push_back(position % extent);
-      position /= extent;
+      const bool is_within = position >= 0 && position < extent;
+      index.push_back(is_within ? position : position % extent);
+      position = is_within ? 0 : position / extent;
     }
     return index;
   }
@@ -53,11 +54,20 @@ bool operator==(const Layout& a, const Layout& b) {
   return a.offset == b.offset;
 }
 
-Layout packed_layout(const Shape& shape) { return broadcast_layout(shape, shape); }
+Layout packed_layout(const Shape& shape) {
+  Layout layout{shape};
+  std::int64_t stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis])
+    layout.strides[axis] = shape[axis] > 1 ? stride : 0;
+  return layout;
+}
 
 bool is_packed(const Shape& shape, const Layout& layout) {
-  const Runs runs(shape, layout);
-  return runs.extents.empty() || (runs.extents.size() == 1 && runs.strides[0] == 1);
+  std::int64_t stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+    if (shape[axis] != 1 && layout.stride(axis) != stride) return false;
+  }
+  return true;
 }
 
 Layout broadcast_layout(const Shape& from, const Shape& to) {

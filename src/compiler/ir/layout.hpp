@@ -12,7 +12,7 @@ namespace tenure::ir {
 
 /// Maps the index `i` to the position `offset + dot(strides, i)`, in elements. Strides that are left out are 0.
 struct Layout {
-  Shape strides = {};
+  Shape strides = Shape();
   std::int64_t offset = 0;
 
   std::int64_t stride(std::size_t axis) const { return axis < strides.size() ? strides[axis] : 0; }

@@ -59,6 +59,8 @@
   X(NextAfter,   Composite,  2, F)                                                                                   \
   X(LogAddExp,   Composite,  2, F)                                                                                   \
   X(Threefry,    Composite,  2, I)             /* 20 rounds of Threefry-2x32: uint64 counter, uint64 key */          \
+  X(ClampIndex,  Composite,  2, I)             /* an index and an extent: from the end if negative, and in range */  \
+  X(BadIndex,    Composite,  2, I)             /* the index if it is out of range, else the least integer */         \
   X(ScaledMul,   Composite,  2, C)             /* these three stay in range: see compiler/math/scaled.hpp */         \
   X(SignificandMul, Composite, 2, C)                                                                                 \
   X(MeanOfPairs, Composite,  2, C)             /* a real count, and a sum of RescaledPair */                         \

@@ -132,6 +132,15 @@ Value round(const Value& x) {
   return select(magnitude < shifter, flip_sign((magnitude + shifter) - shifter, x), x);
 }
 
+Value clamp_index(const Value& index, const Value& extent) {
+  return lesser(greater(select(index < 0, index + extent, index), 0), extent - 1);
+}
+
+Value bad_index(const Value& index, const Value& extent) {
+  const Value least = trace::constant_bits({index.dtype()}, lowest_bits(index.dtype()));
+  return select((index < -extent) | (index >= extent), greater(index, least + 1), least);
+}
+
 Value copy_sign(const Value& magnitude, const Value& sign) { return flip_sign(fabs(magnitude), sign); }
 
 Value next_after(const Value& x, const Value& towards) {

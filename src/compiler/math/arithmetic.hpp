@@ -23,4 +23,8 @@ trace::Value round(const trace::Value& x);
 trace::Value copy_sign(const trace::Value& magnitude, const trace::Value& sign);
 trace::Value next_after(const trace::Value& x, const trace::Value& towards);
 
+/// See Op::ClampIndex and Op::BadIndex. The integers are signed.
+trace::Value clamp_index(const trace::Value& index, const trace::Value& extent);
+trace::Value bad_index(const trace::Value& index, const trace::Value& extent);
+
 }  // namespace tenure::math

@@ -31,6 +31,8 @@ trace::Value expansion(const ir::Instruction& instruction) {
     case Op::NextAfter: return next_after(a, b);
     case Op::LogAddExp: return log_add_exp(a, b);
     case Op::Threefry: return threefry(a, b);
+    case Op::ClampIndex: return clamp_index(a, b);
+    case Op::BadIndex: return bad_index(a, b);
     case Op::Exp: return exp(a);
     case Op::Log: return log(a);
     case Op::Sin: return sin(a);

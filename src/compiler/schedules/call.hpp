@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct Argument {
   enum class Kind : std::uint8_t {
     /// `value` itself.
     Number,
-    /// The address of the slot's buffer, plus `value` bytes.
+    /// The address of the slot's buffer, plus `value` bytes, plus `element_bytes` times the number in `offset_slot`.
     Address,
     /// The value of the run-time scalar in the slot.
     Scalar,
@@ -30,6 +31,8 @@ struct Argument {
   Kind kind = Kind::Number;
   std::int64_t value = 0;
   std::size_t slot = 0;
+  std::optional<std::size_t> offset_slot = std::nullopt;
+  std::int64_t element_bytes = 0;
 };
 
 inline Argument number(std::int64_t value) { return {Argument::Kind::Number, value}; }

@@ -18,6 +18,7 @@ Region structure_of(const Launch& launch) {
   Region region = launch.region;
   for (Access& access : region.accesses) {
     access.slot = 0;
+    access.offset_slot = std::nullopt;
     access.layout.offset = dynamic;
     for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
       const std::int64_t stride = access.layout.stride(axis);
@@ -28,21 +29,19 @@ Region structure_of(const Launch& launch) {
     if (!has_axis(launch.tuning.fixed_axes, axis)) region.axes[axis].extent = dynamic;
   }
   if (region.is_chunked()) region.chunk_length = dynamic;
+  region.order = {};
   for (Expr& expr : region.exprs) {
     if (expr.kind == ExprKind::Scalar) expr.source = 0;
   }
   return region;
 }
 
-}  // namespace
-
-Hash kernel_key(const Launch& launch) {
-  const Region region = structure_of(launch);
+Hash kernel_key(const Launch& launch, const Region& region) {
   const Tuning& tuning = launch.tuning;
   KeyBuilder key;
   key.add(launch.schedule->name, launch.parameters.size());
   key.add(tuning.index, tuning.group_size, tuning.lanes, tuning.unroll, tuning.team, tuning.rows, tuning.peels_tail,
-          tuning.is_narrow, tuning.staged, tuning.vector_rows, tuning.uncached);
+          tuning.is_narrow, tuning.follows_positions, tuning.staged, tuning.vector_rows, tuning.uncached);
   key.add(region.axes.size(), region.accesses.size(), region.exprs.size(), region.outputs.size());
   for (const Axis& axis : region.axes) key.add(axis.role, axis.extent);
   for (const Access& access : region.accesses) key.add(access.kind, access.dtype, access.layout.strides);
@@ -53,10 +52,10 @@ Hash kernel_key(const Launch& launch) {
   return key.hash();
 }
 
-std::vector<Argument> arguments_of(const Launch& launch) {
+std::vector<Argument> arguments_of(const Launch& launch, const Region& structure) {
   const Region& region = launch.region;
-  const Region structure = structure_of(launch);
   std::vector<Argument> arguments;
+  arguments.reserve(2 * (region.accesses.size() + region.axes.size() + launch.parameters.size()));
   const auto pass_if_dynamic = [&](std::int64_t compiled, std::int64_t size) {
     if (compiled == dynamic) arguments.push_back({Argument::Kind::Number, size});
   };
@@ -65,8 +64,9 @@ std::vector<Argument> arguments_of(const Launch& launch) {
     if (access.kind == AccessKind::Position) {
       arguments.push_back({Argument::Kind::Number, access.layout.offset});
     } else {
-      const std::int64_t offset_bytes = access.layout.offset * static_cast<std::int64_t>(itemsize(access.dtype));
-      arguments.push_back({Argument::Kind::Address, offset_bytes, access.slot});
+      const auto element_bytes = static_cast<std::int64_t>(itemsize(access.dtype));
+      arguments.push_back({Argument::Kind::Address, access.layout.offset * element_bytes, access.slot,
+                           access.offset_slot, element_bytes});
     }
     for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
       pass_if_dynamic(structure.accesses[id].layout.stride(axis), access.layout.stride(axis));
@@ -82,6 +82,8 @@ std::vector<Argument> arguments_of(const Launch& launch) {
   for (const std::int64_t parameter : launch.parameters) arguments.push_back({Argument::Kind::Number, parameter});
   return arguments;
 }
+
+}  // namespace
 
 Frame::Frame(const Launch& launch)
     : structure_(structure_of(launch)), index_(launch.tuning.index), varying_(varying_axes(structure_)) {
@@ -131,9 +133,10 @@ ir::Kernel generate(const Launch& launch, const ir::Target& target) {
 
 Call call_of(Launch launch) {
   const auto shared = std::make_shared<const Launch>(std::move(launch));
-  Call call{kernel_key(*shared), [shared](const ir::Target& target) { return generate(*shared, target); },
+  const Region structure = structure_of(*shared);
+  Call call{kernel_key(*shared, structure), [shared](const ir::Target& target) { return generate(*shared, target); },
             [shared] { return formatted("{} {}", shared->schedule->name, describe(shared->region)); },
-            shared->group_count, arguments_of(*shared)};
+            shared->group_count, arguments_of(*shared, structure)};
   for (const Access& access : shared->region.accesses) {
     if (access.kind == AccessKind::Position) continue;
     std::vector<std::size_t>& slots = access.kind == AccessKind::Read ? call.reads : call.writes;

@@ -13,39 +13,19 @@ namespace {
 /// This many rows keep a GPU busy, even with one item for each.
 constexpr std::int64_t many_rows = 1 << 16;
 
-/// Calls `visit` for each access to memory that is made at every step along the row.
-template <class Visit>
-void for_each_row_access(const Region& region, Visit visit) {
-  for (const Access& access : region.accesses) {
-    const bool moves_along_row = (access.layout.moving_axes() & region.mask_of(AxisRole::Row)) != 0;
-    if (access.kind != AccessKind::Position && moves_along_row) visit(access);
+/// How the elements of a long row are spread over lanes. Each form adds them in an order of its own.
+enum class RowForm : std::uint8_t { Serial, Rows, Columns };
+
+RowForm form_of(const ir::ReductionOrder& order, std::int64_t length, const ir::Target& target) {
+  if (order.along_row) return RowForm::Rows;
+  const bool can_be_serial = length <= max_serial_row;
+  if (can_be_serial && !order.streams_columns) return RowForm::Serial;
+  if (!target.has_groups() || order.rows < many_rows) return RowForm::Columns;
+  if (starves_column_groups(order, length, target)) {
+    // With only a few columns the row schedule does well, because neighbouring teams share cache lines.
+    return order.columns <= 8 || !can_be_serial ? RowForm::Rows : RowForm::Serial;
   }
-}
-
-/// Whether to vectorise along the row instead of along the innermost outer axis.
-bool lanes_follow_row(const Region& region, const ir::Target& target) {
-  const std::size_t row = region.axes_of(AxisRole::Row).back();
-  const std::size_t column = region.axes_of(AxisRole::Outer).back();
-  if (region.axes[column].extent == 1) return true;
-  // Estimate a lane's cost as the distance in bytes to the next lane, up to one cache line.
-  const auto cost_along = [&](std::size_t axis) {
-    std::int64_t bytes = 0;
-    for_each_row_access(region, [&](const Access& access) {
-      const auto size = static_cast<std::int64_t>(itemsize(access.dtype));
-      bytes +=
-          std::min<std::int64_t>(std::abs(access.layout.stride(axis)), target.cache_line_elements(access.dtype)) * size;
-    });
-    return bytes;
-  };
-  return cost_along(row) <= cost_along(column);
-}
-
-/// Whether some access along the row differs from column to column, as opposed to all columns reading the same values.
-bool streams_columns(const Region& region) {
-  const std::size_t column = region.axes_of(AxisRole::Outer).back();
-  bool streams = false;
-  for_each_row_access(region, [&](const Access& access) { streams = streams || access.layout.stride(column) != 0; });
-  return streams;
+  return can_be_serial && order.rows >= 4 * many_rows ? RowForm::Serial : RowForm::Columns;
 }
 
 /// 32-bit arithmetic is much cheaper on a GPU. The limit leaves a margin for the indices of out-of-range items.
@@ -106,17 +86,10 @@ class Planner {
  private:
   void plan_reduction(Region region) {
     const std::int64_t length = region.count_of(AxisRole::Row);
-    const bool along_row = lanes_follow_row(region, target_);
+    const RowForm form = form_of(region.order, length, target_);
+    const bool along_row = form == RowForm::Rows;
     const bool has_passes = row_passes(region).size() > 1;
-    if (!along_row && length <= max_serial_row && (has_passes || !streams_columns(region))) {
-      return add(std::move(region), map_schedule);
-    }
-    if (has_passes) return add(std::move(region), row_schedule);
-    if (!along_row && region.count_of(AxisRole::Outer) >= many_rows && starves_column_groups(region, length, target_)) {
-      // With only a few columns the row schedule does well, because neighbouring teams share cache lines.
-      const bool is_narrow = region.axes[region.axes_of(AxisRole::Outer).back()].extent <= 8;
-      return add(std::move(region), is_narrow || length > max_serial_row ? row_schedule : map_schedule);
-    }
+    if (form == RowForm::Serial || (has_passes && !along_row)) return add(std::move(region), map_schedule);
 
     const SchedulePair& schedule = along_row ? row_schedule : column_schedule;
     const std::int64_t chunk = along_row ? row_chunk_length(region, target_) : column_chunk_length(region, target_);
@@ -127,12 +100,16 @@ class Planner {
   }
 
   void plan_scan(Region region) {
-    const bool along_row = lanes_follow_row(region, target_);
+    const bool along_row = region.order.along_row;
+    // The CPU scans a small tensor one element after another, as its interpreter does.
+    if (!target_.has_groups() && region.count_of(AxisRole::Row) * region.order.rows <= ir::max_small_elements)
+      return add(std::move(region), map_schedule);
     const SchedulePair& schedule = along_row ? scan_schedule : map_schedule;
     const std::int64_t chunk = along_row ? scan_chunk_length(target_) : max_serial_row / 2;
     if (region.count_of(AxisRole::Row) <= 2 * chunk) return add(std::move(region), schedule);
     SplitScan split = split_scan(region, {chunk, along_row}, new_slot_);
-    const SchedulePair& for_columns = starves_column_groups(region, chunk, target_) ? map_schedule : column_schedule;
+    const SchedulePair& for_columns =
+        starves_column_groups(region.order, chunk, target_) ? map_schedule : column_schedule;
     add(std::move(split.totals), along_row ? row_schedule : for_columns);
     plan(std::move(split.carries));
     add(std::move(split.chunks), schedule);
@@ -142,8 +119,8 @@ class Planner {
     // Only the first launch may have its row's length compiled in. In later ones the row is the list of chunks, and a
     // different number of chunks must not need a new kernel.
     const bool is_first_map = &schedule == &map_schedule && launches.empty();
-    // Work that fits in a single task is not worth a kernel for each row length either.
-    const bool is_one_task = !target_.has_groups() && region.count_of(~AxisMask{0}) <= task_elements;
+    // Work that fits in a single task of the CPU is not worth a kernel for each row length either.
+    const bool is_one_task = region.count_of(~AxisMask{0}) <= task_elements;
     add(std::move(region), schedule.on(target_), is_first_map && !is_one_task);
   }
 
@@ -160,6 +137,13 @@ class Planner {
 };
 
 }  // namespace
+
+bool allows_passes(const ir::ReductionOrder& order, std::int64_t length, const ir::Target& target) {
+  if (length <= max_short_row) return true;
+  if (order.along_row) return length <= max_resident_row(target);
+  // On the CPU, the column schedule adds so short a row in the same order as a single lane does.
+  return length <= max_serial_row && (!target.has_groups() || form_of(order, length, target) == RowForm::Serial);
+}
 
 std::vector<Launch> plan_launches(Region region, const ir::Target& target, const NewSlot& new_slot) {
   Planner planner(target, new_slot);

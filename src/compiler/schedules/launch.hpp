@@ -17,13 +17,25 @@ namespace tenure::schedules {
 /// kernel's structure, and so of its cache key.
 inline constexpr std::int64_t max_short_row = 16;
 
+/// The longest row that a single lane reduces serially.
+inline constexpr std::int64_t max_serial_row = 256;
+
+/// Blocked summation: after about this many steps, an accumulator is added to an outer one, which keeps rounding errors
+/// small.
+inline constexpr int block_steps = 128;
+
+/// On the CPU, the number of accumulators of a floating reduction along a row. Two vector registers hide the latency of
+/// their additions.
+inline int row_accumulators(const ir::ReductionOrder& order, const ir::Target& target) {
+  return 2 * target.vector_bytes / order.float_bytes;
+}
+
 /// On the CPU, a gathered or scattered line of at most this many elements is unrolled, and its index is computed only
 /// once.
 inline constexpr std::int64_t max_picked_line = 8;
 
-/// The longest row over which one kernel may make several passes, as a fused softmax does. The limit is higher if the
-/// row is contiguous in memory.
-std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous);
+/// Whether one kernel can make several passes over rows of this length, as a fused softmax does, and keep their order.
+bool allows_passes(const ir::ReductionOrder& order, std::int64_t length, const ir::Target& target);
 
 /// The choices of a schedule that are compiled into the kernel.
 struct Tuning {
@@ -42,6 +54,9 @@ struct Tuning {
   bool peels_tail = false;
   /// The loop schedule for column reductions: whether all the columns fit in one vector.
   bool is_narrow = false;
+  /// Whether an element's lane follows from its position in the row, although the accesses have no such vectors. The
+  /// loop schedules then mask the start of each line, and the group schedules access each lane by itself.
+  bool follows_positions = false;
   /// Axes whose extents are compiled in.
   AxisMask fixed_axes = 0;
   /// Reads that are staged through a tile in shared memory.
@@ -76,13 +91,9 @@ struct Launch {
 /// The kernels that compute a region, in order.
 std::vector<Launch> plan_launches(Region region, const ir::Target& target, const NewSlot& new_slot);
 
-/// Equal for launches that can share a kernel.
-Hash kernel_key(const Launch& launch);
 /// The lowered kernel.
 ir::Kernel generate(const Launch& launch, const ir::Target& target);
-
-std::vector<Argument> arguments_of(const Launch& launch);
-/// Bundles `kernel_key`, `generate` and `arguments_of` as a Call.
+/// The launch with its kernel's key and its arguments.
 Call call_of(Launch launch);
 
 }  // namespace tenure::schedules

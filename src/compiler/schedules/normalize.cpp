@@ -54,7 +54,9 @@ Region prune(Region region) {
   for (const Output& output : region.outputs) roots.push_back(output.expr);
   const std::vector<bool> needed = needed_for(region, roots, [](ExprId) { return false; });
 
-  Region result{region.axes, {}, {}, {}, region.chunk_length};
+  Region result{region.axes, {}, {}, {}, region.chunk_length, region.order};
+  result.accesses.reserve(region.accesses.size());
+  result.exprs.reserve(region.exprs.size());
   ExprList renamed(region.exprs.size());
   for (ExprId id = 0; id < region.exprs.size(); ++id) {
     if (!needed[id]) continue;
@@ -84,6 +86,8 @@ Region normalize(Region region) {
   if (region.exprs[region.outputs[0].expr].kind != ExprKind::Scatter) {
     std::ranges::stable_sort(order, {}, [&](std::size_t axis) {
       const AxisRole role = region.axes[axis].role;
+      const bool keeps_place = role == AxisRole::Nested || (role == AxisRole::Row && region.order.affects_bits());
+      if (keeps_place) return std::pair(role, std::int64_t{0});
       return std::pair(role,
                        -std::abs((role == AxisRole::Outer && !leads_outer_axes ? written : leading).stride(axis)));
     });

@@ -39,8 +39,15 @@ Point Point::across(std::size_t axis, int lanes) const {
   return point;
 }
 
+Point Point::at_each(const AxisList& axes, const Value& position, int lanes) const {
+  Point point = at(axes, convert(position, frame_->index()) + trace::lane_ids({frame_->index(), lanes}));
+  point.lanes_ = lanes;
+  return point;
+}
+
 Point Point::beside(const Point& other) const {
-  Point point = at(other.lane_axis_, other.coordinate(other.lane_axis_)).across(other.lane_axis_, other.lanes_);
+  const std::size_t axis = other.lane_axis_.value();
+  Point point = at(axis, other.coordinate(axis)).across(axis, other.lanes_);
   point.mask_ = other.mask_;
   return point;
 }
@@ -48,6 +55,12 @@ Point Point::beside(const Point& other) const {
 Point Point::only_first(const Value& count) const {
   Point point = *this;
   if (lanes_ > 1) point.mask_ = mask_ & (trace::lane_ids({int32, lanes_}) < convert(lesser(count, lanes_), int32));
+  return point;
+}
+
+Point Point::without_first(const Value& count) const {
+  Point point = *this;
+  point.mask_ = mask_ & (trace::lane_ids({int32, lanes_}) >= convert(greater(count, 0), int32));
   return point;
 }
 
@@ -114,7 +127,9 @@ Value Point::evaluate(ExprId id) {
   }
 }
 
-Value Point::lane_stride(const Frame::BoundAccess& access) const { return lanes_ > 1 ? access.strides[lane_axis_] : 0; }
+Value Point::lane_stride(const Frame::BoundAccess& access) const {
+  return lanes_ > 1 && lane_axis_ ? access.strides[*lane_axis_] : 0;
+}
 
 Value Point::position(const Frame::BoundAccess& access, DType dtype, bool spread) const {
   Value position = as_index(access.offset, dtype);
@@ -143,7 +158,10 @@ Value Point::read(const Frame::BoundAccess& access) const {
   const DType index = frame_->index();
   if (lane_stride(access).is(1)) return array.load_run(position(access, index, false), lanes_, mask_);
   if (!lane_stride(access).is(0)) return array.load(position(access, index, true), mask_);
-  if (!access.has_vector_rows) return array.load(position(access, index, false), valid_);
+  if (!access.has_vector_rows) {
+    const Value place = position(access, index, false);
+    return array.load(place, place.lanes() > 1 ? mask_ : valid_);
+  }
 
   // The loop along the row is unrolled, so neighbouring steps emit the same vector load, and `simplify` merges them.
   std::size_t axis = 0;
@@ -184,10 +202,9 @@ void Point::store(const Output& output) {
   if (const Expr& expr = frame_->region().exprs[output.expr]; expr.kind == ExprKind::Scatter)
     return scatter(access, expr);
   const Value stride = lane_stride(access);
-  if (stride.is(0))
-    return access.array.value().store(position(access, frame_->index(), false), extract(result, 0), valid_);
-  access.array.value().store(position(access, frame_->index(), !stride.is(1)), result.as({result.dtype(), lanes_}),
-                             mask_);
+  const Value place = position(access, frame_->index(), !stride.is(1));
+  if (stride.is(0) && place.lanes() == 1) return access.array.value().store(place, extract(result, 0), valid_);
+  access.array.value().store(place, result.as({result.dtype(), lanes_}), mask_);
 }
 
 void Point::store(const std::vector<Output>& outputs) {

@@ -30,11 +30,16 @@ class Point {
   Point at(const AxisList& axes, const trace::Value& position) const;
   /// A vector point, which covers `lanes` consecutive coordinates of an axis that already has a coordinate.
   Point across(std::size_t axis, int lanes) const;
+  /// A vector point at `lanes` consecutive row-major positions within these axes. Each lane has coordinates of its own,
+  /// so the positions need be neither aligned nor on one line.
+  Point at_each(const AxisList& axes, const trace::Value& position, int lanes) const;
   /// This point, with the vector axis, its coordinate, the lanes and the mask taken from `other`, a point on another
   /// line.
   Point beside(const Point& other) const;
   /// Only the first `count` lanes are within range; at least one is, unless `only_if` says otherwise.
   Point only_first(const trace::Value& count) const;
+  /// The first `count` lanes are out of range.
+  Point without_first(const trace::Value& count) const;
   /// Out of range unless the scalar `condition` holds. Such a point touches no memory, and its values are arbitrary.
   Point only_if(const trace::Value& condition) const;
 
@@ -72,7 +77,8 @@ class Point {
   const Frame* frame_;
   std::vector<trace::Value> coordinates_;
   AxisMask bound_axes_ = 0;
-  std::size_t lane_axis_ = 0;
+  /// None for a scalar point, and for one whose coordinates are vectors.
+  std::optional<std::size_t> lane_axis_;
   int lanes_ = 1;
   /// Whether lane 0 is within range.
   trace::Value valid_ = true;

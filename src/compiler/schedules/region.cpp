@@ -119,6 +119,7 @@ int op_cost(ir::Op op, DType dtype) {
   if (op == Op::LogAddExp) return 70;
   if (op == Op::Threefry) return 30;
   if (op == Op::Modulus) return 10;
+  if (op == Op::ClampIndex || op == Op::BadIndex) return 5;
   if (op == Op::Div || op == Op::Sqrt) return 3;
   if (op == Op::Pow || op == Op::IntegerPow || op == Op::FloorDivide || op == Op::Remainder) return 20;
   return ir::op_class(op) == ir::OpClass::Function ? 10 : 1;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,8 @@ struct Access {
   std::size_t slot = 0;
   /// For the write of a Scatter: the number of elements in that buffer.
   std::int64_t reach = 0;
+  /// The slot of a run-time offset, if one is part of the layout's.
+  std::optional<std::size_t> offset_slot = std::nullopt;
 };
 
 enum class ExprKind : std::uint8_t {
@@ -98,6 +101,8 @@ struct Region {
   std::vector<Expr> exprs;
   std::vector<Output> outputs;
   std::int64_t chunk_length = 0;
+  /// Of the reductions, or the scan, along the row.
+  ir::ReductionOrder order = {};
 
   ExprId add(Expr expr);
   /// Adds the access and an expression for its value.

@@ -33,15 +33,16 @@ const Schedule* scatter_schedule_for(const Region& region, const ir::Target& tar
 
 /// Whether a row or chunk of this length is so short that the column schedule's items would do little but combine their
 /// results.
-bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target);
+bool starves_column_groups(const ir::ReductionOrder& order, std::int64_t length, const ir::Target& target);
+
+/// The longest contiguous row that stays on chip between the passes of one kernel.
+std::int64_t max_resident_row(const ir::Target& target);
 
 /// How long the chunks of a region's row should be. At least the row's length means one chunk.
 std::int64_t row_chunk_length(const Region& region, const ir::Target& target);
 std::int64_t column_chunk_length(const Region& region, const ir::Target& target);
 std::int64_t scan_chunk_length(const ir::Target& target);
 
-/// The longest row that a single lane reduces serially.
-inline constexpr std::int64_t max_serial_row = 256;
 /// The lanes of an item's widest access on a GPU, which is also SPIR-V's longest vector.
 inline constexpr int group_vector_lanes = 4;
 

@@ -20,6 +20,19 @@ void walk_axis(const Point& start, std::size_t axis, const Range& range, const V
     if (end) point = point.only_first(*end - coordinate);
     body(point, origin + coordinate);
   };
+  if (tuning.follows_positions) {
+    const Value first = range.begin - (convert(origin + range.begin, index) & (tuning.lanes - 1));
+    return trace::for_range(index, first, range.end, tuning.lanes, [&](const Value& at) {
+      const auto visit_masked = [&] {
+        Point point =
+            start.at(axis, at).across(axis, tuning.lanes).only_first(range.end - at).without_first(range.begin - at);
+        body(point, origin + at);
+      };
+      if (!tuning.peels_tail) return visit_masked();
+      trace::if_then((at >= range.begin) & (at + tuning.lanes <= range.end), [&] { visit(at, std::nullopt); },
+                     visit_masked);
+    });
+  }
   if (aligned) {
     const Value excess = start.at(axis, range.begin).position_in(*aligned) & (tuning.lanes - 1);
     const Value first = range.begin - excess;

@@ -5,10 +5,8 @@
 
 #include "base/error.hpp"
 #include "compiler/ir/passes.hpp"
+#include "compiler/lowering/element_kernel.hpp"
 #include "compiler/math/expand.hpp"
-#include "compiler/math/field.hpp"
-#include "compiler/math/represent.hpp"
-#include "compiler/trace/trace.hpp"
 
 namespace tenure::stablehlo {
 namespace {
@@ -213,29 +211,11 @@ class Translator {
 /// A program that reads each part of each operand from a memory of its own, and stores the result's parts.
 ir::Kernel scalar_program(const ir::Operation& operation, const std::vector<Array>& inputs) {
   const ir::Target target{.native_functions = true};
-  const ir::Kernel traced = trace::build_kernel(target, {}, [&] {
-    std::vector<trace::Value> operands;
-    for (const Array& input : inputs) {
-      std::vector<trace::Value> parts;
-      while (std::ssize(parts) < part_count(input.dtype))
-        parts.push_back(trace::Array::input(part_dtype(input.dtype)).load(0));
-      operands.push_back(is_complex(input.dtype) ? trace::emit(Op::Complex, {input.dtype}, {parts[0], parts[1]})
-                                                 : math::from_coefficients(parts, input.dtype));
-    }
-    const Op op = operation.op;
-    const auto apply = [&](std::initializer_list<trace::Value> values) {
-      return ir::is_conversion(op) ? trace::emit(op, {operation.dtype}, values) : trace::apply(op, values);
-    };
-    const trace::Value result = operands.size() == 1 ? apply({operands[0]}) : apply({operands[0], operands[1]});
-    const DType part = part_dtype(operation.dtype);
-    const trace::Array output = trace::Array::output(part);
-    if (is_complex(operation.dtype)) {
-      for (const Op take : {Op::Real, Op::Imag}) output.store(0, trace::emit(take, {part}, {result}));
-    } else {
-      for (const trace::Value& coefficient : math::coefficients_of(result)) output.store(0, coefficient);
-    }
-  });
-  return ir::simplify(math::expand(math::represent(traced, target), target, is_native));
+  std::vector<DType> dtypes;
+  dtypes.reserve(inputs.size());
+  for (const Array& input : inputs) dtypes.push_back(input.dtype);
+  const ir::Kernel kernel = lowering::element_kernel(operation.op, operation.dtype, dtypes, target);
+  return ir::simplify(math::expand(kernel, target, is_native));
 }
 
 /// In the program's memories a 16-bit float is its bits, and a bool is a byte.

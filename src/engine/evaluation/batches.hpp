@@ -2,26 +2,36 @@
 
 #include <span>
 
-#include "engine/evaluation/record.hpp"
 #include "engine/graph/subgraph.hpp"
 #include "runtime/threads/waiting.hpp"
 
+// Takes many roots, and returns them as subgraphs of a size that one kernel could hold.
+
 namespace tenure::engine {
 
-/// Takes the roots in batches, so that many small graphs do not add up to one huge kernel. It stops at the first
-/// subgraph that `handle` returns false for. Streamed roots are left out.
-template <class Handle>
-void for_each_subgraph(std::span<const graph::NodePtr> roots, Handle handle) {
+/// Enough for a few hundred operations on a few dozen tensors. Larger kernels take long to compile, and spill
+/// registers.
+inline constexpr int max_kernel_work = 400;
+
+/// Adds the first roots to an empty subgraph until that is full, and returns the others. Those that are evaluated or
+/// streamed are left out. It needs the evaluation lock.
+inline std::span<const graph::NodePtr> take_batch(std::span<const graph::NodePtr> roots, graph::Subgraph& subgraph) {
+  for (; !roots.empty() && subgraph.work() <= max_kernel_work; roots = roots.subspan(1)) {
+    const graph::NodePtr& base = graph::base_of(roots[0]);
+    if (!base->buffer && !base->is_streamed()) subgraph.add(base);
+  }
+  return roots;
+}
+
+/// Calls `visit` for each batch, with its outputs chosen and under the evaluation lock. It evaluates nothing.
+template <class Visit>
+void for_each_batch(std::span<const graph::NodePtr> roots, Visit visit) {
   const runtime::InterruptibleLock lock(roots[0]->context.evaluation_mutex());
-  for (auto root = roots.begin(); root != roots.end();) {
+  while (!roots.empty()) {
     graph::Subgraph subgraph;
-    for (; root != roots.end() && subgraph.weight() <= weight_budget; ++root) {
-      const graph::NodePtr& base = graph::base_of(*root);
-      if (!base->buffer && !base->is_streamed()) subgraph.add(base);
-    }
-    if (subgraph.weight() == 0) continue;
+    roots = take_batch(roots, subgraph);
     subgraph.choose_outputs();
-    if (!handle(subgraph)) return;
+    if (!subgraph.entries().empty()) visit(subgraph);
   }
 }
 

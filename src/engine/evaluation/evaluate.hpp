@@ -5,28 +5,21 @@
 
 #include "engine/graph/node.hpp"
 
-namespace tenure::graph {
-class Subgraph;
-}
+// Takes pending nodes, and queues the work that gives them buffers.
 
 namespace tenure::engine {
 
 /// Queues the work that gives each root, or the base of a root that is a view, a buffer. All are on one device. By
 /// default the work goes to the current stream. For a streamed root, the files have been read when this returns.
 void evaluate(std::span<const graph::NodePtr> roots, runtime::Stream* stream = nullptr);
-/// The same for a subgraph whose outputs are chosen.
-void run(runtime::Context& context, runtime::Stream& stream, graph::Subgraph& subgraph);
+/// Whether this thread is inside `evaluate`.
+bool is_evaluating();
 
 /// For an operation that cannot take streamed tensors in pieces: evaluates those among the nodes, or else throws a
 /// MemoryError that names it.
 void hold_streamed(std::string_view operation, std::span<const graph::NodePtr> nodes);
 /// Evaluates roots that are about to be read or saved, but for streamed ones that are too large for that to pay.
 void prepare_to_read(std::vector<graph::NodePtr> roots);
-
-/// What `evaluate` would run.
-std::string explain(std::span<const graph::NodePtr> roots);
-/// Only the launches, of roots that are not streamed.
-std::string explain_kernels(std::span<const graph::NodePtr> roots);
 
 /// That of the node, or of the base of a view. Null while it is pending, and in host memory while it is spilled.
 std::shared_ptr<const runtime::Buffer> buffer_of(const graph::NodePtr& node);

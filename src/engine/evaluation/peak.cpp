@@ -59,12 +59,12 @@ std::size_t peak_bytes(std::span<const graph::NodePtr> roots) {
   if (roots.empty()) return 0;
   runtime::Context& context = roots[0]->context;
   runtime::GraphMemory total;
-  for_each_subgraph(roots, [&](const graph::Subgraph& subgraph) {
+  for_each_batch(roots, [&](const graph::Subgraph& subgraph) {
     const ir::Graph graph = subgraph.graph();
     const std::optional<runtime::GraphMemory> own = context.backend().memory_for(graph);
-    const runtime::GraphMemory use = own ? *own : use_of(steps_for(graph, context.target()), subgraph.slots());
+    const runtime::GraphMemory use =
+        own ? *own : use_of(steps_for(graph, fuse(graph, context.target()), context.target()), subgraph.slots());
     total = {std::max(total.peak_bytes, total.left_bytes + use.peak_bytes), total.left_bytes + use.left_bytes};
-    return true;
   });
   return total.peak_bytes;
 }

@@ -1,16 +1,21 @@
 #include "engine/evaluation/pending_checks.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "engine/evaluation/evaluate.hpp"
+#include "engine/evaluation/pending_work.hpp"
+#include "engine/evaluation/record.hpp"
 
 namespace tenure::engine {
 
-PendingChecks::PendingChecks(const graph::Node& node) {
-  if (!node.checks || !node.context.properties().holds_values) return;
-  for (const auto& check : *node.checks) {
-    if (check->has_passed) continue;
+PendingChecks::PendingChecks(const graph::Checks& checks) {
+  if (!checks) return;
+  for (const auto& check : *checks) {
+    runtime::Context& context = check->worst->context;
+    if (check->has_passed || !context.properties().holds_values) continue;
     evaluate({&check->worst, 1});
-    checks_.push_back({check, runtime::place_of(node.context, buffer_of(check->worst))});
+    checks_.push_back({check, runtime::place_of(context, buffer_of(check->worst))});
   }
 }
 
@@ -20,9 +25,61 @@ void PendingChecks::make() const {
     std::int64_t worst = 0;
     runtime::MemorySink sink(&worst);
     runtime::download(sink, place);
-    if (worst != graph::IndexCheck::none) throw IndexError(check->describe(worst));
-    check->has_passed = true;
+    check->has_passed = worst == graph::IndexCheck::none;
+    if (check->has_passed) continue;
+    check->was_reported = true;
+    if (check->line == nullptr) throw IndexError(check->describe(worst));
+    fail<IndexError>("{}\n  indexed at {}:{}", check->describe(worst), check->line->file, check->line->number);
   }
+}
+
+void check_indices(const graph::Node& node) {
+  PendingChecks(node).make();
+  check_assignments(node.context);
+}
+
+void report_at_next_read(const graph::Node& assigned) {
+  // Checking the indices of a streamed tensor takes a pass over its file, which only a read of the tensor should cost.
+  if (!assigned.checks || assigned.is_streamed() || !assigned.context.properties().holds_values) return;
+  graph::Checks& unreported = PendingWork::of_this_thread(assigned.context).unreported_checks;
+  unreported = bounded(graph::merged(unreported, assigned.checks));
+}
+
+void check_assignments(runtime::Context& context) {
+  graph::Checks& unreported = PendingWork::of_this_thread(context).unreported_checks;
+  if (!unreported) return;
+  graph::CheckList open;
+  for (const auto& check : *unreported) {
+    if (!check->was_reported && !check->has_passed) open.push_back(check);
+  }
+  const graph::Checks checks = open.empty() ? nullptr : std::make_shared<const graph::CheckList>(std::move(open));
+  // If one fails, the next read goes on with the others. If they cannot be evaluated, only their tensors keep them.
+  unreported = nullptr;
+  const PendingChecks pending(checks);
+  unreported = checks;
+  pending.make();
+  unreported = nullptr;
+}
+
+graph::Checks bounded(const graph::Checks& checks) {
+  constexpr std::size_t max_detailed_checks = 8;
+  if (!checks || checks->size() <= max_detailed_checks) return checks;
+  graph::CheckList few;
+  for (const auto& check : *checks) {
+    const auto alike = std::ranges::find_if(few, [&](const auto& known) {
+      return known->describe_any == check->describe_any && known->line == check->line &&
+             known->was_reported == check->was_reported;
+    });
+    if (alike == few.end()) {
+      few.push_back(check);
+      continue;
+    }
+    const graph::NodePtr worst =
+        record({ir::NodeKind::Elementwise, int64, {}, ir::Op::Maximum}, {(*alike)->worst, check->worst});
+    *alike = std::make_shared<const graph::IndexCheck>(worst, check->describe_any, check->describe_any, check->line);
+    (*alike)->was_reported = check->was_reported.load();
+  }
+  return few.size() == checks->size() ? checks : std::make_shared<const graph::CheckList>(std::move(few));
 }
 
 }  // namespace tenure::engine

@@ -11,7 +11,8 @@ namespace tenure::engine {
 class PendingChecks {
  public:
   PendingChecks() = default;
-  explicit PendingChecks(const graph::Node& node);
+  explicit PendingChecks(const graph::Node& node) : PendingChecks(node.checks) {}
+  explicit PendingChecks(const graph::Checks& checks);
 
   /// Waits for them, and throws IndexError if an index was out of range. It takes no evaluation lock.
   void make() const;
@@ -25,6 +26,15 @@ class PendingChecks {
   std::vector<Check> checks_;
 };
 
-inline void check_indices(const graph::Node& node) { PendingChecks(node).make(); }
+/// Makes the checks that a value which is being read depends on, and then those of this thread's assignments.
+void check_indices(const graph::Node& node);
+
+/// Has this thread's next read on the device make the checks of an assignment, whatever it reads.
+void report_at_next_read(const graph::Node& assigned);
+/// Makes those checks. Each that fails is reported only once.
+void check_assignments(runtime::Context& context);
+
+/// The same checks. If they are many, those of one kind and one line become one, which knows less of what was indexed.
+graph::Checks bounded(const graph::Checks& checks);
 
 }  // namespace tenure::engine

@@ -8,6 +8,7 @@
 #include "engine/evaluation/record.hpp"
 #include "engine/evaluation/streamer.hpp"
 #include "engine/graph/host_copies.hpp"
+#include "runtime/line_profile.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "runtime/threads/waiting.hpp"
 
@@ -146,12 +147,14 @@ class Reading {
     source.place.buffer->wait_to_read();
     if (copies_->whole) return source;
     node_->context.counters().downloaded_bytes += static_cast<std::int64_t>(source.place.size_bytes);
+    runtime::add_to_profile({.downloaded_bytes = static_cast<std::int64_t>(source.place.size_bytes)});
     count_readback(*node_);
     return source;
   }
 
   void keep_whole(const Place& elements) const {
     copies_->whole = elements;
+    graph::base_of(node_)->is_on_host = true;
     copies_->parts.clear();
   }
 

@@ -2,17 +2,18 @@
 
 #include "engine/graph/node.hpp"
 
-// Work stays pending unless that would cost too much, or could change a result. This decides when.
+// Takes an operation and its inputs, and returns its node in the graph. `pending_work.hpp` says when that runs.
 
 namespace tenure::engine {
 
-/// Enough for a few hundred operations on a few dozen tensors, which is as much as one kernel should hold.
-inline constexpr std::int64_t weight_budget = 400;
+/// Adds an operation to the graph of its inputs. If an equal one is still pending, it returns that. The node is
+/// evaluated at once if it reads memory that another library may write.
+graph::NodePtr record(ir::Operation&& operation, graph::Inputs&& inputs);
 
-/// Adds an operation to the graph of its inputs. The node is evaluated at once if it reads memory that another library
-/// may write, or if the pending graph has grown too heavy: a loop that never reads its result must not grow without
-/// end.
-graph::NodePtr record(ir::Operation operation, graph::Inputs inputs);
+/// Whether TENURE_EAGER asks for every operation to run at its call.
+bool is_eager();
+/// If so: evaluates a value that is not streamed, waits for it, and makes its index checks.
+void finish_if_eager(const graph::NodePtr& value);
 
 /// Records `function` of a streamed matrix, which gives as many rows, of this many columns.
 graph::NodePtr record_rows(graph::RowFunction function, const graph::NodePtr& matrix, DType dtype,
@@ -36,14 +37,16 @@ std::vector<graph::NodePtr> record_call(const std::shared_ptr<const ir::UserCall
                                         std::vector<graph::NodePtr> inputs, runtime::Context& context,
                                         const graph::Checks& checks, const MakeCheck& make_check);
 
-/// Records a packed copy.
-graph::NodePtr record_copy(const graph::NodePtr& node);
+/// Records a packed copy, which is always a new node. It is given `checks` too.
+graph::NodePtr record_copy(const graph::NodePtr& node, const graph::Checks& checks = nullptr);
+/// The same, but the copy has no index checks at all.
+graph::NodePtr record_unchecked_copy(const graph::NodePtr& node);
 
 /// For a value that is about to be replaced by an Update of itself: an equal node, ready to be updated in place. This
 /// evaluates the Update before it, and the small pending results that read it.
 graph::NodePtr prepare_overwrite(const graph::NodePtr& value);
 
-/// Evaluates the pending results of this thread that keep a large node alive, and are at most half its size.
-void evaluate_small_readers(const graph::Node& base);
+/// Evaluates the pending results of this thread that keep a node alive, and are at most half its size.
+void evaluate_readers_of(const graph::NodePtr& base);
 
 }  // namespace tenure::engine

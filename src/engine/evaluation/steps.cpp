@@ -7,7 +7,6 @@
 #include "compiler/schedules/contraction/matmul.hpp"
 #include "compiler/schedules/launch.hpp"
 #include "compiler/schedules/sort/sort.hpp"
-#include "engine/fusion/fusion.hpp"
 #include "engine/graph/matrix.hpp"
 
 namespace tenure::engine {
@@ -23,13 +22,13 @@ class StepBuilder {
       steps_.slot_bytes.push_back(byte_size(node.operation.shape, node.operation.dtype));
   }
 
-  Steps run() && {
-    const Fusion fusion = fuse(graph_, target_);
+  Steps run(const Fusion& fusion) && {
     std::vector<schedules::Region> regions = build_regions(graph_, fusion);
     for (const std::size_t kernel : launch_order(fusion)) {
       const std::size_t node = fusion.kernels[kernel].stored[0];
       if (graph_[node].operation.kind == NodeKind::Result) continue;
       steps_.stages.emplace_back();
+      kernel_ = kernel;
       switch (graph_[node].operation.kind) {
         case NodeKind::Matmul: add_matmul(node); break;
         case NodeKind::Sort: add_sort(node); break;
@@ -46,7 +45,20 @@ class StepBuilder {
   }
 
  private:
-  void add(Step step) { steps_.stages.back().push_back(std::move(step)); }
+  void add(Step step) {
+    step.kernel = kernel_;
+    if (auto* call = std::get_if<schedules::Call>(&step.work)) remove_planned_offsets(call->arguments);
+    if (auto* matmul = std::get_if<LibraryMatmul>(&step.work)) remove_planned_offsets(matmul->arguments);
+    steps_.stages.back().push_back(std::move(step));
+  }
+
+  /// Each run adds its own offset in the place of the one that was planned with.
+  void remove_planned_offsets(std::vector<Argument>& arguments) const {
+    for (Argument& argument : arguments) {
+      if (argument.offset_slot)
+        argument.value -= graph_[*argument.offset_slot].operation.layout.offset * argument.element_bytes;
+    }
+  }
 
   void add_call(schedules::Call call, Step::Role role, const runtime::KernelCost& cost) {
     std::vector<std::size_t> reads = call.reads;
@@ -199,8 +211,10 @@ class StepBuilder {
     const auto add_operand = [&](std::size_t input) {
       const ir::Operation& operand = graph_[input].operation;
       const ir::Layout layout = operand.kind == NodeKind::View ? operand.layout : ir::packed_layout(operand.shape);
-      const std::int64_t offset_bytes = layout.offset * static_cast<std::int64_t>(itemsize(call.dtype));
-      matmul.arguments.push_back({Argument::Kind::Address, offset_bytes, base_of(input)});
+      const auto element_bytes = static_cast<std::int64_t>(itemsize(call.dtype));
+      matmul.arguments.push_back({Argument::Kind::Address, layout.offset * element_bytes, base_of(input),
+                                  graph_[input].has_run_time_offset ? std::optional(input) : std::nullopt,
+                                  element_bytes});
       return graph::as_matrices(operand.shape, layout).value();
     };
     call.a = add_operand(inputs[0]);
@@ -233,6 +247,7 @@ class StepBuilder {
   const ir::Graph& graph_;
   const ir::Target& target_;
   Steps steps_;
+  std::size_t kernel_ = 0;
   const schedules::NewSlot new_slot_ = [this](DType dtype, std::int64_t element_count) {
     steps_.slot_bytes.push_back(byte_size({element_count}, dtype));
     return steps_.slot_bytes.size() - 1;
@@ -241,6 +256,8 @@ class StepBuilder {
 
 }  // namespace
 
-Steps steps_for(const ir::Graph& graph, const ir::Target& target) { return StepBuilder(graph, target).run(); }
+Steps steps_for(const ir::Graph& graph, const Fusion& fusion, const ir::Target& target) {
+  return StepBuilder(graph, target).run(fusion);
+}
 
 }  // namespace tenure::engine

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/schedules/call.hpp"
+#include "engine/fusion/fusion.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/work_count.hpp"
 
@@ -34,6 +35,8 @@ struct Step {
   Role role = Role::Compute;
   /// Of a call.
   runtime::KernelCost cost = {};
+  /// The fused kernel that it is a part of.
+  std::size_t kernel = 0;
 };
 
 /// A graph as launches. Slots are the graph's nodes, then the temporaries.
@@ -43,7 +46,7 @@ struct Steps {
   std::vector<std::size_t> slot_bytes;
 };
 
-/// Fuses and schedules a graph.
-Steps steps_for(const ir::Graph& graph, const ir::Target& target);
+/// Schedules a graph that has been fused.
+Steps steps_for(const ir::Graph& graph, const Fusion& fusion, const ir::Target& target);
 
 }  // namespace tenure::engine

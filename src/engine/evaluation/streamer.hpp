@@ -20,6 +20,9 @@ class Streamer {
   virtual void evaluate(std::span<const graph::NodePtr> roots, std::string_view needed_by) const = 0;
   /// Gives the elements to `sink` as they are made, and keeps none.
   virtual void write(const graph::NodePtr& root, runtime::ByteSink& sink) const = 0;
+  /// Computes a large node that is no view into a temporary file, from which it is streamed from then on. It does
+  /// nothing if there is no room for that.
+  virtual void checkpoint(const graph::NodePtr& node) const = 0;
   /// The bases of those roots that are better evaluated together than written or read one by one.
   virtual std::vector<graph::NodePtr> worth_holding(std::span<const graph::NodePtr> roots) const = 0;
   /// What evaluating those and writing the others would do.

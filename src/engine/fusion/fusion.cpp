@@ -107,14 +107,6 @@ class Fuser {
 
  private:
   const ir::Operation& operation(std::size_t node) const { return graph_[node].operation; }
-  const Shape& input_shape(std::size_t node) const { return operation(graph_[node].inputs[0]).shape; }
-
-  Shape reduced_extents(std::size_t reduction) const {
-    Shape extents;
-    for (const std::size_t axis : schedules::axes_in(operation(reduction).axes))
-      extents.push_back(input_shape(reduction)[axis]);
-    return extents;
-  }
 
   // Fusing a node into its uses.
 
@@ -162,7 +154,7 @@ class Fuser {
       use.reduced_axes = schedules::axes_in(axes_with(kernel, AxisRole::Row));
       return true;
     }
-    const Shape extents = reduced_extents(reduction);
+    const Shape extents = reduced_extents(graph_, reduction);
     const AxisMask loops = loops_around(kernel, use);
     const double nested_steps =
         steps_of(kernel, loops & axes_with(kernel, AxisRole::Nested)) * static_cast<double>(element_count(extents));
@@ -183,14 +175,16 @@ class Fuser {
     const AxisMask moving = use.layout.moving_axes();
     if (kernel.is_exclusive || (moving & ~outer) != 0) return false;
 
-    const Shape extents = reduced_extents(reduction);
-    const bool is_contiguous = traits_[reduction].reduces_fast_axis;
-    const bool fits = element_count(extents) <= schedules::max_resident_row(target_, is_contiguous);
+    const Shape extents = reduced_extents(graph_, reduction);
+    const ir::ReductionOrder& order = operation(reduction).order;
+    const bool fits = schedules::allows_passes(order, element_count(extents), target_);
     const AxisMask broadcast = outer & ~moving;
     if (row != 0) {
-      const bool is_short = element_count(extents) <= schedules::max_short_row;
-      return broadcast == 0 && extents == extents_of(kernel, row) && (fits || use.later_passes == 0) &&
-             use.later_passes < max_row_passes && (is_short || is_contiguous == kernel.row_is_contiguous);
+      const std::optional<ir::ReductionOrder> common = ir::common_order(kernel.order, order);
+      const bool shares_row = common && broadcast == 0 && extents == extents_of(kernel, row) &&
+                              (fits || use.later_passes == 0) && use.later_passes < max_row_passes;
+      if (shares_row) kernel.order = *common;
+      return shares_row;
     }
     if (broadcast != 0) {
       // The result is broadcast back along the axes that it was reduced over, as in softmax.
@@ -200,7 +194,7 @@ class Fuser {
       if (kernel.axes.size() + extents.size() > max_kernel_axes) return false;
       add_axes(kernel, extents, AxisRole::Row, 0);
     }
-    kernel.row_is_contiguous = is_contiguous;
+    kernel.order = order;
     return true;
   }
 
@@ -211,13 +205,17 @@ class Fuser {
     const bool is_update = stored.kind == NodeKind::Update;
     const Shape& shape = is_update ? operation(graph_[node].inputs[1]).shape : stored.shape;
     Use own{.layout = is_update ? stored.layout : ir::packed_layout(shape), .reshaped = node};
+    if (graph_[node].has_run_time_offset) own.offset_node = node;
     const bool is_exclusive = ir::is_always_stored(stored.kind);
     if (is_exclusive || !try_joining(node, own)) {
       own.kernel = fusion_.kernels.size();
       FusedKernel& kernel = fusion_.kernels.emplace_back(FusedKernel{shape});
       add_axes(kernel, shape, AxisRole::Outer, 0);
       if (stored.kind == NodeKind::Reduce) ensure(place_reduction(node, own), "a reduction fits a kernel of its own");
-      if (stored.kind == NodeKind::Scan) kernel.axes[schedules::axes_in(stored.axes)[0]].role = AxisRole::Row;
+      if (stored.kind == NodeKind::Scan) {
+        kernel.axes[schedules::axes_in(stored.axes)[0]].role = AxisRole::Row;
+        kernel.order = stored.order;
+      }
       kernel.is_exclusive = is_exclusive;
     }
     fusion_.kernels[own.kernel].stored.push_back(node);
@@ -277,11 +275,13 @@ class Fuser {
     std::vector<Use>& uses = fusion_.uses[node];
     for (std::size_t position = 0; position < uses.size(); ++position) {
       const Use& known = uses[position];
-      if (known.kernel != use.kernel || known.layout != use.layout || known.is_indirect != use.is_indirect) continue;
+      if (known.kernel != use.kernel || known.layout != use.layout || known.is_indirect != use.is_indirect ||
+          known.offset_node != use.offset_node)
+        continue;
       uses[position].later_passes = std::max(uses[position].later_passes, use.later_passes);
       return position;
     }
-    uses.push_back({use.kernel, use.layout, use.later_passes, use.reshaped, use.is_indirect});
+    uses.push_back({use.kernel, use.layout, use.later_passes, use.reshaped, use.is_indirect, use.offset_node});
     return uses.size() - 1;
   }
 
@@ -290,39 +290,18 @@ class Fuser {
   bool pass_on(std::size_t node, Use& use) {
     const ir::Operation& consumer = operation(node);
     for (const std::size_t input : graph_[node].inputs) {
-      const std::optional<ir::Layout> layout = input_layout(node, use, use.input_uses.size());
+      const std::optional<ir::Layout> layout =
+          input_layout(graph_, fusion_.kernels[use.kernel], node, use, use.input_uses.size());
       if (!layout) return false;
       const bool reshapes = consumer.kind == NodeKind::View;
       const bool is_pass = consumer.kind == NodeKind::Reduce &&
                            fusion_.kernels[use.kernel].axes[use.reduced_axes[0]].role == AxisRole::Row;
       const bool is_indirect = use.is_indirect || reads_indirectly(consumer, use.input_uses.size());
-      use.input_uses.push_back(add_use(input, {use.kernel, *layout, use.later_passes + (is_pass ? 1 : 0),
-                                               reshapes ? input : use.reshaped, is_indirect}));
+      Use next{use.kernel, *layout, use.later_passes + (is_pass ? 1 : 0), reshapes ? input : use.reshaped, is_indirect};
+      if (reshapes && graph_[node].has_run_time_offset) next.offset_node = node;
+      use.input_uses.push_back(add_use(input, next));
     }
     return true;
-  }
-
-  std::optional<ir::Layout> input_layout(std::size_t node, const Use& use, std::size_t position) const {
-    const ir::Operation& consumer = operation(node);
-    const Shape& shape = operation(graph_[node].inputs[position]).shape;
-    const Shape extents = extents_of(fusion_.kernels[use.kernel]);
-    // Such a use only records that the kernel needs the input's buffer.
-    if (consumer.kind != NodeKind::Gather && reads_indirectly(consumer, position)) return ir::Layout{};
-    if (consumer.kind == NodeKind::Update) return ir::broadcast_layout(shape, fusion_.kernels[use.kernel].shape);
-    if (consumer.kind == NodeKind::View) return ir::compose(extents, use.layout, consumer.shape, consumer.layout);
-    if (consumer.kind != NodeKind::Reduce) {
-      if (shape == consumer.shape) return use.layout;
-      return ir::compose(extents, use.layout, consumer.shape, ir::broadcast_layout(shape, consumer.shape));
-    }
-
-    const ir::Layout packed = ir::packed_layout(shape);
-    const AxisList reduced = schedules::axes_in(consumer.axes);
-    Shape kept = shape;
-    for (const std::size_t axis : reduced) kept[axis] = 1;
-    std::optional<ir::Layout> layout = ir::compose(extents, use.layout, kept, packed);
-    for (std::size_t i = 0; layout && i < reduced.size(); ++i)
-      layout->set_stride(use.reduced_axes[i], packed.stride(reduced[i]));
-    return layout;
   }
 
   const ir::Graph& graph_;
@@ -349,6 +328,39 @@ std::vector<bool> nodes_that_must_be_stored(const ir::Graph& graph) {
 
 }  // namespace
 
+std::optional<ir::Layout> input_layout(const ir::Graph& graph, const FusedKernel& kernel, std::size_t node,
+                                       const Use& use, std::size_t position) {
+  const ir::Operation& consumer = graph[node].operation;
+  const Shape& shape = graph[graph[node].inputs[position]].operation.shape;
+  const Shape extents = extents_of(kernel);
+  // Such a use only records that the kernel needs the input's buffer.
+  if (consumer.kind != NodeKind::Gather && reads_indirectly(consumer, position)) return ir::Layout{};
+  if (consumer.kind == NodeKind::Update) return ir::broadcast_layout(shape, kernel.shape);
+  if (consumer.kind == NodeKind::View) return ir::compose(extents, use.layout, consumer.shape, consumer.layout);
+  if (consumer.kind != NodeKind::Reduce) {
+    if (shape == consumer.shape) return use.layout;
+    return ir::compose(extents, use.layout, consumer.shape, ir::broadcast_layout(shape, consumer.shape));
+  }
+
+  const ir::Layout packed = ir::packed_layout(shape);
+  const AxisList reduced = schedules::axes_in(consumer.axes);
+  Shape kept = shape;
+  for (const std::size_t axis : reduced) kept[axis] = 1;
+  std::optional<ir::Layout> layout = ir::compose(extents, use.layout, kept, packed);
+  for (std::size_t i = 0; layout && i < reduced.size(); ++i)
+    layout->set_stride(use.reduced_axes[i], packed.stride(reduced[i]));
+  return layout;
+}
+
+Shape reduced_extents(const ir::Graph& graph, std::size_t reduction) {
+  const Shape& shape = graph[graph[reduction].inputs[0]].operation.shape;
+  Shape extents;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (has_axis(graph[reduction].operation.axes, axis)) extents.push_back(shape[axis]);
+  }
+  return extents;
+}
+
 Fusion fuse(const ir::Graph& graph, const ir::Target& target) {
   std::vector<bool> must_store = nodes_that_must_be_stored(graph);
   for (;;) {
@@ -357,11 +369,12 @@ Fusion fuse(const ir::Graph& graph, const ir::Target& target) {
 }
 
 std::vector<std::size_t> launch_order(const Fusion& fusion) {
-  // Depth first, so that a temporary is used soon after it is made.
+  // Depth first, so that a temporary is used soon after it is made; and the earliest result first, so that the results
+  // of a loop's step let go of its temporaries before the next step makes its own. Fusion made the last kernel first.
   std::vector<std::size_t> order;
   std::vector<bool> is_ordered(fusion.kernels.size());
   std::vector<std::size_t> path;
-  for (std::size_t root = 0; root < fusion.kernels.size(); ++root) {
+  for (std::size_t root = fusion.kernels.size(); root-- > 0;) {
     if (!is_ordered[root]) path.push_back(root);
     while (!path.empty()) {
       const std::vector<std::size_t>& needs = fusion.kernels[path.back()].needs;

@@ -26,6 +26,8 @@ struct Use {
   /// Whether the kernel reads other positions than `layout` gives, so that the node must be complete before the kernel
   /// starts.
   bool is_indirect = false;
+  /// The View or the Update whose run-time offset is part of `layout`, if there is one.
+  std::optional<std::size_t> offset_node = std::nullopt;
   /// Whether the kernel computes the value. If not, it reads the node's buffer.
   bool is_fused = false;
   /// For each input of the node, the index of the corresponding use in that input's list of uses.
@@ -44,8 +46,8 @@ struct FusedKernel {
   std::vector<std::size_t> stored = {};
   /// The kernels whose results this one reads.
   std::vector<std::size_t> needs = {};
-  /// Whether the row's elements are neighbours in memory.
-  bool row_is_contiguous = false;
+  /// Of the reductions, or the scan, along the row.
+  ir::ReductionOrder order = {};
   /// Whether no other result may share this kernel. See `ir::is_always_stored`.
   bool is_exclusive = false;
 };
@@ -61,6 +63,16 @@ struct Fusion {
 /// It visits each node after all its consumers, so it knows every use of the node, as strides over the loops of some
 /// kernel. It then either passes those uses on to the node's inputs, which fuses the node, or has them read a buffer.
 Fusion fuse(const ir::Graph& graph, const ir::Target& target);
+
+/// The same decisions for a graph that differs from the one that was fused only in its extents, strides and offsets.
+/// Nothing if they do not hold for it, as when two results no longer have the same shape.
+std::optional<Fusion> refit(Fusion fusion, const ir::Graph& graph, const ir::Target& target);
+
+/// The layout with which a fused node's use reads its input number `position`. Nothing if strides cannot express it.
+std::optional<ir::Layout> input_layout(const ir::Graph& graph, const FusedKernel& kernel, std::size_t node,
+                                       const Use& use, std::size_t position);
+/// The extents of the axes that a Reduce runs along.
+Shape reduced_extents(const ir::Graph& graph, std::size_t reduction);
 
 /// The indices of the kernels in topological order: each comes after those whose results it reads.
 std::vector<std::size_t> launch_order(const Fusion& fusion);

@@ -74,7 +74,10 @@ ExprId add_fused(Region& region, const ir::Operation& operation, std::size_t nod
 
 std::vector<Region> build_regions(const ir::Graph& graph, const Fusion& fusion) {
   std::vector<Region> regions(fusion.kernels.size());
-  for (std::size_t kernel = 0; kernel < regions.size(); ++kernel) regions[kernel].axes = fusion.kernels[kernel].axes;
+  for (std::size_t kernel = 0; kernel < regions.size(); ++kernel) {
+    regions[kernel].axes = fusion.kernels[kernel].axes;
+    regions[kernel].order = fusion.kernels[kernel].order;
+  }
 
   // For each node, the expression of each of its uses.
   std::vector<schedules::ExprList> exprs(graph.size());
@@ -83,7 +86,8 @@ std::vector<Region> build_regions(const ir::Graph& graph, const Fusion& fusion) 
     for (const Use& use : fusion.uses[node]) {
       Region& region = regions[use.kernel];
       if (!use.is_fused) {
-        exprs[node].push_back(region.add_value_of({AccessKind::Read, operation.dtype, use.layout, node}));
+        exprs[node].push_back(
+            region.add_value_of({AccessKind::Read, operation.dtype, use.layout, node, 0, use.offset_node}));
         continue;
       }
       schedules::ExprList operands;
@@ -93,6 +97,7 @@ std::vector<Region> build_regions(const ir::Graph& graph, const Fusion& fusion) 
       if (std::ranges::count(fusion.kernels[use.kernel].stored, node) == 0) continue;
       region.add_output(exprs[node].back(), use.layout, node);
       region.accesses.back().reach = element_count(operation.shape);
+      region.accesses.back().offset_slot = use.offset_node;
     }
   }
   return regions;

@@ -5,7 +5,7 @@
 
 #include "compiler/ir/graph.hpp"
 
-// Takes a subgraph, and returns an estimate of each node's cost and memory order, for fusion's heuristics.
+// Takes a subgraph, and returns an estimate of each node's cost, for fusion's heuristics.
 
 namespace tenure::engine {
 
@@ -17,12 +17,8 @@ struct Traits {
   std::int64_t footprint = 1;
   /// The cost of computing one element, in additions, including everything that may be fused into it.
   std::int64_t cost = 1;
-  /// The axis along which the memory behind the node is contiguous.
-  std::size_t fast_axis = 0;
   /// A reduction of the same size of which the node is an elementwise function: the node is part of its epilogue.
   std::optional<std::size_t> reduction = std::nullopt;
-  /// For a reduction: whether its input's fast axis is among those reduced.
-  bool reduces_fast_axis = false;
 };
 
 /// `is_stored` marks the nodes that are certain to be read from memory.

@@ -10,6 +10,10 @@ std::string IndexCheck::describe_any_index(std::int64_t worst) {
   return formatted("index: {} is out of range for a tensor that this result depends on", worst);
 }
 
+bool have_passed(const Checks& checks) {
+  return !checks || std::ranges::all_of(*checks, [](const auto& check) { return check->has_passed.load(); });
+}
+
 Checks merged(const Checks& a, const Checks& b) {
   const auto is_open = [](const std::shared_ptr<const IndexCheck>& check) { return !check->has_passed; };
   const Checks& either = a ? a : b;

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/source_lines.hpp"
+
 namespace tenure::graph {
 
 struct Node;
@@ -23,21 +25,27 @@ struct IndexCheck {
 
   static std::string describe_any_index(std::int64_t worst);
 
-  IndexCheck(std::shared_ptr<Node> worst, Describe describe, DescribeAny describe_any = describe_any_index)
-      : worst(std::move(worst)), describe(std::move(describe)), describe_any(describe_any) {}
+  IndexCheck(std::shared_ptr<Node> worst, Describe describe, DescribeAny describe_any = describe_any_index,
+             const SourceLine* line = current_source_line())
+      : worst(std::move(worst)), describe(std::move(describe)), describe_any(describe_any), line(line) {}
 
   /// One `int64`, no view, and without checks of its own: by default, the largest index that is out of range.
   const std::shared_ptr<Node> worst;
   const Describe describe;
-  /// The same with less detail. Checks that share it can become one, of their largest value.
+  /// The same with less detail. Checks that share it and their line can become one, of their largest value.
   const DescribeAny describe_any;
+  /// The user's line that indexed, if that is known.
+  const SourceLine* const line;
   mutable std::atomic<bool> has_passed = false;
+  /// Whether a read has thrown its error.
+  mutable std::atomic<bool> was_reported = false;
 };
 
 using CheckList = std::vector<std::shared_ptr<const IndexCheck>>;
 /// Null if there are none. Nodes share a list wherever they can.
 using Checks = std::shared_ptr<const CheckList>;
 
+bool have_passed(const Checks& checks);
 /// The checks of both that have not passed yet.
 Checks merged(const Checks& a, const Checks& b);
 

@@ -17,6 +17,11 @@ class Inputs {
       : few_{std::move(first), std::move(second), std::move(third)} {}
   explicit Inputs(std::vector<NodePtr> many) : many_(std::move(many)) {}
 
+  void clear() {
+    for (NodePtr& input : few_) input = nullptr;
+    many_.clear();
+  }
+
   NodePtr* begin() { return many_.empty() ? few_.data() : many_.data(); }
   const NodePtr* begin() const { return many_.empty() ? few_.data() : many_.data(); }
   NodePtr* end() { return begin() + size(); }

@@ -3,37 +3,90 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/recycling.hpp"
+#include "compiler/schedules/launch.hpp"
 #include "compiler/schedules/region.hpp"
 
 namespace tenure::graph {
 
 using ir::NodeKind;
 
-Node::Node(runtime::Context& context, ir::Operation operation, Inputs inputs)
-    : context(context), operation(std::move(operation)), size(element_count(shape())), inputs(std::move(inputs)) {
+namespace {
+
+/// Shared inputs can double a sum of work at every step.
+constexpr int max_work = 1 << 24;
+
+int work_of(const ir::Operation& operation) {
+  switch (operation.kind) {
+    case NodeKind::Update:
+    case NodeKind::Sort:
+    case NodeKind::Call: return Node::buffer_work;
+    // A view becomes an access, whose address and strides are arguments.
+    case NodeKind::View: return 2 + static_cast<int>(operation.shape.size());
+    case NodeKind::Elementwise: return std::max(1, schedules::op_cost(operation.op, operation.dtype));
+    default: return 1;
+  }
+}
+
+ReadPatterns patterns_of(const Node& node) {
+  const ir::Operation& operation = node.operation;
+  const NodePtr& first = node.inputs[0];
+  switch (operation.kind) {
+    case NodeKind::Scalar: return {};
+    case NodeKind::View: return first->patterns.viewed(first->shape(), operation.shape, operation.layout);
+    case NodeKind::Reduce:
+      if (first->size > node.size * schedules::max_short_row) break;
+      return first->patterns.reduced(first->shape(), operation.axes, first->shape().size() == operation.shape.size());
+    case NodeKind::Elementwise: {
+      // Whoever asks for a copy wants it packed.
+      if (operation.op == ir::Op::Copy) break;
+      ReadPatterns all = first->patterns;
+      for (const NodePtr& input : node.inputs) {
+        if (input) all.add(input->patterns);
+      }
+      return all;
+    }
+    default: break;
+  }
+  return ReadPatterns::packed(operation.shape);
+}
+
+}  // namespace
+
+Node::Node(runtime::Context& context, ir::Operation&& operation, Inputs&& inputs)
+    : context(context),
+      operation(std::move(operation)),
+      size(element_count(shape())),
+      operation_work(work_of(this->operation)),
+      inputs(std::move(inputs)) {
   context.check_dtype(dtype());
-  std::int64_t total_weight = 0;
-  std::int64_t heaviest = 0;
-  // Whatever reads an Update will read a buffer of its size.
-  std::size_t total_bytes = this->operation.kind == NodeKind::Update ? byte_size(shape(), dtype()) : 0;
+  int total_work = 0;
   for (const NodePtr& input : this->inputs) {
     if (!input) continue;
-    const std::int64_t input_weight = input->weight.load(std::memory_order_relaxed);
-    total_weight += input_weight;
-    heaviest = std::max(heaviest, input_weight);
+    const int input_work = input->work.load(std::memory_order_relaxed);
+    total_work = std::min(total_work + input_work, max_work);
     if (input->is_streamed()) streamed.store(true, std::memory_order_relaxed);
-    total_bytes += input->read_bytes.load(std::memory_order_relaxed);
     if (input->checks) checks = merged(checks, input->checks);
   }
-  weight.store(own_weight() + (is_streamed() ? heaviest : total_weight), std::memory_order_relaxed);
-  // Sharing can double the sum at every step.
-  read_bytes.store(std::min(total_bytes, std::size_t{1} << 60), std::memory_order_relaxed);
+  work.store(operation_work + total_work, std::memory_order_relaxed);
+  patterns = patterns_of(*this);
   update_footprint();
+  if (is_view()) return;
+  value_id.store(new_value_id(), std::memory_order_relaxed);
+  const bool is_leaf = kind() == NodeKind::Scalar || kind() == NodeKind::Iota || kind() == NodeKind::Empty;
+  has_small_tensors = is_leaf && size <= ir::max_small_elements && context.properties().interprets_small_work;
+  is_small.store(has_small_tensors, std::memory_order_relaxed);
+  if (is_leaf && kind() != NodeKind::Scalar) line = current_source_line();
+  is_anonymous = kind() == NodeKind::Scalar || kind() == NodeKind::Empty;
 }
 
 bool Node::is_fill() const {
-  return operation.kind == NodeKind::Elementwise && operation.op == ir::Op::Copy && inputs[0] &&
-         inputs[0]->operation.kind == NodeKind::Scalar;
+  return kind() == NodeKind::Elementwise && operation.op == ir::Op::Copy && inputs[0] &&
+         inputs[0]->kind() == NodeKind::Scalar;
+}
+
+bool Node::is_generated() const {
+  return is_fill() || kind() == NodeKind::Scalar || kind() == NodeKind::Iota || kind() == NodeKind::Empty;
 }
 
 void Node::update_footprint() {
@@ -47,10 +100,11 @@ void Node::update_footprint() {
 }
 
 Node::~Node() {
-  if (std::ranges::none_of(inputs, [&](const NodePtr& input) {
-        return input && input.use_count() <= std::ranges::count(inputs, input);
-      }))
-    return;
+  // The depth of a graph is at most its work.
+  const auto may_free_more = [](const NodePtr& input) {
+    return input && input->work.load(std::memory_order_relaxed) > 4 * buffer_work;
+  };
+  if (std::ranges::none_of(inputs, may_free_more)) return;
   // Letting each node destroy its inputs would recurse as deep as the graph is.
   thread_local std::vector<NodePtr>* orphans = nullptr;
   std::vector<NodePtr> own;
@@ -72,24 +126,18 @@ bool Node::is_expansion() const {
   return size > 2 * footprint && byte_size(shape(), dtype()) > large_bytes;
 }
 
-std::int64_t Node::own_weight() const {
-  if (buffer || operation.kind == NodeKind::Update || operation.kind == NodeKind::Sort ||
-      operation.kind == NodeKind::Call)
-    return buffer_weight;
-  // A view becomes an access, whose address and strides are arguments.
-  return is_view() ? 2 + static_cast<std::int64_t>(shape().size())
-                   : std::max(1, schedules::op_cost(operation.op, dtype()));
-}
-
 void set_buffer(const NodePtr& node, std::shared_ptr<const runtime::Buffer> evaluated) {
   node->buffer = std::move(evaluated);
-  node->inputs = {};
+  node->inputs.clear();
   node->file = nullptr;
   node->rows = nullptr;
   node->streamed.store(false, std::memory_order_relaxed);
-  node->update_footprint();
-  node->weight.store(buffer_weight, std::memory_order_relaxed);
-  node->read_bytes.store(node->buffer->size_bytes(), std::memory_order_relaxed);
+  node->footprint.store(node->size, std::memory_order_relaxed);
+  node->work.store(Node::buffer_work, std::memory_order_relaxed);
+  node->counted_in.store(0, std::memory_order_relaxed);
+  if (node->context.properties().interprets_small_work && !node->buffer->pending_copy)
+    node->host_data.store(runtime::host_pointer(node->buffer->address()), std::memory_order_release);
+  node->is_evaluated.store(true, std::memory_order_release);
   runtime::Spiller& spiller = node->context.spiller();
   if (spiller.is_watching() && node->space == MemorySpace::Device && node->size > 0 && !node->buffer->is_foreign())
     spiller.watch({node, &node->buffer});
@@ -97,7 +145,7 @@ void set_buffer(const NodePtr& node, std::shared_ptr<const runtime::Buffer> eval
 
 NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
                    std::shared_ptr<const runtime::Buffer> buffer) {
-  NodePtr node = std::make_shared<Node>(context, ir::Operation{NodeKind::Input, dtype, shape}, Inputs{});
+  NodePtr node = make_recycled<Node>(context, ir::Operation{NodeKind::Input, dtype, shape}, Inputs{});
   node->space = buffer->space();
   set_buffer(node, std::move(buffer));
   return node;
@@ -105,21 +153,23 @@ NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
 
 NodePtr make_deleted(const Node& node) {
   NodePtr deleted =
-      std::make_shared<Node>(node.context, ir::Operation{NodeKind::Input, node.dtype(), node.shape()}, Inputs{});
+      make_recycled<Node>(node.context, ir::Operation{NodeKind::Input, node.dtype(), node.shape()}, Inputs{});
   deleted->is_deleted = true;
   return deleted;
 }
 
 NodePtr make_scalar(runtime::Context& context, DType dtype, Bits bits) {
-  NodePtr node = make_node(context, {NodeKind::Scalar, dtype});
+  NodePtr node = make_recycled<Node>(context, ir::Operation{NodeKind::Scalar, dtype}, Inputs{});
   node->scalar = bits;
   return node;
 }
 
-NodePtr make_node(runtime::Context& context, ir::Operation operation, Inputs inputs) {
+NodePtr make_node(runtime::Context& context, ir::Operation&& operation, Inputs&& inputs) {
   if (element_count(operation.shape) == 0)
     return make_input(context, operation.dtype, operation.shape, context.pool().allocate(0));
-  return std::make_shared<Node>(context, std::move(operation), std::move(inputs));
+  if (operation.kind == NodeKind::Reduce || operation.kind == NodeKind::Scan)
+    operation.order = inputs[0]->patterns.order_for(operation, inputs[0]->shape());
+  return make_recycled<Node>(context, std::move(operation), std::move(inputs));
 }
 
 ir::Layout layout_of(const Node& node) {
@@ -133,11 +183,18 @@ bool is_whole(const Node& node) {
 NodePtr make_view(const NodePtr& source, const Shape& shape, const ir::Layout& layout) {
   if (element_count(shape) == 0) return make_node(source->context, {NodeKind::Input, source->dtype(), shape});
   const NodePtr& base = base_of(source);
-  const std::optional<ir::Layout> direct = ir::compose(shape, layout, source->shape(), layout_of(*source));
-  if (!direct) return nullptr;
-  if (shape == base->shape() && direct == ir::packed_layout(shape)) return base;
-  return make_node(source->context,
-                   {.kind = NodeKind::View, .dtype = source->dtype(), .shape = shape, .layout = *direct}, {base});
+  ir::Operation view{.kind = NodeKind::View, .dtype = source->dtype(), .shape = shape};
+  if (source->is_view()) {
+    std::optional<ir::Layout> both = ir::compose(shape, layout, source->shape(), source->operation.layout);
+    if (!both) return nullptr;
+    view.layout = std::move(*both);
+  } else {
+    view.layout.offset = layout.offset;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      view.layout.strides.push_back(shape[axis] > 1 && base->size > 1 ? layout.stride(axis) : 0);
+  }
+  if (shape == base->shape() && view.layout.offset == 0 && ir::is_packed(shape, view.layout)) return base;
+  return make_recycled<Node>(source->context, std::move(view), Inputs{base});
 }
 
 }  // namespace tenure::graph

@@ -5,10 +5,13 @@
 #include <span>
 
 #include "base/shape.hpp"
+#include "base/source_lines.hpp"
 #include "compiler/ir/graph.hpp"
 #include "engine/graph/index_check.hpp"
 #include "engine/graph/inputs.hpp"
+#include "engine/graph/read_patterns.hpp"
 #include "engine/graph/streamed.hpp"
+#include "engine/graph/value_id.hpp"
 #include "runtime/context.hpp"
 #include "tenure/pjrt.hpp"
 
@@ -19,90 +22,118 @@ struct HostCopies;
 /// One value of the lazy graph. It is pending until evaluation gives it a buffer and drops its inputs. A view never
 /// gets a buffer, and its input is never a view.
 struct Node {
-  Node(runtime::Context& context, ir::Operation operation, Inputs inputs);
+  Node(runtime::Context& context, ir::Operation&& operation, Inputs&& inputs);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
 
   const Shape& shape() const { return operation.shape; }
   DType dtype() const { return operation.dtype; }
-  std::size_t size_bytes() const { return byte_size(shape(), dtype()); }
+  ir::NodeKind kind() const { return operation.kind; }
+  std::size_t size_bytes() const { return static_cast<std::size_t>(size) * detail::row_of(dtype()).size_bytes; }
   pjrt::TensorType type() const { return {dtype(), shape()}; }
-  bool is_view() const { return operation.kind == ir::NodeKind::View; }
+  bool is_view() const { return kind() == ir::NodeKind::View; }
   /// Whether the value is large, and much larger than what it is made from, as an outer product is. Such a value is
-  /// stored only if it has to be.
+  /// materialised only if it has to be.
   bool is_expansion() const;
-  /// Whether every element is one run-time number.
+  /// Whether every element is one run-time number. It needs the evaluation lock.
   bool is_fill() const;
+  /// Whether a kernel makes the pending value faster than it could read it. It needs the evaluation lock.
+  bool is_generated() const;
   /// Whether another library may write the memory that the node, or the view, reads.
   bool is_volatile() const { return (is_view() ? inputs[0]->writers : writers).load(std::memory_order_relaxed) > 0; }
   /// Whether the node, or the view's base, is pending and was recorded on a file that is read in pieces.
   bool is_streamed() const { return (is_view() ? inputs[0]->streamed : streamed).load(std::memory_order_relaxed); }
   /// Whether a memory limit has moved the buffer to the host. It needs the evaluation lock.
   bool is_spilled() const { return buffer && buffer->space() != space; }
-  /// Needed again when an input has been evaluated.
+  /// Call this again when an input has been evaluated.
   void update_footprint();
-  /// Without its inputs. It grows with the code that the node becomes.
-  std::int64_t own_weight() const;
+  /// The *work* of the node without its inputs: a measure of the code that it adds to a kernel, where an addition is 1.
+  int own_work() const { return is_evaluated.load(std::memory_order_relaxed) ? buffer_work : operation_work; }
+
+  /// A buffer counts as much as several operations, because it is an argument of the kernel and a stream from memory.
+  static constexpr int buffer_work = 10;
 
   runtime::Context& context;
   const ir::Operation operation;
   const std::int64_t size;
+  const int operation_work;
+  /// At least the work of the pending graph behind the node: shared nodes may be counted several times.
+  std::atomic<int> work;
+  /// For a streamed node: see `engine/evaluation/streamed_depth.hpp`.
+  std::atomic<int> streamed_depth = 0;
   /// The elements of the largest tensor that this one is an elementwise function of.
   std::atomic<std::int64_t> footprint;
-  /// Of a Scalar.
-  Bits scalar = 0;
-  /// At least the weight of the graph that evaluation would take on: shared nodes may be counted several times. Of a
-  /// streamed node, that of its heaviest path.
-  std::atomic<std::int64_t> weight;
-  /// Likewise, the bytes of the buffers that the pending graph reads.
-  std::atomic<std::size_t> read_bytes;
-  std::atomic<bool> streamed = false;
+  /// It changes if the buffer is written in place.
+  std::atomic<ValueId> value_id = 0;
+  /// The latest period of a thread's pending work that has counted the node.
+  std::atomic<std::uint64_t> counted_in = 0;
+  /// The elements, once they are evaluated on a device that interprets small work. They can be read with no lock.
+  std::atomic<std::byte*> host_data = nullptr;
   /// The other libraries that may write the buffer.
   std::atomic<int> writers = 0;
   /// How many of them there have been.
   std::atomic<int> past_writers = 0;
   /// Whether one of them wrote from the host, and so outside every stream's order.
   std::atomic<bool> had_host_writer = false;
+  /// Whether `host_copies` has all of the value.
+  std::atomic<bool> is_on_host = false;
+  /// Whether it is interpreted: it has small tensors, and so has all that is pending behind it.
+  std::atomic<bool> is_small = false;
+  std::atomic<bool> streamed = false;
+  std::atomic<bool> is_evaluated = false;
+  /// Whether an evaluation is running that stores the node or frees its inputs. It changes under the evaluation lock.
+  std::atomic<bool> is_claimed = false;
 
-  // These change only before a second thread can see the node.
-  /// Those of its inputs, and perhaps one more.
-  Checks checks;
+  // These change only while no second thread can see the node.
   /// Where the buffer is, or will be.
   MemorySpace space = MemorySpace::Device;
   /// Whether the buffer is another library's, or a file's.
   bool is_foreign = false;
-  /// It stands in for a value that was deleted, and is in no graph.
+  /// It is the placeholder for a value that was deleted, and is in no graph.
   bool is_deleted = false;
-  /// Of a Call. One launch makes them all, so they are evaluated together.
+  /// Whether the device interprets small work, and this operation by itself is that.
+  bool has_small_tensors = false;
+  /// For a Scalar that no user holds, and for an Empty: whether any equal one may take its place.
+  bool is_anonymous = false;
+  /// Whether `operation` no longer tells how the value came about: the host has computed it, or has assigned to it.
+  bool is_from_host = false;
+  /// For a Scalar.
+  Bits scalar = 0;
+  ReadPatterns patterns;
+  /// The user's line that recorded the operation, if that is known.
+  const SourceLine* line = nullptr;
+  /// Those of its inputs, and perhaps one more.
+  Checks checks;
+  /// For a Call. One launch makes them all, so they are evaluated together.
   std::vector<std::weak_ptr<Node>> results;
 
-  // The context's evaluation lock guards the rest, but for the input of a view, which never changes.
+  // The context's evaluation lock guards the rest, except the input of a view, which never changes.
   Inputs inputs;
   std::shared_ptr<const runtime::Buffer> buffer;
-  /// Of a pending File, and of pending Rows.
+  /// For a pending File or a streamed node that has been checkpointed, and for pending Rows.
   std::shared_ptr<const FileElements> file;
   std::shared_ptr<const RowFunction> rows;
   /// Null until the host reads the value.
   std::shared_ptr<HostCopies> host_copies;
-  /// How many evaluations have computed the value without storing it.
+  /// How many evaluations have computed the value without materialising it.
   int times_computed = 0;
-  /// Its place in the subgraph that is being taken.
-  std::size_t subgraph_position = 0;
+  /// Whether it was materialised because later evaluations need it too, as a loop's state is.
+  bool is_reused = false;
+  /// Its place in the subgraph that is being collected.
+  std::uint32_t subgraph_position = 0;
 };
 
-/// A buffer weighs as much as several operations, because it is an argument of the kernel and a stream from memory.
-inline constexpr std::int64_t buffer_weight = 10;
-
-/// Ends a node's wait, and lets go of what it was to be made from.
+/// Makes the node evaluated, and drops its inputs.
 void set_buffer(const NodePtr& node, std::shared_ptr<const runtime::Buffer> evaluated);
 
 NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
                    std::shared_ptr<const runtime::Buffer> buffer);
 NodePtr make_deleted(const Node& node);
+/// It is anonymous.
 NodePtr make_scalar(runtime::Context& context, DType dtype, Bits bits);
-/// A node with no elements needs no evaluation, and becomes an input.
-NodePtr make_node(runtime::Context& context, ir::Operation operation, Inputs inputs = {});
+/// A node with no elements needs no evaluation, and becomes an input. A Reduce or a Scan is given its order.
+NodePtr make_node(runtime::Context& context, ir::Operation&& operation, Inputs&& inputs = {});
 
 /// The elements of `source` at the row-major positions that `layout` gives. Null if `source` is itself a view, and
 /// no strides describe both at once.

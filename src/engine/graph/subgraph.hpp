@@ -5,76 +5,92 @@
 #include "base/hash.hpp"
 #include "engine/graph/node.hpp"
 
+// Takes some pending nodes, and returns the graph that evaluating them runs: its keys, its form for fusion, and its
+// slots.
+
 namespace tenure::graph {
 
-/// The pending graph behind some roots, with every node after its inputs. An evaluated node is an Input here. Hold the
-/// context's evaluation lock for as long as a subgraph lives.
+/// The pending graph behind some roots, with every node after its inputs. Hold the context's evaluation lock for every
+/// call. The lock may be released between `claim` and `commit`.
 class Subgraph {
  public:
-  Subgraph();
-  Subgraph(const Subgraph&) = delete;
-  Subgraph& operator=(const Subgraph&) = delete;
-  ~Subgraph();
+  /// Whether small nodes are part of the graph, or are inputs of it, to be interpreted first.
+  enum class SmallNodes : std::uint8_t { AreInputs, AreIncluded };
 
-  /// Adds the root as an output, and so its index checks. It must not be a view.
-  void add(const NodePtr& root);
-
-  /// The true weight of the graph.
-  std::int64_t weight() const { return weight_; }
-  /// As `Node::read_bytes`, but each buffer counts once.
-  std::size_t read_bytes() const { return read_bytes_; }
-
-  /// The buffers that nothing but this graph keeps alive.
-  struct Retained {
-    std::size_t bytes = 0;
-    std::size_t largest_bytes = 0;
-  };
-
-  Retained retained() const;
-
-  /// The pending nodes, other than views, that are computed from `source` and that something outside the subgraph
-  /// holds.
-  std::vector<NodePtr> held_readers(const Node& source) const;
-
-  /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
-  /// outputs of those among them that would otherwise be computed for a second time and still not be stored.
-  void choose_outputs();
-  /// After that: how much less memory will be in use once the graph is evaluated.
-  std::size_t freed_bytes() const;
-
-  /// A copy that is still filling one of its buffers, if there is one.
-  runtime::TaskPtr awaited_copy() const;
-
-  /// Equal for subgraphs with equal graphs.
-  Hash key() const;
-  ir::Graph graph() const;
-  const NodePtr& node_at(std::size_t position) const { return entries_[position].node; }
-  std::vector<runtime::Slot> slots() const;
-  /// Gives the nodes the buffers that a program has left in their slots.
-  void commit(std::vector<runtime::Slot>& slots);
-
- private:
   struct Entry {
     NodePtr node;
     /// How many pointers to the node the other entries hold.
     long users = 0;
+    /// Whether the graph reads the node's buffer, and has none of its inputs.
+    bool is_input = false;
     bool is_output = false;
+    /// Whether it will still be in use after the evaluation.
     bool outlives = false;
-    /// Whether it feeds work that is new, or work that is never stored.
+    /// Whether it feeds work that is new, or work that is never materialised.
     bool is_on_frontier = false;
+    bool is_claimed = false;
+    /// Whether it is an output because it is needed again, or will probably be.
+    bool is_reused = false;
+
+    /// Whether anything outside the subgraph points to the node.
+    bool is_held() const { return node.use_count() > users + 1; }
   };
 
+  explicit Subgraph(SmallNodes small_nodes = SmallNodes::AreInputs);
+  Subgraph(const Subgraph&) = delete;
+  Subgraph& operator=(const Subgraph&) = delete;
+  ~Subgraph() { clear(); }
+
+  void clear();
+
+  /// Adds the root as an output, and so its index checks. It must not be a view.
+  void add(const NodePtr& root);
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  const NodePtr& node_at(std::size_t position) const { return entries_[position].node; }
+  /// The work of all entries, each counted once.
+  std::int64_t work() const { return work_; }
+
+  /// A node that another evaluation is computing, if there is one.
+  NodePtr claimed_node() const;
+  /// A copy that is still filling one of its buffers, if there is one.
+  runtime::TaskPtr awaited_copy() const;
+
+  /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
+  /// outputs of those among them that would otherwise be computed for a second time and still not be materialised.
+  /// The next states of a loop are outputs at once.
+  void choose_outputs();
+
+  /// Equal for subgraphs that one program can run. It leaves out the offsets that are passed at run time.
+  Hash key() const;
+  /// Equal for subgraphs that differ only in their offsets, and in their sizes within a factor of about four.
+  Hash class_key() const;
+  ir::Graph graph() const;
+  std::vector<runtime::Slot> slots() const;
+
+  /// Makes other evaluations wait for the nodes that this one stores, or whose inputs it may overwrite.
+  void claim();
+  /// Gives the nodes the buffers that a program has left in their slots, and ends the claims.
+  void commit(std::vector<runtime::Slot>& slots);
+
+ private:
+  bool is_input(const Node& node) const;
   /// Its inputs must be there already.
   void append(const NodePtr& node);
   void add_output(const NodePtr& root);
-  /// Whether anything outside the subgraph points to the node.
-  static bool is_held(const Entry& entry);
   bool contains(const Node& node) const;
   Entry& entry_of(const Node& node) { return entries_[node.subgraph_position]; }
+  /// For each entry, whether it looks like the next value of a loop's variable. Empty if none does.
+  std::vector<bool> find_next_states() const;
+  bool has_run_time_offset(const Entry& entry) const;
+  /// The offset that the plan sees.
+  std::int64_t planned_offset(const Entry& entry) const;
+  void add_structure(KeyBuilder& key, const Entry& entry) const;
 
+  SmallNodes small_nodes_;
   std::vector<Entry> entries_;
-  std::int64_t weight_ = 0;
-  std::size_t read_bytes_ = 0;
+  std::vector<const NodePtr*> path_;
+  std::int64_t work_ = 0;
 };
 
 }  // namespace tenure::graph

@@ -91,10 +91,16 @@ Value Function::call(std::span<const Value> arguments, std::span<const std::stri
 }
 
 Handle Function::call_in_place(const Handle& x, const Value& other) const {
-  const Binary combine = name() == "matmul" ? multiply_matrices : binary();
-  if (combine == nullptr) fail<TypeError>("{} has no in-place form", name());
+  if (name() != "matmul" && binary() == nullptr) fail<TypeError>("{} has no in-place form", name());
   const std::array values = {Value{x}, other};
   if (x.is_scalar()) return *call(values).get<Handle>();
+  // The other operand may alias `x`, so it is read before `x` is locked.
+  update_in_place(x, Arguments(name(), entry_->signature, values, {}, std::nullopt)[1].operand());
+  return x;
+}
+
+void Function::update_in_place(const Handle& x, const Operand& other) const {
+  const Binary combine = binary() != nullptr ? binary() : multiply_matrices;
   const auto check = [&](const Tensor& before, const Tensor& after) {
     if (after.shape() != before.shape()) {
       fail<ValueError>("{}: the result has shape {}, so it cannot be stored in place of shape {}", name(),
@@ -106,11 +112,8 @@ Handle Function::call_in_place(const Handle& x, const Value& other) const {
     }
     return astype(after, before.dtype());
   };
-  const Arguments arguments(name(), entry_->signature, values, {}, std::nullopt);
-  // The other operand may alias `x`, so it is read before `x` is locked.
-  const Operand operand = arguments[1].operand();
-  x.update([&](const Tensor& before) { return check(before, combine(before, operand)); });
-  return x;
+  const auto change = [&](const Tensor& before) { return check(before, combine(before, other)); };
+  x.update(std::cref(change));
 }
 
 const Entry* find_entry(std::string_view name) {

@@ -31,8 +31,29 @@ AxisMask abridged_axes(const Tensor& tensor) {
   return axes;
 }
 
-/// The bytes of the shown elements in row-major order. Each corner of the abridged axes is one read.
+/// The shown elements as one view, in which each abridged axis has become two: which edge, and the place within it.
+Tensor shown_part(const Tensor& tensor, AxisMask abridged) {
+  const ir::Layout packed = ir::packed_layout(tensor.shape());
+  Shape shape;
+  ir::Layout layout;
+  for (std::size_t axis = 0; axis < tensor.shape().size(); ++axis) {
+    const std::int64_t extent = tensor.shape()[axis];
+    if (extent == 1) continue;
+    if (has_axis(abridged, axis)) {
+      shape.push_back(2);
+      layout.strides.push_back((extent - edge_entries) * packed.stride(axis));
+    }
+    shape.push_back(has_axis(abridged, axis) ? edge_entries : extent);
+    layout.strides.push_back(packed.stride(axis));
+  }
+  return core::view(tensor, shape, layout);
+}
+
+/// The bytes of the shown elements in row-major order. Nothing else is computed. In a file that is streamed, each
+/// corner of the abridged axes is a read of its own.
 std::vector<std::byte> read_shown(const Tensor& tensor, AxisMask abridged, std::size_t axis = 0) {
+  if (abridged != 0 && axis == 0 && !core::node_of(tensor)->is_streamed())
+    return read_shown(shown_part(tensor, abridged), 0);
   if (abridged >> axis == 0) {
     std::vector<std::byte> bytes(byte_size(tensor.shape(), tensor.dtype()));
     tensor.to_bytes(bytes);
@@ -172,8 +193,8 @@ class Layout {
 
 std::string values_text(const Tensor& tensor, std::string_view prefix) {
   if (tensor.size() == 0) return formatted("{}[]", prefix);
-  // Otherwise each corner would run the pending work again.
-  core::prepare_to_read({tensor});
+  // Otherwise each corner would read the files again.
+  if (core::node_of(tensor)->is_streamed()) core::prepare_to_read({tensor});
   const AxisMask abridged = abridged_axes(tensor);
   std::vector<std::string> words = read_words(tensor, abridged);
   const Shape shape = as_words(tensor.dtype(), tensor.shape()).second;

@@ -69,9 +69,10 @@ class TraceWriter {
     track.end_ns = std::max(track.end_ns, end_ns);
     text_ += formatted(
         ",\n"
-        R"({{"ph":"X","pid":1,"tid":{},"cat":{},"name":{},"ts":{},"dur":{}}})",
+        R"({{"ph":"X","pid":1,"tid":{},"cat":{},"name":{},"ts":{},"dur":{}{}}})",
         track.id, json_string(event.category), json_string(event.name), microseconds(start_ns),
-        microseconds(std::max<std::int64_t>(0, end_ns - start_ns)));
+        microseconds(std::max<std::int64_t>(0, end_ns - start_ns)),
+        event.source.empty() ? "" : formatted(R"(,"args":{{"source":{}}})", json_string(event.source)));
   }
 
   void flush() {

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "backends/registry.hpp"
+#include "engine/evaluation/explain.hpp"
+#include "engine/evaluation/pending_checks.hpp"
 #include "library/core/tensor_nodes.hpp"
 #include "tenure/memory.hpp"
 
@@ -74,7 +76,10 @@ void eval(const std::vector<Tensor>& tensors) {
 }
 
 void synchronize(const std::optional<Device>& device) {
-  for (Context* context : contexts_for(device)) context->finish();
+  for (Context* context : contexts_for(device)) {
+    context->finish();
+    engine::check_assignments(*context);
+  }
 }
 
 void set_memory_limit(std::optional<std::uint64_t> limit_bytes, const std::optional<Device>& device) {

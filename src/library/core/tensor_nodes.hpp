@@ -14,6 +14,8 @@ namespace tenure {
 
 struct TensorAccess {
   static const graph::NodePtr& node(const Tensor& tensor) { return tensor.node_; }
+  /// Leaves a tensor that may only be destroyed. It spares a temporary the two atomic instructions of a copy.
+  static graph::NodePtr take(Tensor&& tensor) { return std::move(tensor.node_); }
   static Tensor wrap(graph::NodePtr node) { return Tensor(std::move(node)); }
 };
 
@@ -39,7 +41,7 @@ void check_can_lend(std::string_view operation, runtime::Context& context, Memor
 void check_same_device(std::string_view operation, const Tensor& a, const Tensor& b);
 
 /// Records an elementwise op on inputs that broadcast to `shape`.
-inline Tensor elementwise(ir::Op op, DType dtype, const Shape& shape, graph::Inputs inputs) {
+inline Tensor elementwise(ir::Op op, DType dtype, const Shape& shape, graph::Inputs&& inputs) {
   return wrap(engine::record({ir::NodeKind::Elementwise, dtype, shape, op}, std::move(inputs)));
 }
 

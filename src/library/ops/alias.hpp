@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/spin_lock.hpp"
 #include "library/ops/update.hpp"
 
 // Assignment through an index, to a tensor or to a view of it.
@@ -23,8 +24,10 @@ struct Alias {
 };
 
 /// `whole` after `alias[entries] = value`. The caller replaces `whole` by the result, so that the old memory can be
-/// overwritten.
-Tensor assigned(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value);
+/// overwritten; if it has been overwritten already, there is no result. Other threads copy `whole` only under `guard`,
+/// if there is one.
+std::optional<Tensor> assigned(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries,
+                               const Operand& value, SpinLock* guard);
 /// Like `assigned`, for a `whole` that spans memory shared with another library. That memory is written in place before
 /// this returns.
 void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value);

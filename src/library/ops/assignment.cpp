@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "engine/evaluation/overwrite.hpp"
 #include "engine/evaluation/pending_checks.hpp"
 #include "library/ops/alias.hpp"
 #include "library/ops/operands.hpp"
@@ -18,6 +19,7 @@ constexpr std::string_view name = "assign";
 
 /// As in NumPy, a value may have more axes than its place, if their extent is 1.
 Tensor fitted(const Tensor& value, const Shape& place) {
+  if (value.shape().empty() || value.shape() == place) return value;
   std::span<const std::int64_t> extents(value.shape().begin(), value.shape().size());
   while (extents.size() > place.size() && extents[0] == 1) extents = extents.subspan(1);
   const auto fits = [](std::int64_t extent, std::int64_t room) { return extent == room || extent == 1; };
@@ -97,6 +99,13 @@ struct Write {
     if (node_of(values)->is_view()) values = wrap(engine::record_copy(node_of(values)));
   }
 
+  bool try_at_once(const Tensor& whole, SpinLock* guard) {
+    if (graph::base_of(node_of(values)) == graph::base_of(node_of(whole))) copy_view();
+    const graph::NodePtr none;
+    return engine::try_to_overwrite(
+        node_of(whole), {part.shape, part.layout, node_of(values), offsets ? node_of(*offsets) : none}, guard);
+  }
+
   Tensor applied_to(const Tensor& base) const {
     return update(base, part.layout, broadcast_to(values, part.shape), offsets);
   }
@@ -124,14 +133,20 @@ std::optional<Write> write_for(const Tensor& whole, const Alias& alias, const st
 
 }  // namespace
 
-Tensor assigned(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value) {
+std::optional<Tensor> assigned(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries,
+                               const Operand& value, SpinLock* guard) {
   std::optional<Write> write = write_for(whole, alias, entries, value);
-  if (!write) return whole;
+  if (!write) return std::nullopt;
   const Selection& part = write->part;
-  if (!write->offsets && element_count(part.shape) == whole.size() && ir::is_packed(part.shape, part.layout))
-    return reshape(snapshot_if_shared(contiguous(broadcast_to(write->values, part.shape))), whole.shape());
-  write->copy_view();
-  return write->applied_to(wrap(engine::prepare_overwrite(node_of(whole))));
+  const bool is_all =
+      !write->offsets && element_count(part.shape) == whole.size() && ir::is_packed(part.shape, part.layout);
+  if (!is_all && write->try_at_once(whole, guard)) return std::nullopt;
+  if (!is_all) write->copy_view();
+  Tensor result = is_all
+                      ? reshape(snapshot_if_shared(contiguous(broadcast_to(write->values, part.shape))), whole.shape())
+                      : write->applied_to(wrap(engine::prepare_overwrite(node_of(whole))));
+  if (write->offsets) engine::report_at_next_read(*node_of(*write->offsets));
+  return result;
 }
 
 void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value) {
@@ -141,6 +156,7 @@ void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<
   // The other library would never learn of a bad index, so nothing is written if there is one.
   engine::check_indices(*node_of(write->values));
   if (write->offsets) engine::check_indices(*node_of(*write->offsets));
+  if (write->try_at_once(whole, nullptr)) return;
   write->copy_view();
 
   // Update a second node for the same buffer. Nothing else holds that node, so its buffer is donated and written in
@@ -158,7 +174,8 @@ void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<
 
 void Tensor::set(const std::vector<Index>& entries, const Operand& value) & {
   if (is_deleted()) core::fail_deleted();
-  *this = ops::assigned(*this, ops::Alias::all_of(shape()), entries, value);
+  if (const auto result = ops::assigned(*this, ops::Alias::all_of(shape()), entries, value, nullptr)) *this = *result;
+  engine::finish_if_eager(node_);
 }
 
 }  // namespace tenure

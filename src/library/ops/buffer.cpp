@@ -1,6 +1,7 @@
 #include "tenure/buffer.hpp"
 
 #include "engine/evaluation/read_back.hpp"
+#include "engine/small/interpret.hpp"
 #include "library/core/event.hpp"
 #include "library/ops/support.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -20,7 +21,9 @@ BufferInfo buffer_info(const Tensor& x) {
   info.size_bytes = buffer->size_bytes();
   info.is_resident = buffer->is_on_device();
   info.allocation_id = buffer->id();
-  if (buffer->producer) info.producer = *buffer->producer;
+  if (buffer->producer) info.producer = (*buffer->producer)();
+  if (!buffer->producer && graph::base_of(node)->is_small)
+    info.producer = small::operation_name(graph::base_of(node)->operation);
   if ((!buffer->pending_copy || buffer->pending_copy->is_done()) && buffer->array) info.plugin = buffer->array->info();
   return info;
 }

@@ -47,6 +47,7 @@ Tensor concatenate(std::string_view name, const std::vector<Tensor>& arrays, con
     result = ops::update(result, layout, ops::promoted(name, piece, dtype));
     layout.offset += piece.shape()[axis] * layout.stride(axis);
   }
+  engine::finish_if_eager(core::node_of(result));
   return result;
 }
 

@@ -111,8 +111,12 @@ Tensor asarray(const Operand& value, const CreateOptions& options) {
     return astype((can_arrive ? *x : astype(*x, dtype)).to_device(*options.device), dtype);
   }
   const Scalar& number = *value.scalar();
-  return core::scalar_tensor("asarray", number, options.dtype.value_or(core::natural_dtype(number)),
-                             context_for(options.device));
+  Tensor scalar = core::scalar_tensor("asarray", number, options.dtype.value_or(core::natural_dtype(number)),
+                                      context_for(options.device));
+  // It may be a placeholder, which an equal number must not stand in for.
+  const graph::NodePtr& node = core::node_of(scalar);
+  if (node->kind() == ir::NodeKind::Scalar) node->is_anonymous = false;
+  return scalar;
 }
 
 Tensor full(const Shape& shape, Scalar fill_value, const CreateOptions& options) {

@@ -1,10 +1,12 @@
 // Pending work as StableHLO text.
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "base/error.hpp"
 #include "compiler/stablehlo/module.hpp"
+#include "library/ops/host_scalar.hpp"
 #include "library/ops/support.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "tenure/pjrt.hpp"
@@ -25,25 +27,14 @@ void refuse_field(const Node& node) {
 /// Copies the pending graph behind some results, as far as the arguments.
 class Exporter {
  public:
-  explicit Exporter(const std::vector<Tensor>& arguments) {
+  explicit Exporter(const std::vector<Tensor>& arguments) : arguments_(arguments) {
     for (const Tensor& argument : arguments) add_parameter(core::node_of(argument));
   }
 
   /// It needs the evaluation lock.
   void add_result(const NodePtr& root) {
-    for (std::vector<const NodePtr*> path = {&root}; !path.empty();) {
-      const NodePtr& node = *path.back();
-      const auto is_missing = [&](const NodePtr& input) { return input && !positions_.contains(input.get()); };
-      const auto* missing = std::ranges::find_if(node->inputs, is_missing);
-      if (is_missing(node) && missing != node->inputs.end()) {
-        path.push_back(missing);
-        continue;
-      }
-      if (is_missing(node)) add(node);
-      path.pop_back();
-    }
     refuse_field(*root);
-    signature_.results.push_back(positions_.at(root.get()));
+    signature_.results.push_back(add_graph(root));
   }
 
   /// It must not have that lock.
@@ -83,15 +74,40 @@ class Exporter {
                   {position}});
   }
 
+  /// Returns the root's position. It recurses only for a host scalar, whose graph has none.
+  std::size_t add_graph(const NodePtr& root) {
+    for (std::vector<const NodePtr*> path = {&root}; !path.empty();) {
+      const NodePtr& node = *path.back();
+      const auto is_missing = [&](const NodePtr& input) { return input && !positions_.contains(input.get()); };
+      const auto* missing = std::ranges::find_if(node->inputs, is_missing);
+      if (is_missing(node) && missing != node->inputs.end()) {
+        path.push_back(missing);
+        continue;
+      }
+      if (is_missing(node) && !add_host_scalar(*node)) add(node);
+      path.pop_back();
+    }
+    return positions_.at(root.get());
+  }
+
+  bool add_host_scalar(const Node& node) {
+    if (node.kind() != NodeKind::Scalar || !node.is_from_host) return false;
+    const std::optional<Tensor> again = ops::recorded_again({node.scalar, node.value_id, node.dtype()}, arguments_);
+    if (!again) return false;
+    const std::size_t position = add_graph(core::node_of(recorded_.emplace_back(*again)));
+    positions_.emplace(&node, position);
+    return true;
+  }
+
   void add(const NodePtr& node) {
     const NodeKind kind = node->operation.kind;
-    if (node->buffer && kind != NodeKind::Input) {
+    if (node->is_from_host || (node->buffer && kind != NodeKind::Input)) {
       fail<ValueError>(
           "to_stablehlo: the results need a tensor ({} of shape {}) that was computed already, by a read, an "
           "eval, an assignment or a very long expression; make it an argument",
           dtype_name(node->dtype()), to_string(node->shape()));
     }
-    if (kind == NodeKind::File || kind == NodeKind::Rows)
+    if (node->file || node->rows)
       fail<ValueError>("to_stablehlo: the results depend on a streamed tensor; load it with the mode \"copy\"");
     ir::GraphNode copy{node->operation, {}};
     for (const NodePtr& input : node->inputs) {
@@ -103,6 +119,9 @@ class Exporter {
     if (kind == NodeKind::Input) embedded_.emplace(position, core::wrap(node));
   }
 
+  const std::vector<Tensor>& arguments_;
+  /// The graphs of host scalars, kept alive so that no other node gets their addresses.
+  std::deque<Tensor> recorded_;
   ir::Graph graph_;
   stablehlo::Signature signature_;
   std::map<const Node*, std::size_t> positions_;

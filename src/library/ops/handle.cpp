@@ -5,8 +5,14 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/recycling.hpp"
+#include "base/spin_lock.hpp"
+#include "compiler/interpreter/strided.hpp"
+#include "engine/evaluation/overwrite.hpp"
 #include "engine/evaluation/pending_checks.hpp"
+#include "engine/small/operands.hpp"
 #include "library/ops/alias.hpp"
+#include "library/ops/host_scalar.hpp"
 #include "library/ops/selection.hpp"
 #include "library/ops/sharing.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -16,20 +22,19 @@
 namespace tenure {
 
 struct Handle::Cell {
-  explicit Cell(const Tensor& value)
-      : shape(value.shape()), dtype(value.dtype()), context(core::context_of(value)), value(value) {}
-
-  /// The value may have been deleted.
-  Tensor peek() {
-    runtime::check_not_forked_in_use();
-    const std::lock_guard lock(value_mutex);
-    return value;
-  }
+  explicit Cell(graph::NodePtr node)
+      : shape(node->shape()), dtype(node->dtype()), context(node->context), value(core::wrap(std::move(node))) {}
 
   Tensor read() {
-    Tensor now = peek();
-    if (now.is_deleted()) core::fail_deleted();
-    return now;
+    runtime::check_not_forked_in_use();
+    const std::lock_guard lock(value_mutex);
+    return core::wrap(core::node_of(value));
+  }
+
+  bool is_deleted() {
+    runtime::check_not_forked_in_use();
+    const std::lock_guard lock(value_mutex);
+    return TensorAccess::node(value)->is_deleted;
   }
 
   /// A dry run is followed by the real run, which would make the change a second time.
@@ -65,27 +70,30 @@ struct Handle::Cell {
   std::int64_t own_elements = element_count(shape);
   /// Held through a whole assignment. Its holder may read `value` without `value_mutex`.
   std::timed_mutex writer_mutex;
-  /// Held only to copy or to replace `value`, so a reader never waits for long.
-  std::mutex value_mutex;
+  /// Held only to copy or to replace `value`, or to access a few of its elements, so a reader never waits for long.
+  SpinLock value_mutex;
   Tensor value;
 };
 
 struct Handle::View {
+  View(ops::Alias&& part, bool is_writable = true) : part(std::move(part)), is_writable(is_writable) {}
+
   ops::Alias part;
-  bool is_writable = true;
+  bool is_writable;
 };
 
 namespace {
 
 /// Copies a view of part of a tensor, or shared memory. A view would keep all of its base alive, and force the next
 /// assignment to the base to copy it.
-Tensor independent(const Tensor& value) {
+graph::NodePtr independent(Tensor&& value) {
   const graph::NodePtr& node = core::node_of(value);
+  if (!node->is_view() && !node->is_volatile()) return TensorAccess::take(std::move(value));
   const graph::Node& base = *graph::base_of(node);
   // A foreign buffer starts a little before its tensor, so as to be aligned.
   const auto slack = base.is_foreign ? runtime::allocation_alignment_bytes / itemsize(base.dtype()) : 0;
   const bool is_copied = node->is_volatile() || node->size + static_cast<std::int64_t>(slack) < base.size;
-  return is_copied ? core::wrap(engine::record_copy(node)) : value;
+  return is_copied ? engine::record_copy(node) : node;
 }
 
 bool is_broadcast(const ops::Alias& part) {
@@ -138,7 +146,9 @@ std::shared_ptr<const ops::Loan> Handle::Cell::lend() {
   return loan;
 }
 
-Handle::Handle(const Tensor& value) : cell_(std::make_shared<Cell>(independent(value))) {}
+Handle::Handle(Tensor&& value) : cell_(make_recycled<Cell>(independent(std::move(value)))) {
+  engine::finish_if_eager(core::node_of(cell_->value));
+}
 
 Handle::Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view)
     : cell_(std::move(cell)), view_(std::move(view)) {}
@@ -146,14 +156,15 @@ Handle::Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view)
 Handle Handle::following(const Tensor& value) {
   const graph::NodePtr& node = core::node_of(value);
   if (!node->is_volatile()) {
-    const Handle whole(std::make_shared<Cell>(value), nullptr);
+    const Handle whole(make_recycled<Cell>(node), nullptr);
     return whole.is_scalar() ? whole.index({ellipsis}) : whole;
   }
   // The cell holds all the memory that the elements span, so that the handle has the other library's own strides.
-  const auto cell = std::make_shared<Cell>(core::wrap(graph::base_of(node)));
+  const auto cell = make_recycled<Cell>(graph::base_of(node));
   cell->own_elements = value.size();
-  const ops::Alias part{value.shape(), graph::layout_of(*node)};
-  return {cell, std::make_shared<const View>(View{part, !may_overlap_itself(part)})};
+  ops::Alias part{value.shape(), graph::layout_of(*node)};
+  const bool is_writable = !may_overlap_itself(part);
+  return {cell, make_recycled<View>(std::move(part), is_writable)};
 }
 
 const Shape& Handle::shape() const { return view_ ? view_->part.shape : cell_->shape; }
@@ -162,10 +173,18 @@ Device Handle::device() const { return cell_->context.device(); }
 bool Handle::is_writable() const { return !view_ || view_->is_writable; }
 
 Handle::View Handle::own_view() const { return view_ ? *view_ : View{ops::Alias::all_of(cell_->shape)}; }
-Handle Handle::alias(View view) const { return {cell_, std::make_shared<const View>(std::move(view))}; }
+Handle Handle::alias(View view) const { return {cell_, make_recycled<View>(std::move(view))}; }
 Tensor Handle::part_of(const Tensor& whole) const { return view_ ? view_->part.of(whole) : whole; }
 
-Tensor Handle::value() const { return part_of(cell_->read()); }
+Tensor Handle::value() const { return view_ ? view_->part.of(cell_->read()) : cell_->read(); }
+
+Operand Handle::operand() const {
+  if (view_) return value();
+  runtime::check_not_forked_in_use();
+  const std::lock_guard lock(cell_->value_mutex);
+  if (TensorAccess::node(cell_->value)->is_deleted) core::fail_deleted();
+  return cell_->value;
+}
 
 Handle Handle::index(const std::vector<Index>& entries) const {
   return ops::is_basic(entries) ? index_by_scalars(entries) : Handle(value().index(entries));
@@ -174,15 +193,16 @@ Handle Handle::index(const std::vector<Index>& entries) const {
 Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
   if (!ops::is_basic(entries, ops::Scalars::AreBasic)) return Handle(value().index(entries));
   if (is_deleted()) core::fail_deleted();
-  View view = own_view();
-  const ops::Selection chosen = ops::select("index", view.part.shape, view.part.layout, entries, cell_->context);
-  std::optional<Tensor> shift = view.part.shift;
+  ops::Selection chosen = view_ ? ops::select("index", shape(), view_->part.layout, entries, cell_->context)
+                                : ops::select("index", shape(), ir::packed_layout(shape()), entries, cell_->context);
+  std::optional<Tensor> shift = view_ ? view_->part.shift : std::nullopt;
   if (!chosen.picks.empty())
     shift = core::snapshot_if_shared(shift ? *shift + chosen.picked_offsets() : chosen.picked_offsets());
-  view.part = {chosen.shape, chosen.layout, shift};
+  auto view = make_recycled<View>(ops::Alias{std::move(chosen.shape), std::move(chosen.layout), shift}, is_writable());
   const auto is_ellipsis = [](const Index& entry) { return std::holds_alternative<Ellipsis>(entry.value()); };
-  if (chosen.shape.empty() && std::ranges::none_of(entries, is_ellipsis)) return Handle(view.part.of(cell_->read()));
-  return alias(std::move(view));
+  if (view->part.shape.empty() && std::ranges::none_of(entries, is_ellipsis))
+    return Handle(view->part.of(cell_->read()));
+  return {cell_, std::move(view)};
 }
 
 std::optional<Handle> Handle::view(const Function& rearrange) const {
@@ -203,9 +223,15 @@ void Handle::assign(const std::vector<Index>& entries, const Operand& value) con
   if (cell_->value.is_deleted()) core::fail_deleted();
   cell_->check_not_in_dry_run("assign");
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
-  if (!cell_->is_shared()) return cell_->replace(ops::assigned(cell_->value, own_view().part, entries, value));
-  cell_->follow_other_libraries();
-  ops::assign_in_place(cell_->value, own_view().part, entries, value);
+  const std::optional<ops::Alias> all = view_ ? std::nullopt : std::optional(ops::Alias::all_of(cell_->shape));
+  const ops::Alias& part = view_ ? view_->part : *all;
+  if (cell_->is_shared()) {
+    cell_->follow_other_libraries();
+    return ops::assign_in_place(cell_->value, part, entries, value);
+  }
+  if (const auto result = ops::assigned(cell_->value, part, entries, value, &cell_->value_mutex))
+    cell_->replace(*result);
+  engine::finish_if_eager(core::node_of(cell_->value));
 }
 
 void Handle::set(const std::vector<Index>& entries, const Operand& value) const {
@@ -214,8 +240,71 @@ void Handle::set(const std::vector<Index>& entries, const Operand& value) const 
 }
 
 void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
+  if (value.cell_ == cell_ && value.view_ && is_writable() && ops::is_basic(entries) && !is_deleted()) {
+    // The last step of `x[a:b] += 1` assigns a part to itself.
+    const ops::Alias& given = value.view_->part;
+    const ops::Selection part = ops::select("assign", shape(), view_ ? view_->part.layout : ir::packed_layout(shape()),
+                                            entries, cell_->context);
+    if (!(view_ && view_->part.shift) && !given.shift && part.shape == given.shape && part.layout == given.layout)
+      return;
+  }
   const runtime::InterruptibleLock lock(cell_->writer_mutex);
-  assign(entries, value.value());
+  // A view of the cell itself would keep its memory from being overwritten.
+  const Tensor source = value.cell_ == cell_ ? core::wrap(independent(value.value())) : value.value();
+  assign(entries, source);
+}
+
+std::int64_t Handle::position_of(std::span<const std::int64_t> positions) const {
+  const Shape& extents = shape();
+  if (positions.size() != extents.size() || (view_ && view_->part.shift) || !ops::suits_host_scalar(cell_->dtype))
+    return -1;
+  std::int64_t position = view_ ? view_->part.layout.offset : 0;
+  for (std::size_t axis = 0; axis < positions.size(); ++axis) {
+    const std::int64_t index = positions[axis] < 0 ? positions[axis] + extents[axis] : positions[axis];
+    if (index < 0 || index >= extents[axis]) return -1;
+    position = view_ ? position + index * view_->part.layout.stride(axis) : position * extents[axis] + index;
+  }
+  return position;
+}
+
+bool Handle::read_element(std::span<const std::int64_t> positions, HostScalar& element) const {
+  if (!cell_->context.properties().interprets_small_work) return false;
+  const std::int64_t position = position_of(positions);
+  if (position < 0) return false;
+  runtime::check_not_forked_in_use();
+  std::unique_lock lock(cell_->value_mutex);
+  const graph::NodePtr& node = TensorAccess::node(cell_->value);
+  const graph::Node& base = *graph::base_of(node);
+  if ((node->checks && !graph::have_passed(node->checks)) || !graph::is_whole(*node)) return false;
+  if (const std::byte* data = small::data_of(base)) {
+    element = ops::element_of(base, data, position);
+    return true;
+  }
+  // A scalar that a loop keeps adding to joins the host scalars, once it is too long to be an expression.
+  constexpr int long_chain_work = 128;
+  if (!base.is_small || base.size > 1 || base.work.load(std::memory_order_relaxed) < long_chain_work) return false;
+  const graph::NodePtr pending = node;
+  lock.unlock();
+  engine::evaluate({&pending, 1});
+  return read_element(positions, element);
+}
+
+bool Handle::write_element(std::span<const std::int64_t> positions, const HostScalar& value) const {
+  if (!cell_->context.properties().interprets_small_work || !is_writable() || runtime::is_dry_run()) return false;
+  const std::int64_t position = position_of(positions);
+  const std::optional<Bits> bits =
+      position >= 0 ? ops::converted(value, cell_->dtype, cell_->context.target()) : std::nullopt;
+  if (!bits) return false;
+  runtime::check_not_forked_in_use();
+  const std::unique_lock writer_lock(cell_->writer_mutex, std::try_to_lock);
+  const std::lock_guard lock(cell_->value_mutex);
+  const graph::NodePtr& node = TensorAccess::node(cell_->value);
+  if (!writer_lock || !engine::can_overwrite(node)) return false;
+  graph::Node& base = *graph::base_of(node);
+  interpreter::copy_line(1, itemsize(cell_->dtype),
+                         base.host_data + position * static_cast<std::int64_t>(itemsize(cell_->dtype)), 1, &*bits, 1);
+  engine::note_overwritten(base);
+  return true;
 }
 
 void Handle::update(const Function& change) const {
@@ -244,7 +333,7 @@ bool Handle::has_negative_strides() const {
   return false;
 }
 
-bool Handle::is_deleted() const { return cell_->peek().is_deleted(); }
+bool Handle::is_deleted() const { return cell_->is_deleted(); }
 
 SharedMemory Handle::share(const ShareOptions& options) const {
   if (is_deleted()) core::fail_deleted();

@@ -165,26 +165,30 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
     fail<ValueError>("matmul: {}: {} and {}", rule, to_string(a.shape()), to_string(b.shape()));
   };
   if (a.ndim() == 0 || b.ndim() == 0) refuse("each operand needs at least one axis");
-  const Tensor left = a.ndim() == 1 ? expand_dims(a, 0) : a;
-  const Tensor right = b.ndim() == 1 ? expand_dims(b, 1) : b;
-  if (left.shape().back() != rows_of(right)) refuse("inner sizes differ");
-
-  Shape batch;
-  try {
-    batch = broadcast_shapes("matmul", batch_of(left), batch_of(right));
-  } catch (const ValueError&) {
-    refuse("batch axes do not broadcast");
-  }
-  Shape shape = batch;
-  if (a.ndim() > 1) shape.push_back(rows_of(left));
-  if (b.ndim() > 1) shape.push_back(right.shape().back());
-  check_shape("matmul", shape);
   const DType dtype = options.dtype.value_or(result_type(a.dtype(), b.dtype()));
   const auto widened = [&](const Tensor& x) {
     const bool is_of_base = is_field(dtype) && x.dtype() == part_dtype(dtype);
     return is_of_base ? x : astype(ops::promoted("matmul", x, dtype), compute_dtype(dtype));
   };
-  return reshape(astype(product(widened(left), widened(right), batch), dtype), shape);
+  if (b.ndim() == 1) {
+    if (a.shape().back() != b.size()) refuse("inner sizes differ");
+    const Tensor products = widened(a) * widened(b);
+    return astype(sum(products, {.axis = -1, .dtype = products.dtype()}), dtype);
+  }
+  const Tensor left = a.ndim() == 1 ? expand_dims(a, 0) : a;
+  if (left.shape().back() != rows_of(b)) refuse("inner sizes differ");
+
+  Shape batch;
+  try {
+    batch = broadcast_shapes("matmul", batch_of(left), batch_of(b));
+  } catch (const ValueError&) {
+    refuse("batch axes do not broadcast");
+  }
+  Shape shape = batch;
+  if (a.ndim() > 1) shape.push_back(rows_of(left));
+  shape.push_back(b.shape().back());
+  check_shape("matmul", shape);
+  return reshape(astype(product(widened(left), widened(b), batch), dtype), shape);
 }
 
 }  // namespace tenure

@@ -57,15 +57,19 @@ Tensor as_tensor(std::string_view operation, const Operand& operand, DType dtype
 Tensor binary(std::string_view operation, ir::Op op, const Operand& a, const Operand& b, DType dtype) {
   const Tensor& beside = tensor_among(operation, a, b);
   check_dtype(operation, op, dtype);
-  const Tensor left = as_tensor(operation, a, dtype, beside);
-  const Tensor right = as_tensor(operation, b, dtype, beside);
-  return elementwise(op, ir::is_comparison(op) ? bool_ : dtype,
-                     broadcast_shapes(operation, left.shape(), right.shape()), {node_of(left), node_of(right)});
+  const auto node_for = [&](const Operand& operand) {
+    if (operand.tensor() != nullptr && operand.tensor()->dtype() == dtype) return node_of(*operand.tensor());
+    return TensorAccess::take(as_tensor(operation, operand, dtype, beside));
+  };
+  graph::Inputs inputs(node_for(a), node_for(b));
+  ir::Operation result{ir::NodeKind::Elementwise, ir::is_comparison(op) ? bool_ : dtype,
+                       broadcast_shapes(operation, inputs[0]->shape(), inputs[1]->shape()), op};
+  return wrap(engine::record(std::move(result), std::move(inputs)));
 }
 
 Tensor unary(std::string_view operation, ir::Op op, const Tensor& x, DType dtype) {
   check_dtype(operation, op, dtype);
-  return elementwise(op, dtype, x.shape(), {node_of(astype(x, dtype))});
+  return elementwise(op, dtype, x.shape(), {TensorAccess::take(astype(x, dtype))});
 }
 
 }  // namespace tenure::ops

@@ -1,6 +1,7 @@
 #include "tenure/reduction.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.hpp"
 #include "library/ops/rescaling.hpp"
@@ -47,13 +48,21 @@ Reducer for_dtype(Reducer reducer, DType dtype) {
   return reducer == Reducer::Sum ? Reducer::Max : reducer == Reducer::Product ? Reducer::Min : reducer;
 }
 
+/// Floats are combined in the row-major order of the reduced axes. So if another of those than the last is the
+/// contiguous one, as in `sum(x.T)`, the two are swapped.
+Tensor in_memory_order(const Tensor& x, AxisMask axes) {
+  if (std::has_single_bit(axes)) return x;
+  const std::size_t best = core::node_of(x)->patterns.best_row_axis(x.shape(), axes);
+  return swapaxes(x, static_cast<std::int64_t>(best), static_cast<std::int64_t>(std::bit_width(axes)) - 1);
+}
+
 /// Records a Reduce or a Scan, whose result is not yet rounded to a 16-bit float.
 Tensor folded(NodeKind kind, Reducer reducer, const Tensor& x, const Shape& shape, AxisMask axes) {
   const auto fold = [&](Reducer by, const Tensor& values) {
     const DType dtype = ir::finds_position(by) ? int64 : values.dtype();
-    const ir::Operation operation{
-        .kind = kind, .dtype = dtype, .shape = shape, .reducer = for_dtype(by, dtype), .axes = axes};
-    return core::wrap(engine::record(operation, {core::node_of(values)}));
+    return core::wrap(
+        engine::record({.kind = kind, .dtype = dtype, .shape = shape, .reducer = for_dtype(by, dtype), .axes = axes},
+                       {core::node_of(is_inexact(dtype) ? in_memory_order(values, axes) : values)}));
   };
   const bool multiplies_floats = reducer == Reducer::Product && is_inexact(x.dtype());
   return multiplies_floats ? ops::rescaled_product(widened(x), fold) : fold(reducer, widened(x));

@@ -34,7 +34,7 @@ Run run_of(const Slice& range, std::int64_t extent) {
   const std::int64_t first = resolve(range.start, forwards ? low : high);
   const std::int64_t distance = resolve(range.stop, forwards ? high : low) - first;
   if (forwards ? distance <= 0 : distance >= 0) return {};
-  return {first, (distance + (forwards ? -1 : 1)) / range.step + 1};
+  return {first, range.step == 1 ? distance : (distance + (forwards ? -1 : 1)) / range.step + 1};
 }
 
 template <class Kind>
@@ -69,10 +69,12 @@ Shape inserted(const Shape& into, std::size_t position, const Shape& values) {
 
 class Selector {
  public:
-  Selector(std::string_view operation, const Shape& shape, const ir::Layout& layout, runtime::Context& context)
-      : operation_(operation), source_(shape), layout_(layout), context_(context), result_{{}, {{}, layout.offset}} {}
+  Selector(std::string_view operation, const Shape& shape, const ir::Layout& layout, runtime::Context& context,
+           Selection& result)
+      : operation_(operation), source_(shape), layout_(layout), context_(context), result_(result) {}
 
-  Selection run(const std::vector<Index>& entries) && {
+  void run(const std::vector<Index>& entries) {
+    result_.layout.offset = layout_.offset;
     std::size_t taken = 0;
     for (const Index& entry : entries) taken += axes_taken_by(entry);
     if (taken > source_.size())
@@ -93,8 +95,7 @@ class Selector {
     }
     while (axis_ < source_.size()) take(Slice{});
     if (!result_.picks.empty()) insert_picked_axes();
-    check_shape(operation_, result_.shape);
-    return std::move(result_);
+    if (!result_.picks.empty() || result_.shape.size() > max_rank) check_shape(operation_, result_.shape);
   }
 
  private:
@@ -190,7 +191,7 @@ class Selector {
   const Shape& source_;
   const ir::Layout& layout_;
   runtime::Context& context_;
-  Selection result_;
+  Selection& result_;
   /// The source's next axis.
   std::size_t axis_ = 0;
   /// The axes that an ellipsis stands for.
@@ -217,7 +218,9 @@ Tensor Selection::aligned(const Tensor& picked) const {
 
 Selection select(std::string_view operation, const Shape& shape, const ir::Layout& layout,
                  const std::vector<Index>& entries, runtime::Context& context) {
-  return Selector(operation, shape, layout, context).run(entries);
+  Selection result;
+  Selector(operation, shape, layout, context, result).run(entries);
+  return result;
 }
 
 std::vector<Index> index_along(std::string_view operation, const Index& indices, std::int64_t axis, std::size_t rank) {
@@ -243,21 +246,20 @@ Tensor checked_positions(std::string_view operation, const Tensor& indices, std:
   const Tensor wide =
       astype(dtype == uint64 ? minimum(indices, std::numeric_limits<std::int64_t>::max()) : indices, int64);
   if (indices.size() == 0 || (is_unsigned(dtype) && highest_bits(dtype) < static_cast<Bits>(extent))) return wide;
-  const std::string range = formatted("axis {}, whose extent is {}", axis, extent);
-  if (extent == 0) fail<IndexError>("{}: every index is out of range for {}", operation, range);
+  if (extent == 0) fail<IndexError>("{}: every index is out of range for axis {}, whose extent is 0", operation, axis);
 
-  constexpr std::int64_t none = graph::IndexCheck::none;
-  const Tensor is_bad = (wide < -extent) | (wide >= extent);
-  const graph::NodePtr worst = engine::record_copy(node_of(max(where(is_bad, maximum(wide, none + 1), none))));
-  worst->checks = nullptr;
-  const Tensor positions = minimum(maximum(where(wide < 0, wide + extent, wide), 0), extent - 1);
-  const auto check =
-      std::make_shared<const graph::IndexCheck>(worst, [name = std::string(operation), range](std::int64_t index) {
-        return formatted("{}: {} is out of range for {}", name, index, range);
+  const graph::NodePtr limit = graph::make_scalar(context_of(wide), int64, static_cast<Bits>(extent));
+  const auto apply = [&](ir::Op op) { return elementwise(op, int64, wide.shape(), {node_of(wide), limit}); };
+  const Tensor largest_bad = max(apply(ir::Op::BadIndex));
+  const bool is_fit_for_check = !node_of(largest_bad)->checks && !node_of(largest_bad)->is_view();
+  const graph::NodePtr worst =
+      is_fit_for_check ? node_of(largest_bad) : engine::record_unchecked_copy(node_of(largest_bad));
+  const Tensor positions = apply(ir::Op::ClampIndex);
+  const auto check = std::make_shared<const graph::IndexCheck>(
+      worst, [name = std::string(operation), axis, extent](std::int64_t index) {
+        return formatted("{}: {} is out of range for axis {}, whose extent is {}", name, index, axis, extent);
       });
-  graph::Checks& checks = node_of(positions)->checks;
-  checks = graph::merged(checks, std::make_shared<const graph::CheckList>(1, check));
-  return positions;
+  return wrap(engine::record_copy(node_of(positions), std::make_shared<const graph::CheckList>(1, check)));
 }
 
 }  // namespace ops

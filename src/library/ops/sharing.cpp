@@ -13,6 +13,7 @@ namespace ops {
 Loan::Loan(graph::NodePtr node, runtime::BufferPtr buffer) : node_(std::move(node)), buffer_(std::move(buffer)) {
   ++node_->writers;
   ++node_->past_writers;
+  node_->value_id = graph::new_value_id();
 }
 
 void Loan::hand_over(std::optional<std::uintptr_t> other) const {

@@ -19,8 +19,7 @@ void refuse_field(std::string_view operation, const Tensor& x);
 /// The floating dtype that functions such as `sqrt` give for `dtype`. A field stays, for them to refuse.
 DType floating_dtype(DType dtype);
 
-/// Evaluates `x` into memory that nothing changes. A value that is computed twice can differ if a reduction is fused
-/// differently. So a tensor that determines both a size and addresses must be materialised first.
+/// Evaluates `x` into memory that nothing changes, for a tensor that determines both a size and addresses.
 inline Tensor materialized(std::string_view operation, const Tensor& x) {
   const Tensor packed = snapshot_if_shared(contiguous(x));
   engine::hold_streamed(operation, {&node_of(packed), 1});

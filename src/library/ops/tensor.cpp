@@ -23,7 +23,7 @@ void Tensor::delete_() & {
   if (is_deleted()) return;
   const graph::NodePtr node = std::exchange(node_, graph::make_deleted(*node_));
   try {
-    engine::evaluate_small_readers(*graph::base_of(node));
+    engine::evaluate_readers_of(graph::base_of(node));
   } catch (const Error&) {
     // They stay pending, and whoever reads one gets the error.
   }

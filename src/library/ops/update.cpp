@@ -19,10 +19,10 @@ Tensor update(const Tensor& base, const ir::Layout& layout, const Tensor& values
   ir::Operation operation{
       .kind = NodeKind::Update, .dtype = base.dtype(), .shape = target->shape(), .op = combine, .layout = layout};
   graph::NodePtr moves = offsets ? node_of(snapshot_if_shared(*offsets)) : nullptr;
-  // Pass the offset at run time, to keep it out of the plan's key: planning again takes longer than writing a small
-  // part.
-  constexpr std::int64_t small_part = 4096;
-  if (!moves && (values.size() <= small_part || combine != ir::Op::Copy)) {
+  // Where each offset is compiled in, pass that of a small part as a number: compiling takes far longer than writing.
+  const bool avoids_compiling =
+      target->context.properties().compiles_each_offset && values.size() <= ir::max_small_elements;
+  if (!moves && (avoids_compiling || combine != ir::Op::Copy)) {
     moves = graph::make_scalar(target->context, int64, integer_bits(int64, std::exchange(operation.layout.offset, 0)));
   }
   return reshape(wrap(engine::record(std::move(operation), {target, node_of(snapshot_if_shared(values)), moves})),
@@ -30,9 +30,10 @@ Tensor update(const Tensor& base, const ir::Layout& layout, const Tensor& values
 }
 
 Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets) {
-  const ir::Operation view{.kind = NodeKind::View, .dtype = x.dtype(), .shape = shape, .layout = layout};
-  return wrap(engine::record({NodeKind::Gather, x.dtype(), shape},
-                             {graph::make_node(context_of(x), view, {graph::base_of(node_of(x))}), node_of(offsets)}));
+  ir::Operation view{.kind = NodeKind::View, .dtype = x.dtype(), .shape = shape, .layout = layout};
+  return wrap(engine::record(
+      {NodeKind::Gather, x.dtype(), shape},
+      {graph::make_node(context_of(x), std::move(view), {graph::base_of(node_of(x))}), node_of(offsets)}));
 }
 
 Tensor take_unchecked(const Tensor& x, const Tensor& indices, std::size_t axis) {

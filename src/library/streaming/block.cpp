@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/evaluation/batches.hpp"
 #include "library/ops/support.hpp"
 #include "library/streaming/rules.hpp"
 
@@ -36,7 +37,7 @@ class BlockRecorder {
     }
     for (const auto& [vertex, boxes] : demand) {
       for (const Box& box : boxes) pieces_[vertex].push_back({box, make({vertex, box})});
-      if (weight_ > engine::weight_budget) materialize_open_pieces(vertex);
+      if (work_ > engine::max_kernel_work) materialize_open_pieces(vertex);
     }
 
     std::vector<Partial> results;
@@ -79,7 +80,7 @@ class BlockRecorder {
     std::vector<Tensor> inputs;
     for (const VertexBox& input : inputs_for(graph_, vertex, part.box)) inputs.push_back(values_of(input));
     const Tensor values = compute(graph_, vertex, part.box, inputs);
-    weight_ += vertex.weight;
+    work_ += vertex.work;
     return vertex.strategy == Strategy::Carried ? continued(part, values) : values;
   }
 
@@ -106,7 +107,7 @@ class BlockRecorder {
       for (Piece& piece : pieces) open.push_back(&piece.values);
     }
     materialize(open, executor_);
-    weight_ = 0;
+    work_ = 0;
   }
 
   void finish(std::vector<Partial>& results) {
@@ -137,8 +138,8 @@ class BlockRecorder {
   std::set<std::size_t> wanted_;
   /// Nodes whose buffers belong to something else, or are already a result. A result that is one of these is copied.
   std::set<const graph::Node*> taken_;
-  /// The total weight of the operations recorded since the last materialisation.
-  std::int64_t weight_ = 0;
+  /// The total work of the operations recorded since the last materialisation.
+  std::int64_t work_ = 0;
 };
 
 }  // namespace

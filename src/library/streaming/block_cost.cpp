@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "engine/evaluation/explain.hpp"
 #include "engine/evaluation/peak.hpp"
 #include "library/ops/support.hpp"
 

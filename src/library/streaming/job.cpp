@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "engine/evaluation/explain.hpp"
 #include "engine/evaluation/peak.hpp"
 #include "library/ops/support.hpp"
 #include "library/streaming/run.hpp"

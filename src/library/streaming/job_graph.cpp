@@ -225,6 +225,7 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
     vertex.strategy = Strategy::External;
   } else if (node->file || node->is_view()) {
     vertex.strategy = node->file ? Strategy::File : Strategy::View;
+    if (node->file) vertex.operation = {NodeKind::File, node->dtype(), node->shape()};
     if (node->is_view() && reshapes_long_rows(*node, vertices_[vertex.inputs[0]])) {
       const ir::Operation reshaped{NodeKind::File, node->dtype(), node->shape()};
       vertices_.push_back(
@@ -238,7 +239,7 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
       vertices_.push_back({.operation = arranged,
                            .inputs = {vertex.inputs[1]},
                            .strategy = Strategy::View,
-                           .weight = graph::buffer_weight});
+                           .work = graph::Node::buffer_work});
       vertex.inputs = {vertex.inputs[0], size() - 1};
       vertex.place = place->box;
     } else {
@@ -247,10 +248,10 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
   } else {
     ensure(vertex.kind() != NodeKind::Sort && vertex.kind() != NodeKind::Result, "no file feeds a sort or a call");
   }
-  vertex.weight = node->own_weight();
+  vertex.work = node->own_work();
   for (const std::size_t input : vertex.inputs) {
     vertices_[base_of(input)].last_user = size();
-    if (vertices_[input].strategy == Strategy::View) vertex.weight += vertices_[input].weight;
+    if (vertices_[input].strategy == Strategy::View) vertex.work += vertices_[input].work;
   }
   vertices_.push_back(std::move(vertex));
 }

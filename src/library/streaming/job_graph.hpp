@@ -43,8 +43,8 @@ struct Vertex {
   /// For a Local Update: the box that its second input is written to.
   Box place = {};
   Strategy strategy = Strategy::Local;
-  /// How much it adds to the size of a fused kernel, including the views that it reads. See `Node::own_weight`.
-  std::int64_t weight = 0;
+  /// How much it adds to the size of a fused kernel, including the views that it reads. See `Node::own_work`.
+  std::int64_t work = 0;
   Spans spans = {};
   /// Whether its values come from a file, not counting paths through a materialised vertex.
   bool depends_on_file = false;

@@ -7,6 +7,7 @@
 
 #include "library/streaming/carrying.hpp"
 #include "library/streaming/file_runs.hpp"
+#include "runtime/threads/waiting.hpp"
 
 namespace tenure::streaming {
 namespace {
@@ -80,6 +81,7 @@ std::vector<RankedGoal> all_goals(const JobGraph& graph, Delivery delivery, cons
   std::vector<RankedGoal> goals;
   std::set<VertexBox> open;
   const auto add = [&](const VertexBox& part, bool is_written) {
+    runtime::poll();
     goals.push_back(prepared(graph, Goal(graph, part, is_written), sizes));
     open.insert(goals.back().goal.needs.begin(), goals.back().goal.needs.end());
   };

@@ -115,7 +115,13 @@ Tensor compute(const JobGraph& graph, const Vertex& vertex, const Box& box, std:
   const ir::Operation& operation = vertex.operation;
   const Shape shape = extents_of(box);
   switch (vertex.kind()) {
-    case NodeKind::Reduce: return reshape(reduced(inputs[0], operation.reducer, operation.axes), shape);
+    case NodeKind::Reduce: {
+      // With the order of the whole, so that a result has the same bits in whichever box it is computed.
+      ir::Operation part = operation;
+      part.shape = shape;
+      return core::wrap(
+          std::make_shared<graph::Node>(graph.context(), std::move(part), graph::Inputs{core::node_of(inputs[0])}));
+    }
     case NodeKind::Matmul: return matmul(inputs[0], inputs[1]);
     case NodeKind::Rows: return core::wrap(vertex.rows->apply(core::node_of(inputs[0]), 0));
     case NodeKind::Update: return compute_update(vertex, box, inputs);

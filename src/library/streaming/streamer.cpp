@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "engine/evaluation/streamer.hpp"
 #include "library/ops/support.hpp"
+#include "library/streaming/checkpoint_file.hpp"
 #include "library/streaming/job.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/transfer/transfer.hpp"
@@ -45,6 +46,25 @@ class PassStreamer final : public engine::Streamer {
     Job job({&in_same_order(root), 1}, Delivery::Written);
     const bool suits_sink = job.writes_in_order() || sink.can_write_ahead() || !root->context.properties().holds_values;
     suits_sink || !job.refusal().empty() ? std::move(job).run(&sink) : write_from_memory(in_same_order(root), sink);
+  }
+
+  void checkpoint(const NodePtr& node) const override {
+    if (!node->context.properties().holds_values) return;
+    const runtime::WaitScope scope;
+    runtime::may_block();
+    Job job({&node, 1}, Delivery::Written);
+    if (job.is_one_piece()) return evaluate({&node, 1}, {});
+    const std::shared_ptr<CheckpointFile> file = CheckpointFile::create(node->size_bytes());
+    if (!file || !job.refusal().empty()) return;
+    std::move(job).run(file.get());
+
+    // Declared before the lock, so that the graph behind the node is freed after it.
+    graph::Inputs inputs;
+    const runtime::InterruptibleLock lock(node->context.evaluation_mutex());
+    if (!node->is_streamed()) return;
+    std::swap(inputs, node->inputs);
+    node->rows = nullptr;
+    node->file = file;
   }
 
   std::vector<NodePtr> worth_holding(std::span<const NodePtr> roots) const override {

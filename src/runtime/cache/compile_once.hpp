@@ -38,6 +38,7 @@ auto load_or_compile(const Hash& key, std::string_view noun, Counters& counters,
   const TraceSpan span("compile", [noun] { return formatted("compile a {}", noun); });
   auto compiled = compile([&key](const std::string& binary) { write_cached_binary(key, binary); });
   ++counters.compiles;
+  add_to_profile({.compiles = 1});
   return compiled;
 }
 

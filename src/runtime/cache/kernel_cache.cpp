@@ -7,39 +7,53 @@
 
 namespace tenure::runtime {
 
-std::shared_ptr<const LoadedKernel> KernelCache::get(const Hash& structure,
-                                                     const std::function<ir::Kernel()>& generate) {
+std::shared_ptr<const LoadedKernel> KernelCache::find(const Hash& structure) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const LoadedKernel> kernel = loaded_.find(structure);
-  if (kernel) {
-    if (prepared_.erase(structure) == 0) ++counters_.cache_hits;
-  } else {
-    const ir::Kernel generated = generate();
-    const DriverCall call;
-    kernel = build(generated);
-    loaded_.insert(structure, kernel);
-  }
+  if (kernel && prepared_.erase(structure) == 0) ++counters_.cache_hits;
   return kernel;
 }
 
-void KernelCache::prepare(const Generators& generators) {
+void KernelCache::insert(const Hash& structure, std::shared_ptr<const LoadedKernel> kernel, bool is_prepared) {
+  // Unloading a kernel may wait for the device, so that happens after the lock is released.
+  std::shared_ptr<const LoadedKernel> evicted;
+  const std::lock_guard lock(mutex_);
+  evicted = loaded_.insert(structure, std::move(kernel));
+  if (is_prepared) prepared_.insert(structure);
+}
+
+std::shared_ptr<const LoadedKernel> KernelCache::get(const Hash& structure,
+                                                     const std::function<ir::Kernel()>& generate) {
+  if (std::shared_ptr<const LoadedKernel> known = find(structure)) return known;
+  const InterruptibleLock building(build_mutex_);
+  if (std::shared_ptr<const LoadedKernel> known = find(structure)) return known;
+  const ir::Kernel generated = generate();
+  const DriverCall call;
+  std::shared_ptr<const LoadedKernel> kernel = build(generated);
+  insert(structure, kernel, false);
+  return kernel;
+}
+
+std::vector<const KernelCache::Generators::value_type*> KernelCache::missing_among(const Generators& generators) {
   const std::lock_guard lock(mutex_);
   std::vector<const Generators::value_type*> missing;
   for (const auto& entry : generators) {
     if (!loaded_.find(entry.first)) missing.push_back(&entry);
   }
-  if (missing.size() < 2) return;
+  return missing;
+}
+
+void KernelCache::prepare(const Generators& generators) {
+  if (missing_among(generators).size() < 2) return;
+  const InterruptibleLock building(build_mutex_);
+  const std::vector<const Generators::value_type*> missing = missing_among(generators);
   may_block();
   // An interpreter's signal handler must not run inside a driver call.
   const Uninterruptible whole;
   const DriverCall call;
-  std::mutex insertion;
   parallel_for(missing.size(), [&](std::size_t index) {
     const DelegatedDriverCall delegated(call);
-    std::shared_ptr<const LoadedKernel> kernel = build(missing[index]->second());
-    const std::lock_guard inserting(insertion);
-    loaded_.insert(missing[index]->first, std::move(kernel));
-    prepared_.insert(missing[index]->first);
+    insert(missing[index]->first, build(missing[index]->second()), true);
   });
 }
 

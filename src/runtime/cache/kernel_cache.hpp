@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <vector>
 
 #include "base/lru_cache.hpp"
 #include "runtime/backend.hpp"
@@ -27,11 +28,17 @@ class KernelCache {
   void prepare(const Generators& generators);
 
  private:
+  std::shared_ptr<const LoadedKernel> find(const Hash& structure);
+  void insert(const Hash& structure, std::shared_ptr<const LoadedKernel> kernel, bool is_prepared);
+  std::vector<const Generators::value_type*> missing_among(const Generators& generators);
   /// The caller must be inside a DriverCall.
   std::shared_ptr<const LoadedKernel> build(const ir::Kernel& kernel);
 
   Backend& backend_;
   Counters& counters_;
+  /// Held while kernels are built. A launch of a kernel that is loaded does not wait for it.
+  std::timed_mutex build_mutex_;
+  /// Guards the rest.
   std::mutex mutex_;
   LruCache<const LoadedKernel> loaded_{2048};
   /// Kernels that `prepare` has built and counted, so that their first `get` does not count as a cache hit.

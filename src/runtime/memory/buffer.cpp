@@ -96,7 +96,7 @@ Submission::Submission(Stream& stream, Buffers reads, Buffers writes, std::strin
     for (const Buffer* buffer : reads) buffer->order_read(stream);
     for (const Buffer* buffer : writes) buffer->order_write(stream);
   }
-  if (!category.empty() && is_tracing()) start_ = stream.queue().mark(Timing::Timed);
+  if (!category.empty() && is_observed()) start_ = stream.queue().mark(Timing::Timed);
 }
 
 Submission::~Submission() {

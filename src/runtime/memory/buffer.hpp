@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/device_array.hpp"
+#include "runtime/graph_program.hpp"
 #include "runtime/streams/stream.hpp"
 
 // Buffers, and the tracking of reads and writes that orders work on them across streams.
@@ -73,7 +74,7 @@ class Buffer {
   /// writes the buffer sets it.
   mutable ArrayPtr array;
   /// A description of the kernel that wrote it last. The context's evaluation lock guards it.
-  mutable std::shared_ptr<const std::string> producer;
+  mutable std::shared_ptr<const Producer> producer;
   /// When a program last used it, for the Spiller's eviction order. The evaluation lock guards it.
   mutable std::uint64_t last_use = 0;
   /// Whether a user has its address, so that it must not be evicted.

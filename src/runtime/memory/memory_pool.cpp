@@ -89,10 +89,11 @@ std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t size_bytes, const Strea
   if (only_counts_ && size_bytes > room_bytes()) refuse(size_bytes, size_bytes);
   Block block = only_counts_ ? Block{0, size_bytes} : find_block(lock, size_bytes, writer);
   held_bytes_ += block.capacity_bytes;
+  unused_bytes_.store(room_bytes(), std::memory_order_relaxed);
   use_.live_bytes += size_bytes;
   use_.peak_bytes = std::max(use_.peak_bytes, use_.live_bytes);
   high_water_bytes_ = std::max(high_water_bytes_, use_.live_bytes);
-  return std::make_shared<Buffer>(*this, std::move(block), size_bytes);
+  return make_recycled<Buffer>(*this, std::move(block), size_bytes);
 }
 
 Block MemoryPool::find_block(Lock& lock, std::size_t size_bytes, const Stream* writer) {
@@ -176,6 +177,7 @@ void MemoryPool::take_back(Buffer& buffer) noexcept {
   const std::size_t capacity_bytes = block.capacity_bytes;
   use_.live_bytes -= buffer.size_bytes_;
   held_bytes_ -= capacity_bytes;
+  unused_bytes_.store(room_bytes(), std::memory_order_relaxed);
   if (only_counts_) return;
   use_.pooled_bytes += capacity_bytes;
   // Do not shrink after a loan. That would query the other library's work, and invalidate a CUDA graph that it may be
@@ -215,6 +217,7 @@ void MemoryPool::set_limit(std::optional<std::uint64_t> limit_bytes) {
   const WaitScope scope;
   Lock lock(mutex_);
   limit_bytes_ = limit_bytes;
+  unused_bytes_.store(room_bytes(), std::memory_order_relaxed);
   shrink_to(lock, room_bytes());
 }
 

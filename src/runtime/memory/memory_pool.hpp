@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/recycling.hpp"
 #include "runtime/memory/buffer.hpp"
 #include "runtime/memory/cgroup_guard.hpp"
 #include "runtime/threads/fork.hpp"
@@ -51,13 +53,16 @@ class MemoryPool {
   void release_free_blocks();
   /// How much more device memory could be allocated, given the limit and what other processes hold.
   std::uint64_t available_bytes() const;
+  /// The same without what other processes hold. It takes no lock, and does not ask the device.
+  std::uint64_t unused_bytes() const { return unused_bytes_.load(std::memory_order_relaxed); }
   MemoryUse use() const;
   void reset_peak();
 
  private:
   friend class Buffer;
   /// By capacity in bytes.
-  using FreeBlocks = std::multimap<std::size_t, Block>;
+  using FreeBlocks =
+      std::multimap<std::size_t, Block, std::less<>, RecyclingAllocator<std::pair<const std::size_t, Block>>>;
 
   using Lock = std::unique_lock<std::mutex>;
 
@@ -88,6 +93,8 @@ class MemoryPool {
   MemoryUse use_;
   /// The capacity of the blocks in use.
   std::size_t held_bytes_ = 0;
+  /// A copy of `room_bytes`.
+  std::atomic<std::uint64_t> unused_bytes_ = memory_bytes_;
   /// The peak of live bytes over the pool's whole life; `reset_peak` does not lower it.
   std::size_t high_water_bytes_ = 0;
 };

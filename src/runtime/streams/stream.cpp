@@ -145,6 +145,12 @@ void Stream::begin_work() {
   work_in_epoch_.fetch_add(1, std::memory_order_relaxed);
 }
 
+void Stream::begin_sequence(int count) {
+  // A marker divides a sequence, and so must fall at the same place in each repeat.
+  if (work_in_epoch_.load(std::memory_order_relaxed) + count > max_work_in_epoch) seal();
+  queue().begin_sequence();
+}
+
 void Stream::throttle() {
   const std::uint64_t ended = ended_epoch_;
   // Wait for several epochs at once, so that most calls need not query the driver.

@@ -10,6 +10,11 @@
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure::runtime {
+namespace {
+
+std::atomic<bool> has_drained = false;
+
+}  // namespace
 
 void Task::join() const {
   if (is_done_) return;
@@ -50,13 +55,16 @@ Worker& Worker::of_this_process() {
 
 Worker& Worker::for_copies() { return of_this_process<Purpose::Copies>(); }
 Worker& Worker::for_callbacks() { return of_this_process<Purpose::Callbacks>(); }
+Worker& Worker::for_compiles() { return of_this_process<Purpose::Compiles>(); }
+
+bool is_exiting() { return has_drained; }
 
 void drain_workers_at_exit() {
-  static std::atomic<bool> has_drained = false;
   if (has_drained.exchange(true)) return;
   try {
     Worker::for_callbacks().drain();
     Worker::for_copies().drain();
+    Worker::for_compiles().drain();
   } catch (const Error&) {
     // A forked child that cannot use Tenure has no jobs.
   }

@@ -11,7 +11,7 @@
 
 #include "runtime/threads/fork.hpp"
 
-// Background threads for host-side copies and users' callbacks. Submitting a job returns a Task to wait for.
+// Background threads for host-side copies, users' callbacks and compiles. Submitting a job returns a Task to wait for.
 
 namespace tenure::runtime {
 
@@ -52,6 +52,8 @@ class Worker {
   static Worker& for_copies();
   /// For users' callbacks.
   static Worker& for_callbacks();
+  /// For compiles that nothing waits for.
+  static Worker& for_compiles();
 
   /// `is_ready` is polled until it returns true or throws. Both functions are destroyed before the task ends.
   TaskPtr submit(std::function<bool()> is_ready, std::function<void()> run);
@@ -67,7 +69,7 @@ class Worker {
     std::shared_ptr<Task> task;
   };
 
-  enum class Purpose : std::uint8_t { Copies, Callbacks };
+  enum class Purpose : std::uint8_t { Copies, Callbacks, Compiles };
 
   explicit Worker(Purpose purpose) : purpose_(purpose) {}
 

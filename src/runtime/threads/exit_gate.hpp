@@ -9,6 +9,8 @@ namespace tenure::runtime {
 
 /// Waits for the workers' jobs. Later calls do nothing, since the gate may by then keep those jobs out of the driver.
 void drain_workers_at_exit();
+/// Whether that has been called.
+bool is_exiting();
 
 /// A scope around a call into a vendor's library. Once the gate is closed, any thread except the one that closed it
 /// blocks forever in the constructor.

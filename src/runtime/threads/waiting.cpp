@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/source_lines.hpp"
 #include "runtime/threads/fork.hpp"
 #include "tenure/detail/waiting.hpp"
 
@@ -62,6 +63,8 @@ WaitScope::~WaitScope() {
 void may_block() noexcept {
   ThreadState& state = this_thread;
   if (state.scopes == 0 || state.has_begun || installed_hooks.begin == nullptr) return;
+  // The interpreter can tell its line only while the thread has its lock, and remembers it for what follows.
+  current_source_line();
   state.hook_state = installed_hooks.begin();
   state.has_begun = true;
   state.next_poll = Clock::now() + poll_interval;

@@ -18,11 +18,13 @@ constexpr std::size_t max_copies_in_flight = 64;
 void count_upload(const Place& destination) {
   if (destination.buffer->space() != MemorySpace::Device) return;
   destination.context->counters().uploaded_bytes += static_cast<std::int64_t>(destination.size_bytes);
+  add_to_profile({.uploaded_bytes = static_cast<std::int64_t>(destination.size_bytes)});
 }
 
 void count_download(const Place& source) {
   if (source.buffer->space() != MemorySpace::Device) return;
   source.context->counters().downloaded_bytes += static_cast<std::int64_t>(source.size_bytes);
+  add_to_profile({.downloaded_bytes = static_cast<std::int64_t>(source.size_bytes)});
 }
 
 /// Whether there is nothing to move, as on the dry-run device.

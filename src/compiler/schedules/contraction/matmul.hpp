@@ -6,6 +6,9 @@
 
 namespace tenure::schedules {
 
+/// The CPU adds this many products in order, and then adds their sum to the result.
+inline constexpr int slab_depth = 256;
+
 /// The largest `k` of one product. It bounds the length of an item's loop, and of the chain of additions.
 inline constexpr std::int64_t max_matmul_depth = 1 << 15;
 

@@ -12,7 +12,6 @@ namespace {
 using trace::Array;
 using trace::Value;
 
-constexpr int slab_depth = 256;
 /// The width of the vectors that fill a strip. A register block has at most this many rows.
 constexpr int strip_lanes = 16;
 

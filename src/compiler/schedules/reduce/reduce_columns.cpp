@@ -66,6 +66,12 @@ void configure_column_loops(Launch& launch, const ir::Target& target) {
   configure_blocks(launch, task_columns);
 }
 
+/// A row that a single lane could reduce is one block, so that both ways give the same bits.
+Value block_length(const Frame& frame) {
+  const Value length = frame.count(frame.region().axes_of(AxisRole::Row));
+  return select(length <= max_serial_row, trace::constant(frame.index(), max_serial_row), block_steps);
+}
+
 /// The columns fit in one vector, so their accumulators are registers.
 void trace_narrow_loops(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
@@ -79,7 +85,8 @@ void trace_narrow_loops(const Frame& frame, const Tuning& tuning) {
       for (const Accumulator& sum : sums) sum.add_element(line);
     });
   };
-  for (const Accumulator& total : accumulate(frame, pass.reductions, tuning.lanes, block.rows, block_steps, add_rows))
+  for (const Accumulator& total :
+       accumulate(frame, pass.reductions, tuning.lanes, block.rows, block_length(frame), add_rows))
     columns.define(total.reducer().id(), total.reducer().result(total.get()));
   columns.store(region.outputs);
 }
@@ -139,10 +146,10 @@ void trace_column_loops(const Frame& frame, const Tuning& tuning) {
         for (const Point& each : points) prefetch_streams(each, tuning);
         for (std::size_t i = 0; i < sums.reducers.size(); ++i) {
           const Reducer& reducer = sums.reducers[i];
-          Partial partial = reducer.element(points[0]);
+          Partial partial = reducer.combine(sums.get(i, column - first), reducer.element(points[0]));
           for (int turn = 1; turn < tuning.unroll; ++turn)
             partial = reducer.combine(partial, reducer.element_if(first_row + turn < rows.end, points[turn]));
-          sums.add(i, column - first, partial);
+          sums.arrays[i].store(column - first, partial);
         }
       });
     });
@@ -150,7 +157,7 @@ void trace_column_loops(const Frame& frame, const Tuning& tuning) {
   if (sums_floats(region, pass.reductions)) {
     const ColumnSums sums(frame, pass, totals.columns, tuning.lanes);
     totals.clear();
-    for_each_block(frame, block.rows, block_steps, [&](const Range& rows) {
+    for_each_block(frame, block.rows, block_length(frame), [&](const Range& rows) {
       add_rows(rows, sums);
       totals.for_each([&](std::size_t i, const Value& column) { totals.add(i, column, sums.get(i, column)); });
     });
@@ -167,9 +174,14 @@ void trace_column_loops(const Frame& frame, const Tuning& tuning) {
 
 int column_lanes(const Region& region) { return is_light(region) ? aligned_lanes(region, column_axis(region)) : 1; }
 
-int full_width(const Region& region) {
-  return static_cast<int>(
-      std::min<std::int64_t>(ceil_div(region.axes[column_axis(region)].extent, column_lanes(region)), max_group_width));
+/// The lanes that a packed tensor would get. The group's shape decides the order of a floating sum, and so must not
+/// depend on the actual accesses.
+int packed_lanes(const ir::ReductionOrder& order) {
+  return order.columns % group_vector_lanes == 0 ? group_vector_lanes : 1;
+}
+
+int full_width(const ir::ReductionOrder& order) {
+  return static_cast<int>(std::min<std::int64_t>(order.columns / packed_lanes(order), max_group_width));
 }
 
 /// The number of items along the columns. A narrower group has more lines of items, which can let a small region do
@@ -179,12 +191,13 @@ int group_width(const Region& region, const ir::Target& target) {
   constexpr std::int64_t min_columns = 8;
   const std::int64_t length = region.count_of(AxisRole::Row);
   const auto steps_with = [&](int width) { return ceil_div(length, default_group_size(target) / width); };
-  const int full = full_width(region);
-  const bool is_small = region.count_of(AxisRole::Outer) * length <= max_small_elements;
+  const int full = full_width(region.order);
+  const bool is_small = region.order.rows * length <= max_small_elements;
   if (region.is_chunked() || !is_small || steps_with(full) <= 2 * min_chunk_steps) return full;
 
   int width = max_group_width;
-  while (std::int64_t{width} * column_lanes(region) > min_columns && steps_with(width) > min_group_steps) width /= 2;
+  while (std::int64_t{width} * packed_lanes(region.order) > min_columns && steps_with(width) > min_group_steps)
+    width /= 2;
   return width < full && steps_with(width) <= 2 * min_chunk_steps ? width : full;
 }
 
@@ -194,6 +207,8 @@ std::int64_t resident_lanes(const Region& region) {
   std::size_t bytes = 0;
   for (const Expr& expr : region.exprs)
     if (expr.reduces_row()) bytes += itemsize(region.exprs[expr.operands[0]].dtype);
+  // The chunks of a floating sum must not depend on the other reductions of its kernel.
+  if (region.order.affects_bits()) bytes = std::size_t{2} * region.order.float_bytes;
   return (bytes <= 4 ? 4 : bytes <= 8 ? 3 : 2) << 18;
 }
 
@@ -290,13 +305,13 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
 
 }  // namespace
 
-bool starves_column_groups(const Region& region, std::int64_t length, const ir::Target& target) {
-  return target.has_groups() && length < min_group_steps * (default_group_size(target) / full_width(region));
+bool starves_column_groups(const ir::ReductionOrder& order, std::int64_t length, const ir::Target& target) {
+  return target.has_groups() && length < min_group_steps * (default_group_size(target) / full_width(order));
 }
 
 std::int64_t column_chunk_length(const Region& region, const ir::Target& target) {
   const std::int64_t length = region.count_of(AxisRole::Row);
-  const std::int64_t columns = region.count_of(AxisRole::Outer);
+  const std::int64_t columns = region.order.rows;
   // With many columns, few chunks keep the partial results small.
   constexpr std::int64_t max_steps = 1 << 16;
   std::int64_t chunk = 0;

@@ -45,15 +45,15 @@ class KeptValues {
     }
   }
 
-  /// Supplies the values that earlier passes have kept, and keeps those of this pass.
-  void exchange(std::size_t pass, Point& point, const Value& position) const {
+  /// Supplies the values that earlier passes have kept, and keeps those of this pass in the lanes of `mask`.
+  void exchange(std::size_t pass, Point& point, const Value& position, const Value& mask) const {
     for (const auto& [id, kept] : kept_) {
       if (kept.pass < pass) point.define(id, kept.array.load_run(position, point.lanes()));
     }
     for (const auto& [id, kept] : kept_) {
       if (kept.pass != pass) continue;
       const Value value = point.value(id);
-      kept.array.store(position, value.as({value.dtype(), point.lanes()}));
+      kept.array.store(position, value.as({value.dtype(), point.lanes()}), mask);
     }
   }
 
@@ -76,8 +76,13 @@ class KeptValues {
 
 void configure_row_loops(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Row).back());
-  // An accumulator of two vector registers hides the latency of its additions.
-  if (launch.tuning.lanes <= 16 && body_cost(launch.region) <= 32) launch.tuning.lanes *= 2;
+  Tuning& tuning = launch.tuning;
+  if (const ir::ReductionOrder& order = launch.region.order; order.affects_bits()) {
+    tuning.lanes = row_accumulators(order, target);
+    tuning.follows_positions = launch.region.axes_of(AxisRole::Row).size() > 1;
+  } else if (tuning.lanes <= 16 && body_cost(launch.region) <= 32) {
+    tuning.lanes *= 2;
+  }
   find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
   configure_row_tasks(launch);
 }
@@ -87,9 +92,7 @@ void trace_row_loops(const Frame& frame, const Tuning& tuning) {
   const std::vector<RowPass> passes = row_passes(region);
   const KeptValues kept(frame, passes, tuning.lanes);
   const AxisList axes = region.axes_of(AxisRole::Row);
-  // If the innermost axis is shorter than a vector, the active lanes take more steps, so the block is shortened to
-  // match.
-  const Value block_length = lesser(frame.extent(axes.back()), tuning.lanes) * block_steps;
+  const Value block_length = tuning.lanes * block_steps;
   for_each_row_of_task(frame, [&](Point& row, const Range& range) {
     for (std::size_t pass = 0; pass < passes.size(); ++pass) {
       row.prepare(passes[pass].values);
@@ -100,7 +103,7 @@ void trace_row_loops(const Frame& frame, const Tuning& tuning) {
           // The second pass reads its row from the cache, so the idle memory bandwidth is used to prefetch the next
           // row.
           if (pass == 1) prefetch_reads(point, tuning, region.axes_of(AxisRole::Outer).back(), 1);
-          kept.exchange(pass, point, position);
+          kept.exchange(pass, point, position, tuning.follows_positions ? point.mask() : Value(true));
           for (const Accumulator& sum : sums) sum.add_masked_elements({&point, 1});
           point.store(passes[pass].outputs);
         });
@@ -132,7 +135,7 @@ int rows_of_team(const Region& region) {
 void configure_row_groups(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
   Tuning& tuning = launch.tuning;
-  tune_row_vectors(launch);
+  tune_row_vectors(launch, target);
   const std::int64_t length = region.is_chunked() ? region.chunk_length : region.count_of(AxisRole::Row);
   const bool holds_row = row_passes(region).size() > 1;
   // A row that is held in registers has no per-lane masks, so its length must be a multiple of the vector width.
@@ -142,14 +145,20 @@ void configure_row_groups(Launch& launch, const ir::Target& target) {
   if (!holds_row) {
     tuning.rows = rows_of_team(region);
     tuning.unroll = is_light(region) && tuning.rows == 1 ? 4 : 1;
-    return configure_teams(launch, target,
-                           vectors <= 128                       ? sizes.small
-                           : vectors <= 1024 || tuning.rows > 1 ? sizes.medium
-                                                                : sizes.large);
   }
-  configure_teams(launch, target,
-                  power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), sizes.least, target.max_group_size));
-  tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
+  // The team decides the order of a floating sum, so a row that could be held gets the same team whether it is or not.
+  const bool could_be_held = region.order.along_row && region.count_of(AxisRole::Row) <= max_resident_row(target);
+  if (holds_row || (region.order.affects_bits() && could_be_held)) {
+    configure_teams(launch, target,
+                    power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), sizes.least, target.max_group_size));
+  } else {
+    const bool shares_reads = tuning.rows > 1 && !region.order.affects_bits();
+    configure_teams(launch, target,
+                    vectors <= 128                    ? sizes.small
+                    : vectors <= 1024 || shares_reads ? sizes.medium
+                                                      : sizes.large);
+  }
+  if (holds_row) tuning.unroll = power_of_two_for(ceil_div(vectors, tuning.team), 1, max_item_elements);
 }
 
 /// The shared memory through which a team's subgroups pass their partial results. The first few reductions get an array
@@ -209,7 +218,8 @@ struct TeamRow {
     const AxisList axes = member.row.frame().region().axes_of(AxisRole::Row);
     for (int turn = 0; turn < tuning.unroll; ++turn) {
       const Value position = member.rank * member.lanes + turn * member.stride;
-      const Point point = member.row.at(axes, position).across(axes.back(), member.lanes);
+      const Point point = tuning.follows_positions ? member.row.at_each(axes, position, member.lanes)
+                                                   : member.row.at(axes, position).across(axes.back(), member.lanes);
       // The first half needs no mask: a row that ended within it would be in a smaller size class.
       points.push_back(turn < tuning.unroll / 2 ? point : point.only_if(position < member.range.end));
     }
@@ -280,19 +290,21 @@ void trace_row_groups(const Frame& frame, const Tuning& tuning) {
 
 }  // namespace
 
-std::int64_t max_resident_row(const ir::Target& target, bool is_contiguous) {
-  if (!is_contiguous) return max_serial_row;
+std::int64_t max_resident_row(const ir::Target& target) {
   return target.has_groups() ? std::int64_t{target.max_group_size} * max_item_elements : max_cached_row(target);
 }
 
 std::int64_t row_chunk_length(const Region& region, const ir::Target& target) {
   const std::int64_t length = region.count_of(AxisRole::Row);
+  const bool affects_bits = region.order.affects_bits();
+  const bool has_passes = row_passes(region).size() > 1;
+  if (has_passes || (affects_bits && length <= max_resident_row(target))) return length;
   // Many groups, so that the last wave of them is a small part of the time.
   const std::int64_t enough_groups = target.has_groups() ? 8192 : 1024;
-  const std::int64_t share = region.count_of(AxisRole::Outer) * length / enough_groups;
+  const std::int64_t share = region.order.rows * length / enough_groups;
   std::int64_t chunk = round_up(std::clamp<std::int64_t>(share, 8192, target.has_groups() ? 1 << 16 : 1 << 19), 4096);
   // A group then covers 32 rows, so its chunks are shorter.
-  if (target.has_groups() && rows_of_team(region) > 1)
+  if (target.has_groups() && !affects_bits && rows_of_team(region) > 1)
     chunk = round_up(std::clamp<std::int64_t>(share / 16, 2048, 1 << 16), 1024);
   return length <= 2 * chunk ? length : chunk;
 }

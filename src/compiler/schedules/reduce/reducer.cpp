@@ -147,7 +147,8 @@ std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& r
 
 bool sums_floats(const Region& region, const ExprList& reductions) {
   return std::ranges::any_of(reductions, [&](ExprId id) {
-    return region.exprs[id].reducer == Kind::Sum && is_inexact(region.exprs[id].dtype);
+    const Expr& expr = region.exprs[id];
+    return is_inexact(expr.dtype) && expr.reducer != Kind::Min && expr.reducer != Kind::Max;
   });
 }
 

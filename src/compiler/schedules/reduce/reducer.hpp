@@ -78,11 +78,7 @@ class Accumulator {
 
 std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& reductions, int lanes);
 
-/// Blocked summation: after about this many steps, an accumulator is added to an outer one, which keeps rounding errors
-/// small.
-inline constexpr int block_steps = 128;
-
-/// Whether any of the reductions is a floating sum, and so needs blocked summation.
+/// Whether any of the reductions is a floating sum or product, and so needs blocked summation.
 bool sums_floats(const Region& region, const ExprList& reductions);
 
 /// Visits `range` in blocks of `length` positions.

@@ -23,6 +23,8 @@ Value scan_lanes(const Reducer& reducer, Value vector) {
 
 void configure_scan_loops(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Row).back());
+  if (const ir::ReductionOrder& order = launch.region.order; order.affects_bits())
+    launch.tuning.lanes = target.vector_bytes / order.float_bytes;
   find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
   configure_row_tasks(launch);
 }
@@ -46,7 +48,7 @@ void trace_scan_loops(const Frame& frame, const Tuning& tuning) {
 }
 
 void configure_scan_groups(Launch& launch, const ir::Target& target) {
-  tune_row_vectors(launch);
+  tune_row_vectors(launch, target);
   const std::int64_t vectors = ceil_div(launch.region.count_of(AxisRole::Row), launch.tuning.lanes);
   configure_teams(launch, target, vectors <= 256 ? target.team_sizes.medium : target.team_sizes.large);
   if (launch.tuning.lanes == 1 && vectors >= 2048 && is_light(launch.region)) launch.tuning.unroll = 8;

@@ -5,7 +5,8 @@ namespace {
 
 /// A region with a chunk axis added, and the layout of a temporary with one element for each row and chunk.
 struct Chunked {
-  Chunked(const Region& whole, const Chunking& chunking) : region(whole), axis(whole.axes.size()) {
+  Chunked(const Region& whole, const Chunking& chunking)
+      : region(whole), axis(whole.axes.size()), along_row(chunking.along_row) {
     const std::int64_t chunks = ceil_div(whole.count_of(AxisRole::Row), chunking.length);
     region.axes.push_back({chunks, AxisRole::Chunk});
     region.chunk_length = chunking.length;
@@ -28,6 +29,9 @@ struct Chunked {
     }
     result.axes[axis].role = AxisRole::Row;
     result.chunk_length = 0;
+    result.order.along_row = along_row;
+    result.order.columns = along_row ? 1 : result.order.rows;
+    result.order.streams_columns = true;
     return result;
   }
 
@@ -41,6 +45,7 @@ struct Chunked {
 
   Region region;
   std::size_t axis;
+  bool along_row;
   ir::Layout partial_layout;
   std::int64_t partial_count = 1;
 };

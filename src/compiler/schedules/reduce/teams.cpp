@@ -39,12 +39,24 @@ Point vector_at(const Point& start, const AxisList& axes, const Value& position,
   return start.at(axes, position).across(axes.back(), lanes).only_if(position < end).only_first(end - position);
 }
 
-void tune_row_vectors(Launch& launch) {
+void tune_row_vectors(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
+  const ir::ReductionOrder& order = region.order;
   const AxisList row = region.axes_of(AxisRole::Row);
   // A vector must not cross the end of the row's innermost axis.
   const bool has_whole_vectors = row.size() == 1 || region.axes[row.back()].extent % group_vector_lanes == 0;
-  launch.tuning.lanes = has_whole_vectors ? aligned_lanes(region, row.back()) : 1;
+  const int aligned = has_whole_vectors ? aligned_lanes(region, row.back()) : 1;
+  launch.tuning.lanes = aligned;
+  if (!order.affects_bits()) return;
+
+  // The lanes decide the order of the additions, so they are those that a packed tensor of this shape would get. A
+  // small one gets a single lane, since slices of changing lengths would otherwise need twice as many kernels.
+  const std::int64_t length = region.count_of(AxisRole::Row);
+  const bool rows_are_aligned =
+      length % group_vector_lanes == 0 || (order.rows == 1 && length > max_resident_row(target));
+  const bool has_vectors = order.along_row && rows_are_aligned && order.rows * length > ir::max_small_elements;
+  launch.tuning.lanes = has_vectors ? group_vector_lanes : 1;
+  launch.tuning.follows_positions = launch.tuning.lanes > aligned;
 }
 
 void configure_teams(Launch& launch, const ir::Target& target, int team) {
@@ -61,7 +73,8 @@ TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
       rank(item & (tuning.team - 1)),
       row(frame),
       stride(tuning.team * tuning.lanes),
-      lanes(tuning.lanes) {
+      lanes(tuning.lanes),
+      follows_positions(tuning.follows_positions) {
   const AxisList outer = frame.region().axes_of(AxisRole::Outer);
   const Value group = trace::group_id(frame.index());
   const int teams = tuning.group_size / tuning.team;
@@ -88,8 +101,10 @@ TeamMember TeamMember::in_row(int number) const {
 }
 
 Point TeamMember::vector(const Value& start, int turn) const {
-  return vector_at(row, row.frame().region().axes_of(AxisRole::Row), start + rank * lanes + turn * stride, range.end,
-                   lanes);
+  const AxisList axes = row.frame().region().axes_of(AxisRole::Row);
+  const Value first = start + rank * lanes + turn * stride;
+  if (!follows_positions) return vector_at(row, axes, first, range.end, lanes);
+  return row.at_each(axes, first, lanes).only_if(first < range.end).only_first(range.end - first);
 }
 
 int subgroup_span(const Tuning& tuning) { return std::min(tuning.team, trace::current_target().subgroup_size); }

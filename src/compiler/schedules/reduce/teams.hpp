@@ -27,7 +27,7 @@ Point vector_at(const Point& start, const AxisList& axes, const trace::Value& po
                 int lanes);
 
 /// For the schedules in which a team of neighbouring items shares one chunk of one row: sets the lanes.
-void tune_row_vectors(Launch& launch);
+void tune_row_vectors(Launch& launch, const ir::Target& target);
 /// Sets the team, and the group's size and count.
 void configure_teams(Launch& launch, const ir::Target& target, int team);
 
@@ -52,6 +52,8 @@ struct TeamMember {
   /// The elements that the team covers in one step, with one vector for each member.
   int stride;
   int lanes;
+  /// See `Tuning::follows_positions`.
+  bool follows_positions;
   /// The index of the team's first row among all rows.
   trace::Value position;
   /// False for a row past the end that only repeats the last, whose results must not be stored. `row`'s mask applies

@@ -8,7 +8,7 @@
 
 // A scope guard that gives kernels the default floating-point environment.
 
-namespace tenure::cpu {
+namespace tenure {
 
 /// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing. Code that was linked with
 /// -ffast-math changes a thread's mode, and a result must not depend on which thread computed it.
@@ -19,10 +19,16 @@ class DefaultFloatMode {
 
 #if defined(__x86_64__)
   // Much quicker than <cfenv>, which also saves the x87 unit.
-  DefaultFloatMode() { _mm_setcsr(_MM_MASK_MASK); }
-  ~DefaultFloatMode() { _mm_setcsr(previous_); }
+  DefaultFloatMode() {
+    if (differs()) _mm_setcsr(_MM_MASK_MASK);
+  }
+  ~DefaultFloatMode() {
+    if (differs()) _mm_setcsr(previous_);
+  }
 
  private:
+  bool differs() const { return (previous_ & ~unsigned{_MM_EXCEPT_MASK}) != _MM_MASK_MASK; }
+
   unsigned previous_ = _mm_getcsr();
 #else
   DefaultFloatMode() {
@@ -36,4 +42,4 @@ class DefaultFloatMode {
 #endif
 };
 
-}  // namespace tenure::cpu
+}  // namespace tenure

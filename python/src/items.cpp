@@ -1,0 +1,167 @@
+// The tensor's items: reading, assigning and iterating, as slots of its type.
+
+#include <array>
+#include <limits>
+
+#include "bindings.hpp"
+#include "tenure/dtype_info.hpp"
+#include "tenure/error.hpp"
+#include "values.hpp"
+
+namespace tenure::python {
+namespace {
+
+std::span<PyObject* const> entries_of(PyObject* const& index) {
+  if (!PyTuple_CheckExact(index)) return {&index, 1};
+  return {&PyTuple_GET_ITEM(index, 0), static_cast<std::size_t>(PyTuple_GET_SIZE(index))};
+}
+
+bool to_integer(const HostScalar& scalar, std::int64_t& integer) {
+  const Scalar number = scalar.number();
+  const auto* own = std::get_if<std::int64_t>(&number.value());
+  if (own != nullptr) integer = *own;
+  return own != nullptr;
+}
+
+/// One of Python's or of NumPy's.
+bool to_plain_integer(PyObject* object, std::int64_t& integer) {
+  if (PySlice_Check(object)) return false;
+  if (HostScalar scalar; !PyLong_CheckExact(object))
+    return to_numpy_scalar(object, scalar) && to_integer(scalar, integer);
+  int overflow = 0;
+  integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+  return overflow == 0;
+}
+
+/// An index that is an integer for each axis.
+class ElementIndex {
+ public:
+  explicit ElementIndex(PyObject* index) {
+    const std::span entries = entries_of(index);
+    is_valid = entries.size() <= positions_.size();
+    for (; is_valid && count_ < entries.size(); ++count_) is_valid = take(entries[count_], positions_[count_]);
+  }
+
+  std::span<const std::int64_t> positions() const { return {positions_.data(), count_}; }
+
+  bool is_valid = false;
+  /// Whether a host scalar is among the integers.
+  bool is_computed = false;
+
+ private:
+  bool take(PyObject* entry, std::int64_t& position) {
+    const TensorObject* tensor = tensor_in(entry);
+    if (tensor == nullptr) return to_plain_integer(entry, position);
+    is_computed = true;
+    return !tensor->handle && to_integer(tensor->scalar, position);
+  }
+
+  std::array<std::int64_t, 6> positions_{};
+  std::size_t count_ = 0;
+};
+
+bool to_plain_bound(PyObject* object, std::optional<std::int64_t>& bound) {
+  if (TensorObject* tensor = tensor_in(object); tensor != nullptr && !tensor->handle) {
+    tensor->scalar.note_read();
+    return to_integer(tensor->scalar, bound.emplace());
+  }
+  return object == Py_None || to_plain_integer(object, bound.emplace());
+}
+
+/// The entries of an index of plain integers, slices, None and `...`; null for any other. They are valid until
+/// this thread's next call.
+const std::vector<Index>* plain_entries(PyObject* index) {
+  thread_local std::vector<Index> own;
+  std::vector<Index>& entries = own;
+  entries.clear();
+  for (PyObject* entry : entries_of(index)) {
+    if (std::int64_t position = 0; to_plain_integer(entry, position)) {
+      entries.emplace_back(position);
+    } else if (PySlice_Check(entry)) {
+      const auto* parts = reinterpret_cast<PySliceObject*>(entry);
+      Slice range;
+      std::optional<std::int64_t> step;
+      if (!to_plain_bound(parts->start, range.start) || !to_plain_bound(parts->stop, range.stop) ||
+          !to_plain_bound(parts->step, step) || step == std::numeric_limits<std::int64_t>::min())
+        return nullptr;
+      range.step = step.value_or(1);
+      entries.emplace_back(range);
+    } else if (entry == Py_None || entry == Py_Ellipsis) {
+      entry == Py_None ? entries.emplace_back(newaxis) : entries.emplace_back(ellipsis);
+    } else {
+      return nullptr;
+    }
+  }
+  return &entries;
+}
+
+functions::Value to_index(nb::handle object) {
+  if (std::optional<functions::Value> index = try_to_value(object)) return std::move(*index);
+  throw IndexError("an object of type " + type_name_of(object) + " cannot be an index");
+}
+
+PyObject* get_item(PyObject* self, PyObject* index) {
+  return guarded([&] {
+    const Handle& x = *handle_in(self);
+    HostScalar scalar;
+    if (const ElementIndex element(index); element.is_valid && x.read_element(element.positions(), scalar)) {
+      // Nothing remembers how the position came about.
+      if (element.is_computed) scalar.forget_origin();
+      return wrap(scalar);
+    }
+    if (const std::vector<Index>* entries = plain_entries(index)) return wrap(x.index_by_scalars(*entries));
+    return wrap(functions::get_item(x, to_index(index)));
+  });
+}
+
+void assign_item(const Handle& x, PyObject* index, PyObject* value) {
+  HostScalar scalar;
+  if (const ElementIndex element(index);
+      element.is_valid && to_host_scalar(value, scalar) && x.write_element(element.positions(), scalar))
+    return;
+  const TensorObject* tensor = tensor_in(value);
+  const bool is_plain_float = PyFloat_CheckExact(value) && kind_of(x.dtype()) == DTypeKind::Float;
+  const std::vector<Index>* entries = tensor != nullptr || is_plain_float ? plain_entries(index) : nullptr;
+  if (entries == nullptr) return functions::set_item(x, to_index(index), to_value(value, "an assignment"));
+  if (is_plain_float) return x.set(*entries, PyFloat_AS_DOUBLE(value));
+  tensor->handle ? x.set(*entries, *tensor->handle) : x.set(*entries, tensor->scalar.tensor());
+}
+
+int set_item(PyObject* self, PyObject* index, PyObject* value) {
+  return guarded(-1, [&] {
+    if (value == nullptr) throw TypeError("a tensor's elements cannot be deleted");
+    assign_item(*handle_in(self), index, value);
+    return 0;
+  });
+}
+
+PyObject* get_row(PyObject* self, Py_ssize_t position) {
+  return guarded([&] {
+    const Handle& x = *handle_in(self);
+    const std::int64_t row = position;
+    if (HostScalar scalar; x.read_element({&row, 1}, scalar)) return wrap(scalar);
+    if (x.shape().empty() || row != x.shape()[0]) return wrap(x.index({row}));
+    // Every iteration ends here, and a C++ exception takes longer than several operations.
+    PyErr_Format(PyExc_IndexError, "index: %zd is out of range for axis 0", position);
+    return nb::object();
+  });
+}
+
+Py_ssize_t length(PyObject* self) {
+  return guarded<Py_ssize_t>(-1, [&] {
+    const Shape& shape = handle_in(self)->shape();
+    if (shape.empty()) throw TypeError("a tensor of rank 0 has no length, and cannot be iterated over");
+    return shape[0];
+  });
+}
+
+PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIter_New(self); }
+
+}  // namespace
+
+std::vector<PyType_Slot> item_slots() {
+  return {slot(Py_mp_subscript, get_item), slot(Py_mp_ass_subscript, set_item), slot(Py_sq_item, get_row),
+          slot(Py_sq_length, length), slot(Py_tp_iter, iterate)};
+}
+
+}  // namespace tenure::python

@@ -1,0 +1,101 @@
+// Tells the library which line of the user's program is running, and gives the Python part the profile by line.
+
+#include "tenure/detail/source_lines.hpp"
+
+#include <array>
+#include <string>
+
+#include "bindings.hpp"
+#include "objects.hpp"
+
+// After Python.h, which it needs.
+#include <frameobject.h>
+
+namespace tenure::python {
+namespace {
+
+/// The line of one instruction. The entry holds its code, so that no other code gets that address.
+struct KnownLine {
+  PyCodeObject* code = nullptr;
+  int instruction = 0;
+  /// Null within the package.
+  const SourceLine* line = nullptr;
+};
+
+/// The GIL guards these.
+std::array<KnownLine, 1024> known_lines;
+std::string package_folder;
+
+int instruction_of(PyFrameObject* frame) {
+#if PY_VERSION_HEX >= 0x030B0000
+  return PyFrame_GetLasti(frame);
+#else
+  return frame->f_lasti;
+#endif
+}
+
+const SourceLine* look_up_line(PyFrameObject* frame, PyCodeObject* code) {
+  const nb::error_scope keeps_current_error;
+  const nb::object path = nb::steal(PyUnicode_AsEncodedString(code->co_filename, "utf-8", "backslashreplace"));
+  if (!path.is_valid()) return nullptr;
+  const std::string_view file = PyBytes_AS_STRING(path.ptr());
+  return file.starts_with(package_folder) ? nullptr : find_source_line(file, PyFrame_GetLineNumber(frame));
+}
+
+const SourceLine* line_of(PyFrameObject* frame) {
+  // The frame keeps it alive.
+  PyCodeObject* code = PyFrame_GetCode(frame);
+  Py_DECREF(code);
+  const int instruction = instruction_of(frame);
+  const std::size_t place =
+      (reinterpret_cast<std::uintptr_t>(code) >> 4) * 37 + static_cast<std::size_t>(instruction) / 2;
+  KnownLine& known = known_lines[place % known_lines.size()];
+  if (known.code == code && known.instruction == instruction) return known.line;
+  // Freeing code can run callbacks, and the library may be holding a lock.
+  if (known.code != nullptr) deferred_owner([evicted = known.code] { Py_DECREF(evicted); });
+  Py_INCREF(code);
+  known = {code, instruction, look_up_line(frame, code)};
+  return known.line;
+}
+
+/// The innermost line outside the package. While the thread has released the GIL, it is still on its latest line.
+const SourceLine* running_line() {
+  static constinit thread_local const SourceLine* latest = nullptr;
+  if (!holds_gil()) return latest;
+  // Asking for a frame may allocate its object, which must not start a collection here.
+  const bool was_collecting = PyGC_Disable() != 0;
+  const SourceLine* line = nullptr;
+  for (PyFrameObject* frame = PyEval_GetFrame(); frame != nullptr && (line = line_of(frame)) == nullptr;) {
+    frame = PyFrame_GetBack(frame);
+    // It is running, so the interpreter keeps it alive.
+    Py_XDECREF(frame);
+  }
+  if (was_collecting) PyGC_Enable();
+  return latest = line;
+}
+
+nb::list stop_profile() {
+  nb::list rows;
+  for (const auto& [line, cost] : stop_line_profile()) {
+    rows.append(nb::make_tuple(wrap(std::string_view(line != nullptr ? line->file : "")),
+                               line != nullptr ? line->number : 0, cost.kernel_seconds, cost.compile_seconds,
+                               cost.transfer_seconds, cost.launches, cost.compiles, cost.uploaded_bytes,
+                               cost.downloaded_bytes));
+  }
+  return rows;
+}
+
+}  // namespace
+
+void bind_source_lines(nb::module_& module) {
+  module
+      .def("_name_lines_outside",
+           [](const nb::bytes& folder) {
+             package_folder = {folder.c_str(), folder.size()};
+             set_source_line_hook(running_line);
+           })
+      .def("_start_line_profile", start_line_profile)
+      .def("_stop_line_profile", stop_profile);
+}
+
+}  // namespace tenure::python

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "compiler/ir/graph.hpp"
+
+// Takes the shapes and views behind a node, and returns the order that a reduction of it should have.
+
+namespace tenure::graph {
+
+/// How far the reads behind a value step along each of its axes, if all the elementwise work behind it is fused. They
+/// follow from the recorded operations alone, and never from what has been evaluated, so they can decide the order of a
+/// sum. Where they misjudge the memory, that only costs speed.
+class ReadPatterns {
+ public:
+  /// Those of a value that is read from memory.
+  static ReadPatterns packed(const Shape& shape);
+  /// Those of a view of a value that has these patterns and the shape `source`.
+  ReadPatterns viewed(const Shape& source, const Shape& shape, const ir::Layout& layout) const;
+  /// Those of a reduction's result, if it is fused into its consumers.
+  ReadPatterns reduced(const Shape& source, AxisMask axes, bool keeps_axes) const;
+
+  /// Adds those of another operand. Axes are matched from the last, as in broadcasting.
+  void add(const ReadPatterns& other) {
+    for (const Pattern pattern : other.patterns_) {
+      if (pattern == 0) return;
+      add(pattern);
+    }
+  }
+
+  /// The reduced axis that should be the innermost.
+  std::size_t best_row_axis(const Shape& shape, AxisMask axes) const;
+  /// For a Reduce or a Scan of an input with this shape.
+  ir::ReductionOrder order_for(const ir::Operation& operation, const Shape& shape) const;
+
+  std::uint64_t hash() const;
+
+ private:
+  /// Two bits for each of the last 16 axes, the last axis lowest. Zero is a read that does not move.
+  using Pattern = std::uint32_t;
+
+  struct Cost;
+
+  void add(Pattern pattern) {
+    for (Pattern& known : patterns_) {
+      if (known == 0) known = pattern;
+      if (known == pattern) return;
+    }
+  }
+
+  Cost cost_along(std::size_t axis, const Shape& shape, AxisMask reduced) const;
+  std::size_t best_among(AxisMask candidates, const Shape& shape, AxisMask reduced) const;
+
+  /// The first few different ones.
+  std::array<Pattern, 4> patterns_{};
+};
+
+}  // namespace tenure::graph
