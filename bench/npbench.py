@@ -1,0 +1,192 @@
+"""Whole programs: runs NPBench's NumPy programs, unchanged, on NumPy, Tenure and CuPy.
+
+Usage: npbench.py CHECKOUT [--libraries cpu,cuda,cupy] [--preset M] [--only NAME,...]
+
+CHECKOUT is a copy of github.com/spcl/npbench. Each program runs in a process of its own for each library, with its
+arrays already on the device. Every result and every array argument is forced, and is compared with NumPy's.
+"""
+
+import argparse
+import builtins
+import json
+import pickle
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# A program is repeated until it has run for this long, but at most so often.
+SECONDS = 1.0
+MAX_RUNS = 7
+# NPBench's own bound on the norm of the error, relative to that of the reference.
+TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Library:
+    # What the program gets for `import numpy`.
+    namespace: Any
+    place: Callable[[Any], Any]
+    finish: Callable[[list[Any]], None]
+    to_numpy: Callable[[Any], Any]
+
+
+class TenureNamespace:
+    """Tenure's function of each name. NumPy's own, which hand tensors over to Tenure, stand in for the others."""
+
+    def __init__(self, tenure: Any) -> None:
+        self._tenure = tenure
+
+    def __getattr__(self, name: str) -> Any:
+        own = getattr(self._tenure, name, None)
+        is_own_function = callable(own) and not isinstance(own, self._tenure.DType) and name != "trace"
+        value = own if is_own_function else getattr(np, name)
+        setattr(self, name, value)
+        return value
+
+
+def library_named(name: str) -> Library:
+    if name == "numpy":
+        return Library(np, np.copy, lambda _: None, np.asarray)
+    if name == "cupy":
+        cupy: Any = __import__("cupy")
+        return Library(cupy, cupy.array, lambda _: cupy.cuda.Device().synchronize(), cupy.asnumpy)
+
+    import tenure as tn
+
+    def finish(values: list[Any]) -> None:
+        tn.eval(*(value for value in values if isinstance(value, tn.Tensor)))
+        tn.synchronize()
+
+    return Library(TenureNamespace(tn), lambda array: tn.asarray(array, device=name), finish, np.asarray)
+
+
+def load_module(path: Path, namespace: Any) -> dict[str, Any]:
+    def import_with_namespace(name: str, *rest: Any, **keywords: Any) -> types.ModuleType | Any:
+        return namespace if name == "numpy" else __import__(name, *rest, **keywords)
+
+    names = {"__name__": path.stem, "__builtins__": {**vars(builtins), "__import__": import_with_namespace}}
+    exec(compile(path.read_text(), str(path), "exec"), names)
+    return names
+
+
+def arguments_for(folder: Path, info: dict[str, Any], preset: str) -> list[Any]:
+    values = dict(info["parameters"][preset])
+    if "init" in info:
+        start = info["init"]
+        make = load_module(folder / f"{info['module_name']}.py", np)[start["func_name"]]
+        made = make(*(values[name] for name in start["input_args"]))
+        values.update(zip(start["output_args"], made if isinstance(made, tuple) else [made], strict=True))
+    return [values[name] for name in info["input_args"]]
+
+
+def measure(checkout: Path, name: str, preset: str, library_name: str, scratch: Path) -> dict[str, Any]:
+    """NumPy's run leaves the arguments and the expected values in the scratch folder, for the others."""
+    info = json.loads((checkout / "bench_info" / f"{name}.json").read_text())["benchmark"]
+    folder = checkout / "npbench" / "benchmarks" / info["relative_path"]
+    saved = scratch / f"{name}.pickle"
+    is_reference = library_name == "numpy"
+    arguments, expected = (
+        (arguments_for(folder, info, preset), []) if is_reference else pickle.loads(saved.read_bytes())
+    )
+    library = library_named(library_name)
+    program = load_module(folder / f"{info['module_name']}_numpy.py", library.namespace)[info["func_name"]]
+
+    times: list[float] = []
+    while len(times) < 2 or (sum(times[1:]) < SECONDS and len(times) < MAX_RUNS):
+        placed = [library.place(value) if isinstance(value, np.ndarray) else value for value in arguments]
+        arrays = [own for own, given in zip(placed, arguments, strict=True) if isinstance(given, np.ndarray)]
+        library.finish(arrays)
+        start = time.perf_counter()
+        result = program(*placed)
+        values = [*(result if isinstance(result, tuple) else [] if result is None else [result]), *arrays]
+        library.finish(values)
+        times.append(time.perf_counter() - start)
+
+    found = [library.to_numpy(value) for value in values]
+    if is_reference:
+        saved.write_bytes(pickle.dumps((arguments, found)))
+    elif not all(map(is_close, found, expected)):
+        return {"failure": "wrong"}
+    return {"first": times[0], "seconds": statistics.median(times[1:])}
+
+
+def is_close(found: Any, expected: Any) -> bool:
+    if found.shape != expected.shape:
+        return False
+    if np.allclose(found, expected, equal_nan=True):
+        return True
+    return bool(np.linalg.norm((found * 1.0 - expected).ravel()) <= TOLERANCE * np.linalg.norm(expected.ravel()))
+
+
+def in_own_process(options: argparse.Namespace, name: str, library: str, scratch: str) -> dict[str, Any]:
+    command = [sys.executable, __file__, str(options.checkout), "--preset", options.preset]
+    device = [] if library in ("numpy", "cupy") else ["env", f"TENURE_DEVICE={library}"]
+    try:
+        done = subprocess.run(
+            [*device, *command, "--worker", name, library, scratch],
+            capture_output=True,
+            text=True,
+            timeout=options.timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return {"failure": f"over {options.timeout:g} s"}
+    if done.returncode != 0:
+        return {"failure": (done.stderr.strip().splitlines() or ["crashed"])[-1][:70]}
+    return dict(json.loads(done.stdout.splitlines()[-1]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--libraries", default="cpu", help="Tenure's devices, and cupy")
+    parser.add_argument("--preset", default="M")
+    parser.add_argument("--only", help="the programs to run; by default all")
+    parser.add_argument("--timeout", type=float, default=120, help="seconds for one program on one library")
+    parser.add_argument("--worker", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.worker:
+        name, library, scratch = options.worker
+        print(json.dumps(measure(options.checkout, name, options.preset, library, Path(scratch))))
+        return
+
+    every_name = sorted(path.stem for path in (options.checkout / "bench_info").glob("*.json"))
+    if not every_name:
+        parser.error(f"{options.checkout} is not a checkout of NPBench: it has no bench_info/*.json")
+    libraries = options.libraries.split(",")
+    speeds: dict[str, list[tuple[float, float, str]]] = {library: [] for library in libraries}
+    print(f"| program | NumPy, ms | {' | '.join(libraries)} |\n|---|---|{'---|' * len(libraries)}")
+    for name in options.only.split(",") if options.only else every_name:
+        with tempfile.TemporaryDirectory() as scratch:
+            reference = in_own_process(options, name, "numpy", scratch)
+            cells = [reference.get("failure") or f"{1000 * reference['seconds']:.1f}"]
+            for library in libraries if "seconds" in reference else []:
+                own = in_own_process(options, name, library, scratch)
+                if "seconds" in own:
+                    speeds[library].append(
+                        (reference["seconds"] / own["seconds"], reference["first"] / own["first"], name)
+                    )
+                cells.append(own.get("failure") or "{:.2f}x; first {:.2f}x".format(*speeds[library][-1]))
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+    for library, rows in speeds.items():
+        if rows:
+            mean, first = (statistics.geometric_mean(row[column] for row in rows) for column in (0, 1))
+            worst, _, name = min(rows)
+            print(
+                f"{library}: {len(rows)} run and are right; {mean:.2f}x NumPy's speed, and {first:.2f}x in a first run;"
+            )
+            print(f"  the worst is {name}, at {worst:.3f}x")
+
+
+if __name__ == "__main__":
+    main()
