@@ -26,7 +26,7 @@ import numpy as np
 # A program is repeated until it has run for this long, but at most so often.
 SECONDS = 1.0
 MAX_RUNS = 7
-# NPBench's own bound on the norm of the error, relative to that of the reference.
+# NPBench's own bound on the norm of the error, relative to that of the reference. A program may name another.
 TOLERANCE = 1e-5
 
 
@@ -111,20 +111,22 @@ def measure(checkout: Path, name: str, preset: str, library_name: str, scratch: 
         library.finish(values)
         times.append(time.perf_counter() - start)
 
-    found = [library.to_numpy(value) for value in values]
+    # A program with a tolerance of its own is chaotic, and only its results meet that.
+    is_chaotic = "norm_error" in info and result is not None
+    found = [library.to_numpy(value) for value in values[: len(values) - len(arrays) if is_chaotic else None]]
     if is_reference:
         saved.write_bytes(pickle.dumps((arguments, found)))
-    elif not all(map(is_close, found, expected)):
+    elif not all(is_close(*pair, info.get("norm_error", TOLERANCE)) for pair in zip(found, expected, strict=True)):
         return {"failure": "wrong"}
     return {"first": times[0], "seconds": statistics.median(times[1:])}
 
 
-def is_close(found: Any, expected: Any) -> bool:
+def is_close(found: Any, expected: Any, tolerance: float) -> bool:
     if found.shape != expected.shape:
         return False
     if np.allclose(found, expected, equal_nan=True):
         return True
-    return bool(np.linalg.norm((found * 1.0 - expected).ravel()) <= TOLERANCE * np.linalg.norm(expected.ravel()))
+    return bool(np.linalg.norm((found * 1.0 - expected).ravel()) <= tolerance * np.linalg.norm(expected.ravel()))
 
 
 def in_own_process(options: argparse.Namespace, name: str, library: str, scratch: str) -> dict[str, Any]:

@@ -34,6 +34,7 @@ STATEMENTS = {
     "sum a slice": "float(A[i, :i].sum())",
     "exp of a slice": "y = xp.exp(v[:i]); force(y)",
     "100 operations on 1,024 floats": "\n        ".join(["y = x", *["y = y * 0.5 + x"] * 50, "force(y)"]),
+    "a step of four launches": "y = A[:64, :64] @ v[:64]; v[:64] = y / y.sum(); q[1:] = 0.5 * q[:-1]; q[0] = y[0]",
     "a step of an ODE on 1,000": "p, q = p + 0.01 * q, q + 0.01 * ((1 - p * p) * q - p)",
     "the same with an eval": "p, q = p + 0.01 * q, q + 0.01 * ((1 - p * p) * q - p); force(p, q)",
 }

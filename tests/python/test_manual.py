@@ -49,6 +49,14 @@ def test_python(run):
     assert np.shares_memory(variables["torch_tensor"], DATA)
 
 
+def test_evaluation(run):
+    variables = run("docs/evaluation.md")
+    x = np.asarray(variables["x"])
+    assert variables["largest"] == pytest.approx(np.cov(x.T).max() * (len(x) - 1), rel=1e-4)
+    assert variables["seconds"] > 0
+    assert sum(line.launches for line in variables["profile"].lines) > 0
+
+
 def test_files(run):
     variables = run("docs/files.md")
     np.testing.assert_array_equal(variables["embedding"], DATA)

@@ -114,6 +114,23 @@ def solve_lower(lower, b, x):
         lower[i, :i] *= 0.5
 
 
+def test_small_steps_on_large_tensors_that_read_each_other_launch_no_kernels():
+    def orthogonalize(xp, a):
+        q, r = xp.zeros_like(a), xp.zeros_like(a)
+        for k in range(4):
+            q[:, k] = a[:, k] / xp.sqrt(a[:, k] @ a[:, k])
+            for j in range(k + 1, 100):
+                r[k, j] = q[:, k] @ a[:, j]
+                a[:, j] -= q[:, k] * r[k, j]
+        return np.asarray(r)
+
+    a = np.random.default_rng(0).random((100, 100))
+    found = []
+    counters = counted("cpu", lambda: found.append(orthogonalize(tn, tn.asarray(a, device="cpu"))))
+    np.testing.assert_allclose(found[0], orthogonalize(np, a), atol=1e-12)
+    assert counters["cache_hits"] + counters["compiles"] < 20
+
+
 def test_moving_offsets_and_growing_lengths_plan_nothing_new(native_device):
     size = 250
     data = np.random.default_rng(0)

@@ -212,8 +212,8 @@ void evaluate_once(Roots roots, runtime::Stream* stream) {
   const InEvaluation in_evaluation;
   runtime::Context& context = roots[0]->context;
   const auto is_small = [](const NodePtr& root) {
-    graph::Node& base = *graph::base_of(root);
-    return !base.is_evaluated && small::has_become_small(base);
+    const NodePtr& base = graph::base_of(root);
+    return !base->is_evaluated && !small::large_work_behind(base);
   };
   if (std::ranges::any_of(roots, is_small)) {
     small::Interpreter interpreter(context, stream != nullptr ? stream : &current_stream(context));

@@ -20,7 +20,15 @@ bool skips_recording(const graph::Node& base) {
          base.is_volatile();
 }
 
-bool is_small_operand(const NodePtr& operand) { return !operand || small::has_become_small(*graph::base_of(operand)); }
+/// Returns whether the operand can be interpreted. Large updates behind it are evaluated for that: they fuse with
+/// nothing, and a loop of small steps that read each other's tensors would otherwise launch kernels for ever.
+bool make_small(const NodePtr& operand) {
+  while (const NodePtr large = operand ? small::large_work_behind(graph::base_of(operand)) : nullptr) {
+    if (large->kind() != ir::NodeKind::Update || large->is_streamed() || large->is_evaluated) return false;
+    evaluate({&large, 1});
+  }
+  return true;
+}
 
 /// Makes the index checks that are small work. Returns whether all have passed: if not, the result must carry them.
 bool pass_at_once(const graph::Checks& checks, small::Interpreter& interpreter) {
@@ -65,7 +73,7 @@ bool try_to_overwrite(const NodePtr& whole, const PartWrite& write, SpinLock* gu
     evaluate({&base, 1});
   }
 
-  if (!is_small_operand(write.values) || !is_small_operand(write.offsets)) return false;
+  if (!make_small(write.values) || !make_small(write.offsets)) return false;
 
   small::Interpreter interpreter(context);
   for (const NodePtr* operand : {&write.values, &write.offsets}) {

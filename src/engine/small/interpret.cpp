@@ -23,9 +23,9 @@ using ir::NodeKind;
 bool is_at_hand(const Node& base) { return base.is_small.load(std::memory_order_relaxed) || data_of(base) != nullptr; }
 
 /// The base of an input that the interpreter can neither read nor compute, if there is one.
-Node* large_input_of(const Node& node) {
+const NodePtr* large_input_of(const Node& node) {
   for (const NodePtr& input : node.inputs) {
-    if (input && !is_at_hand(*graph::base_of(input))) return graph::base_of(input).get();
+    if (input && !is_at_hand(*graph::base_of(input))) return &graph::base_of(input);
   }
   return nullptr;
 }
@@ -131,22 +131,23 @@ void classify(Node& node) {
   node.is_small.store(large_input_of(node) == nullptr, std::memory_order_relaxed);
 }
 
-bool has_become_small(Node& node) {
-  if (is_at_hand(node) || !node.has_small_tensors) return is_at_hand(node);
+NodePtr large_work_behind(const NodePtr& node) {
+  if (is_at_hand(*node)) return nullptr;
+  if (!node->has_small_tensors) return node;
   std::optional<runtime::InterruptibleLock> lock;
-  if (!runtime::InterruptibleLock::is_held(node.context.evaluation_mutex()))
-    lock.emplace(node.context.evaluation_mutex());
-  for (std::vector<Node*> path = {&node}; !path.empty();) {
-    Node& last = *path.back();
-    if (!last.has_small_tensors || last.is_claimed) return false;
-    if (Node* input = large_input_of(last)) {
+  if (!runtime::InterruptibleLock::is_held(node->context.evaluation_mutex()))
+    lock.emplace(node->context.evaluation_mutex());
+  for (std::vector<const NodePtr*> path = {&node}; !path.empty();) {
+    const NodePtr& last = *path.back();
+    if (!last->has_small_tensors || last->is_claimed) return last;
+    if (const NodePtr* input = large_input_of(*last)) {
       path.push_back(input);
     } else {
-      last.is_small = true;
+      last->is_small = true;
       path.pop_back();
     }
   }
-  return true;
+  return nullptr;
 }
 
 Interpreter::~Interpreter() {

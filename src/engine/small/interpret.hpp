@@ -15,9 +15,9 @@ namespace tenure::small {
 /// Finds out whether a node that is being recorded can be interpreted: its tensors are small, and nothing large is
 /// pending behind it. A small view of a large tensor counts as small.
 void classify(graph::Node& node);
-/// Whether the node, which is no view, is evaluated or can be interpreted. The large work that was behind it may have
-/// been evaluated since it was recorded.
-bool has_become_small(graph::Node& node);
+/// What keeps a node that is no view from being interpreted: itself, or a large pending node behind it. Null if nothing
+/// does, as when the large work has been evaluated since the node was recorded.
+graph::NodePtr large_work_behind(const graph::NodePtr& node);
 
 /// One run of the interpreter. It holds the device's evaluation lock, and counts as one launch if it computes anything.
 class Interpreter {

@@ -1,6 +1,9 @@
 #include "engine/small/operands.hpp"
 
+#include <algorithm>
 #include <array>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "compiler/interpreter/strided.hpp"
@@ -40,6 +43,23 @@ Packed broadcast_input(const graph::Node& input, const Shape& shape, std::int64_
 
 const std::byte* packed_input(const graph::Node& input, std::size_t block) {
   return broadcast_input(input, input.shape(), input.size, block).data;
+}
+
+bool are_known_within(const graph::Node& indices, std::int64_t extent) {
+  if (indices.size > ir::max_small_elements || base_data_of(indices) == nullptr || indices.is_volatile()) return false;
+  const std::byte* data = packed_input(indices, 0);
+  const auto are_within = [&]<class T>(T) {
+    return std::ranges::all_of(
+        std::span(reinterpret_cast<const T*>(data), static_cast<std::size_t>(indices.size)),
+        [&](T index) { return std::cmp_greater_equal(index, -extent) && std::cmp_less(index, extent); });
+  };
+  switch (indices.dtype()) {
+    case int32: return are_within(std::int32_t{});
+    case int64: return are_within(std::int64_t{});
+    case uint32: return are_within(std::uint32_t{});
+    case uint64: return are_within(std::uint64_t{});
+    default: return false;
+  }
 }
 
 }  // namespace tenure::small

@@ -34,6 +34,9 @@ Packed broadcast_input(const graph::Node& input, const Shape& shape, std::int64_
 /// Each element of the input, in row-major order.
 const std::byte* packed_input(const graph::Node& input, std::size_t block);
 
+/// Whether these integers are few, can be read now, and are all valid indices into an axis of this extent.
+bool are_known_within(const graph::Node& indices, std::int64_t extent);
+
 /// The layout that reads the input's base as if the input had been broadcast to `shape`.
 ir::Layout broadcast_layout_of(const graph::Node& input, const Shape& shape);
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "engine/small/operands.hpp"
 #include "library/ops/nonzero.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
@@ -250,6 +251,7 @@ Tensor checked_positions(std::string_view operation, const Tensor& indices, std:
 
   const graph::NodePtr limit = graph::make_scalar(context_of(wide), int64, static_cast<Bits>(extent));
   const auto apply = [&](ir::Op op) { return elementwise(op, int64, wide.shape(), {node_of(wide), limit}); };
+  if (small::are_known_within(*node_of(indices), extent)) return apply(ir::Op::ClampIndex);
   const Tensor largest_bad = max(apply(ir::Op::BadIndex));
   const bool is_fit_for_check = !node_of(largest_bad)->checks && !node_of(largest_bad)->is_view();
   const graph::NodePtr worst =
