@@ -89,7 +89,7 @@ test-threads:
 	  -DCMAKE_BUILD_TYPE=None -DTENURE_SANITIZE_THREADS=ON \
 	  -DTENURE_TEST_CACHE_DIR=$(abspath $(BUILD))/test-cache
 	cmake --build $(BUILD)/threads --parallel $(JOBS) --target conformance_tests internal_tests
-	GTEST_FILTER='-*cuda*:*Cuda*:*vulkan*:*Vulkan*:*pjrt*:*Pjrt*' \
+	env -u TENURE_PJRT_PLUGIN GTEST_FILTER='-*cuda*:*Cuda*:*vulkan*:*Vulkan*:*pjrt*:*Pjrt*' \
 	  ctest --test-dir $(BUILD)/threads --output-on-failure --parallel $(JOBS)
 
 # The second build copies the stubs into the package.

@@ -69,6 +69,9 @@ def tampered(rounds: list[Round], number: int, point: int) -> list[Round]:
 def main() -> int:
     device = sys.argv[1] if len(sys.argv) > 1 else None
     a, b = make_tables(int(sys.argv[2]) if len(sys.argv) > 2 else 24, device)
+    # Making the tables is no part of a proof's time.
+    for table in (a, b):
+        table.ready_event().wait()
     for attempt in ("first", "second"):
         tn.reset_stats()
         began = time.perf_counter()

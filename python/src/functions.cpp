@@ -60,11 +60,27 @@ nb::handle keyword_value(const Call& call, std::string_view name) {
   return Py_None;
 }
 
+/// A long list of host scalars of one dtype, as one tensor. Null for anything else.
+nb::object stack_host_scalars(nb::handle list) {
+  // A shorter list is recorded, so that it can be exported.
+  constexpr Py_ssize_t min_length = 64;
+  if (!PyList_CheckExact(list.ptr()) || PyList_GET_SIZE(list.ptr()) < min_length) return {};
+  std::vector<const HostScalar*> scalars;
+  for (Py_ssize_t position = 0; position < PyList_GET_SIZE(list.ptr()); ++position) {
+    const TensorObject* item = tensor_in(PyList_GET_ITEM(list.ptr(), position));
+    if (item == nullptr || item->handle || (position > 0 && item->scalar.dtype != scalars[0]->dtype)) return {};
+    scalars.push_back(&item->scalar);
+  }
+  return wrap(Handle(HostScalar::stack(scalars)));
+}
+
 /// Only `asarray` takes the arrays of every other library, and only it can share their memory.
 nb::object call_asarray(const Function& function, const Call& call) {
   const nb::handle source = call.arguments.empty() ? Py_None : call.arguments[0];
   if (handle_in(source) != nullptr || source.is_none()) return call_table(function, {}, call);
-  const nb::object adopted = call_python("tenure._interop", "adopt", source, keyword_value(call, "copy"));
+  const nb::handle copy = keyword_value(call, "copy");
+  nb::object adopted = copy.ptr() != Py_False ? stack_host_scalars(source) : nb::object();
+  if (!adopted) adopted = call_python("tenure._interop", "adopt", source, copy);
   return call_table(function, adopted, {call.self, call.arguments.subspan(1), call.keywords});
 }
 

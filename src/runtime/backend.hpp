@@ -146,10 +146,9 @@ class Queue {
                              std::span<const std::uint64_t> arguments) {
     launch(kernel, group_count, arguments);
   }
-  /// Between these two calls, a queue may hold this thread's launches back, to replay them as one if they repeat an
-  /// earlier sequence. Anything else that it is given still comes after them.
-  virtual void begin_sequence() {}
-  virtual void end_sequence() {}
+  /// A queue may hold short launches back, to replay them as one. They start when it is given anything else, or at this
+  /// call, after which another library's wait for the whole device covers them.
+  virtual void flush() {}
   /// Only where the target has `library_matmul`.
   virtual void matmul(const MatmulCall& /*call*/) { broken("the device has no matmul library"); }
   virtual void upload(Address destination, std::span<const std::byte> source) = 0;

@@ -1,3 +1,4 @@
+#include <array>
 #include <cfenv>
 #include <functional>
 #include <latch>
@@ -56,6 +57,25 @@ TEST_P(Threads, RunLongLoopsAndReturnAllTheirMemory) {
   });
   synchronize(device());
   EXPECT_EQ(stats(device()).live_bytes, live_bytes);
+}
+
+TEST_P(Threads, TakeOverWhatOthersLeftPending) {
+  const Twin x = integers(int64, {9000});
+  std::array<std::vector<Tensor>, thread_count> logs;
+  for (int round = 0; round < 12; ++round) {
+    in_parallel([&](int thread) {
+      // A copy that is written in place, small work on it, and large work that is left pending.
+      Tensor own = x.tensor + thread;
+      for (int step = 0; step < 20; ++step) own.set({slice(0, 10)}, own[slice(0, 10)] + 1);
+      logs.at(static_cast<std::size_t>(thread)).push_back(sum(own - x.tensor));
+    });
+  }
+  in_parallel([&](int) {
+    for (int thread = 0; thread < thread_count; ++thread) {
+      for (const Tensor& total : logs.at(static_cast<std::size_t>(thread)))
+        EXPECT_EQ(total.item<std::int64_t>(), 9000 * thread + 200);
+    }
+  });
 }
 
 TEST_P(Threads, TransferLargeTensorsTogether) {

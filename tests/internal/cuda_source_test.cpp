@@ -58,7 +58,7 @@ Tensor softmax(const Tensor& x, std::int64_t axis) {
 
 std::set<std::string> sources_of_every_schedule(const std::vector<DType>& dtypes) {
   std::set<std::string> sources;
-  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  TestContext context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   for (const DType dtype : dtypes) {
     for (const Shape& shape : {Shape{100, 4}, Shape{33, 70}, Shape{3, 100000}, Shape{100000, 8}}) {
       const Tensor x = resident(context, dtype, shape);
@@ -77,7 +77,7 @@ std::set<std::string> sources_of_every_schedule(const std::vector<DType>& dtypes
 /// The 16-bit floats and complex numbers, gathers, scatters and sorts.
 std::set<std::string> sources_of_indexing(const std::vector<DType>& dtypes) {
   std::set<std::string> sources;
-  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  TestContext context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   const Tensor indices = resident(context, int32, {300});
   for (const DType dtype : dtypes) {
     Tensor x = resident(context, dtype, {300, 40});
@@ -92,7 +92,7 @@ std::set<std::string> sources_of_indexing(const std::vector<DType>& dtypes) {
 /// Every size of tile, the probe, and the conversions of wide integers to 16-bit floats.
 std::set<std::string> sources_of_the_rest() {
   std::set<std::string> sources = {cuda::emit_cuda(schedules::halving_kernel(cuda::target))};
-  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  TestContext context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   for (const DType dtype : {uint8, int64}) {
     for (const std::int64_t side : {9, 100, 1500}) {
       const Tensor x = resident(context, dtype, {side, 20});
@@ -104,7 +104,7 @@ std::set<std::string> sources_of_the_rest() {
 
 std::set<std::string> sources_of_fields() {
   std::set<std::string> sources;
-  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  TestContext context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   for (const DType dtype : {koalabear4, goldilocks2}) {
     const Tensor x = resident(context, part_dtype(dtype), {256, 256});
     const Tensor weights = resident(context, dtype, {256});
@@ -118,7 +118,7 @@ std::set<std::string> sources_of_fields() {
 /// Kernels that call all the functions which CUDA supplies, and those that are expanded for it.
 std::set<std::string> sources_of_every_function(DType dtype) {
   std::set<std::string> sources;
-  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  TestContext context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   const Tensor x = resident(context, dtype, {7});
   eval(exp(x) + expm1(x) + log(x) + log1p(x) + log2(x) + log10(x) + erf(x) + erfc(x) + hypot(x, 2));
   eval(sin(x) + cos(x) + tan(x) + asin(x) + acos(x) + atan(x) + atan2(x, 2));
@@ -129,7 +129,7 @@ std::set<std::string> sources_of_every_function(DType dtype) {
 /// What only users' kernels have: local arrays, shuffles from any lane, and every atomic in both memories.
 std::set<std::string> sources_of_user_kernels() {
   std::set<std::string> sources;
-  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  TestContext context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   const auto all = kernel({}, [](const lang::Output& out) {
     const lang::Value i = lang::item_id();
     const lang::Array own = lang::local({9}, out.dtype());
@@ -185,7 +185,7 @@ TEST(CudaSource, MemoryWithAtomicsIsNotRestricted) {
 TEST(CudaSource, OnlySchedulesPredicateTheirReads) {
   const auto predicates = [](const std::string& source) { return source.find("= load_if(") != std::string::npos; };
   std::set<std::string> sources;
-  runtime::Context context(Device("cuda"), std::make_unique<SourceCollector>(sources));
+  TestContext context(Device("cuda"), std::make_unique<SourceCollector>(sources));
   const Tensor x = resident(context, float32, {64});
   const auto shift = kernel({}, [](const lang::Input& in, const lang::Output& out) {
     out(lang::item_id()) = in.get({lang::item_id() + 1}, 0);

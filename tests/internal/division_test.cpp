@@ -43,7 +43,7 @@ void expect_correct_rounding() {
 
   auto backend = std::make_unique<ForwardingBackend>();
   backend->own_properties.target.exact_division = false;
-  runtime::Context context(Device("cpu"), std::move(backend));
+  TestContext context(Device("cpu"), std::move(backend));
   const std::vector<Float> quotients =
       (upload_floats(context, a) / upload_floats(context, b)).template to_vector<Float>();
   const std::vector<Float> roots = sqrt(upload_floats(context, a)).template to_vector<Float>();

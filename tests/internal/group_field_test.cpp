@@ -4,6 +4,7 @@
 #include "backends/cuda/backend.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
+#include "internal/test_backend.hpp"
 #include "library/core/tensor_nodes.hpp"
 #include "tenure/tenure.hpp"
 
@@ -26,7 +27,7 @@ void check_field(const Shape& shape,
     const auto integers = [](const Tensor& x) { return astype(x, uint64).to_vector<std::uint64_t>(); };
     for (const ir::Target& target : {cuda::target, small_target}) {
       std::vector<std::string> launches;
-      runtime::Context context(Device("cuda"), make_interpreter(target, launches));
+      TestContext context(Device("cuda"), make_interpreter(target, launches));
       EXPECT_EQ(integers(run(context)), integers(run(core::context_for(Device("cpu"))))) << dtype << " " << shape;
     }
   }

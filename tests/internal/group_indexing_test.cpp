@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "backends/cuda/backend.hpp"
-#include "engine/evaluation/pending_checks.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
+#include "internal/test_backend.hpp"
 #include "library/core/tensor_nodes.hpp"
 #include "tenure/tenure.hpp"
 
@@ -18,12 +18,10 @@ void check_indexing(const Input& input, const Program& program) {
     SCOPED_TRACE(::testing::Message() << input.dtype << " " << input.shape << ", subgroups of "
                                       << target.subgroup_size);
     std::vector<std::string> launches;
-    runtime::Context context(Device("cuda"), make_interpreter(target, launches));
+    TestContext context(Device("cuda"), make_interpreter(target, launches));
     const Tensors results = program(upload(context, input));
     ASSERT_NO_THROW(eval(results));
     expect_near(results, references);
-    // The thread keeps the checks of its assignments until they are made, and this context is about to end.
-    engine::check_assignments(context);
   }
 }
 

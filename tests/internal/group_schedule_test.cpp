@@ -110,7 +110,7 @@ struct Expected {
 void check_on(const ir::Target& target, const Input& input, const Expected& expected, const Program& program) {
   SCOPED_TRACE(::testing::Message() << input.dtype << " " << input.shape << ", subgroups of " << target.subgroup_size);
   std::vector<std::string> launches;
-  runtime::Context context(Device("cuda"), make_interpreter(target, launches));
+  TestContext context(Device("cuda"), make_interpreter(target, launches));
   const Tensors results = program(upload(context, input));
   const Tensors references = program(upload(core::context_for(Device("cpu")), input));
   const std::string explanation = explain(results);
@@ -282,7 +282,7 @@ TEST(GroupSchedules, ColumnsInSeveralBlocks) {
 
   for (const ir::Target& target : {cuda::target, small_target}) {
     std::vector<std::string> launches;
-    runtime::Context context(Device("cuda"), make_interpreter(target, launches));
+    TestContext context(Device("cuda"), make_interpreter(target, launches));
     const Tensors slots = {upload(context, input), resident(context, float32, {70})};
     launch.schedule->configure(launch, target);
     std::vector<std::uint64_t> words;
@@ -305,7 +305,7 @@ TEST(GroupSchedules, Matmul) {
   for (const ir::Target& target : {cuda::target, small_target}) {
     for (const Input& input : {Input{{9, 21}, int8}, Input{{70, 36}, int32}, Input{{35, 41}, int64}}) {
       std::vector<std::string> launches;
-      runtime::Context context(Device("cuda"), make_interpreter(target, launches));
+      TestContext context(Device("cuda"), make_interpreter(target, launches));
       const Tensors results = products(upload(context, input));
       EXPECT_NE(explain(results).find("tiled matmul"), std::string::npos);
       ASSERT_NO_THROW(eval(results));

@@ -48,7 +48,7 @@ int stop_everywhere(bool overwrites_input, bool stops_late) {
   int stops = 0;
   for (bool stopped = true; stopped; ++stops) {
     int launches_left = -1;
-    runtime::Context context(Device("cpu"), std::make_unique<FailingBackend>(launches_left, stops_late));
+    TestContext context(Device("cpu"), std::make_unique<FailingBackend>(launches_left, stops_late));
     const auto [x, total] = [&] {
       Tensor x = core::iota({length}, context) + 0;
       if (overwrites_input) eval(x);

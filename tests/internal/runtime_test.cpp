@@ -54,7 +54,7 @@ TEST(Driver, GetsThePoolsMemoryWhenItRunsOut) {
       return ForwardingBackend::load(binary, kernel);
     }
   };
-  runtime::Context context(Device("cpu"), std::make_unique<Hungry>());
+  TestContext context(Device("cpu"), std::make_unique<Hungry>());
   context.pool().allocate(mebibyte);
   EXPECT_EQ((resident(context, uint8, {2}) & 0).to_vector<std::uint8_t>(), (std::vector<std::uint8_t>{0, 0}));
 }
@@ -73,7 +73,7 @@ struct Bytes final : runtime::ByteSource, runtime::ByteSink {
 TEST(Staging, CarriesEverySizeBothWaysAndSurvivesAFailedRead) {
   auto backend = std::make_unique<ForwardingBackend>();
   backend->own_properties.is_host = false;
-  runtime::Context context(Device("cpu"), std::move(backend));
+  TestContext context(Device("cpu"), std::move(backend));
   std::mt19937 random(2);
   for (const std::size_t size_bytes : {std::size_t{1}, 2 * mebibyte, 2 * mebibyte + 1, 37 * mebibyte + 5}) {
     Bytes source;
@@ -120,7 +120,7 @@ class GraphBackend final : public ForwardingBackend {
 };
 
 TEST(GraphSeam, ABackEndCanTakeGraphsBeforeFusion) {
-  runtime::Context context(Device("pjrt"), std::make_unique<GraphBackend>());
+  TestContext context(Device("pjrt"), std::make_unique<GraphBackend>());
   const Tensor x = resident(context, uint8, {2, 3});
   for (const int scalar : {1, 2}) {
     // An input, a scalar, an addition and a reduction.

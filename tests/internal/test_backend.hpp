@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/backend.hpp"
+#include "engine/evaluation/pending_work.hpp"
 #include "library/core/tensor_nodes.hpp"
 
 namespace tenure::testing {
@@ -40,6 +41,16 @@ class ForwardingBackend : public runtime::Backend {
   runtime::DeviceProperties own_properties = cpu_->properties();
   int allocations = 0;
   int releases = 0;
+};
+
+/// A device that ends before its thread does, as no real one can.
+class TestContext : public runtime::Context {
+ public:
+  using Context::Context;
+  TestContext(const TestContext&) = delete;
+  TestContext& operator=(const TestContext&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): it allocates a few words.
+  ~TestContext() { engine::PendingWork::of_this_thread(*this).unreported_checks = nullptr; }
 };
 
 /// An evaluated tensor with unspecified elements.

@@ -3,6 +3,7 @@
 import inspect
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -141,6 +142,32 @@ def test_a_loop_that_reads_at_each_step_computes_each_step_once(device, holds_pr
     with Growth(device) as growth:
         float(u[5, 5])
     assert growth.peak_bytes < u.nbytes
+
+
+def test_a_log_of_changes_does_not_need_many_steps_at_once(native_device):
+    u, log = noise(native_device, 2**20), []
+    with Growth(native_device) as growth:
+        for _ in range(40):
+            new = tn.tanh(u) + 0.1
+            log.append(abs(new - u).max())
+            u = new
+        tn.eval(*log)
+    assert growth.peak_bytes <= 5 * u.nbytes
+
+
+@pytest.mark.parametrize("tasks_per_pool", [1, 60])
+def test_results_that_threads_leave_pending_do_not_keep_their_inputs(tasks_per_pool):
+    def task(number):
+        return tn.asarray(np.full(2**19, float(number)), device="cpu").mean()
+
+    log = []
+    with Growth("cpu") as growth:
+        for first in range(0, 60, tasks_per_pool):
+            with ThreadPoolExecutor(4) as pool:
+                log += pool.map(task, range(first, first + tasks_per_pool))
+    # All the inputs take 240 MiB.
+    assert growth.peak_bytes <= 4 * 28 * MIB
+    assert [float(mean) for mean in log] == list(range(60))
 
 
 def test_threads_that_take_turns_at_a_loop_keep_it_bounded(device):

@@ -76,6 +76,15 @@ def test_on_every_device(device):
     assert (x.tolist(), other.tolist()) == ([10, 11, 2, 3, 4, -1], [-1, 4, 3, 2, 11, 10])
 
 
+@pytest.mark.parametrize("side", [4, 100])
+@pytest.mark.parametrize("rearrange", [np.transpose, np.flip, np.asarray])
+def test_two_tensors_on_the_same_memory_are_assigned_as_if_copied_first(side, rearrange):
+    memory = np.arange(side * side, dtype=np.float64).reshape(side, side)
+    expected = rearrange(memory)[::-1].copy()
+    tn.from_dlpack(memory)[::-1] = tn.from_dlpack(rearrange(memory))
+    np.testing.assert_array_equal(memory, expected)
+
+
 def test_a_bad_index_writes_nothing():
     a = np.arange(3)
     x = tn.from_dlpack(a)

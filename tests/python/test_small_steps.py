@@ -131,6 +131,17 @@ def test_small_steps_on_large_tensors_that_read_each_other_launch_no_kernels():
     assert counters["cache_hits"] + counters["compiles"] < 20
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float64"])
+def test_a_long_list_of_elements_becomes_an_array(device, dtype):
+    a = (np.arange(200) % 7).astype(dtype)
+    x = tn.asarray(a, device=device)
+    for items in list(x), [x[i : i + 1].max() for i in range(100)], [x[i : i + 2] for i in range(70)]:
+        expected = np.asarray([np.asarray(item) for item in items])
+        for stacked in tn.asarray(items), tn.stack(items):
+            assert stacked.device == x.device
+            np.testing.assert_array_equal(np.asarray(stacked), expected, strict=True)
+
+
 def test_moving_offsets_and_growing_lengths_plan_nothing_new(native_device):
     size = 250
     data = np.random.default_rng(0)

@@ -29,6 +29,17 @@ def test_gradient_descent_over_batches_keeps_a_short_graph(device, data):
     assert tn.stats(device)["file_read_bytes"] - before <= 16 * array[:32].nbytes
 
 
+def test_a_small_state_that_is_read_at_each_step_is_not_computed_again(device, data):
+    array, path = data
+    x = tn.load(path, mode="stream", device=device)
+    average, expected = tn.zeros((32, 96), dtype=tn.float32, device=device), np.zeros((32, 96), np.float32)
+    before = tn.stats(device)["file_read_bytes"]
+    for first in range(0, 32 * 40, 32):
+        average, expected = 0.5 * average + x[first : first + 32], 0.5 * expected + array[first : first + 32]
+        assert float(average.max()) == expected.max()
+    assert tn.stats(device)["file_read_bytes"] - before <= 42 * array[:32].nbytes
+
+
 def smooth(xp, u):
     u[1:-1] = 0.5 * (u[2:] + u[:-2])
     return u

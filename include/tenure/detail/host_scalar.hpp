@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 #include "tenure/tensor.hpp"
 
@@ -22,6 +23,8 @@ struct HostScalar {
   Tensor tensor() const;
   /// A constant with this value, on the device of `other`.
   Tensor tensor_beside(const Tensor& other) const;
+  /// A vector of scalars that have one dtype, and are not weak. `to_stablehlo` cannot compute it again.
+  static Tensor stack(const std::vector<const HostScalar*>& scalars);
   /// The number itself.
   Scalar number() const;
   /// Call this when the number leaves Tenure. It raises the errors that a read would, and counts one as a GPU does.

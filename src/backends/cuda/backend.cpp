@@ -4,7 +4,6 @@
 #include <limits>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cuda_emitter.hpp"
@@ -19,6 +18,9 @@ namespace {
 
 using Handle = Driver::Handle;
 using runtime::Address;
+
+/// A larger launch runs for longer than it takes to queue, so it gains nothing from a replay, and starts at once.
+constexpr std::int64_t max_held_groups = 2048;
 
 class CudaQueue final : public runtime::Queue {
  public:
@@ -42,25 +44,18 @@ class CudaQueue final : public runtime::Queue {
     if (group_count > std::numeric_limits<std::int32_t>::max())
       fail<DeviceError>("cuda: a kernel needs {} groups, and the limit is 2^31 - 1", group_count);
     const std::shared_ptr<const Code>& code = static_cast<const CudaKernel&>(kernel).code;
-    if (code->has_launched()) {
+    if (code->has_launched() && group_count <= max_held_groups) {
       const std::lock_guard lock(replayer_mutex_);
-      if (sequence_thread_ == std::this_thread::get_id())
-        return replayer_->add(code, static_cast<unsigned>(group_count), arguments);
+      return replayer_->add(code, static_cast<unsigned>(group_count), arguments);
     }
     const CurrentContext current(context_);
     code->launch(flushed_stream(), static_cast<unsigned>(group_count), arguments.data());
   }
 
-  void begin_sequence() override {
-    const std::lock_guard lock(replayer_mutex_);
-    sequence_thread_ = std::this_thread::get_id();
-  }
-
-  void end_sequence() override {
+  void flush() override {
+    if (const std::lock_guard lock(replayer_mutex_); replayer_->is_empty()) return;
     const CurrentContext current(context_);
-    const std::lock_guard lock(replayer_mutex_);
-    sequence_thread_ = {};
-    replayer_->flush(stream_.get());
+    flushed_stream();
   }
 
   void matmul(const runtime::MatmulCall& call) override {
@@ -127,8 +122,6 @@ class CudaQueue final : public runtime::Queue {
   std::optional<Cublas> cublas_;
   std::mutex replayer_mutex_;
   std::optional<Replayer> replayer_{std::in_place};
-  /// The thread whose launches are being held back, if any.
-  std::thread::id sequence_thread_;
 };
 
 /// Represents other libraries' work: its markers cover every stream of the context. It accepts no work itself.

@@ -15,6 +15,7 @@ namespace tenure::cuda {
 class Replayer {
  public:
   void add(std::shared_ptr<const Code> code, unsigned group_count, std::span<const std::uint64_t> arguments);
+  bool is_empty() const { return sequence_.launches.empty(); }
   /// Queues what has been added.
   void flush(Driver::Handle stream);
 

@@ -11,6 +11,7 @@
 #include "engine/evaluation/pending_work.hpp"
 #include "engine/evaluation/program.hpp"
 #include "engine/evaluation/scope.hpp"
+#include "engine/evaluation/streamed_depth.hpp"
 #include "engine/evaluation/streamer.hpp"
 #include "engine/graph/subgraph.hpp"
 #include "engine/small/interpret.hpp"
@@ -245,10 +246,12 @@ std::shared_ptr<const runtime::Buffer> resident_buffer(const NodePtr& node) {
 void hold_streamed(std::string_view operation, Roots nodes) {
   std::vector<NodePtr> roots = streamed_among(nodes);
   for (NodePtr& root : roots) root = NodePtr(graph::base_of(root));
-  if (!roots.empty()) streamer().evaluate(roots, operation);
+  if (roots.empty()) return;
+  store_reused_values(roots);
+  if (roots = streamed_among(roots); !roots.empty()) streamer().evaluate(roots, operation);
 }
 
-void evaluate(Roots roots, runtime::Stream* stream) {
+void evaluate_unasked(Roots roots, runtime::Stream* stream) {
   if (roots.empty()) return;
   const runtime::WaitScope scope;
   hold_streamed({}, roots);
@@ -259,6 +262,13 @@ void evaluate(Roots roots, runtime::Stream* stream) {
       if (!reclaim_memory(roots[0]->context)) throw;
     }
   }
+}
+
+void evaluate(Roots roots, runtime::Stream* stream) {
+  evaluate_unasked(roots, stream);
+  if (roots.empty() || roots[0]->context.properties().is_host) return;
+  const runtime::WaitScope scope;
+  (stream != nullptr ? *stream : current_stream(roots[0]->context)).queue().flush();
 }
 
 void prepare_to_read(std::vector<NodePtr> roots) {

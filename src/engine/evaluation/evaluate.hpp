@@ -12,6 +12,8 @@ namespace tenure::engine {
 /// Queues the work that gives each root, or the base of a root that is a view, a buffer. All are on one device. By
 /// default the work goes to the current stream. For a streamed root, the files have been read when this returns.
 void evaluate(std::span<const graph::NodePtr> roots, runtime::Stream* stream = nullptr);
+/// The same for work that nobody has asked for. The device may hold it back, to queue it together with later work.
+void evaluate_unasked(std::span<const graph::NodePtr> roots, runtime::Stream* stream = nullptr);
 /// Whether this thread is inside `evaluate`.
 bool is_evaluating();
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
+#include <mutex>
 
 #include "base/constants.hpp"
 #include "engine/evaluation/batches.hpp"
@@ -19,10 +21,16 @@ constexpr std::size_t bytes_per_look = mebibyte / 4;
 
 constinit thread_local bool is_reclaiming = false;
 
-/// How much memory pending work may keep alive that users have let go of: half as much as they hold, which lets a sum
-/// of a few temporaries fuse, and at least 16 MiB; but never over half of what is left.
-std::size_t allowance_bytes(runtime::Context& context, std::size_t held_bytes) {
-  return std::min<std::uint64_t>(std::max(held_bytes / 2, 16 * mebibyte), context.pool().unused_bytes() / 2);
+/// The threads that have recorded work and have not ended.
+std::atomic<int> recording_threads = 0;
+
+/// How much memory one thread's pending work may keep alive that users have let go of: at least 16 MiB, and for all
+/// threads together half as much as is otherwise in use, which lets a sum of a few temporaries fuse. But never over
+/// half of what is left.
+std::size_t allowance_bytes(runtime::Context& context, std::size_t other_bytes) {
+  const auto threads = static_cast<std::size_t>(std::max(recording_threads.load(std::memory_order_relaxed), 1));
+  return std::min<std::uint64_t>(std::max(other_bytes / (2 * threads), 16 * mebibyte),
+                                 context.pool().unused_bytes() / 2);
 }
 
 bool reads_directly(const Node& node, const NodePtr& base) {
@@ -31,6 +39,13 @@ bool reads_directly(const Node& node, const NodePtr& base) {
 
 }  // namespace
 
+/// The results of a thread that has ended. Each device has a stack of them, with no lock, so that a fork at any moment
+/// leaves it usable.
+struct PendingWork::Orphans {
+  std::vector<Result> results;
+  Orphans* next = nullptr;
+};
+
 PendingWork& PendingWork::of_this_thread(runtime::Context& context) {
   // Null again while the thread ends, when tensors may still be used.
   static constinit thread_local PendingWork* latest = nullptr;
@@ -38,7 +53,9 @@ PendingWork& PendingWork::of_this_thread(runtime::Context& context) {
 
   static constinit thread_local std::list<PendingWork>* all = nullptr;
   struct Owner {
+    Owner() { ++recording_threads; }
     ~Owner() {
+      --recording_threads;
       latest = nullptr;
       delete std::exchange(all, nullptr);
     }
@@ -51,8 +68,37 @@ PendingWork& PendingWork::of_this_thread(runtime::Context& context) {
 }
 
 PendingWork::PendingWork(runtime::Context& context) : context_(context) {
+  {
+    static auto& mutex = *new std::mutex();
+    static auto& stacks = *new std::map<const runtime::Context*, std::atomic<Orphans*>>();
+    const runtime::WaitScope scope;
+    const std::lock_guard lock(mutex);
+    orphans_ = &stacks[&context];
+  }
   runtime::set_reclaimer(reclaim_memory);
   start_period();
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): it allocates a few words.
+PendingWork::~PendingWork() {
+  std::erase_if(results_, [](const Result& result) { return result.node.expired(); });
+  if (results_.empty()) return;
+  auto* orphans = new Orphans{std::move(results_), orphans_->load()};
+  while (!orphans_->compare_exchange_weak(orphans->next, orphans)) {
+  }
+}
+
+void PendingWork::adopt_orphans() {
+  if (orphans_->load(std::memory_order_relaxed) == nullptr ||
+      runtime::InterruptibleLock::is_held(context_.evaluation_mutex()))
+    return;
+  const runtime::InterruptibleLock lock(context_.evaluation_mutex());
+  for (Orphans* next = orphans_->exchange(nullptr); next != nullptr;) {
+    const std::unique_ptr<Orphans> orphans(std::exchange(next, next->next));
+    for (const Result& result : orphans->results) {
+      if (const NodePtr node = result.node.lock(); node && !node->buffer) append(node);
+    }
+  }
 }
 
 void PendingWork::start_period() {
@@ -83,7 +129,7 @@ void PendingWork::count_input(Node& input) {
   if (base.is_evaluated.load(std::memory_order_relaxed)) read_bytes_ += base.size_bytes();
 }
 
-void PendingWork::add(const NodePtr& result) {
+void PendingWork::append(const NodePtr& result) {
   Node& node = *result;
   const graph::ValueId value = node.is_small ? 0 : node.value_id.load(std::memory_order_relaxed);
   if (value != 0) positions_[value] = results_.size();
@@ -95,6 +141,12 @@ void PendingWork::add(const NodePtr& result) {
   for (const NodePtr& input : node.kind() == ir::NodeKind::Result ? node.inputs[0]->inputs : node.inputs) {
     if (input) count_input(*input);
   }
+}
+
+void PendingWork::add(const NodePtr& result) {
+  adopt_orphans();
+  append(result);
+  const Node& node = *result;
 
   // Memory is looked at when much more is read, and otherwise only as often as that is cheap beside the work itself.
   if (const std::size_t least_bytes = allowance_bytes(context_, 0); read_bytes_ > least_bytes) {
@@ -145,7 +197,7 @@ void PendingWork::bound_work(const Node& newest) {
     work_ = cut.remaining_work;
     roots = std::move(cut.roots);
   }
-  evaluate(roots);
+  evaluate_unasked(roots);
 }
 
 // The same rule with no graph, since the interpreter materialises every node anyway.
@@ -199,6 +251,7 @@ void PendingWork::bound_memory(const Node& newest) {
 }
 
 bool PendingWork::reclaim() {
+  adopt_orphans();
   std::vector<NodePtr> roots;
   {
     const runtime::InterruptibleLock lock(context_.evaluation_mutex());
@@ -250,7 +303,7 @@ void PendingWork::evaluate_readers_of(const NodePtr& base) {
     readers = graph.held_readers(*base);
   }
   std::erase_if(readers, [&](const NodePtr& reader) { return 2 * reader->size_bytes() > base->size_bytes(); });
-  evaluate(readers);
+  evaluate_unasked(readers);
 }
 
 bool reclaim_memory(runtime::Context& context) {

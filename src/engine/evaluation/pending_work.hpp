@@ -21,6 +21,10 @@ class PendingWork {
   static PendingWork& of_this_thread(runtime::Context& context);
 
   explicit PendingWork(runtime::Context& context);
+  PendingWork(const PendingWork&) = delete;
+  PendingWork& operator=(const PendingWork&) = delete;
+  /// Leaves the results to the next thread that records on the device.
+  ~PendingWork();
 
   /// A recent result that is still pending and has this value, or null.
   graph::NodePtr find_equal(graph::ValueId value) const;
@@ -45,6 +49,10 @@ class PendingWork {
     graph::ValueId value = 0;
   };
 
+  struct Orphans;
+
+  void adopt_orphans();
+  void append(const graph::NodePtr& result);
   void count_input(graph::Node& input);
   void start_period();
   /// Drops the results that are evaluated or freed, and fills `graph` with the others. It needs the evaluation lock.
@@ -55,6 +63,8 @@ class PendingWork {
   void bound_memory(const graph::Node& newest);
 
   runtime::Context& context_;
+  /// What threads that have ended left pending on this device.
+  std::atomic<Orphans*>* orphans_ = nullptr;
   std::vector<Result> results_;
   /// The position in `results_` of each value that a later operation may share. An entry may be out of date.
   std::unordered_map<graph::ValueId, std::size_t> positions_;

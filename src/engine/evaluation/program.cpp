@@ -231,14 +231,12 @@ class Program final : public runtime::GraphProgram {
     // Long work gets an epoch of its own: other streams must wait neither for it nor behind it without need.
     if (is_long_) stream.seal();
     Run run(context, stream, slots, slot_bytes_, is_input_);
-    const auto run_stages = [&] {
-      for (const Stage& stage : stages_) {
-        std::optional<runtime::Attribution> attribution;
-        if (runtime::is_observed()) attribution.emplace(shares_of(*fusion_, stage[0].kernel, slots));
-        run.run_stage(stage);
-      }
-    };
-    step_count_ > 1 ? stream.run_as_sequence(step_count_, run_stages) : run_stages();
+    stream.begin_sequence(step_count_);
+    for (const Stage& stage : stages_) {
+      std::optional<runtime::Attribution> attribution;
+      if (runtime::is_observed()) attribution.emplace(shares_of(*fusion_, stage[0].kernel, slots));
+      run.run_stage(stage);
+    }
     if (is_long_) stream.seal();
   }
 

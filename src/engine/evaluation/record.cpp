@@ -188,7 +188,7 @@ NodePtr prepare_overwrite(const NodePtr& value) {
     // What can be fused is computed straight into the memory that will be overwritten.
     const bool is_shared = value.use_count() > 1 || base.use_count() > 1;
     if (!ir::is_always_stored(base->kind())) return is_shared ? record_copy(value) : value;
-    evaluate({&base, 1});
+    evaluate_unasked({&base, 1});
   }
   evaluate_readers_of(base);
   return value;

@@ -69,8 +69,58 @@ void cut_behind(const NodePtr& base) {
 
 }  // namespace
 
+void store_reused_values(std::span<const NodePtr> roots) {
+  std::vector<NodePtr> due;
+  {
+    const runtime::InterruptibleLock lock(roots[0]->context.evaluation_mutex());
+    graph::Subgraph subgraph(graph::Subgraph::SmallNodes::AreIncluded);
+    for (const NodePtr& root : roots) subgraph.add(root);
+    const std::vector<bool> is_computed = subgraph.find_wholly_computed();
+    // Whether the entry was computed before, or follows such a value.
+    std::vector<bool> repeats(is_computed.size());
+    for (std::size_t position = 0; position < repeats.size(); ++position) {
+      const graph::Subgraph::Entry& entry = subgraph.entries()[position];
+      Node& node = *entry.node;
+      if (entry.is_input) {
+        repeats[position] = node.is_reused;
+        continue;
+      }
+      const bool is_kept = is_computed[position] && node.is_streamed() && is_small_result(node) && !node.file;
+      repeats[position] = (is_kept && !node.is_view() && node.times_computed > 0) ||
+                          std::ranges::any_of(node.inputs, [&](const NodePtr& input) {
+                            return input && repeats[input->subgraph_position];
+                          });
+      if (!is_kept || node.is_view() || entry.is_output) continue;
+      node.times_computed = 1;
+      if (!repeats[position] || !entry.is_held()) continue;
+      node.is_reused = true;
+      due.push_back(entry.node);
+    }
+  }
+  if (due.empty()) return;
+  streamer().evaluate(due, {});
+  for (const NodePtr& root : roots) update_streamed(root);
+}
+
+void update_streamed(const NodePtr& node) {
+  Node& base = *graph::base_of(node);
+  if (!base.is_streamed() || !is_small_result(base)) return;
+  constexpr std::size_t max_visits = 64;
+  const runtime::InterruptibleLock lock(base.context.evaluation_mutex());
+  std::vector<Node*> visited = {&base};
+  for (std::size_t next = 0; next < visited.size(); ++next) {
+    const Node& own = *visited[next];
+    if (own.file || own.rows || !is_small_result(own) || visited.size() > max_visits) return;
+    for (const NodePtr& input : own.inputs) {
+      if (input && input->is_streamed()) visited.push_back(graph::base_of(input).get());
+    }
+  }
+  for (Node* own : visited) own->streamed.store(false, std::memory_order_relaxed);
+}
+
 void bound_streamed_depth(Node& node) {
   for (const NodePtr& input : node.inputs) {
+    if (input) update_streamed(input);
     if (!input || !input->is_streamed() || depth_of_reading(input).value_or(0) == 0) continue;
     const NodePtr& base = graph::base_of(input);
     if (base->streamed_depth.load(std::memory_order_relaxed) >= max_depth) cut_behind(base);

@@ -82,11 +82,18 @@ bool reads_indirectly(const ir::Operation& operation, std::size_t input) {
          (input == 0 && (kind == NodeKind::Gather || kind == NodeKind::Update));
 }
 
+/// Whether stored nodes of one shape may share a kernel.
+enum class Sharing : std::uint8_t { Allowed, Forbidden };
+
 class Fuser {
  public:
   /// If `run` fails, it has added a node to `must_store`, and the caller tries again.
-  Fuser(const ir::Graph& graph, const ir::Target& target, std::vector<bool>& must_store)
-      : graph_(graph), target_(target), must_store_(must_store), traits_(find_traits(graph, must_store)) {
+  Fuser(const ir::Graph& graph, const ir::Target& target, Sharing sharing, std::vector<bool>& must_store)
+      : graph_(graph),
+        target_(target),
+        sharing_(sharing),
+        must_store_(must_store),
+        traits_(find_traits(graph, must_store)) {
     fusion_.uses.resize(graph.size());
   }
 
@@ -207,7 +214,7 @@ class Fuser {
     Use own{.layout = is_update ? stored.layout : ir::packed_layout(shape), .reshaped = node};
     if (graph_[node].has_run_time_offset) own.offset_node = node;
     const bool is_exclusive = ir::is_always_stored(stored.kind);
-    if (is_exclusive || !try_joining(node, own)) {
+    if (is_exclusive || sharing_ == Sharing::Forbidden || !try_joining(node, own)) {
       own.kernel = fusion_.kernels.size();
       FusedKernel& kernel = fusion_.kernels.emplace_back(FusedKernel{shape});
       add_axes(kernel, shape, AxisRole::Outer, 0);
@@ -306,6 +313,7 @@ class Fuser {
 
   const ir::Graph& graph_;
   const ir::Target& target_;
+  Sharing sharing_;
   std::vector<bool>& must_store_;
   std::vector<Traits> traits_;
   Fusion fusion_;
@@ -362,34 +370,19 @@ Shape reduced_extents(const ir::Graph& graph, std::size_t reduction) {
 }
 
 Fusion fuse(const ir::Graph& graph, const ir::Target& target) {
-  std::vector<bool> must_store = nodes_that_must_be_stored(graph);
-  for (;;) {
-    if (std::optional<Fusion> fusion = Fuser(graph, target, must_store).run()) return std::move(*fusion);
-  }
-}
-
-std::vector<std::size_t> launch_order(const Fusion& fusion) {
-  // Depth first, so that a temporary is used soon after it is made; and the earliest result first, so that the results
-  // of a loop's step let go of its temporaries before the next step makes its own. Fusion made the last kernel first.
-  std::vector<std::size_t> order;
-  std::vector<bool> is_ordered(fusion.kernels.size());
-  std::vector<std::size_t> path;
-  for (std::size_t root = fusion.kernels.size(); root-- > 0;) {
-    if (!is_ordered[root]) path.push_back(root);
-    while (!path.empty()) {
-      const std::vector<std::size_t>& needs = fusion.kernels[path.back()].needs;
-      const auto missing =
-          std::find_if(needs.rbegin(), needs.rend(), [&](std::size_t kernel) { return !is_ordered[kernel]; });
-      if (missing != needs.rend()) {
-        path.push_back(*missing);
-        continue;
-      }
-      order.push_back(path.back());
-      is_ordered[path.back()] = true;
-      path.pop_back();
+  const auto fuse_with = [&](Sharing sharing) {
+    std::vector<bool> must_store = nodes_that_must_be_stored(graph);
+    for (;;) {
+      if (std::optional<Fusion> fusion = Fuser(graph, target, sharing, must_store).run()) return std::move(*fusion);
     }
-  }
-  return order;
+  };
+  // Kernels that many steps of a loop share need the temporaries of all those steps at once.
+  constexpr std::size_t modest_bytes = std::size_t{16} << 20;
+  Fusion shared = fuse_with(Sharing::Allowed);
+  const std::size_t peak_bytes = peak_temporary_bytes(graph, shared);
+  if (peak_bytes <= modest_bytes) return shared;
+  Fusion separate = fuse_with(Sharing::Forbidden);
+  return 2 * peak_temporary_bytes(graph, separate) < peak_bytes ? std::move(separate) : std::move(shared);
 }
 
 }  // namespace tenure::engine

@@ -64,6 +64,9 @@ struct Fusion {
 /// kernel. It then either passes those uses on to the node's inputs, which fuses the node, or has them read a buffer.
 Fusion fuse(const ir::Graph& graph, const ir::Target& target);
 
+/// The most memory that the stored nodes which are no outputs take at once.
+std::size_t peak_temporary_bytes(const ir::Graph& graph, const Fusion& fusion);
+
 /// The same decisions for a graph that differs from the one that was fused only in its extents, strides and offsets.
 /// Nothing if they do not hold for it, as when two results no longer have the same shape.
 std::optional<Fusion> refit(Fusion fusion, const ir::Graph& graph, const ir::Target& target);

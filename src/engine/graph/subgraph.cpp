@@ -125,15 +125,7 @@ runtime::TaskPtr Subgraph::awaited_copy() const {
   return nullptr;
 }
 
-// A value that was needed again, and a later one that the same operation makes from it, are probably two states of a
-// loop that reads something at each step. Waiting for the second use of each state would compute every step twice.
-std::vector<bool> Subgraph::find_next_states() const {
-  const auto is_state = [](const Entry& entry) {
-    return entry.is_input ? entry.node->is_reused : is_due_for_storing(*entry.node) && entry.is_held();
-  };
-  if (std::ranges::none_of(entries_, is_state)) return {};
-
-  // A value of which only a small part is read is not computed whole.
+std::vector<bool> Subgraph::find_wholly_computed() const {
   std::vector<bool> is_computed(entries_.size());
   for (std::size_t position = entries_.size(); position-- > 0;) {
     const Entry& entry = entries_[position];
@@ -144,7 +136,18 @@ std::vector<bool> Subgraph::find_next_states() const {
       if (input && !(reads_part && &input == node.inputs.begin())) is_computed[input->subgraph_position] = true;
     }
   }
+  return is_computed;
+}
 
+// A value that was needed again, and a later one that the same operation makes from it, are probably two states of a
+// loop that reads something at each step. Waiting for the second use of each state would compute every step twice.
+std::vector<bool> Subgraph::find_next_states() const {
+  const auto is_state = [](const Entry& entry) {
+    return entry.is_input ? entry.node->is_reused : is_due_for_storing(*entry.node) && entry.is_held();
+  };
+  if (std::ranges::none_of(entries_, is_state)) return {};
+
+  const std::vector<bool> is_computed = find_wholly_computed();
   // For each entry, a bit for the operation of each state behind it.
   std::vector<std::uint64_t> states_behind(entries_.size());
   std::vector<bool> is_next(entries_.size());
@@ -249,6 +252,8 @@ Hash Subgraph::class_key() const {
     add_structure(key, entry);
     key.add(entry.node->shape().size());
     for (const std::int64_t extent : entry.node->shape()) key.add(size_class(extent));
+    // A large size decides which temporaries are affordable.
+    key.add(size_class(entry.node->size >> 16));
     if (!entry.is_input) key.add(entry.node->operation.layout.moving_axes());
   }
   return key.hash();

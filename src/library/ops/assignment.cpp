@@ -101,6 +101,8 @@ struct Write {
 
   bool try_at_once(const Tensor& whole, SpinLock* guard) {
     if (graph::base_of(node_of(values)) == graph::base_of(node_of(whole))) copy_view();
+    // Two tensors on shared memory can overlap with no node in common.
+    if (node_of(whole)->is_volatile()) values = snapshot_if_shared(values);
     const graph::NodePtr none;
     return engine::try_to_overwrite(
         node_of(whole), {part.shape, part.layout, node_of(values), offsets ? node_of(*offsets) : none}, guard);

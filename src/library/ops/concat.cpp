@@ -1,6 +1,8 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "engine/evaluation/batches.hpp"
+#include "engine/evaluation/overwrite.hpp"
 #include "library/ops/update.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/joining.hpp"
@@ -42,9 +44,15 @@ Tensor concatenate(std::string_view name, const std::vector<Tensor>& arrays, con
 
   Tensor result = ops::uninitialised(shape, dtype, core::context_of(pieces[0]));
   ir::Layout layout = ir::packed_layout(shape);
+  // So many updates would be evaluated on the way in any case, so small ones need not be recorded.
+  const bool is_long = std::ssize(pieces) > engine::max_kernel_work / graph::Node::buffer_work;
   for (const Tensor& piece : pieces) {
     if (piece.shape() == shape) return ops::promoted(name, piece, dtype);
-    result = ops::update(result, layout, ops::promoted(name, piece, dtype));
+    const Tensor values = ops::promoted(name, piece, dtype);
+    const graph::NodePtr none;
+    if (!is_long ||
+        !engine::try_to_overwrite(core::node_of(result), {piece.shape(), layout, core::node_of(values), none}, nullptr))
+      result = ops::update(result, layout, values);
     layout.offset += piece.shape()[axis] * layout.stride(axis);
   }
   engine::finish_if_eager(core::node_of(result));

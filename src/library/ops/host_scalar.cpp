@@ -8,6 +8,7 @@
 #include "compiler/interpreter/element_program.hpp"
 #include "engine/evaluation/pending_checks.hpp"
 #include "runtime/line_profile.hpp"
+#include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
 
 namespace tenure {
@@ -143,6 +144,17 @@ Tensor HostScalar::tensor() const {
 
 Tensor HostScalar::tensor_beside(const Tensor& other) const {
   return core::wrap(graph::make_scalar(core::context_of(other), dtype, bits));
+}
+
+Tensor HostScalar::stack(const std::vector<const HostScalar*>& scalars) {
+  const DType dtype = scalars.at(0)->dtype;
+  const std::size_t element_bytes = itemsize(dtype);
+  std::vector<std::byte> bytes(scalars.size() * element_bytes);
+  for (std::size_t position = 0; position < scalars.size(); ++position)
+    std::memcpy(&bytes[position * element_bytes], &scalars[position]->bits, element_bytes);
+  Tensor vector = from_bytes(bytes, dtype, {std::ssize(scalars)}, {.device = host_context().device()});
+  core::node_of(vector)->is_from_host = true;
+  return vector;
 }
 
 void HostScalar::forget_origin() { id = graph::new_value_id(); }

@@ -146,9 +146,8 @@ void Stream::begin_work() {
 }
 
 void Stream::begin_sequence(int count) {
-  // A marker divides a sequence, and so must fall at the same place in each repeat.
+  // What lies between two markers is replayed as one, so they must fall at the same place in each repeat.
   if (work_in_epoch_.load(std::memory_order_relaxed) + count > max_work_in_epoch) seal();
-  queue().begin_sequence();
 }
 
 void Stream::throttle() {

@@ -69,18 +69,8 @@ class Stream {
   void check_not_lost() const { fork_watch_.check(); }
   /// Call it before queueing work.
   void begin_work();
-  /// Calls `queue_work`, which queues about `count` launches. The device may replay those as one.
-  template <class QueueWork>
-  void run_as_sequence(int count, const QueueWork& queue_work) {
-    begin_sequence(count);
-    try {
-      queue_work();
-    } catch (...) {
-      queue().end_sequence();
-      throw;
-    }
-    queue().end_sequence();
-  }
+  /// Call it before queueing this many launches that may repeat, as a program's do.
+  void begin_sequence(int count);
   /// Back-pressure: waits while too much work is queued.
   void throttle();
 
@@ -105,7 +95,6 @@ class Stream {
     bool is_taken = false;
   };
 
-  void begin_sequence(int count);
   /// These three need the mutex.
   std::vector<TaskPtr> open_tasks();
   const EpochEnd& end_epoch(Timing timing);
