@@ -182,7 +182,8 @@ def main() -> None:
 
     for library, rows in speeds.items():
         if rows:
-            mean, first = (statistics.geometric_mean(row[column] for row in rows) for column in (0, 1))
+            mean = statistics.geometric_mean(row[0] for row in rows)
+            first = statistics.geometric_mean(row[1] for row in rows)
             worst, _, name = min(rows)
             print(
                 f"{library}: {len(rows)} run and are right; {mean:.2f}x NumPy's speed, and {first:.2f}x in a first run;"

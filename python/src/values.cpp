@@ -186,16 +186,21 @@ nb::object Elementwise::try_call(nb::handle x) const {
 
 nb::object Elementwise::try_call(nb::handle a, nb::handle b) const {
   const functions::Function::Binary apply = function.binary();
-  if (apply == nullptr || (tensor_in(a) == nullptr && tensor_in(b) == nullptr)) return {};
+  const TensorObject* left = tensor_in(a);
+  const TensorObject* right = tensor_in(b);
+  if (apply == nullptr || (left == nullptr && right == nullptr)) return {};
+  // As in `a[i, j] -= a[i, :j] @ a[:j, j]`: nothing is gained by recording the rest of the statement.
+  if (left != nullptr && right != nullptr && left->handle.has_value() != right->handle.has_value() &&
+      (left->handle ? right : left)->scalar.is_assigned)
+    (left->handle ? left : right)->handle->evaluate_small_scalar();
   HostScalar first;
   HostScalar second;
   HostScalar result;
   if (to_host_scalar(a, first) && to_host_scalar(b, second) && on_scalars_.apply(first, second, result))
     return wrap(result);
   if (is_plain_operand(a) && is_plain_operand(b)) return wrap(Handle(apply(plain_operand(a), plain_operand(b))));
-  const TensorObject* left = tensor_in(a);
   if (!to_numpy_scalar(left != nullptr ? b : a, first)) return {};
-  const Tensor x = value_of(left != nullptr ? *left : *tensor_in(b));
+  const Tensor x = value_of(left != nullptr ? *left : *right);
   const Tensor number = first.tensor_beside(x);
   return wrap(Handle(left != nullptr ? apply(x, number) : apply(number, x)));
 }

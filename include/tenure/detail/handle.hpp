@@ -58,6 +58,8 @@ class Handle {
   /// false, and do nothing, where the general function has to be called.
   bool read_element(std::span<const std::int64_t> positions, HostScalar& element) const;
   bool write_element(std::span<const std::int64_t> positions, const HostScalar& value) const;
+  /// Evaluates a scalar that is small pending work, so that `read_element` can read it.
+  void evaluate_small_scalar() const;
 
   /// `x[entries] = value`. Throws ValueError unless the handle is writable.
   void set(const std::vector<Index>& entries, const Operand& value) const;

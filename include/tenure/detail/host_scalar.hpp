@@ -40,6 +40,8 @@ struct HostScalar {
   bool is_weak = false;
   /// Whether the user has read it, or the tensor that it is an element of.
   bool was_read = false;
+  /// Whether it is an element of a tensor that the host has assigned to, which `to_stablehlo` cannot export.
+  bool is_assigned = false;
 };
 
 /// An elementwise function of the library, for host scalars. Its bits are those that it gives for tensors. Thread-safe.

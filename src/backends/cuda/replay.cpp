@@ -1,14 +1,13 @@
 #include "backends/cuda/replay.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tenure::cuda {
 namespace {
 
-/// Launching a graph costs about as much as two plain launches.
+/// On an H200, graphs of two launches gained nothing over those of four or more.
 constexpr std::size_t min_launches = 3;
-/// Making a graph costs about as much as this many replays save.
+/// Making a graph costs far more than a launch, so a sequence must first show that it is a loop's.
 constexpr int repeats_before_graph = 8;
 
 }  // namespace
@@ -76,8 +75,7 @@ void Replayer::add(std::shared_ptr<const Code> code, unsigned group_count, std::
 }
 
 bool Replayer::replay(Driver::Handle stream) {
-  static const std::size_t tuned = std::getenv("TUNE_MIN") ? std::atoi(std::getenv("TUNE_MIN")) : min_launches;
-  if (sequence_.launches.size() < tuned) return false;
+  if (sequence_.launches.size() < min_launches) return false;
   KeyBuilder kernels;
   for (const Sequence::Launch& launch : sequence_.launches)
     kernels.add(reinterpret_cast<std::uintptr_t>(launch.code.get()), launch.word_count);

@@ -10,6 +10,7 @@
 #include "compiler/interpreter/strided.hpp"
 #include "engine/evaluation/overwrite.hpp"
 #include "engine/evaluation/pending_checks.hpp"
+#include "engine/small/interpret.hpp"
 #include "engine/small/operands.hpp"
 #include "library/ops/alias.hpp"
 #include "library/ops/host_scalar.hpp"
@@ -287,6 +288,13 @@ bool Handle::read_element(std::span<const std::int64_t> positions, HostScalar& e
   lock.unlock();
   engine::evaluate({&pending, 1});
   return read_element(positions, element);
+}
+
+void Handle::evaluate_small_scalar() const {
+  if (view_ || !cell_->shape.empty() || is_deleted()) return;
+  const Tensor value = cell_->read();
+  const graph::NodePtr& base = graph::base_of(core::node_of(value));
+  if (base->is_small) small::Interpreter(cell_->context).evaluate(base);
 }
 
 bool Handle::write_element(std::span<const std::int64_t> positions, const HostScalar& value) const {

@@ -249,7 +249,8 @@ namespace ops {
 HostScalar element_of(const graph::Node& base, const std::byte* data, std::int64_t position) {
   HostScalar element{.id = base.value_id.load(std::memory_order_relaxed),
                      .dtype = base.dtype(),
-                     .was_read = base.is_on_host.load(std::memory_order_relaxed)};
+                     .was_read = base.is_on_host.load(std::memory_order_relaxed),
+                     .is_assigned = base.is_from_host};
   const std::size_t size_bytes = itemsize(element.dtype);
   const std::byte* place = data + static_cast<std::size_t>(position) * size_bytes;
   const auto load = [&]<class T>(T value) {

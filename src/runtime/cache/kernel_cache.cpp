@@ -1,6 +1,7 @@
 #include "runtime/cache/kernel_cache.hpp"
 
 #include "runtime/cache/compile_once.hpp"
+#include "runtime/memory/host_memory.hpp"
 #include "runtime/threads/exit_gate.hpp"
 #include "runtime/threads/thread_pool.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -55,6 +56,8 @@ void KernelCache::prepare(const Generators& generators) {
     const DelegatedDriverCall delegated(call);
     insert(missing[index]->first, build(missing[index]->second()), true);
   });
+  // Each thread's heap would otherwise keep the several MiB that its compile has freed.
+  release_free_heap();
 }
 
 std::shared_ptr<const LoadedKernel> KernelCache::build(const ir::Kernel& kernel) {

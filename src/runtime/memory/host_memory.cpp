@@ -1,5 +1,6 @@
 #include "runtime/memory/host_memory.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -22,6 +23,12 @@ Address allocate_host(std::size_t size_bytes) {
 }
 
 void release_host(Address address) noexcept { std::free(host_pointer(address)); }
+
+void release_free_heap() {
+#if defined(__GLIBC__)
+  ::malloc_trim(0);
+#endif
+}
 
 void copy_on_host(void* destination, std::span<const std::byte> source) {
   constexpr std::size_t piece_bytes = std::size_t{4} << 20;

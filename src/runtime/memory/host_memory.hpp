@@ -16,6 +16,8 @@ inline constexpr std::size_t quick_copy_bytes = std::size_t{64} << 10;
 /// Ordinary memory, aligned as a back end's is. Returns 0 if there is too little.
 Address allocate_host(std::size_t size_bytes);
 void release_host(Address address) noexcept;
+/// Gives the system the pages that `malloc` keeps for reuse.
+void release_free_heap();
 
 /// `memcpy`, on all threads if it is large.
 void copy_on_host(void* destination, std::span<const std::byte> source);
