@@ -79,12 +79,11 @@ PendingWork::PendingWork(runtime::Context& context) : context_(context) {
   start_period();
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): it allocates a few words.
 PendingWork::~PendingWork() {
   std::erase_if(results_, [](const Result& result) { return result.node.expired(); });
   if (results_.empty()) return;
-  auto* orphans = new Orphans{std::move(results_), orphans_->load()};
-  while (!orphans_->compare_exchange_weak(orphans->next, orphans)) {
+  auto* orphans = new (std::nothrow) Orphans{std::move(results_), orphans_->load()};
+  while (orphans != nullptr && !orphans_->compare_exchange_weak(orphans->next, orphans)) {
   }
 }
 

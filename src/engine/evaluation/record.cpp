@@ -46,7 +46,7 @@ NodePtr read_at_once(NodePtr node) {
 }
 
 /// The node is streamed.
-NodePtr admit_streamed(NodePtr node) {
+NodePtr admit_streamed(const NodePtr& node) {
   graph::Inputs& inputs = node->inputs;
   for (NodePtr& input : inputs) {
     if (is_volatile(input)) input = snapshot_of(input);
@@ -69,7 +69,7 @@ NodePtr admit(NodePtr node, bool may_share) {
   if (record_only_depth > 0 || node->size == 0) return node;
   node->line = current_source_line();
   if (node->checks) node->checks = bounded(node->checks);
-  if (node->is_streamed()) return admit_streamed(std::move(node));
+  if (node->is_streamed()) return admit_streamed(node);
   small::classify(*node);
   if (std::ranges::any_of(node->inputs, is_volatile)) return read_at_once(std::move(node));
 

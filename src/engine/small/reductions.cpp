@@ -1,6 +1,7 @@
 // Reductions, scans and matrix products of small nodes. Floats are combined in the order of the CPU's schedules.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "compiler/interpreter/element_program.hpp"
@@ -101,8 +102,7 @@ void find_positions(const Steps& steps, bool finds_least, std::int64_t* position
     std::int64_t best = 0;
     T extreme = elements[column];
     // The first NaN wins.
-    for (std::int64_t step = 1; step < steps.length && extreme == extreme;
-         ++step) {  // NOLINT(misc-redundant-expression)
+    for (std::int64_t step = 1; step < steps.length && !std::isnan(extreme); ++step) {
       const T next = elements[step * steps.width + column];
       if (finds_least ? next >= extreme : next <= extreme) continue;
       best = step;
