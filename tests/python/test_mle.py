@@ -119,8 +119,9 @@ def test_a_sumcheck_is_the_same_on_every_device_and_notices_tampering(sumcheck, 
 
 
 def test_a_sumcheck_reads_little_and_compiles_for_size_classes_alone(sumcheck, native_device):
-    sumcheck.prove(*sumcheck.make_tables(16, native_device))
-    tables = sumcheck.make_tables(17, native_device)
+    shorter, tables = (sumcheck.make_tables(variables, native_device) for variables in (16, 17))
+    tn.eval(*shorter, *tables)
+    sumcheck.prove(*shorter)
     tn.reset_stats(native_device)
     sumcheck.prove(*tables)
     counters = tn.stats(native_device)
