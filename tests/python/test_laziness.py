@@ -113,21 +113,41 @@ def test_no_cut_falls_between_a_product_and_its_sum(device, product):
         assert growth.peak_bytes < MIB, length
 
 
+@pytest.mark.parametrize("name", ["sum", "mean", "std", "max", "prod"])
+@pytest.mark.parametrize("axis", [None, (1, 2), (0, 2)])
+def test_a_reduction_over_short_separate_lines_is_right_and_stores_no_terms(device, name, axis):
+    table = noise(device, 1500, 5)
+    tn.eval(table)
+
+    def reduced(x):
+        return getattr(1 + (x[:600, None, 2:] - x[None, 600:, :3]) / 1024, name)(axis=axis)
+
+    with Growth(device) as growth:
+        found = np.asarray(reduced(table))
+    # A product of a million float32 factors gathers the rounding of each.
+    np.testing.assert_allclose(
+        found, reduced(np.asarray(table).astype(np.float64)), rtol=1e-2 if name == "prod" else 1e-4
+    )
+    assert growth.peak_bytes < MIB
+
+
 @pytest.mark.parametrize("size", [1000, 20000])
 def test_a_loop_settles_into_one_plan(device, size):
-    def integrate(x, y, steps):
+    def integrate(state, steps):
+        # In place, since arguments that the caller still held would be stored by a plan of their own.
         for _ in range(steps):
-            x, y = x + 0.01 * y, y + 0.01 * ((1 - x * x) * y - x)
-        return x, y
+            x, y = state
+            state[:] = x + 0.01 * y, y + 0.01 * ((1 - x * x) * y - x)
 
     start = noise(device, size)
-    x, y = integrate(start, start, 200)
+    state, expected = [start, start], [np.asarray(start)] * 2
+    integrate(state, 200)
     with Growth(device) as growth:
-        x, y = integrate(x, y, 1000)
-    # The first cut also stores the arguments, which the caller holds.
-    assert growth.plans <= 1
+        integrate(state, 1000)
+    assert growth.plans == 0
     assert growth.launches < 150
-    np.testing.assert_allclose(x, integrate(np.asarray(start), np.asarray(start), 1200)[0], atol=1e-3)
+    integrate(expected, 1200)
+    np.testing.assert_allclose(state[0], expected[0], atol=1e-3)
 
 
 @pytest.mark.parametrize("holds_previous", [False, True])

@@ -100,7 +100,7 @@ def test_an_element_that_was_read_first_is_found_in_the_whole(device, shape, axi
         assert (s == float(s[3])).any()
 
 
-@pytest.mark.parametrize("shape", [(300, 37), (37, 300), (12, 2000), (9, 31, 33)])
+@pytest.mark.parametrize("shape", [(300, 37), (37, 300), (12, 2000), (9, 31, 33), (5000, 4)])
 @pytest.mark.parametrize("function", [tn.sum, tn.mean, tn.cumsum])
 def test_a_sum_has_the_same_bits_whether_its_terms_are_stored_or_not(native_device, shape, function):
     a = tn.asarray(np.random.default_rng(0).standard_normal(shape, dtype=np.float32), device=native_device)

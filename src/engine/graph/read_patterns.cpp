@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <optional>
 
 #include "base/dtype.hpp"
 
@@ -42,6 +43,23 @@ Step step_through(std::uint32_t pattern, const Shape& source, std::int64_t strid
   return NoStep;
 }
 
+/// Whether the layout has several innermost lines, and no axis steps from one straight to the next.
+bool has_gaps(const Shape& shape, const ir::Layout& layout) {
+  const auto distance = [&](std::size_t axis) { return shape[axis] > 1 ? std::abs(layout.stride(axis)) : 0; };
+  std::optional<std::size_t> inner;
+  int moving_axes = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (distance(axis) == 0) continue;
+    ++moving_axes;
+    if (!inner || distance(axis) < distance(*inner)) inner = axis;
+  }
+  if (!inner || moving_axes == 1) return false;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && layout.stride(axis) == layout.stride(*inner) * shape[*inner]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 struct ReadPatterns::Cost {
@@ -64,6 +82,7 @@ ReadPatterns ReadPatterns::packed(const Shape& shape) {
 ReadPatterns ReadPatterns::viewed(const Shape& source, const Shape& shape, const ir::Layout& layout) const {
   const bool is_plain = patterns_[1] == 0 && patterns_[0] == packed(source).patterns_[0];
   ReadPatterns result;
+  result.has_gaps_ = shape.size() > 1 && (has_gaps_ || has_gaps(shape, layout));
   for (const Pattern known : patterns_) {
     if (known == 0) break;
     Pattern pattern = 0;
@@ -120,6 +139,18 @@ std::size_t ReadPatterns::best_row_axis(const Shape& shape, AxisMask axes) const
   return best_among(axes, shape, axes);
 }
 
+bool ReadPatterns::breaks_between_lines(const Shape& shape, AxisMask axes) const {
+  const auto last = static_cast<std::size_t>(std::bit_width(axes)) - 1;
+  const auto before = static_cast<std::size_t>(std::bit_width(axes & ~axis_bit(last))) - 1;
+  for (std::size_t kept = before + 1; kept < last; ++kept) {
+    if (shape[kept] > 1) return true;
+  }
+  return has_gaps_ || std::ranges::any_of(patterns_, [&](Pattern pattern) {
+           return (step_in(pattern, last, shape.size()) == NoStep) !=
+                  (step_in(pattern, before, shape.size()) == NoStep);
+         });
+}
+
 ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const Shape& shape) const {
   AxisMask kept = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
@@ -141,7 +172,7 @@ ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const
 }
 
 std::uint64_t ReadPatterns::hash() const {
-  std::uint64_t sum = 0;
+  std::uint64_t sum = has_gaps_ ? 1 : 0;
   for (const Pattern pattern : patterns_) sum = sum * 0x9e3779b97f4a7c15 + pattern;
   return sum;
 }

@@ -23,6 +23,7 @@ class ReadPatterns {
 
   /// Adds those of another operand. Axes are matched from the last, as in broadcasting.
   void add(const ReadPatterns& other) {
+    has_gaps_ = has_gaps_ || other.has_gaps_;
     for (const Pattern pattern : other.patterns_) {
       if (pattern == 0) return;
       add(pattern);
@@ -31,6 +32,9 @@ class ReadPatterns {
 
   /// The reduced axis that should be the innermost.
   std::size_t best_row_axis(const Shape& shape, AxisMask axes) const;
+  /// Whether a read does not run on from one line to the next, as in a slice of columns or a broadcast row. The lines
+  /// lie along the last of `axes`, which must be two or more.
+  bool breaks_between_lines(const Shape& shape, AxisMask axes) const;
   /// For a Reduce or a Scan of an input with this shape.
   ir::ReductionOrder order_for(const ir::Operation& operation, const Shape& shape) const;
 
@@ -54,6 +58,8 @@ class ReadPatterns {
 
   /// The first few different ones.
   std::array<Pattern, 4> patterns_{};
+  /// Whether one of the reads skips elements between its innermost lines.
+  bool has_gaps_ = false;
 };
 
 }  // namespace tenure::graph

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "compiler/schedules/launch.hpp"
 #include "library/ops/rescaling.hpp"
 #include "library/ops/support.hpp"
 #include "tenure/elementwise.hpp"
@@ -56,13 +57,33 @@ Tensor in_memory_order(const Tensor& x, AxisMask axes) {
   return swapaxes(x, static_cast<std::int64_t>(best), static_cast<std::int64_t>(std::bit_width(axes)) - 1);
 }
 
+/// A CPU fills its vectors from consecutive lines. If those are short and lie apart, most lanes would stay empty, so
+/// each line is reduced by itself first. That fuses with the rest of the reduction, and stores nothing.
+Tensor with_short_lines_reduced(const ir::Operation& whole, const Tensor& x) {
+  if (std::has_single_bit(whole.axes) || x.size() <= ir::max_small_elements) return x;
+  const graph::NodePtr node = core::node_of(x);
+  const auto last = static_cast<std::size_t>(std::bit_width(whole.axes)) - 1;
+  const ir::ReductionOrder order = node->patterns.order_for(whole, x.shape());
+  const bool is_short = x.shape()[last] <= schedules::max_short_row &&
+                        x.shape()[last] < schedules::row_accumulators(order, node->context.target());
+  if (!order.along_row || !is_short || !node->patterns.breaks_between_lines(x.shape(), whole.axes)) return x;
+  ir::Operation lines = whole;
+  lines.shape = x.shape();
+  lines.shape[last] = 1;
+  lines.axes = axis_bit(last);
+  return core::wrap(engine::record(std::move(lines), {node}));
+}
+
 /// Records a Reduce or a Scan, whose result is not yet rounded to a 16-bit float.
 Tensor folded(NodeKind kind, Reducer reducer, const Tensor& x, const Shape& shape, AxisMask axes) {
   const auto fold = [&](Reducer by, const Tensor& values) {
     const DType dtype = ir::finds_position(by) ? int64 : values.dtype();
-    return core::wrap(
-        engine::record({.kind = kind, .dtype = dtype, .shape = shape, .reducer = for_dtype(by, dtype), .axes = axes},
-                       {core::node_of(is_inexact(dtype) ? in_memory_order(values, axes) : values)}));
+    ir::Operation whole{.kind = kind, .dtype = dtype, .shape = shape, .reducer = for_dtype(by, dtype), .axes = axes};
+    const Tensor input = is_inexact(dtype) ? with_short_lines_reduced(whole, in_memory_order(values, axes)) : values;
+    for (std::size_t axis = 0; axis < input.shape().size(); ++axis) {
+      if (input.shape()[axis] == 1) whole.axes &= ~axis_bit(axis);
+    }
+    return core::wrap(engine::record(std::move(whole), {core::node_of(input)}));
   };
   const bool multiplies_floats = reducer == Reducer::Product && is_inexact(x.dtype());
   return multiplies_floats ? ops::rescaled_product(widened(x), fold) : fold(reducer, widened(x));
