@@ -39,6 +39,7 @@ STEPS = [
     lambda choose, x, y: (x.T * 1.1).T,
     lambda choose, x, y: (x.T * y.T).sum(axis=any_axes(choose, x), keepdims=True).T + y,
     lambda choose, x, y: (x * y)[..., 1:].sum(axis=any_axes(choose, x), keepdims=True).max() + y,
+    lambda choose, x, y: (x * y[..., :1]).sum(axis=any_axes(choose, x), keepdims=True) / 64 + y,
     lambda choose, x, y: tn.softmax(x, axis=choose.randrange(x.ndim)),
     lambda choose, x, y: tn.cumsum(x * y, axis=choose.randrange(x.ndim)) / 64,
     lambda choose, x, y: tn.prod(1 + x / 1024, axis=any_axes(choose, x), keepdims=True) * y,
@@ -100,12 +101,12 @@ def test_an_element_that_was_read_first_is_found_in_the_whole(device, shape, axi
         assert (s == float(s[3])).any()
 
 
-@pytest.mark.parametrize("shape", [(300, 37), (37, 300), (12, 2000), (9, 31, 33), (5000, 4)])
+@pytest.mark.parametrize("shape", [(300, 37), (37, 300), (12, 2000), (9, 31, 33), (5000, 4), (70, 50, 41)])
 @pytest.mark.parametrize("function", [tn.sum, tn.mean, tn.cumsum])
 def test_a_sum_has_the_same_bits_whether_its_terms_are_stored_or_not(native_device, shape, function):
     a = tn.asarray(np.random.default_rng(0).standard_normal(shape, dtype=np.float32), device=native_device)
-    for terms in (lambda: a[1:, ..., 1:] * 3, lambda: a.T * 3):
-        for axis in (None, 0, -1):
+    for terms in (lambda: a[1:, ..., 1:] * 3, lambda: a.T * 3, lambda: a * a[..., :1]):
+        for axis in (None, 0, -1) if function is tn.cumsum else (None, 0, -1, (0, -1), (-2, -1)):
             fused = np.asarray(function(terms(), axis=axis))
             stored = terms()
             tn.eval(stored)

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/shape.hpp"
@@ -104,6 +105,9 @@ struct ReductionOrder {
   bool along_row = true;
   /// Unless `along_row`: whether the columns read different elements, as opposed to all reading the same.
   bool streams_columns = true;
+  /// On the CPU, for a row of several axes: whether each line along the last of them starts at the first lane. If not,
+  /// a vector runs on from one line into the next.
+  bool by_lines = false;
   /// The size of one real part of a floating value. Zero if any order gives the same result, as for integers.
   std::uint8_t float_bytes = 0;
 
@@ -113,8 +117,11 @@ struct ReductionOrder {
 
 /// The order that suits both, if one loop can do both reductions.
 constexpr std::optional<ReductionOrder> common_order(ReductionOrder a, ReductionOrder b) {
-  if (!a.affects_bits()) a.float_bytes = b.float_bytes;
-  if (!b.affects_bits()) b.float_bytes = a.float_bytes;
+  if (!a.affects_bits()) std::swap(a, b);
+  if (!b.affects_bits()) {
+    b.float_bytes = a.float_bytes;
+    b.by_lines = a.by_lines;
+  }
   return a == b ? std::optional(a) : std::nullopt;
 }
 

@@ -42,6 +42,8 @@ AxisList live_axes(Region& region) {
 bool can_merge(const Region& region, std::size_t outer, std::size_t inner) {
   const Axis& axis = region.axes[inner];
   if (axis.role != region.axes[outer].role || axis.role == AxisRole::Nested) return false;
+  if (region.order.by_lines && axis.role == AxisRole::Row && inner == region.axes_of(AxisRole::Row).back())
+    return false;
   return std::ranges::all_of(region.accesses, [&](const Access& access) {
     return access.layout.stride(outer) == access.layout.stride(inner) * axis.extent;
   });

@@ -168,7 +168,7 @@ NodePtr make_node(runtime::Context& context, ir::Operation&& operation, Inputs&&
   if (element_count(operation.shape) == 0)
     return make_input(context, operation.dtype, operation.shape, context.pool().allocate(0));
   if (operation.kind == NodeKind::Reduce || operation.kind == NodeKind::Scan)
-    operation.order = inputs[0]->patterns.order_for(operation, inputs[0]->shape());
+    operation.order = inputs[0]->patterns.order_for(operation, inputs[0]->shape(), context.target());
   return make_recycled<Node>(context, std::move(operation), std::move(inputs));
 }
 

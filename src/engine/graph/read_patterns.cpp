@@ -151,13 +151,17 @@ bool ReadPatterns::breaks_between_lines(const Shape& shape, AxisMask axes) const
          });
 }
 
-ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const Shape& shape) const {
+ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const Shape& shape,
+                                           const ir::Target& target) const {
   AxisMask kept = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
     kept |= shape[axis] > 1 && !has_axis(operation.axes, axis) ? axis_bit(axis) : 0;
   ir::ReductionOrder order{.rows = element_count(shape, kept)};
   // A minimum counts too, since its order decides between zeros of opposite signs.
   if (is_inexact(operation.dtype)) order.float_bytes = static_cast<std::uint8_t>(itemsize(part_dtype(operation.dtype)));
+  // The interpreter takes a small tensor's row as one line.
+  order.by_lines = order.affects_bits() && target.vector_bytes > 0 && !std::has_single_bit(operation.axes) &&
+                   element_count(shape) > ir::max_small_elements && breaks_between_lines(shape, operation.axes);
   if (kept == 0) return order;
 
   const std::size_t column = best_among(kept, shape, operation.axes);
@@ -166,6 +170,7 @@ ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const
   const AxisMask after_row = kept & ~(axis_bit(static_cast<std::size_t>(std::bit_width(operation.axes))) - 1);
   order.along_row = after_row == 0 ? !along_row.loses_to(along_columns) : along_columns.loses_to(along_row);
   if (order.along_row) return order;
+  order.by_lines = false;
   order.columns = has_axis(after_row, column) ? element_count(shape, after_row) : shape[column];
   order.streams_columns = along_columns.distance > 0;
   return order;

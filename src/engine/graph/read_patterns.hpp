@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "compiler/ir/graph.hpp"
+#include "compiler/ir/target.hpp"
 
 // Takes the shapes and views behind a node, and returns the order that a reduction of it should have.
 
@@ -32,11 +33,8 @@ class ReadPatterns {
 
   /// The reduced axis that should be the innermost.
   std::size_t best_row_axis(const Shape& shape, AxisMask axes) const;
-  /// Whether a read does not run on from one line to the next, as in a slice of columns or a broadcast row. The lines
-  /// lie along the last of `axes`, which must be two or more.
-  bool breaks_between_lines(const Shape& shape, AxisMask axes) const;
   /// For a Reduce or a Scan of an input with this shape.
-  ir::ReductionOrder order_for(const ir::Operation& operation, const Shape& shape) const;
+  ir::ReductionOrder order_for(const ir::Operation& operation, const Shape& shape, const ir::Target& target) const;
 
   std::uint64_t hash() const;
 
@@ -55,6 +53,9 @@ class ReadPatterns {
 
   Cost cost_along(std::size_t axis, const Shape& shape, AxisMask reduced) const;
   std::size_t best_among(AxisMask candidates, const Shape& shape, AxisMask reduced) const;
+  /// Whether a read does not run on from one line to the next, as in a slice of columns or a broadcast row. The lines
+  /// lie along the last of `axes`, which must be two or more.
+  bool breaks_between_lines(const Shape& shape, AxisMask axes) const;
 
   /// The first few different ones.
   std::array<Pattern, 4> patterns_{};

@@ -215,7 +215,8 @@ void Subgraph::add_structure(KeyBuilder& key, const Entry& entry) const {
   key.add(KeyBuilder::packed(operation.kind, operation.dtype, entry.is_output, operation.op, operation.reducer,
                              operation.sort_result, has_run_time_offset(entry)));
   if (operation.axes != 0)
-    key.add(operation.axes, KeyBuilder::packed(operation.order.along_row, operation.order.streams_columns));
+    key.add(operation.axes,
+            KeyBuilder::packed(operation.order.along_row, operation.order.streams_columns, operation.order.by_lines));
   if (operation.kind == NodeKind::Result) key.add(operation.result);
   if (operation.kind == NodeKind::Call) {
     const Hash call = operation.call->key();

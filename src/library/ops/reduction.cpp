@@ -57,16 +57,17 @@ Tensor in_memory_order(const Tensor& x, AxisMask axes) {
   return swapaxes(x, static_cast<std::int64_t>(best), static_cast<std::int64_t>(std::bit_width(axes)) - 1);
 }
 
-/// A CPU fills its vectors from consecutive lines. If those are short and lie apart, most lanes would stay empty, so
-/// each line is reduced by itself first. That fuses with the rest of the reduction, and stores nothing.
+/// Where each line has vectors of its own, a short line leaves most lanes empty. So such lines are reduced by
+/// themselves first, a lane for each. That fuses with the rest of the reduction, and stores nothing.
 Tensor with_short_lines_reduced(const ir::Operation& whole, const Tensor& x) {
-  if (std::has_single_bit(whole.axes) || x.size() <= ir::max_small_elements) return x;
+  if (std::has_single_bit(whole.axes)) return x;
   const graph::NodePtr node = core::node_of(x);
+  const ir::Target& target = node->context.target();
+  const ir::ReductionOrder order = node->patterns.order_for(whole, x.shape(), target);
   const auto last = static_cast<std::size_t>(std::bit_width(whole.axes)) - 1;
-  const ir::ReductionOrder order = node->patterns.order_for(whole, x.shape());
-  const bool is_short = x.shape()[last] <= schedules::max_short_row &&
-                        x.shape()[last] < schedules::row_accumulators(order, node->context.target());
-  if (!order.along_row || !is_short || !node->patterns.breaks_between_lines(x.shape(), whole.axes)) return x;
+  const std::int64_t length = x.shape()[last];
+  if (!order.by_lines || length > schedules::max_short_row || length >= schedules::row_accumulators(order, target))
+    return x;
   ir::Operation lines = whole;
   lines.shape = x.shape();
   lines.shape[last] = 1;

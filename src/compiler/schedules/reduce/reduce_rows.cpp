@@ -79,7 +79,7 @@ void configure_row_loops(Launch& launch, const ir::Target& target) {
   Tuning& tuning = launch.tuning;
   if (const ir::ReductionOrder& order = launch.region.order; order.affects_bits()) {
     tuning.lanes = row_accumulators(order, target);
-    tuning.follows_positions = launch.region.axes_of(AxisRole::Row).size() > 1;
+    tuning.follows_positions = !order.by_lines && launch.region.axes_of(AxisRole::Row).size() > 1;
   } else if (tuning.lanes <= 16 && body_cost(launch.region) <= 32) {
     tuning.lanes *= 2;
   }

@@ -32,6 +32,7 @@ struct Chunked {
     result.order.along_row = along_row;
     result.order.columns = along_row ? 1 : result.order.rows;
     result.order.streams_columns = true;
+    result.order.by_lines = false;
     return result;
   }
 
