@@ -93,7 +93,7 @@ graph::NodePtr independent(Tensor&& value) {
   const graph::Node& base = *graph::base_of(node);
   // A foreign buffer starts a little before its tensor, so as to be aligned.
   const auto slack = static_cast<std::int64_t>(runtime::allocation_alignment_bytes / itemsize(base.dtype()));
-  // Such a part is always copied, so later sums can take it as packed.
+  // A part that is smaller by more than that is copied whatever its base is, so later sums can take it as packed.
   if (node->size + slack < base.size) return core::node_of(contiguous(value));
   const bool is_copied = node->is_volatile() || (!base.is_foreign && node->size < base.size);
   return is_copied ? engine::record_copy(node) : node;
