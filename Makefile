@@ -82,15 +82,19 @@ test-sanitized: configure-python
 	cmake --build $(BUILD)/sanitized --parallel $(JOBS) --target conformance_tests internal_tests
 	$(WITH_PLUGIN) ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
 
-# The drivers of the other devices have threads that ThreadSanitizer cannot follow.
-test-threads:
-	@tools/install_packages.sh clang
+# ThreadSanitizer cannot follow the drivers' own threads, so a second run, on a sample, checks only Tenure's accesses.
+test-threads: configure-python
+	@tools/install_packages.sh vulkan clang
+	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_python
 	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD)/threads $(CMAKE_FLAGS) -DCMAKE_CXX_COMPILER=clang++ \
 	  -DCMAKE_BUILD_TYPE=None -DTENURE_SANITIZE_THREADS=ON \
 	  -DTENURE_TEST_CACHE_DIR=$(abspath $(BUILD))/test-cache
 	cmake --build $(BUILD)/threads --parallel $(JOBS) --target conformance_tests internal_tests
 	env -u TENURE_PJRT_PLUGIN GTEST_FILTER='-*cuda*:*Cuda*:*vulkan*:*Vulkan*:*pjrt*:*Pjrt*' \
 	  ctest --test-dir $(BUILD)/threads --output-on-failure --parallel $(JOBS)
+	$(WITH_PLUGIN) TENURE_TEST_SAMPLE=$(SEED) TENURE_TEST_DEVICES=vulkan,pjrt \
+	  TSAN_OPTIONS=ignore_noninstrumented_modules=1:suppressions=$(abspath tests/support/foreign_races.txt) \
+	  ctest --test-dir $(BUILD)/threads --output-on-failure --parallel $(JOBS) -R conformance
 
 # The second build copies the stubs into the package.
 generate: configure-python

@@ -78,6 +78,26 @@ TEST_P(Threads, TakeOverWhatOthersLeftPending) {
   });
 }
 
+TEST_P(Threads, CompileANewExpressionOnlyOnce) {
+  constexpr int expression_count = 3;
+  const NewProcess process([&] {
+    std::vector<Twin> values;
+    values.reserve(thread_count);
+    for (int thread = 0; thread < thread_count; ++thread) values.push_back(integers(int32, {100'003}));
+    reset_stats(device());
+    for (int length = 1; length <= expression_count; ++length) {
+      in_parallel([&](int thread) {
+        Twin own = values.at(static_cast<std::size_t>(thread));
+        for (int step = 0; step < length; ++step) own = own * 3 + 1;
+        eval(own.tensor);
+        EXPECT_TRUE(matches(own));
+      });
+    }
+    return Report{{"compiles", stats(device()).compiles}};
+  });
+  EXPECT_EQ(process.run().at("compiles"), expression_count);
+}
+
 TEST_P(Threads, TransferLargeTensorsTogether) {
   in_parallel([&](int thread) {
     std::vector<std::int32_t> values(3'000'001);

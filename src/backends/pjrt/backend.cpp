@@ -66,13 +66,18 @@ std::string Backend::driver() {
                    on_one_line(client.platform_version), client.plugin.path());
 }
 
+Compiled::Ptr Backend::find_program(const Hash& key, runtime::Counters& counters) {
+  const std::lock_guard lock(mutex_);
+  Compiled::Ptr program = programs_.find(key);
+  if (program) ++counters.cache_hits;
+  return program;
+}
+
 Compiled::Ptr Backend::compiled(const std::string& text, runtime::Counters& counters) {
   const Hash key = runtime::binary_key(compiler_identity_, text);
-  Compiled::Ptr program = programs_.find(key);
-  if (program) {
-    ++counters.cache_hits;
-    return program;
-  }
+  if (Compiled::Ptr known = find_program(key, counters)) return known;
+  const runtime::InterruptibleLock building(build_mutex_);
+  if (Compiled::Ptr known = find_program(key, counters)) return known;
   const auto load = [&](const std::string& binary) {
     return Compiled::deserialize(device_.client, binary, Author::Tenure);
   };
@@ -85,8 +90,11 @@ Compiled::Ptr Backend::compiled(const std::string& text, runtime::Counters& coun
     }
     return made;
   };
-  program = runtime::load_or_compile(key, "program", counters, load, compile);
-  programs_.insert(key, program);
+  Compiled::Ptr program = runtime::load_or_compile(key, "program", counters, load, compile);
+  // Declared before the lock, so that the plugin destroys it after the lock is released.
+  Compiled::Ptr evicted;
+  const std::lock_guard lock(mutex_);
+  evicted = programs_.insert(key, program);
   return program;
 }
 

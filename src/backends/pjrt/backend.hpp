@@ -17,7 +17,7 @@ class Backend final : public runtime::Backend, public runtime::ArrayStore {
   explicit Backend(const ClientDevice& device);
 
   /// The program for StableHLO text that Tenure generated: from the memory cache, from the disk cache, or newly
-  /// compiled. The caller must hold the context's evaluation lock.
+  /// compiled. Thread-safe.
   Compiled::Ptr compiled(const std::string& text, runtime::Counters& counters);
   /// Runs a program as work of the stream, within a Submission.
   std::vector<Array::Ptr> run(runtime::Stream& stream, const Compiled& program,
@@ -51,15 +51,19 @@ class Backend final : public runtime::Backend, public runtime::ArrayStore {
   bool probe_keeps_subnormals() override;
 
  private:
+  Compiled::Ptr find_program(const Hash& key, runtime::Counters& counters);
+
   const ClientDevice device_;
   abi::Memory* const memory_;
   std::vector<DType> dtypes_;
   runtime::DeviceProperties properties_;
   std::string compiler_identity_;
-  LruCache<const Compiled> programs_{1024};
 
-  /// Guards the next two.
+  /// Held while a program is built, so that threads which need the same one compile it once.
+  std::timed_mutex build_mutex_;
+  /// Guards the next three.
   std::mutex mutex_;
+  LruCache<const Compiled> programs_{1024};
   std::map<runtime::Address, Array::Ptr> pinned_;
   std::optional<bool> keeps_subnormals_;
 
