@@ -48,6 +48,8 @@ void PendingGraph::finish(const Node* newest) {
     if (node.buffer) {
       read_bytes_ += node.buffer->size_bytes();
       facts_[position].kept_bytes = node.is_foreign ? 0 : static_cast<double>(node.buffer->size_bytes());
+    } else if (node.is_checkpointed()) {
+      facts_[position].kept_bytes = static_cast<double>(node.size_bytes());
     }
     for (const NodePtr& input : node.inputs) {
       if (!input) continue;

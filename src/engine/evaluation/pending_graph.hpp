@@ -54,7 +54,8 @@ class PendingGraph {
     bool is_held = false;
     /// The position of its last consumer.
     std::size_t last_use = 0;
-    /// Its share of the buffers that no user holds. A node passes its share on to its consumers, unless it is held.
+    /// Its share of the buffers and checkpoints that no user holds. A node passes its share on to its consumers, unless
+    /// it is held.
     double kept_bytes = 0;
   };
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/evaluation/streamed_results.hpp"
 #include "engine/graph/node.hpp"
 #include "engine/small/interpret.hpp"
 
@@ -41,6 +42,8 @@ class PendingWork {
 
   /// The index checks of this thread's assignments, until a read has made them.
   graph::Checks unreported_checks;
+  /// Streamed work is not among the other results, since it has a rule of its own.
+  StreamedResults streamed;
 
  private:
   struct Result {

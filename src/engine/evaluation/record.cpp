@@ -61,6 +61,7 @@ NodePtr admit_streamed(const NodePtr& node) {
     return record(ir::Operation(node->operation), std::move(inputs));
   }
   bound_streamed_depth(*node);
+  PendingWork::of_this_thread(node->context).streamed.add(node);
   return std::ranges::any_of(inputs, is_streamed) ? node : record(ir::Operation(node->operation), std::move(inputs));
 }
 

@@ -6,8 +6,8 @@
 
 // Keeps the cost of each step of a loop over streamed tensors constant. A pass over a file costs so much that streamed
 // work is left pending for long. But planning a job, and the halo of its blocks, grow with each reduction and each
-// shifted slice that it has in sequence. That count is a node's *depth*, and a deep value is computed before it is used
-// again.
+// shifted slice that it has in sequence, and its memory with each large result that it adds up. That count is a node's
+// *depth*, and a deep value is computed before it is used again.
 
 namespace tenure::engine {
 

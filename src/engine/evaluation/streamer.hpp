@@ -12,6 +12,9 @@
 
 namespace tenure::engine {
 
+/// With up to this many results per block, the fused kernels stay modest in size.
+inline constexpr std::size_t max_results_in_pass = 16;
+
 /// Evaluates the nodes that depend on a file which is read in pieces. The caller holds no lock.
 class Streamer {
  public:
@@ -23,6 +26,9 @@ class Streamer {
   /// Computes a large node that is no view into a temporary file, from which it is streamed from then on. It does
   /// nothing if there is no room for that.
   virtual void checkpoint(const graph::NodePtr& node) const = 0;
+  /// Those of the nodes that have no axis which runs through a file, and so do not grow with it. A model's weights are
+  /// such a value, and a stencil's field is not.
+  virtual std::vector<graph::NodePtr> summaries_among(std::span<const graph::NodePtr> nodes) const = 0;
   /// The bases of those roots that are better evaluated together than written or read one by one.
   virtual std::vector<graph::NodePtr> worth_holding(std::span<const graph::NodePtr> roots) const = 0;
   /// What evaluating those and writing the others would do.

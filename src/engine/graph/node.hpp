@@ -44,6 +44,8 @@ struct Node {
   bool is_volatile() const { return (is_view() ? inputs[0]->writers : writers).load(std::memory_order_relaxed) > 0; }
   /// Whether the node, or the view's base, is pending and was recorded on a file that is read in pieces.
   bool is_streamed() const { return (is_view() ? inputs[0]->streamed : streamed).load(std::memory_order_relaxed); }
+  /// Whether a streamed value has been written to a temporary file. It needs the evaluation lock.
+  bool is_checkpointed() const { return file && kind() != ir::NodeKind::File; }
   /// Whether a memory limit has moved the buffer to the host. It needs the evaluation lock.
   bool is_spilled() const { return buffer && buffer->space() != space; }
   /// Call this again when an input has been evaluated.

@@ -187,6 +187,10 @@ void cut_into_blocks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes)
     if (first == 0 || 2 * own_bytes < best_bytes || (own_bytes <= best_bytes && reads_less))
       goal = std::move(candidate);
   }
+  // A goal that is no larger than a row may be is not worth cutting into blocks that all read the same bytes.
+  if (largest_tensor_bytes(graph, uncut) <= sizes.row_bytes &&
+      effort_of(graph, goal) > worthwhile_saving * effort_of(graph, uncut))
+    goal = uncut;
   if (!goal.is_written || goal.tiling.is_in_order()) return;
   std::optional<Goal> tiled = cut_into_tiles(graph, uncut, axes, sizes);
   if (tiled && memory_of(graph, *tiled) <= std::max(memory_of(graph, goal), modest_bytes) &&

@@ -1,6 +1,7 @@
 #include "library/streaming/job_graph.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -44,10 +45,12 @@ std::optional<Cover> as_box(const graph::Node& update) {
 }
 
 /// Whether the engine evaluates this node as usual. Cheap operations are computed box by box even if no file feeds
-/// them, since they may be as large as the files.
+/// them, since they may be as large as the files; but not short ones, whose chain of work may grow at each step of a
+/// loop.
 bool is_external(const graph::Node& node) {
   if (node.buffer) return true;
   if (node.is_streamed()) return false;
+  if (node.size <= ir::max_small_elements && !node.is_view() && !node.is_generated()) return true;
   switch (node.operation.kind) {
     case NodeKind::View:
     case NodeKind::Elementwise:
@@ -174,6 +177,45 @@ Strategy strategy_of_scan(const Vertex& scan, double row_bytes) {
   return scan.spans[axis] <= row_bytes || has_few_wide_rows ? Strategy::Local : Strategy::Carried;
 }
 
+bool is_reduction(const Vertex& vertex) {
+  return vertex.strategy != Strategy::External &&
+         (vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Matmul);
+}
+
+/// Whether a Local reduction is a step of a loop over batches, and so is computed by itself. Otherwise each block of
+/// the loop's result would read all the batches. Such a step sums up the rows of a file, as `batch.T @ errors` does. A
+/// result that is larger than the batch may not fit in memory, so it counts only if more batches follow from it.
+bool is_batch_step(const JobGraph& graph, const Vertex& vertex, int later_file_uses) {
+  const Loops loops = loops_of(graph, vertex);
+  const auto outer = std::ranges::max_element(loops.spans);
+  if (outer == loops.spans.end() || *outer == 0) return false;
+  const bool shrinks = static_cast<double>(byte_size(vertex.shape(), vertex.dtype())) <= *outer;
+  return has_axis(loops.reduced, static_cast<std::size_t>(outer - loops.spans.begin())) &&
+         (shrinks || later_file_uses > 1);
+}
+
+/// For each vertex, how many times in sequence what follows from it is combined with a file's own values. In a loop
+/// over batches, that happens at each step.
+std::vector<int> later_file_uses(const JobGraph& graph) {
+  std::vector<bool> is_unreduced(graph.size());
+  const auto has_unreduced_input = [&](const Vertex& vertex) {
+    return std::ranges::any_of(vertex.inputs, [&](std::size_t input) { return is_unreduced[input]; });
+  };
+  for (std::size_t position = 0; position < graph.size(); ++position) {
+    const Vertex& vertex = graph[position];
+    is_unreduced[position] =
+        vertex.strategy == Strategy::File || (!is_reduction(vertex) && has_unreduced_input(vertex));
+  }
+  std::vector<int> uses(graph.size());
+  for (std::size_t position = graph.size(); position-- > 0;) {
+    for (const std::size_t input : graph[position].inputs) {
+      const bool meets_file = !is_unreduced[input] && has_unreduced_input(graph[position]);
+      uses[input] = std::max(uses[input], uses[position] + (meets_file ? 1 : 0));
+    }
+  }
+  return uses;
+}
+
 }  // namespace
 
 std::string Vertex::name() const {
@@ -259,7 +301,7 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
 bool JobGraph::is_result(const VertexBox& part) const {
   const Vertex& vertex = vertices_[part.vertex];
   const bool is_wanted =
-      vertex.strategy == Strategy::Merged || vertex.is_loaded || std::ranges::count(roots_, part.vertex) > 0;
+      vertex.strategy == Strategy::Merged || vertex.is_kept || std::ranges::count(roots_, part.vertex) > 0;
   return is_wanted && part == all_of(part.vertex);
 }
 
@@ -273,7 +315,9 @@ void JobGraph::split_at(double row_bytes) {
     Vertex& base = vertices_[base_of(input)];
     base.is_materialized = base.is_materialized || base.depends_on_file;
   };
-  for (Vertex& vertex : vertices_) {
+  const std::vector<int> later_uses = later_file_uses(*this);
+  for (std::size_t position = 0; position < size(); ++position) {
+    Vertex& vertex = vertices_[position];
     vertex.spans = spans_of(*this, vertex);
     if (vertex.strategy == Strategy::Local) {
       const NodeKind kind = vertex.kind();
@@ -281,10 +325,12 @@ void JobGraph::split_at(double row_bytes) {
       if (kind == NodeKind::Reduce || kind == NodeKind::Matmul || kind == NodeKind::Rows)
         vertex.strategy = strategy_of_reduction(*this, vertex, row_bytes);
       if (kind == NodeKind::Gather) keep(vertex.inputs[0]);
+      if (is_reduction(vertex) && vertex.strategy == Strategy::Local && std::isfinite(row_bytes))
+        vertex.is_kept = is_batch_step(*this, vertex, later_uses[position]);
     }
     if (vertex.strategy == Strategy::Whole) std::ranges::for_each(vertex.inputs, keep);
     vertex.is_materialized =
-        vertex.is_loaded || vertex.strategy == Strategy::Merged || vertex.strategy == Strategy::Whole;
+        vertex.is_kept || vertex.strategy == Strategy::Merged || vertex.strategy == Strategy::Whole;
     if (vertex.is_materialized) std::ranges::fill(vertex.spans, 0);
     const auto depends_on_file = [&](std::size_t input) { return vertices_[input].depends_on_file; };
     vertex.depends_on_file = vertex.strategy == Strategy::File ||

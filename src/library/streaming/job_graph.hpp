@@ -50,8 +50,8 @@ struct Vertex {
   bool depends_on_file = false;
   /// Whether it is computed whole and held in memory before anything uses it.
   bool is_materialized = false;
-  /// For a File: whether its node keeps the values afterwards, as if the file had been loaded.
-  bool is_loaded = false;
+  /// Whether it is materialised, and its node keeps the values afterwards: a file that is loaded, or a loop's step.
+  bool is_kept = false;
   /// The last vertex that reads it, directly or through views.
   std::size_t last_user = 0;
 
@@ -87,14 +87,14 @@ class JobGraph {
   std::size_t size() const { return vertices_.size(); }
   const Vertex& operator[](std::size_t vertex) const { return vertices_[vertex]; }
   VertexBox all_of(std::size_t vertex) const { return {vertex, whole_box(vertices_[vertex].shape())}; }
-  /// Whether the box is stored in its vertex's node when the job ends. That holds for all of a root, of a loaded file,
+  /// Whether the box is stored in its vertex's node when the job ends. That holds for all of a root, of a kept vertex,
   /// and of a Merged vertex, whose pass then never has to be repeated.
   bool is_result(const VertexBox& part) const;
   /// Follows views down to their base. A vertex that is not a view is its own base.
   std::size_t base_of(std::size_t vertex) const;
 
   /// Has a File vertex read whole and kept in its node. Call this before `split_at`.
-  void load(std::size_t file) { vertices_[file].is_loaded = true; }
+  void load(std::size_t file) { vertices_[file].is_kept = true; }
   /// Chooses the final strategies. Reductions, scans and sorts start as Local; those whose rows span more than
   /// `row_bytes` of a file may become Merged, Carried or Whole. It also marks the vertices that must be materialised.
   void split_at(double row_bytes);

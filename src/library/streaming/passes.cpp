@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "engine/evaluation/streamer.hpp"
 #include "library/streaming/carrying.hpp"
 #include "library/streaming/file_runs.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -13,9 +14,6 @@ namespace tenure::streaming {
 namespace {
 
 using ir::NodeKind;
-
-/// With up to this many results per block, the fused kernels stay modest in size.
-constexpr std::size_t max_goals_in_pass = 16;
 
 double read_bytes_of(const JobGraph& graph, const Demand& demand) {
   double total_bytes = 0;
@@ -133,7 +131,7 @@ std::optional<Pass> joined_pass(const JobGraph& graph, Pass pass, Goal goal) {
 
 /// Adds the goal to `pass`, which has the same rank, if they can run together. Returns whether it did.
 bool try_to_join(const JobGraph& graph, Pass& pass, const RankedGoal& ranked) {
-  if (pass.goals.size() == max_goals_in_pass || pass.carries || ranked.carries) return false;
+  if (pass.goals.size() == engine::max_results_in_pass || pass.carries || ranked.carries) return false;
   if (ranked.is_file_pass) {
     std::optional<Pass> both = joined_pass(graph, pass, ranked.goal);
     if (both) pass = std::move(*both);

@@ -67,6 +67,18 @@ class PassStreamer final : public engine::Streamer {
     node->file = file;
   }
 
+  std::vector<NodePtr> summaries_among(std::span<const NodePtr> nodes) const override {
+    JobGraph graph(nodes);
+    const double row_bytes = BlockSizes(0).row_bytes;
+    graph.split_at(row_bytes);
+    std::vector<NodePtr> summaries;
+    for (const std::size_t root : graph.roots()) {
+      if (std::ranges::all_of(graph[root].spans, [&](double span_bytes) { return span_bytes <= row_bytes; }))
+        summaries.push_back(graph[root].node);
+    }
+    return summaries;
+  }
+
   std::vector<NodePtr> worth_holding(std::span<const NodePtr> roots) const override {
     std::vector<NodePtr> whole;
     std::size_t total_bytes = 0;
