@@ -1,5 +1,7 @@
 """Each step of a loop over streamed tensors costs the same, however many came before it."""
 
+import random
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +39,8 @@ def descend_step(x, w, first, rows):
     return w - 1e-5 * (batch.T @ errors), (errors * errors).mean()
 
 
-# Weights of 4,096 columns are not a small result.
-@pytest.mark.parametrize(("rows", "columns"), [(128, 1), (500, 1), (100, 300), (100, 4096)])
+# Weights of 2,800 columns are not a small result.
+@pytest.mark.parametrize(("rows", "columns"), [(128, 1), (500, 1), (100, 300), (20, 2800)])
 def test_a_loop_over_batches_reads_each_only_a_few_times(device, data, rows, columns):
     array, path = data
     x = tn.load(path, mode="stream", device=device)
@@ -106,6 +108,74 @@ def test_weights_that_are_updated_in_memory_need_no_new_kernel_at_each_step(devi
     assert tn.stats(device)["plans"] == before
 
 
+@pytest.fixture
+def limit():
+    """Leaves this many MiB free on cpu."""
+    yield lambda mebibytes: tn.set_memory_limit(tn.stats("cpu")["live_bytes"] + (mebibytes << 20), device="cpu")
+    tn.set_memory_limit(None, device="cpu")
+
+
+def test_a_running_top_k_reads_each_batch_once(device, data):
+    array, path = data
+    x = tn.load(path, mode="stream", device=device)
+    best = tn.zeros(20, dtype=tn.float32, device=device)
+    before = tn.stats(device)["file_read_bytes"]
+    for first in range(0, 4096, 128):
+        best = tn.topk(tn.concat([best, x[first : first + 128].max(axis=1) + x[first : first + 128, 0]]), 20)[0]
+    np.testing.assert_array_equal(best, np.sort(array.max(axis=1) + array[:, 0])[:-21:-1])
+    assert tn.stats(device)["file_read_bytes"] - before <= 1.5 * array.nbytes
+
+
+def test_a_deep_network_on_each_batch_still_streams(data, tmp_path):
+    array, path = data
+    weights = np.random.default_rng(1).standard_normal((96, 96), dtype=np.float32) / 20
+
+    def network(xp, h, w):
+        for _ in range(12):
+            h = h + xp.tanh((h - h.mean(axis=1, keepdims=True)) @ w)
+        return h
+
+    x, w = tn.load(path, mode="stream", device="cpu"), tn.asarray(weights, device="cpu")
+    before = tn.stats("cpu")["file_read_bytes"]
+    outputs = [network(tn, x[first : first + 512], w) for first in range(0, 4096, 512)]
+    assert tn.stats("cpu")["file_read_bytes"] == before
+    tn.save(tmp_path / "y.npy", tn.concat(outputs))
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), network(np, array.astype(np.float64), weights), atol=1e-3)
+
+
+def test_a_running_total_needs_room_for_only_a_few_terms(data, limit):
+    array, path = data
+    rows = array.reshape(-1, 256)
+    x = tn.load(path, mode="stream", device="cpu").reshape(rows.shape)
+    limit(4)
+    total = sum(x[first : first + 16].T @ x[first : first + 16] for first in range(0, len(rows), 16))
+    np.testing.assert_allclose(total, rows.T.astype(np.float64) @ rows, rtol=1e-4)
+
+
+def test_results_that_are_held_and_never_read_do_not_stop_a_loop(data, limit):
+    array, path = data
+    x = tn.load(path, mode="stream", device="cpu")
+    w, expected = tn.ones(96, dtype=tn.float32, device="cpu"), np.ones(96)
+    limit(2)
+    held = []
+    for first in range(0, 2000, 50):
+        w, expected = descend_step(x, w, first, 50)[0], descend_step(array, expected, first, 50)[0]
+        held.append(tn.sort((x * w).reshape(-1))[-5:].mean())
+    np.testing.assert_allclose(w, expected, rtol=1e-3)
+    with pytest.raises(MemoryError, match="sort cannot be streamed"):
+        float(held[3])
+
+
+def test_states_that_are_all_held_leave_room_to_compute(data, limit):
+    array, path = data
+    rows = array.reshape(-1, 768)
+    x = tn.load(path, mode="stream", device="cpu").reshape(rows.shape)
+    limit(40)
+    totals = list(accumulate(x[first : first + 8].T @ x[first : first + 8] for first in range(0, 192, 8)))
+    for count in (3, 24):
+        np.testing.assert_allclose(totals[count - 1], rows[: 8 * count].T @ rows[: 8 * count], rtol=1e-4)
+
+
 def test_a_small_state_that_is_read_at_each_step_is_not_computed_again(device, data):
     array, path = data
     x = tn.load(path, mode="stream", device=device)
@@ -125,6 +195,7 @@ def smooth(xp, u):
 STEPS = {
     "stencil": smooth,
     "roll": lambda xp, u: 0.5 * (xp.roll(u, 1, axis=0) + xp.roll(u, -1, axis=1)),
+    "shift within rows": lambda xp, u: 0.5 * (xp.roll(u, 1, axis=1) + u),
     "shrink": lambda xp, u: 0.5 * (u[2:] + u[:-2]),
 }
 
@@ -156,6 +227,41 @@ def test_a_log_does_not_keep_each_checkpoint(data, entry):
     np.testing.assert_allclose([float(value) for value in log], expected_log, rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "read", [None, lambda m: m, lambda m: m[0], lambda m: m[:2]], ids=["none", "all", "one", "two"]
+)
+def test_a_state_that_each_pass_would_compute_again_goes_on_from_a_checkpoint(data, read):
+    array, path = data
+    u, expected = tn.load(path, mode="stream", device="cpu"), array.astype(np.float64)
+    for _ in range(60):
+        mean = u.mean(axis=0)
+        if read:
+            np.testing.assert_allclose(read(mean), read(expected.mean(axis=0)), rtol=1e-4)
+        u, expected = u - 0.01 * mean, expected - 0.01 * expected.mean(axis=0)
+    assert "x.npy" not in tn.explain(u)
+    np.testing.assert_allclose(u, expected, atol=1e-5)
+
+
+def test_prepared_data_that_a_loop_only_reads_is_not_written_to_a_checkpoint(data):
+    array, path = data
+    z, expected = tn.tanh(tn.exp(tn.load(path, mode="stream", device="cpu"))), np.tanh(np.exp(array))
+    for step in range(30):
+        distances = abs(z - step)
+        assert float(distances.max()) == pytest.approx(abs(expected - step).max())
+        assert "a checkpoint" not in tn.explain(distances)
+
+
+def test_large_weights_stay_in_memory_when_the_loss_is_read_at_each_step(data):
+    x = tn.load(data[1], mode="stream", device="cpu")
+    w = tn.ones((96, 2800), dtype=tn.float32, device="cpu")
+    before = tn.stats("cpu")["live_bytes"]
+    for first in range(0, 1000, 20):
+        w, loss = descend_step(x, w, first, 20)
+        float(loss)
+        assert tn.stats("cpu")["live_bytes"] - before <= 6 * w.nbytes
+    assert "a checkpoint" not in tn.explain(w)
+
+
 def test_a_loop_goes_on_without_a_folder_for_checkpoints(data, monkeypatch):
     array, path = data
     monkeypatch.setenv("TMPDIR", str(path.parent / "missing"))
@@ -171,3 +277,49 @@ def test_an_element_of_a_streamed_sum_is_found_in_the_whole(native_device, data,
     total = tn.load(data[1], mode="stream", device=native_device).sum(axis=axis)
     elements = [float(total[position]) for position in range(3, 20)]
     assert total.tolist()[3:20] == elements
+
+
+def random_loop(xp, x, seed):
+    """Mixes the kinds of state that loops have: weights, a batch's rows, a field, a running top and a log."""
+    choices = random.Random(seed)
+    rows, columns = choices.choice([1, 8, 96, 700]), choices.choice([1, 96, 1400])
+    w, h, u, top = (
+        xp.full((96, columns), 0.01, dtype=x.dtype, device=x.device),
+        x[:rows] * 0,
+        x[:2048] * 1,
+        x[0, :7] * 0,
+    )
+    log = []
+    kinds = choices.sample(range(7), 3)
+    for step in range(14):
+        first = choices.randrange(len(x) - rows)
+        batch = x[first : first + rows]
+        for kind in kinds:
+            if kind == 0:
+                errors = batch @ w
+                w = w - 1e-3 / rows * (batch.T @ errors)
+                log.append((errors * errors).mean())
+            elif kind == 1:
+                h = xp.tanh(0.5 * h + batch - h.mean(axis=1, keepdims=True))
+            elif kind == 2:
+                u = u - 0.1 * u.mean(axis=0)
+            elif kind == 3:
+                log.append(smooth(xp, u)[3, 3])
+            elif kind == 4:
+                top = xp.sort(xp.concat([top, batch.sum(axis=1)]))[-7:]
+            elif kind == 5:
+                log.append((batch @ w).max())
+                h[0] = batch[-1]
+            elif step % 3 == 0:
+                log.append(float(w.sum() + u[5].sum() + h[0, 0]))
+    return [w, h, u, top, [float(entry) for entry in log]]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_loop_gives_numpys_results(tmp_path, monkeypatch, seed):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    array = np.random.default_rng(seed).random((4096, 96))
+    np.save(tmp_path / "x.npy", array)
+    results = random_loop(tn, tn.load(tmp_path / "x.npy", mode="stream", device="cpu"), seed)
+    for result, expected in zip(results, random_loop(np, array, seed), strict=True):
+        np.testing.assert_allclose(result, expected, rtol=1e-9, atol=1e-12)

@@ -12,6 +12,7 @@
 #include "engine/evaluation/program.hpp"
 #include "engine/evaluation/scope.hpp"
 #include "engine/evaluation/streamed_depth.hpp"
+#include "engine/evaluation/streamed_loops.hpp"
 #include "engine/evaluation/streamer.hpp"
 #include "engine/graph/subgraph.hpp"
 #include "engine/small/interpret.hpp"
@@ -248,6 +249,7 @@ void hold_streamed(std::string_view operation, Roots nodes) {
   for (NodePtr& root : roots) root = NodePtr(graph::base_of(root));
   if (roots.empty()) return;
   store_reused_values(roots);
+  store_growing_states(roots);
   if (roots = streamed_among(roots); !roots.empty()) streamer().evaluate(roots, operation);
 }
 
@@ -274,6 +276,11 @@ void evaluate(Roots roots, runtime::Stream* stream) {
 void prepare_to_read(std::vector<NodePtr> roots) {
   const runtime::WaitScope scope;
   if (const std::vector<NodePtr> streamed = streamed_among(roots); !streamed.empty()) {
+    // A part is computed straight into host memory, and so does not come to `hold_streamed`.
+    for (const NodePtr& root : streamed) {
+      const NodePtr& base = graph::base_of(root);
+      if (!graph::is_whole(*root) && is_small_result(*base)) store_growing_states({&base, 1});
+    }
     std::erase_if(roots, std::mem_fn(&graph::Node::is_streamed));
     std::ranges::move(streamer().worth_holding(streamed), std::back_inserter(roots));
   }

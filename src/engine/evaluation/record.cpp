@@ -8,7 +8,7 @@
 #include "engine/evaluation/pending_checks.hpp"
 #include "engine/evaluation/pending_work.hpp"
 #include "engine/evaluation/scope.hpp"
-#include "engine/evaluation/streamed_depth.hpp"
+#include "engine/evaluation/streamed_loops.hpp"
 #include "engine/small/interpret.hpp"
 
 namespace tenure::engine {
@@ -119,8 +119,9 @@ void finish_if_eager(const NodePtr& value) {
 NodePtr record_rows(graph::RowFunction function, const NodePtr& matrix, DType dtype, std::int64_t columns) {
   NodePtr node = graph::make_node(matrix->context, {NodeKind::Rows, dtype, {matrix->shape()[0], columns}}, {matrix});
   if (node->size == 0) return node;
-  // Another thread may have evaluated the matrix by now.
-  if (!node->is_streamed()) return function.apply(matrix, 0);
+  bound_streamed_depth(*node);
+  // The cut, or another thread, may have evaluated the matrix by now.
+  if (!matrix->is_streamed()) return function.apply(matrix, 0);
   node->rows = std::make_shared<const graph::RowFunction>(std::move(function));
   return node;
 }

@@ -1,13 +1,8 @@
 #include "engine/evaluation/streamed_depth.hpp"
+#include "engine/evaluation/streamer.hpp"
 
 #include <algorithm>
-#include <bit>
-
-#include "engine/evaluation/evaluate.hpp"
-#include "engine/evaluation/pending_work.hpp"
-#include "engine/evaluation/streamer.hpp"
-#include "engine/graph/subgraph.hpp"
-#include "runtime/threads/waiting.hpp"
+#include <optional>
 
 namespace tenure::engine {
 namespace {
@@ -16,171 +11,138 @@ using graph::Node;
 using graph::NodePtr;
 using ir::NodeKind;
 
-/// What a reduction or a shifted slice adds to the depth. An elementwise step on a small result adds 1.
-constexpr int stage_depth = 8;
+/// A stage is a reduction, a shifted slice, or a step that brings in another part of a file.
+constexpr int stage_depth = 256;
 /// Eight stages: `standardize` takes three, and a job of sixteen takes four times as long to plan as two of eight.
 constexpr int max_depth = 8 * stage_depth;
+/// Any other step on a small result.
+constexpr int step_depth = stage_depth / 8;
+/// A job holds all the results that it adds up. With this, that is three of them at most.
+constexpr int accumulation_depth = max_depth / 2;
+/// Sixty-four smaller results take no more memory than a few small ones.
+constexpr std::size_t min_accumulated_bytes = 64 << 10;
 
-/// What reading a streamed input adds to its base's depth. Nothing if the depth is not passed on: a small part of a
-/// large value needs little of the work behind it.
+bool reads_streamed(const NodePtr& input) { return input && input->is_streamed(); }
+int depth_behind(const NodePtr& input) { return graph::base_of(input)->streamed_depth.load(std::memory_order_relaxed); }
+
+/// Names the part of a file whose rows the input's first axis follows. Zero if it follows none.
+std::uint64_t rows_of(const NodePtr& input) {
+  const Node& base = *graph::base_of(input);
+  if (base.shape().empty() || input->shape().empty() || input->shape()[0] == 1) return 0;
+  const ir::Layout layout = graph::layout_of(*input);
+  if (base.kind() == NodeKind::File) {
+    if (layout.stride(0) == 0 || layout.stride(0) != std::ranges::max(layout.strides)) return 0;
+    return reinterpret_cast<std::uintptr_t>(&base) * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(layout.offset) + 1;
+  }
+  // A large value may be cut into blocks within its rows, and a shifted slice then widens their halo.
+  if (input->size < base.size && !is_small_result(base)) return 0;
+  const bool keeps_rows = graph::is_whole(*input) ||
+                          (input->shape()[0] == base.shape()[0] && layout.stride(0) == base.size / base.shape()[0]);
+  return keeps_rows ? base.streamed_rows.load(std::memory_order_relaxed) : 0;
+}
+
+bool has_short_rows(const Node& node) {
+  return node.size_bytes() <= max_short_row_bytes * static_cast<std::size_t>(node.shape()[0]);
+}
+
+/// The same as `rows_of`, if each row of the node is made from the same row of this input alone.
+std::uint64_t rows_passed_on(const Node& node, const NodePtr& input) {
+  const bool is_aligned = [&] {
+    switch (node.kind()) {
+      case NodeKind::Reduce:
+      case NodeKind::Scan: return !has_axis(node.operation.axes, 0) && has_short_rows(*input);
+      case NodeKind::Matmul: return &input == &node.inputs[0] || node.shape().size() > 2;
+      case NodeKind::Gather:
+        if (&input == &node.inputs[0]) return false;
+        [[fallthrough]];
+      default:
+        return input->shape().size() == node.shape().size() && !node.shape().empty() &&
+               input->shape()[0] == node.shape()[0];
+    }
+  }();
+  return is_aligned ? rows_of(input) : 0;
+}
+
+/// What reading a streamed input across rows adds to its base's depth. Nothing if the depth is not passed on: a small
+/// part of a large value needs little of the work behind it.
 std::optional<int> depth_of_reading(const NodePtr& input) {
   const Node& base = *graph::base_of(input);
   if (base.kind() == NodeKind::File) return 0;
-  if (is_small_result(base)) return 1;
+  if (is_small_result(base)) return step_depth;
   if (is_small_result(*input)) return std::nullopt;
   return input->size < base.size ? stage_depth : 0;
 }
 
-/// Whether the node adds up large results of reductions, as `total + batch.T @ batch` does. A job holds all of those.
-bool joins_large_results(const Node& node) {
-  const auto is_large_result = [](const NodePtr& input) {
-    return input && input->is_streamed() && input->kind() != NodeKind::Update && !is_small_result(*input) &&
-           input->streamed_depth.load(std::memory_order_relaxed) > 0;
-  };
-  return std::ranges::count_if(node.inputs, is_large_result) > 1 && node.inputs[0] != node.inputs[1];
-}
-
-bool is_stage(const Node& node) {
+bool is_reduction(const Node& node) {
   return node.kind() == NodeKind::Reduce || node.kind() == NodeKind::Matmul || node.kind() == NodeKind::Scan ||
-         joins_large_results(node);
+         node.kind() == NodeKind::Rows;
 }
 
-int depth_of(const Node& node) {
+/// Whether the node combines sizeable results of reductions, as `total + batch.T @ batch` does.
+bool accumulates(const Node& node) {
+  const auto is_result = [](const NodePtr& input) {
+    return reads_streamed(input) && !input->is_view() && input->kind() != NodeKind::Update &&
+           input->size_bytes() > min_accumulated_bytes && depth_behind(input) >= stage_depth && rows_of(input) == 0;
+  };
+  return node.kind() == NodeKind::Elementwise && std::ranges::count_if(node.inputs, is_result) > 1 &&
+         node.inputs[0] != node.inputs[1];
+}
+
+struct Measure {
+  /// The depth of the deepest input, and the node's own.
+  int before = 0;
   int depth = 0;
+  std::uint64_t rows = 0;
+};
+
+Measure measure(const Node& node) {
+  Measure result;
+  int shallowest = 0;
+  bool stays_in_rows = true;
+  bool joins_parts = false;
   for (const NodePtr& input : node.inputs) {
-    const std::optional<int> added = input && input->is_streamed() ? depth_of_reading(input) : std::nullopt;
-    if (added) depth = std::max(depth, graph::base_of(input)->streamed_depth.load(std::memory_order_relaxed) + *added);
+    if (!reads_streamed(input)) continue;
+    const std::uint64_t rows = rows_passed_on(node, input);
+    const int behind = depth_behind(input);
+    stays_in_rows = stays_in_rows && rows != 0;
+    joins_parts = joins_parts || (rows != 0 && result.rows != 0 && rows != result.rows);
+    // The part that came in last is the likeliest to be used again, as a mask is by each layer.
+    if (rows != 0 && (result.rows == 0 || behind < shallowest)) {
+      result.rows = rows;
+      shallowest = behind;
+    }
+    const std::optional<int> added = rows != 0 ? 0 : depth_of_reading(input);
+    if (!added) continue;
+    result.before = std::max(result.before, behind);
+    result.depth = std::max(result.depth, behind + *added);
   }
-  return depth + (is_stage(node) ? stage_depth : 0);
+  // Large files that are combined row by row are simply read side by side.
+  if (joins_parts && is_small_result(node)) {
+    result.depth += stage_depth;
+  } else if (stays_in_rows) {
+    result.depth += is_small_result(node) || is_reduction(node) ? 1 : 0;
+  } else {
+    result.depth += is_reduction(node) ? stage_depth : accumulates(node) ? accumulation_depth : 0;
+  }
+  return result;
+}
+
+}  // namespace
+
+void measure_depth(Node& node) {
+  const Measure measured = measure(node);
+  node.streamed_depth.store(measured.depth, std::memory_order_relaxed);
+  node.streamed_rows.store(measured.rows, std::memory_order_relaxed);
 }
 
 bool is_deep(const Node& node) {
   return node.is_streamed() && node.streamed_depth.load(std::memory_order_relaxed) >= max_depth;
 }
 
-/// Brings the depths behind `base` up to date, and returns the results that something else still needs: those behind
-/// it, and those that share work with it, as the losses in a loop's log do.
-std::vector<NodePtr> results_around(const NodePtr& base) {
-  const runtime::InterruptibleLock lock(base->context.evaluation_mutex());
-  graph::Subgraph subgraph;
-  subgraph.add(base);
-  const std::size_t behind_count = subgraph.entries().size();
-  for (const std::weak_ptr<Node>& latest : PendingWork::of_this_thread(base->context).streamed.latest()) {
-    if (const NodePtr node = latest.lock(); node && node->is_streamed()) subgraph.add(node);
-  }
-  std::vector<bool> is_related(subgraph.entries().size());
-  const auto reads_related = [&](const NodePtr& input) { return input && is_related[input->subgraph_position]; };
-  std::vector<NodePtr> results;
-  for (std::size_t position = 0; position < is_related.size(); ++position) {
-    const graph::Subgraph::Entry& entry = subgraph.entries()[position];
-    Node& node = *entry.node;
-    if (!node.is_streamed() || node.file) continue;
-    is_related[position] =
-        (position < behind_count && !node.is_view()) || std::ranges::any_of(node.inputs, reads_related);
-    if (node.is_view() || !is_related[position]) continue;
-    node.streamed_depth.store(depth_of(node), std::memory_order_relaxed);
-    if (entry.is_held()) results.push_back(entry.node);
-  }
-  return results;
-}
-
-/// Evaluates the results around a deep value that are small, or that do not grow with the files and fit in memory.
-void evaluate_state_around(const NodePtr& base) {
-  std::vector<NodePtr> results = results_around(base);
-  // An earlier cut has shortened it.
-  if (!is_deep(*base)) return;
-  const auto is_large = [](const NodePtr& node) { return !is_small_result(*node); };
-  std::vector<NodePtr> large_results;
-  std::ranges::copy_if(results, std::back_inserter(large_results), [&](const NodePtr& node) {
-    return is_large(node) && !node->is_expansion() && node->streamed_depth.load(std::memory_order_relaxed) > 0;
-  });
-  std::erase_if(results, is_large);
-  if (!large_results.empty()) {
-    std::vector<NodePtr> all = streamer().summaries_among(large_results);
-    all.insert(all.end(), results.begin(), results.end());
-    try {
-      evaluate(all);
-    } catch (const MemoryError&) {
-      // The large ones stay streamed.
-    }
-  }
-  evaluate(results);
-  if (base->is_streamed()) results_around(base);
-}
-
-/// Work that stays within rows costs the same at any depth, and may have no state to evaluate. So it is looked at only
-/// where its depth has just doubled.
-bool has_just_doubled(const Node& node) {
-  const auto depth = static_cast<unsigned>(node.streamed_depth.load(std::memory_order_relaxed));
-  return depth - std::bit_floor(depth) < 2 * stage_depth;
-}
-
-}  // namespace
-
-void store_reused_values(std::span<const NodePtr> roots) {
-  std::vector<NodePtr> due;
-  {
-    const runtime::InterruptibleLock lock(roots[0]->context.evaluation_mutex());
-    graph::Subgraph subgraph(graph::Subgraph::SmallNodes::AreIncluded);
-    for (const NodePtr& root : roots) subgraph.add(root);
-    const std::vector<bool> is_computed = subgraph.find_wholly_computed();
-    // Whether the entry was computed before, or follows such a value.
-    std::vector<bool> repeats(is_computed.size());
-    for (std::size_t position = 0; position < repeats.size(); ++position) {
-      const graph::Subgraph::Entry& entry = subgraph.entries()[position];
-      Node& node = *entry.node;
-      if (entry.is_input) {
-        repeats[position] = node.is_reused;
-        continue;
-      }
-      const bool is_kept = is_computed[position] && node.is_streamed() && is_small_result(node) && !node.file;
-      repeats[position] = (is_kept && !node.is_view() && node.times_computed > 0) ||
-                          std::ranges::any_of(node.inputs, [&](const NodePtr& input) {
-                            return input && repeats[input->subgraph_position];
-                          });
-      if (!is_kept || node.is_view() || entry.is_output) continue;
-      node.times_computed = 1;
-      if (!repeats[position] || !entry.is_held()) continue;
-      node.is_reused = true;
-      due.push_back(entry.node);
-    }
-  }
-  if (due.empty()) return;
-  streamer().evaluate(due, {});
-  for (const NodePtr& root : roots) update_streamed(root);
-}
-
-void update_streamed(const NodePtr& node) {
-  Node& base = *graph::base_of(node);
-  if (!base.is_streamed() || !is_small_result(base)) return;
-  constexpr std::size_t max_visits = 64;
-  const runtime::InterruptibleLock lock(base.context.evaluation_mutex());
-  std::vector<Node*> visited = {&base};
-  for (std::size_t next = 0; next < visited.size(); ++next) {
-    const Node& own = *visited[next];
-    if (own.file || own.rows || !is_small_result(own) || visited.size() > max_visits) return;
-    for (const NodePtr& input : own.inputs) {
-      if (input && input->is_streamed()) visited.push_back(graph::base_of(input).get());
-    }
-  }
-  for (Node* own : visited) own->streamed.store(false, std::memory_order_relaxed);
-}
-
-void bound_streamed_depth(Node& node) {
-  for (const NodePtr& input : node.inputs) {
-    if (input) update_streamed(input);
-    if (!input || !is_deep(*graph::base_of(input))) continue;
-    const NodePtr& base = graph::base_of(input);
-    const std::optional<int> added = depth_of_reading(input);
-    if (!added || (*added == 0 && !(is_stage(node) && has_just_doubled(*base)))) continue;
-    evaluate_state_around(base);
-    if (*added > 0 && is_deep(*base)) {
-      streamer().checkpoint(base);
-      base->streamed_depth.store(0, std::memory_order_relaxed);
-    }
-    PendingWork::of_this_thread(node.context).streamed.release(node.context);
-  }
-  node.streamed_depth.store(depth_of(node), std::memory_order_relaxed);
+bool deepens(const Node& node, const NodePtr& input) {
+  if (!input || !is_deep(*graph::base_of(input)) || !depth_of_reading(input)) return false;
+  const Measure measured = measure(node);
+  return measured.depth > measured.before;
 }
 
 }  // namespace tenure::engine

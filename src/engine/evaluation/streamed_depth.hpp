@@ -1,24 +1,25 @@
 #pragma once
 
-#include <span>
-
 #include "engine/graph/node.hpp"
 
-// Keeps the cost of each step of a loop over streamed tensors constant. A pass over a file costs so much that streamed
-// work is left pending for long. But planning a job, and the halo of its blocks, grow with each reduction and each
-// shifted slice that it has in sequence, and its memory with each large result that it adds up. That count is a node's
-// *depth*, and a deep value is computed before it is used again.
+// Takes a streamed node, and returns its *depth*: how hard the job behind it is. Planning a job, the halo of its blocks
+// and the results that it holds grow with each reduction and each shifted slice that it has in sequence. Work that
+// stays within the rows of one part of a file, as a network does on a batch, adds next to nothing.
 
 namespace tenure::engine {
 
-/// Takes a streamed node that is being recorded, cuts the graph behind its deep inputs, and sets its depth.
-void bound_streamed_depth(graph::Node& node);
+/// A streamed node of up to this size is kept in memory once it has been computed.
+inline constexpr std::size_t small_result_bytes = std::size_t{1} << 20;
 
-/// Call this before evaluating streamed roots. As for other tensors, a small value behind them that users hold is
-/// computed at most twice: this evaluates those that are due.
-void store_reused_values(std::span<const graph::NodePtr> roots);
+inline bool is_small_result(const graph::Node& node) { return node.size_bytes() <= small_result_bytes; }
 
-/// Makes the node, or the view's base, an ordinary one if all that connected it to a file has been evaluated by now.
-void update_streamed(const graph::NodePtr& node);
+/// Sets the node's depth, and the part of a file that its rows come from. Those of its inputs must be up to date.
+void measure_depth(graph::Node& node);
+
+/// Whether the node is streamed, and so deep that it should be computed before more work is recorded on it.
+bool is_deep(const graph::Node& node);
+
+/// Whether the node reads a deep value through this input, and would be deeper still.
+bool deepens(const graph::Node& node, const graph::NodePtr& input);
 
 }  // namespace tenure::engine

@@ -12,6 +12,8 @@
 
 namespace tenure::engine {
 
+/// A block always holds whole rows of up to this size. Reducing a longer row may take a pass of its own.
+inline constexpr std::size_t max_short_row_bytes = 256 << 10;
 /// With up to this many results per block, the fused kernels stay modest in size.
 inline constexpr std::size_t max_results_in_pass = 16;
 

@@ -64,6 +64,7 @@ struct Node {
   std::atomic<int> work;
   /// For a streamed node: see `engine/evaluation/streamed_depth.hpp`.
   std::atomic<int> streamed_depth = 0;
+  std::atomic<std::uint64_t> streamed_rows = 0;
   /// The elements of the largest tensor that this one is an elementwise function of.
   std::atomic<std::int64_t> footprint;
   /// It changes if the buffer is written in place.

@@ -125,13 +125,15 @@ runtime::TaskPtr Subgraph::awaited_copy() const {
   return nullptr;
 }
 
-std::vector<bool> Subgraph::find_wholly_computed() const {
+std::vector<bool> Subgraph::find_wholly_computed(std::size_t indivisible_bytes) const {
   std::vector<bool> is_computed(entries_.size());
   for (std::size_t position = entries_.size(); position-- > 0;) {
     const Entry& entry = entries_[position];
     const Node& node = *entry.node;
     if (entry.is_input || !(entry.is_output || is_computed[position])) continue;
-    const bool reads_part = node.kind() == NodeKind::Gather || (node.is_view() && node.size < node.inputs[0]->size / 4);
+    const bool reads_part =
+        (node.kind() == NodeKind::Gather || (node.is_view() && node.size < node.inputs[0]->size / 4)) &&
+        node.inputs[0]->size_bytes() > indivisible_bytes;
     for (const NodePtr& input : node.inputs) {
       if (input && !(reads_part && &input == node.inputs.begin())) is_computed[input->subgraph_position] = true;
     }

@@ -56,8 +56,9 @@ class Subgraph {
   /// A copy that is still filling one of its buffers, if there is one.
   runtime::TaskPtr awaited_copy() const;
 
-  /// For each entry, whether the outputs need most of its elements, and not only a small slice or a few picks.
-  std::vector<bool> find_wholly_computed() const;
+  /// For each entry, whether the outputs need most of its elements, and not only a small slice or a few picks. Any part
+  /// of a value of up to `indivisible_bytes` counts as all of it.
+  std::vector<bool> find_wholly_computed(std::size_t indivisible_bytes = 0) const;
 
   /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
   /// outputs of those among them that would otherwise be computed for a second time and still not be materialised.

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/evaluation/streamer.hpp"
 #include "library/streaming/file_runs.hpp"
 #include "library/streaming/rules.hpp"
 
@@ -130,10 +131,9 @@ BlockSizes::BlockSizes(double total_bytes) {
   // does not matter.
   constexpr double block_count = 512;
   constexpr double min_block_bytes = 64 << 10;
-  constexpr double min_row_bytes = 256 << 10;
   block_bytes =
       std::exp2(std::floor(std::log2(std::clamp(total_bytes / block_count, min_block_bytes, max_block_bytes))));
-  row_bytes = std::max(block_bytes, min_row_bytes);
+  row_bytes = std::max(block_bytes, double{engine::max_short_row_bytes});
 }
 
 BlockSizes BlockSizes::unbounded() {
@@ -187,7 +187,7 @@ void cut_into_blocks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes)
     if (first == 0 || 2 * own_bytes < best_bytes || (own_bytes <= best_bytes && reads_less))
       goal = std::move(candidate);
   }
-  // A goal that is no larger than a row may be is not worth cutting into blocks that all read the same bytes.
+  // If the blocks would all read the same bytes, and the whole goal is within the size allowed for a row, do not cut.
   if (largest_tensor_bytes(graph, uncut) <= sizes.row_bytes &&
       effort_of(graph, goal) > worthwhile_saving * effort_of(graph, uncut))
     goal = uncut;

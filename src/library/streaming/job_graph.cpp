@@ -179,7 +179,7 @@ Strategy strategy_of_scan(const Vertex& scan, double row_bytes) {
 
 bool is_reduction(const Vertex& vertex) {
   return vertex.strategy != Strategy::External &&
-         (vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Matmul);
+         (vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Matmul || vertex.kind() == NodeKind::Rows);
 }
 
 /// Whether a Local reduction is a step of a loop over batches, and so is computed by itself. Otherwise each block of
@@ -322,8 +322,7 @@ void JobGraph::split_at(double row_bytes) {
     if (vertex.strategy == Strategy::Local) {
       const NodeKind kind = vertex.kind();
       if (kind == NodeKind::Scan) vertex.strategy = strategy_of_scan(vertex, row_bytes);
-      if (kind == NodeKind::Reduce || kind == NodeKind::Matmul || kind == NodeKind::Rows)
-        vertex.strategy = strategy_of_reduction(*this, vertex, row_bytes);
+      if (is_reduction(vertex)) vertex.strategy = strategy_of_reduction(*this, vertex, row_bytes);
       if (kind == NodeKind::Gather) keep(vertex.inputs[0]);
       if (is_reduction(vertex) && vertex.strategy == Strategy::Local && std::isfinite(row_bytes))
         vertex.is_kept = is_batch_step(*this, vertex, later_uses[position]);

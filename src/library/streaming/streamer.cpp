@@ -69,7 +69,7 @@ class PassStreamer final : public engine::Streamer {
 
   std::vector<NodePtr> summaries_among(std::span<const NodePtr> nodes) const override {
     JobGraph graph(nodes);
-    const double row_bytes = BlockSizes(0).row_bytes;
+    constexpr double row_bytes = engine::max_short_row_bytes;
     graph.split_at(row_bytes);
     std::vector<NodePtr> summaries;
     for (const std::size_t root : graph.roots()) {
