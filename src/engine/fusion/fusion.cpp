@@ -1,6 +1,7 @@
 #include "engine/fusion/fusion.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "compiler/ir/user_call.hpp"
@@ -134,6 +135,15 @@ class Fuser {
     return is_line ? axis_bit(kernel.axes.size() - 1) : 0;
   }
 
+  /// How often each step computes its values. On the CPU, a scatter that combines into more than the cache holds
+  /// computes them once more, ahead of time, to prefetch their places.
+  double passes_of(const FusedKernel& kernel) const {
+    const ir::Operation& stored = operation(kernel.stored[0]);
+    const bool prefetches = !target_.has_groups() && stored.kind == NodeKind::Update && stored.op != ir::Op::Copy &&
+                            std::cmp_greater(byte_size(stored.shape, stored.dtype), target_.l2_cache_bytes);
+    return prefetches ? 2 : 1;
+  }
+
   bool is_worth_fusing(std::size_t node) {
     const std::vector<Use>& uses = fusion_.uses[node];
     const Traits& traits = traits_[node];
@@ -141,8 +151,8 @@ class Fuser {
     double evaluations = 0;
     for (const Use& use : uses) {
       const FusedKernel& kernel = fusion_.kernels[use.kernel];
-      evaluations +=
-          steps_of(kernel, loops_around(kernel, use) & ~(picked_line_of(kernel) & ~use.layout.moving_axes()));
+      evaluations += passes_of(kernel) * steps_of(kernel, loops_around(kernel, use) &
+                                                              ~(picked_line_of(kernel) & ~use.layout.moving_axes()));
     }
     const double repeats = evaluations / static_cast<double>(traits.size) - 1;
 

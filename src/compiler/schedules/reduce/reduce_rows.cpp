@@ -132,6 +132,14 @@ int rows_of_team(const Region& region) {
   return own_bytes > 0 && shared_bytes > 2 * own_bytes && is_light(region) && fills_group ? rows : 1;
 }
 
+/// For a row that could be held in registers. Without vector loads, an item of a long row in single precision still
+/// takes 16 elements: with 8, a sum of `float16` rows takes 15% longer on an H200. Short rows and `float64` lose by it.
+int vectors_per_item(const ir::ReductionOrder& order, std::int64_t length, int lanes) {
+  constexpr std::int64_t max_short_length = 512;
+  if (lanes > 1) return 4;
+  return order.float_bytes == 4 && length > max_short_length ? 16 : 8;
+}
+
 void configure_row_groups(Launch& launch, const ir::Target& target) {
   const Region& region = launch.region;
   Tuning& tuning = launch.tuning;
@@ -149,8 +157,9 @@ void configure_row_groups(Launch& launch, const ir::Target& target) {
   // The team decides the order of a floating sum, so a row that could be held gets the same team whether it is or not.
   const bool could_be_held = region.order.along_row && region.count_of(AxisRole::Row) <= max_resident_row(target);
   if (holds_row || (region.order.affects_bits() && could_be_held)) {
-    configure_teams(launch, target,
-                    power_of_two_for(ceil_div(vectors, tuning.lanes > 1 ? 4 : 8), sizes.least, target.max_group_size));
+    const int per_item = vectors_per_item(region.order, length, tuning.lanes);
+    configure_teams(launch, target, power_of_two_for(ceil_div(vectors, per_item), sizes.least, target.max_group_size));
+    if (per_item > 8 && tuning.unroll > 1) tuning.unroll = 8;
   } else {
     const bool shares_reads = tuning.rows > 1 && !region.order.affects_bits();
     configure_teams(launch, target,
