@@ -1,7 +1,6 @@
 #include "engine/evaluation/streamed_loops.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "engine/evaluation/evaluate.hpp"
 #include "engine/evaluation/pending_work.hpp"
@@ -31,7 +30,8 @@ struct Surroundings {
 void update_depths(const graph::Subgraph& subgraph) {
   for (const graph::Subgraph::Entry& entry : subgraph.entries()) {
     Node& node = *entry.node;
-    if (node.is_streamed() && !node.is_view() && !node.file) measure_depth(node);
+    if (!node.is_streamed() || node.is_view()) continue;
+    node.file ? node.streamed_depth.store(0, std::memory_order_relaxed) : measure_depth(node);
   }
 }
 
@@ -77,10 +77,11 @@ Surroundings surroundings_of(const NodePtr& base) {
 /// The latest of the large states that do not grow with the files, for as long as they leave most of the memory free.
 std::vector<NodePtr> states_to_keep(std::span<const NodePtr> states, std::size_t old_state_bytes) {
   if (states.empty()) return {};
-  const std::vector<NodePtr> summaries = streamer().summaries_among(states);
+  std::vector<NodePtr> summaries = streamer().summaries_among(states);
+  std::ranges::reverse(summaries);
   std::uint64_t room_bytes = old_state_bytes + states[0]->context.pool().unused_bytes() / 4;
   std::vector<NodePtr> kept;
-  for (const NodePtr& node : std::views::reverse(summaries)) {
+  for (const NodePtr& node : summaries) {
     if (node->size_bytes() > room_bytes) continue;
     room_bytes -= node->size_bytes();
     kept.push_back(node);
