@@ -210,7 +210,7 @@ TEST(GroupSchedules, Rows) {
                                                                                 {{87, 100}, "3 x 256 x 4"},
                                                                                 {{11, 301}, "3 x 256 x 1"},
                                                                                 {{15, 600}, "4 x 256 x 4"},
-                                                                                {{3, 1501}, "3 x 256 x 1"},
+                                                                                {{3, 3001}, "3 x 256 x 1"},
                                                                                 {{3, 4400}, "3 x 512 x 4"}}) {
     check({shape}, {"reduce rows", launch}, sums(1));
     for (const bool has_nans : {false, true}) check({shape, float32, has_nans}, {"reduce rows", launch}, extremes(1));
@@ -232,16 +232,17 @@ TEST(GroupSchedules, RowsInChunks) {
 TEST(GroupSchedules, HeldRows) {
   // Every team from 4 to 256 items, with one row more than whole groups take. Small tensors get no vectors.
   for (std::int64_t team = 4; team <= 256; team *= 2) {
-    check({{256 / team + 1, team * 8 - 3}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
+    check({{256 / team + 1, team * (team <= 64 ? 8 : 16) - 3}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
     check({{768 / team + 1, team * 16 - 4}}, {"reduce rows", "4 x 256 x 4"}, passes(1));
   }
   // The shortest rows of their classes, whose unmasked half must still be within them.
-  check({{3, 513}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
+  check({{5, 513}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
   check({{9, 1028}}, {"reduce rows", "5 x 256 x 4"}, passes(1));
   check({{411, 20}}, {"reduce rows", "7 x 256 x 4"}, passes(1));
   // An aligned row that ends within a vector.
   check({{1, 1001}}, {"reduce rows", "1 x 256 x 1"}, passes(1));
-  check({{2, 4095}}, {"reduce rows", "2 x 512 x 1"}, passes(1));
+  check({{2, 4095}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
+  check_on(cuda::target, {{2, 8191}}, {"reduce rows", "2 x 512 x 1"}, passes(1));
   check_on(cuda::target, {{2, 16383}}, {"reduce rows", "2 x 1024 x 1"}, passes(1));
   check({{9, 1000}}, {"reduce rows", "3 x 256 x 4", 1e-5}, [](const Tensor& x) {
     const Tensor e = exp(x - max(x, {.axis = 1, .keepdims = true}));
