@@ -62,8 +62,9 @@ struct Node {
   const int operation_work;
   /// At least the work of the pending graph behind the node: shared nodes may be counted several times.
   std::atomic<int> work;
-  /// For a streamed node: see `engine/evaluation/streamed_depth.hpp`.
+  /// For a streamed node: how hard the job behind it is. See `engine/evaluation/streamed_depth.hpp`.
   std::atomic<int> streamed_depth = 0;
+  /// For a streamed node: an id for the part of a file whose rows its first axis follows, or zero.
   std::atomic<std::uint64_t> streamed_rows = 0;
   /// The elements of the largest tensor that this one is an elementwise function of.
   std::atomic<std::int64_t> footprint;
