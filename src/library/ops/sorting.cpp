@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "compiler/schedules/launch.hpp"
 #include "compiler/schedules/sort/network_sort.hpp"
+#include "library/ops/sort_keys.hpp"
 #include "library/ops/update.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/joining.hpp"
@@ -18,66 +19,12 @@ namespace {
 
 using core::context_of;
 using core::iota;
-
-/// A tensor as a matrix whose rows run along one of its axes.
-class Rows {
- public:
-  Rows(std::string_view operation, const Shape& shape, std::int64_t axis)
-      : shape_(shape), axis_(static_cast<std::int64_t>(resolve_axis(operation, axis, shape.size()))) {}
-
-  std::size_t axis() const { return static_cast<std::size_t>(axis_); }
-  std::int64_t length() const { return shape_[axis()]; }
-
-  Tensor of(const Tensor& x) const { return reshape(moveaxis(x, {axis_}, {-1}), {element_count(others()), length()}); }
-
-  /// The inverse of `of`. The rows may have a new length.
-  Tensor restored(const Tensor& matrix) const {
-    Shape shape = others();
-    shape.push_back(matrix.shape()[1]);
-    return moveaxis(reshape(matrix, shape), {-1}, {axis_});
-  }
-
- private:
-  Shape others() const {
-    Shape others;
-    for (std::size_t other = 0; other < shape_.size(); ++other) {
-      if (other != axis()) others.push_back(shape_[other]);
-    }
-    return others;
-  }
-
-  Shape shape_;
-  std::int64_t axis_;
-};
-
-DType key_dtype(DType dtype) { return dtype == bool_ ? uint8 : unsigned_like(dtype); }
-Bits top_bit(DType key) { return Bits{1} << (bit_width(key) - 1); }
-Tensor directed(const Tensor& keys, bool descending) { return descending ? bitwise_invert(keys) : keys; }
-
-Tensor reinterpreted(const Tensor& x, DType dtype) {
-  return core::elementwise(ir::Op::Bitcast, dtype, x.shape(), {core::node_of(x)});
-}
-
-enum class Zeros : std::uint8_t { Equal, Apart };
-
-/// Maps values to unsigned keys whose ascending order is the wanted order.
-Tensor keys_of(const Tensor& x, bool descending, Zeros zeros = Zeros::Equal) {
-  const DType key = key_dtype(x.dtype());
-  const Bits sign = top_bit(key);
-  if (!is_float(x.dtype())) return directed(is_signed(x.dtype()) ? astype(x, key) ^ sign : astype(x, key), descending);
-  const Tensor bits = reinterpreted(x, key);
-  const Tensor is_negative = zeros == Zeros::Apart ? bits >= sign : bits > sign;
-  return where(isnan(x), highest_bits(key),
-               directed(where(is_negative, bitwise_invert(bits), bits | sign), descending));
-}
-
-/// The inverse of `keys_of`, for keys made with `Zeros::Apart`. The highest key gives a NaN in both sort directions.
-Tensor values_of(const Tensor& keys, DType dtype, bool descending) {
-  const Tensor rising = directed(keys, descending);
-  const Bits sign = top_bit(keys.dtype());
-  if (!is_float(dtype)) return astype(is_signed(dtype) ? rising ^ sign : rising, dtype);
-  return reinterpreted(where(rising >= sign, rising ^ sign, bitwise_invert(rising)), dtype);
-}
+using ops::key_dtype;
+using ops::keys_of;
+using ops::reinterpreted;
+using ops::Rows;
+using ops::values_of;
+using ops::Zeros;
 
 bool is_short(std::int64_t length, const runtime::Context& context) {
   return length <= (context.target().has_groups() ? schedules::max_short_row : 64);

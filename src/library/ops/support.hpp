@@ -19,6 +19,11 @@ void refuse_field(std::string_view operation, const Tensor& x);
 /// The floating dtype that functions such as `sqrt` give for `dtype`. A field stays, for them to refuse.
 DType floating_dtype(DType dtype);
 
+/// The same bits as another real dtype of that size.
+inline Tensor reinterpreted(const Tensor& x, DType dtype) {
+  return elementwise(ir::Op::Bitcast, dtype, x.shape(), {node_of(x)});
+}
+
 /// Evaluates `x` into memory that nothing changes, for a tensor that determines both a size and addresses.
 inline Tensor materialized(std::string_view operation, const Tensor& x) {
   const Tensor packed = snapshot_if_shared(contiguous(x));
