@@ -215,6 +215,25 @@ void for_each_stored_vector(const Point& start, const AxisList& axes, const Rang
 }
 
 // Each round swaps the two off-diagonal blocks of every square, and then halves the size of the squares.
+void for_each_batch(const Value& begin, const Value& end, const std::function<void(const std::vector<Value>&)>& body) {
+  // Sorting `float64` takes a third less time than with single indices. Larger batches would not fit the registers.
+  constexpr int batch_size = 8;
+  const Value rest = end - ((end - begin).as({int64}) & (batch_size - 1));
+  trace::for_range(int64, begin, rest, batch_size, [&](const Value& first) {
+    std::vector<Value> indices(batch_size);
+    for (std::size_t at = 0; at < indices.size(); ++at) indices[at] = first + at;
+    body(indices);
+  });
+  trace::for_range(int64, rest, end, 1, [&](const Value& index) { body({index}); });
+}
+
+std::vector<Value> map_batch(const std::vector<Value>& batch, const std::function<Value(const Value&)>& step) {
+  std::vector<Value> results;
+  results.reserve(batch.size());
+  for (const Value& value : batch) results.push_back(step(value));
+  return results;
+}
+
 void transpose_block(std::vector<Value>& vectors) {
   const int side = static_cast<int>(vectors.size());
   for (int half = side / 2; half > 0; half /= 2) {

@@ -36,6 +36,16 @@ void for_each_vector(const Point& start, const AxisList& axes, const Range& rang
 void for_each_stored_vector(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                             const VectorBody& body);
 
+/// A loop over `int64` indices that gives the body several at a time, and the last few singly. A load may have to wait
+/// until the addresses of all earlier stores are known, so a body with computed addresses takes each of its steps for
+/// the whole batch before the next step.
+void for_each_batch(const trace::Value& begin, const trace::Value& end,
+                    const std::function<void(const std::vector<trace::Value>& indices)>& body);
+
+/// One step for each value of a batch.
+std::vector<trace::Value> map_batch(const std::vector<trace::Value>& batch,
+                                    const std::function<trace::Value(const trace::Value&)>& step);
+
 /// The largest square that is worth transposing in registers.
 inline constexpr int max_block_side = 8;
 /// Transposes a square block in registers: vector `i` gets lane `i` of every input vector.

@@ -147,8 +147,12 @@ class StepBuilder {
   void add_sort(std::size_t node) {
     const ir::Operation& result = graph_[node].operation;
     const std::size_t keys = base_of(graph_[node].inputs[0]);
-    const schedules::SortTask task{
+    schedules::SortTask task{
         graph_[keys].operation.dtype, result.sort_result, result.shape[0], result.shape[1], keys, node};
+    if (const std::vector<std::size_t>& inputs = graph_[node].inputs; inputs.size() > 1) {
+      const Shape& ranks = graph_[inputs[1]].operation.shape;
+      task.ranks = {base_of(inputs[1]), ranks[1], ranks[0] > 1};
+    }
     for (schedules::Call& call : schedules::plan_sort(task, target_, new_slot_)) {
       const runtime::KernelCost cost = cost_of_sorting(call);
       add_call(std::move(call), Step::Role::Compute, cost);

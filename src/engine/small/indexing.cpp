@@ -74,6 +74,8 @@ void sort_rows(const graph::Node& node, std::byte* result) {
     // The key of -0 counts as that of +0, which follows it.
     constexpr Key minus_zero = std::numeric_limits<Key>::max() / 2;
     if (wanted == ir::SortResult::FloatKeys) std::replace(ranked, ranked + length, minus_zero, Key{minus_zero + 1});
+    if (is_signed(node.inputs[0]->dtype()))
+      std::transform(ranked, ranked + length, ranked, [](Key key) { return static_cast<Key>(key ^ ~minus_zero); });
     sort_positions(ranked, both.first(length), both.last(length));
     for (const std::uint32_t position : both.first(length)) {
       const Bits bits = wanted == ir::SortResult::Positions ? position : keys[position];

@@ -22,9 +22,21 @@ Tensor keys_of(const Tensor& x, bool descending, Zeros zeros) {
 
 Tensor values_of(const Tensor& keys, DType dtype, bool descending) {
   const Tensor rising = directed(keys, descending);
+  if (keys.dtype() == dtype) return rising;
   const Bits sign = top_bit(keys.dtype());
   if (!is_float(dtype)) return astype(is_signed(dtype) ? rising ^ sign : rising, dtype);
   return reinterpreted(where(rising >= sign, rising ^ sign, bitwise_invert(rising)), dtype);
+}
+
+Tensor sortable_keys_of(const Tensor& x, bool descending, Zeros zeros) {
+  const bool is_own_key = is_integer(x.dtype()) && context_of(x).target().has_vector_loops();
+  return is_own_key ? directed(x, descending) : keys_of(x, descending, zeros);
+}
+
+Tensor sorted_keys(const Tensor& keys, ir::SortResult result, const std::optional<Tensor>& ranks) {
+  const DType dtype = result == ir::SortResult::Positions ? position_dtype(keys.shape()[1]) : keys.dtype();
+  return wrap(engine::record({.kind = ir::NodeKind::Sort, .dtype = dtype, .shape = keys.shape(), .sort_result = result},
+                             {node_of(contiguous(keys)), ranks ? node_of(contiguous(*ranks)) : nullptr}));
 }
 
 }  // namespace tenure::ops

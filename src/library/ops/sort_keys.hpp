@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "library/ops/support.hpp"
 
 // What sorting and selection share: they work on unsigned keys, along the rows of a matrix.
@@ -45,5 +47,13 @@ enum class Zeros : std::uint8_t { Equal, Apart };
 Tensor keys_of(const Tensor& x, bool descending, Zeros zeros = Zeros::Equal);
 /// The inverse of `keys_of`, for keys made with `Zeros::Apart`. The highest key gives a NaN in both sort directions.
 Tensor values_of(const Tensor& keys, DType dtype, bool descending);
+
+/// `keys_of`, for keys that go only to `sorted_keys` and `values_of`. The CPU sorts signed integers as they are, which
+/// saves two passes over them.
+Tensor sortable_keys_of(const Tensor& x, bool descending, Zeros zeros = Zeros::Equal);
+
+/// Records the sort of each row of a matrix of keys. With `ranks`, an `int64` matrix with one row or as many, a device
+/// may stop once those places have their keys, with no greater key before them and no smaller one after.
+Tensor sorted_keys(const Tensor& keys, ir::SortResult result, const std::optional<Tensor>& ranks = std::nullopt);
 
 }  // namespace tenure::ops

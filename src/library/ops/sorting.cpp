@@ -1,4 +1,4 @@
-// Every dtype is sorted as unsigned keys, along the rows of a matrix.
+// Every dtype is sorted as integer keys, along the rows of a matrix.
 #include "tenure/sorting.hpp"
 
 #include <bit>
@@ -26,15 +26,12 @@ using ops::Rows;
 using ops::values_of;
 using ops::Zeros;
 
-bool is_short(std::int64_t length, const runtime::Context& context) {
-  return length <= (context.target().has_groups() ? schedules::max_short_row : 64);
-}
+/// On the CPU, counting takes 15 ns for each `float64` in a row of this length, and grows with it. A sort takes
+/// about 12.
+constexpr std::int64_t max_counted_row = 32;
 
-Tensor sorted(const Tensor& keys, ir::SortResult result) {
-  const DType dtype = result == ir::SortResult::Positions ? ops::position_dtype(keys.shape()[1]) : keys.dtype();
-  return core::wrap(
-      engine::record({.kind = ir::NodeKind::Sort, .dtype = dtype, .shape = keys.shape(), .sort_result = result},
-                     {core::node_of(contiguous(keys))}));
+bool is_short(std::int64_t length, const runtime::Context& context) {
+  return length <= (context.target().has_groups() ? schedules::max_short_row : max_counted_row);
 }
 
 /// In a short row, each element finds its place by counting those that go before it.
@@ -58,15 +55,16 @@ Tensor order_of(const Tensor& keys) {
   if (length > 8 && length >> position_bits == 0 && bit_width(keys.dtype()) <= 64 - position_bits &&
       schedules::suits_network(uint64, length, context.target())) {
     // A sorting network moves only keys, so pack each position into its key's low bits, where it also breaks ties.
-    const Tensor pairs =
-        bitwise_left_shift(astype(keys, uint64), position_bits) | astype(iota({length}, context), uint64);
-    return astype(astype(sorted(pairs, ir::SortResult::Keys), uint32), int64);
+    const DType wide = is_signed(keys.dtype()) ? int64 : uint64;
+    const Tensor pairs = bitwise_left_shift(astype(keys, wide), position_bits) | astype(iota({length}, context), wide);
+    return astype(astype(ops::sorted_keys(pairs, ir::SortResult::Keys), uint32), int64);
   }
-  return is_short(length, context) ? order_by_counting(keys) : astype(sorted(keys, ir::SortResult::Positions), int64);
+  return is_short(length, context) ? order_by_counting(keys)
+                                   : astype(ops::sorted_keys(keys, ir::SortResult::Positions), int64);
 }
 
 Tensor order_of_values(const Tensor& rows, bool descending) {
-  if (!is_complex(rows.dtype())) return order_of(keys_of(rows, descending));
+  if (!is_complex(rows.dtype())) return order_of(ops::sortable_keys_of(rows, descending));
   // One stable sort for each criterion, the least significant first. As in NumPy, whether either part is NaN matters
   // more than the other part's value.
   const Tensor nans = astype(isnan(real(rows)), uint8) * 2 + astype(isnan(imag(rows)), uint8);
@@ -178,8 +176,8 @@ Tensor sort(const Tensor& x, const SortOptions& options) {
   if (is_complex(x.dtype()) || (is_short(rows.length(), context_of(x)) && !has_network))
     return ops::take_along_unchecked(x, argsort(x, options), rows.axis());
   // The keys hold the values, so no positions need to move with them.
-  const Tensor keys = sorted(keys_of(rows.of(x), options.descending, Zeros::Apart),
-                             is_float(x.dtype()) ? ir::SortResult::FloatKeys : ir::SortResult::Keys);
+  const Tensor keys = ops::sorted_keys(ops::sortable_keys_of(rows.of(x), options.descending, Zeros::Apart),
+                                       is_float(x.dtype()) ? ir::SortResult::FloatKeys : ir::SortResult::Keys);
   return rows.restored(values_of(keys, x.dtype(), options.descending));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "compiler/lowering/lower.hpp"
+#include "compiler/schedules/sort/segment_sort.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 #include "compiler/trace/trace.hpp"
 
@@ -15,12 +16,11 @@ using trace::Array;
 using trace::Value;
 using trace::Variable;
 
-/// A block of 32-bit keys fits the first-level cache. A merge writes a block at a time too.
-std::int64_t block_length(const ir::Target& target = trace::current_target()) { return target.l1_cache_bytes / 4; }
-
-int lanes_for(DType key, const ir::Target& target) {
-  return std::min(16, target.vector_bytes / static_cast<int>(itemsize(key)));
-}
+/// The network takes rows of up to this many keys. With AVX2 it needs 8.7 ns for each of 256 `float64`, and a bucket
+/// sort 10. With eight keys in a vector the two meet at the second length, at 8 ns for `float32`. Bytes are sooner
+/// counted.
+constexpr std::int64_t max_network_row = 256;
+constexpr std::int64_t max_wide_network_row = 8192;
 
 /// Compare-exchange between lanes `i` and `i ^ distance`. The lower lane gets the smaller key.
 Value order_lanes(const Value& keys, int distance) {
@@ -44,27 +44,20 @@ Value reversed(const Value& keys) { return lanes_xor(keys, keys.lanes() - 1); }
 
 Value index_constant(std::int64_t value) { return trace::constant(int64, value); }
 
-/// The arguments that all kernels of this sort start with. Each task handles a share of the work units, which are
-/// blocks or rows.
+/// The arguments of both kernels. Each task handles a share of the rows.
 struct Rows {
   explicit Rows(DType key)
       : key(key),
-        lanes(lanes_for(key, trace::current_target())),
+        lanes(sort_lanes_for(key)),
         source(Array::input(key)),
         target(Array::output(key)),
         length(trace::scalar_argument(int64)),
-        unit_count(trace::scalar_argument(int64)),
-        units_per_task(trace::scalar_argument(int64)) {}
+        row_count(trace::scalar_argument(int64)),
+        rows_per_task(trace::scalar_argument(int64)) {}
 
-  void for_each_unit(const std::function<void(const Value&)>& body) const {
-    const Value first = trace::group_id(int64) * units_per_task;
-    trace::for_range(int64, first, lesser(first + units_per_task, unit_count), 1, body);
-  }
-
-  /// The body gets where the row starts, and where the block starts within it.
-  void for_each_block(const std::function<void(const Value&, const Value&)>& body) const {
-    const Value blocks = (length + (block_length() - 1)) / block_length();
-    for_each_unit([&](const Value& unit) { body(unit / blocks * length, unit % blocks * block_length()); });
+  void for_each_row(const std::function<void(const Value&)>& body) const {
+    const Value first = trace::group_id(int64) * rows_per_task;
+    trace::for_range(int64, first, lesser(first + rows_per_task, row_count), 1, body);
   }
 
   Value lanes_before(const Value& index, const Value& end) const {
@@ -82,19 +75,19 @@ struct Rows {
   Array source;
   Array target;
   Value length;
-  Value unit_count;
-  Value units_per_task;
+  Value row_count;
+  Value rows_per_task;
 };
 
-// Every comparison puts the smaller key first, so a block need not be padded to a power of two: the padding would never
+// Every comparison puts the smaller key first, so a row need not be padded to a power of two: the padding would never
 // move.
-void trace_blocks(DType key) {
+void trace_network(DType key) {
   const Rows rows(key);
   const int lanes = rows.lanes;
-  const Array block = Array::shared(key, block_length());
-  rows.for_each_block([&](const Value& row_start, const Value& first) {
-    const Value start = row_start + first;
-    const Value count = lesser(rows.length - first, block_length());
+  const Array block = Array::shared(key, max_wide_network_row);
+  rows.for_each_row([&](const Value& row) {
+    const Value start = row * rows.length;
+    const Value& count = rows.length;
     const auto for_each_vector = [&](const std::function<void(const Value&)>& body) {
       trace::for_range(int64, 0, count, lanes, body);
     };
@@ -151,51 +144,12 @@ Value partition_point(const Value& begin, const Value& end, const std::function<
   return low.get();
 }
 
-// A task writes one block of the merge of two sorted runs. A binary search finds how much of each run precedes that
-// block.
-void trace_merge(DType key) {
-  const Rows rows(key);
-  const int lanes = rows.lanes;
-  const Value run = trace::scalar_argument(int64);
-  rows.for_each_block([&](const Value& row_start, const Value& first) {
-    const Value row_end = row_start + rows.length;
-    const Value skipped = first & (2 * run - 1);
-    const Value begin = row_start + first - skipped;
-    const Value middle = lesser(begin + run, row_end);
-    const Value end = lesser(middle + run, row_end);
-    const auto partner_of = [&](const Value& left) { return middle + skipped - (left - begin); };
-    const Value split = partition_point(
-        begin + greater(skipped - (end - middle), 0), lesser(begin + skipped, middle),
-        [&](const Value& left) { return rows.source.load(left) <= rows.source.load(partner_of(left) - 1); });
-
-    // Load the next vector from the run with the smaller next key, and merge it with the `held` vector. The lower half
-    // of the result is final, and the upper half is held for the next step.
-    const Variable held(rows.load(split, middle));
-    const Variable left(split + lanes);
-    const Variable right(partner_of(split));
-    const Value stop = lesser(row_start + first + block_length(), row_end);
-    trace::for_range(int64, row_start + first, stop, lanes, [&](const Value& at) {
-      const Value is_left_less =
-          rows.source.load(lesser(left.get(), middle - 1)) <= rows.source.load(lesser(right.get(), end - 1));
-      const Value takes_left = (right.get() >= end) | ((left.get() < middle) & is_left_less);
-      const Value index = select(takes_left, left.get(), right.get());
-      const Value step = convert(takes_left, int64) * lanes;
-      left.set(left.get() + step);
-      right.set(right.get() + (lanes - step));
-      rows.source.prefetch(index + 32 * lanes);
-      const Value taken = reversed(rows.load(index, select(takes_left, middle, end)));
-      rows.target.store(at, sort_bitonic(lesser(held.get(), taken), lanes), rows.lanes_before(at, stop));
-      held.set(sort_bitonic(greater(held.get(), taken), lanes));
-    });
-  });
-}
-
 // -0.0 and +0.0 are equal but have different keys. If a sorted row contains -0.0, this restores the zeros' original
 // order, which keeps the sort stable.
 void trace_zeros(DType key) {
   const Rows rows(key);
   const Value low_zero = trace::constant_bits({key}, highest_bits(key) / 2);
-  rows.for_each_unit([&](const Value& row) {
+  rows.for_each_row([&](const Value& row) {
     const Value start = row * rows.length;
     const Value end = start + rows.length;
     const Value first = partition_point(start, end, [&](const Value& at) { return rows.target.load(at) < low_zero; });
@@ -212,48 +166,31 @@ void trace_zeros(DType key) {
   });
 }
 
-Call call_for(const SortTask& task, std::string_view name, void (*trace)(DType), std::size_t from, std::size_t to,
-              std::int64_t units_per_row) {
+Call call_for(const SortTask& task, std::string_view name, void (*trace)(DType)) {
   KeyBuilder key;
   key.add(name, task.key);
-  const std::int64_t units = task.rows * units_per_row;
-  const std::int64_t units_per_task = ceil_div(task_elements, task.length);
+  const std::int64_t rows_per_task = ceil_div(task_elements, task.length);
   return {key.hash(),
           [trace, dtype = task.key](const ir::Target& target) {
             return lowering::lower(trace::build_kernel(target, {}, [&] { trace(dtype); }), target);
           },
           [name, task] { return formatted("{} over {}, rows of {}", name, task.rows, task.length); },
-          ceil_div(units, units_per_task),
-          {address(from), address(to), number(task.length), number(units), number(units_per_task)},
-          {from},
-          {to}};
+          ceil_div(task.rows, rows_per_task),
+          {address(task.keys_slot), address(task.result_slot), number(task.length), number(task.rows),
+           number(rows_per_task)},
+          {task.keys_slot},
+          {task.result_slot}};
 }
 
 }  // namespace
 
 bool suits_network(DType key, std::int64_t row_length, const ir::Target& target) {
   if (!target.has_vector_loops()) return false;
-  // A radix sort takes a pass for each byte of the key, and some work for each row.
-  constexpr std::int64_t short_row = 256;
-  return row_length <= short_row || (itemsize(key) >= 4 && lanes_for(key, target) >= 8);
+  return row_length <= (itemsize(key) > 1 && sort_lanes_for(key, target) >= 8 ? max_wide_network_row : max_network_row);
 }
 
-std::vector<Call> plan_network_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot) {
-  const std::int64_t blocks = ceil_div(task.length, block_length(target));
-  const int merges = std::bit_width(static_cast<std::uint64_t>(blocks - 1));
-  // The merge passes alternate between two slots, starting so that the last one writes the result's.
-  std::size_t to = task.result_slot;
-  std::size_t spare = merges > 0 ? new_slot(task.key, task.rows * task.length) : to;
-  if (merges % 2 == 1) std::swap(to, spare);
-  std::vector<Call> calls = {call_for(task, "sort blocks", trace_blocks, task.keys_slot, to, blocks)};
-  for (int merge = 0; merge < merges; ++merge) {
-    calls.push_back(call_for(task, "sort merge", trace_merge, to, spare, blocks));
-    calls.back().arguments.push_back(number(block_length(target) << merge));
-    std::swap(to, spare);
-  }
-  if (task.result == ir::SortResult::FloatKeys)
-    calls.push_back(call_for(task, "sort zeros", trace_zeros, task.keys_slot, task.result_slot, 1));
-  return calls;
-}
+Call plan_network_sort(const SortTask& task) { return call_for(task, "sort network", trace_network); }
+
+Call plan_zero_order(const SortTask& task) { return call_for(task, "sort zeros", trace_zeros); }
 
 }  // namespace tenure::schedules

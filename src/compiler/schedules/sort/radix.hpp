@@ -3,7 +3,7 @@
 #include "compiler/ir/graph.hpp"
 #include "compiler/trace/trace.hpp"
 
-// The kernels of a radix sort. In those of a pass, a group takes one tile of one row.
+// The kernels of a GPU's radix sort. In those of a pass, a group takes one tile of one row.
 
 namespace tenure::schedules {
 
@@ -63,23 +63,17 @@ struct RadixMove {
 
   /// Unused in the first pass.
   trace::Array positions;
-  /// The inclusive scan of the counts along each row. The loop schedule does not use it if a row has only one tile.
+  /// The inclusive scan of the counts along each row.
   trace::Array ends;
   /// Unused in the last pass if positions are the result.
   trace::Array new_keys;
   trace::Array new_positions;
 };
 
-struct RadixKernels {
-  RadixTuning (*tune)(RadixTuning start, std::int64_t rows, std::int64_t row_length, const ir::Target& target);
-  /// Its last argument is the counts that it writes.
-  void (*trace_count)(const RadixTuning& tuning);
-  void (*trace_place)(const RadixTuning& tuning);
-};
-
-/// The kernels for the CPU, where each pass is a counting sort within the cache, and those for GPUs.
-extern const RadixKernels radix_loops;
-extern const RadixKernels radix_groups;
+RadixTuning tune_radix_groups(RadixTuning tuning, std::int64_t rows, std::int64_t row_length, const ir::Target& target);
+/// The two kernels of a pass. The last argument of the first is the counts that it writes.
+void trace_count_groups(const RadixTuning& tuning);
+void trace_place_groups(const RadixTuning& tuning);
 
 /// The single kernel for a tuning with `holds_rows`. Its arguments are the keys, the result, the total element count, a
 /// row's length, the element count of a full tile's rows, and the number of bits in a row's index within the tile.

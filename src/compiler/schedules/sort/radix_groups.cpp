@@ -34,6 +34,20 @@ RadixTuning fitted(RadixTuning tuning, const ir::Target& target) {
   return tuning;
 }
 
+Value padded_key(const Array& keys, const Value& index, const Value& is_element) {
+  const Value key = keys.load(index, is_element);
+  return select(is_element, key, trace::constant_bits({key.dtype()}, highest_bits(key.dtype())));
+}
+
+std::vector<Value> key_digits(const RadixTuning& tuning, const Elements& run, const Value& shift) {
+  std::vector<Value> digits;
+  for (const SharedTile::Element& element : run)
+    digits.push_back(tuning.bits_of(element.key, shift, SharedTile::digit_bits));
+  return digits;
+}
+
+}  // namespace
+
 RadixTuning tune_radix_groups(RadixTuning tuning, std::int64_t rows, std::int64_t row_length,
                               const ir::Target& target) {
   constexpr std::int64_t enough_groups = 512;
@@ -48,18 +62,6 @@ RadixTuning tune_radix_groups(RadixTuning tuning, std::int64_t rows, std::int64_
   if (row_length <= small.tile_length() && rows * row_length <= enough_groups * small.tile_length()) return small;
   const RadixTuning large = with(17, true);
   return row_length <= large.tile_length() ? large : with(tuning.has_positions() ? 17 : 13, false);
-}
-
-Value padded_key(const Array& keys, const Value& index, const Value& is_element) {
-  const Value key = keys.load(index, is_element);
-  return select(is_element, key, trace::constant_bits({key.dtype()}, highest_bits(key.dtype())));
-}
-
-std::vector<Value> key_digits(const RadixTuning& tuning, const Elements& run, const Value& shift) {
-  std::vector<Value> digits;
-  for (const SharedTile::Element& element : run)
-    digits.push_back(tuning.bits_of(element.key, shift, SharedTile::digit_bits));
-  return digits;
 }
 
 void trace_count_groups(const RadixTuning& tuning) {
@@ -125,8 +127,6 @@ void trace_place_groups(const RadixTuning& tuning) {
   }
 }
 
-}  // namespace
-
 // The index of an element's row within the tile is sorted as extra digits, more significant than the key.
 void trace_radix_rows(const RadixTuning& tuning) {
   const Array keys = Array::input(tuning.key);
@@ -167,7 +167,5 @@ void trace_radix_rows(const RadixTuning& tuning) {
                  place < length);
   }
 }
-
-const RadixKernels radix_groups = {tune_radix_groups, trace_count_groups, trace_place_groups};
 
 }  // namespace tenure::schedules

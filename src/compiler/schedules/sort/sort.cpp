@@ -1,5 +1,6 @@
-// A radix sort from the lowest digit up. A pass counts each tile's digits, scans the counts, and then has each tile
-// move its elements to their places. A group that can hold whole rows makes all the passes in its shared memory.
+// A GPU has a radix sort from the lowest digit up. A pass counts each tile's digits, scans the counts, and then has
+// each tile move its elements to their places. A group that can hold whole rows makes all the passes in its shared
+// memory.
 #include "compiler/schedules/sort/sort.hpp"
 
 #include <bit>
@@ -8,6 +9,7 @@
 #include "base/format.hpp"
 #include "compiler/lowering/lower.hpp"
 #include "compiler/schedules/launch.hpp"
+#include "compiler/schedules/sort/bucket_sort.hpp"
 #include "compiler/schedules/sort/network_sort.hpp"
 #include "compiler/schedules/sort/radix.hpp"
 
@@ -20,17 +22,15 @@ class SortPlanner {
       : task_(task),
         target_(target),
         new_slot_(new_slot),
-        kernels_(target.has_groups() ? radix_groups : radix_loops),
-        tuning_(
-            kernels_.tune({task.key, task.result, ir::position_dtype(task.length)}, task.rows, task.length, target)),
+        tuning_(tune_radix_groups({task.key, task.result, ir::position_dtype(task.length)}, task.rows, task.length,
+                                  target)),
         tiles_(ceil_div(task.length, tuning_.tile_length())),
         keys_(task.keys_slot) {}
 
   std::vector<Call> run() && {
     if (tuning_.holds_rows) return {sort_rows()};
-    for (int shift = 0; shift < bit_width(task_.key); shift += radix_digit_bits) {
-      place(shift, tiles_ > 1 || target_.has_groups() ? std::optional(running_sums(count(shift))) : std::nullopt);
-    }
+    for (int shift = 0; shift < bit_width(task_.key); shift += radix_digit_bits)
+      place(shift, running_sums(count(shift)));
     return std::move(calls_);
   }
 
@@ -75,7 +75,7 @@ class SortPlanner {
 
   std::size_t count(int shift) {
     const std::size_t counts = new_slot_(tuning_.position, task_.rows * counts_per_row());
-    Call& call = add_call("sort count", kernels_.trace_count, shift);
+    Call& call = add_call("sort count", trace_count_groups, shift);
     call.arguments.push_back(address(counts));
     call.writes = {counts};
     return counts;
@@ -93,7 +93,7 @@ class SortPlanner {
     return sums;
   }
 
-  void place(int shift, std::optional<std::size_t> ends) {
+  void place(int shift, std::size_t ends) {
     const bool is_last = shift + radix_digit_bits >= bit_width(task_.key);
     const std::int64_t size = task_.rows * task_.length;
     // The last pass writes only the requested result: keys or positions.
@@ -105,7 +105,7 @@ class SortPlanner {
     const std::optional<std::size_t> new_positions =
         tuning_.has_positions() ? slot_for(tuning_.position, true) : std::nullopt;
 
-    Call& call = add_call("sort place", kernels_.trace_place, shift);
+    Call& call = add_call("sort place", trace_place_groups, shift);
     const auto pass = [&](std::optional<std::size_t> slot, std::vector<std::size_t>& uses) {
       call.arguments.push_back(slot ? address(*slot) : number(0));
       if (slot) uses.push_back(*slot);
@@ -121,7 +121,6 @@ class SortPlanner {
   const SortTask& task_;
   const ir::Target& target_;
   const NewSlot& new_slot_;
-  const RadixKernels& kernels_;
   RadixTuning tuning_;
   std::int64_t tiles_;
   /// The slots that the next pass reads.
@@ -133,9 +132,13 @@ class SortPlanner {
 }  // namespace
 
 std::vector<Call> plan_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot) {
-  if (task.result != ir::SortResult::Positions && suits_network(task.key, task.length, target))
-    return plan_network_sort(task, target, new_slot);
-  return SortPlanner(task, target, new_slot).run();
+  if (target.has_groups()) return SortPlanner(task, target, new_slot).run();
+  const bool has_network =
+      task.result != ir::SortResult::Positions && !task.ranks && suits_network(task.key, task.length, target);
+  std::vector<Call> calls =
+      has_network ? std::vector{plan_network_sort(task)} : plan_bucket_sort(task, target, new_slot);
+  if (task.result == ir::SortResult::FloatKeys) calls.push_back(plan_zero_order(task));
+  return calls;
 }
 
 }  // namespace tenure::schedules
