@@ -31,5 +31,16 @@ struct TopkResult {
 /// The first `k` elements in sorted order, without sorting the rest. Not for complex tensors.
 TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options = {});
 
+struct PartitionOptions {
+  std::int64_t axis = -1;
+};
+
+/// The elements rearranged along an axis, so that each position in `kth` holds what a sort would put there, with no
+/// greater element before it and no smaller one after it. A negative position counts from the end. The order is
+/// otherwise unspecified, and may differ between devices.
+Tensor partition(const Tensor& x, const Shape& kth, const PartitionOptions& options = {});
+/// The positions that partition `x` in that way.
+Tensor argpartition(const Tensor& x, const Shape& kth, const PartitionOptions& options = {});
+
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -17,6 +17,11 @@ Tensor sorting(const Tensor& x, std::optional<std::int64_t> axis, bool descendin
   return Sort(along(x, axis), {axis.value_or(0), descending});
 }
 
+template <Tensor (*Partition)(const Tensor&, const Shape&, const PartitionOptions&)>
+Tensor partitioning(const Tensor& x, const Shape& kth, std::optional<std::int64_t> axis) {
+  return Partition(along(x, axis), kth, {axis.value_or(0)});
+}
+
 Tensor python_take_along_axis(const Tensor& x, const Tensor& indices, std::optional<std::int64_t> axis) {
   return take_along_axis(along(x, axis), indices, {axis.value_or(0)});
 }
@@ -44,6 +49,11 @@ Entries selection_entries() {
       row("topk", topk, "x, k, axis=-1, *, largest=True",
           "The values and indices of the k largest or smallest elements along an axis, sorted. Ties go to the lowest "
           "index, and NaN comes last."),
+      row("partition", partitioning<partition>, "x|a, /, kth, axis=-1",
+          "The elements rearranged along an axis, so that each position in kth holds what a sort would put there, with "
+          "no greater element before it and no smaller one after it."),
+      row("argpartition", partitioning<argpartition>, "x|a, /, kth, axis=-1",
+          "The positions that partition x along an axis."),
       row("take", take, "x, indices, /, *, axis=None;",
           "The slices at these positions of an axis. By default x is flattened."),
       row("take_along_axis", python_take_along_axis, "x, indices, /, *, axis=-1;",
