@@ -58,6 +58,70 @@ def test_long_sorts_of_regular_data(device, pattern):
     check_topk(a, tensor(a, device), 100, 0, largest=True)
 
 
+def with_outliers(a, *outliers):
+    a[1234 : 1234 + len(outliers)] = outliers
+    return a
+
+
+# Each takes a generator and a length.
+SPREADS = {
+    "few": lambda r, n: r.integers(-5, 5, n),
+    "few of int32": lambda r, n: r.integers(-500, 500, n, np.int32),
+    "few with outliers": lambda r, n: with_outliers(r.integers(0, 10, n), 2**63 - 1, 99, -(2**63), -99, 50, -50),
+    "few at the bottom": lambda r, n: r.integers(0, 3, n) + np.iinfo(np.int64).min,
+    "few at the top": lambda r, n: ~r.integers(0, 3, n, np.uint64),
+    "few far apart": lambda r, n: r.integers(-5, 5, n) * (10**17 + 1),
+    "most that are counted": lambda r, n: r.integers(0, 2048, n, np.int16),
+    "too many to count": lambda r, n: r.integers(0, 2049, n, np.int16),
+    "two clusters": lambda r, n: r.integers(0, n, n) + (r.integers(-1, 1, n) << 62),
+    "every magnitude": lambda r, n: r.integers(-(2**63), 2**63, n) >> r.integers(0, 64, n),
+    "small groups": lambda r, n: (r.integers(0, n // 16, n) << 30) + r.integers(0, 4, n),
+    "zeros": lambda r, n: r.choice([-0.0, 0.0, 5e-324, -5e-324], n),
+    "normal": lambda r, n: with_outliers(r.standard_normal(n), np.nan, 0.0, -np.inf, -0.0, 0.0),
+}
+
+
+@pytest.mark.parametrize("spread", SPREADS)
+def test_sorts_of_every_spread(device, spread):
+    a = SPREADS[spread](np.random.default_rng(4), 120_006)
+    for shape in ((-1,), (2, -1), (18, -1)):
+        check_sort(a.reshape(shape), tensor(a.reshape(shape), device), -1, descending=len(shape) == 1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "other", "least"),
+    [
+        ("int64", "int64", -100),
+        ("int64", "int64", -(2**63)),
+        ("int64", "int64", 2**63 - 255),
+        ("uint64", "uint64", 2**64 - 255),
+        ("int8", "int8", -128),
+        ("int8", "uint8", 0),
+        ("int64", "int16", -7),
+        ("uint64", "int64", -7),
+    ],
+)
+def test_isin_of_a_small_range(device, dtype, other, least):
+    random, info = np.random.default_rng(5), np.iinfo(dtype)
+    candidates = np.array([least, least + 254, *(least + int(k) for k in random.integers(0, 255, 99))], other)
+    near = [min(max(least + k, info.min), info.max) for k in range(-3, 600)]
+    a = random.choice(np.array([*near, info.min, info.max, 0], dtype), 40_000)
+    wanted = set(candidates.tolist())
+    assert_same(tn.isin(tensor(a, device), tensor(candidates, device)), np.array([v in wanted for v in a.tolist()]))
+
+
+@pytest.mark.parametrize("count", [0, 16, 17, 35, 64, 65])
+def test_isin_of_few_candidates(device, count):
+    a = np.array([np.nan, -0.0, *range(1, 100)], np.float32)
+    candidates = np.abs(a[:count])
+    assert_same(tn.isin(tensor(a, device), tensor(candidates, device)), np.isin(a, candidates))
+
+
+def test_isin_of_the_widest_range(device):
+    a = np.array([-(2**63), 2**63 - 1, *range(40_000)])
+    assert_same(tn.isin(tensor(a, device), tensor(a[:99], device)), np.arange(a.size) < 99)
+
+
 @examples(50)
 def test_topk(device, data):
     draw = oracle.Draw(data, device)

@@ -1,11 +1,15 @@
 #include "tenure/searching.hpp"
 
+#include <bit>
+
 #include "base/error.hpp"
+#include "compiler/schedules/launch.hpp"
 #include "library/ops/axis.hpp"
 #include "library/ops/operands.hpp"
 #include "library/ops/update.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/evaluation.hpp"
 #include "tenure/indexing.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/reduction.hpp"
@@ -14,8 +18,9 @@
 namespace tenure {
 namespace {
 
-/// Up to this many, comparing with every candidate costs less than sorting them.
-constexpr std::int64_t few_candidates = 16;
+/// Up to this many, comparing with every candidate costs less than sorting and searching them: for 20 `float64` on the
+/// CPU, under half.
+constexpr std::int64_t few_candidates = 64;
 
 /// Whether `a` goes strictly before `b` in sorted order, where NaN is last.
 Tensor precedes(const Tensor& a, const Tensor& b) {
@@ -66,11 +71,56 @@ Tensor in_order(const Tensor& haystack, const std::optional<Tensor>& sorter) {
   return take(haystack, *sorter);
 }
 
+/// A table of integers may have this many entries, of one byte, for each element and candidate. Looking 10^7 elements
+/// up in it takes 12 ms, and searching a million candidates for them 480.
+constexpr std::uint64_t max_table_entries_per_value = 8;
+/// With fewer values in all, a search takes well under a millisecond, and stays lazy.
+constexpr std::int64_t min_values_for_table = 1 << 15;
+
+/// Looks integers up in a table that covers the candidates' range, if that is small. The range must be read first, so
+/// this is only for a device on which a read waits for no other work.
+std::optional<Tensor> is_among_by_table(const Tensor& elements, const Tensor& candidates) {
+  runtime::Context& context = core::context_of(elements);
+  const DType dtype = result_type(elements.dtype(), candidates.dtype());
+  const std::int64_t value_count = elements.size() + candidates.size();
+  if (!is_integer(dtype) || value_count < min_values_for_table || !context.properties().is_host ||
+      !context.properties().holds_values || core::node_of(candidates)->is_streamed())
+    return std::nullopt;
+  const Tensor given = core::snapshot_if_shared(astype(candidates, dtype));
+  const Tensor least = min(given);
+  const Tensor widest = astype(max(given), uint64) - astype(least, uint64);
+  eval({least, widest});
+  const auto span = widest.item<std::uint64_t>();
+  if (span / max_table_entries_per_value > static_cast<std::uint64_t>(value_count)) return std::nullopt;
+  // The last entry stands for all that is out of range. Similar spans get one size, and so share a program.
+  const auto size = static_cast<std::int64_t>(std::bit_ceil(span + 2));
+  const auto entry_of = [&](const Tensor& x) {
+    return astype(minimum(astype(astype(x, dtype), uint64) - astype(least, uint64), size - 1), int64);
+  };
+  const Tensor table = ops::update(core::filled("isin", {size}, 0, bool_, context), {},
+                                   core::filled("isin", given.shape(), 1, bool_, context), entry_of(given));
+  return ops::take_unchecked(table, entry_of(elements), 0);
+}
+
+/// A reduction of few enough candidates is nested in the loop over the elements, which then fill the vectors.
+Tensor is_among_few(const Tensor& elements, const Tensor& candidates) {
+  const std::int64_t runs = std::max<std::int64_t>(ceil_div(candidates.size(), schedules::max_short_row), 1);
+  const std::int64_t at_once = ceil_div(candidates.size(), runs);
+  const auto is_among_run = [&](std::int64_t first) {
+    return any(expand_dims(elements, 1) == candidates[slice(first, first + at_once)], {.axis = 1});
+  };
+  Tensor found = is_among_run(0);
+  for (std::int64_t first = at_once; first < candidates.size(); first += at_once)
+    found = found | is_among_run(std::min(first, candidates.size() - at_once));
+  return found;
+}
+
 /// Both have one axis.
 Tensor is_among(const Tensor& elements, const Tensor& candidates) {
   const bool has_no_order = is_field(elements.dtype()) || is_field(candidates.dtype());
-  if (candidates.size() <= few_candidates || has_no_order)
-    return any(expand_dims(elements, 1) == candidates, {.axis = 1});
+  if (has_no_order) return any(expand_dims(elements, 1) == candidates, {.axis = 1});
+  if (candidates.size() <= few_candidates) return is_among_few(elements, candidates);
+  if (const std::optional<Tensor> found = is_among_by_table(elements, candidates)) return *found;
   const Tensor sorted = sort(candidates);
   const Tensor places = minimum(insertion_points(sorted, elements, false), sorted.size() - 1);
   return ops::take_unchecked(sorted, places, 0) == elements;
