@@ -83,7 +83,7 @@ std::set<std::string> sources_of_indexing(const std::vector<DType>& dtypes) {
     Tensor x = resident(context, dtype, {300, 40});
     eval(x * x / x + exp(x), sum(x, {.axis = 1}), cumulative_sum(x, {.axis = 1}), contiguous(matrix_transpose(x)));
     eval(scatter_add(x, indices, x), sort(reshape(x, {-1})));
-    x.set(indices, x[indices]);
+    x.set(indices, flip(x)[indices] + x);
     eval(x);
   }
   return sources;

@@ -163,3 +163,78 @@ def test_large_overlapping_assignments(device, target, source):
     a[target] = a[source].copy()
     a[target] += a.T[source].copy()
     assert_same(x, a)
+
+
+@pytest.mark.parametrize("places", [100, 40_000, 200_000, 1_000_000])
+@pytest.mark.parametrize("form", ["tensor", "array", "list"])
+def test_the_last_of_many_repeated_indices_wins(device, places, form):
+    random = np.random.default_rng(6)
+    a, picks = np.zeros(places, np.int32), random.integers(-places, places, 40_003)
+    values = random.integers(0, 1000, picks.size, np.int32)
+    x = tn.asarray(a, device=device, copy=True)
+    index = {"tensor": tn.asarray(picks, device=device), "array": picks.astype(np.int32), "list": picks.tolist()}[form]
+    a[picks], x[index] = values, tn.asarray(values, device=device)
+    a[picks] += 1
+    x[index] += 1
+    assert_same(x, a)
+
+
+def test_values_that_only_seem_to_follow_repeated_indices(device):
+    random = np.random.default_rng(8)
+    start, (picks, others) = np.arange(20_000, dtype=np.int32), random.integers(0, 10_000, (2, 20_000))
+
+    def steps(x, ix, jx, terms):
+        x[ix] = x[ix] * 2 + x[::-1][ix] + x[3]
+        x[ix] = x[jx] + 1
+        x[ix] += terms
+        x[ix] = x[ix][::-1] + 1
+        square = x.reshape(200, 100)
+        square[ix % 200, jx % 100] = square[ix % 200, 0] + square[0, jx % 100]
+        return x
+
+    expected = steps(start.copy(), picks, others, start)
+    for index in (np.asarray, lambda a: tn.asarray(a, device=device)):
+        x, terms = (tn.asarray(start, device=device, copy=True) for _ in range(2))
+        assert_same(steps(x, index(picks), index(others), terms), expected)
+
+
+def test_repeated_pairs_of_indices_into_a_view(device):
+    random = np.random.default_rng(7)
+    a, values = np.zeros((9, 3, 20), np.int32), random.integers(0, 1000, (30, 1), np.int32)
+    rows, columns = random.integers(0, 4, (30, 7)), random.integers(0, 20, 7)
+    x = tn.asarray(a, device=device, copy=True)
+    a[1::2, 2, ::-1][rows, columns] = values
+    x[1::2, 2, ::-1][rows, columns] = tn.asarray(values, device=device)
+    assert_same(x, a)
+
+
+@pytest.mark.parametrize("bad", [np.int64(50), np.int8(-51), np.uint64(2**64 - 1)])
+def test_a_long_host_index_is_checked_at_the_call(device, bad):
+    x, index = tn.zeros(50, dtype=tn.float32, device=device), np.zeros(10_000, bad.dtype)
+    index[777] = bad
+    with pytest.raises(IndexError, match="out of range"):
+        x[index]
+    with pytest.raises(IndexError, match="out of range"):
+        x[index] = 1
+    assert_same(x, np.zeros(50, np.float32))
+
+
+@pytest.mark.parametrize("size", [2**19, 2**19 + 77])
+@pytest.mark.parametrize("places", [[], [0], [-1], [5, 127, 128, -130, -100, -77, -2], range(1000, 9000)])
+def test_sparse_masks(device, size, places):
+    mask = np.zeros(size, bool)
+    mask[list(places)] = True
+    assert_same(tn.nonzero(tn.asarray(mask, device=device))[0], np.flatnonzero(mask))
+
+
+def test_a_mask_that_changes_between_its_uses(device):
+    a = np.arange(20_000, dtype=np.int32)
+    mask = a % 3 > 0
+    x, m = tn.asarray(a, device=device, copy=True), tn.asarray(mask, device=device, copy=True)
+    held = []
+    for step in range(4):
+        held.append((x[m], a[mask]))
+        x[m], a[mask] = x[m] * 2 + x[m], a[mask] * 3
+        m[3 * step] = mask[3 * step] = True
+    for found, expected in [*held, (x, a)]:
+        assert_same(found, expected)

@@ -102,6 +102,8 @@ struct Node {
   bool is_anonymous = false;
   /// Whether `operation` no longer tells how the value came about: the host has computed it, or has assigned to it.
   bool is_from_host = false;
+  /// Whether it is the copy of an index array on the host, whose values are checked at the call.
+  bool is_host_index = false;
   /// For a Scalar.
   Bits scalar = 0;
   ReadPatterns patterns;

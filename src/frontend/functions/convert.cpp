@@ -8,6 +8,7 @@
 #include "base/escape.hpp"
 #include "frontend/functions/host_array.hpp"
 #include "frontend/functions/suggestion.hpp"
+#include "library/ops/selection.hpp"
 #include "tenure/joining.hpp"
 
 namespace tenure::functions {
@@ -65,10 +66,25 @@ std::int64_t position_of(const Number& number) {
 Index host_index(const HostArray& array, const Device& device) {
   if (array.dtype == bool_) return upload(array, {.device = device});
   if (!is_integer(array.dtype)) reject_index(dtype_name(array.dtype));
+  // Beyond small work, kernels convert and check the positions, in under a tenth of the time.
+  if (element_count(array.shape) > ir::max_small_elements)
+    return ops::checked_at_the_call(upload(array, {.device = device}));
   std::vector<std::int64_t> positions;
   for (const Number& number : unpack_numbers(array)) positions.push_back(position_of(number));
   if (array.shape.empty()) return positions[0];
   return Positions{std::move(positions), array.shape};
+}
+
+/// The usual list in an index, of integers that fit `int64`, in one pass. None for any other.
+std::optional<Index> host_index(const Sequence& list, const Device& device) {
+  std::vector<std::int64_t> positions;
+  positions.reserve(list.items().size());
+  for (const Value& item : list.items()) {
+    const Integer* integer = std::get_if<Integer>(item.get<Number>());
+    if (integer == nullptr || *integer < int64_min || *integer > int64_max) return std::nullopt;
+    positions.push_back(static_cast<std::int64_t>(*integer));
+  }
+  return host_index({std::as_bytes(std::span(positions)), int64, {std::ssize(positions)}, nullptr}, device);
 }
 
 }  // namespace
@@ -194,6 +210,7 @@ Index to_index(const Value& entry, const Device& device) {
   if (const HostArray* array = host_array_of(entry)) return host_index(*array, device);
   if (!entry.is<Sequence>()) reject_index(describe(entry));
 
+  if (std::optional<Index> index = host_index(*entry.get<Sequence>(), device)) return std::move(*index);
   const ArgumentName subject{"an index"};
   if (!holds_only_numbers(entry)) {
     return to_tensor(entry, subject, {.device = device_of(entry) ? std::nullopt : std::optional(device)});

@@ -5,8 +5,10 @@
 #include "engine/evaluation/overwrite.hpp"
 #include "engine/evaluation/pending_checks.hpp"
 #include "library/ops/alias.hpp"
+#include "library/ops/nonzero.hpp"
 #include "library/ops/operands.hpp"
 #include "library/ops/selection.hpp"
+#include "runtime/threads/waiting.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/sorting.hpp"
@@ -31,17 +33,19 @@ Tensor fitted(const Tensor& value, const Shape& place) {
   return reshape(value, Shape(extents));
 }
 
+/// For each number below `limit`, its last position among `numbers`, or -1.
+Tensor last_occurrences(const Tensor& numbers, std::int64_t limit) {
+  runtime::Context& context = context_of(numbers);
+  const DType dtype = position_dtype(numbers.size());
+  return update(filled(name, {limit}, -1, dtype, context), {}, astype(iota(numbers.shape(), context), dtype), numbers,
+                ir::Op::Maximum);
+}
+
 /// For each of some numbers below `limit`, whether no later one equals it.
 Tensor is_last_occurrence(const Tensor& numbers, std::int64_t limit) {
   runtime::Context& context = context_of(numbers);
   const std::int64_t count = numbers.size();
-  const DType dtype = position_dtype(count);
-  if (limit / 8 <= count) {
-    const Tensor order = astype(iota({count}, context), dtype);
-    const Tensor cleared =
-        update(uninitialised({limit}, dtype, context), {}, filled(name, {count}, 0, dtype, context), numbers);
-    return take_unchecked(update(cleared, {}, order, numbers, ir::Op::Maximum), numbers, 0) == order;
-  }
+  if (limit / 8 <= count) return take_unchecked(last_occurrences(numbers, limit), numbers, 0) == iota({count}, context);
   // Sort instead, since a table with `limit` entries would be much larger than the part that is written.
   const Tensor order = argsort(astype(numbers, unsigned_like(position_dtype(limit))));
   const Tensor place = iota({count}, context);
@@ -50,26 +54,49 @@ Tensor is_last_occurrence(const Tensor& numbers, std::int64_t limit) {
   return update(uninitialised({count}, bool_, context), {}, is_last, order);
 }
 
+bool moves_with_picks(const ir::Layout& layout, const Selection& part) {
+  return ((layout.moving_axes() >> part.picked_axis) & (axis_bit(part.picked_shape.size()) - 1)) != 0;
+}
+
 /// Whether the value is constant along the axes of the index arrays, so that the order of repeated indices does not
 /// matter.
 bool ignores_picks(const Tensor& value, const Selection& part) {
-  const AxisMask moving = graph::layout_of(*node_of(broadcast_to(value, part.shape))).moving_axes();
-  return ((moving >> part.picked_axis) & (axis_bit(part.picked_shape.size()) - 1)) == 0;
+  return !moves_with_picks(graph::layout_of(*node_of(broadcast_to(value, part.shape))), part);
 }
 
-/// The run-time offsets of the write. If an index is repeated, all but its last occurrence are marked as skipped.
-std::optional<Tensor> offsets_for(const Selection& part, const std::optional<Tensor>& shift, const Tensor& value) {
-  if (part.picks.empty()) return shift;
-  Tensor offsets = part.aligned(shift ? part.picked_offsets() + *shift : part.picked_offsets());
-  if (!part.may_repeat || ignores_picks(value, part)) return offsets;
-  Tensor target = part.picks[0].positions;
-  std::int64_t target_count = part.picks[0].extent;
-  for (std::size_t i = 1; i < part.picks.size(); ++i) {
-    target = target * part.picks[i].extent + part.picks[i].positions;
-    target_count *= part.picks[i].extent;
+/// Whether the pending value depends on the index arrays only through reads at the same offsets, as in `x[ix] += 1`.
+/// Then too, a repeated index gets equal values. It looks at a few nodes only.
+bool follows_offsets(const Tensor& value, const Selection& part) {
+  constexpr int max_visits = 32;
+  if (value.size() <= ir::max_small_elements) return false;
+  const Tensor own = part.aligned(part.picked_offsets());
+  const auto is_own = [&](const graph::NodePtr& offsets) {
+    return graph::base_of(offsets)->value_id == graph::base_of(node_of(own))->value_id &&
+           offsets->shape() == own.shape() && graph::layout_of(*offsets) == graph::layout_of(*node_of(own));
+  };
+  const runtime::InterruptibleLock lock(context_of(value).evaluation_mutex());
+  std::vector<const graph::Node*> open = {node_of(value).get()};
+  for (int visits = 0; !open.empty(); ++visits) {
+    const graph::Node& node = *open.back();
+    open.pop_back();
+    if (!moves_with_picks(ir::broadcast_layout(node.shape(), part.shape), part)) continue;
+    if (visits >= max_visits || node.is_evaluated || node.is_checkpointed() || node.shape() != part.shape) return false;
+    if (node.kind() == ir::NodeKind::Gather) {
+      if (moves_with_picks(graph::layout_of(*node.inputs[0]), part) || !is_own(node.inputs[1])) return false;
+      continue;
+    }
+    if (node.kind() != ir::NodeKind::Elementwise) return false;
+    for (const graph::NodePtr& input : node.inputs) {
+      if (input) open.push_back(input.get());
+    }
   }
-  const Tensor is_last = is_last_occurrence(reshape(target, {-1}), target_count);
-  return where(part.aligned(is_last), offsets, skipped);
+  return true;
+}
+
+/// The run-time offsets of a write.
+std::optional<Tensor> offsets_for(const Selection& part, const std::optional<Tensor>& shift) {
+  if (part.picks.empty()) return shift;
+  return part.aligned(shift ? part.picked_offsets() + *shift : part.picked_offsets());
 }
 
 /// Whether the value is the very part that is assigned to, as in the last step of `x[a:b] += 1`.
@@ -113,6 +140,45 @@ struct Write {
   }
 };
 
+bool must_remove_repeats(const Selection& part, const Tensor& values) {
+  if (!part.may_repeat || ignores_picks(values, part)) return false;
+  std::int64_t target_count = 1;
+  for (const Pick& pick : part.picks) target_count *= pick.extent;
+  return element_count(part.picked_shape) / max_values_per_target > target_count || !follows_offsets(values, part);
+}
+
+/// With up to this many targets for each value, going through the targets in order is faster than scattering the
+/// values: on the CPU, a step in order takes 1.2 ns and a scattered one 3.
+constexpr std::int64_t max_targets_per_value = 2;
+
+/// A write in which only the last occurrence of an index counts. A *target* is a combination of the picks' positions.
+Write without_repeats(Selection part, const Tensor& values, const std::optional<Tensor>& shift) {
+  Tensor targets = part.picks[0].positions;
+  Shape extents = {part.picks[0].extent};
+  for (std::size_t i = 1; i < part.picks.size(); ++i) {
+    targets = targets * part.picks[i].extent + part.picks[i].positions;
+    extents.push_back(part.picks[i].extent);
+  }
+  targets = reshape(targets, {-1});
+  const std::int64_t target_count = element_count(extents);
+  const bool picks_elements = element_count(part.shape) == targets.size();
+  if (!picks_elements || target_count / max_targets_per_value > targets.size() || node_of(values)->is_streamed() ||
+      node_of(targets)->is_streamed()) {
+    const Tensor offsets =
+        where(part.aligned(is_last_occurrence(targets, target_count)), *offsets_for(part, shift), skipped);
+    return {std::move(part), values, offsets};
+  }
+
+  const Tensor last = astype(last_occurrences(targets, target_count), int64);
+  const Shape shape = {target_count};
+  Selection all{shape, {{0}, part.layout.offset}, std::move(part.picks), shape};
+  const std::vector<Tensor> positions = unravel(iota(shape, context_of(values)), extents);
+  for (std::size_t i = 0; i < positions.size(); ++i) all.picks[i].positions = positions[i];
+  const Tensor offsets = where(last >= 0, *offsets_for(all, shift), skipped);
+  return {std::move(all), take_unchecked(reshape(broadcast_to(values, part.shape), {-1}), maximum(last, 0), 0),
+          offsets};
+}
+
 /// None if the assignment changes nothing.
 std::optional<Write> write_for(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries,
                                const Operand& value) {
@@ -128,7 +194,8 @@ std::optional<Write> write_for(const Tensor& whole, const Alias& alias, const st
   Selection part = select(name, alias.shape, alias.layout, entries, context_of(whole));
   Tensor values = fitted(given, part.shape);
   if (element_count(part.shape) == 0) return std::nullopt;
-  std::optional<Tensor> offsets = offsets_for(part, alias.shift, values);
+  if (must_remove_repeats(part, values)) return without_repeats(std::move(part), values, alias.shift);
+  std::optional<Tensor> offsets = offsets_for(part, alias.shift);
   if (!offsets && is_same_part(whole, part, values)) return std::nullopt;
   return Write{std::move(part), values, std::move(offsets)};
 }

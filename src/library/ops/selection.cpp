@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
+#include "engine/evaluation/pending_checks.hpp"
 #include "engine/small/operands.hpp"
 #include "library/ops/nonzero.hpp"
 #include "tenure/creation.hpp"
@@ -57,9 +59,30 @@ std::size_t axes_taken_by(const Index& entry) {
   return is<NewAxis>(entry) || is<Ellipsis>(entry) ? 0 : 1;
 }
 
-bool has_repeats(std::vector<std::int64_t> values) {
-  std::ranges::sort(values);
-  return std::ranges::adjacent_find(values) != values.end();
+/// The values are from 0 to below `extent`.
+bool has_repeats(std::vector<std::int64_t> values, std::int64_t extent) {
+  // Up to here, a bit for each position takes no more memory than the values do.
+  constexpr std::int64_t max_positions_per_value = 64;
+  if (extent / max_positions_per_value > std::ssize(values)) {
+    std::ranges::sort(values);
+    return std::ranges::adjacent_find(values) != values.end();
+  }
+  std::vector<bool> is_seen(static_cast<std::size_t>(extent));
+  for (const std::int64_t value : values) {
+    if (is_seen[static_cast<std::size_t>(value)]) return true;
+    is_seen[static_cast<std::size_t>(value)] = true;
+  }
+  return false;
+}
+
+/// `x[ix] += 1` uploads a host array twice. With an id from their content, the two copies are known to be equal, and
+/// the assignment need not remove repeats.
+void identify_by_content(graph::Node& indices, std::int64_t extent) {
+  const std::byte* data = indices.host_data;
+  if (data == nullptr || indices.size / max_values_per_target > extent) return;
+  KeyBuilder id;
+  id.add(hash_bytes({reinterpret_cast<const char*>(data), indices.size_bytes()}).low, indices.dtype(), indices.shape());
+  indices.value_id = id.hash().low;
 }
 
 Shape inserted(const Shape& into, std::size_t position, const Shape& values) {
@@ -135,8 +158,9 @@ class Selector {
     std::vector<std::int64_t> values = given.values;
     for (std::int64_t& value : values) value = resolved(value);
     const Shape shape = given.shape.value_or(Shape{static_cast<std::int64_t>(values.size())});
+    const std::int64_t extent = source_[axis_];
     pick_along_axis(asarray(values, shape, {.device = context_.device()}));
-    if (!has_repeats(values)) most_distinct_ = std::max(most_distinct_, element_count(shape));
+    if (!has_repeats(std::move(values), extent)) most_distinct_ = std::max(most_distinct_, element_count(shape));
   }
 
   void take(const std::shared_ptr<const Tensor>& tensor) {
@@ -145,7 +169,11 @@ class Selector {
                         context_.device().name(), tensor->device().name());
     }
     if (tensor->dtype() == bool_) return take_mask(*tensor);
-    pick_along_axis(checked_positions(operation_, *tensor, source_[axis_], axis_));
+    graph::Node& given = *graph::base_of(node_of(*tensor));
+    if (given.is_host_index) identify_by_content(given, source_[axis_]);
+    const Tensor positions = checked_positions(operation_, *tensor, source_[axis_], axis_);
+    if (given.is_host_index) engine::check_indices(*node_of(positions));
+    pick_along_axis(positions);
   }
 
   void pick_along_axis(const Tensor& positions) {
@@ -163,7 +191,7 @@ class Selector {
       }
       covered.strides.push_back(layout_.stride(axis_ + i));
     }
-    const Tensor found = flat_nonzero(mask);
+    const Tensor found = shared_flat_nonzero(mask);
     most_distinct_ = std::max(most_distinct_, found.size());
     if (found.size() == 0 || ir::is_packed(shape, covered)) {
       result_.picks.push_back({found, mask.size(), 1});
@@ -231,6 +259,11 @@ std::vector<Index> index_along(std::string_view operation, const Index& indices,
   std::vector<Index> entries(resolve_axis(operation, axis, rank), Slice{});
   entries.push_back(indices);
   return entries;
+}
+
+Index checked_at_the_call(const Tensor& uploaded) {
+  graph::base_of(node_of(uploaded))->is_host_index = true;
+  return uploaded;
 }
 
 bool is_basic(const std::vector<Index>& entries, Scalars scalars) {

@@ -9,6 +9,10 @@
 
 namespace tenure::ops {
 
+/// With more values than this for each target, an assignment removes repeats even if their values are equal. With 100,
+/// two threads that write to the same cache lines take twice as long as that does.
+inline constexpr std::int64_t max_values_per_target = 8;
+
 /// One array of an advanced index.
 struct Pick {
   /// `int64`, from 0 to below `extent`.
@@ -41,6 +45,9 @@ Selection select(std::string_view operation, const Shape& shape, const ir::Layou
 
 /// The index of `take`: `indices`, which must be integers, along one axis.
 std::vector<Index> index_along(std::string_view operation, const Index& indices, std::int64_t axis, std::size_t rank);
+
+/// An index from a new copy of integers on the host. Like `Positions` it is checked at the call, but by a kernel.
+Index checked_at_the_call(const Tensor& uploaded);
 
 /// Whether an integer tensor of rank 0 counts as an index array or as a basic index.
 enum class Scalars : std::uint8_t { AreArrays, AreBasic };

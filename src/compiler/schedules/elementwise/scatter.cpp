@@ -37,18 +37,24 @@ class Updates {
     if (!is_run_) place_ = place_.as({int64, point.lanes()});
   }
 
-  /// These two handle only the lanes, or the contiguous run, whose places lie within `range`.
-  void prefetch_within(const Array& array, const Range& range) const {
-    const Value places = select(is_within(range), place_, range.begin);
-    for (int lane = 0; lane < places.lanes(); ++lane) array.prefetch(extract(places, lane));
+  /// These two handle a contiguous run, if it starts within `range`.
+  void prefetch_run_within(const Array& array, const Range& range) const {
+    array.prefetch(select(is_within(range), place_, range.begin));
   }
 
-  void combine_within(const Array& array, const Range& range) const {
-    const Value is_own = is_within(range);
-    if (is_run_) return trace::if_then(is_own, [&] { combine_run(array); });
+  void combine_run_within(const Array& array, const Range& range) const {
+    trace::if_then(is_within(range), [&] { combine_run(array); });
+  }
+
+  /// Appends the lanes whose places lie within `range` to a list, with no branch: the others are written past its end.
+  void list_within(const Range& range, const Array& places, const Array& listed, const trace::Variable& count) const {
+    const Value steps = convert(is_within(range), int64);
     const Value given = values();
-    for (int lane = 0; lane < point_.lanes(); ++lane)
-      trace::if_then(extract(is_own, lane), [&] { combine_one(array, extract(place_, lane), extract(given, lane)); });
+    for (int lane = 0; lane < point_.lanes(); ++lane) {
+      places.store(count.get(), extract(place_, lane));
+      listed.store(count.get(), extract(given, lane));
+      count.set(count.get() + extract(steps, lane));
+    }
   }
 
   /// Inactive lanes write to `spare_place`, a dummy element, which avoids a branch.
@@ -162,18 +168,48 @@ Point point_ahead(const Point& point) {
   return ahead.across(inner, point.lanes()).only_first(frame.extent(inner) - ahead.coordinate(inner));
 }
 
+/// A task lists this many of its updates before it applies them, and prefetches this many places ahead in the list.
+/// With two tasks and 10^5 to 10^7 random places, that takes at most 60% of the time of a branch for each update.
+constexpr int listed_updates = 1024;
+constexpr int listed_prefetch_steps = 32;
+
 void trace_shares(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const Array& result = frame.access(region.outputs[0].access).array.value();
   const Value begin = trace::group_id(frame.index()) * frame.parameter(0);
   const Range share{begin, begin + frame.parameter(0)};
   const AxisList axes = region.axes_of(AxisRole::Outer);
-  for_each_vector(Point(frame), axes, {0, frame.count(axes)}, tuning, [&](Point& point, const Value& /*position*/) {
-    // The branches are hard to predict, so without prefetching the processor would wait for one cache miss at a time.
-    Point ahead = point_ahead(point);
-    Updates(ahead).prefetch_within(result, share);
-    Updates(point).combine_within(result, share);
+  const auto for_each_update = [&](const std::function<void(Point&)>& body) {
+    for_each_vector(Point(frame), axes, {0, frame.count(axes)}, tuning,
+                    [&](Point& point, const Value& /*position*/) { body(point); });
+  };
+  if (writes_runs(region)) {
+    return for_each_update([&](Point& point) {
+      // The branches are hard to predict, so without prefetching the processor would wait for one cache miss at a time.
+      Point ahead = point_ahead(point);
+      Updates(ahead).prefetch_run_within(result, share);
+      Updates(point).combine_run_within(result, share);
+    });
+  }
+
+  const Expr& scatter = scatter_of(region);
+  const Array places = Array::shared(int64, listed_updates + tuning.lanes);
+  const Array values = Array::shared(scatter.dtype, listed_updates + tuning.lanes);
+  const trace::Variable count(trace::constant(int64, 0));
+  const auto apply_list = [&] {
+    for_each_batch(0, count.get(), [&](const std::vector<Value>& batch) {
+      for (const Value& at : batch) result.prefetch(places.load(lesser(at + listed_prefetch_steps, count.get() - 1)));
+      const std::vector<Value> targets = map_batch(batch, [&](const Value& at) { return places.load(at); });
+      for (std::size_t at = 0; at < batch.size(); ++at)
+        result.store(targets[at], trace::apply(scatter.op, {result.load(targets[at]), values.load(batch[at])}));
+    });
+    count.set(0);
+  };
+  for_each_update([&](Point& point) {
+    Updates(point).list_within(share, places, values, count);
+    trace::if_then(count.get() >= listed_updates, apply_list);
   });
+  apply_list();
 }
 
 const Schedule copies_schedule = {"scatter through copies", configure_copies, trace_copies};
