@@ -109,6 +109,13 @@ def selection_cases() -> Iterator[Case]:
             yield Case(f"{name} {dtype}, rows of {ROW_LENGTH}", partial(normal_rows, dtype), run)
 
 
+def median_cases() -> Iterator[Case]:
+    for dtype in ("float64", "float32"):
+        yield Case(f"median {dtype}", partial(normal, dtype), partial(call, "median"))
+        yield Case(f"median {dtype}, rows of {ROW_LENGTH}", partial(normal_rows, dtype), lambda xp, x: xp.median(x, 1))
+        yield Case(f"quartiles {dtype}", partial(normal, dtype), lambda xp, x: xp.quantile(x, [0.25, 0.5, 0.75]))
+
+
 def indexing_cases() -> Iterator[Case]:
     for label, dtype, step in (("int64", "int64", 1), ("int64 far apart", "int64", 10**9), ("float64", "float64", 1)):
         for count in (20, 100, 1000, 10**6):
@@ -159,7 +166,7 @@ def main() -> None:
 
     print("| case |" + "".join(f" NumPy, {size:,} | ratio |" for size in sizes))
     print("|---|" + "--:|--:|" * len(sizes))
-    for case in (*sorting_cases(), *selection_cases(), *indexing_cases()):
+    for case in (*sorting_cases(), *selection_cases(), *median_cases(), *indexing_cases()):
         if re.search(options.only, case.name):
             times = [measure(case, size, options.device, options.repeats) for size in sizes]
             cells = "".join(f" {theirs * 1e3:.2f} ms | {ours / theirs:.2f} |" for theirs, ours in times)

@@ -39,20 +39,6 @@ class Library:
     to_numpy: Callable[[Any], Any]
 
 
-class TenureNamespace:
-    """Tenure's function of each name. NumPy's own, which hand tensors over to Tenure, stand in for the others."""
-
-    def __init__(self, tenure: Any) -> None:
-        self._tenure = tenure
-
-    def __getattr__(self, name: str) -> Any:
-        own = getattr(self._tenure, name, None)
-        is_own_function = callable(own) and not isinstance(own, self._tenure.DType) and name != "trace"
-        value = own if is_own_function else getattr(np, name)
-        setattr(self, name, value)
-        return value
-
-
 def library_named(name: str) -> Library:
     if name == "numpy":
         return Library(np, np.copy, lambda _: None, np.asarray)
@@ -61,12 +47,13 @@ def library_named(name: str) -> Library:
         return Library(cupy, cupy.array, lambda _: cupy.cuda.Device().synchronize(), cupy.asnumpy)
 
     import tenure as tn
+    import tenure.numpy
 
     def finish(values: list[Any]) -> None:
         tn.eval(*(value for value in values if isinstance(value, tn.Tensor)))
         tn.synchronize()
 
-    return Library(TenureNamespace(tn), lambda array: tn.asarray(array, device=name), finish, np.asarray)
+    return Library(tenure.numpy, lambda array: tn.asarray(array, device=name), finish, np.asarray)
 
 
 def load_module(path: Path, namespace: Any) -> dict[str, Any]:
@@ -118,7 +105,8 @@ def measure(checkout: Path, name: str, preset: str, library_name: str, scratch: 
         saved.write_bytes(pickle.dumps((arguments, found)))
     elif not all(is_close(*pair, info.get("norm_error", TOLERANCE)) for pair in zip(found, expected, strict=True)):
         return {"failure": "wrong"}
-    return {"first": times[0], "seconds": statistics.median(times[1:])}
+    fallbacks = sys.modules["tenure"].stats()["fallbacks"] // len(times) if "tenure" in sys.modules else 0
+    return {"first": times[0], "seconds": statistics.median(times[1:]), "fallbacks": fallbacks}
 
 
 def is_close(found: Any, expected: Any, tolerance: float) -> bool:
@@ -178,6 +166,8 @@ def main() -> None:
                         (reference["seconds"] / own["seconds"], reference["first"] / own["first"], name)
                     )
                 cells.append(own.get("failure") or "{:.2f}x; first {:.2f}x".format(*speeds[library][-1]))
+                if own.get("fallbacks"):
+                    cells[-1] += f"; {own['fallbacks']} fallbacks"
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
     for library, rows in speeds.items():

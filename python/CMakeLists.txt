@@ -12,11 +12,13 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(package_dir ${CMAKE_CURRENT_BINARY_DIR}/tenure)
-file(GLOB package_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tenure CONFIGURE_DEPENDS
+file(GLOB_RECURSE package_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tenure CONFIGURE_DEPENDS
   tenure/*.py tenure/*.pyi tenure/py.typed)
 foreach(name ${package_files})
   add_custom_command(OUTPUT ${package_dir}/${name} DEPENDS tenure/${name}
     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tenure/${name} ${package_dir}/${name})
+  cmake_path(GET name PARENT_PATH folder)
+  install(FILES tenure/${name} DESTINATION tenure/${folder} COMPONENT wheel EXCLUDE_FROM_ALL)
 endforeach()
 list(TRANSFORM package_files PREPEND ${package_dir}/)
 
@@ -35,4 +37,3 @@ endif()
 add_custom_target(tenure_python ALL DEPENDS _core ${package_files})
 
 install(TARGETS _core LIBRARY DESTINATION tenure COMPONENT wheel EXCLUDE_FROM_ALL)
-install(FILES ${package_files} DESTINATION tenure COMPONENT wheel EXCLUDE_FROM_ALL)

@@ -27,6 +27,7 @@ LAYERS = [
     "src/library/core",
     "src/library/lang",
     "src/library/ops",
+    "src/library/composed",
     "src/library/fields",
     "src/library/streaming",
     "src/io",
@@ -39,7 +40,9 @@ LAYERS = [
 CALLBACKS = {"src/engine/evaluation/streamer.hpp": "src/library/streaming"}
 # These public headers declare what src/library/ops/ defines, so they count as a part of that layer.
 OPERATIONS = "src/library/ops"
-FAMILIES = "creation elementwise indexing joining manipulation matmul random reduction searching sorting statistics"
+FAMILIES = (
+    "bits creation elementwise indexing joining manipulation matmul random reduction searching sorting statistics"
+)
 OPERATION_HEADERS = [f"{PUBLIC}/{family}.hpp" for family in FAMILIES.split()]
 PUBLIC_HEADERS_ONLY = ["cli", "nushell", "python", "examples", "bench", "tests/conformance"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -1,17 +1,21 @@
-"""Writes the type stubs and docs/reference.md from the built package's tables of functions and dtypes.
+"""Writes the type stubs, docs/reference.md and docs/numpy-names.md from the built package's tables.
 
 `make generate` runs it. With --check it changes nothing, and fails if a file is out of date.
 """
 
 import argparse
+import importlib
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tenure import _core
+from tenure._numpy import namespace
 
 LINE_LENGTH = 120
 Row = dict[str, Any]
@@ -24,6 +28,14 @@ INTRODUCTION = """\
 Every dtype and array function, in Python's spelling. [PROGRAM](cli.md#functions) has the same functions, and
 [C++](library.md) has them with keywords as designated initialisers. [operations.md](operations.md) gives their accuracy
 and their differences from NumPy.
+"""
+NUMPY_INTRODUCTION = """\
+# NumPy's names
+
+<!-- tools/generate.py writes this page from NumPy's namespace and python/tenure/_numpy/. -->
+
+What each name of [`tenure.numpy`](numpy.md) does. A few [forms of native functions](numpy.md#the-fallback) fall back.
+Constants, and the classes and modules that are not listed, are NumPy's own.
 """
 
 
@@ -58,7 +70,9 @@ def function_stubs(rows: list[Row], module: str) -> Iterator[str]:
         own_module, _, name = row["name"].rpartition(".")
         if own_module == module and not row["is_method_only"]:
             yield from stub(name, row["typed_signature"], row["result"])
-    yield ""  # Ruff wants this before the comment that follows.
+    yield ""  # Ruff wants this before what follows.
+    if not module:
+        yield from sorted(f"{other} = {row['name']}" for row in rows for other in row["other_names"])
 
 
 def method_stubs(rows: list[Row]) -> Iterator[str]:
@@ -105,7 +119,7 @@ def dtype_table() -> Iterator[str]:
 def function_tables(rows: list[Row]) -> Iterator[str]:
     for family, members in groupby(rows, key=lambda row: row["family"]):
         yield f"\n## {family}\n"
-        yield table_line("function", "result", "also in PROGRAM as")
+        yield table_line("function", "result", "other names")
         yield "|---" * 3 + "|"
         for row in members:
             # The descriptions are plain text, and Markdown would take their stars for emphasis.
@@ -113,6 +127,33 @@ def function_tables(rows: list[Row]) -> Iterator[str]:
             yield table_line(
                 code(f"{row['name']}({row['signature']})"), description, ", ".join(map(code, row["other_names"]))
             )
+
+
+def numpy_groups(path: str) -> dict[str, list[str]]:
+    """The names of one of NumPy's modules, by what Tenure does for them."""
+    module = importlib.import_module(f"numpy.{path}".rstrip("."))
+    own = namespace.names_of(path)
+    in_table = {name for row in _core._describe_functions() for name in (row["name"], *row["other_names"])}
+    groups: dict[str, list[str]] = {}
+    for name, value in sorted(vars(module).items()):
+        if name.startswith("_") or not (name in own or namespace.is_function(value)):
+            continue
+        if not namespace.is_function(value):
+            group = "Classes and index tricks that work with tensors"
+        elif namespace.is_native(name, path):
+            group = "Native, and in C++ and PROGRAM too" if name in in_table and not path else "Native"
+        else:
+            group = "Run by NumPy, as a fallback" if name in own else "NumPy's own, since they compute no array"
+        groups.setdefault(group, []).append(name)
+    return groups
+
+
+def numpy_names() -> Iterator[str]:
+    for path in ("", "lib.stride_tricks", "linalg", "fft"):
+        yield f"\n## {f'numpy.{path}'.rstrip('.')}"
+        for group, names in sorted(numpy_groups(path).items(), key=lambda item: -len(item[1])):
+            yield f"\n**{group}** ({len(names)})\n"
+            yield textwrap.fill(", ".join(map(code, names)), LINE_LENGTH)
 
 
 def generated_files(root: Path) -> Iterator[tuple[Path, str]]:
@@ -126,6 +167,9 @@ def generated_files(root: Path) -> Iterator[tuple[Path, str]]:
         yield path, with_region(path.read_text(encoding="utf-8"), "functions", function_stubs(rows, module))
     lines = [*dtype_table(), *function_tables(rows)]
     yield root / "docs/reference.md", INTRODUCTION + "".join(f"{line}\n" for line in lines)
+    # The page is about the version that the tests pin, which needs Python 3.11.
+    if f"numpy=={np.__version__}; python_version >=" in (Path(__file__).parent / "requirements-test.txt").read_text():
+        yield root / "docs/numpy-names.md", NUMPY_INTRODUCTION + "".join(f"{line}\n" for line in numpy_names())
 
 
 def main() -> int:

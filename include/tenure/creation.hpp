@@ -65,6 +65,21 @@ struct LinspaceOptions {
 /// The dtype is `complex128` if an end is complex, else `float64`.
 Tensor linspace(Scalar start, Scalar stop, std::int64_t num, const LinspaceOptions& options = {});
 
+/// For ends that are tensors, which broadcast. The new axis is the first, and the dtype is theirs if that is floating.
+Tensor linspace(const Tensor& start, const Tensor& stop, std::int64_t num, const LinspaceOptions& options = {});
+
+struct LogspaceOptions {
+  bool endpoint = true;
+  double base = 10;
+  std::optional<DType> dtype = std::nullopt;
+  std::optional<Device> device = std::nullopt;
+};
+
+/// `base` to the power of `linspace`.
+Tensor logspace(double start, double stop, std::int64_t num, const LogspaceOptions& options = {});
+/// A geometric progression between two ends of one sign.
+Tensor geomspace(double start, double stop, std::int64_t num, const LinspaceOptions& options = {});
+
 struct EyeOptions {
   std::int64_t k = 0;
   std::optional<DType> dtype = std::nullopt;
@@ -91,6 +106,11 @@ struct MeshgridOptions {
 };
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, const MeshgridOptions& options = {});
+
+/// Each element's coordinates, along a new first axis. The dtype is by default `int64`.
+Tensor indices(const Shape& shape, const CreateOptions& options = {});
+/// The index that picks every combination of these vectors' positions. A mask stands for its true positions.
+std::vector<Tensor> ix_(const std::vector<Tensor>& vectors);
 
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "tenure/dtype.hpp"
+#include "tenure/scalar.hpp"
 
 #pragma GCC visibility push(default)
 namespace tenure {
@@ -19,6 +20,11 @@ bool isdtype(DType dtype, std::string_view kind);
 
 /// Whether `result_type(from, to)` is `to`: NumPy's safe casting.
 bool can_cast(DType from, DType to);
+
+/// The floating or complex dtype that computations on all of these take. Integers count as `float64`.
+DType common_type(std::span<const DType> dtypes);
+/// The smallest dtype of the number's kind whose range holds it. An integer that is not negative gets an unsigned one.
+DType min_scalar_type(const Scalar& number);
 
 struct FloatInfo {
   /// For a complex dtype, that of its parts.

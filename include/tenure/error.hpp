@@ -17,6 +17,12 @@ class ValueError : public Error {
   using Error::Error;
 };
 
+/// An axis is out of range.
+class AxisError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
 /// An operation is not defined for a dtype.
 class TypeError : public Error {
  public:

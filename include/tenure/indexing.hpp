@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tenure/tensor.hpp"
@@ -45,6 +46,43 @@ Tensor bincount(const Tensor& x, const BincountOptions& options = {});
 
 /// For each axis, the indices of the elements that are not zero, in row-major order. Waits for their count.
 std::vector<Tensor> nonzero(const Tensor& x);
+/// The same as the rows of a matrix, and as row-major positions.
+Tensor argwhere(const Tensor& x);
+Tensor flatnonzero(const Tensor& x);
+
+/// The slices along an axis for which a vector is true. It may be shorter than the axis. Waits for their count.
+Tensor compress(const Tensor& condition, const Tensor& x, const TakeOptions& options = {});
+/// `compress` with both flattened.
+Tensor extract(const Tensor& condition, const Tensor& x);
+
+struct OutOfRangeOptions {
+  /// What becomes of an index that is out of range: "raise", "wrap" or "clip".
+  std::string mode = "raise";
+};
+
+/// For each element of `indices`, the element of the choice with that number. All of them broadcast.
+Tensor choose(const Tensor& indices, const std::vector<Operand>& choices, const OutOfRangeOptions& options = {});
+/// For each element, that of the first choice whose condition holds.
+Tensor select(const std::vector<Tensor>& conditions, const std::vector<Operand>& choices, const Operand& otherwise = 0);
+
+/// The coordinates of row-major positions in a shape.
+std::vector<Tensor> unravel_index(const Tensor& positions, const Shape& shape);
+/// The row-major positions of coordinates.
+Tensor ravel_multi_index(const std::vector<Tensor>& coordinates, const Shape& shape,
+                         const OutOfRangeOptions& options = {});
+
+// Like `Tensor::set`, these give `x` a new value.
+
+/// Writes `values`, repeated as needed, at row-major positions.
+void put(Tensor& x, const Tensor& positions, const Tensor& values, const OutOfRangeOptions& options = {});
+/// Writes where `take_along_axis` reads.
+void put_along_axis(Tensor& x, const Tensor& indices, const Tensor& values, std::int64_t axis);
+/// Where the mask is true, writes the element that `resize(values, x.shape())` has there.
+void putmask(Tensor& x, const Tensor& mask, const Tensor& values);
+/// Where the mask is true, writes the next of `values`, repeated as needed.
+void place(Tensor& x, const Tensor& mask, const Tensor& values);
+/// Writes `source`, broadcast and converted, everywhere or where the mask is true.
+void copyto(Tensor& x, const Operand& source, const std::optional<Tensor>& mask = std::nullopt);
 
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -23,6 +23,12 @@ Tensor concat(const std::vector<Tensor>& arrays, const ConcatOptions& options = 
 Tensor vstack(const std::vector<Tensor>& arrays);
 /// `concat` along the second axis, or along the only axis of vectors.
 Tensor hstack(const std::vector<Tensor>& arrays);
+/// `concat` along the third axis, after `atleast_3d`.
+Tensor dstack(const std::vector<Tensor>& arrays);
+/// `concat` along the second axis, with vectors as columns.
+Tensor column_stack(const std::vector<Tensor>& arrays);
+/// A block matrix: each list is joined along the last axis, and the results along the last but one.
+Tensor block(const std::vector<std::vector<Tensor>>& rows);
 
 struct StackOptions {
   std::int64_t axis = 0;
@@ -59,6 +65,28 @@ struct PadOptions {
 /// `pad_width` counts the elements before and after: one pair, or one for each axis.
 Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& pad_width,
            const PadOptions& options = {});
+
+struct EditOptions {
+  /// By default the tensor is flattened.
+  std::optional<std::int64_t> axis = std::nullopt;
+};
+
+Tensor append(const Tensor& x, const Tensor& values, const EditOptions& options = {});
+/// Puts `values` before these positions: an integer, a slice, positions, or a tensor of integers or bools.
+Tensor insert(const Tensor& x, const Index& positions, const Tensor& values, const EditOptions& options = {});
+/// NumPy's `delete`: leaves these positions out. With a tensor or several positions, it waits for the count.
+Tensor delete_(const Tensor& x, const Index& positions, const EditOptions& options = {});
+/// The elements in row-major order, cut short or repeated to fill a shape.
+Tensor resize(const Tensor& x, const Shape& shape);
+
+struct TrimOptions {
+  /// "f" for the front, "b" for the back, or both.
+  std::string trim = "fb";
+  Axes axis = {};
+};
+
+/// A view without the slices at the ends that are all zeros. It waits for their count.
+Tensor trim_zeros(const Tensor& x, const TrimOptions& options = {});
 
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -65,5 +65,24 @@ struct CumsumOptions {
 Tensor cumsum(const Tensor& x, const CumsumOptions& options = {});
 Tensor cumprod(const Tensor& x, const CumsumOptions& options = {});
 
+/// The largest or the smallest element so far. NaN propagates.
+Tensor cumulative_max(const Tensor& x, std::int64_t axis = 0);
+Tensor cumulative_min(const Tensor& x, std::int64_t axis = 0);
+
+// These leave NaNs out. Where nothing is left, a sum is 0, a product 1, and any other result NaN.
+
+Tensor nansum(const Tensor& x, const SumOptions& options = {});
+Tensor nanprod(const Tensor& x, const SumOptions& options = {});
+Tensor nanmean(const Tensor& x, const SumOptions& options = {});
+Tensor nanvar(const Tensor& x, const VarianceOptions& options = {});
+Tensor nanstd(const Tensor& x, const VarianceOptions& options = {});
+Tensor nanmin(const Tensor& x, const ReduceOptions& options = {});
+Tensor nanmax(const Tensor& x, const ReduceOptions& options = {});
+Tensor nancumsum(const Tensor& x, const CumsumOptions& options = {});
+Tensor nancumprod(const Tensor& x, const CumsumOptions& options = {});
+/// These two wait, since a slice of only NaNs is a ValueError.
+Tensor nanargmin(const Tensor& x, const ReduceOptions& options = {});
+Tensor nanargmax(const Tensor& x, const ReduceOptions& options = {});
+
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "tenure/tensor.hpp"
 
@@ -17,6 +18,11 @@ struct SortOptions {
 
 Tensor sort(const Tensor& x, const SortOptions& options = {});
 Tensor argsort(const Tensor& x, const SortOptions& options = {});
+
+/// The positions that sort by the last of the keys, then by the one before it, and so on.
+Tensor lexsort(const std::vector<Tensor>& keys, const SortOptions& options = {});
+/// `sort`, with a complex result.
+Tensor sort_complex(const Tensor& x);
 
 struct TopkOptions {
   std::int64_t axis = -1;

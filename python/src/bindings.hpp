@@ -10,6 +10,8 @@ namespace tenure::python {
 
 void bind_dtypes_and_devices(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_items(nb::module_& module);
+void bind_layout(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_runtime(nb::module_& module);
 void bind_files(nb::module_& module);

@@ -49,6 +49,15 @@ void set_error(PyObject* type, const std::exception& error) {
   if (message.is_valid()) PyErr_SetObject(type, message.ptr());
 }
 
+/// NumPy's own, which is a ValueError, if NumPy is loaded.
+PyObject* axis_error_type() {
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.exceptions");
+  PyObject* type = module != nullptr && PyModule_Check(module)
+                       ? PyDict_GetItemString(PyModule_GetDict(module), "AxisError")
+                       : nullptr;
+  return type != nullptr ? type : PyExc_ValueError;
+}
+
 /// Any other exception passes through.
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
@@ -57,6 +66,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     if (PyErr_Occurred() == nullptr) set_error(PyExc_KeyboardInterrupt, error);
   } catch (const RehearsalEnd& error) {
     set_error(dry_run_end_type(), error);
+  } catch (const AxisError& error) {
+    set_error(axis_error_type(), error);
   } catch (const ValueError& error) {
     set_error(PyExc_ValueError, error);
   } catch (const TypeError& error) {

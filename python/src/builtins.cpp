@@ -10,7 +10,7 @@ namespace tenure::python {
 namespace {
 
 /// A built-in is a bare C function with no data of its own, so each needs its own copy of `enter`.
-constexpr std::size_t max_builtins = 320;
+constexpr std::size_t max_builtins = 512;
 
 struct Definition {
   std::string name;

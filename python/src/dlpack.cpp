@@ -1,5 +1,7 @@
 // DLPack's capsules, both ways. The Python part negotiates streams, devices and copies.
 
+#include <nanobind/stl/vector.h>
+#include <bit>
 #include <type_traits>
 
 #include "bindings.hpp"
@@ -158,6 +160,15 @@ nb::object borrow(nb::handle capsule, bool frozen) {
   refuse("__dlpack__ must give a capsule that was not used before");
 }
 
+/// For memory that an array interface describes. `owner` keeps it valid.
+nb::object borrow_address(nb::object owner, std::uintptr_t address, DTypeObject dtype,
+                          const std::vector<std::int64_t>& shape, const std::vector<std::int64_t>& strides,
+                          const Device& device) {
+  SharedMemory memory{std::bit_cast<void*>(address), dtype.dtype, shape, strides, device};
+  memory.owner = deferred_owner([kept = owner.release()] { kept.dec_ref(); });
+  return wrap(Handle::following(from_shared_memory(memory)));
+}
+
 template <class T>
 nb::object or_none(const std::optional<T>& value) {
   return value ? nb::cast(*value) : nb::none();
@@ -169,6 +180,7 @@ void bind_dlpack(nb::module_& module) {
   module.def("_lend", lend, "x"_a, "is_versioned"_a, "is_copy"_a, "may_be_written"_a, "on_host"_a, "stream"_a.none())
       .def("_has_negative_strides", [](nb::handle x) { return to_handle(x, "tenure").has_negative_strides(); })
       .def("_borrow", borrow, "capsule"_a.none(), "frozen"_a)
+      .def("_borrow_address", borrow_address)
       .def("_dlpack_device_type", [](const Device& device) { return static_cast<int>(device_type_of(device)); })
       .def("_dlpack_device", [](int type, int index) { return or_none(find_device(DeviceType{type}, index)); })
       .def("_native_stream", [](const Device& device) { return or_none(native_stream(device)); });

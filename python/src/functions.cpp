@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "builtins.hpp"
+#include "numpy_hooks.hpp"
 #include "tenure/error.hpp"
 #include "values.hpp"
 
@@ -16,14 +17,27 @@ using functions::Value;
 
 /// Those that NumPy's arrays have.
 constexpr std::array method_names = {
-    "all",       "any",     "argmax",       "argmin", "argsort", "astype",  "clip",     "conj",
-    "conjugate", "copy",    "cumprod",      "cumsum", "dot",     "flatten", "item",     "max",
-    "mean",      "min",     "nonzero",      "prod",   "ravel",   "repeat",  "reshape",  "round",
-    "std",       "squeeze", "searchsorted", "sum",    "take",    "var",     "swapaxes", "transpose"};
+    "all",          "any",      "argmax",       "argmin",   "argsort", "astype",  "clip",     "conj",
+    "conjugate",    "copy",     "cumprod",      "cumsum",   "dot",     "flatten", "item",     "max",
+    "mean",         "min",      "nonzero",      "prod",     "ravel",   "repeat",  "reshape",  "round",
+    "std",          "squeeze",  "searchsorted", "sum",      "take",    "var",     "swapaxes", "transpose",
+    "argpartition", "byteswap", "choose",       "diagonal", "put",     "trace",   "view"};
+
+/// A call's arguments as a tuple and a dict.
+std::pair<nb::tuple, nb::dict> unpacked(nb::handle first, const Call& call) {
+  const std::size_t keyword_count = call.keywords.is_valid() ? nb::len(call.keywords) : 0;
+  nb::list positional;
+  if (first.is_valid()) positional.append(first);
+  for (const nb::handle argument : call.arguments.first(call.arguments.size() - keyword_count))
+    positional.append(argument);
+  nb::dict keywords;
+  for (std::size_t i = 0; i < keyword_count; ++i)
+    keywords[call.keywords[i]] = nb::handle(call.arguments.last(keyword_count)[i]);
+  return {nb::tuple(positional), keywords};
+}
 
 /// `first`, unless it is null, comes before the call's own arguments.
-nb::object call_table(const Function& function, nb::handle first, const Call& call,
-                      const std::optional<Device>& device = std::nullopt) {
+nb::object call_table(const Function& function, nb::handle first, const Call& call) {
   std::vector<Value> values;
   values.reserve(call.arguments.size() + 1);
   if (first.is_valid()) values.push_back(to_value(first, function.name()));
@@ -32,7 +46,11 @@ nb::object call_table(const Function& function, nb::handle first, const Call& ca
   if (call.keywords.is_valid()) {
     for (const nb::handle keyword : nb::borrow<nb::tuple>(call.keywords)) keywords.push_back(text_of(keyword));
   }
-  const Value result = function.call(values, keywords, device);
+  const Value result = function.call(values, keywords);
+  if (watches_errors && result.is<Handle>()) {
+    const auto [positional, named] = unpacked(first, call);
+    check_errors(function.name(), positional, named, from_value(result));
+  }
 
   // A tensor that comes back unchanged is the same object.
   const auto* handle = result.get<Handle>();
@@ -84,7 +102,7 @@ nb::object call_asarray(const Function& function, const Call& call) {
   return call_table(function, adopted, {call.self, call.arguments.subspan(1), call.keywords});
 }
 
-std::function<nb::object(const Call&)> body_of(const Function& function) {
+std::function<nb::object(const Call&)> plain_body_of(const Function& function) {
   if (function.name() == "asarray") return [function](const Call& call) { return call_asarray(function, call); };
   if (function.unary() == nullptr && function.binary() == nullptr)
     return [function](const Call& call) { return call_table(function, {}, call); };
@@ -92,13 +110,34 @@ std::function<nb::object(const Call&)> body_of(const Function& function) {
   return [elementwise](const Call& call) { return call_elementwise(*elementwise, call); };
 }
 
-/// `_call(name, like, ...)`: a function under any of its names, with new tensors on the device of `like`.
+/// NumPy's functions have more keywords than the table's.
+std::function<nb::object(const Call&)> body_of(const Function& function) {
+  return [function, plain = plain_body_of(function)](const Call& call) {
+    if (!call.keywords.is_valid()) return plain(call);
+    return with_retry([&] { return plain(call); },
+                      [&] {
+                        const auto [positional, named] = unpacked({}, call);
+                        return call_python("tenure._interop", "retry_function", wrap(function.name()), positional,
+                                           named);
+                      });
+  };
+}
+
+/// `_call(name, ...)`: any function of the table, also one that is only a method.
 nb::object call_by_name(const Call& call) {
-  if (call.arguments.size() < 2) throw TypeError("_call: a name and a tensor are needed");
-  const std::optional<Function> function = functions::find_function(text_of(call.arguments[0]));
-  if (!function) return nb::not_implemented();
-  const Device device = to_handle(call.arguments[1], "_call").device();
-  return call_table(*function, {}, {call.self, call.arguments.subspan(2), call.keywords}, device);
+  const std::optional<Function> function =
+      call.arguments.empty() ? std::nullopt : functions::find_function(text_of(call.arguments[0]));
+  if (!function) throw TypeError("_call: the name of a function is needed");
+  return call_table(*function, {}, {call.self, call.arguments.subspan(1), call.keywords});
+}
+
+/// NumPy's methods take more arguments than Tenure's functions do.
+nb::object call_method(const Function& function, const char* name, const Call& call) {
+  return with_retry([&] { return call_table(function, call.self, call); },
+                    [&] {
+                      const auto [positional, named] = unpacked(call.self, call);
+                      return call_python("tenure._interop", "retry_method", name, positional, named);
+                    });
 }
 
 std::string without_first_parameter(const std::string& signature) {
@@ -131,7 +170,7 @@ void define_methods() {
   for (const char* name : method_names) {
     const Function function = functions::find_function(name).value();
     define_method(tensor_type, {name, without_first_parameter(function.numpy_signature()), function.description(),
-                                [function](const Call& call) { return call_table(function, call.self, call); }});
+                                [function, name](const Call& call) { return call_method(function, name, call); }});
   }
 }
 
@@ -157,9 +196,12 @@ void bind_functions(nb::module_& module) {
       define_function(module.attr(submodule.c_str()), ("tenure." + submodule).c_str(), builtin);
     } else {
       define_function(module, "tenure", builtin);
+      for (const std::string_view other : function.other_names())
+        nb::setattr(module, wrap(other), module.attr(wrap(builtin.name)));
     }
   }
-  define_function(module, "tenure._core", {"_call", "name, like, /, *args, **kwargs", "", call_by_name});
+  define_function(module, "tenure._core", {"_call", "name, /, *args, **kwargs", "", call_by_name});
+  module.def("_watch_errors", [](bool flag) { watches_errors = flag; });
   module.def("_describe_functions", describe_functions);
   nb::list methods;
   for (const char* name : method_names) methods.append(name);

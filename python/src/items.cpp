@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "bindings.hpp"
+#include "numpy_hooks.hpp"
 #include "tenure/dtype_info.hpp"
 #include "tenure/error.hpp"
 #include "values.hpp"
@@ -95,8 +96,30 @@ const std::vector<Index>* plain_entries(PyObject* index) {
   return &entries;
 }
 
+/// The usual list in an index, of plain integers, as an array. A Value for each would take three times as long.
+std::optional<functions::Value> to_integer_array(PyObject* list) {
+  if (!PyList_CheckExact(list) || PyList_GET_SIZE(list) == 0) return std::nullopt;
+  const auto positions = std::make_shared<std::vector<std::int64_t>>(PyList_GET_SIZE(list));
+  for (std::size_t at = 0; at < positions->size(); ++at) {
+    PyObject* item = PyList_GET_ITEM(list, at);
+    if (!PyLong_CheckExact(item) || !to_plain_integer(item, (*positions)[at])) return std::nullopt;
+  }
+  return functions::Value{std::make_shared<const functions::HostArray>(
+      functions::HostArray{std::as_bytes(std::span(*positions)), int64, {std::ssize(*positions)}, positions})};
+}
+
 functions::Value to_index(nb::handle object) {
-  if (std::optional<functions::Value> index = try_to_value(object)) return std::move(*index);
+  if (std::optional<functions::Value> array = to_integer_array(object.ptr())) return std::move(*array);
+  const auto attempt = [](nb::handle index) {
+    try {
+      return try_to_value(index);
+    } catch (const TypeError&) {
+      return std::optional<functions::Value>();
+    }
+  };
+  if (std::optional<functions::Value> index = attempt(object)) return std::move(*index);
+  // Another library's array, such as a column of a table.
+  if (auto index = try_to_value(call_python("tenure._interop", "with_arrays", object))) return std::move(*index);
   throw IndexError("an object of type " + type_name_of(object) + " cannot be an index");
 }
 
@@ -130,7 +153,13 @@ void assign_item(const Handle& x, PyObject* index, PyObject* value) {
 int set_item(PyObject* self, PyObject* index, PyObject* value) {
   return guarded(-1, [&] {
     if (value == nullptr) throw TypeError("a tensor's elements cannot be deleted");
-    assign_item(*handle_in(self), index, value);
+    const auto attempt = [&] {
+      assign_item(*handle_in(self), index, value);
+      return nb::object();
+    };
+    with_retry(attempt, [&] {
+      return call_python("tenure._interop", "retry_assignment", nb::handle(self), nb::handle(index), nb::handle(value));
+    });
     return 0;
   });
 }
@@ -158,6 +187,16 @@ Py_ssize_t length(PyObject* self) {
 PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIter_New(self); }
 
 }  // namespace
+
+void bind_items(nb::module_& module) {
+  // An assignment that is not tried again.
+  module.def(
+      "_assign",
+      [](nb::handle x, nb::handle index, nb::handle value) {
+        assign_item(to_handle(x, "tenure"), index.ptr(), value.ptr());
+      },
+      nb::arg(), nb::arg().none(), nb::arg());
+}
 
 std::vector<PyType_Slot> item_slots() {
   return {slot(Py_mp_subscript, get_item), slot(Py_mp_ass_subscript, set_item), slot(Py_sq_item, get_row),

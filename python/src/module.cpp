@@ -9,6 +9,8 @@ NB_MODULE(_core, module) {
   python::connect_interpreter();
   python::bind_dtypes_and_devices(module);
   python::bind_tensor(module);
+  python::bind_items(module);
+  python::bind_layout(module);
   python::bind_functions(module);
   python::bind_runtime(module);
   python::bind_files(module);

@@ -1,5 +1,6 @@
 #include "objects.hpp"
 
+#include <array>
 #include <vector>
 
 #include "bindings.hpp"
@@ -26,10 +27,15 @@ Py_hash_t dtype_hash(const DTypeObject& self) {
 }
 
 nb::object numpy_dtype(const DTypeObject& self) {
-  return call_python("tenure._numpy", "dtype_named", wrap(dtype_name(self.dtype)));
+  return call_python("tenure._numpy.conversion", "dtype_named", wrap(dtype_name(self.dtype)));
 }
 
 nb::object numpy_scalar_type(const DTypeObject& self) { return numpy_dtype(self).attr("type"); }
+
+/// The rest of what NumPy's dtypes have, such as `char` and `str`.
+nb::object numpy_attribute(const DTypeObject& self, const nb::str& name) {
+  return call_python("tenure._interop", "dtype_attribute", wrap(self.dtype), name);
+}
 
 /// The dtype's row of the table as data, from which tools/generate.py writes the reference.
 nb::dict describe_dtype(const DTypeObject& self) {
@@ -57,9 +63,16 @@ nb::str numpy_kind(const DTypeObject& self) {
   return nb::str("V");
 }
 
+PyObject* class_of_dtype(PyObject* self, void* /*closure*/) {
+  return guarded([&] { return call_python("tenure._interop", "class_of_dtype", nb::handle(self)); });
+}
+
 void bind_dtypes(nb::module_& module) {
   const auto name = [](const DTypeObject& self) { return wrap(dtype_name(self.dtype)); };
-  nb::class_<DTypeObject> type(module, "DType", nb::is_final(), "The type of a tensor's elements, such as float32.");
+  static std::array attributes = {PyGetSetDef{"__class__", class_of_dtype, nullptr, nullptr, nullptr}, PyGetSetDef{}};
+  static const std::array slots = {PyType_Slot{Py_tp_getset, attributes.data()}, PyType_Slot{}};
+  nb::class_<DTypeObject> type(module, "DType", nb::is_final(), nb::type_slots(slots.data()),
+                               "The type of a tensor's elements, such as float32.");
   type.attr("__module__") = "tenure";
   type.def_prop_ro("name", name, "NumPy's name for it.")
       .def_prop_ro("kind", numpy_kind, "NumPy's letter for its kind: b, i, u, f or c, and V for a field.")
@@ -67,6 +80,7 @@ void bind_dtypes(nb::module_& module) {
           "itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); }, "The bytes in one element.")
       .def_prop_ro("dtype", numpy_dtype, "NumPy's dtype of this name, which is how numpy.dtype converts it.")
       .def_prop_ro("type", numpy_scalar_type, "NumPy's scalar type of this name.")
+      .def("__getattr__", numpy_attribute)
       .def("__eq__", dtype_equals, nb::arg("other").none())
       .def("__hash__", dtype_hash)
       .def("__str__", name)
@@ -138,12 +152,14 @@ nb::object wrap(const HostScalar& scalar) {
 
 nb::object wrap(Handle handle) {
   nb::object object = wrap(HostScalar{});
-  tensor_in(object)->handle.emplace(std::move(handle));
+  const Handle& held = tensor_in(object)->handle.emplace(std::move(handle));
+  if (held.owns_cell() && held.owner() == nullptr) held.owner() = object.ptr();
   return object;
 }
 
 void free_tensor(PyObject* object) {
   auto* tensor = reinterpret_cast<TensorObject*>(object);
+  if (tensor->handle && tensor->handle->owner() == object) tensor->handle->owner() = nullptr;
   if (tensor->weak_references != nullptr) PyObject_ClearWeakRefs(object);
   const bool had_handle = tensor->handle.has_value();
   tensor->~TensorObject();

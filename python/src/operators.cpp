@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "buffer.hpp"
+#include "numpy_hooks.hpp"
 #include "tenure/dtype_info.hpp"
 #include "values.hpp"
 
@@ -38,37 +39,59 @@ std::optional<Value> to_operand(nb::handle object, const Function& function, boo
   return is_other ? std::nullopt : value;
 }
 
-PyObject* apply(const Elementwise& elementwise, PyObject* a, PyObject* b) {
-  return guarded([&]() -> nb::object {
-    if (nb::object result = elementwise.try_call(a, b)) return result;
-    const Function& function = elementwise.function;
-    const std::optional<Value> left = to_operand(a, function);
-    const std::optional<Value> right = to_operand(b, function);
-    if (!left || !right) return nb::not_implemented();
-    return from_value(function.call(std::array{*left, *right}));
-  });
+/// `target` is the tensor of an in-place operator, or None.
+nb::object retry_in_numpy(const Function& function, nb::handle a, nb::handle b, nb::handle target) {
+  return call_python("tenure._interop", "retry_operator", wrap(function.name()), a, b, target);
 }
 
-PyObject* apply_in_place(const Elementwise& elementwise, PyObject* self, PyObject* other) {
-  return guarded([&]() -> nb::object {
-    const Function& function = elementwise.function;
-    const std::optional<Handle>& own = tensor_in(self)->handle;
-    if (!own || own->is_scalar()) {
-      if (nb::object result = elementwise.try_call(self, other)) return result;
-    } else if (is_plain_operand(other)) {
-      function.update_in_place(*own, plain_operand(other));
-      return nb::borrow(self);
-    }
-    const std::optional<Value> operand = to_operand(other, function, true);
-    if (!operand) return nb::not_implemented();
-    const Handle result = function.call_in_place(*handle_in(self), *operand);
-    return result.is(*handle_in(self)) ? nb::borrow(self) : wrap(result);
+nb::object apply_by_table(const Function& function, nb::handle a, nb::handle b) {
+  const std::optional<Value> left = to_operand(a, function);
+  const std::optional<Value> right = to_operand(b, function);
+  if (!left || !right) return nb::not_implemented();
+  nb::object result = from_value(function.call(std::array{*left, *right}));
+  if (watches_errors) check_errors(function.name(), nb::make_tuple(a, b), nb::dict(), result);
+  return result;
+}
+
+PyObject* apply(const Elementwise& elementwise, nb::handle a, nb::handle b) {
+  const auto attempt = [&] {
+    nb::object result = elementwise.try_call(a, b);
+    return result ? result : apply_by_table(elementwise.function, a, b);
+  };
+  return guarded(
+      [&] { return with_retry(attempt, [&] { return retry_in_numpy(elementwise.function, a, b, Py_None); }); });
+}
+
+nb::object update(const Elementwise& elementwise, nb::handle self, nb::handle other) {
+  const Function& function = elementwise.function;
+  if (watches_errors) apply_by_table(function, self, other);
+  const std::optional<Handle>& own = tensor_in(self)->handle;
+  if (!own || own->is_scalar()) {
+    if (nb::object result = elementwise.try_call(self, other)) return result;
+  } else if (is_plain_operand(other)) {
+    function.update_in_place(*own, plain_operand(other));
+    return nb::borrow(self);
+  }
+  const std::optional<Value> operand = to_operand(other, function, true);
+  if (!operand) return nb::not_implemented();
+  const Handle result = function.call_in_place(*handle_in(self), *operand);
+  return result.is(*handle_in(self)) ? nb::borrow(self) : wrap(result);
+}
+
+PyObject* apply_in_place(const Elementwise& elementwise, nb::handle self, nb::handle other) {
+  return guarded([&] {
+    return with_retry([&] { return update(elementwise, self, other); },
+                      [&] { return retry_in_numpy(elementwise.function, self, other, self); });
   });
 }
 
 template <Name FunctionName>
 PyObject* unary(PyObject* self) {
-  return guarded([&] { return function_named<FunctionName>().try_call(self); });
+  return guarded([&] {
+    const Elementwise& elementwise = function_named<FunctionName>();
+    nb::object result = elementwise.try_call(self);
+    return result ? result : from_value(elementwise.function.call(std::array{Value{*handle_in(self)}}));
+  });
 }
 
 template <Name FunctionName>
@@ -154,7 +177,6 @@ std::vector<PyType_Slot> operator_slots() {
       slot(Py_nb_inplace_power, without_modulus<in_place<"pow">>),
       slot(Py_nb_divmod, divide_with_remainder),
       slot(Py_tp_richcompare, compare),
-      slot(Py_tp_hash, PyObject_HashNotImplemented),
   };
   add_operator<"add">(slots, Py_nb_add, Py_nb_inplace_add);
   add_operator<"subtract">(slots, Py_nb_subtract, Py_nb_inplace_subtract);

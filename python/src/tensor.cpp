@@ -41,6 +41,26 @@ constexpr PyGetSetDef attribute(const char* name, const char* description) {
   return {name, get, nullptr, description, nullptr};
 }
 
+template <auto Read, auto Write>
+constexpr PyGetSetDef writable(const char* name, const char* description) {
+  PyGetSetDef definition = attribute<Read>(name, description);
+  definition.set = [](PyObject* self, PyObject* value, void*) {
+    return guarded(-1, [&] {
+      if (value == nullptr) throw TypeError("a tensor's attributes cannot be deleted");
+      Write(self, value);
+      return 0;
+    });
+  };
+  return definition;
+}
+
+template <auto Part>
+void set_part(nb::handle x, nb::handle value) {
+  Part(*handle_in(x))[nb::ellipsis()] = value;
+}
+
+void set_shape(nb::handle x, nb::handle shape) { call_python("tenure._layout", "set_shape", x, shape); }
+
 nb::object shape_of(const Handle& x) { return wrap(x.shape()); }
 nb::object dtype_attribute(const Handle& x) { return wrap(x.dtype()); }
 nb::object device_of(const Handle& x) { return nb::cast(x.device()); }
@@ -54,8 +74,16 @@ nb::object matrices_transposed(const Handle& x) { return wrap(apply("matrix_tran
 nb::object real_part(const Handle& x) { return wrap(apply("real", x)); }
 nb::object imaginary_part(const Handle& x) { return wrap(apply("imag", x)); }
 
+/// What `isinstance` also counts a tensor as.
+PyObject* class_of_tensor(PyObject* self, void* /*closure*/) {
+  const std::optional<Handle>& handle = tensor_in(self)->handle;
+  if (handle && !handle->is_scalar()) return Py_NewRef(tensor_type);
+  const DType dtype = handle ? handle->dtype() : tensor_in(self)->scalar.dtype;
+  return guarded([&] { return call_python("tenure._interop", "class_of_scalar", wrap(dtype)); });
+}
+
 std::array attributes = {
-    attribute<shape_of>("shape", "The extent of each axis."),
+    writable<shape_of, set_shape>("shape", "The extent of each axis."),
     attribute<dtype_attribute>("dtype", "The type of the elements."),
     attribute<device_of>("device", "Where the elements are."),
     attribute<space_of>("memory_space", "Which of the device's memories: 'device', 'pinned_host' or 'host'."),
@@ -65,8 +93,10 @@ std::array attributes = {
     attribute<nbytes_of>("nbytes", "The bytes that the elements take when they are packed."),
     attribute<transposed>("T", "A view with the axes reversed."),
     attribute<matrices_transposed>("mT", "A view with the last two axes swapped."),
-    attribute<real_part>("real", "The real parts. Those of a complex tensor are a read-only copy."),
-    attribute<imaginary_part>("imag", "The imaginary parts, as a read-only copy."),
+    writable<real_part, set_part<real_part>>("real", "A view of the real parts."),
+    writable<imaginary_part, set_part<imaginary_part>>(
+        "imag", "A view of the imaginary parts. Those of a real tensor are read-only zeros."),
+    PyGetSetDef{"__class__", class_of_tensor, nullptr, nullptr, nullptr},
     PyGetSetDef{},
 };
 
@@ -165,6 +195,15 @@ PyObject* to_representation(PyObject* self) {
   });
 }
 
+/// As in NumPy, a scalar hashes as its number does, and an array has no hash.
+Py_hash_t hash_of(PyObject* self) {
+  return guarded<Py_hash_t>(-1, [&] {
+    if (const std::optional<Scalar> number = host_number(self)) return PyObject_Hash(to_object(*number).ptr());
+    if (!handle_in(self)->is_scalar()) return PyObject_HashNotImplemented(self);
+    return PyObject_Hash(nb::handle(self).attr("item")().ptr());
+  });
+}
+
 PyObject* refuse_construction(PyTypeObject* /*type*/, PyObject* /*arguments*/, PyObject* /*keywords*/) {
   PyErr_SetString(PyExc_TypeError, "a tensor is made by a function such as tenure.asarray");
   return nullptr;
@@ -191,6 +230,7 @@ void bind_tensor(nb::module_& module) {
                                 slot(Py_nb_int, to_int),
                                 slot(Py_nb_float, to_float),
                                 slot(Py_nb_index, to_position),
+                                slot(Py_tp_hash, hash_of),
                                 slot(Py_tp_str, tensor_text),
                                 slot(Py_tp_repr, to_representation),
                                 {0, nullptr},

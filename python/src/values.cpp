@@ -1,10 +1,12 @@
 #include "values.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <limits>
 
 #include "buffer.hpp"
+#include "numpy_hooks.hpp"
 #include "tenure/dtype_info.hpp"
 #include "tenure/error.hpp"
 
@@ -96,6 +98,12 @@ nb::object from_sequence(const Sequence& sequence) {
   return sequence.kind() == Sequence::Kind::List ? nb::object(items) : nb::tuple(items);
 }
 
+/// An elementwise result. Either operand may be null.
+nb::object wrap_result(Tensor&& result, const TensorObject* a, const TensorObject* b) {
+  const auto handle_of = [](const TensorObject* x) { return x != nullptr && x->handle ? &*x->handle : nullptr; };
+  return wrap(Handle::like(std::move(result), std::array{handle_of(a), handle_of(b)}));
+}
+
 }  // namespace
 
 std::optional<Value> try_to_value(nb::handle object) { return convert(object, 0); }
@@ -107,6 +115,7 @@ Value to_value(nb::handle object, std::string_view function) {
 
 nb::object from_value(const Value& value) {
   if (const auto* handle = value.get<Handle>()) return wrap(*handle);
+  if (value.is<functions::None>()) return nb::none();
   if (const auto* number = value.get<Number>()) return from_number(*number);
   if (const auto* dtype = value.get<DType>()) return wrap(*dtype);
   if (const auto* sequence = value.get<Sequence>()) return from_sequence(*sequence);
@@ -177,18 +186,18 @@ bool to_host_scalar(nb::handle object, HostScalar& scalar) {
 
 nb::object Elementwise::try_call(nb::handle x) const {
   const TensorObject* tensor = tensor_in(x);
-  if (tensor == nullptr || function.unary() == nullptr) return {};
+  if (tensor == nullptr || function.unary() == nullptr || watches_errors) return {};
   HostScalar operand;
   HostScalar result;
   if (to_host_scalar(x, operand) && on_scalars_.apply(operand, HostScalar::weak(false), result)) return wrap(result);
-  return wrap(Handle(function.unary()(value_of(*tensor))));
+  return wrap_result(function.unary()(value_of(*tensor)), tensor, nullptr);
 }
 
 nb::object Elementwise::try_call(nb::handle a, nb::handle b) const {
   const functions::Function::Binary apply = function.binary();
   const TensorObject* left = tensor_in(a);
   const TensorObject* right = tensor_in(b);
-  if (apply == nullptr || (left == nullptr && right == nullptr)) return {};
+  if (apply == nullptr || (left == nullptr && right == nullptr) || watches_errors) return {};
   // As in `a[i, j] -= a[i, :j] @ a[:j, j]`: nothing is gained by recording the rest of the statement.
   if (left != nullptr && right != nullptr && left->handle.has_value() != right->handle.has_value() &&
       (left->handle ? right : left)->scalar.is_assigned)
@@ -198,11 +207,12 @@ nb::object Elementwise::try_call(nb::handle a, nb::handle b) const {
   HostScalar result;
   if (to_host_scalar(a, first) && to_host_scalar(b, second) && on_scalars_.apply(first, second, result))
     return wrap(result);
-  if (is_plain_operand(a) && is_plain_operand(b)) return wrap(Handle(apply(plain_operand(a), plain_operand(b))));
+  if (is_plain_operand(a) && is_plain_operand(b))
+    return wrap_result(apply(plain_operand(a), plain_operand(b)), left, right);
   if (!to_numpy_scalar(left != nullptr ? b : a, first)) return {};
   const Tensor x = value_of(left != nullptr ? *left : *right);
   const Tensor number = first.tensor_beside(x);
-  return wrap(Handle(left != nullptr ? apply(x, number) : apply(number, x)));
+  return wrap_result(left != nullptr ? apply(x, number) : apply(number, x), left, right);
 }
 
 }  // namespace tenure::python

@@ -1,11 +1,13 @@
 """Lazy, fusing tensors on the CPU, CUDA, Vulkan and PJRT: a namespace of the Python array API standard."""
 
+from importlib.util import find_spec as _find_spec
 from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
+from typing import Any as _Any
 
-from . import _core, _line_profile, _methods, _runtime
+from . import _core, _libraries, _line_profile, _methods, _runtime
 from . import lang as lang
 from . import pjrt as pjrt
 from ._core import *  # noqa: F403
@@ -33,6 +35,18 @@ from ._runtime import trace as trace
 __version__: str = _core._version
 newaxis: None = None
 
+
+def __getattr__(name: str) -> _Any:
+    """The rest of NumPy's namespace that Tenure runs itself, and linalg and fft. These need NumPy."""
+    if not name.startswith("_") and _find_spec("numpy") is not None:
+        from ._numpy.namespace import shared_with_tenure
+
+        if (value := shared_with_tenure(name)) is not None:
+            return value
+    raise AttributeError(f"module 'tenure' has no attribute {name!r}")
+
+
 _methods.attach()
+_libraries.introduce_tensors()
 _line_profile.name_users_lines()
 _runtime.offer_wheel_folders()

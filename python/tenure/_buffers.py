@@ -27,7 +27,7 @@ def to_device(
             raise ValueError(f"to_device: the stream is of {stream.device}, and the copy does not touch that device")
         with stream:
             return to_device(self, device, memory_space=memory_space, blocking=blocking)
-    moved: Tensor = _core._call("to_device", self, self, device, memory_space=memory_space, blocking=blocking)
+    moved: Tensor = _core._call("to_device", self, device, memory_space=memory_space, blocking=blocking)
     return moved
 
 

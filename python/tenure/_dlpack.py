@@ -54,8 +54,9 @@ def lend(
         raise BufferError(f"DLPack: copy is False, but the tensor is on {x.device}, not on {device}")
     waiting = _waiting_stream(device, stream)
     is_copy = bool(copy) or device != x.device
-    # PyTorch aborts on a negative stride. The copy is read-only, since a write would not reach the tensor.
-    is_packed_unasked = copy is None and not is_copy and _core._has_negative_strides(x)
+    # PyTorch aborts on a negative stride, and a view as another dtype has no memory of its own. The copy is
+    # read-only, since a write would not reach the tensor.
+    is_packed_unasked = copy is None and not is_copy and (_core._has_negative_strides(x) or _core._is_converted(x))
     if is_copy or is_packed_unasked:
         x = x.to_device(device)
     return _core._lend(

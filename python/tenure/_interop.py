@@ -6,12 +6,15 @@ import operator
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
+from importlib.util import find_spec
 from typing import Any
 
-from . import _core
+from . import _core, _cuda_interface, _fallbacks
 from ._core import DType, Tensor
 from ._dlpack import from_dlpack
 from ._info import DTYPES
+from ._layout import FlatIterator
 from ._subclasses import refuse_masked_array
 
 _PYTHON_DTYPES = {bool: _core.bool, int: _core.int64, float: _core.float64, complex: _core.complex128}
@@ -24,19 +27,27 @@ def _numpy() -> Any:
 
 def _is_numpy_array(obj: object) -> bool:
     numpy = _numpy()
-    return numpy is not None and isinstance(obj, (numpy.ndarray, numpy.generic))
+    return numpy is not None and issubclass(type(obj), (numpy.ndarray, numpy.generic))
 
 
-def _dtype_name(obj: object) -> str | None:
+def _dtype_name(obj: Any) -> str | None:
     """The name of a Python type or a NumPy dtype."""
+    if type(obj) is DType:
+        return obj.name
     if isinstance(obj, type) and obj in _PYTHON_DTYPES:
         return _PYTHON_DTYPES[obj].name
     numpy = _numpy()
     if numpy and (isinstance(obj, numpy.dtype) or (isinstance(obj, type) and issubclass(obj, numpy.generic))):
-        if isinstance(obj, type) and obj.__module__ == "numpy" and obj not in numpy.sctypeDict.values():
-            raise TypeError(f"numpy.{obj.__name__} is a kind of dtypes, and not one dtype")
-        return str(numpy.dtype(obj).name)
+        return _numpy_dtype_name(obj)
     return None
+
+
+@lru_cache(maxsize=256, typed=True)
+def _numpy_dtype_name(obj: Any) -> str:
+    numpy = _numpy()
+    if isinstance(obj, type) and not issubclass(obj, tuple(numpy.sctypeDict.values())):
+        raise TypeError(f"numpy.{obj.__name__} is a kind of dtypes, and not one dtype")
+    return str(numpy.dtype(obj).name)
 
 
 def _dtype_named(name: str) -> DType:
@@ -63,22 +74,88 @@ def names_dtype(obj: object, dtype: DType) -> bool:
 def hash_of_dtype(name: str) -> int:
     """That of NumPy's dtype, which it equals. It must not change when NumPy is imported, so this imports it."""
     with suppress(ImportError, TypeError):
-        from ._numpy import dtype_named
+        from ._numpy.conversion import dtype_named
 
         return hash(dtype_named(name))
     return hash(name)
 
 
-def simplify(obj: Any) -> DType | list[Any] | int | None:
+def simplify(obj: Any) -> DType | Tensor | list[Any] | int | None:
     """The plain object that this one stands for, if any."""
     if (name := _dtype_name(obj)) is not None:
+        if _fallbacks.is_requested and getattr(obj, "isnative", True) is False:
+            raise TypeError(f"Tenure has no dtype {obj}")
         return _dtype_named(name)
     if isinstance(obj, Sequence):
         return list(obj)
     # Another library's array has __index__ too, but it is for that library to handle.
     if hasattr(type(obj), "__index__") and not hasattr(obj, "shape"):
         return operator.index(obj)
-    return None
+    return obj.copy() if isinstance(obj, FlatIterator) else None
+
+
+def class_of_scalar(dtype: DType) -> type:
+    """For tenure.numpy, a scalar counts as one of NumPy's, and so as a number: libraries check their parameters so.
+
+    It is not the exact class, since float64 is a float, and json calls the methods of float on one.
+    """
+    kinds = {"b": "bool_", "i": "signedinteger", "u": "unsignedinteger", "f": "floating", "c": "complexfloating"}
+    return getattr(_numpy(), kinds[dtype.kind]) if _fallbacks.is_requested and dtype.kind in kinds else Tensor
+
+
+def with_arrays(index: Any) -> Any:
+    """The index with NumPy's arrays in the place of those of other libraries."""
+    if isinstance(index, tuple):
+        return tuple(map(with_arrays, index))
+    is_other = hasattr(index, "__array__") and not isinstance(index, Tensor) and not _is_numpy_array(index)
+    return _numpy().asarray(index) if is_other and _numpy() is not None else index
+
+
+def class_of_dtype(dtype: DType) -> type:
+    """What isinstance also counts a dtype as. xarray and others take only NumPy's dtypes, and a dtype acts as one."""
+    return type(dtype.dtype) if dtype._is_in_numpy and hasattr(_numpy(), "dtype") else DType
+
+
+def dtype_attribute(dtype: DType, name: str) -> object:
+    if not name.startswith("_"):
+        with suppress(ImportError, TypeError, AttributeError):
+            return getattr(dtype.dtype, name)
+    raise AttributeError(f"{dtype!r} has no attribute {name!r}")
+
+
+def retry_method(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """A method's call that Tenure's function has refused, with NumPy's meaning. Else NotImplemented."""
+    if find_spec("numpy") is None:
+        return NotImplemented
+    from ._numpy.methods import call_method
+
+    return call_method(name, args, kwargs)
+
+
+def retry_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The same for a function, which takes NumPy's keywords in this way. It never falls back."""
+    if find_spec("numpy") is None:
+        return NotImplemented
+    from ._numpy.methods import call_function
+
+    return call_function(name, args, kwargs)
+
+
+def retry_operator(name: str, a: object, b: object, target: Tensor | None) -> Any:
+    """The same for an operator. `target` is the tensor of an in-place one."""
+    if not _fallbacks.is_requested:
+        return NotImplemented
+    from ._numpy.methods import call_operator
+
+    return call_operator(name, a, b, target)
+
+
+def retry_assignment(x: Tensor, index: object, value: object) -> Any:
+    if not _fallbacks.is_requested:
+        return NotImplemented
+    from ._numpy.methods import assign
+
+    return assign(x, index, value)
 
 
 def compare_with_unrelated(x: Tensor, other: object, answer: bool) -> Tensor:
@@ -112,11 +189,24 @@ def adopt(obj: Any, copy: bool | None) -> object:
     if type(obj) in (list, tuple, bool, int, float, complex):
         return obj
     if not _is_numpy_array(obj):
+        is_on_host = any(hasattr(obj, name) for name in ("__array__", "__array_interface__", "__array_struct__"))
         if hasattr(obj, "__dlpack__"):
-            return from_dlpack(obj, copy=copy is not False)
-        if hasattr(obj, "__array__"):
+            try:
+                return from_dlpack(obj, copy=copy is not False)
+            except (BufferError, TypeError, ValueError):
+                # DLPack cannot describe nulls, bits or misaligned memory, but NumPy can convert them.
+                if not is_on_host or copy is False:
+                    raise
+        elif hasattr(obj, "__cuda_array_interface__"):
+            return _cuda_interface.borrow(obj, copy is not False)
+        if is_on_host:
             import numpy
 
+            # A class of the user's own may keep a tensor where it kept NumPy's array.
+            if _fallbacks.is_requested and copy is not False and hasattr(obj, "__array__"):
+                obj = obj.__array__()
+            if isinstance(obj, Tensor):
+                return obj
             obj = numpy.array(obj, copy=False, subok=True) if copy is False else numpy.asanyarray(obj)
     refuse_masked_array(obj)
     return _core._share_buffer(obj) if copy is False and _has_buffer(obj) else obj

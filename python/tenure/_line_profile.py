@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from . import _core
+from . import _core, _fallbacks
 
 
 def name_users_lines() -> None:
@@ -29,10 +29,12 @@ class LineCost(NamedTuple):
     compiles: int
     uploaded_bytes: int
     downloaded_bytes: int
+    fallbacks: int = 0
+    fallback_seconds: float = 0.0
 
     @property
     def seconds(self) -> float:
-        return self.kernel_seconds + self.compile_seconds + self.transfer_seconds
+        return self.kernel_seconds + self.compile_seconds + self.transfer_seconds + self.fallback_seconds
 
 
 def _size(count: int) -> str:
@@ -49,6 +51,7 @@ def _cells(cost: LineCost) -> list[str]:
         *(f"{1000 * seconds:.3f}" for seconds in times),
         str(cost.launches),
         str(cost.compiles),
+        str(cost.fallbacks),
         _size(cost.uploaded_bytes),
         _size(cost.downloaded_bytes),
         f"{place}  {linecache.getline(cost.file, cost.line).strip()}".rstrip(),
@@ -62,7 +65,8 @@ class LineProfile:
         self.lines: list[LineCost] = []
 
     def __str__(self) -> str:
-        heading = ["ms", "kernels", "compiling", "transfers", "launches", "compiles", "uploaded", "downloaded", "line"]
+        heading = ["ms", "kernels", "compiling", "transfers", "launches", "compiles", "fallbacks"]
+        heading += ["uploaded", "downloaded", "line"]
         rows = [heading, *map(_cells, self.lines)]
         widths = [max(len(row[column]) for row in rows) for column in range(len(heading) - 1)]
         return "\n".join("  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows)
@@ -72,15 +76,20 @@ class LineProfile:
 
 @contextmanager
 def line_profile() -> Iterator[LineProfile]:
-    """Measures the time, launches, compiles and transfers of a with block by source line. Printing it gives a table.
+    """Measures the time, launches, compiles, transfers and fallbacks of a with block by source line, as a table.
 
     A kernel's cost goes to the lines that recorded its operations, wherever it ran. Work that is still pending when
     the block ends has not run, and is not counted.
     """
     profile = LineProfile()
     _core._start_line_profile()
+    fallbacks = _fallbacks.by_line = {}
     try:
         yield profile
     finally:
-        costs = (LineCost(*row) for row in _core._stop_line_profile())
-        profile.lines = sorted(costs, key=lambda cost: -cost.seconds)
+        _fallbacks.by_line = None
+        costs = {row[:2]: LineCost(*row) for row in _core._stop_line_profile()}
+        for place, times in list(fallbacks.items()):
+            cost = costs.get(place, LineCost(*place, 0.0, 0.0, 0.0, 0, 0, 0, 0))
+            costs[place] = cost._replace(fallbacks=len(times), fallback_seconds=sum(times))
+        profile.lines = sorted(costs.values(), key=lambda cost: -cost.seconds)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from . import _core
+from . import _core, _fallbacks
 from ._core import Device
 from ._records import Placement
 
@@ -33,12 +33,13 @@ def synchronize(device: Device | str | None = None) -> None:
 
 def stats(device: Device | str | None = None) -> dict[str, int]:
     """The counters of a device, such as launches, compiles and live_bytes. By default, the sums over those in use."""
-    return _core._stats(device)
+    return {**_core._stats(device), "fallbacks": _fallbacks.count(device)}
 
 
 def reset_stats(device: Device | str | None = None) -> None:
     """Zeroes the counters, and lowers peak_bytes to live_bytes."""
     _core._reset_stats(device)
+    _fallbacks.reset(device)
 
 
 def set_memory_limit(nbytes: int | str | None, device: Device | str | None = None) -> None:

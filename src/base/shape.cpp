@@ -64,8 +64,7 @@ Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& 
 
 std::size_t resolve_axis(std::string_view operation, std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
-  if (axis < -count || axis >= count)
-    fail<ValueError>("{}: axis {} is out of range for rank {}", operation, axis, rank);
+  if (axis < -count || axis >= count) fail<AxisError>("{}: axis {} is out of range for rank {}", operation, axis, rank);
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 

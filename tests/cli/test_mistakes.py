@@ -42,7 +42,7 @@ MISTAKES = [
     ("sum(x, out=x)", "out", "it takes x, axis, dtype, keepdims"),
     ("x.astype('flaot32')", "astype", "unknown dtype 'flaot32'; did you mean 'float32'?"),
     ("x.sum", "sum", "is a method; call it"),
-    ("x.shape()", "shape", "is not a method"),
+    ("x.dtype()", "dtype", "is not a method"),
     ("x.zeros()", "zeros", "is not a method"),
     ("exp + 1", "exp", "is a function"),
     ("x(1)", "x", "is a value, not a function"),
@@ -102,7 +102,7 @@ MISTAKES = [
     ("weights[0] = 300; x", "[", "int8"),
     ("a = [1]; a[0] = 2; a", "[0", "not those of a list"),
     ("broadcast_to(x, (2, 3, 4))[0] = 1; x", "[", "read-only"),
-    ("z = x * 1j; z.real[0] = 1; z", "[", "read-only"),
+    ("z = x * 1; z.imag[0] = 1; z", "[", "read-only"),
     ("x[[0, 3]]", "[[", "out of range"),
     ("x[[0.5]]", "[[", "must be an integer"),
     ("x[weights > 0]", "[", "mask"),
@@ -122,6 +122,11 @@ def test_mistake(host, program, place, cause):
     assert cause in message
     assert line == f"  {program}"
     assert carets.index("^") == 2 + program.rindex(place)
+
+
+@pytest.mark.parametrize("name", ["det", "svd", "inv", "solve", "roots", "rand", "skew"])
+def test_another_function_is_not_offered_for_one_that_is_missing(host, name):
+    assert host.fail("eval", f"{name}(1)", lines=3).split("\n")[0] == f"unknown function '{name}'"
 
 
 def test_mistake_in_one_of_several_lines(host):

@@ -136,6 +136,8 @@ def test_expressions(tenure, family):
         "picked = x[[0]]; picked[0] = 9; element = x[0, 0]; x[0, 0] = 4; x * element",
         "n = 1; n += 2; n <<= 1; i //= n; i[j > 2] %= 2; i @= eye(6, dtype=int32); i",
         "values, counts = unique_counts(i); values * counts",
+        "put(x, [0, 7], 9); fill_diagonal(x.T, v); x.put(1, 2); z = x * 1j; z.real[0] = 3; abs(z)",
+        "size = 4; counts, edges = histogram(y, size); counts * edges[1:] + median(y, 1) + einsum('ij,j', y, v)",
         "x if x.ndim == 2 and not x.size < 3 else y",
         "y if 0 < x.max() < 0.001 else x",
     ],

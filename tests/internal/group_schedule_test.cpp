@@ -16,8 +16,8 @@
 namespace tenure::testing {
 namespace {
 
-using trace::Array;
-using trace::Value;
+using tracing::Array;
+using tracing::Value;
 
 /// What the interpreter says to one group of `items`, whose output has 64 elements.
 std::string fault_of(const std::function<void(const Array& output, const Value& item)>& body, int items = 64) {
@@ -28,7 +28,7 @@ std::string fault_of(const std::function<void(const Array& output, const Value& 
   const runtime::Address output = backend->allocate(MemorySpace::Device, bytes.size());
   ir::Kernel kernel;
   kernel.group_size = items;
-  kernel = trace::build_kernel(small_target, kernel, [&] { body(Array::output(int32), trace::item_id(int32)); });
+  kernel = tracing::build_kernel(small_target, kernel, [&] { body(Array::output(int32), tracing::item_id(int32)); });
   try {
     queue->launch(*backend->load("", lowering::lower(kernel, small_target)), 1, {&output, 1});
     queue->download(bytes, output);
@@ -42,7 +42,7 @@ TEST(Interpreter, FindsBadAccessesToDeviceMemory) {
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, item); }), "none");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item + 1, item); }), "access outside the allocation");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item - 1, item); }), "access outside the allocation");
-  EXPECT_EQ(fault_of([](auto& out, auto&) { out.store(2, trace::lane_ids({int32, 4})); }), "misaligned access");
+  EXPECT_EQ(fault_of([](auto& out, auto&) { out.store(2, tracing::lane_ids({int32, 4})); }), "misaligned access");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item / 2, item); }), "an element is written twice");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, item, item != 9); }), "an element was never written");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, out.load(item)); }), "an element was never written");
@@ -54,9 +54,9 @@ TEST(Interpreter, FindsBadAccessesToSharedMemory) {
     return fault_of([&](const Array& out, const Value& item) {
       const Array shared = Array::shared(int32, size);
       shared.store(item, item, item < writers);
-      if (barriers > 0) trace::barrier();
+      if (barriers > 0) tracing::barrier();
       out.store(item, shared.load(63 - item));
-      if (barriers > 1) trace::barrier();
+      if (barriers > 1) tracing::barrier();
       shared.store(item, item);
     });
   };
@@ -73,17 +73,18 @@ TEST(Interpreter, FindsBadAccessesToSharedMemory) {
 TEST(Interpreter, FindsItemsThatDoNotTakePart) {
   const auto exchange = [](int takers, int distance) {
     return fault_of([&](const Array& out, const Value& item) {
-      trace::if_then(
+      tracing::if_then(
           item < takers, [&] { out.store(item, items_xor(item, distance)); }, [&] { out.store(item, item); });
     });
   };
   EXPECT_EQ(exchange(8, 1), "none");
   EXPECT_EQ(exchange(6, 1), "only some items reach an exchange");
   EXPECT_EQ(exchange(64, 8), "an exchange leaves the subgroup");
-  EXPECT_EQ(fault_of([](auto&, auto& item) { trace::if_then(item < 8, trace::barrier); }),
+  EXPECT_EQ(fault_of([](auto&, auto& item) { tracing::if_then(item < 8, tracing::barrier); }),
             "only some items reach a barrier");
-  EXPECT_EQ(fault_of([](auto&, auto& item) { trace::for_range(int32, item, 65, 64, [](auto&) { trace::barrier(); }); }),
-            "only some items reach a barrier");
+  EXPECT_EQ(
+      fault_of([](auto&, auto& item) { tracing::for_range(int32, item, 65, 64, [](auto&) { tracing::barrier(); }); }),
+      "only some items reach a barrier");
   EXPECT_EQ(fault_of([](auto& out, auto& item) { out.store(item, item); }, 512), "too many items");
 }
 

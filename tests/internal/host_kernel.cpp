@@ -19,13 +19,13 @@ runtime::Backend& backend() {
 ir::Kernel lowered(const HostKernel& kernel, std::size_t& output_count) {
   ir::Target target = backend().properties().target;
   target.fused_multiply_add = kernel.has_fused_multiply_add;
-  const ir::Kernel traced = trace::build_kernel(target, {}, [&] {
-    const trace::Value first = trace::group_id(int64) * kernel.type.lanes;
+  const ir::Kernel traced = tracing::build_kernel(target, {}, [&] {
+    const tracing::Value first = tracing::group_id(int64) * kernel.type.lanes;
     Values inputs(kernel.input_count);
-    for (trace::Value& input : inputs)
-      input = trace::Array::input(kernel.type.dtype).load_run(first, kernel.type.lanes);
+    for (tracing::Value& input : inputs)
+      input = tracing::Array::input(kernel.type.dtype).load_run(first, kernel.type.lanes);
     const Values outputs = kernel.body(inputs);
-    for (const trace::Value& output : outputs) trace::Array::output(kernel.type.dtype).store(first, output);
+    for (const tracing::Value& output : outputs) tracing::Array::output(kernel.type.dtype).store(first, output);
     output_count = outputs.size();
   });
   return lowering::lower(traced, target);

@@ -10,7 +10,7 @@
 
 namespace tenure::test {
 
-using Values = std::vector<trace::Value>;
+using Values = std::vector<tracing::Value>;
 
 struct HostKernel {
   /// Of every input and output.

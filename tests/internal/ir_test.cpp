@@ -9,14 +9,14 @@
 namespace tenure::ir {
 namespace {
 
-using trace::Array;
-using trace::Value;
+using tracing::Array;
+using tracing::Value;
 
-Kernel traced(const trace::Block& body) { return trace::build_kernel({}, {}, body); }
+Kernel traced(const tracing::Block& body) { return tracing::build_kernel({}, {}, body); }
 
 auto count_of(const Kernel& kernel, Op op) { return std::ranges::count(kernel.code, op, &Instruction::op); }
 
-std::string complaint_about(const trace::Block& body) {
+std::string complaint_about(const tracing::Block& body) {
   try {
     verify(traced(body));
   } catch (const InternalError& error) {
@@ -28,8 +28,8 @@ std::string complaint_about(const trace::Block& body) {
 TEST(Ir, PrintsOneInstructionALine) {
   const Kernel kernel = traced([] {
     const Array output = Array::output(float32);
-    const Value group = trace::group_id(int32);
-    trace::if_then(group < 2, [&] { output.store(group, 1.5); });
+    const Value group = tracing::group_id(int32);
+    tracing::if_then(group < 2, [&] { output.store(group, 1.5); });
   });
   EXPECT_EQ(print(kernel),
             "kernel: 1 items a group, 1 arguments\n"
@@ -44,27 +44,27 @@ TEST(Ir, PrintsOneInstructionALine) {
 }
 
 TEST(Ir, TheVerifierNamesTheBrokenRule) {
-  const auto expect_rule = [](const char* rule, const trace::Block& body) {
+  const auto expect_rule = [](const char* rule, const tracing::Block& body) {
     const std::string complaint = complaint_about(body);
     EXPECT_NE(complaint.find(rule), std::string::npos) << complaint;
   };
   expect_rule("not visible", [] {
     Value inside;
-    trace::if_then(trace::group_id(int32) < 2, [&] { inside = trace::item_id(int32); });
+    tracing::if_then(tracing::group_id(int32) < 2, [&] { inside = tracing::item_id(int32); });
     Array::output(int32).store(0, inside);
   });
-  expect_rule("does not take this dtype", [] { trace::sqrt(trace::group_id(int32)); });
-  expect_rule("differ in dtype", [] { trace::group_id(int32) + trace::group_id(int64); });
+  expect_rule("does not take this dtype", [] { tracing::sqrt(tracing::group_id(int32)); });
+  expect_rule("differ in dtype", [] { tracing::group_id(int32) + tracing::group_id(int64); });
   expect_rule("bad store", [] { Array::input(int32).store(0, 1); });
-  expect_rule("not closed", [] { trace::emit(Op::Loop, {}); });
-  expect_rule("scalar bool", [] { trace::if_then(trace::lane_ids({int32, 4}) < 2, [] {}); });
+  expect_rule("not closed", [] { tracing::emit(Op::Loop, {}); });
+  expect_rule("scalar bool", [] { tracing::if_then(tracing::lane_ids({int32, 4}) < 2, [] {}); });
 }
 
 TEST(Ir, SimplifyMergesReadsOfInputsButNotOfSharedMemory) {
   const Kernel kernel = simplify(traced([] {
     const Array input = Array::input(float32);
     const Array shared = Array::shared(float32, 1);
-    trace::sqrt(input.load(1));
+    tracing::sqrt(input.load(1));
     shared.store(0, input.load(0) + input.load(0));
     shared.store(0, shared.load(0) * shared.load(0));
   }));
@@ -76,7 +76,7 @@ TEST(Ir, SimplifyMergesReadsOfInputsButNotOfSharedMemory) {
 TEST(Ir, ScalarizeKeepsOnlyConsecutiveAccessesAsVectors) {
   const Kernel kernel = scalarize(traced([] {
     const Array input = Array::input(float32);
-    const Value lanes = trace::lane_ids({int32, 4});
+    const Value lanes = tracing::lane_ids({int32, 4});
     Array::output(float32).store(0, input.load_run(0, 4) * input.load(lanes * 3), lanes < 3);
   }));
   verify(kernel);

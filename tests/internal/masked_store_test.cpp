@@ -17,12 +17,12 @@ constexpr int scattered_places = 5;
 /// A group's number is its mask. Each lane stores its own number.
 ir::Kernel storing_kernel(DType dtype, bool scatters, const ir::Target& target) {
   const auto body = [&] {
-    const trace::Value lane = trace::lane_ids({int32, stored_lanes});
-    const trace::Value mask = ((trace::group_id(int32) >> lane) & 1) == 1;
-    const trace::Value index = scatters ? lane % scattered_places : trace::constant(int32, 0);
-    trace::Array::output(dtype).store(index, convert(lane, dtype), mask);
+    const tracing::Value lane = tracing::lane_ids({int32, stored_lanes});
+    const tracing::Value mask = ((tracing::group_id(int32) >> lane) & 1) == 1;
+    const tracing::Value index = scatters ? lane % scattered_places : tracing::constant(int32, 0);
+    tracing::Array::output(dtype).store(index, convert(lane, dtype), mask);
   };
-  return lowering::lower(trace::build_kernel(target, {}, body), target);
+  return lowering::lower(tracing::build_kernel(target, {}, body), target);
 }
 
 template <class T>

@@ -18,7 +18,7 @@ using ir::Op;
 
 HostKernel kernel_of(Op op, ir::Type type, bool is_fused) {
   return {type, is_fused, 2, [op](const Values& x) {
-            return Values{ir::operand_count(op) == 1 ? trace::apply(op, {x[0]}) : trace::apply(op, {x[0], x[1]})};
+            return Values{ir::operand_count(op) == 1 ? tracing::apply(op, {x[0]}) : tracing::apply(op, {x[0], x[1]})};
           }};
 }
 

@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "library/ops/sort_keys.hpp"
 #include "support/scratch.hpp"
 #include "tenure/tenure.hpp"
 
@@ -56,12 +57,21 @@ TEST(OrderStatistics, OfEveryShape) {
   }
 }
 
-TEST(OrderStatistics, OfEveryKindOfDtype) {
+TEST(OrderStatistics, ByPartialSortsOfEveryKindOfDtype) {
+  const Tensor x = awkward_rows({2, 33'000}, Device("cpu"));
+  for (const DType dtype : {bool_, int8, uint16, int64, float16, float64, complex64})
+    check_order_statistics(astype(x, dtype));
+  check_order_statistics(zeros_like(x));
+}
+
+TEST(OrderStatistics, ByHistogramsOfKeysOfEveryWidth) {
   for (const Device& device : devices()) {
-    const Tensor x = awkward_rows({2, 33'000}, device);
-    for (const DType dtype : {bool_, int8, uint16, int64, float16, float64, complex64})
-      check_order_statistics(astype(x, dtype));
-    check_order_statistics(zeros_like(x));
+    const Tensor ranks = asarray(std::vector<std::int64_t>{0, 4999, 2500, 7}, {2, 2}, {.device = device});
+    for (const DType dtype : {int8, float16, float64}) {
+      const Tensor keys = ops::keys_of(astype(awkward_rows({2, 5000}, device), dtype), false);
+      EXPECT_TRUE(array_equal(ops::keys_by_histograms(keys, ranks), take_along_axis(sort(keys), ranks)))
+          << device.name() << " " << dtype;
+    }
   }
 }
 

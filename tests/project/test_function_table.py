@@ -12,6 +12,7 @@ from tenure import _core
 
 ROOT = Path(__file__).parents[2]
 GENERATED = ["python/tenure/_core.pyi", "python/tenure/random.pyi", "python/tenure/mle.pyi", "docs/reference.md"]
+GENERATED += ["docs/numpy-names.md"]
 
 
 def check_generated(root):
@@ -34,12 +35,15 @@ def test_a_stale_file_is_noticed(tmp_path, stale):
 
 
 def test_cpp_has_every_function(run, tmp_path):
-    # A Tensor is a value, so C++ needs neither of these.
-    names = [row["name"] for row in _core._describe_functions() if not row["is_method_only"]]
-    wanted = [name.replace(".", "::") for name in names if name not in ("array", "copy")]
+    # A Tensor is a value, with no aliases or order of its own, and with members that tell its shape and dtype.
+    needless = "array asanyarray ascontiguousarray asfortranarray copy isfortran may_share_memory shares_memory"
+    needless += " iscomplexobj isrealobj isscalar ndim shape size"
+    rows = [row for row in _core._describe_functions() if not row["is_method_only"] or row["name"] == "trace"]
+    names = {name for row in rows for name in (row["name"], *row["other_names"])} - set(needless.split())
+    wanted = ["delete_" if name == "delete" else name.replace(".", "::") for name in sorted(names)]
     uses = "".join(f"namespace n{at} {{ using tenure::{name}; }}\n" for at, name in enumerate(wanted))
     (tmp_path / "uses.cpp").write_text("#include <tenure/tenure.hpp>\n" + uses)
-    assert len(wanted) > 160
+    assert len(wanted) > 330
     run(os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'include'}", "uses.cpp")
 
 

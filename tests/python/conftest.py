@@ -1,5 +1,6 @@
 """The Python package's tests import it from wherever Python finds it; `make test` points at build/python."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -18,6 +19,7 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 
 import oracle
 import tenure as tn
+from tenure import _fallbacks
 
 # One of a plugin's devices stands for all.
 PRESENT = [str(device) for device in tn.devices() if device.kind != "pjrt" or device.index == 0]
@@ -51,6 +53,20 @@ def device(request):
 @pytest.fixture(autouse=True)
 def share_of_examples(sampled_share):
     oracle.share = sampled_share
+
+
+@pytest.fixture
+def default_device(device, monkeypatch):
+    """Each device, as the one that new tensors go to."""
+    monkeypatch.setenv("TENURE_DEVICE", device)
+    return device
+
+
+@pytest.fixture
+def tnp(monkeypatch):
+    """tenure.numpy. Importing it makes operators and methods fall back, which other tests must not see."""
+    monkeypatch.setattr(_fallbacks, "is_requested", True)
+    return importlib.import_module("tenure.numpy")
 
 
 @pytest.fixture(scope="session")

@@ -46,9 +46,10 @@ def test_a_scalar_index_is_checked_without_a_wait(device):
 
 
 @pytest.mark.parametrize("part", [tn.real, tn.imag, np.real])
-def test_a_write_to_a_complex_part_is_refused(device, part):
-    with pytest.raises(ValueError, match="read-only"):
-        part(tn.ones(3, dtype=tn.complex64, device=device))[0] = 9
+def test_a_write_to_a_complex_part_reaches_the_tensor(device, part):
+    z = tn.full(2, 1 + 1j, dtype=tn.complex64, device=device)
+    part(z)[0] = 9
+    assert z.tolist() == [1 + 9j if part is tn.imag else 9 + 1j, 1 + 1j]
 
 
 def test_flattening_transposed_foreign_memory_copies():

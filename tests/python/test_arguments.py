@@ -203,7 +203,7 @@ MISTAKES = [
     ("x @= 2", ValueError, "number"),
     ("tn.broadcast_to(x, (2, 3))[0] = 1", ValueError, "read-only"),
     ("x.imag[0] = 1", ValueError, "read-only"),
-    ("x.shape = (6,)", AttributeError, "shape"),
+    ("x.T.shape = (6,)", AttributeError, "shape"),
     ("x.T.reshape(6, copy=False)", ValueError, "copy is False"),
     ("tn.asarray(x, dtype=int, copy=False)", ValueError, "copy is False"),
     ("tn.asarray([1], copy=False)", ValueError, "copy is False"),

@@ -368,6 +368,21 @@ def test_a_tensor_from_a_device_that_the_receiver_lacks_fails_the_task(client):
             result_of(run_on(client, receiver, use, sent))
 
 
+@pytest.mark.long
+def test_a_climatology_in_xarray(client, device, tmp_path, monkeypatch):
+    xr = pytest.importorskip("xarray")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    from climatology import labelled, made_up, summarise
+
+    values = made_up(400, 4, 5)
+    np.save(tmp_path / "t.npy", values)
+    before = client.run(lambda: tn.stats()["fallbacks"])
+    found = summarise(labelled(from_npy(tmp_path / "t.npy", chunks=(200, -1, -1), device=device))).compute()
+    assert {variable.data.device for variable in found.values()} == {tn.Device(device)}
+    assert client.run(lambda: tn.stats()["fallbacks"]) == before
+    xr.testing.assert_allclose(found.as_numpy(), summarise(labelled(values.astype(float))), atol=1e-4)
+
+
 def test_the_manuals_example(client, path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "dask.md").read_text()
     (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)

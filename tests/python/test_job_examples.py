@@ -87,4 +87,6 @@ def test_decoding_compiles_only_at_size_classes(run_job, native_device):
     lengths = run_job(DECODING)
     # A GPU's classes end at powers of two, and in each of them a multiple of four has vectors.
     allowed = {17} if native_device == "cpu" else {17, 20, 33, 36, 65, 68}
+    # A cut can leave part of a step to the next, whose plan is then new too.
+    allowed |= {length + 1 for length in allowed}
     assert lengths[0] == 1 and {length for length in lengths if length > 16} <= allowed

@@ -49,6 +49,12 @@ def test_python(run):
     assert np.shares_memory(variables["torch_tensor"], DATA)
 
 
+@pytest.mark.filterwarnings("ignore::tenure._numpy.fallback.FallbackWarning")
+def test_numpy(run, tnp, default_device):
+    variables = run("docs/numpy.md")
+    assert variables["counts"].sum() == 50_000 and variables["axes"].device == default_device
+
+
 def test_evaluation(run):
     variables = run("docs/evaluation.md")
     x = np.asarray(variables["x"])

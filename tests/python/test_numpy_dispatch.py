@@ -53,16 +53,11 @@ def test_out(device):
     assert x.tolist() == [(2 * A).sum(0).tolist(), (2 * A[1]).tolist()]
 
 
-UNSUPPORTED = """
-    np.fft.fft(x); np.linalg.svd(x); np.linalg.norm(x, 2); np.median(x); np.cbrt(x); np.add.outer(x, x); np.modf(x)
-    np.add.at(x, 0, 1); np.sum(x, where=a > 0); np.reshape(x, 6, order="F"); np.add(x, 1, out=a.copy())
-    np.add(x, 1, out=x.astype(int)); np.take(x, 9, mode="clip"); np.unique(x, axis=0); np.emath.sqrt(x)
-    np.add(x, x, dtype=int); np.less(x, x, dtype=float)
-"""
+WRONG_CASTS = ["np.add(x, 1, out=x.astype(int))", "np.add(x, x, dtype=int)", "np.less(x, x, dtype=float)"]
 
 
-@pytest.mark.parametrize("expression", [part.strip() for part in UNSUPPORTED.strip().replace("\n", ";").split(";")])
-def test_an_unsupported_call_is_a_type_error(expression):
+@pytest.mark.parametrize("expression", WRONG_CASTS)
+def test_a_cast_that_numpy_refuses_is_a_type_error(expression):
     with pytest.raises(TypeError):
         eval(expression, {"np": np, "a": A, "x": tn.asarray(A)})
 

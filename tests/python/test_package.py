@@ -49,6 +49,8 @@ def declarations(body):
                 if isinstance(parameter, ast.arg):
                     parameter.annotation = None
             found[node.name] = f"({ast.unparse(node.args)})"
+        elif isinstance(node, ast.Assign):
+            found[node.targets[0].id] = found[node.value.id]
         elif isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.AnnAssign)):
             found[node.target.id if isinstance(node, ast.AnnAssign) else node.name] = None
     return found
@@ -87,7 +89,7 @@ def test_inspection(device):
     assert info.default_dtypes(device=device)["real floating"] == tn.ones(1, device=device).dtype
     assert list(info.dtypes(kind=("bool", "real floating"))) == ["bool", "float32", "float64"]
     assert tn.ones((1,) * info.capabilities()["max dimensions"], device=device).ndim == 32
-    assert not hasattr(tn, "linalg") and not hasattr(tn, "fft")
+    assert callable(tn.linalg.solve) and callable(tn.fft.rfft)
 
 
 @pytest.mark.parametrize("name", ["float16", "float32", "complex128", "int8", "uint64"])

@@ -30,6 +30,14 @@ class Handle {
   /// memory.
   static Handle following(const Tensor& value);
 
+  /// A new cell whose elements are laid out with the axes in this order, the outermost first. The value is only
+  /// rearranged if its memory is written or shared; the order decides `strides`, and which reshapes are views.
+  static Handle in_order(Tensor&& value, const Shape& axes);
+  /// A new cell for a result that broadcasts these operands, in the order that NumPy's would have. They may be null.
+  static Handle like(Tensor&& value, std::span<const Handle* const> operands);
+  /// That order, for a result of this rank.
+  static Shape order_for(std::size_t rank, std::span<const Handle* const> operands);
+
   const Shape& shape() const;
   DType dtype() const;
   Device device() const;
@@ -47,8 +55,34 @@ class Handle {
   /// The alias that `rearrange` describes, if there is one: it must be composed of functions that give views, such as
   /// `reshape` and `flip`. It is called on a placeholder with this shape and another dtype.
   std::optional<Handle> view(const Function& rearrange) const;
+  /// The same for a function that gives several views.
+  std::vector<Handle> views(const std::function<std::vector<Tensor>(const Tensor&)>& cut) const;
+  /// Aliases of the real parts (0) or the imaginary parts (1) of complex elements, and of the bytes as another dtype.
+  Handle component(int which) const;
+  Handle reinterpreted(DType dtype) const;
+  /// An alias with any strides, in bytes, from this one's first element. Throws ValueError if it would reach outside
+  /// the cell. It is read-only if its elements may overlap.
+  Handle strided(const Shape& shape, const Shape& strides_bytes) const;
+  /// In bytes, as NumPy's array would have them.
+  Shape strides() const;
+  /// Whether the elements are packed with the last axis innermost, and with the first.
+  bool is_row_major() const;
+  bool is_column_major() const;
+  /// False for an alias that was made from another handle.
+  bool owns_cell() const;
+  /// An alias of all of the cell.
+  Handle base() const;
+  /// A place where a binding may note the object that owns the cell.
+  void*& owner() const;
+  /// Whether the spans of both overlap in one cell, and whether an element's bytes do.
+  bool may_overlap(const Handle& other) const;
+  bool overlaps(const Handle& other) const;
+  /// Whether this alias has another dtype than its cell, or is a component. Then it has no memory to `share`.
+  bool is_converted() const;
   /// An alias that refuses writes.
   Handle read_only() const;
+  /// The same handle, as NumPy's `setflags(write=...)` leaves it.
+  Handle with_writability(bool is_writable) const;
   /// False for a broadcast view too.
   bool is_writable() const;
   /// Whether both are copies of one handle, like Python's `is`. Two views that were created separately are not.
@@ -75,6 +109,8 @@ class Handle {
 
   /// Evaluates the value, and lends its memory to another library; see `SharedMemory`.
   SharedMemory share(const ShareOptions& options = {}) const;
+  /// False if `share` would read a streamed file, or compute far more of the cell than this handle shows.
+  bool is_cheap_to_share() const;
   /// Whether `share` would give a stride below zero.
   bool has_negative_strides() const;
 
@@ -84,12 +120,19 @@ class Handle {
 
   Handle(std::shared_ptr<Cell> cell, std::shared_ptr<const View> view);
   View own_view() const;
+  /// The dtype that this handle's positions count in, and how many such elements the cell holds.
+  DType element_dtype() const;
+  std::int64_t cell_elements() const;
   /// Among the cell's row-major positions; negative if one is out of range, or known only at run time.
   std::int64_t position_of(std::span<const std::int64_t> positions) const;
   Handle alias(View view) const;
+  /// A placeholder that holds this handle's positions in the cell, and the alias for a view of that.
+  Tensor positions() const;
+  Handle alias_at(const Tensor& positions) const;
   Tensor part_of(const Tensor& whole) const;
   /// For a thread that holds the cell's lock.
   void assign(const std::vector<Index>& entries, const Operand& value) const;
+  void assign_converted(const std::vector<Index>& entries, const Operand& value) const;
 
   std::shared_ptr<Cell> cell_;
   /// Null for the whole of a writable base.

@@ -35,21 +35,21 @@ constexpr std::array<float, 6> edge_cases = {0.0F, -0.0F, -1.0F, INFINITY, -INFI
 ir::Kernel trial_kernel(ir::Target target, bool has_float64) {
   target.fused_multiply_add = target.exact_division = target.reciprocal_sqrt = true;
   const auto body = [&] {
-    const trace::Value at = (trace::group_id(int32) * group_size + trace::item_id(int32)) * sample_fields;
+    const tracing::Value at = (tracing::group_id(int32) * group_size + tracing::item_id(int32)) * sample_fields;
     for (const DType dtype : {float32, float64}) {
       if (dtype == float64 && !has_float64) break;
-      const trace::Array samples = trace::Array::output(dtype);
-      const trace::Value a = samples.load(at);
-      const trace::Value b = samples.load(at + 1);
+      const tracing::Array samples = tracing::Array::output(dtype);
+      const tracing::Value a = samples.load(at);
+      const tracing::Value b = samples.load(at + 1);
       samples.store(at + 2, a / b);
       samples.store(at + 3, sqrt(a));
       samples.store(at + 4, multiply_add(a, b, -(a * b)));
-      if (dtype == float32) samples.store(at + 5, trace::apply(ir::Op::Rsqrt, {samples.load(at + 5)}));
+      if (dtype == float32) samples.store(at + 5, tracing::apply(ir::Op::Rsqrt, {samples.load(at + 5)}));
     }
   };
   ir::Kernel start;
   start.group_size = group_size;
-  return lowering::lower(trace::build_kernel(target, start, body), target);
+  return lowering::lower(tracing::build_kernel(target, start, body), target);
 }
 
 template <class Float>

@@ -47,7 +47,8 @@ enum class NodeKind : std::uint8_t {
   /// In that case `op` may be Add or Maximum, which combines the values with the existing elements in an unspecified
   /// order.
   Update,
-  /// Stably sorts each row of a packed matrix of unsigned keys in ascending order. See `SortResult`.
+  /// Stably sorts each row of a packed matrix of integer keys in ascending order; only the CPU takes signed ones. See
+  /// `SortResult`. With a second input of ranks, a device may put just the keys of those ranks in their places.
   Sort,
   /// Launches a user's kernel, `call`, on any number of inputs, none of them a view. It has no value of its own.
   Call,

@@ -54,6 +54,7 @@
   X(ShiftLeft,   Composite,  2, I)                                                                                   \
   X(ShiftRight,  Composite,  2, I)                                                                                   \
   X(IntegerPow,  Composite,  2, I)                                                                                   \
+  X(Gcd,         Composite,  2, I)             /* of unsigned integers */                                            \
   X(Round,       Composite,  1, F | C)                                                                               \
   X(CopySign,    Composite,  2, F)                                                                                   \
   X(NextAfter,   Composite,  2, F)                                                                                   \

@@ -8,7 +8,7 @@ using ir::Instruction;
 using ir::Op;
 using ir::UniformScope;
 using ir::ValueId;
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -39,18 +39,18 @@ void ItemLanes::begin(const Value& subgroup) {
   subgroup_ = subgroup;
   active_ = true;
   if (source_.group_size % lanes_ != 0)
-    active_ = trace::lane_ids({int32, lanes_}) < convert(source_.group_size - subgroup * lanes_, int32);
+    active_ = tracing::lane_ids({int32, lanes_}) < convert(source_.group_size - subgroup * lanes_, int32);
 }
 
 ir::Type ItemLanes::type_of(ValueId id) const { return {source_[id].type.dtype, uniformity(id).step ? 1 : lanes_}; }
 
 Value ItemLanes::read(ValueId id) const {
-  return source_[id].op == Op::Variable ? trace::Variable::from_id(value(id).id()).get() : value(id);
+  return source_[id].op == Op::Variable ? tracing::Variable::from_id(value(id).id()).get() : value(id);
 }
 
 void ItemLanes::provide(ValueId id, const Value& value) {
   values_[static_cast<std::size_t>(id)] =
-      source_[id].op == Op::Variable ? Value::from_id(trace::Variable(value).id()) : value;
+      source_[id].op == Op::Variable ? Value::from_id(tracing::Variable(value).id()) : value;
 }
 
 /// Source ops (constants, arguments and ids) are emitted again at each use instead of being kept.
@@ -58,7 +58,7 @@ Value ItemLanes::value(ValueId id) const {
   const Instruction& instruction = source_[id];
   if (instruction.op == Op::ItemId) return convert(subgroup_ * lanes_, instruction.type.dtype);
   if (ir::op_class(instruction.op) == ir::OpClass::Source)
-    return Value::from_id(trace::current_kernel().append(instruction));
+    return Value::from_id(tracing::current_kernel().append(instruction));
   return values_[static_cast<std::size_t>(id)];
 }
 
@@ -66,7 +66,7 @@ Value ItemLanes::spread(ValueId id) const {
   const ir::Type type{source_[id].type.dtype, lanes_};
   const Value first = value(id).as(type);
   const std::int64_t step = uniformity(id).step.value_or(0);
-  return step == 0 ? first : first + trace::lane_ids(type) * step;
+  return step == 0 ? first : first + tracing::lane_ids(type) * step;
 }
 
 Value ItemLanes::in_form_of(ValueId wanted, ValueId id) const {
@@ -79,7 +79,7 @@ Value ItemLanes::copy(ValueId id) const {
   for (ValueId& operand : instruction.operands) {
     if (operand != ir::no_value) operand = in_form_of(id, operand).id();
   }
-  return Value::from_id(trace::current_kernel().append(instruction));
+  return Value::from_id(tracing::current_kernel().append(instruction));
 }
 
 void ItemLanes::translate(ValueId id) {
@@ -108,14 +108,14 @@ Value ItemLanes::exchange(ValueId id) {
   if (op == Op::ItemsUp) return lanes_up(all, static_cast<int>(distance));
   const Instruction& place = source_[operands[1]];
   if (place.op == Op::Constant) return extract(all, static_cast<int>(place.attribute));
-  const trace::Array table = lane_array(type.dtype, 0);
+  const tracing::Array table = lane_array(type.dtype, 0);
   table.store(0, all);
   return table.load(in_form_of(id, operands[1]));
 }
 
 void ItemLanes::set(ValueId id) const {
   const auto [target, given, unused] = source_[id].operands;
-  const trace::Variable variable = trace::Variable::from_id(value(target).id());
+  const tracing::Variable variable = tracing::Variable::from_id(value(target).id());
   const Value wanted = in_form_of(target, given);
   variable.set(uniformity(id).control == UniformScope::Item ? select(active_, wanted, variable.get()) : wanted);
 }
@@ -128,7 +128,7 @@ void ItemLanes::control(ValueId id) {
   OpenBlock& block = open_.back();
   const auto narrow = [&](Op branch, const Value& mask) {
     active_ = mask;
-    trace::emit(branch, {}, {any_lane(mask)});
+    tracing::emit(branch, {}, {any_lane(mask)});
   };
   switch (op) {
     case Op::If:
@@ -137,12 +137,12 @@ void ItemLanes::control(ValueId id) {
       return narrow(Op::If, active_ & *block.condition);
     case Op::Else:
       if (!block.condition) break;
-      trace::emit(Op::EndIf, {});
+      tracing::emit(Op::EndIf, {});
       return narrow(Op::If, block.active & ~*block.condition);
     case Op::Loop:
       if (!is_divergent) break;
       block.remaining.emplace(active_.as({bool_, lanes_}));
-      trace::emit(Op::Loop, {});
+      tracing::emit(Op::Loop, {});
       active_ = block.remaining->get();
       return;
     case Op::BreakUnless:
@@ -155,9 +155,9 @@ void ItemLanes::control(ValueId id) {
       open_.pop_back();
   }
   if (condition == ir::no_value) {
-    trace::emit(op, {});
+    tracing::emit(op, {});
   } else {
-    trace::emit(op, {}, {value(condition)});
+    tracing::emit(op, {}, {value(condition)});
   }
 }
 
@@ -170,7 +170,7 @@ ItemLanes::Place ItemLanes::place_of(const Instruction& access) const {
   // A Private array is interleaved: the items' copies of one element are adjacent in memory.
   const Value start = is_per_subgroup_[access.attribute] ? subgroup_ * (memory.element_count * lanes_) : 0;
   if (step == 0) return {start + convert(value(index), int64) * lanes_};
-  return {start + convert(spread(index), int64) * lanes_ + trace::lane_ids({int64, lanes_})};
+  return {start + convert(spread(index), int64) * lanes_ + tracing::lane_ids({int64, lanes_})};
 }
 
 Value ItemLanes::mask_with(ValueId own) const {
@@ -179,7 +179,7 @@ Value ItemLanes::mask_with(ValueId own) const {
 }
 
 Value ItemLanes::load(const Instruction& access, ir::Type type) const {
-  const trace::Array array = trace::Array::existing(access.attribute);
+  const tracing::Array array = tracing::Array::existing(access.attribute);
   const Place place = place_of(access);
   const ValueId mask = access.operands[1];
   if (!place.is_single) return array.load_run(place.index, lanes_, mask_with(mask));
@@ -188,7 +188,7 @@ Value ItemLanes::load(const Instruction& access, ir::Type type) const {
 }
 
 void ItemLanes::store(const Instruction& access) const {
-  const trace::Array array = trace::Array::existing(access.attribute);
+  const tracing::Array array = tracing::Array::existing(access.attribute);
   const auto [index, stored, mask] = access.operands;
   const Place place = place_of(access);
   if (place.is_single && uniformity(stored).step == 0)
@@ -196,27 +196,27 @@ void ItemLanes::store(const Instruction& access) const {
   array.store(place.is_single ? spread(index) : place.index, spread(stored), mask_with(mask));
 }
 
-trace::Array ItemLanes::lane_array(DType dtype, int purpose) {
+tracing::Array ItemLanes::lane_array(DType dtype, int purpose) {
   const auto known = lane_arrays_.find({dtype, purpose});
   if (known != lane_arrays_.end()) return known->second;
-  return lane_arrays_.emplace(std::pair(dtype, purpose), trace::Array::shared(dtype, lanes_)).first->second;
+  return lane_arrays_.emplace(std::pair(dtype, purpose), tracing::Array::shared(dtype, lanes_)).first->second;
 }
 
 /// Runs the atomic for one lane after another. Only one thread accesses a group's shared memory, so plain loads and
 /// stores are enough there.
 Value ItemLanes::atomic(const Instruction& access) {
-  const trace::Array array = trace::Array::existing(access.attribute);
-  std::vector<trace::Array> operands;
+  const tracing::Array array = tracing::Array::existing(access.attribute);
+  std::vector<tracing::Array> operands;
   for (const ValueId operand : access.operands) {
     if (operand == ir::no_value) continue;
     operands.push_back(lane_array(source_[operand].type.dtype, static_cast<int>(operands.size())));
     operands.back().store(0, spread(operand));
   }
-  const trace::Array is_active = lane_array(bool_, 0);
+  const tracing::Array is_active = lane_array(bool_, 0);
   if (!active_.is_literal()) is_active.store(0, active_);
-  const trace::Array& results = operands[1];
-  trace::for_range(int64, 0, lanes_, 1, [&](const Value& lane) {
-    trace::if_then(active_.is_literal() ? active_ : is_active.load(lane), [&] {
+  const tracing::Array& results = operands[1];
+  tracing::for_range(int64, 0, lanes_, 1, [&](const Value& lane) {
+    tracing::if_then(active_.is_literal() ? active_ : is_active.load(lane), [&] {
       const Value index = operands[0].load(lane);
       const Value operand = operands[1].load(lane);
       const Value expected = operands.back().load(lane);

@@ -22,64 +22,64 @@ class ItemLanes {
   ItemLanes(const ir::Kernel& source, const std::vector<ir::Uniformity>& uniformities, int lanes);
 
   /// Starts a phase (a run of instructions with no barrier) for the subgroup with this index.
-  void begin(const trace::Value& subgroup);
+  void begin(const tracing::Value& subgroup);
   void translate(ir::ValueId id);
 
   /// The type of an instruction's translated result: a scalar if the value has a step, otherwise a vector.
   ir::Type type_of(ir::ValueId id) const;
   /// An instruction's translated result; for an Op::Variable, the variable's current value.
-  trace::Value read(ir::ValueId id) const;
+  tracing::Value read(ir::ValueId id) const;
   /// Supplies the result of an instruction that belongs to another phase.
-  void provide(ir::ValueId id, const trace::Value& value);
+  void provide(ir::ValueId id, const tracing::Value& value);
   /// Gives each subgroup its own copy of a Private memory. This is needed when several phases use the memory.
   void keep_per_subgroup(std::uint64_t memory) { is_per_subgroup_[memory] = true; }
 
  private:
   struct OpenBlock {
     /// The active mask outside the block.
-    trace::Value active;
+    tracing::Value active;
     /// The condition of a divergent If.
-    std::optional<trace::Value> condition = std::nullopt;
+    std::optional<tracing::Value> condition = std::nullopt;
     /// The items that have not yet left a divergent Loop.
-    std::optional<trace::Variable> remaining = std::nullopt;
+    std::optional<tracing::Variable> remaining = std::nullopt;
   };
 
   /// Where an access goes. A vector `index` has one element for each lane. A scalar is the first of consecutive
   /// elements, or with `is_single` one element for all lanes.
   struct Place {
-    trace::Value index;
+    tracing::Value index;
     bool is_single = false;
   };
 
   const ir::Uniformity& uniformity(ir::ValueId id) const { return uniformities_[static_cast<std::size_t>(id)]; }
-  trace::Value value(ir::ValueId id) const;
+  tracing::Value value(ir::ValueId id) const;
   /// The value as a full vector, even if it is kept as a scalar and a step.
-  trace::Value spread(ir::ValueId id) const;
-  trace::Value in_form_of(ir::ValueId wanted, ir::ValueId id) const;
-  trace::Value copy(ir::ValueId id) const;
+  tracing::Value spread(ir::ValueId id) const;
+  tracing::Value in_form_of(ir::ValueId wanted, ir::ValueId id) const;
+  tracing::Value copy(ir::ValueId id) const;
 
-  trace::Value exchange(ir::ValueId id);
+  tracing::Value exchange(ir::ValueId id);
   void control(ir::ValueId id);
   void set(ir::ValueId id) const;
 
   Place place_of(const ir::Instruction& access) const;
-  trace::Value mask_with(ir::ValueId own) const;
-  trace::Value load(const ir::Instruction& access, ir::Type type) const;
+  tracing::Value mask_with(ir::ValueId own) const;
+  tracing::Value load(const ir::Instruction& access, ir::Type type) const;
   void store(const ir::Instruction& access) const;
-  trace::Value atomic(const ir::Instruction& access);
+  tracing::Value atomic(const ir::Instruction& access);
   /// A scratch array with one element for each lane. It may be reused after the current instruction.
-  trace::Array lane_array(DType dtype, int purpose);
+  tracing::Array lane_array(DType dtype, int purpose);
 
   const ir::Kernel& source_;
   const std::vector<ir::Uniformity>& uniformities_;
   const int lanes_;
-  std::vector<trace::Value> values_;
+  std::vector<tracing::Value> values_;
   std::vector<bool> is_per_subgroup_;
-  std::map<std::pair<DType, int>, trace::Array> lane_arrays_;
+  std::map<std::pair<DType, int>, tracing::Array> lane_arrays_;
   std::vector<OpenBlock> open_;
-  trace::Value subgroup_;
+  tracing::Value subgroup_;
   /// The mask of active lanes; the literal `true` while all are active.
-  trace::Value active_;
+  tracing::Value active_;
 };
 
 }  // namespace tenure::lowering

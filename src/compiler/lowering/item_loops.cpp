@@ -13,7 +13,7 @@ namespace {
 using ir::Instruction;
 using ir::Op;
 using ir::ValueId;
-using trace::Value;
+using tracing::Value;
 
 /// Marks the cuts between phases: the barriers, and the control instructions of every block that contains a barrier.
 /// These run once for the whole group.
@@ -96,7 +96,7 @@ class ItemLoops {
   /// Where a value is kept between phases: in one variable if it is uniform over the group, otherwise at an offset in a
   /// scratch array.
   struct SpillSlot {
-    std::optional<trace::Variable> common = std::nullopt;
+    std::optional<tracing::Variable> common = std::nullopt;
     std::int64_t offset = 0;
   };
 
@@ -136,7 +136,7 @@ class ItemLoops {
       };
       const bool is_kept = std::ranges::count_if(phases_, uses_it) > 1;
       if (is_kept) items_.keep_per_subgroup(id);
-      ir::Memory& memory = trace::current_kernel().memories[id];
+      ir::Memory& memory = tracing::current_kernel().memories[id];
       memory.space = ir::Space::Shared;
       memory.element_count *= lanes_ * (is_kept ? subgroup_count_ : 1);
     }
@@ -157,10 +157,10 @@ class ItemLoops {
       }
     }
     for (const auto& [type, size] : record_sizes_)
-      records_.emplace(type, trace::Array::shared(type.first, size * subgroup_count_));
+      records_.emplace(type, tracing::Array::shared(type.first, size * subgroup_count_));
   }
 
-  std::pair<const trace::Array&, Value> record_of(ValueId id, const Value& subgroup) const {
+  std::pair<const tracing::Array&, Value> record_of(ValueId id, const Value& subgroup) const {
     const ir::Type type = items_.type_of(id);
     const std::pair key(type.dtype, type.lanes);
     return {records_.at(key), subgroup * record_sizes_.at(key) + spill_slots_.at(id).offset};
@@ -203,16 +203,16 @@ class ItemLoops {
       }
     };
     if (subgroup_count_ == 1 || is_uniform(phase)) return run_subgroup(0);
-    trace::for_range(int64, 0, subgroup_count_, 1, run_subgroup);
+    tracing::for_range(int64, 0, subgroup_count_, 1, run_subgroup);
   }
 
   void run_cut(const Instruction& cut) {
     const ValueId condition = cut.operands[0];
     if (condition != ir::no_value) {
-      trace::emit(cut.op, {},
-                  {is_source(condition) ? items_.read(condition) : spill_slots_.at(condition).common.value().get()});
+      tracing::emit(cut.op, {},
+                    {is_source(condition) ? items_.read(condition) : spill_slots_.at(condition).common.value().get()});
     } else if (cut.op != Op::Barrier) {
-      trace::emit(cut.op, {});
+      tracing::emit(cut.op, {});
     }
   }
 
@@ -226,7 +226,7 @@ class ItemLoops {
   /// Keyed by dtype and lane count: how many elements each subgroup keeps between phases, and the array that holds
   /// them.
   std::map<std::pair<DType, int>, std::int64_t> record_sizes_;
-  std::map<std::pair<DType, int>, trace::Array> records_;
+  std::map<std::pair<DType, int>, tracing::Array> records_;
 };
 
 }  // namespace
@@ -238,7 +238,7 @@ bool needs_item_loops(const ir::Kernel& kernel) {
 ir::Kernel loop_over_items(const ir::Kernel& kernel, const ir::Target& target) {
   ir::Kernel start = kernel.without_code();
   start.group_size = 1;
-  return trace::build_kernel(target, start, [&] { ItemLoops(kernel, choose_lanes(kernel, target)).trace(); });
+  return tracing::build_kernel(target, start, [&] { ItemLoops(kernel, choose_lanes(kernel, target)).trace(); });
 }
 
 }  // namespace tenure::lowering

@@ -8,7 +8,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -21,7 +21,7 @@ ir::Type type_of(const Value& x) { return {x.dtype(), x.lanes()}; }
 
 Value zero_with_sign_of(const Value& x) {
   const DType bits = signed_like(x.dtype());
-  return bitcast(bitcast(x, bits) & trace::constant_bits({bits}, lowest_bits(bits)), x.dtype());
+  return bitcast(bitcast(x, bits) & tracing::constant_bits({bits}, lowest_bits(bits)), x.dtype());
 }
 
 Division divide_integers(const Value& a, const Value& b) {
@@ -42,7 +42,7 @@ Division divide_integers(const Value& a, const Value& b) {
 /// Python's rule, which starts from the exact remainder: `floor(a / b)` is wrong where the quotient rounds up to an
 /// integer, as in `1 // 0.1`.
 Division divide_floats(const Value& a, const Value& b) {
-  const Value rest = trace::current_target().native_functions ? trace::apply(ir::Op::Fmod, {a, b}) : fmod(a, b);
+  const Value rest = tracing::current_target().native_functions ? tracing::apply(ir::Op::Fmod, {a, b}) : fmod(a, b);
   // Test the bits, because a device may compare a subnormal remainder as equal to zero.
   const Value is_exact = bits_of(fabs(rest)) == 0;
   const Value rounded_up = ~is_exact & ((bits_of(rest) ^ bits_of(b)) < 0);
@@ -71,8 +71,8 @@ Value cast(const Value& x, DType dtype) {
   const double upper = std::ldexp(1.0, bit_width(dtype) - (is_signed(dtype) ? 1 : 0));
   const double lower = is_signed(dtype) ? -upper : 0.0;
   const Value inside = convert(select((x > lower) & (x < upper), x, 0), dtype);
-  return select(x >= upper, trace::constant_bits({dtype}, highest_bits(dtype)),
-                select(x <= lower, trace::constant_bits({dtype}, lowest_bits(dtype)), inside));
+  return select(x >= upper, tracing::constant_bits({dtype}, highest_bits(dtype)),
+                select(x <= lower, tracing::constant_bits({dtype}, lowest_bits(dtype)), inside));
 }
 
 Value abs(const Value& x) {
@@ -109,20 +109,34 @@ Value shift_right(const Value& x, const Value& count) {
 }
 
 Value integer_pow(const Value& base, const Value& exponent) {
-  const trace::Variable result(Value(1).as(type_of(base)));
-  const trace::Variable square(base);
-  const trace::Variable bits(bitcast(exponent, unsigned_like(exponent.dtype())));
-  trace::until_settled([&] { return any_lane(bits.get() != 0); },
-                       [&] {
-                         const Value factor = square.get();
-                         const Value product = result.get();
-                         result.set(select((bits.get() & 1) != 0, product * factor, product));
-                         square.set(factor * factor);
-                         bits.set(bits.get() >> 1);
-                       });
+  const tracing::Variable result(Value(1).as(type_of(base)));
+  const tracing::Variable square(base);
+  const tracing::Variable bits(bitcast(exponent, unsigned_like(exponent.dtype())));
+  tracing::until_settled([&] { return any_lane(bits.get() != 0); },
+                         [&] {
+                           const Value factor = square.get();
+                           const Value product = result.get();
+                           result.set(select((bits.get() & 1) != 0, product * factor, product));
+                           square.set(factor * factor);
+                           bits.set(bits.get() >> 1);
+                         });
   if (is_unsigned(base.dtype())) return result.get();
   // For a base of 1 or -1 only the exponent's parity matters, and reading it as unsigned keeps the parity.
   return select((exponent < 0) & (base != 1) & (base != -1), 0, result.get());
+}
+
+Value gcd(const Value& a, const Value& b) {
+  const ir::Type type{a.dtype(), std::max(a.lanes(), b.lanes())};
+  const tracing::Variable larger(a.as(type));
+  const tracing::Variable smaller(b.as(type));
+  tracing::until_settled([&] { return any_lane(smaller.get() != 0); },
+                         [&] {
+                           const Value dividend = larger.get();
+                           const Value divisor = smaller.get();
+                           larger.set(select(divisor == 0, dividend, divisor));
+                           smaller.set(dividend % select(divisor == 0, 1, divisor));
+                         });
+  return larger.get();
 }
 
 Value round(const Value& x) {
@@ -137,7 +151,7 @@ Value clamp_index(const Value& index, const Value& extent) {
 }
 
 Value bad_index(const Value& index, const Value& extent) {
-  const Value least = trace::constant_bits({index.dtype()}, lowest_bits(index.dtype()));
+  const Value least = tracing::constant_bits({index.dtype()}, lowest_bits(index.dtype()));
   return select((index < -extent) | (index >= extent), greater(index, least + 1), least);
 }
 

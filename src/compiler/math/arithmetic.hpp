@@ -8,23 +8,25 @@
 namespace tenure::math {
 
 /// Floats are truncated and clamped to an integer dtype's range; NaN becomes 0.
-trace::Value cast(const trace::Value& x, DType dtype);
-trace::Value abs(const trace::Value& x);
-trace::Value minimum(const trace::Value& a, const trace::Value& b);
-trace::Value maximum(const trace::Value& a, const trace::Value& b);
-trace::Value floor_divide(const trace::Value& a, const trace::Value& b);
-trace::Value remainder(const trace::Value& a, const trace::Value& b);
-trace::Value shift_left(const trace::Value& x, const trace::Value& count);
-trace::Value shift_right(const trace::Value& x, const trace::Value& count);
+tracing::Value cast(const tracing::Value& x, DType dtype);
+tracing::Value abs(const tracing::Value& x);
+tracing::Value minimum(const tracing::Value& a, const tracing::Value& b);
+tracing::Value maximum(const tracing::Value& a, const tracing::Value& b);
+tracing::Value floor_divide(const tracing::Value& a, const tracing::Value& b);
+tracing::Value remainder(const tracing::Value& a, const tracing::Value& b);
+tracing::Value shift_left(const tracing::Value& x, const tracing::Value& count);
+tracing::Value shift_right(const tracing::Value& x, const tracing::Value& count);
 /// A negative exponent gives the real result, truncated; 0 for a base of 0.
-trace::Value integer_pow(const trace::Value& base, const trace::Value& exponent);
+tracing::Value integer_pow(const tracing::Value& base, const tracing::Value& exponent);
+/// The greatest common divisor of unsigned integers.
+tracing::Value gcd(const tracing::Value& a, const tracing::Value& b);
 /// Rounds to the nearest integer, with ties to even.
-trace::Value round(const trace::Value& x);
-trace::Value copy_sign(const trace::Value& magnitude, const trace::Value& sign);
-trace::Value next_after(const trace::Value& x, const trace::Value& towards);
+tracing::Value round(const tracing::Value& x);
+tracing::Value copy_sign(const tracing::Value& magnitude, const tracing::Value& sign);
+tracing::Value next_after(const tracing::Value& x, const tracing::Value& towards);
 
 /// See Op::ClampIndex and Op::BadIndex. The integers are signed.
-trace::Value clamp_index(const trace::Value& index, const trace::Value& extent);
-trace::Value bad_index(const trace::Value& index, const trace::Value& extent);
+tracing::Value clamp_index(const tracing::Value& index, const tracing::Value& extent);
+tracing::Value bad_index(const tracing::Value& index, const tracing::Value& extent);
 
 }  // namespace tenure::math

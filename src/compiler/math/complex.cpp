@@ -18,7 +18,7 @@ Complex with_parts_swapped(Complex (*function)(const Complex&), const Complex& z
 
 }  // namespace
 
-trace::Value complex_abs(const Complex& z) { return complex::call(Op::Hypot, z.real, z.imag); }
+tracing::Value complex_abs(const Complex& z) { return complex::call(Op::Hypot, z.real, z.imag); }
 
 Complex complex_function(Op op, const Complex& a, const Complex& b) {
   ensure(op == Op::Div || op == Op::Pow, "the complex functions of two operands are division and pow");

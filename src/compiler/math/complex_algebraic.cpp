@@ -8,7 +8,7 @@
 
 namespace tenure::math::complex {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -29,24 +29,24 @@ Complex multiply(const Complex& a, const Complex& b) {
 /// For a whole `count` that is not negative.
 Complex repeated_product(const Complex& base, const Value& count) {
   const ir::Type type{count.dtype(), count.lanes()};
-  const trace::Variable real(Value(1).as(type));
-  const trace::Variable imag(Value(0).as(type));
-  const trace::Variable square_real(base.real);
-  const trace::Variable square_imag(base.imag);
-  const trace::Variable rest(count);
-  trace::while_loop([&] { return any_lane(rest.get() > 0); },
-                    [&] {
-                      const Complex square{square_real.get(), square_imag.get()};
-                      const Complex so_far{real.get(), imag.get()};
-                      const Value half = rest.get() * 0.5;
-                      const Complex product = choose(floor(half) != half, multiply(so_far, square), so_far);
-                      const Complex next_square = multiply(square, square);
-                      real.set(product.real);
-                      imag.set(product.imag);
-                      square_real.set(next_square.real);
-                      square_imag.set(next_square.imag);
-                      rest.set(floor(half));
-                    });
+  const tracing::Variable real(Value(1).as(type));
+  const tracing::Variable imag(Value(0).as(type));
+  const tracing::Variable square_real(base.real);
+  const tracing::Variable square_imag(base.imag);
+  const tracing::Variable rest(count);
+  tracing::while_loop([&] { return any_lane(rest.get() > 0); },
+                      [&] {
+                        const Complex square{square_real.get(), square_imag.get()};
+                        const Complex so_far{real.get(), imag.get()};
+                        const Value half = rest.get() * 0.5;
+                        const Complex product = choose(floor(half) != half, multiply(so_far, square), so_far);
+                        const Complex next_square = multiply(square, square);
+                        real.set(product.real);
+                        imag.set(product.imag);
+                        square_real.set(next_square.real);
+                        square_imag.set(next_square.imag);
+                        rest.set(floor(half));
+                      });
   return {real.get(), imag.get()};
 }
 
@@ -57,7 +57,7 @@ Balanced balanced(const Complex& z) {
   const Value is_large = exceeds(z, std::ldexp(1.0, format.bias - 2));
   const Value is_small = ~exceeds(z, std::ldexp(1.0, format.precision - format.bias));
   const auto by_size = [&](double if_large, double if_small) {
-    return select(is_large, if_large, select(is_small, if_small, trace::constant(format.dtype, 1)));
+    return select(is_large, if_large, select(is_small, if_small, tracing::constant(format.dtype, 1)));
   };
   const double lift = std::ldexp(1.0, 2 * format.precision);
   return {scaled(z, by_size(0.25, lift)), by_size(4, 1 / lift)};
@@ -83,7 +83,7 @@ Complex divide(const Complex& a, const Complex& b) {
 Complex sqrt(const Complex& z) {
   const auto [value, factor] = balanced(z);
   // The larger part of the root is a sum of positive terms, and the smaller follows from 2 * real * imag = y.
-  const Value root = trace::sqrt((fabs(value.real) + complex_abs(value)) * 0.5) * trace::sqrt(factor);
+  const Value root = tracing::sqrt((fabs(value.real) + complex_abs(value)) * 0.5) * tracing::sqrt(factor);
   const Value larger = select(is_infinite(z.imag), infinity, root);
   const Value smaller = select(is_zero(z) | is_infinite(z.imag), fabs(z.imag), fabs(z.imag) / (root + root));
   const Value is_left = z.real < 0;
@@ -104,7 +104,7 @@ Complex pow(const Complex& base, const Complex& exponent) {
   const Complex power = repeated_product(base, select(is_whole, count, 0));
   const Value is_normal =
       is_finite(power.real) & is_finite(power.imag) & exceeds(power, std::ldexp(1.0, 1 - format.bias));
-  const Complex one{trace::constant(format.dtype, 1), trace::constant(format.dtype, 0)};
+  const Complex one{tracing::constant(format.dtype, 1), tracing::constant(format.dtype, 0)};
   return choose(is_whole & is_normal, choose(exponent.real < 0, divide(one, power), power), general);
 }
 

@@ -9,7 +9,7 @@
 namespace tenure::math::complex {
 
 using ir::Op;
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -24,10 +24,10 @@ struct Growth {
     const double step = limit - 20;
     const Value once = x > limit;
     const Value twice = x > limit + step;
-    first = select(once, std::exp(step), trace::constant(dtype, 1));
-    second = select(twice, std::exp(step), trace::constant(dtype, 1));
+    first = select(once, std::exp(step), tracing::constant(dtype, 1));
+    second = select(twice, std::exp(step), tracing::constant(dtype, 1));
     // Clamping is harmless: at the limit, the product overflows even with the smallest sine.
-    rest = trace::lesser(limit, select(twice, x - 2 * step, select(once, x - step, x)));
+    rest = tracing::lesser(limit, select(twice, x - 2 * step, select(once, x - step, x)));
   }
 
   /// Computes `wave * f(x)` from `f(rest)`, where `wave` is a sine or a cosine.
@@ -98,7 +98,7 @@ Complex tanh(const Complex& z) {
   const Value tangent = call(Op::Tan, y);
   const Value secant_squared = multiply_add(tangent, tangent, 1);
   const Value odd = call(Op::Sinh, x);
-  const Value even = trace::sqrt(multiply_add(odd, odd, 1));
+  const Value even = tracing::sqrt(multiply_add(odd, odd, 1));
   const Value denominator = multiply_add(secant_squared * odd, odd, 1);
   const Complex near{secant_squared * even * odd / denominator, tangent / denominator};
 

@@ -10,28 +10,32 @@
 
 namespace tenure::math::complex {
 
-inline trace::Value call(ir::Op op, const trace::Value& x) { return trace::apply(op, {x}); }
-inline trace::Value call(ir::Op op, const trace::Value& a, const trace::Value& b) { return trace::apply(op, {a, b}); }
-inline trace::Value with_sign(const trace::Value& magnitude, const trace::Value& sign) {
+inline tracing::Value call(ir::Op op, const tracing::Value& x) { return tracing::apply(op, {x}); }
+inline tracing::Value call(ir::Op op, const tracing::Value& a, const tracing::Value& b) {
+  return tracing::apply(op, {a, b});
+}
+inline tracing::Value with_sign(const tracing::Value& magnitude, const tracing::Value& sign) {
   return call(ir::Op::CopySign, magnitude, sign);
 }
 
-inline trace::Value is_finite(const trace::Value& x) { return fabs(x) < infinity; }
-inline trace::Value is_infinite(const trace::Value& x) { return fabs(x) == infinity; }
+inline tracing::Value is_finite(const tracing::Value& x) { return fabs(x) < infinity; }
+inline tracing::Value is_infinite(const tracing::Value& x) { return fabs(x) == infinity; }
 /// Whether either part exceeds `limit` in magnitude, even if the other is NaN.
-inline trace::Value exceeds(const Complex& z, double limit) { return (fabs(z.real) > limit) | (fabs(z.imag) > limit); }
-inline trace::Value is_zero(const Complex& z) { return (z.real == 0) & (z.imag == 0); }
+inline tracing::Value exceeds(const Complex& z, double limit) {
+  return (fabs(z.real) > limit) | (fabs(z.imag) > limit);
+}
+inline tracing::Value is_zero(const Complex& z) { return (z.real == 0) & (z.imag == 0); }
 
-inline Complex choose(const trace::Value& condition, const Complex& a, const Complex& b) {
+inline Complex choose(const tracing::Value& condition, const Complex& a, const Complex& b) {
   return {select(condition, a.real, b.real), select(condition, a.imag, b.imag)};
 }
-inline Complex scaled(const Complex& z, const trace::Value& factor) { return {z.real * factor, z.imag * factor}; }
+inline Complex scaled(const Complex& z, const tracing::Value& factor) { return {z.real * factor, z.imag * factor}; }
 
 /// A number as `value * factor`. The factor is an even power of two that keeps sums of the parts from overflowing, and
 /// the larger part well above the subnormals.
 struct Balanced {
   Complex value;
-  trace::Value factor;
+  tracing::Value factor;
 };
 
 Balanced balanced(const Complex& z);

@@ -10,7 +10,7 @@
 namespace tenure::math::complex {
 
 using ir::Op;
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -57,7 +57,9 @@ struct Arc {
 
 }  // namespace
 
-Complex log(const Complex& z, Op op) { return logarithm(z, squares_plus(z, trace::constant(z.real.dtype(), -1)), op); }
+Complex log(const Complex& z, Op op) {
+  return logarithm(z, squares_plus(z, tracing::constant(z.real.dtype(), -1)), op);
+}
 
 Complex log1p(const Complex& z) { return logarithm({1 + z.real, z.imag}, squares_plus(z, z.real * 2), Op::Log); }
 

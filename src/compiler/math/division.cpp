@@ -11,11 +11,11 @@ namespace tenure::math {
 namespace {
 
 using ir::Op;
-using trace::Value;
+using tracing::Value;
 
 /// `c - a * b`, rounded once, for a product that is near `c`.
 Value remainder_of(const Value& c, const Value& a, const Value& b) {
-  if (trace::current_target().fused_multiply_add) return multiply_add(-a, b, c);
+  if (tracing::current_target().fused_multiply_add) return multiply_add(-a, b, c);
   const DoubleWord product = exact_product(a, b);
   return (c - product.high) - product.low;
 }
@@ -44,7 +44,7 @@ Value size_bits(const Value& x) { return bits_of(x) & highest_bits(signed_like(x
 Value divide_sizes(const Value& a, const Value& b) {
   const FloatFormat format(a.dtype());
   const SafeRange safe(format);
-  const auto number = [&](double value) { return trace::constant(format.dtype, value); };
+  const auto number = [&](double value) { return tracing::constant(format.dtype, value); };
   // If both conditions hold, the quotient overflows or underflows anyway, so nothing is scaled.
   const Value is_large = (b > safe.high) | (a > safe.high * safe.margin);
   const Value is_small = (b < safe.low) | (a < safe.low);
@@ -79,9 +79,9 @@ Value quotient_by_reciprocal(const Value& a, const Value& b, const Value& recipr
   const SafeRange safe{FloatFormat(a.dtype())};
   const Value first = a * reciprocal;
   const Value is_zero = a == 0;
-  const trace::Variable quotient(select(is_zero, first, multiply_add(remainder_of(a, first, b), reciprocal, first)));
+  const tracing::Variable quotient(select(is_zero, first, multiply_add(remainder_of(a, first, b), reciprocal, first)));
   const Value is_safe = (fabs(first) < safe.high) & (is_zero | ((fabs(a) > safe.low) & (fabs(first) > safe.low)));
-  trace::if_then(any_lane(~is_safe), [&] { quotient.set(rounded_quotient(a, b)); });
+  tracing::if_then(any_lane(~is_safe), [&] { quotient.set(rounded_quotient(a, b)); });
   return quotient.get();
 }
 
@@ -100,8 +100,8 @@ Value square_root(const Value& x) {
   const FloatFormat format(x.dtype());
   const SafeRange safe(format);
   const auto scale_for = [&](double factor) {
-    return select(x < safe.low, trace::constant(format.dtype, factor),
-                  select(x > safe.high, trace::constant(format.dtype, 1 / factor), 1));
+    return select(x < safe.low, tracing::constant(format.dtype, factor),
+                  select(x > safe.high, tracing::constant(format.dtype, 1 / factor), 1));
   };
   const Value square = x * scale_for(safe.margin * safe.margin);
   const Value rough = sqrt(square);
@@ -126,7 +126,7 @@ ir::Kernel correct_divisions(const ir::Kernel& kernel, const ir::Target& target)
   for (const ir::Instruction& instruction : kernel.code) {
     if (is_float_division(instruction)) ++divisor_uses[instruction.operands[1]];
   }
-  return trace::build_kernel(target, kernel.without_code(), [&] {
+  return tracing::build_kernel(target, kernel.without_code(), [&] {
     std::vector<ir::ValueId> renamed;
     for (const ir::Instruction& original : kernel.code) {
       const ir::Instruction instruction = ir::with_operands(original, renamed);
@@ -140,7 +140,7 @@ ir::Kernel correct_divisions(const ir::Kernel& kernel, const ir::Target& target)
       } else if (instruction.op == Op::Sqrt) {
         renamed.push_back(square_root(operand(0)).id());
       } else {
-        renamed.push_back(trace::current_kernel().append(instruction));
+        renamed.push_back(tracing::current_kernel().append(instruction));
       }
     }
   });

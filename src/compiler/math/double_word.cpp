@@ -5,7 +5,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -33,7 +33,7 @@ DoubleWord unordered_exact_sum(const Value& a, const Value& b) {
 
 DoubleWord exact_product(const Value& a, const Value& b) {
   const Value product = a * b;
-  if (trace::current_target().fused_multiply_add) return {product, multiply_add(a, b, -product)};
+  if (tracing::current_target().fused_multiply_add) return {product, multiply_add(a, b, -product)};
   const DoubleWord x = halves(a);
   const DoubleWord y = halves(b);
   Value error = x.high * y.high - product;

@@ -5,7 +5,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -31,14 +31,14 @@ Value erf(const Value& x) {
   const FloatFormat format(x.dtype());
   const Value magnitude = fabs(x);
   // Clamp to 6, where the result is already 1, so that the tail does not become subnormal, which is slow.
-  const Value elsewhere = 1 - upper_tail(trace::lesser(6, magnitude), format);
+  const Value elsewhere = 1 - upper_tail(tracing::lesser(6, magnitude), format);
   return select(magnitude < erf_series_limit, x + series_rest(x, format), flip_sign(elsewhere, x));
 }
 
 Value erfc(const Value& x) {
   const FloatFormat format(x.dtype());
   const Value magnitude = fabs(x);
-  const Value tail = upper_tail(trace::lesser(std::sqrt(saturation_limit(format)), magnitude), format);
+  const Value tail = upper_tail(tracing::lesser(std::sqrt(saturation_limit(format)), magnitude), format);
   return select(magnitude < erf_series_limit, (1 - x) - series_rest(x, format), select(x < 0, 2 - tail, tail));
 }
 

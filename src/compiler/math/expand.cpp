@@ -13,9 +13,9 @@ using ir::Op;
 
 namespace {
 
-trace::Value expansion(const ir::Instruction& instruction) {
-  const trace::Value a = trace::Value::from_id(instruction.operands[0]);
-  const trace::Value b = ir::operand_count(instruction.op) > 1 ? trace::Value::from_id(instruction.operands[1]) : a;
+tracing::Value expansion(const ir::Instruction& instruction) {
+  const tracing::Value a = tracing::Value::from_id(instruction.operands[0]);
+  const tracing::Value b = ir::operand_count(instruction.op) > 1 ? tracing::Value::from_id(instruction.operands[1]) : a;
   switch (instruction.op) {
     case Op::Cast: return cast(a, instruction.type.dtype);
     case Op::Abs: return abs(a);
@@ -26,6 +26,7 @@ trace::Value expansion(const ir::Instruction& instruction) {
     case Op::ShiftLeft: return shift_left(a, b);
     case Op::ShiftRight: return shift_right(a, b);
     case Op::IntegerPow: return integer_pow(a, b);
+    case Op::Gcd: return gcd(a, b);
     case Op::Round: return round(a);
     case Op::CopySign: return copy_sign(a, b);
     case Op::NextAfter: return next_after(a, b);
@@ -74,12 +75,12 @@ bool is_expanded(const ir::Instruction& instruction, const ir::Target& target) {
 
 template <class Test>
 ir::Kernel expand_where(const ir::Kernel& kernel, const ir::Target& target, const Test& is_wanted) {
-  return trace::build_kernel(target, kernel.without_code(), [&] {
+  return tracing::build_kernel(target, kernel.without_code(), [&] {
     std::vector<ir::ValueId> renamed;
     for (const ir::Instruction& original : kernel.code) {
       const ir::Instruction instruction = ir::with_operands(original, renamed);
       renamed.push_back(is_wanted(instruction) ? expansion(instruction).id()
-                                               : trace::current_kernel().append(instruction));
+                                               : tracing::current_kernel().append(instruction));
     }
   });
 }

@@ -12,7 +12,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -27,7 +27,7 @@ struct ExpArgument {
 ExpArgument reduce_by_ln2(const Value& x, const FloatFormat& format) {
   const double limit = saturation_limit(format);
   // In this order of operands a NaN passes through.
-  const Value bounded = trace::lesser(limit, trace::greater(-limit, x));
+  const Value bounded = tracing::lesser(limit, tracing::greater(-limit, x));
   const Rounded multiple = round_product(bounded, std::numbers::log2e, 2 * format.bias);
   const Scale scale = power_of_two(multiple.low_bits, format);
   // A product that underflows is slow on many processors, and masked scores before a softmax are all far below the
@@ -71,7 +71,7 @@ Decomposed decompose_around_one(const Value& x) { return decompose(x, std::numbe
 /// `logarithm` where `x` is positive and finite, and C's special cases elsewhere.
 Value with_log_special_cases(const Value& x, const Value& logarithm) {
   return select(x > 0, select(x < infinity, logarithm, x),
-                select(x == 0, trace::constant(x.dtype(), -infinity), not_a_number));
+                select(x == 0, tracing::constant(x.dtype(), -infinity), not_a_number));
 }
 
 /// The logarithm, with about as many extra bits of precision as the exponent has. pow needs them: exp turns an absolute
@@ -152,14 +152,14 @@ Value exp(const Value& x) {
 
 Value expm1(const Value& x) {
   // Clamp where the result is already -1, so that the scale does not become subnormal, which is slow.
-  const ExpTerms terms = exp_terms(trace::greater(-dominance_limit, x), FloatFormat(x.dtype()));
+  const ExpTerms terms = exp_terms(tracing::greater(-dominance_limit, x), FloatFormat(x.dtype()));
   return select(x > dominance_limit, scaled_exp(terms, 1), select(x == 0, x, exp_minus_one(terms)));
 }
 
 Value log(const Value& x) { return corrected_log(x, std::nullopt); }
 
 Value log1p(const Value& x) {
-  const DoubleWord sum = exact_sum(trace::greater(1, x), trace::lesser(1, x));
+  const DoubleWord sum = exact_sum(tracing::greater(1, x), tracing::lesser(1, x));
   return select(x == 0, x, corrected_log(sum.high, sum.low / sum.high));
 }
 
@@ -186,7 +186,7 @@ Value tanh(const Value& x) {
   const Value near_zero = multiply_add(magnitude * z, series, magnitude);
   // Past the series' limit the quotient is under 1/2, so the difference does not cancel. The bound, where the result
   // has long been 1, keeps the quotient from becoming subnormal, which is slow.
-  const Value elsewhere = 1 - 2 / (exp(trace::lesser(64, magnitude + magnitude)) + 1);
+  const Value elsewhere = 1 - 2 / (exp(tracing::lesser(64, magnitude + magnitude)) + 1);
   return flip_sign(select(magnitude < tanh_series_limit, near_zero, elsewhere), x);
 }
 

@@ -8,8 +8,8 @@ namespace tenure::math {
 namespace {
 
 using ir::Op;
-using trace::Value;
-using trace::Variable;
+using tracing::Value;
+using tracing::Variable;
 
 template <class Result, class Item, class Function>
 std::vector<Result> mapped(const std::vector<Item>& items, const Function& function) {
@@ -55,16 +55,16 @@ FieldParts power(const PrimeField& prime, const FieldParts& x, const Value& expo
   const std::vector<Variable> result = declare(one);
   const std::vector<Variable> square = declare(x);
   const Variable rest(exponent);
-  trace::while_loop([&] { return any_lane(rest.get() != 0); },
-                    [&] {
-                      const FieldParts factor = read(square);
-                      const Value is_odd = (rest.get() & 1) != 0;
-                      const FieldParts product = multiply(prime, read(result), factor);
-                      for (std::size_t at = 0; at < x.size(); ++at)
-                        result[at].set(select(is_odd, product[at], result[at].get()));
-                      assign(square, multiply(prime, factor, factor));
-                      rest.set(rest.get() >> 1);
-                    });
+  tracing::while_loop([&] { return any_lane(rest.get() != 0); },
+                      [&] {
+                        const FieldParts factor = read(square);
+                        const Value is_odd = (rest.get() & 1) != 0;
+                        const FieldParts product = multiply(prime, read(result), factor);
+                        for (std::size_t at = 0; at < x.size(); ++at)
+                          result[at].set(select(is_odd, product[at], result[at].get()));
+                        assign(square, multiply(prime, factor, factor));
+                        rest.set(rest.get() >> 1);
+                      });
   return read(result);
 }
 
@@ -77,7 +77,7 @@ FieldParts every_other(const FieldParts& x, std::size_t first) {
 /// The inverse of zero is zero. An element times its conjugate lies in the subfield of half the degree, so this
 /// recurses.
 FieldParts inverse(const PrimeField& prime, const FieldParts& x) {
-  if (x.size() == 1) return power(prime, x, trace::constant(uint64, prime.field().modulus - 2));
+  if (x.size() == 1) return power(prime, x, tracing::constant(uint64, prime.field().modulus - 2));
   FieldParts result = x;
   for (std::size_t at = 1; at < x.size(); at += 2) result[at] = prime.negate(x[at]);
   const FieldParts scale = inverse(prime, every_other(multiply(prime, x, result), 0));
@@ -139,14 +139,14 @@ FieldParts field_operation(Op op, DType from, ir::Type to, const FieldParts& a, 
 std::vector<Value> coefficients_of(const Value& x) {
   if (!is_extension(x.dtype())) return {x};
   std::vector<Value> coefficients;
-  for (Value rest = x; std::ssize(coefficients) < part_count(x.dtype()); rest = trace::apply(Op::DropTerm, {rest}))
-    coefficients.push_back(trace::emit(Op::ConstantTerm, {part_dtype(x.dtype()), x.lanes()}, {rest}));
+  for (Value rest = x; std::ssize(coefficients) < part_count(x.dtype()); rest = tracing::apply(Op::DropTerm, {rest}))
+    coefficients.push_back(tracing::emit(Op::ConstantTerm, {part_dtype(x.dtype()), x.lanes()}, {rest}));
   return coefficients;
 }
 
 Value from_coefficients(const std::vector<Value>& coefficients, DType dtype) {
   Value x = convert(coefficients.back(), dtype);
-  for (std::size_t at = coefficients.size() - 1; at-- > 0;) x = trace::apply(Op::PushTerm, {coefficients[at], x});
+  for (std::size_t at = coefficients.size() - 1; at-- > 0;) x = tracing::apply(Op::PushTerm, {coefficients[at], x});
   return x;
 }
 

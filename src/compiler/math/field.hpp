@@ -11,7 +11,7 @@ namespace tenure::math {
 
 /// The coefficients of an element as integer words, with the constant term first. A single word is an element of the
 /// base field.
-using FieldParts = std::vector<trace::Value>;
+using FieldParts = std::vector<tracing::Value>;
 
 /// Traces an elementwise op whose operands or result are field elements, in the word form that `represent` gives them.
 /// An operand of any other dtype is a single value.
@@ -20,8 +20,8 @@ FieldParts field_operation(ir::Op op, DType from, ir::Type to, const FieldParts&
 // The declarations below work on values that still have a field dtype, before `represent`.
 
 /// The coefficients as elements of the base field, with the constant term first.
-std::vector<trace::Value> coefficients_of(const trace::Value& x);
-trace::Value from_coefficients(const std::vector<trace::Value>& coefficients, DType dtype);
+std::vector<tracing::Value> coefficients_of(const tracing::Value& x);
+tracing::Value from_coefficients(const std::vector<tracing::Value>& coefficients, DType dtype);
 
 /// Accumulates a sum of products with lazy reduction: it is reduced modulo the prime only when it is read.
 class ProductSum {
@@ -31,13 +31,13 @@ class ProductSum {
   /// Each factor has the sum's dtype or that of its base field. A scalar sum adds all the lanes of vector factors.
   /// Adding four products in one call is cheapest.
   void add(const PrimeField::Products& products) const;
-  trace::Value get() const;
+  tracing::Value get() const;
 
  private:
   ir::Type type_;
   PrimeField prime_;
   /// One unreduced sum for each coefficient.
-  std::vector<std::vector<trace::Variable>> sums_;
+  std::vector<std::vector<tracing::Variable>> sums_;
 };
 
 }  // namespace tenure::math

@@ -6,7 +6,7 @@ namespace tenure::math {
 namespace {
 
 using ir::Op;
-using trace::Value;
+using tracing::Value;
 
 bool adds_floats(const ir::Memory& memory, const ir::Target& target) {
   if (memory.space == ir::Space::Shared) return target.shared_float_atomic_add;
@@ -15,19 +15,19 @@ bool adds_floats(const ir::Memory& memory, const ir::Target& target) {
 
 /// Performs the atomic as a compare-and-swap loop, and returns the old bits.
 Value update_by_swapping(const ir::Instruction& atomic) {
-  const trace::Array bits = trace::Array::existing(atomic.attribute);
+  const tracing::Array bits = tracing::Array::existing(atomic.attribute);
   const Value index = Value::from_id(atomic.operands[0]);
   const Value operand = Value::from_id(atomic.operands[1]);
   const Op op = atomic.op == Op::AtomicAdd ? Op::Add : atomic.op == Op::AtomicMin ? Op::Minimum : Op::Maximum;
-  const trace::Variable old(bits.load(index));
+  const tracing::Variable old(bits.load(index));
   const auto has_failed = [&] {
     const Value expected = old.get();
-    const Value wanted = bitcast(trace::apply(op, {bitcast(expected, operand.dtype()), operand}), expected.dtype());
+    const Value wanted = bitcast(tracing::apply(op, {bitcast(expected, operand.dtype()), operand}), expected.dtype());
     const Value found = bits.atomic(Op::AtomicCas, index, wanted, expected);
     old.set(found);
     return found != expected;
   };
-  trace::while_loop(has_failed, [] {});
+  tracing::while_loop(has_failed, [] {});
   return old.get();
 }
 
@@ -40,7 +40,7 @@ ir::ValueId access_bits(ir::Instruction access) {
   const std::size_t value_count = op == Op::Load ? 0 : op == Op::AtomicCas ? 2 : 1;
   for (std::size_t position = 1; position <= value_count; ++position)
     access.operands[position] = bitcast(Value::from_id(access.operands[position]), access.type.dtype).id();
-  const ir::ValueId id = trace::current_kernel().append(access);
+  const ir::ValueId id = tracing::current_kernel().append(access);
   return op == Op::Store ? id : bitcast(Value::from_id(id), dtype).id();
 }
 
@@ -53,13 +53,13 @@ ir::Kernel swap_float_atomics(const ir::Kernel& kernel, const ir::Target& target
     if (each.op != Op::AtomicAdd || !adds_floats(kernel.memories[each.attribute], target))
       start.memories[each.attribute].dtype = unsigned_like(each.type.dtype);
   }
-  return trace::build_kernel(target, start, [&] {
+  return tracing::build_kernel(target, start, [&] {
     std::vector<ir::ValueId> renamed;
     for (const ir::Instruction& original : kernel.code) {
       const ir::Instruction instruction = ir::with_operands(original, renamed);
       const bool is_retyped = ir::op_class(instruction.op) == ir::OpClass::Memory &&
                               start.memories[instruction.attribute].dtype != instruction.type.dtype;
-      renamed.push_back(is_retyped ? access_bits(instruction) : trace::current_kernel().append(instruction));
+      renamed.push_back(is_retyped ? access_bits(instruction) : tracing::current_kernel().append(instruction));
     }
   });
 }

@@ -6,7 +6,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 FloatFormat::FloatFormat(DType dtype)
     : dtype(dtype),
@@ -23,7 +23,7 @@ Value bits_of(const Value& x) { return bitcast(x, signed_like(x.dtype())); }
 
 Value flip_sign(const Value& x, const Value& source) {
   const DType integer = signed_like(x.dtype());
-  const Value top_bit = trace::constant_bits({integer}, lowest_bits(integer));
+  const Value top_bit = tracing::constant_bits({integer}, lowest_bits(integer));
   return bitcast(bits_of(x) ^ (bits_of(source) & top_bit), x.dtype());
 }
 

@@ -25,40 +25,40 @@ struct FloatFormat {
 };
 
 /// A float's bits as a signed integer.
-trace::Value bits_of(const trace::Value& x);
+tracing::Value bits_of(const tracing::Value& x);
 /// `x`, negated in the lanes where the top bit of `source` is set. `source` is a float or an integer as wide as `x`.
-trace::Value flip_sign(const trace::Value& x, const trace::Value& source);
+tracing::Value flip_sign(const tracing::Value& x, const tracing::Value& source);
 
 /// A rounded number, both as a float and as integer bits.
 struct Rounded {
-  trace::Value value;
+  tracing::Value value;
   /// The integer plus the offset that was asked for, in the low `fraction_bits - 1` bits. The rest is arbitrary.
-  trace::Value low_bits;
+  tracing::Value low_bits;
 };
 
 /// The integer nearest to `x * factor`, which must be less than 2^(fraction_bits - 2) in magnitude.
-Rounded round_product(const trace::Value& x, double factor, int offset);
+Rounded round_product(const tracing::Value& x, double factor, int offset);
 
 /// `significand * 2^exponent`; the exponent is an integer.
 struct Decomposed {
-  trace::Value significand;
-  trace::Value exponent;
+  tracing::Value significand;
+  tracing::Value exponent;
 };
 
 /// For a positive finite `x`, which may be subnormal. The significand is in [lowest, 2 * lowest) for every `x`.
-Decomposed decompose(const trace::Value& x, double lowest);
+Decomposed decompose(const tracing::Value& x, double lowest);
 
 /// Two normal powers of two, whose product need not be representable.
 struct Scale {
-  trace::Value first;
-  trace::Value second;
+  tracing::Value first;
+  tracing::Value second;
 };
 
 /// The factors of 2^n, from an integer whose low bits hold `n + 2 * bias`. Multiplying a number near 1 by one and then
 /// the other rounds once, also into the subnormals or to infinity.
-Scale power_of_two(const trace::Value& twice_biased, const FloatFormat& format);
+Scale power_of_two(const tracing::Value& twice_biased, const FloatFormat& format);
 
 /// Horner's rule. There are two coefficients or more, and the constant one comes first.
-trace::Value polynomial(const trace::Value& x, std::span<const double> coefficients);
+tracing::Value polynomial(const tracing::Value& x, std::span<const double> coefficients);
 
 }  // namespace tenure::math

@@ -7,7 +7,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -19,19 +19,19 @@ namespace {
 Value shifted_remainder(const Value& dividend, const Value& shift, const Value& divisor, const FloatFormat& format) {
   const int digit_bits = format.precision - 5;
   const Value reciprocal = 1 / convert(divisor, format.dtype);
-  const trace::Variable remainder(dividend);
-  const trace::Variable shift_left(shift);
-  trace::until_settled([&] { return any_lane((shift_left.get() > 0) | (remainder.get() >= divisor)); },
-                       [&] {
-                         const Value step = trace::lesser(shift_left.get(), digit_bits);
-                         const Value factor = bitcast((step + format.bias) << format.fraction_bits, format.dtype);
-                         const Value before = remainder.get();
-                         const Value digit =
-                             convert(convert(before, format.dtype) * factor * reciprocal, format.integer);
-                         const Value rest = (before << step) - digit * divisor;
-                         remainder.set(select(rest < 0, rest + divisor, select(rest < divisor, rest, rest - divisor)));
-                         shift_left.set(shift_left.get() - step);
-                       });
+  const tracing::Variable remainder(dividend);
+  const tracing::Variable shift_left(shift);
+  tracing::until_settled(
+      [&] { return any_lane((shift_left.get() > 0) | (remainder.get() >= divisor)); },
+      [&] {
+        const Value step = tracing::lesser(shift_left.get(), digit_bits);
+        const Value factor = bitcast((step + format.bias) << format.fraction_bits, format.dtype);
+        const Value before = remainder.get();
+        const Value digit = convert(convert(before, format.dtype) * factor * reciprocal, format.integer);
+        const Value rest = (before << step) - digit * divisor;
+        remainder.set(select(rest < 0, rest + divisor, select(rest < divisor, rest, rest - divisor)));
+        shift_left.set(shift_left.get() - step);
+      });
   return remainder.get();
 }
 

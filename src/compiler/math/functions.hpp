@@ -7,32 +7,32 @@
 
 namespace tenure::math {
 
-trace::Value exp(const trace::Value& x);
-trace::Value log(const trace::Value& x);
-trace::Value sin(const trace::Value& x);
-trace::Value cos(const trace::Value& x);
-trace::Value tanh(const trace::Value& x);
-trace::Value expm1(const trace::Value& x);
-trace::Value log1p(const trace::Value& x);
-trace::Value log2(const trace::Value& x);
-trace::Value log10(const trace::Value& x);
-trace::Value tan(const trace::Value& x);
-trace::Value sinh(const trace::Value& x);
-trace::Value cosh(const trace::Value& x);
-trace::Value asin(const trace::Value& x);
-trace::Value acos(const trace::Value& x);
-trace::Value atan(const trace::Value& x);
-trace::Value asinh(const trace::Value& x);
-trace::Value acosh(const trace::Value& x);
-trace::Value atanh(const trace::Value& x);
-trace::Value erf(const trace::Value& x);
-trace::Value erfc(const trace::Value& x);
-trace::Value atan2(const trace::Value& y, const trace::Value& x);
-trace::Value hypot(const trace::Value& x, const trace::Value& y);
-trace::Value pow(const trace::Value& x, const trace::Value& y);
+tracing::Value exp(const tracing::Value& x);
+tracing::Value log(const tracing::Value& x);
+tracing::Value sin(const tracing::Value& x);
+tracing::Value cos(const tracing::Value& x);
+tracing::Value tanh(const tracing::Value& x);
+tracing::Value expm1(const tracing::Value& x);
+tracing::Value log1p(const tracing::Value& x);
+tracing::Value log2(const tracing::Value& x);
+tracing::Value log10(const tracing::Value& x);
+tracing::Value tan(const tracing::Value& x);
+tracing::Value sinh(const tracing::Value& x);
+tracing::Value cosh(const tracing::Value& x);
+tracing::Value asin(const tracing::Value& x);
+tracing::Value acos(const tracing::Value& x);
+tracing::Value atan(const tracing::Value& x);
+tracing::Value asinh(const tracing::Value& x);
+tracing::Value acosh(const tracing::Value& x);
+tracing::Value atanh(const tracing::Value& x);
+tracing::Value erf(const tracing::Value& x);
+tracing::Value erfc(const tracing::Value& x);
+tracing::Value atan2(const tracing::Value& y, const tracing::Value& x);
+tracing::Value hypot(const tracing::Value& x, const tracing::Value& y);
+tracing::Value pow(const tracing::Value& x, const tracing::Value& y);
 /// log(exp(a) + exp(b)).
-trace::Value log_add_exp(const trace::Value& a, const trace::Value& b);
+tracing::Value log_add_exp(const tracing::Value& a, const tracing::Value& b);
 /// Exact.
-trace::Value fmod(const trace::Value& x, const trace::Value& y);
+tracing::Value fmod(const tracing::Value& x, const tracing::Value& y);
 
 }  // namespace tenure::math

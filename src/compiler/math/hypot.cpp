@@ -7,16 +7,17 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 Value hypot(const Value& x, const Value& y) {
   const FloatFormat format(x.dtype());
   // Between this limit and its reciprocal, squares are far from overflow and underflow. A factor of the limit squared
   // brings a larger or smaller operand close enough to that range.
   const double limit = std::ldexp(1.0, 3 * format.bias / 8);
-  const Value larger = trace::greater(fabs(x), fabs(y));
+  const Value larger = tracing::greater(fabs(x), fabs(y));
   const auto by_size = [&](double if_large) {
-    return select(larger > limit, if_large, select(larger < 1 / limit, 1 / if_large, trace::constant(format.dtype, 1)));
+    return select(larger > limit, if_large,
+                  select(larger < 1 / limit, 1 / if_large, tracing::constant(format.dtype, 1)));
   };
   const Value scale = by_size(1 / (limit * limit));
   const Value a = x * scale;

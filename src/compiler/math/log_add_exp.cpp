@@ -13,7 +13,7 @@
 namespace tenure::math {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 double rounded_to(DType dtype, double value) { return float_value(dtype, float_bits(dtype, value)); }
 
@@ -42,7 +42,7 @@ DoubleWord small_expm1(const DoubleWord& x) {
     for (int factor = 2; factor <= n; ++factor) product *= factor;
     return product;
   };
-  Value tail = trace::constant(dtype, 1 / factorial(terms));
+  Value tail = tracing::constant(dtype, 1 / factorial(terms));
   for (int n = terms - 1; n > double_terms; --n) tail = multiply_add(tail, x.high, 1 / factorial(n));
   DoubleWord sum = x * tail;
   for (int n = double_terms; n > 0; --n) {
@@ -57,8 +57,8 @@ DoubleWord exp_minus(const Value& x, int subtracted) {
   const FloatFormat format(x.dtype());
   const Rounded halvings = round_product(x, std::numbers::log2e, 2 * format.bias);
   const auto [first, second, third] = log_of_two(format.dtype);
-  const DoubleWord most = exact_product(halvings.value, trace::constant(format.dtype, -first));
-  const DoubleWord more = exact_product(halvings.value, trace::constant(format.dtype, -second));
+  const DoubleWord most = exact_product(halvings.value, tracing::constant(format.dtype, -first));
+  const DoubleWord more = exact_product(halvings.value, tracing::constant(format.dtype, -second));
   const DoubleWord rest =
       unordered_exact_sum(x + most.high, most.low) + DoubleWord{more.high, more.low - halvings.value * third};
   const DoubleWord growth = small_expm1(unordered_exact_sum(rest.high, rest.low));
@@ -82,9 +82,9 @@ Value log_add_exp(const Value& a, const Value& b) {
   const Value ratio = exp(gap);
   const Value excess = log1p(ratio + ratio * select((fabs(larger) < 1) & (ratio > 0), gap_error, 0));
 
-  const trace::Variable result(larger + excess);
+  const tracing::Variable result(larger + excess);
   const Value cancels = fabs(result.get()) < excess;
-  trace::if_then(any_lane(cancels), [&] {
+  tracing::if_then(any_lane(cancels), [&] {
     const DoubleWord distance = exp_minus(larger, 1) + exp_minus(smaller, 0);
     result.set(select(cancels, log1p(distance.high + distance.low), result.get()));
   });

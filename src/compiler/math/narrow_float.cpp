@@ -4,7 +4,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -88,7 +88,7 @@ Value encode_float(const Value& x, const detail::FloatLayout& layout) {
 
 Value widen_float(const Value& bits, DType narrow) {
   // Some targets have an instruction for this one.
-  if (narrow == float16) return trace::emit(ir::Op::HalfToFloat, {float32, bits.lanes()}, {bits});
+  if (narrow == float16) return tracing::emit(ir::Op::HalfToFloat, {float32, bits.lanes()}, {bits});
   const detail::FloatLayout& layout = float_layout(narrow);
   if (layout.exponent_bits < single_layout.exponent_bits) return decode_float(bits, layout);
   return bitcast(convert(bits, uint32) << NarrowFields(layout).extra_bits, float32);
@@ -99,7 +99,7 @@ Value round_to_narrow_float(const Value& x, DType narrow) {
   const Value single = fits_float32          ? convert(x, float32)
                        : is_float(x.dtype()) ? round_to_odd(x)
                                              : round_integer_to_odd(x);
-  if (narrow == float16) return trace::emit(ir::Op::FloatToHalf, {uint16, x.lanes()}, {single});
+  if (narrow == float16) return tracing::emit(ir::Op::FloatToHalf, {uint16, x.lanes()}, {single});
   const detail::FloatLayout& layout = float_layout(narrow);
   if (layout.exponent_bits < single_layout.exponent_bits) return encode_float(single, layout);
   const NarrowFields own(layout);

@@ -8,14 +8,14 @@
 namespace tenure::math {
 
 /// The `float32` that equals the number of the dtype `narrow` with these bits.
-trace::Value widen_float(const trace::Value& bits, DType narrow);
+tracing::Value widen_float(const tracing::Value& bits, DType narrow);
 /// Rounds a value of any real dtype to the nearest number of `narrow`, and gives its bits.
-trace::Value round_to_narrow_float(const trace::Value& x, DType narrow);
-trace::Value next_narrow_float_after(const trace::Value& bits, const trace::Value& towards, DType narrow);
+tracing::Value round_to_narrow_float(const tracing::Value& x, DType narrow);
+tracing::Value next_narrow_float_after(const tracing::Value& bits, const tracing::Value& towards, DType narrow);
 
 /// The conversions in integer arithmetic, for a layout with fewer exponent bits than `float32`. They are also the
 /// expansions of Op::HalfToFloat and Op::FloatToHalf.
-trace::Value decode_float(const trace::Value& bits, const detail::FloatLayout& layout);
-trace::Value encode_float(const trace::Value& x, const detail::FloatLayout& layout);
+tracing::Value decode_float(const tracing::Value& bits, const detail::FloatLayout& layout);
+tracing::Value encode_float(const tracing::Value& x, const detail::FloatLayout& layout);
 
 }  // namespace tenure::math

@@ -8,7 +8,7 @@
 namespace tenure::math {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 using Vectors = std::vector<Value>;
 
 /// Vectors of `width` lanes that hold `total` values in all.
@@ -47,7 +47,7 @@ Vectors interleaved(Vectors vectors, int parts, int width) {
 
 Vectors access_run_of_parts(const ir::Instruction& access, const Value& index, const Vectors& values,
                             const Value& mask) {
-  const trace::Array memory = trace::Array::existing(access.attribute);
+  const tracing::Array memory = tracing::Array::existing(access.attribute);
   const int parts = part_count(access.type.dtype);
   const int lanes = access.type.lanes;
   const int width = std::max(lanes, parts);

@@ -11,7 +11,7 @@ namespace tenure::math {
 /// Traces a load or store of consecutive multi-part elements (complex numbers or field extensions), whose parts are
 /// interleaved in memory, as contiguous vector accesses and shuffles. There is one value for each part. `values` is
 /// empty for a load, and `mask` may be the literal `true`.
-std::vector<trace::Value> access_run_of_parts(const ir::Instruction& access, const trace::Value& index,
-                                              const std::vector<trace::Value>& values, const trace::Value& mask);
+std::vector<tracing::Value> access_run_of_parts(const ir::Instruction& access, const tracing::Value& index,
+                                                const std::vector<tracing::Value>& values, const tracing::Value& mask);
 
 }  // namespace tenure::math

@@ -6,7 +6,7 @@
 namespace tenure::math {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 constexpr std::uint64_t low_half = 0xffff'ffff;
 
@@ -23,7 +23,7 @@ std::uint32_t inverse_word(std::uint64_t odd) {
 }  // namespace
 
 Value PrimeField::constant(std::uint64_t integer, int lanes) const {
-  return trace::constant_bits({field_.word(), lanes}, field_bits(field_, integer));
+  return tracing::constant_bits({field_.word(), lanes}, field_bits(field_, integer));
 }
 
 Value PrimeField::below_modulus(const Value& x) const { return lesser(x, x - field_.modulus); }
@@ -65,7 +65,7 @@ Value PrimeField::subtract(const Value& a, const Value& b) const {
 // will be added to it. Otherwise it is a three-word integer.
 
 PrimeField::Unreduced PrimeField::zero_sum(int lanes) const {
-  Unreduced words(field_.is_montgomery() ? 1 : 3, trace::constant_bits({uint64, lanes}, 0));
+  Unreduced words(field_.is_montgomery() ? 1 : 3, tracing::constant_bits({uint64, lanes}, 0));
   return words;
 }
 

@@ -13,7 +13,7 @@ namespace tenure::math {
 /// Arithmetic modulo a prime, on elements as they are kept in memory: unsigned words below the modulus.
 class PrimeField {
  public:
-  using Value = trace::Value;
+  using Value = tracing::Value;
   using Products = std::vector<std::pair<Value, Value>>;
   /// A sum of fewer than 2^32 products that has not been reduced yet, held in one or more `uint64`s. An empty vector is
   /// the empty sum.

@@ -15,7 +15,7 @@ namespace {
 
 using ir::Instruction;
 using ir::Op;
-using trace::Value;
+using tracing::Value;
 
 /// The values that replace one value of the original kernel. An omitted operand has none.
 using Parts = std::vector<Value>;
@@ -31,7 +31,7 @@ Parts for_each_part(Instruction instruction, const Operands& operands) {
       const Parts& given = operands[position];
       instruction.operands[position] = given.empty() ? ir::no_value : given[std::min(part, given.size() - 1)].id();
     }
-    parts.push_back(Value::from_id(trace::current_kernel().append(instruction)));
+    parts.push_back(Value::from_id(tracing::current_kernel().append(instruction)));
     if (instruction.op == Op::Constant) instruction.attribute = 0;
   }
   return parts;
@@ -45,7 +45,7 @@ Parts convert_parts(const Instruction& instruction, DType from, Parts x) {
   const ir::Type type{part_dtype(to), instruction.type.lanes};
   x.resize(static_cast<std::size_t>(part_count(to)), Value(0).as({x[0].dtype(), type.lanes}));
   for (Value& part : x) {
-    if (part.dtype() != type.dtype) part = trace::emit(instruction.op, type, {part});
+    if (part.dtype() != type.dtype) part = tracing::emit(instruction.op, type, {part});
   }
   return x;
 }
@@ -97,12 +97,12 @@ Parts complex_arithmetic(const Instruction& instruction, const Operands& operand
 /// In device memory the parts of an element are interleaved. Shared and Private arrays store one whole part after
 /// another.
 Parts access_parts(const Instruction& instruction, const Operands& operands) {
-  const ir::Memory memory = trace::current_kernel().memories[instruction.attribute];
+  const ir::Memory memory = tracing::current_kernel().memories[instruction.attribute];
   const int count = part_count(instruction.type.dtype);
   const Value& index = operands[0][0];
   const bool is_load = instruction.op == Op::Load;
   if (instruction.op == Op::Prefetch) {
-    trace::Array::existing(instruction.attribute).prefetch(index * count);
+    tracing::Array::existing(instruction.attribute).prefetch(index * count);
     return {};
   }
   if (ir::is_argument(memory.space) && index.lanes() == 1 && !ir::is_atomic(instruction.op)) {
@@ -149,7 +149,7 @@ ir::Kernel represent(const ir::Kernel& kernel, const ir::Target& target) {
     memory.element_count *= part_count(memory.dtype);
     memory.dtype = storage_dtype(memory.dtype);
   }
-  return trace::build_kernel(target, start, [&] {
+  return tracing::build_kernel(target, start, [&] {
     std::vector<Parts> renamed;
     for (const Instruction& instruction : kernel.code) {
       Operands operands;

@@ -4,7 +4,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 

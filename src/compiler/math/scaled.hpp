@@ -20,10 +20,10 @@ Complex significand_product(const Complex& a, const Complex& b);
 
 /// Op::RescaledPair: a *rescaled pair*, which holds `x` and a copy scaled down so far that no sum of such copies
 /// overflows. Summing pairs carries a plain sum and a rescaled sum together.
-Complex rescaled_pair(const trace::Value& x);
+Complex rescaled_pair(const tracing::Value& x);
 /// Op::MeanOfPairs: the mean, in the real part, from the sum of `count` rescaled pairs. The rescaled sum is used only
 /// if the plain sum is not finite.
-Complex mean_of_pairs(const trace::Value& count, const Complex& sums);
+Complex mean_of_pairs(const tracing::Value& count, const Complex& sums);
 
 /// The powers of two by which differences are rescaled before they are squared.
 struct SquareScales {
@@ -40,6 +40,6 @@ constexpr SquareScales square_scales(DType dtype) {
 }
 
 /// Op::RescaledSquares: the square of `x - centre` after scaling down, and after scaling up.
-Complex rescaled_squares(const trace::Value& x, const trace::Value& centre);
+Complex rescaled_squares(const tracing::Value& x, const tracing::Value& centre);
 
 }  // namespace tenure::math

@@ -4,7 +4,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 Value threefry(const Value& counter, const Value& key) {
   constexpr std::size_t rounds = 20;

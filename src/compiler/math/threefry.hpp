@@ -7,6 +7,6 @@
 namespace tenure::math {
 
 /// Threefry-2x32 with 20 rounds. In the counter, the key and the result, all `uint64`, word 0 is the low half.
-trace::Value threefry(const trace::Value& counter, const trace::Value& key);
+tracing::Value threefry(const tracing::Value& counter, const tracing::Value& key);
 
 }  // namespace tenure::math

@@ -12,7 +12,7 @@
 
 namespace tenure::math {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -27,13 +27,13 @@ struct Angle {
 /// quotient must fit in half the precision. With it, the rounding error of 2 / pi must not push `rest` out of its
 /// interval.
 int huge_exponent(const FloatFormat& format) {
-  return trace::current_target().fused_multiply_add ? format.precision - 7 : format.precision / 2;
+  return tracing::current_target().fused_multiply_add ? format.precision - 7 : format.precision / 2;
 }
 
 /// Cody and Waite's reduction: subtracts a multiple of pi / 2 part by part. Each step that cancels is exact.
 Angle reduce_moderate(const Value& magnitude, int quarter_turns, const FloatFormat& format) {
   const Rounded quotient = round_product(magnitude, 2 / std::numbers::pi, quarter_turns);
-  const bool is_fused = trace::current_target().fused_multiply_add;
+  const bool is_fused = tracing::current_target().fused_multiply_add;
   const std::span<const double> parts = is_fused ? format.coefficients.half_pi : format.coefficients.short_half_pi;
   Value rest = multiply_add(quotient.value, -parts[0], magnitude);
   Value lost = 0.0;
@@ -55,7 +55,7 @@ Window two_over_pi_window(const Value& position, const FloatFormat& format) {
   Window window;
   std::vector<Value> words;
   for (const Bits word : format.coefficients.two_over_pi)
-    words.push_back(trace::constant_bits({position.dtype()}, word));
+    words.push_back(tracing::constant_bits({position.dtype()}, word));
   // A barrel shifter: each bit of the position drops that many words from the start of the list if it is set, and
   // otherwise from the end.
   for (std::size_t step = (words.size() - window.size()) / 2; step > 0; step /= 2) {
@@ -112,11 +112,11 @@ Angle reduce_huge(const Value& magnitude, int quarter_turns, const FloatFormat& 
 /// The angle `magnitude + quarter_turns * pi / 2`. The rest is NaN if the magnitude is not finite.
 Angle reduce(const Value& magnitude, int quarter_turns, const FloatFormat& format) {
   const Angle moderate = reduce_moderate(magnitude, quarter_turns, format);
-  const trace::Variable quadrant(moderate.quadrant);
-  const trace::Variable rest(moderate.rest.high);
-  const trace::Variable rest_low(moderate.rest.low);
+  const tracing::Variable quadrant(moderate.quadrant);
+  const tracing::Variable rest(moderate.rest.high);
+  const tracing::Variable rest_low(moderate.rest.low);
   const Value is_huge = magnitude >= std::ldexp(1.0, huge_exponent(format));
-  trace::if_then(any_lane(is_huge), [&] {
+  tracing::if_then(any_lane(is_huge), [&] {
     const Angle huge = reduce_huge(magnitude, quarter_turns, format);
     const Value applies = is_huge & (magnitude < std::numeric_limits<double>::infinity());
     quadrant.set(select(applies, huge.quadrant, moderate.quadrant));

@@ -11,7 +11,7 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 /// The region with `dynamic` for each size that is an argument, and without its slots.
 Region structure_of(const Launch& launch) {
@@ -94,7 +94,7 @@ Frame::Frame(const Launch& launch)
       bound.offset = bind(access.layout.offset);
     } else {
       bound.array =
-          access.kind == AccessKind::Read ? trace::Array::input(access.dtype) : trace::Array::output(access.dtype);
+          access.kind == AccessKind::Read ? tracing::Array::input(access.dtype) : tracing::Array::output(access.dtype);
       if (access.kind == AccessKind::Write && std::ranges::count(launch.tuning.uncached, accesses_.size()) != 0)
         bound.array->bypass_cache();
     }
@@ -104,12 +104,12 @@ Frame::Frame(const Launch& launch)
   for (const Axis& axis : structure_.axes) extents_.push_back(bind(axis.extent));
   chunk_length_ = bind(structure_.chunk_length);
   for (const Expr& expr : structure_.exprs) {
-    scalars_.push_back(expr.kind == ExprKind::Scalar ? trace::scalar_argument(expr.dtype) : Value());
+    scalars_.push_back(expr.kind == ExprKind::Scalar ? tracing::scalar_argument(expr.dtype) : Value());
   }
   while (parameters_.size() < launch.parameters.size()) parameters_.push_back(bind(dynamic));
 }
 
-Value Frame::bind(std::int64_t size) const { return size == dynamic ? trace::scalar_argument(index_) : Value(size); }
+Value Frame::bind(std::int64_t size) const { return size == dynamic ? tracing::scalar_argument(index_) : Value(size); }
 
 Value Frame::count(const AxisList& axes) const {
   Value product = 1;
@@ -128,7 +128,7 @@ ir::Kernel generate(const Launch& launch, const ir::Target& target) {
   ir::Kernel start;
   start.group_size = launch.tuning.group_size;
   return lowering::lower(
-      trace::build_kernel(target, start, [&] { launch.schedule->trace(Frame(launch), launch.tuning); }), target);
+      tracing::build_kernel(target, start, [&] { launch.schedule->trace(Frame(launch), launch.tuning); }), target);
 }
 
 Call call_of(Launch launch) {

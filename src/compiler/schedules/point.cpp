@@ -6,7 +6,7 @@
 
 namespace tenure::schedules {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -40,7 +40,7 @@ Point Point::across(std::size_t axis, int lanes) const {
 }
 
 Point Point::at_each(const AxisList& axes, const Value& position, int lanes) const {
-  Point point = at(axes, convert(position, frame_->index()) + trace::lane_ids({frame_->index(), lanes}));
+  Point point = at(axes, convert(position, frame_->index()) + tracing::lane_ids({frame_->index(), lanes}));
   point.lanes_ = lanes;
   return point;
 }
@@ -54,13 +54,13 @@ Point Point::beside(const Point& other) const {
 
 Point Point::only_first(const Value& count) const {
   Point point = *this;
-  if (lanes_ > 1) point.mask_ = mask_ & (trace::lane_ids({int32, lanes_}) < convert(lesser(count, lanes_), int32));
+  if (lanes_ > 1) point.mask_ = mask_ & (tracing::lane_ids({int32, lanes_}) < convert(lesser(count, lanes_), int32));
   return point;
 }
 
 Point Point::without_first(const Value& count) const {
   Point point = *this;
-  point.mask_ = mask_ & (trace::lane_ids({int32, lanes_}) >= convert(greater(count, 0), int32));
+  point.mask_ = mask_ & (tracing::lane_ids({int32, lanes_}) >= convert(greater(count, 0), int32));
   return point;
 }
 
@@ -114,12 +114,12 @@ Value Point::evaluate(ExprId id) {
     case ExprKind::Apply:
       if (ir::is_conversion(expr.op) && expr.operands.size() == 2) {
         const ir::Type part{operand(0).dtype(), std::max(operand(0).lanes(), operand(1).lanes())};
-        return trace::emit(expr.op, {expr.dtype, part.lanes}, {operand(0).as(part), operand(1).as(part)});
+        return tracing::emit(expr.op, {expr.dtype, part.lanes}, {operand(0).as(part), operand(1).as(part)});
       }
-      if (ir::is_conversion(expr.op)) return trace::emit(expr.op, {expr.dtype, operand(0).lanes()}, {operand(0)});
-      if (expr.operands.size() == 1) return trace::apply(expr.op, {operand(0)});
-      if (expr.operands.size() == 2) return trace::apply(expr.op, {operand(0), operand(1)});
-      return trace::apply(expr.op, {operand(0), operand(1), operand(2)});
+      if (ir::is_conversion(expr.op)) return tracing::emit(expr.op, {expr.dtype, operand(0).lanes()}, {operand(0)});
+      if (expr.operands.size() == 1) return tracing::apply(expr.op, {operand(0)});
+      if (expr.operands.size() == 2) return tracing::apply(expr.op, {operand(0), operand(1)});
+      return tracing::apply(expr.op, {operand(0), operand(1), operand(2)});
     default:
       ensure(expr.nested_axes != 0, "a result of the row is used before its pass");
       reduce_serially(*this, {id}, axes_in(expr.nested_axes));
@@ -138,7 +138,7 @@ Value Point::position(const Frame::BoundAccess& access, DType dtype, bool spread
   }
   position = convert(position, dtype);
   if (!spread || lane_stride(access).is(0)) return position;
-  return position + trace::lane_ids({dtype, lanes_}) * as_index(lane_stride(access), dtype);
+  return position + tracing::lane_ids({dtype, lanes_}) * as_index(lane_stride(access), dtype);
 }
 
 Value Point::position_in(std::size_t access, bool spread) const {
@@ -148,13 +148,13 @@ Value Point::position_in(std::size_t access, bool spread) const {
 void Point::prefetch(std::size_t access, std::size_t axis, const Value& steps) const {
   const Frame::BoundAccess& bound = frame_->access(access);
   if (!lane_stride(bound).is(1)) return;
-  const int line_elements = trace::current_target().cache_line_elements(frame_->region().accesses[access].dtype);
+  const int line_elements = tracing::current_target().cache_line_elements(frame_->region().accesses[access].dtype);
   const Value first = position_in(access) + steps * bound.strides[axis];
   for (int lane = 0; lane < lanes_; lane += line_elements) bound.array.value().prefetch(first + lane);
 }
 
 Value Point::read(const Frame::BoundAccess& access) const {
-  const trace::Array& array = access.array.value();
+  const tracing::Array& array = access.array.value();
   const DType index = frame_->index();
   if (lane_stride(access).is(1)) return array.load_run(position(access, index, false), lanes_, mask_);
   if (!lane_stride(access).is(0)) return array.load(position(access, index, true), mask_);
@@ -173,7 +173,7 @@ Value Point::read(const Frame::BoundAccess& access) const {
 
 bool Point::stays_a_run(const Frame::BoundAccess& access, const Value& offset) const {
   // Without vector arithmetic a vector access must be aligned, and the offset's alignment is unknown.
-  return offset.lanes() == 1 && lane_stride(access).is(1) && trace::current_target().vector_bytes > 0;
+  return offset.lanes() == 1 && lane_stride(access).is(1) && tracing::current_target().vector_bytes > 0;
 }
 
 Value Point::gather(const Frame::BoundAccess& access, const Value& offset) const {
@@ -184,13 +184,13 @@ Value Point::gather(const Frame::BoundAccess& access, const Value& offset) const
 }
 
 void Point::scatter(const Frame::BoundAccess& access, const Expr& expr) const {
-  const trace::Array& array = access.array.value();
+  const tracing::Array& array = access.array.value();
   const Value result = known(expr.operands[0]).as({expr.dtype, lanes_});
   const Value offset = known(expr.operands[1]);
   const Value is_written = offset != ir::skipped_offset;
   const bool is_run = expr.op == ir::Op::Copy && stays_a_run(access, offset);
   const Value index = convert(position(access, frame_->index(), !is_run), int64) + offset;
-  if (is_run) return trace::if_then(is_written, [&] { array.store(index, result, mask_); });
+  if (is_run) return tracing::if_then(is_written, [&] { array.store(index, result, mask_); });
   if (expr.op == ir::Op::Copy) return array.store(index.as({int64, lanes_}), result, mask_ & is_written);
   array.combine(expr.op == ir::Op::Add ? ir::Op::AtomicAdd : ir::Op::AtomicMax, index.as({int64, lanes_}), result,
                 mask_ & is_written);
@@ -217,7 +217,7 @@ void for_each_position(const Point& start, const AxisList& axes, const Range& ra
     body(point);
   };
   if (!range.begin.is_literal() || !range.end.is_literal()) {
-    return trace::for_range(start.frame().index(), range.begin, range.end, 1, visit);
+    return tracing::for_range(start.frame().index(), range.begin, range.end, 1, visit);
   }
   for (std::int64_t position = *range.begin.integer(); position < *range.end.integer(); ++position) visit(position);
 }

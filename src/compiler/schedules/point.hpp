@@ -20,28 +20,28 @@ class Point {
   explicit Point(const Frame& frame);
 
   const Frame& frame() const { return *frame_; }
-  const trace::Value& coordinate(std::size_t axis) const { return coordinates_[axis]; }
+  const tracing::Value& coordinate(std::size_t axis) const { return coordinates_[axis]; }
   int lanes() const { return lanes_; }
   /// Which lanes are within range.
-  const trace::Value& mask() const { return mask_; }
+  const tracing::Value& mask() const { return mask_; }
 
-  Point at(std::size_t axis, const trace::Value& coordinate) const;
+  Point at(std::size_t axis, const tracing::Value& coordinate) const;
   /// At a row-major position within these axes.
-  Point at(const AxisList& axes, const trace::Value& position) const;
+  Point at(const AxisList& axes, const tracing::Value& position) const;
   /// A vector point, which covers `lanes` consecutive coordinates of an axis that already has a coordinate.
   Point across(std::size_t axis, int lanes) const;
   /// A vector point at `lanes` consecutive row-major positions within these axes. Each lane has coordinates of its own,
   /// so the positions need be neither aligned nor on one line.
-  Point at_each(const AxisList& axes, const trace::Value& position, int lanes) const;
+  Point at_each(const AxisList& axes, const tracing::Value& position, int lanes) const;
   /// This point, with the vector axis, its coordinate, the lanes and the mask taken from `other`, a point on another
   /// line.
   Point beside(const Point& other) const;
   /// Only the first `count` lanes are within range; at least one is, unless `only_if` says otherwise.
-  Point only_first(const trace::Value& count) const;
+  Point only_first(const tracing::Value& count) const;
   /// The first `count` lanes are out of range.
-  Point without_first(const trace::Value& count) const;
+  Point without_first(const tracing::Value& count) const;
   /// Out of range unless the scalar `condition` holds. Such a point touches no memory, and its values are arbitrary.
-  Point only_if(const trace::Value& condition) const;
+  Point only_if(const tracing::Value& condition) const;
 
   /// Evaluates every expression that `roots` depend on and that varies only along axes for which this point has
   /// coordinates.
@@ -49,41 +49,41 @@ class Point {
   /// Like `prepare`, but only for the loads. An item that issues all its loads first waits for memory only once.
   void start_reads(const ExprList& roots);
   /// A scalar if the value is the same in every lane.
-  trace::Value value(ExprId expr);
+  tracing::Value value(ExprId expr);
   /// Supplies a value that the schedule has computed itself.
-  void define(ExprId expr, const trace::Value& value) { values_[expr] = value; }
+  void define(ExprId expr, const tracing::Value& value) { values_[expr] = value; }
   /// Copies the values that `origin` has computed since this point was derived from it.
   void inherit(const Point& origin);
   /// The element index of lane 0 within an access, or with `spread` a vector with that of every lane.
-  trace::Value position_in(std::size_t access, bool spread = false) const;
+  tracing::Value position_in(std::size_t access, bool spread = false) const;
   /// Prefetches the cache lines that a read will need `steps` further along an axis.
-  void prefetch(std::size_t access, std::size_t axis, const trace::Value& steps) const;
+  void prefetch(std::size_t access, std::size_t axis, const tracing::Value& steps) const;
   void store(const Output& output);
   void store(const std::vector<Output>& outputs);
 
  private:
   void evaluate_needed(const ExprList& roots, bool only_reads);
-  trace::Value evaluate(ExprId id);
-  trace::Value known(ExprId expr) const;
+  tracing::Value evaluate(ExprId id);
+  tracing::Value known(ExprId expr) const;
   /// The position of lane 0, or with `spread` that of every lane.
-  trace::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
-  trace::Value lane_stride(const Frame::BoundAccess& access) const;
-  trace::Value read(const Frame::BoundAccess& access) const;
+  tracing::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
+  tracing::Value lane_stride(const Frame::BoundAccess& access) const;
+  tracing::Value read(const Frame::BoundAccess& access) const;
   /// Whether the lanes are still one contiguous access after `offset` is added to their positions.
-  bool stays_a_run(const Frame::BoundAccess& access, const trace::Value& offset) const;
-  trace::Value gather(const Frame::BoundAccess& access, const trace::Value& offset) const;
+  bool stays_a_run(const Frame::BoundAccess& access, const tracing::Value& offset) const;
+  tracing::Value gather(const Frame::BoundAccess& access, const tracing::Value& offset) const;
   void scatter(const Frame::BoundAccess& access, const Expr& expr) const;
 
   const Frame* frame_;
-  std::vector<trace::Value> coordinates_;
+  std::vector<tracing::Value> coordinates_;
   AxisMask bound_axes_ = 0;
   /// None for a scalar point, and for one whose coordinates are vectors.
   std::optional<std::size_t> lane_axis_;
   int lanes_ = 1;
   /// Whether lane 0 is within range.
-  trace::Value valid_ = true;
-  trace::Value mask_ = true;
-  std::vector<std::optional<trace::Value>> values_;
+  tracing::Value valid_ = true;
+  tracing::Value mask_ = true;
+  std::vector<std::optional<tracing::Value>> values_;
 };
 
 using PointBody = std::function<void(Point&)>;

@@ -116,7 +116,7 @@ int op_cost(ir::Op op, DType dtype) {
   if (is_field(dtype) && (op == Op::Div || op == Op::FieldPow)) return 300;
   if (op == Op::ScaledMul || op == Op::SignificandMul) return 5;
   if (is_complex(dtype) && op_cost(op, float32) > 1) return op == Op::Div ? 20 : 70;
-  if (op == Op::LogAddExp) return 70;
+  if (op == Op::LogAddExp || op == Op::Gcd) return 70;
   if (op == Op::Threefry) return 30;
   if (op == Op::Modulus) return 10;
   if (op == Op::ClampIndex || op == Op::BadIndex) return 5;

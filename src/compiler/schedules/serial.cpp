@@ -4,7 +4,7 @@
 
 namespace tenure::schedules {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -19,10 +19,10 @@ void for_each_batch(const Point& start, const AxisList& axes, const Range& range
                     const std::function<void(std::span<Point>)>& body) {
   constexpr int batch = 4;
   const Frame& frame = start.frame();
-  if (!trace::current_target().has_groups() || range.end.is_literal() || !is_light(frame.region()))
+  if (!tracing::current_target().has_groups() || range.end.is_literal() || !is_light(frame.region()))
     return for_each_position(start, axes, range, [&](Point& point) { body({&point, 1}); });
   allow_many_registers();
-  trace::for_range(frame.index(), range.begin, range.end, batch, [&](const Value& first) {
+  tracing::for_range(frame.index(), range.begin, range.end, batch, [&](const Value& first) {
     std::vector<Point> points;
     for (int turn = 0; turn < batch; ++turn)
       points.emplace_back(start.at(axes, first + turn).only_if(first + turn < range.end)).start_reads(roots);

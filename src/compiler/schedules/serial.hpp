@@ -13,6 +13,6 @@ void reduce_serially(Point& point, const ExprList& reductions, const AxisList& a
 void run_serially(Point& point);
 
 /// The scan's carry: the combination of all chunks before the point's own. The scan is the region's output.
-trace::Value scan_carry(const Point& point);
+tracing::Value scan_carry(const Point& point);
 
 }  // namespace tenure::schedules

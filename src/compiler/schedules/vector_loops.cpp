@@ -6,7 +6,7 @@
 
 namespace tenure::schedules {
 
-using trace::Value;
+using tracing::Value;
 
 namespace {
 
@@ -22,30 +22,30 @@ void walk_axis(const Point& start, std::size_t axis, const Range& range, const V
   };
   if (tuning.follows_positions) {
     const Value first = range.begin - (convert(origin + range.begin, index) & (tuning.lanes - 1));
-    return trace::for_range(index, first, range.end, tuning.lanes, [&](const Value& at) {
+    return tracing::for_range(index, first, range.end, tuning.lanes, [&](const Value& at) {
       const auto visit_masked = [&] {
         Point point =
             start.at(axis, at).across(axis, tuning.lanes).only_first(range.end - at).without_first(range.begin - at);
         body(point, origin + at);
       };
       if (!tuning.peels_tail) return visit_masked();
-      trace::if_then((at >= range.begin) & (at + tuning.lanes <= range.end), [&] { visit(at, std::nullopt); },
-                     visit_masked);
+      tracing::if_then((at >= range.begin) & (at + tuning.lanes <= range.end), [&] { visit(at, std::nullopt); },
+                       visit_masked);
     });
   }
   if (aligned) {
     const Value excess = start.at(axis, range.begin).position_in(*aligned) & (tuning.lanes - 1);
     const Value first = range.begin - excess;
-    return trace::for_range(index, first, range.end, tuning.lanes, [&](const Value& at) {
+    return tracing::for_range(index, first, range.end, tuning.lanes, [&](const Value& at) {
       visit(greater(at, range.begin), lesser(at + tuning.lanes, range.end));
     });
   }
   if (!tuning.peels_tail)
-    return trace::for_range(index, range.begin, range.end, tuning.lanes,
-                            [&](const Value& at) { visit(at, range.end); });
+    return tracing::for_range(index, range.begin, range.end, tuning.lanes,
+                              [&](const Value& at) { visit(at, range.end); });
   const Value tail = range.end - (convert(range.end - range.begin, index) & (tuning.lanes - 1));
-  trace::for_range(index, range.begin, tail, tuning.lanes, [&](const Value& at) { visit(at, std::nullopt); });
-  trace::if_then(tail < range.end, [&] { visit(tail, range.end); });
+  tracing::for_range(index, range.begin, tail, tuning.lanes, [&](const Value& at) { visit(at, std::nullopt); });
+  tracing::if_then(tail < range.end, [&] { visit(tail, range.end); });
 }
 
 void walk_axes(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
@@ -56,28 +56,28 @@ void walk_axes(const Point& start, const AxisList& axes, const Range& range, con
   // The coordinates count up like an odometer, so only the start needs divisions.
   const Frame& frame = start.frame();
   const Point first = start.at(axes, range.begin);
-  std::vector<trace::Variable> coordinates;
+  std::vector<tracing::Variable> coordinates;
   coordinates.reserve(axes.size());
   for (const std::size_t axis : axes) coordinates.emplace_back(convert(first.coordinate(axis), frame.index()));
-  const trace::Variable origin(convert(range.begin - first.coordinate(inner), frame.index()));
+  const tracing::Variable origin(convert(range.begin - first.coordinate(inner), frame.index()));
 
-  trace::while_loop([&] { return origin.get() < range.end; },
-                    [&] {
-                      Point line = start;
-                      for (std::size_t i = 0; i + 1 < axes.size(); ++i) line = line.at(axes[i], coordinates[i].get());
-                      const Value here = origin.get();
-                      const Value end = lesser(frame.extent(inner), range.end - here);
-                      walk_axis(line, inner, {coordinates.back().get(), end}, here, tuning, aligned, body);
+  tracing::while_loop([&] { return origin.get() < range.end; },
+                      [&] {
+                        Point line = start;
+                        for (std::size_t i = 0; i + 1 < axes.size(); ++i) line = line.at(axes[i], coordinates[i].get());
+                        const Value here = origin.get();
+                        const Value end = lesser(frame.extent(inner), range.end - here);
+                        walk_axis(line, inner, {coordinates.back().get(), end}, here, tuning, aligned, body);
 
-                      origin.set(here + frame.extent(inner));
-                      coordinates.back().set(0);
-                      Value carries = true;
-                      for (std::size_t i = axes.size() - 1; i-- > 0;) {
-                        const Value next = line.coordinate(axes[i]) + convert(carries, frame.index());
-                        carries = next == frame.extent(axes[i]);
-                        coordinates[i].set(select(carries, 0, next));
-                      }
-                    });
+                        origin.set(here + frame.extent(inner));
+                        coordinates.back().set(0);
+                        Value carries = true;
+                        for (std::size_t i = axes.size() - 1; i-- > 0;) {
+                          const Value next = line.coordinate(axes[i]) + convert(carries, frame.index());
+                          carries = next == frame.extent(axes[i]);
+                          coordinates[i].set(select(carries, 0, next));
+                        }
+                      });
 }
 
 /// Whether any access is a gather or a scatter along `axis`. On some processors those wait for each non-temporal store.
@@ -179,7 +179,7 @@ void find_uncached(Launch& launch, const ir::Target& target, std::size_t axis) {
 void prefetch_streams(const Point& point, const Tuning& tuning) {
   // The hardware prefetcher keeps more cache lines in flight across several pages than within one. So the lines of the
   // next four pages are prefetched round-robin.
-  const ir::Target& target = trace::current_target();
+  const ir::Target& target = tracing::current_target();
   const int page_lines = target.page_bytes / target.cache_line_bytes;
   constexpr int pages = 4;
   const Frame& frame = point.frame();
@@ -209,7 +209,7 @@ void for_each_vector(const Point& start, const AxisList& axes, const Range& rang
 
 void for_each_stored_vector(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                             const VectorBody& body) {
-  const bool aligns = !tuning.uncached.empty() && trace::current_target().cheap_masks &&
+  const bool aligns = !tuning.uncached.empty() && tracing::current_target().cheap_masks &&
                       start.frame().region().accesses[tuning.uncached[0]].kind == AccessKind::Write;
   walk_axes(start, axes, range, tuning, aligns ? std::optional(tuning.uncached[0]) : std::nullopt, body);
 }
@@ -219,12 +219,12 @@ void for_each_batch(const Value& begin, const Value& end, const std::function<vo
   // Sorting `float64` takes a third less time than with single indices. Larger batches would not fit the registers.
   constexpr int batch_size = 8;
   const Value rest = end - ((end - begin).as({int64}) & (batch_size - 1));
-  trace::for_range(int64, begin, rest, batch_size, [&](const Value& first) {
+  tracing::for_range(int64, begin, rest, batch_size, [&](const Value& first) {
     std::vector<Value> indices(batch_size);
     for (std::size_t at = 0; at < indices.size(); ++at) indices[at] = first + at;
     body(indices);
   });
-  trace::for_range(int64, rest, end, 1, [&](const Value& index) { body({index}); });
+  tracing::for_range(int64, rest, end, 1, [&](const Value& index) { body({index}); });
 }
 
 std::vector<Value> map_batch(const std::vector<Value>& batch, const std::function<Value(const Value&)>& step) {
@@ -237,7 +237,7 @@ std::vector<Value> map_batch(const std::vector<Value>& batch, const std::functio
 void transpose_block(std::vector<Value>& vectors) {
   const int side = static_cast<int>(vectors.size());
   for (int half = side / 2; half > 0; half /= 2) {
-    const Value is_right = (trace::lane_ids({int32, side}) & half) != 0;
+    const Value is_right = (tracing::lane_ids({int32, side}) & half) != 0;
     for (int upper = 0; upper < side; ++upper) {
       if ((upper & half) != 0) continue;
       const Value top = vectors[upper];
@@ -259,7 +259,7 @@ void configure_row_tasks(Launch& launch) {
 void for_each_row_of_task(const Frame& frame, const std::function<void(Point& row, const Range& range)>& body) {
   const Value& rows_per_task = frame.parameter(0);
   const AxisList outer = frame.region().axes_of(AxisRole::Outer);
-  const Value task = trace::group_id(frame.index());
+  const Value task = tracing::group_id(frame.index());
   const Value chunk = task % frame.chunk_count();
   const Value first = task / frame.chunk_count() * rows_per_task;
   const Range range = frame.row_range(chunk);

@@ -22,9 +22,9 @@ void narrow_for_picked_lines(Launch& launch);
 void find_uncached(Launch& launch, const ir::Target& target, std::size_t axis);
 /// Prefetch for the uncached reads: some pages further in memory, or `steps` further along an axis.
 void prefetch_streams(const Point& point, const Tuning& tuning);
-void prefetch_reads(const Point& point, const Tuning& tuning, std::size_t axis, const trace::Value& steps);
+void prefetch_reads(const Point& point, const Tuning& tuning, std::size_t axis, const tracing::Value& steps);
 
-using VectorBody = std::function<void(Point& point, const trace::Value& position)>;
+using VectorBody = std::function<void(Point& point, const tracing::Value& position)>;
 
 /// Visits a range of row-major positions within `axes`, in vectors along the last of them. The body is also given the
 /// position of lane 0.
@@ -39,17 +39,17 @@ void for_each_stored_vector(const Point& start, const AxisList& axes, const Rang
 /// A loop over `int64` indices that gives the body several at a time, and the last few singly. A load may have to wait
 /// until the addresses of all earlier stores are known, so a body with computed addresses takes each of its steps for
 /// the whole batch before the next step.
-void for_each_batch(const trace::Value& begin, const trace::Value& end,
-                    const std::function<void(const std::vector<trace::Value>& indices)>& body);
+void for_each_batch(const tracing::Value& begin, const tracing::Value& end,
+                    const std::function<void(const std::vector<tracing::Value>& indices)>& body);
 
 /// One step for each value of a batch.
-std::vector<trace::Value> map_batch(const std::vector<trace::Value>& batch,
-                                    const std::function<trace::Value(const trace::Value&)>& step);
+std::vector<tracing::Value> map_batch(const std::vector<tracing::Value>& batch,
+                                      const std::function<tracing::Value(const tracing::Value&)>& step);
 
 /// The largest square that is worth transposing in registers.
 inline constexpr int max_block_side = 8;
 /// Transposes a square block in registers: vector `i` gets lane `i` of every input vector.
-void transpose_block(std::vector<trace::Value>& vectors);
+void transpose_block(std::vector<tracing::Value>& vectors);
 
 /// For the schedules with lanes along the row: a task takes the same chunk of several rows.
 void configure_row_tasks(Launch& launch);

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 
-namespace tenure::trace {
+namespace tenure::tracing {
 
 using ir::Op;
 
@@ -160,4 +160,4 @@ void for_range(DType dtype, const Value& begin, const Value& end, const Value& s
 
 void barrier() { emit(Op::Barrier, {}); }
 
-}  // namespace tenure::trace
+}  // namespace tenure::tracing

@@ -8,7 +8,7 @@
 // The tracing front end in which kernels are written. C++ code that uses these arrays, variables and control-flow
 // functions runs once, and produces an `ir::Kernel`.
 
-namespace tenure::trace {
+namespace tenure::tracing {
 
 using Block = std::function<void()>;
 
@@ -86,4 +86,4 @@ void for_range(DType dtype, const Value& begin, const Value& end, const Value& s
                const std::function<void(const Value&)>& body);
 void barrier();
 
-}  // namespace tenure::trace
+}  // namespace tenure::tracing

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "compiler/trace/trace.hpp"
 
-namespace tenure::trace {
+namespace tenure::tracing {
 
 using ir::Op;
 
@@ -177,4 +177,4 @@ Value items_at(const Value& x, const Value& place) {
   return convert(emit(Op::ItemsAt, {wide.dtype()}, {wide, place}), x.dtype());
 }
 
-}  // namespace tenure::trace
+}  // namespace tenure::tracing

@@ -11,7 +11,7 @@
 // Arithmetic on Values appends instructions to the kernel that is being traced on this thread (see trace.hpp).
 // Traced operands must have one dtype. A scalar beside a vector is repeated in every lane.
 
-namespace tenure::trace {
+namespace tenure::tracing {
 
 /// A traced scalar or vector, or a literal, which takes the dtype of the other operand. Arithmetic on integer literals
 /// alone gives a literal, so code that is written for run-time sizes also serves fixed ones.
@@ -113,4 +113,4 @@ Value items_up(const Value& x, int distance);
 /// The value of `x` in the item with the index `place` within the subgroup. `place` is a traced `int32`.
 Value items_at(const Value& x, const Value& place);
 
-}  // namespace tenure::trace
+}  // namespace tenure::tracing

@@ -144,6 +144,11 @@ void PendingWork::append(const NodePtr& result) {
 
 void PendingWork::add(const NodePtr& result) {
   adopt_orphans();
+  // Once all earlier work has run, it must not decide where the next is cut. Small work has no plans to repeat.
+  if (!is_all_small_) {
+    drop_finished_from_end();
+    if (results_.empty()) start_period();
+  }
   append(result);
   const Node& node = *result;
 

@@ -5,6 +5,7 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "frontend/functions/host_array.hpp"
+#include "tenure/joining.hpp"
 
 namespace tenure::functions {
 namespace {
@@ -32,6 +33,7 @@ Arguments::Arguments(std::string_view function, const Signature& signature, std:
   const std::size_t positional_count = values.size() - keywords.size();
   bind_positional(values.first(positional_count));
   for (std::size_t i = 0; i < keywords.size(); ++i) {
+    asks_for_row_major_ = asks_for_row_major_ || keywords[i] == "order";
     if (changes_nothing(function, keywords[i], values[positional_count + i])) continue;
     const Value*& slot = values_[signature.position_of(function, keywords[i])];
     if (slot != nullptr) fail<TypeError>("{}: argument '{}' is given twice", function, keywords[i]);
@@ -108,6 +110,7 @@ Handle Argument::handle() const {
 
 std::vector<Tensor> Argument::tensors() const {
   const auto* sequence = value.get<Sequence>();
+  if (value.is<Handle>() || host_array_of(value) != nullptr) return unstack(tensor());
   if (sequence == nullptr) reject(value, name, "a list or a tuple of tensors");
   std::vector<Tensor> result;
   for (const Value& entry : sequence->items()) result.push_back(item(entry).tensor());
@@ -121,6 +124,17 @@ Operand Argument::operand() const {
     return asarray(scalar(), {.dtype = array->dtype, .device = call.device()});
   }
   return tensor();
+}
+
+std::vector<Operand> Argument::operands() const {
+  const auto* sequence = value.get<Sequence>();
+  std::vector<Operand> result;
+  if (sequence == nullptr) {
+    for (const Tensor& row : tensors()) result.emplace_back(row);
+    return result;
+  }
+  for (const Value& entry : sequence->items()) result.push_back(item(entry).operand());
+  return result;
 }
 
 Index Argument::index() const {

@@ -29,10 +29,11 @@ struct Argument {
   /// What is not a tensor yet goes to the call's device.
   Tensor tensor() const;
   Handle handle() const;
-  /// A list or tuple of arrays.
+  /// A list or tuple of arrays. As in NumPy, one array stands for the list of its rows.
   std::vector<Tensor> tensors() const;
   /// A number stays weak.
   Operand operand() const;
+  std::vector<Operand> operands() const;
   Index index() const;
   Number number() const { return to_number(value, name); }
   Scalar scalar() const;
@@ -63,6 +64,8 @@ class Arguments {
   std::optional<DType> field() const;
   /// Whether an argument has or names a floating or complex dtype.
   bool has_inexact_dtype() const;
+  /// Whether the call has NumPy's `order="C"`.
+  bool asks_for_row_major() const { return asks_for_row_major_; }
 
  private:
   void bind_positional(std::span<const Value> values);
@@ -72,6 +75,7 @@ class Arguments {
   std::array<const Value*, Signature::max_parameters> values_{};
   Value gathered_;
   std::optional<Device> default_device_;
+  bool asks_for_row_major_ = false;
 };
 
 }  // namespace tenure::functions

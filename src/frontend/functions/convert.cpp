@@ -75,18 +75,6 @@ Index host_index(const HostArray& array, const Device& device) {
   return Positions{std::move(positions), array.shape};
 }
 
-/// The usual list in an index, of integers that fit `int64`, in one pass. None for any other.
-std::optional<Index> host_index(const Sequence& list, const Device& device) {
-  std::vector<std::int64_t> positions;
-  positions.reserve(list.items().size());
-  for (const Value& item : list.items()) {
-    const Integer* integer = std::get_if<Integer>(item.get<Number>());
-    if (integer == nullptr || *integer < int64_min || *integer > int64_max) return std::nullopt;
-    positions.push_back(static_cast<std::int64_t>(*integer));
-  }
-  return host_index({std::as_bytes(std::span(positions)), int64, {std::ssize(positions)}, nullptr}, device);
-}
-
 }  // namespace
 
 std::string ArgumentName::text() const {
@@ -129,11 +117,18 @@ std::uint64_t to_unsigned(const Value& value, const ArgumentName& subject) {
 
 std::vector<std::int64_t> to_integers(const Value& value, const ArgumentName& subject) {
   const auto* sequence = value.get<Sequence>();
-  if (sequence == nullptr && !is_integer_array(value, 1)) return {to_integer(value, subject)};
-  const std::int64_t count = sequence != nullptr ? std::ssize(sequence->items()) : shape_of(value)->back();
+  const std::int64_t count = sequence != nullptr          ? std::ssize(sequence->items())
+                             : is_integer_array(value, 1) ? shape_of(value)->back()
+                                                          : 1;
   if (count > max_rank) {
     fail<ValueError>("{} has {} entries, over the rank limit of {}", subject.text(), count, max_rank);
   }
+  return to_positions(value, subject);
+}
+
+std::vector<std::int64_t> to_positions(const Value& value, const ArgumentName& subject) {
+  const auto* sequence = value.get<Sequence>();
+  if (sequence == nullptr && !is_integer_array(value, 1)) return {to_integer(value, subject)};
   std::vector<std::int64_t> integers;
   if (sequence != nullptr) {
     for (const Value& item : sequence->items()) integers.push_back(to_integer(item, subject));
@@ -210,7 +205,6 @@ Index to_index(const Value& entry, const Device& device) {
   if (const HostArray* array = host_array_of(entry)) return host_index(*array, device);
   if (!entry.is<Sequence>()) reject_index(describe(entry));
 
-  if (std::optional<Index> index = host_index(*entry.get<Sequence>(), device)) return std::move(*index);
   const ArgumentName subject{"an index"};
   if (!holds_only_numbers(entry)) {
     return to_tensor(entry, subject, {.device = device_of(entry) ? std::nullopt : std::optional(device)});

@@ -29,6 +29,8 @@ std::int64_t to_integer(const Value& value, const ArgumentName& subject);
 std::uint64_t to_unsigned(const Value& value, const ArgumentName& subject);
 /// One integer, or a list, tuple or array of them.
 std::vector<std::int64_t> to_integers(const Value& value, const ArgumentName& subject);
+/// The same for any number of them.
+std::vector<std::int64_t> to_positions(const Value& value, const ArgumentName& subject);
 /// The rows of an array of one or two axes as lists, for an argument such as `pad_width`. Anything else is unchanged.
 Value to_lists(const Value& value);
 /// `n`, `(n,)` or `(before, after)`; or a list of those.

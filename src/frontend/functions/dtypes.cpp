@@ -49,6 +49,22 @@ bool python_isdtype(DType dtype, const Given<"_DTypeLike | tuple[_DTypeLike, ...
                                [&](const Value& item) { return python_isdtype(dtype, {kind.item(item)}); }) > 0;
 }
 
+DType python_common_type(const std::vector<Tensor>& arrays) {
+  std::vector<DType> dtypes(arrays.size());
+  std::ranges::transform(arrays, dtypes.begin(), &Tensor::dtype);
+  return common_type(dtypes);
+}
+
+DType python_min_scalar_type(const Given<"_ArrayLike">& x) {
+  return is_weak(x.value) || x.tensor().ndim() == 0 ? min_scalar_type(x.scalar()) : x.tensor().dtype();
+}
+
+template <bool Answer>
+bool has_complex_dtype(const Given<"_ArrayLike">& x) {
+  const std::optional<DType> own = is_weak(x.value) ? weak_dtype(x.value) : dtype_in(x.value);
+  return is_complex(own ? *own : x.tensor().dtype()) == Answer;
+}
+
 bool python_can_cast(DTypeOf from, DType to) { return can_cast(from.dtype, to); }
 FloatInfo python_finfo(DTypeOf type) { return finfo(type.dtype); }
 IntegerInfo python_iinfo(DTypeOf type) { return iinfo(type.dtype); }
@@ -57,11 +73,18 @@ IntegerInfo python_iinfo(DTypeOf type) { return iinfo(type.dtype); }
 
 Entries dtype_entries() {
   return {
-      row("astype", python_astype, "x, dtype, /, *, copy=True, device=None",
+      keeping_order(row(
+          "astype", python_astype, "x, dtype, /, *, copy=True, device=None",
           "The elements converted to a dtype. Integers wrap; a float is truncated and clamped to an integer dtype, and "
-          "NaN becomes 0. With copy=False, x itself is returned if nothing changes."),
-      row("result_type", python_result_type, "*arrays_and_dtypes",
+          "NaN becomes 0. With copy=False, x itself is returned if nothing changes.")),
+      row("result_type|promote_types", python_result_type, "*arrays_and_dtypes",
           "The dtype that these tensors, dtypes and numbers promote to."),
+      row("common_type", python_common_type, "*arrays",
+          "The floating or complex dtype for a computation on all of these. Integers count as float64."),
+      row("min_scalar_type", python_min_scalar_type, "x, /",
+          "The smallest dtype of a number's kind that holds it; of an array, its dtype."),
+      row("iscomplexobj", has_complex_dtype<true>, "x", "Whether the dtype is complex."),
+      row("isrealobj", has_complex_dtype<false>, "x", "Whether the dtype is not complex."),
       row("can_cast", python_can_cast, "from_, to, /", "Whether promoting from_ with the dtype `to` gives `to`."),
       row("isdtype", python_isdtype, "dtype, kind",
           "Whether a dtype is of a kind: a dtype, 'bool', 'signed integer', 'unsigned integer', 'integral', 'real "

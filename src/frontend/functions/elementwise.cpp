@@ -5,6 +5,7 @@
 #include "base/constants.hpp"
 #include "base/dtype.hpp"
 #include "frontend/functions/row.hpp"
+#include "tenure/mathematics.hpp"
 
 namespace tenure::functions {
 namespace {
@@ -15,7 +16,7 @@ using AnyOperand = Given<"_ArrayLike">;
 Entry elementwise(Entry entry, Function::Unary plain = nullptr) {
   entry.is_elementwise = true;
   entry.unary = plain;
-  return entry;
+  return keeping_order(std::move(entry));
 }
 
 Entry unary_row(std::string_view names, Function::Unary function, std::string_view description) {
@@ -56,13 +57,25 @@ Entry comparison_row(std::string_view names, Function::Binary function, std::str
   return binary_row(names, function, description, apply_comparison);
 }
 
-/// In NumPy a write to `x.real` reaches `x`. Here it would be lost, so the part refuses it.
-Handle read_only_part(const Handle& x, const Tensor& part) {
-  return x.is_scalar() ? Handle(part) : Handle(part).read_only();
+Handle python_real(const Handle& x) {
+  return !is_complex(x.dtype()) ? x : x.is_scalar() ? Handle(real(x.value())) : x.component(0);
 }
 
-Handle python_real(const Handle& x) { return is_complex(x.dtype()) ? read_only_part(x, real(x.value())) : x; }
-Handle python_imag(const Handle& x) { return read_only_part(x, imag(x.value())); }
+Handle python_imag(const Handle& x) {
+  if (x.is_scalar()) return Handle(imag(x.value()));
+  return is_complex(x.dtype()) ? x.component(1) : Handle(imag(x.value())).read_only();
+}
+
+std::pair<Tensor, Tensor> python_divmod(const AnyOperand& a, const Operand& b) {
+  return divmod(b.scalar() != nullptr ? Operand(a.tensor()) : a.operand(), b);
+}
+
+Made<"Tensor"> python_nan_to_num(const Handle& x, bool copy, const NanToNumOptions& options) {
+  const auto replace = [&](const Tensor& value) { return nan_to_num(value, options); };
+  if (copy || x.is_scalar()) return {tensor_to_value(replace(x.value()))};
+  x.update(replace);
+  return {Value{x}};
+}
 
 Tensor python_clip(const AnyOperand& x, const AnyOperand& min, const AnyOperand& max) {
   // A bound that every element meets does nothing, however large it is.
@@ -95,6 +108,13 @@ Entries elementwise_entries() {
       binary_row("floor_divide", floor_divide, "x1 // x2, rounded towards minus infinity. For integers x // 0 is 0."),
       binary_row("remainder|mod", remainder, "x1 % x2, with the sign of x2. For integers x % 0 is 0."),
       binary_row("pow|power", pow, "x1 ** x2."),
+      binary_row("float_power", float_power, "x1 ** x2 in float64 or complex128."),
+      binary_row("fmod", fmod, "The remainder with the sign of x1, as in C."),
+      row("divmod", python_divmod, "x1, x2, /", "x1 // x2 and x1 % x2."),
+      binary_row("gcd", gcd, "The greatest common divisor of integers."),
+      binary_row("lcm", lcm, "The least common multiple of integers."),
+      binary_row("fmin", fmin, "The smaller of each pair of elements. NaN loses."),
+      binary_row("fmax", fmax, "The larger of each pair of elements. NaN loses."),
       binary_row("minimum", minimum, "The smaller of each pair of elements. NaN wins."),
       binary_row("maximum", maximum, "The larger of each pair of elements. NaN wins."),
       elementwise(row("clip", python_clip, "x, /, min|a_min=None, max|a_max=None",
@@ -102,27 +122,41 @@ Entries elementwise_entries() {
       unary_row("negative", negative, "-x."),
       unary_row("positive", positive, "+x."),
       unary_row("abs|absolute", abs, "The magnitude of each element. A complex tensor gives a real one."),
+      unary_row("fabs", fabs, "abs of a real tensor, always with a floating result."),
+      binary_row("heaviside", heaviside, "0 where x1 is negative, 1 where it is positive, and else x2."),
       unary_row("square", square, "x * x."),
       unary_row("sign", sign, "-1, 0 or 1, or NaN for NaN. For a complex element, x / abs(x)."),
       unary_row("signbit", signbit, "Whether the sign bit of each element is set, as it is for -0.0."),
       binary_row("copysign", copysign, "The magnitude of x1 with the sign of x2."),
       binary_row("nextafter", nextafter, "The float next to x1 in the direction of x2."),
       unary_row("reciprocal", reciprocal, "1 / x, in the dtype of x."),
-      elementwise(row("real", python_real, "x, /",
-                      "The real part of each element. Of a complex tensor it is a read-only copy.")),
-      elementwise(row("imag", python_imag, "x, /", "The imaginary part of each element, as a read-only copy.")),
+      elementwise(row("real", python_real, "x, /", "A view of the real part of each element.")),
+      elementwise(row("imag", python_imag, "x, /",
+                      "A view of the imaginary part of each element. Of a real tensor, read-only zeros.")),
       unary_row("conj|conjugate", conj, "Each element with the sign of its imaginary part changed."),
+      elementwise(row("angle", angle, "z, deg=False", "The argument of each complex number, from -pi to pi.")),
+      unary_row("isreal", isreal, "Whether each imaginary part is zero."),
+      unary_row("iscomplex", iscomplex, "Whether each imaginary part is not zero."),
+      row("real_if_close", real_if_close, "x|a, tol=100",
+          "The real parts if all imaginary parts are within tol epsilons of zero, else x."),
 
+      unary_row("cbrt", cbrt, "The cube root of each element."),
       unary_row("sqrt", sqrt, "The square root of each element."),
       unary_row("rsqrt", rsqrt, "1 / sqrt(x)."),
       binary_row("hypot", hypot, "sqrt(x1**2 + x2**2), without overflow on the way."),
       unary_row("exp", exp, "e ** x."),
+      unary_row("exp2", exp2, "2 ** x."),
       unary_row("expm1", expm1, "exp(x) - 1, accurate near 0."),
       unary_row("log", log, "The logarithm to base e."),
       unary_row("log1p", log1p, "log(1 + x), accurate near 0."),
       unary_row("log2", log2, "The logarithm to base 2."),
       unary_row("log10", log10, "The logarithm to base 10."),
       binary_row("logaddexp", logaddexp, "log(exp(x1) + exp(x2)), without overflow on the way."),
+      binary_row("logaddexp2", logaddexp2, "log2(2**x1 + 2**x2), without overflow on the way."),
+      unary_row("deg2rad|radians", deg2rad, "Degrees as radians."),
+      unary_row("rad2deg|degrees", rad2deg, "Radians as degrees."),
+      unary_row("sinc", sinc, "sin(pi * x) / (pi * x)."),
+      unary_row("i0", i0, "The modified Bessel function of the first kind and order 0."),
       unary_row("sin", sin, "The sine of angles in radians."),
       unary_row("cos", cos, "The cosine of angles in radians."),
       unary_row("tan", tan, "The tangent of angles in radians."),
@@ -141,14 +175,23 @@ Entries elementwise_entries() {
 
       unary_row("floor", floor, "Each element rounded down."),
       unary_row("ceil", ceil, "Each element rounded up."),
-      unary_row("trunc", trunc, "Each element rounded towards zero."),
+      unary_row("trunc|fix", trunc, "Each element rounded towards zero."),
       elementwise(row("round|around", round_to_decimals, "x, /, *, decimals=0;",
                       "Each element rounded to so many decimals. Halves go to the even neighbour."),
                   round),
-      row("rint", rint, "x, /", "round, always with a floating result."),
+      keeping_order(row("rint", rint, "x, /", "round, always with a floating result.")),
       unary_row("isnan", isnan, "Whether each element is NaN."),
       unary_row("isinf", isinf, "Whether each element is infinite."),
       unary_row("isfinite", isfinite, "Whether each element is neither infinite nor NaN."),
+      unary_row("isposinf", isposinf, "Whether each element is plus infinity."),
+      unary_row("isneginf", isneginf, "Whether each element is minus infinity."),
+      keeping_order(row("nan_to_num", python_nan_to_num, "x, copy=True, nan=0.0, posinf=None, neginf=None",
+                        "x with NaNs and infinities replaced, the latter by default with the largest finite values. "
+                        "With copy=False, in place.")),
+      row("modf", modf, "x, /", "The fractional and the whole part of each element."),
+      row("frexp", frexp, "x, /", "A mantissa of magnitude from 0.5 to below 1, and an exponent of two."),
+      binary_row("ldexp", ldexp, "x1 * 2**x2, for integers x2."),
+      unary_row("spacing", spacing, "The step from each element to the next float away from zero."),
 
       comparison_row("equal", equal, "x1 == x2."),
       comparison_row("not_equal", not_equal, "x1 != x2."),
@@ -166,11 +209,13 @@ Entries elementwise_entries() {
       unary_row("bitwise_invert|invert|bitwise_not", bitwise_invert, "~x."),
       binary_row("bitwise_left_shift|left_shift", bitwise_left_shift, "x1 << x2. A count out of range gives 0."),
       binary_row("bitwise_right_shift|right_shift", bitwise_right_shift, "x1 >> x2, which keeps the sign."),
+      unary_row("bitwise_count", bitwise_count, "The number of ones in each integer's magnitude."),
       elementwise(row("where", where, "condition, x1, x2, /", "x1 where the condition is true, else x2.")),
 
       row("isclose", closeness<Tensor, isclose>, close_parameters, "Whether abs(a - b) <= atol + rtol * abs(b)."),
       row("allclose", closeness<bool, allclose>, close_parameters, "Whether isclose holds everywhere."),
       row("array_equal", array_equal, "a1, a2, equal_nan=False", "Whether the shapes and all elements are equal."),
+      row("array_equiv", array_equiv, "a1, a2", "Whether the shapes broadcast and all elements are equal."),
   };
 }
 

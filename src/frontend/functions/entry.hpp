@@ -30,6 +30,8 @@ struct Entry {
   const Record* record = nullptr;
   /// Then PROGRAM gives a weak number for weak numbers.
   bool is_elementwise = false;
+  /// Whether it gives None, and is called for what it writes to its first argument.
+  bool writes = false;
   bool is_method_only = false;
   Function::Unary unary = nullptr;
   Function::Binary binary = nullptr;
@@ -43,15 +45,21 @@ struct Entry {
 using Entries = std::vector<Entry>;
 
 Entries creation_entries();
+Entries diagonal_entries();
 Entries dtype_entries();
 Entries elementwise_entries();
 Entries field_entries();
+Entries joining_entries();
+Entries layout_entries();
 Entries manipulation_entries();
 Entries method_entries();
+Entries picking_entries();
 Entries product_entries();
 Entries random_entries();
 Entries reduction_entries();
+Entries sampled_entries();
 Entries selection_entries();
+Entries statistics_entries();
 
 /// Null if there is none.
 const Entry* find_entry(std::string_view name);

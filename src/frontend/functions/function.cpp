@@ -3,7 +3,7 @@
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
-#include "frontend/functions/entry.hpp"
+#include "frontend/functions/row.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/matmul.hpp"
 
@@ -18,10 +18,16 @@ struct Table {
     add("Creating", creation_entries());
     add("Dtypes", dtype_entries());
     add("Elementwise", elementwise_entries());
-    add("Views and joining", manipulation_entries());
+    add("Views", manipulation_entries());
+    add("Joining, splitting and editing", joining_entries());
+    add("Diagonals and triangles", diagonal_entries());
+    add("Layout and bits", layout_entries());
     add("Reductions and scans", reduction_entries());
+    add("Statistics", statistics_entries());
+    add("Sampled functions and polynomials", sampled_entries());
     add("Products", product_entries());
     add("Sorting, searching and picking", selection_entries());
+    add("Conditions and positions", picking_entries());
     add("Random numbers", random_entries());
     add("Fields", field_entries());
     add("Methods only", method_entries());
@@ -61,6 +67,23 @@ Annotations annotations_for(const Entry& entry) {
 }
 
 }  // namespace
+
+Entry keeping_order(Entry entry) {
+  entry.apply = [apply = std::move(entry.apply)](const Arguments& arguments) {
+    Value result = apply(arguments);
+    const auto* made = result.get<Handle>();
+    if (made == nullptr || made->shape().size() < 2 || !made->owns_cell() || arguments.asks_for_row_major())
+      return result;
+    std::array<const Handle*, Signature::max_parameters> operands{};
+    for (std::size_t position = 0; position < arguments.signature().parameters().size(); ++position) {
+      operands[position] = arguments[position].value.get<Handle>();
+      if (operands[position] != nullptr && operands[position]->is(*made)) return result;
+    }
+    const Shape axes = Handle::order_for(made->shape().size(), operands);
+    return std::ranges::is_sorted(axes) ? result : Value{Handle::in_order(made->value(), axes)};
+  };
+  return entry;
+}
 
 std::string_view Function::name() const { return entry_->name(); }
 std::string Function::signature() const { return entry_->signature.standard_text(); }

@@ -71,17 +71,37 @@ Views python_unstack(const Handle& x, std::int64_t given_axis) {
   return {Value{Sequence(Sequence::Kind::Tuple, std::move(views))}};
 }
 
-using Arrays = Given<"Tensor | Sequence[_ArrayLike]">;
-
-/// As in NumPy, one tensor stands for the list of its rows.
-std::vector<Tensor> pieces_of(const Arrays& arrays) {
-  return arrays.value.is<Handle>() ? unstack(arrays.tensor()) : arrays.tensors();
+/// One result for one argument, else a tuple.
+template <Tensor (*Raise)(const Tensor&)>
+Made<"Any"> at_least(const Given<"_ArrayLike">& arrays) {
+  std::vector<Value> views;
+  for (const Value& item : arrays.value.get<Sequence>()->items()) {
+    const Handle x = arrays.item(item).handle();
+    const Handle raised = rearranged(x, Raise);
+    views.push_back({raised.shape() == x.shape() ? x : raised});
+  }
+  return {views.size() == 1 ? views[0] : Value{Sequence(Sequence::Kind::Tuple, std::move(views))}};
 }
 
-Tensor python_concat(const Arrays& arrays, const ConcatOptions& options) { return concat(pieces_of(arrays), options); }
-Tensor python_stack(const Arrays& arrays, const StackOptions& options) { return stack(pieces_of(arrays), options); }
-Tensor python_vstack(const Arrays& arrays) { return vstack(pieces_of(arrays)); }
-Tensor python_hstack(const Arrays& arrays) { return hstack(pieces_of(arrays)); }
+Tensor python_rot90(const Tensor& x, std::int64_t k, const std::optional<Shape>& axes) {
+  return rot90(x, {k, axes.value_or(Shape{0, 1})});
+}
+
+Handle python_sliding_window_view(const Handle& x, const Shape& window_shape, const WindowOptions& options) {
+  return rearranged(x, [&](const Tensor& base) { return sliding_window_view(base, window_shape, options); })
+      .read_only();
+}
+
+Handle python_as_strided(const Handle& x, const std::optional<Shape>& shape, const std::optional<Shape>& strides) {
+  if (strides || !shape || *shape == x.shape())
+    return x.strided(shape.value_or(x.shape()), strides.value_or(x.strides()));
+  check_shape("as_strided", *shape);
+  Shape packed = *shape;
+  std::exclusive_scan(std::reverse_iterator(shape->end()), std::reverse_iterator(shape->begin()),
+                      std::reverse_iterator(packed.end()), static_cast<std::int64_t>(itemsize(x.dtype())),
+                      std::multiplies());
+  return x.strided(*shape, packed);
+}
 
 }  // namespace
 
@@ -105,22 +125,20 @@ Entries manipulation_entries() {
       row("broadcast_arrays", python_broadcast_arrays, "*arrays", "Views of the tensors, broadcast to one shape."),
       row("broadcast_shapes", python_broadcast_shapes, "*shapes", "The shape that these shapes broadcast to."),
       row("unstack", python_unstack, "x, /, *, axis=0", "A view of each slice along an axis."),
-
-      row("contiguous|ascontiguousarray", contiguous, "x, /",
-          "A new tensor with the same values, packed in row-major order."),
-      row("concat|concatenate", python_concat, "arrays, /, *, axis=0;",
-          "The tensors joined along an axis. With axis=None they are flattened first."),
-      row("stack", python_stack, "arrays, /, *, axis=0;", "Tensors of one shape, joined along a new axis."),
-      row("vstack", python_vstack, "tup", "concat along the first axis, with vectors as rows."),
-      row("hstack", python_hstack, "tup", "concat along the second axis, or along that of vectors."),
-      row("roll", roll, "x, /, shift, *, axis=None;",
-          "The elements moved along the axes, with those that fall off coming back at the other end."),
-      row("tile", tile, "x, repetitions|reps, /", "The whole of x, repeated so many times along each axis."),
-      row("repeat", repeat, "x, repeats, /, *, axis=None;",
-          "Each slice along an axis repeated, by one count or by a count of its own. By default x is flattened."),
-      row("pad", pad, "x|array, pad_width, mode='constant', *, constant_values=None",
-          "x with elements added at its edges. pad_width is a count, a pair (before, after), or a pair for each axis. "
-          "mode is 'constant', 'edge', 'reflect', 'symmetric' or 'wrap'."),
+      view_row("fliplr", fliplr, "x|m", "flip along the second axis."),
+      view_row("flipud", flipud, "x|m", "flip along the first axis."),
+      view_row("rot90", python_rot90, "x|m, k=1, axes=None",
+               "A view after k quarter turns from one axis towards another, by default from 0 to 1."),
+      view_row("rollaxis", rollaxis, "x|a, axis, start=0",
+               "A view with an axis moved to just before the one at start."),
+      row("atleast_1d", at_least<atleast_1d>, "*arys", "Views with at least one axis."),
+      row("atleast_2d", at_least<atleast_2d>, "*arys", "Views with at least two axes. A vector becomes a row."),
+      row("atleast_3d", at_least<atleast_3d>, "*arys", "Views with at least three axes. A matrix gets a last one."),
+      row("sliding_window_view", python_sliding_window_view, "x, window_shape, axis=None",
+          "A read-only view of every window of a shape. The positions within a window are the last axes."),
+      row("as_strided", python_as_strided, "x, shape=None, strides=None",
+          "A view with any strides, in bytes. It must stay within the tensor that x is a view of, and is read-only if "
+          "its elements may overlap."),
   };
 }
 

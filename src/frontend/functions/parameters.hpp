@@ -54,8 +54,24 @@ struct Parameter<Index> : Annotated<"_ArrayLike"> {
 };
 
 template <>
-struct Parameter<std::vector<Tensor>> : Annotated<"Sequence[_ArrayLike]"> {
+struct Parameter<std::vector<Tensor>> : Annotated<"Tensor | Sequence[_ArrayLike]"> {
   static std::vector<Tensor> read(const Argument& argument) { return argument.tensors(); }
+};
+
+template <>
+struct Parameter<std::vector<Operand>> : Annotated<"Sequence[_ArrayLike]"> {
+  static std::vector<Operand> read(const Argument& argument) { return argument.operands(); }
+};
+
+/// A tensor that the function writes to. A copy of another library's array would not do.
+struct Written : Handle {};
+
+template <>
+struct Parameter<Written> : Annotated<"Tensor"> {
+  static Written read(const Argument& argument) {
+    if (!argument.value.is<Handle>()) reject(argument.value, argument.name, "a tensor");
+    return {argument.handle()};
+  }
 };
 
 template <>

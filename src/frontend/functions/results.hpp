@@ -52,6 +52,26 @@ struct Result<std::vector<Tensor>> {
 };
 
 template <>
+struct Result<std::pair<Tensor, Tensor>> {
+  static constexpr std::string_view annotation = "tuple[Tensor, Tensor]";
+  static Value write(const std::pair<Tensor, Tensor>& result) {
+    return tensors_to_value({result.first, result.second});
+  }
+};
+
+template <>
+struct Result<None> {
+  static constexpr std::string_view annotation = "None";
+  static Value write(None /*result*/) { return {}; }
+};
+
+template <>
+struct Result<std::int64_t> {
+  static constexpr std::string_view annotation = "int";
+  static Value write(std::int64_t result) { return integer_to_value(result); }
+};
+
+template <>
 struct Result<Shape> {
   static constexpr std::string_view annotation = "tuple[int, ...]";
   static Value write(const Shape& result) { return shape_to_value(result); }

@@ -39,7 +39,7 @@ constexpr std::size_t count_members() {
 template <class Options>
 auto members_of(Options& options) {
   constexpr std::size_t count = count_members<Options>();
-  static_assert(count >= 1 && count <= 6, "add a case for an options struct of this size");
+  static_assert(count >= 1 && count <= 7, "add a case for an options struct of this size");
   if constexpr (count == 1) {
     auto& [a] = options;
     return std::tie(a);
@@ -55,9 +55,12 @@ auto members_of(Options& options) {
   } else if constexpr (count == 5) {
     auto& [a, b, c, d, e] = options;
     return std::tie(a, b, c, d, e);
-  } else {
+  } else if constexpr (count == 6) {
     auto& [a, b, c, d, e, f] = options;
     return std::tie(a, b, c, d, e, f);
+  } else {
+    auto& [a, b, c, d, e, f, g] = options;
+    return std::tie(a, b, c, d, e, f, g);
   }
 }
 
@@ -185,5 +188,31 @@ Entry view_row(std::string_view names, Tensor (*function)(const Tensor&, Rest...
   };
   return deduction::make_row<Handle, Handle, Rest...>(names, alias, signature.text, description);
 }
+
+/// For a function that gives its first argument a new value. Python's writes to that argument, and gives None.
+template <class... Rest>
+Entry in_place_row(std::string_view names, void (*function)(Tensor&, Rest...),
+                   deduction::SignatureFor<Written, Rest...> signature, std::string_view description) {
+  const auto write = [function](const Written& x, Rest... rest) {
+    x.update([&](const Tensor& before) {
+      Tensor value = before;
+      function(value, rest...);
+      return value;
+    });
+    return None{};
+  };
+  Entry entry = deduction::make_row<None, Written, Rest...>(names, write, signature.text, description);
+  entry.writes = true;
+  return entry;
+}
+
+/// For a function that Python has only as a method of tensors.
+inline Entry method_only(Entry entry) {
+  entry.is_method_only = true;
+  return entry;
+}
+
+/// Makes a new result take the order of its arguments' axes, as NumPy's `order="K"` does.
+Entry keeping_order(Entry entry);
 
 }  // namespace tenure::functions

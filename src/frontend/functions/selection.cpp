@@ -4,6 +4,7 @@
 #include "frontend/functions/row.hpp"
 #include "tenure/indexing.hpp"
 #include "tenure/manipulation.hpp"
+#include "tenure/sets.hpp"
 
 namespace tenure::functions {
 namespace {
@@ -18,8 +19,8 @@ Tensor sorting(const Tensor& x, std::optional<std::int64_t> axis, bool descendin
 }
 
 template <Tensor (*Partition)(const Tensor&, const Shape&, const PartitionOptions&)>
-Tensor partitioning(const Tensor& x, const Shape& kth, std::optional<std::int64_t> axis) {
-  return Partition(along(x, axis), kth, {axis.value_or(0)});
+Tensor partitioning(const Tensor& x, const Given<"_Axes | Tensor">& kth, std::optional<std::int64_t> axis) {
+  return Partition(along(x, axis), to_positions(kth.value, kth.name), {axis.value_or(0)});
 }
 
 Tensor python_take_along_axis(const Tensor& x, const Tensor& indices, std::optional<std::int64_t> axis) {
@@ -32,8 +33,20 @@ Tensor python_isin(const Given<"_ArrayLike">& elements, const Operand& candidate
   return isin(needs_tensor ? Operand(elements.tensor()) : elements.operand(), candidates, options);
 }
 
-Made<"Any"> python_unique(const Tensor& x, const UniqueOptions& options) {
-  const std::vector<Tensor> results = unique(x, options);
+std::vector<Tensor> parts_asked_for(const UniqueResult& all, const UniqueOptions& options) {
+  std::vector<Tensor> parts = {all.values};
+  if (options.return_index) parts.push_back(all.indices);
+  if (options.return_inverse) parts.push_back(all.inverse_indices);
+  if (options.return_counts) parts.push_back(all.counts);
+  return parts;
+}
+
+Tensor python_lexsort(const std::vector<Tensor>& keys, std::int64_t axis) { return lexsort(keys, {.axis = axis}); }
+
+Made<"Any"> python_unique(const Tensor& x, const UniqueOptions& options, std::optional<std::int64_t> axis) {
+  const bool has_slices = axis && (x.ndim() != 1 || (*axis != 0 && *axis != -1));
+  const std::vector<Tensor> results =
+      has_slices ? parts_asked_for(unique_slices(x, *axis), options) : unique(x, options);
   return {results.size() == 1 ? tensor_to_value(results[0]) : tensors_to_value(results)};
 }
 
@@ -43,8 +56,8 @@ constexpr const char* sort_parameters = "x, /, *, axis=-1; descending=False, sta
 
 Entries selection_entries() {
   return {
-      row("sort", sorting<sort>, sort_parameters,
-          "The elements in order along an axis. It is stable, and NaN goes last."),
+      keeping_order(row("sort", sorting<sort>, sort_parameters,
+                        "The elements in order along an axis. It is stable, and NaN goes last.")),
       row("argsort", sorting<argsort>, sort_parameters, "The positions that sort x along an axis."),
       row("topk", topk, "x, k, axis=-1, *, largest=True",
           "The values and indices of the k largest or smallest elements along an axis, sorted. Ties go to the lowest "
@@ -75,9 +88,17 @@ Entries selection_entries() {
       row("unique_counts", unique_counts, "x, /", "The sorted distinct values, and how often each occurs."),
       row("unique_inverse", unique_inverse, "x, /", "The sorted distinct values, and each element's place among them."),
       row("unique_values", unique_values, "x, /", "The distinct values, sorted. Each NaN is a value of its own."),
-      row("unique", python_unique, "x, /, return_index=False, return_inverse=False, return_counts=False",
+      row("unique", python_unique, "x, /, return_index=False, return_inverse=False, return_counts=False, axis=None",
           "The distinct values, sorted, with at most one NaN. With a return_ flag it is a tuple that goes on with the "
-          "first position of each, each element's place among them, or their counts."),
+          "first position of each, each element's place among them, or their counts. With an axis, the values are its "
+          "slices."),
+      row("union1d", union1d, "ar1, ar2", "The distinct values that are in either tensor, sorted."),
+      row("intersect1d", intersect1d, "ar1, ar2", "The distinct values that are in both tensors, sorted."),
+      row("setdiff1d", setdiff1d, "ar1, ar2", "The distinct values of ar1 that are not in ar2, sorted."),
+      row("setxor1d", setxor1d, "ar1, ar2", "The distinct values that are in just one of the tensors, sorted."),
+      row("lexsort", python_lexsort, "keys, axis=-1",
+          "The positions that sort by the last key, then by the one before it, and so on."),
+      row("sort_complex", sort_complex, "x|a", "sort, with a complex result."),
   };
 }
 

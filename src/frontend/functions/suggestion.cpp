@@ -13,6 +13,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   const auto same = [&](std::size_t i, std::size_t j) {
     return std::tolower(static_cast<unsigned char>(a[i])) == std::tolower(static_cast<unsigned char>(b[j]));
   };
+  // In a short name, another letter makes another word: `cov` is no slip for `cos`, nor `det` for `dot`.
+  const std::size_t replacement_cost = a.size() < 4 ? 2 : 1;
   std::vector distance(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {
     for (std::size_t j = 0; j <= b.size(); ++j) {
@@ -22,7 +24,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
         continue;
       }
       best = std::min(distance[i - 1][j], distance[i][j - 1]) + 1;
-      best = std::min(best, distance[i - 1][j - 1] + (same(i - 1, j - 1) ? 0 : 1));
+      best = std::min(best, distance[i - 1][j - 1] + (same(i - 1, j - 1) ? 0 : replacement_cost));
       if (i > 1 && j > 1 && same(i - 1, j - 2) && same(i - 2, j - 1)) best = std::min(best, distance[i - 2][j - 2] + 1);
     }
   }
@@ -37,7 +39,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string_view
   if (name.size() > max_compared_bytes) return "";
 
   std::string_view best;
-  std::size_t best_distance = (name.size() + 1) / 3 + 1;
+  // One slip, or two in a long name. Any more would offer `mean` for `median`.
+  std::size_t best_distance = name.size() < 3 ? 1 : name.size() < 9 ? 2 : 3;
   for (const std::string_view candidate : known) {
     if (candidate.size() > max_compared_bytes) continue;
     const std::size_t distance = edit_distance(name, candidate);

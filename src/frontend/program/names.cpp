@@ -36,18 +36,11 @@ struct Attribute {
 
 Value apply(std::string_view function, const Value& x) { return find_function(function)->call({x}, {}, std::nullopt); }
 
-/// In NumPy, assigning to `x.real` or `x.imag` changes `x`. Here the parts are copies, so they are read-only, and a
-/// write is an error instead of being lost.
-Value part_of(std::string_view part, const Handle& x) {
-  if (part == "real" && !is_complex(x.dtype())) return {x};
-  return {apply(part, {x}).get<Handle>()->read_only()};
-}
-
 constexpr std::array attributes = std::to_array<Attribute>({
     {"T", [](const Handle& x) { return apply("transpose", {x}); }},
     {"mT", [](const Handle& x) { return apply("matrix_transpose", {x}); }},
-    {"real", [](const Handle& x) { return part_of("real", x); }},
-    {"imag", [](const Handle& x) { return part_of("imag", x); }},
+    {"real", [](const Handle& x) { return apply("real", {x}); }},
+    {"imag", [](const Handle& x) { return apply("imag", {x}); }},
     {"shape", [](const Handle& x) { return functions::shape_to_value(x.shape()); }},
     {"ndim", [](const Handle& x) { return integer_to_value(std::ssize(x.shape())); }},
     {"size", [](const Handle& x) { return integer_to_value(element_count(x.shape())); }},

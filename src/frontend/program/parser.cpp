@@ -43,6 +43,14 @@ class Parser : private TokenCursor {
   Parser(std::string_view text, const std::vector<std::string>& input_names) : TokenCursor(text), scope_(input_names) {}
 
   Code parse_program() {
+    while (true) {
+      if (std::optional<Code> code = parse_to_result()) return std::move(*code);
+    }
+  }
+
+ private:
+  /// Nothing if the first statement that is an expression only writes, as `put(x, 0, 1)` does.
+  std::optional<Code> parse_to_result() {
     for (skip_separators(); is_assignment() || is_update(); skip_separators()) {
       is_update() ? parse_update() : parse_assignment();
     }
@@ -60,11 +68,20 @@ class Parser : private TokenCursor {
     const Span last = last_taken().span;
     const Span result{first.offset_bytes, last.offset_bytes + last.size_bytes - first.offset_bytes};
     expect_statement_end();
+    if (ends_with_write()) {
+      // No name that a program can spell is empty.
+      emit(step::Store{""}, result);
+      return std::nullopt;
+    }
     if (peek().kind != TokenKind::End) fail_at(result, "this value is not used; only the last statement is the result");
-    return {std::move(steps_), scope_.used_inputs(), result, std::move(result_names)};
+    return Code{std::move(steps_), scope_.used_inputs(), result, std::move(result_names)};
   }
 
- private:
+  bool ends_with_write() const {
+    const auto* call = std::get_if<step::Call>(&steps_.back().action);
+    return call != nullptr && call->function->entry.writes;
+  }
+
   // Steps
 
   /// Returns the step's position.

@@ -15,10 +15,10 @@ constexpr int max_lanes = 16;
 /// A longer local array is filled by a loop, and so stays in memory.
 constexpr std::int64_t max_register_elements = 256;
 
-trace::Value extent_of(const TracedArray& array, std::size_t axis) {
+tracing::Value extent_of(const TracedArray& array, std::size_t axis) {
   if (!array.argument) return array.shape[axis];
   Tracer& tracer = Tracer::current();
-  const trace::Value extent = tracer.argument({Binding::Kind::Extent, *array.argument, axis});
+  const tracing::Value extent = tracer.argument({Binding::Kind::Extent, *array.argument, axis});
   // The upper bound leaves room for a loop's last step without overflow. It holds because a tensor's size in bytes fits
   // 63 bits.
   tracer.assume(extent,
@@ -26,7 +26,7 @@ trace::Value extent_of(const TracedArray& array, std::size_t axis) {
   return extent;
 }
 
-trace::Value stride_of(const TracedArray& array, std::size_t axis) {
+tracing::Value stride_of(const TracedArray& array, std::size_t axis) {
   if (!array.argument) return element_count(array.shape, ~AxisMask{0} << (axis + 1));
   if (has_axis(array.traits.unit_axes, axis)) return 1;
   return Tracer::current().argument({Binding::Kind::Stride, *array.argument, axis});
@@ -51,26 +51,26 @@ class Run {
     for (const Value& index : indices) indices_.push_back(tracer_.index(index, "an index"));
     // On a GPU, compute offsets in 32 bits where possible. A term may wrap, since the sum is still right for indices in
     // range.
-    index_dtype_ = array_.traits.is_narrow && trace::current_target().has_groups() ? int32 : int64;
+    index_dtype_ = array_.traits.is_narrow && tracing::current_target().has_groups() ? int32 : int64;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis) {
-      const trace::Value index = tracer_.folded(convert(indices_[axis], index_dtype_));
+      const tracing::Value index = tracer_.folded(convert(indices_[axis], index_dtype_));
       // Two literals would be multiplied on the host, where they must not overflow.
       const bool is_huge = index.is_literal() && (*index.integer() > 1 << 30 || *index.integer() < -(1 << 30));
-      offset_ = offset_ + (is_huge ? trace::constant(index_dtype_, index) : index) * stride(axis);
+      offset_ = offset_ + (is_huge ? tracing::constant(index_dtype_, index) : index) * stride(axis);
     }
   }
 
   TracedArray& array() const { return array_; }
   DType dtype() const { return array_.traits.dtype; }
 
-  trace::Value offset(int lane = 0) const {
-    const trace::Value step = lane == 0 ? trace::Value(0) : stride(indices_.size() - 1) * lane;
+  tracing::Value offset(int lane = 0) const {
+    const tracing::Value step = lane == 0 ? tracing::Value(0) : stride(indices_.size() - 1) * lane;
     return (offset_ + step).as({index_dtype_});
   }
 
   /// Whether a GPU can move it with one instruction.
   bool is_one_access() const {
-    if ((lanes_ != 2 && lanes_ != 4) || !trace::current_target().has_groups() || array_.space == ir::Space::Private)
+    if ((lanes_ != 2 && lanes_ != 4) || !tracing::current_target().has_groups() || array_.space == ir::Space::Private)
       return false;
     if (part_count(dtype()) > 1 || itemsize(dtype()) * static_cast<std::size_t>(lanes_) > 16) return false;
     const bool has_aligned_rows =
@@ -79,50 +79,50 @@ class Run {
   }
 
   /// Whether all indices are in bounds. It is the literal `true` if that is known while tracing.
-  trace::Value is_inside() const {
-    trace::Value all = true;
+  tracing::Value is_inside() const {
+    tracing::Value all = true;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis) all = all & is_inside(axis);
     return all;
   }
 
   /// Returns the mask for the access. With bounds checks on, it also records a fault where the mask is false.
-  trace::Value check() const {
-    const trace::Value is_allowed = tracer_.faults ? is_inside() : true;
+  tracing::Value check() const {
+    const tracing::Value is_allowed = tracer_.faults ? is_inside() : true;
     if (is_allowed.is_literal()) return is_allowed;
     tracer_.flow.note_checked_read();
-    trace::if_then(~is_allowed, [&] {
+    tracing::if_then(~is_allowed, [&] {
       for (std::size_t axis = indices_.size(); axis-- > 0;) {
-        const trace::Value inside = is_inside(axis);
+        const tracing::Value inside = is_inside(axis);
         if (inside.is_literal()) continue;
-        const trace::Value& first = indices_[axis];
-        const trace::Value index =
+        const tracing::Value& first = indices_[axis];
+        const tracing::Value index =
             lanes_at(axis) == 1 ? first : select(is_below_extent(first, axis), first + (lanes_ - 1), first);
-        trace::if_then(~inside, [&] { tracer_.faults->note(first_site() + axis, index); });
+        tracing::if_then(~inside, [&] { tracer_.faults->note(first_site() + axis, index); });
       }
     });
     return is_allowed;
   }
 
  private:
-  trace::Value stride(std::size_t axis) const {
-    const trace::Value whole = stride_of(array_, axis);
+  tracing::Value stride(std::size_t axis) const {
+    const tracing::Value whole = stride_of(array_, axis);
     return whole.is_literal() ? whole : convert(whole, index_dtype_);
   }
 
   int lanes_at(std::size_t axis) const { return axis + 1 == indices_.size() ? lanes_ : 1; }
 
-  trace::Value is_below_extent(const trace::Value& index, std::size_t axis) const {
+  tracing::Value is_below_extent(const tracing::Value& index, std::size_t axis) const {
     const Range in_32_bits{Range::of(int32).low, Range::of(uint32).high};
     const DType dtype = array_.traits.is_narrow && tracer_.range(index).is_within(in_32_bits) ? uint32 : uint64;
-    const trace::Value extent = convert(extent_of(array_, axis), dtype);
+    const tracing::Value extent = convert(extent_of(array_, axis), dtype);
     return convert(index, dtype) < extent;
   }
 
-  trace::Value is_inside(std::size_t axis) const {
-    const trace::Value& index = indices_[axis];
+  tracing::Value is_inside(std::size_t axis) const {
+    const tracing::Value& index = indices_[axis];
     const int lanes = lanes_at(axis);
     if (!array_.argument && tracer_.range(index).is_within({0, array_.shape[axis] - lanes})) return true;
-    const trace::Value first = is_below_extent(index, axis);
+    const tracing::Value first = is_below_extent(index, axis);
     return lanes == 1 ? first : first & is_below_extent(index + (lanes - 1), axis);
   }
 
@@ -139,8 +139,8 @@ class Run {
   Tracer& tracer_ = Tracer::current();
   TracedArray& array_;
   int lanes_;
-  std::vector<trace::Value> indices_;
-  trace::Value offset_ = 0;
+  std::vector<tracing::Value> indices_;
+  tracing::Value offset_ = 0;
   DType index_dtype_ = int64;
 };
 
@@ -157,12 +157,12 @@ Array declare(ir::Space space, std::string_view kind, const Shape& shape, DType 
   if (count > max_elements || shape.size() > max_rank)
     refuse<ValueError>("a {} array cannot have the shape {}", kind, to_string(shape));
   const auto number = std::ranges::count(tracer.arrays, space, &TracedArray::space) + 1;
-  return tracer.add_array(
-      {.title = formatted("{} array {}", kind, number),
-       .space = space,
-       .traits = {.dtype = dtype, .rank = static_cast<int>(shape.size()), .is_narrow = true},
-       .memory = (space == ir::Space::Shared ? trace::Array::shared : trace::Array::local)(dtype, element_count(shape)),
-       .shape = shape});
+  return tracer.add_array({.title = formatted("{} array {}", kind, number),
+                           .space = space,
+                           .traits = {.dtype = dtype, .rank = static_cast<int>(shape.size()), .is_narrow = true},
+                           .memory = (space == ir::Space::Shared ? tracing::Array::shared : tracing::Array::local)(
+                               dtype, element_count(shape)),
+                           .shape = shape});
 }
 
 Value atomic(std::string_view name, Op op, const Array& handle, const Indices& indices, const Value& value,
@@ -176,12 +176,12 @@ Value atomic(std::string_view name, Op op, const Array& handle, const Indices& i
   if (!ir::accepts(op, run.dtype()) || itemsize(run.dtype()) < 4)
     refuse<TypeError>("{} is not defined for {}, which is {}", name, array.title, dtype_name(run.dtype()));
   if (value.lanes() != 1 || expected.lanes() != 1) refuse<TypeError>("{} takes no vector", name);
-  const trace::Value operand = tracer.assigned(value, run.dtype(), array.title);
-  const trace::Value wanted = tracer.assigned(expected, run.dtype(), array.title);
-  const trace::Value is_allowed = run.check();
+  const tracing::Value operand = tracer.assigned(value, run.dtype(), array.title);
+  const tracing::Value wanted = tracer.assigned(expected, run.dtype(), array.title);
+  const tracing::Value is_allowed = run.check();
   if (is_allowed.is_literal()) return tracer.wrap(array.memory.atomic(op, run.offset(), operand, wanted));
-  const trace::Variable old(trace::constant(run.dtype(), 0));
-  trace::if_then(is_allowed, [&] { old.set(array.memory.atomic(op, run.offset(), operand, wanted)); });
+  const tracing::Variable old(tracing::constant(run.dtype(), 0));
+  tracing::if_then(is_allowed, [&] { old.set(array.memory.atomic(op, run.offset(), operand, wanted)); });
   return tracer.wrap(old.get());
 }
 
@@ -202,7 +202,7 @@ Value Input::stride(int axis) const {
 
 Value Input::size() const {
   const TracedArray& array = Tracer::current().array(*this);
-  trace::Value count = 1;
+  tracing::Value count = 1;
   for (int axis = 0; axis < array.traits.rank; ++axis) count = count * extent_of(array, static_cast<std::size_t>(axis));
   return Tracer::current().wrap(count.as({int64}));
 }
@@ -210,11 +210,11 @@ Value Input::size() const {
 Value Input::load(const Indices& indices, int lanes) const {
   const Tracer& tracer = Tracer::current();
   const Run run(*this, indices, lanes);
-  const trace::Array& memory = run.array().memory;
-  const trace::Value mask = run.check();
+  const tracing::Array& memory = run.array().memory;
+  const tracing::Value mask = run.check();
   if (!run.is_one_access())
     return for_lanes(lanes, [&](int lane) { return tracer.wrap(memory.load(run.offset(lane), mask)); });
-  const trace::Value all = memory.load_run(run.offset(), lanes, mask);
+  const tracing::Value all = memory.load_run(run.offset(), lanes, mask);
   return for_lanes(lanes, [&](int lane) { return tracer.wrap(extract(all, lane)); });
 }
 
@@ -222,12 +222,12 @@ Value Input::get(const Indices& indices, const Value& otherwise) const {
   Tracer& tracer = Tracer::current();
   const Run run(*this, indices, 1);
   if (otherwise.lanes() != 1) refuse<TypeError>("get takes no vector");
-  const trace::Value fallback =
+  const tracing::Value fallback =
       tracer.assigned(otherwise, run.dtype(), formatted("an element of {}", run.array().title));
-  const trace::Value is_inside = run.is_inside();
-  const trace::Value element = run.array().memory.load(run.offset(), is_inside);
+  const tracing::Value is_inside = run.is_inside();
+  const tracing::Value element = run.array().memory.load(run.offset(), is_inside);
   // A masked load gives zero by itself.
-  const ir::Instruction& given = trace::current_kernel()[fallback.id()];
+  const ir::Instruction& given = tracing::current_kernel()[fallback.id()];
   const bool is_zero = given.op == Op::Constant && given.attribute == 0;
   return tracer.wrap(is_zero ? element : select(is_inside, element, fallback));
 }
@@ -236,14 +236,14 @@ void Array::store(const Indices& indices, const Value& value) const {
   const Run run(*this, indices, value.lanes());
   TracedArray& array = run.array();
   check_writable(array);
-  std::vector<trace::Value> lanes;
+  std::vector<tracing::Value> lanes;
   lanes.reserve(static_cast<std::size_t>(value.lanes()));
   for (int lane = 0; lane < value.lanes(); ++lane)
     lanes.push_back(Tracer::current().assigned(Access::lane(value, lane), run.dtype(), array.title));
-  const trace::Value mask = run.check();
+  const tracing::Value mask = run.check();
   if (run.is_one_access()) {
-    const trace::Value all = pack(lanes);
-    return trace::if_then(mask, [&] { array.memory.store(run.offset(), all); });
+    const tracing::Value all = pack(lanes);
+    return tracing::if_then(mask, [&] { array.memory.store(run.offset(), all); });
   }
   for (int lane = 0; lane < value.lanes(); ++lane)
     array.memory.store(run.offset(lane), lanes[static_cast<std::size_t>(lane)], mask);
@@ -256,12 +256,12 @@ Array local(const Shape& shape, DType dtype, const Value& fill) {
   if (fill.lanes() != 1) refuse<TypeError>("a local array cannot be filled with a vector");
   const Array handle = declare(ir::Space::Private, "local", shape, dtype);
   TracedArray& array = tracer.array(handle);
-  array.marker = trace::constant(bool_, true).id();
+  array.marker = tracing::constant(bool_, true).id();
   // An integer 0 or 1 serves for bools too.
-  const trace::Value first = dtype == bool_ ? tracer.typed(fill, dtype) : tracer.assigned(fill, dtype, array.title);
+  const tracing::Value first = dtype == bool_ ? tracer.typed(fill, dtype) : tracer.assigned(fill, dtype, array.title);
   const std::int64_t count = element_count(shape);
   if (count > max_register_elements) {
-    trace::for_range(int32, 0, count, 1, [&](const trace::Value& at) { array.memory.store(at, first); });
+    tracing::for_range(int32, 0, count, 1, [&](const tracing::Value& at) { array.memory.store(at, first); });
   } else {
     for (std::int64_t at = 0; at < count; ++at) array.memory.store(at, first);
   }

@@ -5,7 +5,7 @@
 namespace tenure::lang {
 namespace {
 
-trace::Value as_condition(const Value& condition) {
+tracing::Value as_condition(const Value& condition) {
   if (condition.lanes() != 1) refuse<TypeError>("a condition must be one value, not a vector of {}", condition.lanes());
   return Tracer::current().typed(condition, bool_);
 }
@@ -31,9 +31,9 @@ std::int32_t begin_while(const std::function<Value()>& condition) {
 
 std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop, const Value& step) {
   Tracer& tracer = Tracer::current();
-  const trace::Value first = tracer.index(start, "a range's start");
-  const trace::Value end = tracer.index(stop, "a range's stop");
-  const trace::Value stride = tracer.index(step, "a range's step");
+  const tracing::Value first = tracer.index(start, "a range's start");
+  const tracing::Value end = tracer.index(stop, "a range's stop");
+  const tracing::Value stride = tracer.index(step, "a range's step");
   const Range from = tracer.range(first);
   const Range to = tracer.range(end);
   const Range by = tracer.range(stride);
@@ -42,25 +42,25 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
   const Range range{by.low >= 0 ? from.low : std::min(from.low, to.low + 1),
                     by.high <= 0 ? from.high : std::max(from.high, to.high - 1),
                     std::min(from.zero_bits, by.zero_bits)};
-  const trace::Variable counter(first);
+  const tracing::Variable counter(first);
   // Track overflow in a separate flag, so that the counter stays a plain induction variable.
-  std::optional<trace::Variable> has_wrapped;
+  std::optional<tracing::Variable> has_wrapped;
   if (!Range{range.low + by.low, range.high + by.high}.is_within(Range::of(int64)))
-    has_wrapped.emplace(trace::constant(bool_, false));
-  const auto is_before = [&](const trace::Value& a, const trace::Value& b) {
+    has_wrapped.emplace(tracing::constant(bool_, false));
+  const auto is_before = [&](const tracing::Value& a, const tracing::Value& b) {
     if (by.low > 0) return a < b;
     return by.high < 0 ? a > b : ((stride > 0) & (a < b)) | ((stride < 0) & (a > b));
   };
   const auto goes_on = [&] {
-    const trace::Value is_inside = is_before(counter.get(), end);
+    const tracing::Value is_inside = is_before(counter.get(), end);
     return has_wrapped ? is_inside & ~has_wrapped->get() : is_inside;
   };
   const ir::ValueId loop = tracer.flow.begin_loop(goes_on, true);
-  trace::current_kernel().code[static_cast<std::size_t>(loop)].attribute = constant_trip_count(from, to, by);
-  const trace::Value position = counter.get();
+  tracing::current_kernel().code[static_cast<std::size_t>(loop)].attribute = constant_trip_count(from, to, by);
+  const tracing::Value position = counter.get();
   tracer.assume(position, range);
   // Advance the counter before the body, so that `continue_` does not skip that.
-  const trace::Value next = position + stride;
+  const tracing::Value next = position + stride;
   counter.set(next);
   if (has_wrapped) has_wrapped->set(is_before(next, position));
   return {loop, tracer.wrap(position)};
@@ -71,7 +71,7 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
 void if_(const Value& condition, const Body& then, const Body& otherwise) {
   const std::int32_t first = detail::begin_if(condition);
   then();
-  if (!otherwise && trace::current_kernel().size() == first + 1)
+  if (!otherwise && tracing::current_kernel().size() == first + 1)
     refuse<ValueError>("an if_ has nothing in it; the host's `return` only leaves the lambda, so write return_()");
   detail::end_block(first);
   if (!otherwise) return;

@@ -6,9 +6,9 @@
 
 namespace tenure::lang {
 
-trace::Value floor_quotient(const trace::Value& a, const trace::Value& b);
-trace::Value floor_remainder(const trace::Value& a, const trace::Value& b);
-trace::Value truncated_quotient(const trace::Value& a, const trace::Value& b);
-trace::Value truncated_remainder(const trace::Value& a, const trace::Value& b);
+tracing::Value floor_quotient(const tracing::Value& a, const tracing::Value& b);
+tracing::Value floor_remainder(const tracing::Value& a, const tracing::Value& b);
+tracing::Value truncated_quotient(const tracing::Value& a, const tracing::Value& b);
+tracing::Value truncated_remainder(const tracing::Value& a, const tracing::Value& b);
 
 }  // namespace tenure::lang

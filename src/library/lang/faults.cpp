@@ -30,14 +30,14 @@ struct Registry {
 
 }  // namespace
 
-void FaultLog::note(const trace::Value& site, const trace::Value& index) const {
+void FaultLog::note(const tracing::Value& site, const tracing::Value& index) const {
   site_.set(site);
   index_.set(index);
 }
 
-void FaultLog::send(const trace::Array& report, const trace::Value& first_site) const {
-  trace::if_then(~is_clean(), [&] {
-    const trace::Value found = report.atomic(ir::Op::AtomicCas, 1, first_site + site_.get(), unclaimed);
+void FaultLog::send(const tracing::Array& report, const tracing::Value& first_site) const {
+  tracing::if_then(~is_clean(), [&] {
+    const tracing::Value found = report.atomic(ir::Op::AtomicCas, 1, first_site + site_.get(), unclaimed);
     report.store(0, convert(greater(lesser(index_.get(), Half::max()), Half::min()), int32), found == unclaimed);
   });
 }

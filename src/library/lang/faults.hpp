@@ -28,15 +28,15 @@ struct FaultSite {
 class FaultLog {
  public:
   /// `site` is relative to the kernel's first site, and `index` is an `int64`.
-  void note(const trace::Value& site, const trace::Value& index) const;
-  trace::Value is_clean() const { return site_.get() < 0; }
+  void note(const tracing::Value& site, const tracing::Value& index) const;
+  tracing::Value is_clean() const { return site_.get() < 0; }
   /// Emits the code that writes the fault, if any, at the end of the kernel. `report` is the `int64` as two `int32`
   /// halves.
-  void send(const trace::Array& report, const trace::Value& first_site) const;
+  void send(const tracing::Array& report, const tracing::Value& first_site) const;
 
  private:
-  trace::Variable site_{trace::constant(int32, -1)};
-  trace::Variable index_{trace::constant(int64, 0)};
+  tracing::Variable site_{tracing::constant(int32, -1)};
+  tracing::Variable index_{tracing::constant(int64, 0)};
 };
 
 /// Numbers a kernel's sites, and returns the first number. The same arguments always give the same number.

@@ -15,12 +15,12 @@ using ir::ValueId;
 /// The nesting limit. SPIR-V allows 1023, but compilers recurse over the nesting.
 constexpr int max_depth = 200;
 
-ValueId next_id() { return trace::current_kernel().size(); }
-trace::Value truth(bool value) { return trace::constant(bool_, value); }
+ValueId next_id() { return tracing::current_kernel().size(); }
+tracing::Value truth(bool value) { return tracing::constant(bool_, value); }
 
 /// Whether anything that the loop does can change its condition, which lies between `begin` and `body`.
 bool can_end(ValueId begin, ValueId body) {
-  const ir::Kernel& kernel = trace::current_kernel();
+  const ir::Kernel& kernel = tracing::current_kernel();
   std::set<ValueId> changed;
   for (ValueId id = begin; id < kernel.size(); ++id) {
     if (kernel[id].op == Op::Set) changed.insert(kernel[id].operands[0]);
@@ -37,10 +37,10 @@ bool can_end(ValueId begin, ValueId body) {
 
 }  // namespace
 
-Flow::Block& Flow::open(Kind kind, Op op, std::initializer_list<trace::Value> operands) {
+Flow::Block& Flow::open(Kind kind, Op op, std::initializer_list<tracing::Value> operands) {
   check_depth();
-  const trace::Variable goes_on(truth(true));
-  return open_.emplace_back(Block{.kind = kind, .begin = trace::emit(op, {}, operands).id(), .goes_on = goes_on});
+  const tracing::Variable goes_on(truth(true));
+  return open_.emplace_back(Block{.kind = kind, .begin = tracing::emit(op, {}, operands).id(), .goes_on = goes_on});
 }
 
 void Flow::check_depth() const {
@@ -49,29 +49,29 @@ void Flow::check_depth() const {
   if (depth > max_depth) refuse<ValueError>("branches, loops and early exits are nested more than {} deep", max_depth);
 }
 
-ValueId Flow::begin_if(const trace::Value& condition) { return open(Kind::If, Op::If, {condition}).begin; }
+ValueId Flow::begin_if(const tracing::Value& condition) { return open(Kind::If, Op::If, {condition}).begin; }
 
 ValueId Flow::begin_else() {
   if (!ended_if_ || ended_if_->next != next_id()) refuse<ValueError>("else_ must directly follow an if_");
   const EndedIf ended = *std::exchange(ended_if_, std::nullopt);
   if (ended.block.is_left) --open_.back().guards;
-  trace::current_kernel().code.resize(static_cast<std::size_t>(ended.end));
+  tracing::current_kernel().code.resize(static_cast<std::size_t>(ended.end));
   Block& block = open_.emplace_back(ended.block);
   block.kind = Kind::Else;
-  block.begin = trace::emit(Op::Else, {}).id();
+  block.begin = tracing::emit(Op::Else, {}).id();
   return block.begin;
 }
 
-ValueId Flow::begin_loop(const std::function<trace::Value()>& condition, bool is_counted) {
-  const trace::Variable is_running(truth(true));
+ValueId Flow::begin_loop(const std::function<tracing::Value()>& condition, bool is_counted) {
+  const tracing::Variable is_running(truth(true));
   const ValueId begin = open(Kind::Condition, Op::Loop).begin;
-  open_.back().running_test = trace::emit(Op::BreakUnless, {}, {is_running.get()}).id();
+  open_.back().running_test = tracing::emit(Op::BreakUnless, {}, {is_running.get()}).id();
   const std::optional<FaultLog>& faults = Tracer::current().faults;
-  if (faults && !is_counted) open_.back().fault_test = trace::emit(Op::BreakUnless, {}, {faults->is_clean()}).id();
-  const trace::Value holds = condition();
+  if (faults && !is_counted) open_.back().fault_test = tracing::emit(Op::BreakUnless, {}, {faults->is_clean()}).id();
+  const tracing::Value holds = condition();
   if (open_.back().begin != begin) refuse_host_exit();
   Block& loop = open_.back();
-  loop.body = trace::emit(Op::BreakUnless, {}, {holds}).id();
+  loop.body = tracing::emit(Op::BreakUnless, {}, {holds}).id();
   loop.kind = Kind::Loop;
   loop.is_counted = is_counted;
   loop.is_running = is_running;
@@ -79,7 +79,7 @@ ValueId Flow::begin_loop(const std::function<trace::Value()>& condition, bool is
 }
 
 void Flow::end_loop(const Block& loop) {
-  ir::Kernel& kernel = trace::current_kernel();
+  ir::Kernel& kernel = tracing::current_kernel();
   if (!loop.is_counted && !loop.is_broken && !can_end(std::max(loop.running_test, loop.fault_test), loop.body))
     refuse<ValueError>(
         "a while_ loop would never end, for nothing in it changes its condition; keep what changes in a variable");
@@ -100,7 +100,7 @@ void Flow::end_block(ValueId number) {
   const ValueId end = next_id();
   is_hidden_.resize(static_cast<std::size_t>(end));
   std::fill(is_hidden_.begin() + block.begin, is_hidden_.end(), true);
-  trace::emit(block.kind == Kind::Loop ? Op::EndLoop : Op::EndIf, {});
+  tracing::emit(block.kind == Kind::Loop ? Op::EndLoop : Op::EndIf, {});
   if (block.is_left) open_guard(block.goes_on->get());
   ended_if_ = block.kind == Kind::If ? std::optional(EndedIf{block, end, next_id()}) : std::nullopt;
 }
@@ -116,19 +116,19 @@ std::size_t Flow::innermost_loop() const {
   return level;
 }
 
-void Flow::open_guard(const trace::Value& condition) {
+void Flow::open_guard(const tracing::Value& condition) {
   check_depth();
-  trace::emit(Op::If, {}, {condition});
+  tracing::emit(Op::If, {}, {condition});
   ++open_.back().guards;
 }
 
 void Flow::close_guards() {
-  std::vector<ir::Instruction>& code = trace::current_kernel().code;
+  std::vector<ir::Instruction>& code = tracing::current_kernel().code;
   for (int& guards = open_.back().guards; guards > 0; --guards) {
     if (code.back().op == Op::If) {
       code.back() = {};
     } else {
-      trace::emit(Op::EndIf, {});
+      tracing::emit(Op::EndIf, {});
     }
   }
 }

@@ -15,10 +15,10 @@ namespace tenure::lang {
 /// the instruction that opens it.
 class Flow {
  public:
-  ir::ValueId begin_if(const trace::Value& condition);
+  ir::ValueId begin_if(const tracing::Value& condition);
   ir::ValueId begin_else();
   /// `is_counted` marks a `range` loop, which always terminates.
-  ir::ValueId begin_loop(const std::function<trace::Value()>& condition, bool is_counted);
+  ir::ValueId begin_loop(const std::function<tracing::Value()>& condition, bool is_counted);
   void end_block(ir::ValueId block);
   void end_kernel();
 
@@ -50,12 +50,12 @@ class Flow {
     int guards = 0;
     /// Whether the item continues with the code after the block. Each block has its own flag, so that a divergent exit
     /// does not make an earlier, uniform exit look divergent.
-    std::optional<trace::Variable> goes_on = std::nullopt;
+    std::optional<tracing::Variable> goes_on = std::nullopt;
     /// Whether any early exit clears `goes_on`.
     bool is_left = false;
 
     // The members from here on are for loops only.
-    std::optional<trace::Variable> is_running = std::nullopt;
+    std::optional<tracing::Variable> is_running = std::nullopt;
     ir::ValueId running_test = ir::no_value;
     ir::ValueId fault_test = ir::no_value;
     ir::ValueId body = ir::no_value;
@@ -71,9 +71,9 @@ class Flow {
     ir::ValueId next = 0;
   };
 
-  Block& open(Kind kind, ir::Op op, std::initializer_list<trace::Value> operands = {});
+  Block& open(Kind kind, ir::Op op, std::initializer_list<tracing::Value> operands = {});
   void check_depth() const;
-  void open_guard(const trace::Value& condition);
+  void open_guard(const tracing::Value& condition);
   void close_guards();
   void end_loop(const Block& loop);
   std::size_t innermost_loop() const;

@@ -13,8 +13,8 @@ namespace {
 
 using detail::Access;
 using ir::Op;
-using trace::apply;
-using Traced = trace::Value;
+using tracing::apply;
+using Traced = tracing::Value;
 using Operands = std::span<const Traced>;
 
 using core::Promotion;
@@ -27,12 +27,12 @@ struct Function {
   int operand_count = ir::operand_count(op);
 };
 
-Traced part(Op op, const Traced& z) { return trace::emit(op, {part_dtype(z.dtype())}, {z}); }
+Traced part(Op op, const Traced& z) { return tracing::emit(op, {part_dtype(z.dtype())}, {z}); }
 
 Traced from_parts(const Traced& real, const Traced& imaginary) {
   const DType dtype = compute_dtype(real.dtype());
   const Traced first = convert(real, dtype);
-  return trace::emit(Op::Complex, {result_type(dtype, complex64)}, {first, convert(imaginary, dtype)});
+  return tracing::emit(Op::Complex, {result_type(dtype, complex64)}, {first, convert(imaginary, dtype)});
 }
 
 Traced round_if_inexact(Op op, const Traced& x) {
@@ -53,13 +53,13 @@ Traced division(Operands x) {
 }
 
 Traced multiply_add(Operands x) {
-  return is_float(x[0].dtype()) ? trace::multiply_add(x[0], x[1], x[2]) : x[0] * x[1] + x[2];
+  return is_float(x[0].dtype()) ? tracing::multiply_add(x[0], x[1], x[2]) : x[0] * x[1] + x[2];
 }
 
 Traced absolute(Operands x) { return is_complex(x[0].dtype()) ? part(Op::Modulus, x[0]) : apply(Op::Abs, {x[0]}); }
 
 Traced is_infinite(const Traced& x) {
-  if (!is_complex(x.dtype())) return is_float(x.dtype()) ? fabs(x) == HUGE_VAL : trace::constant(bool_, false);
+  if (!is_complex(x.dtype())) return is_float(x.dtype()) ? fabs(x) == HUGE_VAL : tracing::constant(bool_, false);
   const Traced real = is_infinite(part(Op::Real, x));
   return real | is_infinite(part(Op::Imag, x));
 }
@@ -106,7 +106,9 @@ Functions make_functions() {
       {"real", {Op::Copy, Common, [](Operands x) { return is_complex(x[0].dtype()) ? part(Op::Real, x[0]) : x[0]; }}},
       {"imag",
        {Op::Copy, Common,
-        [](Operands x) { return is_complex(x[0].dtype()) ? part(Op::Imag, x[0]) : trace::constant(x[0].dtype(), 0); }}},
+        [](Operands x) {
+          return is_complex(x[0].dtype()) ? part(Op::Imag, x[0]) : tracing::constant(x[0].dtype(), 0);
+        }}},
       {"conj", {Op::Copy, Common, conjugate}},
       {"complex_from_parts", {Op::Complex, Floating, [](Operands x) { return from_parts(x[0], x[1]); }}},
   };

@@ -17,30 +17,30 @@ std::size_t checked_axis(int axis) {
 
 /// The item's flat index in its group. It has 32 bits, because splitting it into coordinates divides, and a GPU does
 /// that much faster in 32 bits.
-trace::Value flat_item() {
-  const trace::Value item = trace::item_id(uint32);
-  Tracer::current().assume(item, {0, trace::current_kernel().group_size - 1});
+tracing::Value flat_item() {
+  const tracing::Value item = tracing::item_id(uint32);
+  Tracer::current().assume(item, {0, tracing::current_kernel().group_size - 1});
   return item;
 }
 
-trace::Value groups_along(std::size_t axis) {
+tracing::Value groups_along(std::size_t axis) {
   Tracer& tracer = Tracer::current();
-  const trace::Value count = tracer.argument({Binding::Kind::GroupCount, 0, axis, uint32});
+  const tracing::Value count = tracer.argument({Binding::Kind::GroupCount, 0, axis, uint32});
   tracer.assume(count, {1, max_groups});
   return count;
 }
 
 /// One coordinate of a flat position, among `rank` extents of which the first changes fastest.
-Value coordinate(trace::Value flat, std::size_t axis, std::size_t rank,
-                 const std::function<trace::Value(std::size_t)>& extent) {
+Value coordinate(tracing::Value flat, std::size_t axis, std::size_t rank,
+                 const std::function<tracing::Value(std::size_t)>& extent) {
   Tracer& tracer = Tracer::current();
-  if (axis >= rank) return tracer.wrap(trace::constant(int64, 0));
+  if (axis >= rank) return tracer.wrap(tracing::constant(int64, 0));
   for (std::size_t before = 0; before < axis; ++before) flat = floor_quotient(flat, extent(before));
   return tracer.wrap(convert(axis + 1 == rank ? flat : floor_remainder(flat, extent(axis)), int64));
 }
 
 /// Applies a subgroup shuffle to each lane of a vector.
-Value exchange(const Value& x, const std::function<trace::Value(const trace::Value&)>& one) {
+Value exchange(const Value& x, const std::function<tracing::Value(const tracing::Value&)>& one) {
   Tracer& tracer = Tracer::current();
   return detail::for_lanes(x.lanes(), [&](int lane) {
     const Value& scalar = detail::Access::lane(x, lane);
@@ -53,12 +53,12 @@ Value exchange(const Value& x, const std::function<trace::Value(const trace::Val
 Value item_id(int axis) {
   const Shape& items = Tracer::current().grid.items;
   return coordinate(flat_item(), checked_axis(axis), items.size(),
-                    [&](std::size_t at) { return trace::constant(uint32, items[at]); });
+                    [&](std::size_t at) { return tracing::constant(uint32, items[at]); });
 }
 
 Value group_id(int axis) {
   Tracer& tracer = Tracer::current();
-  const trace::Value group = trace::group_id(uint32);
+  const tracing::Value group = tracing::group_id(uint32);
   tracer.assume(group, {0, max_groups - 1});
   return coordinate(group, checked_axis(axis), tracer.grid.groups.size(), groups_along);
 }
@@ -66,7 +66,7 @@ Value group_id(int axis) {
 Value group_count(int axis) {
   Tracer& tracer = Tracer::current();
   const std::size_t at = checked_axis(axis);
-  return tracer.wrap(at < tracer.grid.groups.size() ? convert(groups_along(at), int64) : trace::constant(int64, 1));
+  return tracer.wrap(at < tracer.grid.groups.size() ? convert(groups_along(at), int64) : tracing::constant(int64, 1));
 }
 
 std::int64_t group_size(int axis) {
@@ -76,12 +76,12 @@ std::int64_t group_size(int axis) {
 
 void barrier() {
   Tracer::current();
-  trace::barrier();
+  tracing::barrier();
 }
 
 std::int64_t subgroup_size() {
   Tracer::current();
-  return trace::current_target().user_subgroup_size();
+  return tracing::current_target().user_subgroup_size();
 }
 
 Value subgroup_id() { return floor_divide(Tracer::current().wrap(convert(flat_item(), int64)), subgroup_size()); }
@@ -90,9 +90,9 @@ Value subgroup_lane() { return Tracer::current().wrap(convert(flat_item(), int64
 Value subgroup_shuffle(const Value& x, const Value& lane) {
   Tracer& tracer = Tracer::current();
   const std::int64_t last = subgroup_size() - 1;
-  const trace::Value given = tracer.folded(tracer.index(lane, "a subgroup's lane"));
-  const trace::Value place = convert(given & last, int32);
-  return exchange(x, [&](const trace::Value& scalar) { return items_at(scalar, place); });
+  const tracing::Value given = tracer.folded(tracer.index(lane, "a subgroup's lane"));
+  const tracing::Value place = convert(given & last, int32);
+  return exchange(x, [&](const tracing::Value& scalar) { return items_at(scalar, place); });
 }
 
 Value subgroup_any(const Value& condition) { return subgroup_reduce(astype(condition, bool_), maximum); }
@@ -110,7 +110,7 @@ Value subgroup_reduce(const Value& x, const Combine& combine) {
   std::vector<Value> partial = {x};
   for (int distance = 1; distance < subgroup_size(); distance *= 2) {
     const Value other =
-        exchange(partial.back(), [&](const trace::Value& scalar) { return items_xor(scalar, distance); });
+        exchange(partial.back(), [&](const tracing::Value& scalar) { return items_xor(scalar, distance); });
     partial.push_back(combine(partial.back(), other));
   }
   // Only the subgroup's first item has combined the values in order, so broadcast its result.
@@ -122,7 +122,7 @@ Value subgroup_scan(const Value& x, const Combine& combine) {
   const Value lane = astype(subgroup_lane(), int32);
   for (int distance = 1; distance < subgroup_size(); distance *= 2) {
     const Value before =
-        exchange(partial.back(), [&](const trace::Value& scalar) { return items_up(scalar, distance); });
+        exchange(partial.back(), [&](const tracing::Value& scalar) { return items_up(scalar, distance); });
     const Value both = combine(before, partial.back());
     partial.push_back(where(lane >= distance, both, partial.back()));
   }

@@ -15,7 +15,7 @@ Promoted promote(std::string_view operation, std::span<const Value> scalars) {
       if (kind_rank(dtype) > kind_rank(weak) || (dtype == uint64 && weak == int64)) weak = dtype;
       continue;
     }
-    if (is_signed(dtype) && tracer.range(trace::Value::from_id(tracer.id_of(scalar))).low < 0) may_be_negative = true;
+    if (is_signed(dtype) && tracer.range(tracing::Value::from_id(tracer.id_of(scalar))).low < 0) may_be_negative = true;
     if (!strong || (is_inexact(dtype) && !is_inexact(*strong))) {
       strong = dtype;
     } else if (is_inexact(dtype) == is_inexact(*strong)) {

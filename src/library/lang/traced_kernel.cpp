@@ -32,7 +32,7 @@ Parameter declare(const std::vector<Argument>& arguments, std::size_t position) 
 void finish(Tracer& tracer) {
   tracer.flow.end_kernel();
   if (tracer.sites.empty()) return;
-  const trace::Array report = tracer.memory({.kind = Binding::Kind::FaultAddress, .dtype = int32}, true);
+  const tracing::Array report = tracer.memory({.kind = Binding::Kind::FaultAddress, .dtype = int32}, true);
   tracer.faults->send(report, tracer.argument({.kind = Binding::Kind::FirstFault, .dtype = int32}));
 }
 
@@ -69,7 +69,7 @@ TracedKernel::TracedKernel(const KernelOptions& options, const Grid& grid, const
   start.branches_on_masks = true;
   start.group_size = static_cast<int>(element_count(grid.items));
   std::vector<Flow::FaultExit> fault_exits;
-  const ir::Kernel kernel = trace::build_kernel(traced.context.target(), start, [&] {
+  const ir::Kernel kernel = tracing::build_kernel(traced.context.target(), start, [&] {
     Tracer tracer(options, grid);
     std::vector<Parameter> parameters;
     parameters.reserve(arguments.size());

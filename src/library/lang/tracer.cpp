@@ -17,8 +17,8 @@ std::uint64_t next_serial() {
   return ++count;
 }
 
-trace::Value from_parts(DType dtype, const trace::Value& real, const trace::Value& imaginary) {
-  return trace::emit(Op::Complex, {dtype}, {real, imaginary});
+tracing::Value from_parts(DType dtype, const tracing::Value& real, const tracing::Value& imaginary) {
+  return tracing::emit(Op::Complex, {dtype}, {real, imaginary});
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ ir::ValueId Tracer::id_of(const Value& value) const {
   return Access::id(value);
 }
 
-Value Tracer::wrap(const trace::Value& value, bool is_weak) const {
+Value Tracer::wrap(const tracing::Value& value, bool is_weak) const {
   return Access::make(is_weak ? Kind::WeakTraced : Kind::Traced, serial_, value.id());
 }
 
@@ -59,22 +59,22 @@ Value Tracer::weak_argument(std::size_t argument, const Scalar& number) const {
 DType Tracer::dtype(const Value& value) const {
   const Kind kind = Access::kind(value);
   if (kind == Kind::Number || kind == Kind::Argument) return core::natural_dtype(Access::number(value));
-  return trace::current_kernel()[id_of(value)].type.dtype;
+  return tracing::current_kernel()[id_of(value)].type.dtype;
 }
 
-trace::Value Tracer::constant(const Scalar& number, DType dtype) const {
+tracing::Value Tracer::constant(const Scalar& number, DType dtype) const {
   if (is_complex(dtype)) {
-    const trace::Value real = constant(core::to_double(number), part_dtype(dtype));
+    const tracing::Value real = constant(core::to_double(number), part_dtype(dtype));
     return from_parts(dtype, real, constant(core::imaginary_part(number), part_dtype(dtype)));
   }
-  if (is_float(dtype)) return trace::constant(dtype, core::to_double(number));
+  if (is_float(dtype)) return tracing::constant(dtype, core::to_double(number));
   const auto integer = core::real_part<core::WideInteger>(number);
-  if (is_field(dtype)) return trace::constant_bits({dtype}, field_bits(field_of(dtype), integer));
+  if (is_field(dtype)) return tracing::constant_bits({dtype}, field_bits(field_of(dtype), integer));
   if (!core::fits(number, dtype)) refuse<OverflowError>("{} is out of range for {}", integer, dtype_name(dtype));
-  return trace::constant(dtype, static_cast<std::int64_t>(integer));
+  return tracing::constant(dtype, static_cast<std::int64_t>(integer));
 }
 
-trace::Value Tracer::typed(const Value& value, DType wanted) {
+tracing::Value Tracer::typed(const Value& value, DType wanted) {
   const DType own = dtype(value);
   if ((is_field(own) || is_field(wanted)) && (!can_convert(own, wanted) || (is_extension(own) && is_integer(wanted))))
     refuse<TypeError>("{} cannot become {}", dtype_name(own), dtype_name(wanted));
@@ -83,7 +83,7 @@ trace::Value Tracer::typed(const Value& value, DType wanted) {
   // Convert a weak number on the host, unless that lowers its kind, as from float to integer. The kernel does that
   // conversion.
   const DType first = kind_rank(wanted) >= kind_rank(own) ? wanted : own;
-  trace::Value traced;
+  tracing::Value traced;
   if (Access::kind(value) == Kind::Number) {
     traced = constant(Access::number(value), first);
   } else if (Access::kind(value) == Kind::Argument) {
@@ -94,14 +94,14 @@ trace::Value Tracer::typed(const Value& value, DType wanted) {
     traced = part(0);
     if (is_complex(first)) traced = from_parts(first, traced, part(1));
   } else {
-    traced = trace::Value::from_id(id_of(value));
+    traced = tracing::Value::from_id(id_of(value));
   }
   if (traced.dtype() == wanted) return traced;
-  if (is_inexact(traced.dtype()) && wanted != bool_) return trace::emit(Op::Cast, {wanted}, {traced});
+  if (is_inexact(traced.dtype()) && wanted != bool_) return tracing::emit(Op::Cast, {wanted}, {traced});
   return convert(traced, wanted);
 }
 
-trace::Value Tracer::assigned(const Value& value, DType wanted, std::string_view target) {
+tracing::Value Tracer::assigned(const Value& value, DType wanted, std::string_view target) {
   if (kind_rank(dtype(value)) > kind_rank(wanted)) {
     refuse<TypeError>("{} cannot be assigned to {}, which is {}; convert it with astype", dtype_name(dtype(value)),
                       target, dtype_name(wanted));
@@ -109,30 +109,30 @@ trace::Value Tracer::assigned(const Value& value, DType wanted, std::string_view
   return typed(value, wanted);
 }
 
-trace::Value Tracer::index(const Value& value, std::string_view role) {
+tracing::Value Tracer::index(const Value& value, std::string_view role) {
   if (value.lanes() != 1) refuse<TypeError>("{} must be one integer, not a vector", role);
   if (!is_integer(dtype(value))) refuse<TypeError>("{} must be an integer, not {}", role, dtype_name(dtype(value)));
   return typed(value, int64);
 }
 
-trace::Value Tracer::folded(const trace::Value& value) {
+tracing::Value Tracer::folded(const tracing::Value& value) {
   const std::optional<std::int64_t> known = value.is_literal() ? std::nullopt : range(value).only_value();
-  return known ? trace::Value(*known) : value;
+  return known ? tracing::Value(*known) : value;
 }
 
-trace::Value Tracer::argument(const Binding& binding) {
+tracing::Value Tracer::argument(const Binding& binding) {
   const auto [entry, is_new] = slots_.try_emplace(binding, bindings.size());
   if (is_new) {
     bindings.push_back(binding);
-    ++trace::current_kernel().argument_count;
+    ++tracing::current_kernel().argument_count;
   }
-  return convert(trace::emit(Op::Argument, {binding.dtype == bool_ ? uint8 : binding.dtype}, {}, entry->second),
+  return convert(tracing::emit(Op::Argument, {binding.dtype == bool_ ? uint8 : binding.dtype}, {}, entry->second),
                  binding.dtype);
 }
 
-trace::Array Tracer::memory(const Binding& binding, bool is_written) {
+tracing::Array Tracer::memory(const Binding& binding, bool is_written) {
   bindings.push_back(binding);
-  return is_written ? trace::Array::output(binding.dtype) : trace::Array::input(binding.dtype);
+  return is_written ? tracing::Array::output(binding.dtype) : tracing::Array::input(binding.dtype);
 }
 
 Output Tracer::add_array(TracedArray array) {

@@ -19,7 +19,7 @@ struct TracedArray {
   std::string title;
   ir::Space space = ir::Space::Input;
   ArgumentClass traits;
-  trace::Array memory;
+  tracing::Array memory;
   /// The call's argument, if it is one.
   std::optional<std::size_t> argument = std::nullopt;
   /// The shape, if it is not an argument.
@@ -31,7 +31,7 @@ struct TracedArray {
 };
 
 /// The state of the user's kernel that this thread is tracing. It is the current tracer for as long as it lives, which
-/// must be inside `trace::build_kernel`.
+/// must be inside `tracing::build_kernel`.
 class Tracer {
  public:
   Tracer(const KernelOptions& options, const Grid& grid);
@@ -43,31 +43,31 @@ class Tracer {
   static Tracer& current();
 
   // This and the following methods take and return scalars, not vectors.
-  Value wrap(const trace::Value& value, bool is_weak = false) const;
+  Value wrap(const tracing::Value& value, bool is_weak = false) const;
   /// A weak number, of which only the kind is known.
   Value weak_argument(std::size_t argument, const Scalar& number) const;
   /// The value's dtype. For a weak number, it is the dtype that the number has without another operand.
   DType dtype(const Value& value) const;
   /// Converts as `astype` does, but a weak number must fit.
-  trace::Value typed(const Value& value, DType dtype);
+  tracing::Value typed(const Value& value, DType dtype);
   /// For storing: throws TypeError if the value is of a higher kind than `dtype`.
-  trace::Value assigned(const Value& value, DType dtype, std::string_view target);
+  tracing::Value assigned(const Value& value, DType dtype, std::string_view target);
   /// An integer, as `int64`.
-  trace::Value index(const Value& value, std::string_view role);
+  tracing::Value index(const Value& value, std::string_view role);
   /// The instruction behind a traced value. Throws ValueError if that is out of its scope.
   ir::ValueId id_of(const Value& value) const;
 
-  Range range(const trace::Value& value) { return ranges_.of(trace::current_kernel(), value.id()); }
-  void assume(const trace::Value& newest, const Range& range) {
-    ranges_.assume(trace::current_kernel(), newest.id(), range);
+  Range range(const tracing::Value& value) { return ranges_.of(tracing::current_kernel(), value.id()); }
+  void assume(const tracing::Value& newest, const Range& range) {
+    ranges_.assume(tracing::current_kernel(), newest.id(), range);
   }
   /// A literal if the value is known.
-  trace::Value folded(const trace::Value& value);
+  tracing::Value folded(const tracing::Value& value);
 
   /// Reads a scalar kernel argument, which each launch supplies.
-  trace::Value argument(const Binding& binding);
+  tracing::Value argument(const Binding& binding);
   /// Declares a buffer argument, which each launch supplies.
-  trace::Array memory(const Binding& binding, bool is_written);
+  tracing::Array memory(const Binding& binding, bool is_written);
 
   Output add_array(TracedArray array);
   TracedArray& array(const Input& handle);
@@ -85,7 +85,7 @@ class Tracer {
 
  private:
   void check_own(std::uint64_t trace) const;
-  trace::Value constant(const Scalar& number, DType dtype) const;
+  tracing::Value constant(const Scalar& number, DType dtype) const;
 
   static inline thread_local Tracer* innermost_ = nullptr;
   Tracer* enclosing_ = nullptr;

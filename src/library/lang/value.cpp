@@ -12,13 +12,13 @@ using detail::for_lanes;
 Value declare(const Value& initial, DType dtype) {
   Tracer& tracer = Tracer::current();
   return for_lanes(initial.lanes(), [&](int lane) {
-    const trace::Variable variable(tracer.assigned(Access::lane(initial, lane), dtype, "a variable"));
-    return tracer.wrap(trace::Value::from_id(variable.id()));
+    const tracing::Variable variable(tracer.assigned(Access::lane(initial, lane), dtype, "a variable"));
+    return tracer.wrap(tracing::Value::from_id(variable.id()));
   });
 }
 
-trace::Variable variable_of(const Value& handle, int lane) {
-  return trace::Variable::from_id(Tracer::current().id_of(Access::lane(handle, lane)));
+tracing::Variable variable_of(const Value& handle, int lane) {
+  return tracing::Variable::from_id(Tracer::current().id_of(Access::lane(handle, lane)));
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ Value bitcast(const Value& x, DType dtype) {
                       dtype_name(dtype));
   Tracer& tracer = Tracer::current();
   return for_lanes(x.lanes(), [&](int lane) {
-    return tracer.wrap(trace::bitcast(tracer.typed(Access::lane(x, lane), from), dtype));
+    return tracer.wrap(tracing::bitcast(tracer.typed(Access::lane(x, lane), from), dtype));
   });
 }
 

@@ -30,7 +30,7 @@ Shape joined_shape(std::string_view name, const std::vector<Tensor>& pieces, std
   return shape;
 }
 
-Tensor concatenate(std::string_view name, const std::vector<Tensor>& arrays, const ConcatOptions& options) {
+Tensor concat_named(std::string_view name, const std::vector<Tensor>& arrays, const ConcatOptions& options) {
   if (arrays.empty()) fail<ValueError>("{}: needs at least one tensor", name);
   DType dtype = arrays[0].dtype();
   std::vector<Tensor> pieces;
@@ -70,13 +70,13 @@ std::vector<Tensor> raised_to_rank(std::vector<Tensor> tensors, int rank) {
 }  // namespace
 
 Tensor concat(const std::vector<Tensor>& arrays, const ConcatOptions& options) {
-  return concatenate("concat", arrays, options);
+  return concat_named("concat", arrays, options);
 }
-Tensor vstack(const std::vector<Tensor>& arrays) { return concatenate("vstack", raised_to_rank(arrays, 2), {}); }
+Tensor vstack(const std::vector<Tensor>& arrays) { return concat_named("vstack", raised_to_rank(arrays, 2), {}); }
 
 Tensor hstack(const std::vector<Tensor>& arrays) {
   const std::vector<Tensor> pieces = raised_to_rank(arrays, 1);
-  return concatenate("hstack", pieces, {.axis = !pieces.empty() && pieces[0].ndim() > 1 ? 1 : 0});
+  return concat_named("hstack", pieces, {.axis = !pieces.empty() && pieces[0].ndim() > 1 ? 1 : 0});
 }
 
 }  // namespace tenure

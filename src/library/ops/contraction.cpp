@@ -1,7 +1,10 @@
 // The products that are composed from `matmul` and `sum`.
+#include <algorithm>
 #include "base/error.hpp"
+#include "library/ops/axis.hpp"
 #include "library/ops/support.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/joining.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/matmul.hpp"
 #include "tenure/reduction.hpp"
@@ -26,10 +29,6 @@ Shape free_extents(const Tensor& x, const Shape& summed) {
   return extents;
 }
 
-std::int64_t extent_of(std::string_view name, const Tensor& x, std::int64_t axis) {
-  return x.shape()[resolve_axis(name, axis, x.shape().size())];
-}
-
 }  // namespace
 
 Tensor tensordot(const Tensor& a, const Tensor& b, std::int64_t axes) {
@@ -51,8 +50,8 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Sh
   const Shape columns = free_extents(b, b_axes);
   std::int64_t inner = 1;
   for (std::size_t pair = 0; pair < a_axes.size(); ++pair) {
-    const std::int64_t extent = extent_of("tensordot", a, a_axes[pair]);
-    if (extent != extent_of("tensordot", b, b_axes[pair])) refuse("summed sizes differ");
+    const std::int64_t extent = ops::extent_at("tensordot", a, a_axes[pair]);
+    if (extent != ops::extent_at("tensordot", b, b_axes[pair])) refuse("summed sizes differ");
     inner *= extent;
   }
   Shape shape = rows;
@@ -67,7 +66,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Sh
 
 Tensor vecdot(const Tensor& a, const Tensor& b, const VecdotOptions& options) {
   core::check_same_device("vecdot", a, b);
-  if (extent_of("vecdot", a, options.axis) != extent_of("vecdot", b, options.axis)) {
+  if (ops::extent_at("vecdot", a, options.axis) != ops::extent_at("vecdot", b, options.axis)) {
     fail<ValueError>("vecdot: the sizes along axis {} differ: {} and {}", options.axis, to_string(a.shape()),
                      to_string(b.shape()));
   }
@@ -91,5 +90,58 @@ Tensor dot(const Tensor& a, const Tensor& b) {
 }
 
 Tensor outer(const Tensor& a, const Tensor& b) { return reshape(a, {a.size(), 1}) * reshape(b, {b.size()}); }
+
+Tensor inner(const Tensor& a, const Tensor& b) {
+  return a.ndim() == 0 || b.ndim() == 0 ? a * b : tensordot(a, b, Shape{-1}, Shape{-1});
+}
+
+Tensor vdot(const Tensor& a, const Tensor& b) { return vecdot(ops::flattened(a), ops::flattened(b)); }
+
+Tensor matvec(const Tensor& matrices, const Tensor& vectors) {
+  ops::require_min_rank("matvec", matrices, 2);
+  ops::require_min_rank("matvec", vectors, 1);
+  return squeeze(matmul(matrices, expand_dims(vectors, -1)), -1);
+}
+
+Tensor vecmat(const Tensor& vectors, const Tensor& matrices) {
+  ops::require_min_rank("vecmat", vectors, 1);
+  ops::require_min_rank("vecmat", matrices, 2);
+  return squeeze(matmul(expand_dims(conj(vectors), -2), matrices), -2);
+}
+
+Tensor kron(const Tensor& a, const Tensor& b) {
+  // Each axis of the result is one of `a` with one of `b` inside it.
+  Shape left;
+  Shape right;
+  Shape shape;
+  for (int back = std::max(a.ndim(), b.ndim()); back > 0; --back) {
+    const std::int64_t blocks = back <= a.ndim() ? *(a.shape().end() - back) : 1;
+    const std::int64_t within = back <= b.ndim() ? *(b.shape().end() - back) : 1;
+    check_shape("kron", {blocks, within});
+    shape.push_back(blocks * within);
+    if (blocks != 1) {
+      left.push_back(blocks);
+      right.push_back(1);
+    }
+    if (within != 1) {
+      left.push_back(1);
+      right.push_back(within);
+    }
+  }
+  return reshape(reshape(a, left) * reshape(b, right), shape);
+}
+
+Tensor cross(const Tensor& a, const Tensor& b, const CrossOptions& options) {
+  const auto components = [&](const Tensor& x, std::int64_t own_axis) {
+    const std::int64_t axis = options.axis.value_or(own_axis);
+    const std::int64_t length = ops::extent_at("cross", x, axis);
+    if (length != 3) fail<ValueError>("cross: the vectors need 3 elements, not {}", length);
+    return unstack(x, {axis});
+  };
+  const std::vector<Tensor> u = components(a, options.axisa);
+  const std::vector<Tensor> v = components(b, options.axisb);
+  return stack({u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]},
+               {options.axis.value_or(options.axisc)});
+}
 
 }  // namespace tenure

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/constants.hpp"
 #include "base/error.hpp"
 #include "base/recycling.hpp"
 #include "base/spin_lock.hpp"
@@ -13,75 +14,18 @@
 #include "engine/small/interpret.hpp"
 #include "engine/small/operands.hpp"
 #include "library/ops/alias.hpp"
+#include "library/ops/axis.hpp"
+#include "library/ops/handle_cell.hpp"
 #include "library/ops/host_scalar.hpp"
+#include "library/ops/operands.hpp"
 #include "library/ops/selection.hpp"
 #include "library/ops/sharing.hpp"
 #include "runtime/threads/waiting.hpp"
+#include "tenure/bits.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
 
 namespace tenure {
-
-struct Handle::Cell {
-  explicit Cell(graph::NodePtr node)
-      : shape(node->shape()), dtype(node->dtype()), context(node->context), value(core::wrap(std::move(node))) {}
-
-  Tensor read() {
-    runtime::check_not_forked_in_use();
-    const std::lock_guard lock(value_mutex);
-    return core::wrap(core::node_of(value));
-  }
-
-  bool is_deleted() {
-    runtime::check_not_forked_in_use();
-    const std::lock_guard lock(value_mutex);
-    return TensorAccess::node(value)->is_deleted;
-  }
-
-  /// A dry run is followed by the real run, which would make the change a second time.
-  void check_not_in_dry_run(std::string_view action) const {
-    if (runtime::is_dry_run() && context.properties().holds_values)
-      fail<DeviceError>("{}: a dry run cannot change a tensor on {}", action, context.device().name());
-  }
-
-  /// Needs `writer_mutex`. The old value is destroyed after `value_mutex` is released.
-  void replace(const Tensor& newer) {
-    const Tensor older = value;
-    const std::lock_guard lock(value_mutex);
-    value = newer;
-  }
-
-  /// Needs `writer_mutex`. Lends the value's memory to another library. If the borrower must not have the current
-  /// buffer, the value is first copied to a new one. It is hidden because a nested class would otherwise be exported
-  /// with the one around it.
-  [[gnu::visibility("hidden")]] std::shared_ptr<const ops::Loan> lend();
-
-  /// Needs `writer_mutex`. Whether another library shares the value's memory.
-  bool is_shared() const { return core::node_of(value)->is_volatile(); }
-  /// Needs `writer_mutex`. Makes later work on the shared memory wait for what the other library has queued.
-  void follow_other_libraries() const {
-    ops::note_others_work(context, *engine::resident_buffer(core::node_of(value)));
-  }
-
-  const Shape shape;
-  const DType dtype;
-  runtime::Context& context;
-  /// The element count of the first handle. For another library's strided memory, `value` is larger, since it includes
-  /// the gaps.
-  std::int64_t own_elements = element_count(shape);
-  /// Held through a whole assignment. Its holder may read `value` without `value_mutex`.
-  std::timed_mutex writer_mutex;
-  /// Held only to copy or to replace `value`, or to access a few of its elements, so a reader never waits for long.
-  SpinLock value_mutex;
-  Tensor value;
-};
-
-struct Handle::View {
-  View(ops::Alias&& part, bool is_writable = true) : part(std::move(part)), is_writable(is_writable) {}
-
-  ops::Alias part;
-  bool is_writable;
-};
 
 namespace {
 
@@ -99,26 +43,19 @@ graph::NodePtr independent(Tensor&& value) {
   return is_copied ? engine::record_copy(node) : node;
 }
 
-bool is_broadcast(const ops::Alias& part) {
-  for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
-    if (part.shape[axis] > 1 && part.layout.stride(axis) == 0) return element_count(part.shape) > 0;
-  }
-  return false;
+/// The bytes of a cell as a vector of another dtype, without those at the end that do not fill an element.
+Tensor bytes_as(const Tensor& whole, DType dtype) {
+  const auto run = static_cast<std::int64_t>(std::max<std::size_t>(itemsize(dtype) / itemsize(whole.dtype()), 1));
+  return view(ops::flattened(whole)[slice(0, whole.size() / run * run)], dtype);
 }
 
-/// False if each axis's stride exceeds the reach of all axes with smaller strides. A sliding window fails that test.
-bool may_overlap_itself(const ops::Alias& part) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_extents;
-  for (std::size_t axis = 0; axis < part.shape.size(); ++axis) {
-    if (part.shape[axis] > 1) strides_and_extents.emplace_back(std::abs(part.layout.stride(axis)), part.shape[axis]);
-  }
-  std::ranges::sort(strides_and_extents);
-  std::int64_t reach = 0;
-  for (const auto& [stride, extent] : strides_and_extents) {
-    if (stride <= reach) return true;
-    reach += stride * (extent - 1);
-  }
-  return false;
+/// Where a row-major position of a view is in its base.
+std::int64_t position_in_base(const graph::Node& node, std::int64_t position) {
+  const ir::Layout& layout = node.operation.layout;
+  std::int64_t result = layout.offset;
+  for (std::size_t axis = node.shape().size(); axis-- > 0; position /= node.shape()[axis])
+    result += position % node.shape()[axis] * layout.stride(axis);
+  return result;
 }
 
 }  // namespace
@@ -166,20 +103,30 @@ Handle Handle::following(const Tensor& value) {
   const auto cell = make_recycled<Cell>(graph::base_of(node));
   cell->own_elements = value.size();
   ops::Alias part{value.shape(), graph::layout_of(*node)};
-  const bool is_writable = !may_overlap_itself(part);
+  const bool is_writable = !ops::may_overlap_itself(part);
   return {cell, make_recycled<View>(std::move(part), is_writable)};
 }
 
 const Shape& Handle::shape() const { return view_ ? view_->part.shape : cell_->shape; }
-DType Handle::dtype() const { return cell_->dtype; }
+DType Handle::dtype() const {
+  if (!view_) return cell_->dtype;
+  return view_->component ? part_dtype(element_dtype()) : element_dtype();
+}
+
+bool Handle::is_converted() const { return view_ && (view_->element || view_->component); }
 Device Handle::device() const { return cell_->context.device(); }
 bool Handle::is_writable() const { return !view_ || view_->is_writable; }
 
 Handle::View Handle::own_view() const { return view_ ? *view_ : View{ops::Alias::all_of(cell_->shape)}; }
 Handle Handle::alias(View view) const { return {cell_, make_recycled<View>(std::move(view))}; }
-Tensor Handle::part_of(const Tensor& whole) const { return view_ ? view_->part.of(whole) : whole; }
 
-Tensor Handle::value() const { return view_ ? view_->part.of(cell_->read()) : cell_->read(); }
+Tensor Handle::part_of(const Tensor& whole) const {
+  if (!is_converted()) return view_ ? view_->part.of(whole) : whole;
+  const Tensor elements = view_->part.of(view_->element ? bytes_as(whole, *view_->element) : whole);
+  return !view_->component ? elements : *view_->component == 0 ? real(elements) : imag(elements);
+}
+
+Tensor Handle::value() const { return view_ ? part_of(cell_->read()) : cell_->read(); }
 
 Operand Handle::operand() const {
   if (view_) return value();
@@ -201,31 +148,30 @@ Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
   std::optional<Tensor> shift = view_ ? view_->part.shift : std::nullopt;
   if (!chosen.picks.empty())
     shift = core::snapshot_if_shared(shift ? *shift + chosen.picked_offsets() : chosen.picked_offsets());
-  auto view = make_recycled<View>(ops::Alias{std::move(chosen.shape), std::move(chosen.layout), shift}, is_writable());
+  ops::Alias part{std::move(chosen.shape), std::move(chosen.layout), shift};
+  auto view = view_ ? make_recycled<View>(view_->moved_to(std::move(part))) : make_recycled<View>(std::move(part));
   const auto is_ellipsis = [](const Index& entry) { return std::holds_alternative<Ellipsis>(entry.value()); };
-  if (view->part.shape.empty() && std::ranges::none_of(entries, is_ellipsis))
-    return Handle(view->part.of(cell_->read()));
-  return {cell_, std::move(view)};
+  const bool is_element = view->part.shape.empty() && std::ranges::none_of(entries, is_ellipsis);
+  Handle result(cell_, std::move(view));
+  return is_element ? Handle(result.value()) : result;
 }
-
-std::optional<Handle> Handle::view(const Function& rearrange) const {
-  View view = own_view();
-  const Tensor positions = core::iota(cell_->shape, cell_->context);
-  const Tensor result = rearrange(core::view(positions, view.part.shape, view.part.layout));
-  if (result.size() > 0 && graph::base_of(core::node_of(result)) != core::node_of(positions)) return std::nullopt;
-  view.part.shape = result.shape();
-  view.part.layout = graph::layout_of(*core::node_of(result));
-  if (is_deleted()) core::fail_deleted();
-  view.is_writable = view.is_writable && !is_broadcast(view.part);
-  return alias(std::move(view));
-}
-
-Handle Handle::read_only() const { return alias({own_view().part, false}); }
 
 void Handle::assign(const std::vector<Index>& entries, const Operand& value) const {
   if (cell_->value.is_deleted()) core::fail_deleted();
   cell_->check_not_in_dry_run("assign");
   if (!is_writable()) fail<ValueError>("assign: the tensor is read-only; assign to a copy of it");
+  if (is_converted()) return assign_converted(entries, value);
+  if (view_ && view_->owns_cell && entries.empty() && !cell_->is_shared() && value.tensor() != nullptr &&
+      value.tensor()->shape() == shape()) {
+    // All of a cell that is not row-major. As when it was made, the value need not be rearranged yet.
+    const Tensor whole = core::snapshot_if_shared(contiguous(ops::as_tensor("assign", value, dtype(), cell_->value)));
+    const std::array operands = {this};
+    const Tensor rearranged = permute_dims(whole, order_for(shape().size(), operands));
+    if (rearranged.shape() == cell_->shape) {
+      cell_->replace(rearranged);
+      return engine::finish_if_eager(core::node_of(cell_->value));
+    }
+  }
   const std::optional<ops::Alias> all = view_ ? std::nullopt : std::optional(ops::Alias::all_of(cell_->shape));
   const ops::Alias& part = view_ ? view_->part : *all;
   if (cell_->is_shared()) {
@@ -237,13 +183,29 @@ void Handle::assign(const std::vector<Index>& entries, const Operand& value) con
   engine::finish_if_eager(core::node_of(cell_->value));
 }
 
+void Handle::assign_converted(const std::vector<Index>& entries, const Operand& value) const {
+  const Tensor given = ops::as_tensor("assign", value, dtype(), cell_->value);
+  View view = *view_;
+  if (const std::optional<int> which = std::exchange(view.component, std::nullopt)) {
+    const Handle elements = alias(std::move(view));
+    // A copy, since a view of the cell would keep its memory from being overwritten.
+    const Tensor old = core::wrap(independent(elements.part_of(cell_->value).index(entries)));
+    return elements.assign(entries,
+                           *which == 0 ? complex_from_parts(given, imag(old)) : complex_from_parts(real(old), given));
+  }
+  const Tensor copy = core::wrap(engine::record_copy(core::node_of(bytes_as(cell_->value, dtype()))));
+  const Tensor bytes = bytes_as(ops::assigned(copy, view.part, entries, given, nullptr).value_or(copy), cell_->dtype);
+  alias(ops::Alias::all_of(bytes.shape())).assign({}, bytes);
+}
+
 void Handle::set(const std::vector<Index>& entries, const Operand& value) const {
   const runtime::InterruptibleLock lock(cell_->writer_mutex);
   assign(entries, value);
 }
 
 void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
-  if (value.cell_ == cell_ && value.view_ && is_writable() && ops::is_basic(entries) && !is_deleted()) {
+  if (value.cell_ == cell_ && value.view_ && !is_converted() && !value.is_converted() && is_writable() &&
+      ops::is_basic(entries) && !is_deleted()) {
     // The last step of `x[a:b] += 1` assigns a part to itself.
     const ops::Alias& given = value.view_->part;
     const ops::Selection part = ops::select("assign", shape(), view_ ? view_->part.layout : ir::packed_layout(shape()),
@@ -259,7 +221,8 @@ void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
 
 std::int64_t Handle::position_of(std::span<const std::int64_t> positions) const {
   const Shape& extents = shape();
-  if (positions.size() != extents.size() || (view_ && view_->part.shift) || !ops::suits_host_scalar(cell_->dtype))
+  if (positions.size() != extents.size() || (view_ && view_->part.shift) || is_converted() ||
+      !ops::suits_host_scalar(cell_->dtype))
     return -1;
   std::int64_t position = view_ ? view_->part.layout.offset : 0;
   for (std::size_t axis = 0; axis < positions.size(); ++axis) {
@@ -278,9 +241,9 @@ bool Handle::read_element(std::span<const std::int64_t> positions, HostScalar& e
   std::unique_lock lock(cell_->value_mutex);
   const graph::NodePtr& node = TensorAccess::node(cell_->value);
   const graph::Node& base = *graph::base_of(node);
-  if ((node->checks && !graph::have_passed(node->checks)) || !graph::is_whole(*node)) return false;
+  if (node->checks && !graph::have_passed(node->checks)) return false;
   if (const std::byte* data = small::data_of(base)) {
-    element = ops::element_of(base, data, position);
+    element = ops::element_of(base, data, graph::is_whole(*node) ? position : position_in_base(*node, position));
     return true;
   }
   // A scalar that a loop keeps adding to joins the host scalars, once it is too long to be an expression.
@@ -329,7 +292,7 @@ void Handle::delete_() const {
   Tensor value = cell_->value;
   if (value.is_deleted()) return;
   cell_->check_not_in_dry_run("delete");
-  if (element_count(shape()) < cell_->own_elements && cell_.use_count() > 1)
+  if ((element_count(shape()) < cell_->own_elements || is_converted()) && cell_.use_count() > 1)
     fail<ValueError>("delete: this is a part of a tensor that is still in use; delete that tensor");
   cell_->replace(core::wrap(graph::make_deleted(*core::node_of(value))));
   value.delete_();
@@ -343,10 +306,22 @@ bool Handle::has_negative_strides() const {
   return false;
 }
 
+bool Handle::is_cheap_to_share() const {
+  const Tensor whole = cell_->read();
+  const graph::NodePtr& node = core::node_of(whole);
+  if (node->is_streamed() || is_converted()) return false;
+  // Computing this much takes a few milliseconds.
+  constexpr std::size_t small_bytes = 16 * mebibyte;
+  return engine::resident_buffer(node) ||
+         byte_size(cell_->shape, cell_->dtype) <= std::max(4 * byte_size(shape(), dtype()), small_bytes);
+}
+
 bool Handle::is_deleted() const { return cell_->is_deleted(); }
 
 SharedMemory Handle::share(const ShareOptions& options) const {
   if (is_deleted()) core::fail_deleted();
+  if (is_converted())
+    fail<ValueError>("sharing memory: a view as another dtype, or of a complex part, has none of its own");
   core::check_can_lend("sharing memory", cell_->context, MemorySpace::Device);
   ops::Alias part = own_view().part;
   if (part.shift) part.layout.offset += std::exchange(part.shift, std::nullopt)->item<std::int64_t>();

@@ -54,6 +54,15 @@ Tensor as_tensor(std::string_view operation, const Operand& operand, DType dtype
   return promoted(operation, *operand.tensor(), dtype);
 }
 
+std::pair<Tensor, Tensor> promoted_pair(std::string_view operation, const Operand& a, const Operand& b,
+                                        std::optional<DType> dtype) {
+  const Tensor& beside = tensor_among(operation, a, b);
+  const DType common = dtype ? *dtype : promote(a, b);
+  std::pair pair(as_tensor(operation, a, common, beside), as_tensor(operation, b, common, beside));
+  broadcast_shapes(operation, pair.first.shape(), pair.second.shape());
+  return pair;
+}
+
 Tensor binary(std::string_view operation, ir::Op op, const Operand& a, const Operand& b, DType dtype) {
   const Tensor& beside = tensor_among(operation, a, b);
   check_dtype(operation, op, dtype);

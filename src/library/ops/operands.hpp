@@ -22,5 +22,8 @@ Tensor unary(std::string_view operation, ir::Op op, const Tensor& x, DType dtype
 const Tensor& tensor_among(std::string_view operation, const Operand& a, const Operand& b);
 /// The operand with that dtype, on the device of `beside`.
 Tensor as_tensor(std::string_view operation, const Operand& operand, DType dtype, const Tensor& beside);
+/// Both operands as tensors of `dtype`, by default their common one. Throws unless their shapes broadcast.
+std::pair<Tensor, Tensor> promoted_pair(std::string_view operation, const Operand& a, const Operand& b,
+                                        std::optional<DType> dtype = std::nullopt);
 
 }  // namespace tenure::ops

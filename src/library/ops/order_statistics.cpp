@@ -17,12 +17,12 @@ namespace {
 constexpr std::int64_t min_keys_per_rank = 256;
 constexpr std::int64_t max_partial_sort_ranks = 64;
 
-/// Each rank reads the keys once for each digit. On lavapipe, a partition at one rank takes from a third to a sixth of
-/// the time of a sort. Shorter rows would have histograms that are large beside them.
-constexpr std::int64_t max_histogram_ranks = 4;
-constexpr std::int64_t min_histogram_row = 1 << 15;
-/// From this length on, a digit has 11 bits and not 8, which saves a quarter of the passes.
-constexpr std::int64_t min_wide_digit_row = 1 << 20;
+/// Each rank reads the keys once for each digit. On an H200, one rank of 2^26 `float32` takes two thirds of the time of
+/// a sort, and three ranks as long. Rows of 2^16 are sorted faster; at 2^20 either takes under 0.4 ms, and on lavapipe
+/// selection is over three times as fast.
+constexpr std::int64_t max_histogram_ranks = 2;
+constexpr std::int64_t min_histogram_row = 1 << 20;
+constexpr int digit_bits = 11;
 /// Atomic additions to one counter contend, so runs of keys take turns among copies of the histogram, as in
 /// scatter.cpp. The copies together have at most one counter for every `keys_per_counter` keys.
 constexpr std::int64_t max_histogram_copies = 64;
@@ -88,7 +88,6 @@ RankMethod rank_method_for(const Tensor& rows, std::int64_t rank_count) {
 Tensor keys_by_histograms(const Tensor& keys, const Tensor& ranks) {
   const DType key = keys.dtype();
   const DType count = position_dtype(keys.shape()[1]);
-  const int digit_bits = keys.shape()[1] >= min_wide_digit_row ? 11 : 8;
   const Tensor all_keys = expand_dims(keys, 1);
   // The digits that are known, and the rank among the keys that start with them.
   std::optional<Tensor> prefix;

@@ -40,9 +40,6 @@ Tensor filled_beside(const Tensor& x, const Shape& shape, DType dtype, Scalar va
   return core::filled("reduce", shape, value, dtype, core::context_of(x));
 }
 
-/// 16-bit floats accumulate in `float32`.
-Tensor widened(const Tensor& x) { return astype(x, compute_dtype(x.dtype())); }
-
 /// The sum and the product of bools are `any` and `all`.
 Reducer for_dtype(Reducer reducer, DType dtype) {
   if (dtype != bool_) return reducer;
@@ -87,7 +84,7 @@ Tensor folded(NodeKind kind, Reducer reducer, const Tensor& x, const Shape& shap
     return core::wrap(engine::record(std::move(whole), {core::node_of(input)}));
   };
   const bool multiplies_floats = reducer == Reducer::Product && is_inexact(x.dtype());
-  return multiplies_floats ? ops::rescaled_product(widened(x), fold) : fold(reducer, widened(x));
+  return multiplies_floats ? ops::rescaled_product(ops::as_computed(x), fold) : fold(reducer, ops::as_computed(x));
 }
 
 Tensor reduce(Reducer reducer, const Tensor& x, const Reduction& over) {
@@ -113,8 +110,6 @@ Tensor widened_for_sum(const Tensor& x, const std::optional<DType>& dtype) {
   return ops::promoted("dtype", x, dtype.value_or(stays ? x.dtype() : is_unsigned(x.dtype()) ? uint64 : int64));
 }
 
-Tensor as_floating(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, float64); }
-
 ops::Total total_over(const Reduction& over) {
   return [over](const Tensor& terms) { return reduce(Reducer::Sum, terms, over); };
 }
@@ -124,15 +119,14 @@ Tensor mean_over(const Tensor& x, const Tensor& values, const Reduction& over) {
   if (is_complex(values.dtype()))
     return complex_from_parts(mean_over(x, real(values), over), mean_over(x, imag(values), over));
   if (ops::needs_rescaling(x.dtype()) && ops::needs_rescaling(values.dtype()) && over.count > 1)
-    return ops::rescaled_mean(widened(values), over.count, total_over(over));
-  return reduce(Reducer::Sum, widened(values), over) / over.count;
+    return ops::rescaled_mean(ops::as_computed(values), over.count, total_over(over));
+  return reduce(Reducer::Sum, ops::as_computed(values), over) / over.count;
 }
 
 /// The variance, or its root. It takes two passes, because the mean of the squares minus the square of the mean would
 /// suffer cancellation.
 Tensor spread(std::string_view name, const Tensor& x, const VarianceOptions& options, bool takes_root) {
-  ops::refuse_field(name, x);
-  const Tensor values = widened(as_floating(x));
+  const Tensor values = ops::as_computed(ops::as_inexact(name, x));
   const Tensor centre = mean_over(x, values, {name, x, options.axis, true});
   const Reduction over(name, x, options.axis, options.keepdims);
   const double divisor = std::max(static_cast<double>(over.count) - options.correction, 0.0);
@@ -161,6 +155,11 @@ Tensor cumulative(std::string_view name, Reducer reducer, const Tensor& x, const
   return concat({initial, running}, {.axis = static_cast<std::int64_t>(axis)});
 }
 
+Tensor running_extreme(std::string_view name, Reducer reducer, const Tensor& x, std::int64_t axis) {
+  ops::refuse_unordered(name, x);
+  return cumulative(name, reducer, x, {.axis = axis, .dtype = x.dtype()});
+}
+
 }  // namespace
 
 Tensor sum(const Tensor& x, const SumOptions& options) {
@@ -173,7 +172,7 @@ Tensor prod(const Tensor& x, const SumOptions& options) {
 
 Tensor mean(const Tensor& x, const SumOptions& options) {
   ops::refuse_field("mean", x);
-  const Tensor values = options.dtype ? ops::promoted("mean", x, *options.dtype) : as_floating(x);
+  const Tensor values = options.dtype ? ops::promoted("mean", x, *options.dtype) : ops::as_inexact("mean", x);
   return astype(mean_over(x, values, {"mean", x, options.axis, options.keepdims}), values.dtype());
 }
 
@@ -199,6 +198,13 @@ Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options) {
 
 Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options) {
   return cumulative("cumulative_prod", Reducer::Product, x, options);
+}
+
+Tensor cumulative_max(const Tensor& x, std::int64_t axis) {
+  return running_extreme("cumulative_max", Reducer::Max, x, axis);
+}
+Tensor cumulative_min(const Tensor& x, std::int64_t axis) {
+  return running_extreme("cumulative_min", Reducer::Min, x, axis);
 }
 
 Tensor cumsum(const Tensor& x, const CumsumOptions& options) {

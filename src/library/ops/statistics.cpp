@@ -21,8 +21,7 @@ std::int64_t reduced_count(std::string_view name, const Tensor& x, const Axes& a
 }
 
 DType real_result(std::string_view name, const Tensor& x) {
-  ops::refuse_field(name, x);
-  if (is_complex(x.dtype())) fail<TypeError>("{}: not defined for {}", name, dtype_name(x.dtype()));
+  ops::refuse_unordered(name, x);
   return is_float(x.dtype()) ? x.dtype() : float64;
 }
 

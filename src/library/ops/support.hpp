@@ -16,6 +16,19 @@ using ir::position_dtype;
 Tensor promoted(std::string_view operation, const Tensor& x, DType dtype);
 /// Throws TypeError for a field, where the operation would need an order or real numbers.
 void refuse_field(std::string_view operation, const Tensor& x);
+/// The same for complex numbers too.
+void refuse_unordered(std::string_view operation, const Tensor& x);
+/// Throws ValueError unless `x` has so many axes, or at least so many.
+void require_rank(std::string_view operation, const Tensor& x, int rank);
+void require_min_rank(std::string_view operation, const Tensor& x, int rank);
+/// Throws ValueError unless every position that a user's layout gives is from 0 to below `size`.
+void check_within(std::string_view operation, const Shape& shape, const ir::Layout& layout, std::int64_t size);
+/// `x` if it is floating or complex, else `x` as `float64`.
+Tensor as_inexact(std::string_view operation, const Tensor& x);
+/// `x` in the dtype that it is computed in: `float32` for a narrower float.
+Tensor as_computed(const Tensor& x);
+/// 0 to `count - 1`, on the device of `beside`.
+inline Tensor count_up(std::int64_t count, const Tensor& beside) { return iota({count}, context_of(beside)); }
 /// The floating dtype that functions such as `sqrt` give for `dtype`. A field stays, for them to refuse.
 DType floating_dtype(DType dtype);
 

@@ -12,9 +12,9 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
-using trace::Variable;
+using tracing::Array;
+using tracing::Value;
+using tracing::Variable;
 
 // Tiled matmul for GPUs. A group keeps a slab of each operand (the tile's rows or columns over a range of k) in shared
 // memory, and each item keeps a block of the result in registers.
@@ -44,7 +44,7 @@ class Slab {
       const Value far = item / period + first / period;
       const Value step = lines.is_k_contiguous ? near : far;
       const Value line = (lines.is_k_contiguous ? far : near) * lanes;
-      const Value offsets = lines.offset_of(first_line + line + trace::lane_ids({tuning.index, lanes}));
+      const Value offsets = lines.offset_of(first_line + line + tracing::lane_ids({tuning.index, lanes}));
       shares_.push_back({step, line, offsets, Variable(lines.load(offsets, step))});
     }
   }
@@ -82,7 +82,7 @@ class Slab {
 void trace_matmul_groups(const MatmulTuning& tuning) {
   constexpr int unroll = 4;
   const Product product(tuning, tuning.tile_rows, tuning.tile_columns);
-  const Value item = trace::item_id(tuning.index);
+  const Value item = tracing::item_id(tuning.index);
   const Slab left(tuning, product.a, product.first_row, item);
   const Slab right(tuning, product.b, product.first_column, item);
   // An item's rows and columns come in runs of one vector, `run_stride` apart, so that neighbouring items read adjacent
@@ -108,22 +108,22 @@ void trace_matmul_groups(const MatmulTuning& tuning) {
       sum.add(extract(rows[row_run], lane), columns[column_run]);
     });
   };
-  trace::for_range(tuning.index, 0, product.k, tuning.depth, [&](const Value& first_step) {
+  tracing::for_range(tuning.index, 0, product.k, tuning.depth, [&](const Value& first_step) {
     left.publish(first_step);
     right.publish(first_step);
-    trace::barrier();
+    tracing::barrier();
     left.fetch(first_step + tuning.depth);
     right.fetch(first_step + tuning.depth);
-    trace::for_range(tuning.index, 0, tuning.depth, unroll, [&](const Value& step) {
+    tracing::for_range(tuning.index, 0, tuning.depth, unroll, [&](const Value& step) {
       for (int turn = 0; turn < unroll; ++turn) take_step(step + turn);
     });
-    trace::barrier();
+    tracing::barrier();
   });
 
   for_each_sum([&](int row_run, int lane, int column_run, const Total& sum) {
     const Value row = product.first_row + own_row + (row_run * run_stride + lane);
     const Value first_column = product.first_column + own_column + column_run * run_stride;
-    const Value column = tuning.stores_vectors ? first_column : first_column + trace::lane_ids({tuning.index, lanes});
+    const Value column = tuning.stores_vectors ? first_column : first_column + tracing::lane_ids({tuning.index, lanes});
     product.result.store(product.result_index(row, column), convert(sum.get(), tuning.dtype),
                          (row < product.m) & (column < product.n));
   });
@@ -178,7 +178,7 @@ Call plan_matmul(const MatmulTask& task, const ir::Target& target) {
     ir::Kernel start;
     start.group_size = tuning.side * tuning.side;
     return lowering::lower(
-        trace::build_kernel(of, start, [&] { (of.has_groups() ? trace_matmul_groups : trace_matmul_loops)(tuning); }),
+        tracing::build_kernel(of, start, [&] { (of.has_groups() ? trace_matmul_groups : trace_matmul_loops)(tuning); }),
         of);
   };
   const auto describe = [task] {

@@ -9,8 +9,8 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
+using tracing::Array;
+using tracing::Value;
 
 /// The width of the vectors that fill a strip. A register block has at most this many rows.
 constexpr int strip_lanes = 16;
@@ -24,13 +24,13 @@ class Task {
  public:
   explicit Task(const MatmulTuning& tuning)
       : tuning_(tuning),
-        tile_rows_(trace::scalar_argument(tuning.index)),
-        tile_columns_(trace::scalar_argument(tuning.index)),
+        tile_rows_(tracing::scalar_argument(tuning.index)),
+        tile_columns_(tracing::scalar_argument(tuning.index)),
         product_(tuning, tile_rows_, tile_columns_),
         end_row_(lesser(product_.first_row + tile_rows_, product_.m)),
         columns_(lesser(tile_columns_, product_.n - product_.first_column)),
         panels_(Array::shared(tuning.dtype,
-                              std::int64_t{slab_depth} * slab_columns(tuning.dtype, trace::current_target()))),
+                              std::int64_t{slab_depth} * slab_columns(tuning.dtype, tracing::current_target()))),
         strip_(Array::shared(tuning.dtype, std::int64_t{slab_depth + strip_lanes} * strip_lanes)) {}
 
   void run() {
@@ -47,11 +47,11 @@ class Task {
 
  private:
   void loop(const Value& begin, const Value& end, int step, const std::function<void(const Value&)>& body) const {
-    trace::for_range(tuning_.index, begin, end, step, body);
+    tracing::for_range(tuning_.index, begin, end, step, body);
   }
 
   static Value first_lanes(const Value& count, int lanes) {
-    return trace::lane_ids({int32, lanes}) < convert(lesser(count, lanes), int32);
+    return tracing::lane_ids({int32, lanes}) < convert(lesser(count, lanes), int32);
   }
 
   /// `column` is relative to the tile, and is the first column of a panel.
@@ -117,7 +117,7 @@ class Task {
     });
   }
 
-  int line_elements() const { return trace::current_target().cache_line_elements(tuning_.dtype); }
+  int line_elements() const { return tracing::current_target().cache_line_elements(tuning_.dtype); }
 
   /// Prefetches as many elements as a register block is wide.
   void prefetch_run(const Array& array, const Value& index) const {
@@ -150,8 +150,8 @@ class Task {
     for (int row = 0; row < rows; ++row) {
       const Value index = corner + row * product_.n;
       const Value mask = first_lanes(select(first_row + row < end_row_, columns_ - column, 0), width);
-      const trace::Variable sum(sums[row].get());
-      trace::if_then(first_step_ > 0, [&] { sum.set(sum.get() + product_.result.load_run(index, width, mask)); });
+      const tracing::Variable sum(sums[row].get());
+      tracing::if_then(first_step_ > 0, [&] { sum.set(sum.get() + product_.result.load_run(index, width, mask)); });
       product_.result.store(index, sum.get(), mask);
     }
   }

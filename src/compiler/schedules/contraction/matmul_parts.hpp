@@ -31,79 +31,79 @@ struct MatmulTuning {
 /// An accumulator for a sum of products.
 class Total {
  public:
-  explicit Total(const trace::Value& start) : plain_(start) {
+  explicit Total(const tracing::Value& start) : plain_(start) {
     if (is_field(start.dtype())) unreduced_.emplace(ir::Type{start.dtype(), start.lanes()});
   }
 
-  void add(const trace::Value& a, const trace::Value& b) const {
+  void add(const tracing::Value& a, const tracing::Value& b) const {
     if (unreduced_) return unreduced_->add({{a, b}});
-    const trace::Value sum = plain_.get();
+    const tracing::Value sum = plain_.get();
     plain_.set(is_float(sum.dtype()) ? multiply_add(a, b, sum) : a * b + sum);
   }
 
-  trace::Value get() const { return unreduced_ ? plain_.get() + unreduced_->get() : plain_.get(); }
+  tracing::Value get() const { return unreduced_ ? plain_.get() + unreduced_->get() : plain_.get(); }
 
  private:
-  trace::Variable plain_;
+  tracing::Variable plain_;
   std::optional<math::ProductSum> unreduced_;
 };
 
 /// One matrix of an operand. Indices are clamped to it, so that no load needs a mask.
 struct Lines {
   /// Declares the operand's arguments.
-  Lines(const MatmulTuning& tuning, bool is_k_contiguous, const trace::Value& matrix, const trace::Value& count,
-        const trace::Value& length)
-      : array(trace::Array::input(tuning.dtype)),
+  Lines(const MatmulTuning& tuning, bool is_k_contiguous, const tracing::Value& matrix, const tracing::Value& count,
+        const tracing::Value& length)
+      : array(tracing::Array::input(tuning.dtype)),
         is_k_contiguous(is_k_contiguous),
         last_line(count - 1),
         last_step(length - 1) {
-    const trace::Value leading_stride = trace::scalar_argument(tuning.index);
+    const tracing::Value leading_stride = tracing::scalar_argument(tuning.index);
     line_stride = is_k_contiguous ? leading_stride : 1;
     depth_stride = is_k_contiguous ? 1 : leading_stride;
-    start = matrix * trace::scalar_argument(tuning.index);
+    start = matrix * tracing::scalar_argument(tuning.index);
   }
 
-  trace::Value offset_of(const trace::Value& line) const { return start + lesser(line, last_line) * line_stride; }
-  trace::Value load(const trace::Value& offset, const trace::Value& step) const {
+  tracing::Value offset_of(const tracing::Value& line) const { return start + lesser(line, last_line) * line_stride; }
+  tracing::Value load(const tracing::Value& offset, const tracing::Value& step) const {
     return array.load(offset + lesser(step, last_step) * depth_stride);
   }
 
-  trace::Array array;
+  tracing::Array array;
   bool is_k_contiguous;
-  trace::Value last_line;
-  trace::Value last_step;
-  trace::Value line_stride;
-  trace::Value depth_stride;
-  trace::Value start;
+  tracing::Value last_line;
+  tracing::Value last_step;
+  tracing::Value line_stride;
+  tracing::Value depth_stride;
+  tracing::Value start;
 };
 
 /// The kernel's arguments, and its group's tile.
 struct Product {
-  Product(const MatmulTuning& tuning, const trace::Value& tile_rows, const trace::Value& tile_columns)
-      : m(trace::scalar_argument(tuning.index)),
-        n(trace::scalar_argument(tuning.index)),
-        k(trace::scalar_argument(tuning.index)),
-        tiles_down(trace::scalar_argument(tuning.index)),
-        tiles_across(trace::scalar_argument(tuning.index)),
-        group(trace::group_id(tuning.index)),
+  Product(const MatmulTuning& tuning, const tracing::Value& tile_rows, const tracing::Value& tile_columns)
+      : m(tracing::scalar_argument(tuning.index)),
+        n(tracing::scalar_argument(tuning.index)),
+        k(tracing::scalar_argument(tuning.index)),
+        tiles_down(tracing::scalar_argument(tuning.index)),
+        tiles_across(tracing::scalar_argument(tuning.index)),
+        group(tracing::group_id(tuning.index)),
         matrix(group / tiles_across / tiles_down),
         first_row(group / tiles_across % tiles_down * tile_rows),
         first_column(group % tiles_across * tile_columns),
         a(tuning, tuning.a_is_k_contiguous, matrix, m, k),
         b(tuning, tuning.b_is_k_contiguous, matrix, n, k),
-        result(trace::Array::output(tuning.dtype)) {}
+        result(tracing::Array::output(tuning.dtype)) {}
 
-  trace::Value result_index(const trace::Value& row, const trace::Value& column) const {
+  tracing::Value result_index(const tracing::Value& row, const tracing::Value& column) const {
     return (matrix * m + row) * n + column;
   }
 
-  trace::Value m, n, k;
-  trace::Value tiles_down, tiles_across;
-  trace::Value group;
-  trace::Value matrix;
-  trace::Value first_row, first_column;
+  tracing::Value m, n, k;
+  tracing::Value tiles_down, tiles_across;
+  tracing::Value group;
+  tracing::Value matrix;
+  tracing::Value first_row, first_column;
   Lines a, b;
-  trace::Array result;
+  tracing::Array result;
 };
 
 struct TileShape {

@@ -9,7 +9,7 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 /// The chunks of a scan are as independent as its rows.
 AxisList parallel_axes(const Region& region) {
@@ -38,7 +38,7 @@ void configure_map_loops(Launch& launch, const ir::Target& target) {
 void trace_map_loops(const Frame& frame, const Tuning& tuning) {
   const Value& positions_per_task = frame.parameter(0);
   const AxisList axes = parallel_axes(frame.region());
-  const Value begin = trace::group_id(frame.index()) * positions_per_task;
+  const Value begin = tracing::group_id(frame.index()) * positions_per_task;
   const Range range{begin, lesser(begin + positions_per_task, frame.count(axes))};
   for_each_stored_vector(Point(frame), axes, range, tuning, [&](Point& point, const Value& /*position*/) {
     prefetch_streams(point, tuning);
@@ -105,8 +105,8 @@ void trace_map_groups(const Frame& frame, const Tuning& tuning) {
   lines.pop_back();
 
   Value width = tuning.group_size;
-  Value column = trace::item_id(frame.index());
-  Value block = trace::group_id(frame.index());
+  Value column = tracing::item_id(frame.index());
+  Value block = tracing::group_id(frame.index());
   std::vector<Point> own_lines(static_cast<std::size_t>(tuning.rows), Point(frame));
   if (!lines.empty()) {
     const Value& log_width = frame.parameter(0);

@@ -8,8 +8,8 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
+using tracing::Array;
+using tracing::Value;
 
 /// A task with a private copy ends with one atomic for each place, so it must do at least this many steps for each
 /// place.
@@ -43,11 +43,11 @@ class Updates {
   }
 
   void combine_run_within(const Array& array, const Range& range) const {
-    trace::if_then(is_within(range), [&] { combine_run(array); });
+    tracing::if_then(is_within(range), [&] { combine_run(array); });
   }
 
   /// Appends the lanes whose places lie within `range` to a list, with no branch: the others are written past its end.
-  void list_within(const Range& range, const Array& places, const Array& listed, const trace::Variable& count) const {
+  void list_within(const Range& range, const Array& places, const Array& listed, const tracing::Variable& count) const {
     const Value steps = convert(is_within(range), int64);
     const Value given = values();
     for (int lane = 0; lane < point_.lanes(); ++lane) {
@@ -59,7 +59,7 @@ class Updates {
 
   /// Inactive lanes write to `spare_place`, a dummy element, which avoids a branch.
   void combine(const Array& array, const Value& spare_place) const {
-    if (is_run_) return trace::if_then(is_written(), [&] { combine_run(array); });
+    if (is_run_) return tracing::if_then(is_written(), [&] { combine_run(array); });
     const Value places = select(point_.mask() & is_written(), place_, spare_place);
     const Value given = values();
     for (int lane = 0; lane < point_.lanes(); ++lane) combine_one(array, extract(places, lane), extract(given, lane));
@@ -81,7 +81,7 @@ class Updates {
   }
 
   Value values() const { return point_.value(scatter_.operands[0]).as({scatter_.dtype, point_.lanes()}); }
-  Value combined(const Value& a, const Value& b) const { return trace::apply(scatter_.op, {a, b}); }
+  Value combined(const Value& a, const Value& b) const { return tracing::apply(scatter_.op, {a, b}); }
 
   Point& point_;
   const Expr& scatter_;
@@ -124,21 +124,21 @@ void trace_copies(const Frame& frame, const Tuning& tuning) {
   const Value& places = frame.parameter(1);
   const Array copy = Array::shared(
       scatter.dtype,
-      trace::current_target().l2_cache_bytes / static_cast<std::int64_t>(itemsize(scatter.dtype)) + tuning.lanes);
+      tracing::current_target().l2_cache_bytes / static_cast<std::int64_t>(itemsize(scatter.dtype)) + tuning.lanes);
   // The identity of floating addition is -0.0: adding +0.0 would turn -0.0 into +0.0.
   const Bits zero = is_float(scatter.dtype) ? float_bits(scatter.dtype, -0.0) : 0;
   const Bits nothing = scatter.op == ir::Op::Add ? zero : lowest_bits(scatter.dtype);
-  trace::for_range(frame.index(), 0, places + 1, tuning.lanes, [&](const Value& place) {
-    copy.store(place, trace::constant_bits({scatter.dtype, tuning.lanes}, nothing));
+  tracing::for_range(frame.index(), 0, places + 1, tuning.lanes, [&](const Value& place) {
+    copy.store(place, tracing::constant_bits({scatter.dtype, tuning.lanes}, nothing));
   });
 
   const AxisList axes = region.axes_of(AxisRole::Outer);
-  const Value begin = trace::group_id(frame.index()) * updates_per_task;
+  const Value begin = tracing::group_id(frame.index()) * updates_per_task;
   for_each_vector(Point(frame), axes, {begin, lesser(begin + updates_per_task, frame.count(axes))}, tuning,
                   [&](Point& point, const Value& /*position*/) { Updates(point).combine(copy, places); });
 
   const Array& result = frame.access(region.outputs[0].access).array.value();
-  trace::for_range(frame.index(), 0, places, 1, [&](const Value& place) {
+  tracing::for_range(frame.index(), 0, places, 1, [&](const Value& place) {
     result.atomic(scatter.op == ir::Op::Add ? ir::Op::AtomicAdd : ir::Op::AtomicMax, place, copy.load(place));
   });
 }
@@ -176,7 +176,7 @@ constexpr int listed_prefetch_steps = 32;
 void trace_shares(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const Array& result = frame.access(region.outputs[0].access).array.value();
-  const Value begin = trace::group_id(frame.index()) * frame.parameter(0);
+  const Value begin = tracing::group_id(frame.index()) * frame.parameter(0);
   const Range share{begin, begin + frame.parameter(0)};
   const AxisList axes = region.axes_of(AxisRole::Outer);
   const auto for_each_update = [&](const std::function<void(Point&)>& body) {
@@ -195,19 +195,19 @@ void trace_shares(const Frame& frame, const Tuning& tuning) {
   const Expr& scatter = scatter_of(region);
   const Array places = Array::shared(int64, listed_updates + tuning.lanes);
   const Array values = Array::shared(scatter.dtype, listed_updates + tuning.lanes);
-  const trace::Variable count(trace::constant(int64, 0));
+  const tracing::Variable count(tracing::constant(int64, 0));
   const auto apply_list = [&] {
     for_each_batch(0, count.get(), [&](const std::vector<Value>& batch) {
       for (const Value& at : batch) result.prefetch(places.load(lesser(at + listed_prefetch_steps, count.get() - 1)));
       const std::vector<Value> targets = map_batch(batch, [&](const Value& at) { return places.load(at); });
       for (std::size_t at = 0; at < batch.size(); ++at)
-        result.store(targets[at], trace::apply(scatter.op, {result.load(targets[at]), values.load(batch[at])}));
+        result.store(targets[at], tracing::apply(scatter.op, {result.load(targets[at]), values.load(batch[at])}));
     });
     count.set(0);
   };
   for_each_update([&](Point& point) {
     Updates(point).list_within(share, places, values, count);
-    trace::if_then(count.get() >= listed_updates, apply_list);
+    tracing::if_then(count.get() >= listed_updates, apply_list);
   });
   apply_list();
 }

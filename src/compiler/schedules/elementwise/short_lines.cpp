@@ -9,7 +9,7 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 constexpr std::int64_t max_lanes = 8;
 
@@ -38,7 +38,7 @@ void trace_short_lines(const Frame& frame, const Tuning& /*tuning*/) {
   for (const Output& output : region.outputs) results.push_back(output.expr);
 
   const Value& lines_per_task = frame.parameter(0);
-  const Value begin = trace::group_id(frame.index()) * lines_per_task;
+  const Value begin = tracing::group_id(frame.index()) * lines_per_task;
   const Range lines{begin, lesser(begin + lines_per_task, frame.count(axes))};
   for_each_vector(Point(frame), axes, lines, {.lanes = 1}, [&](Point& line, const Value& /*position*/) {
     line.prepare(results);

@@ -11,7 +11,7 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 constexpr int large_tile = 64;
 constexpr int small_tile = 32;
@@ -76,12 +76,12 @@ struct Tile {
       : along(frame.region().axes.size() - 1), across(along - 1), start(frame) {
     const Value tiles_along = (frame.extent(along) + (side_along - 1)) / side_along;
     const Value tiles_across = (frame.extent(across) + (side_across - 1)) / side_across;
-    const Value group = trace::group_id(frame.index());
+    const Value group = tracing::group_id(frame.index());
     first_along = group % tiles_along * side_along;
     first_across = group / tiles_along % tiles_across * side_across;
     start = start.at(axes_in(axis_bit(across) - 1), group / tiles_along / tiles_across);
     for (const ExprId id : tuning.staged)
-      arrays.emplace_back(id, trace::Array::shared(frame.region().exprs[id].dtype, element_count));
+      arrays.emplace_back(id, tracing::Array::shared(frame.region().exprs[id].dtype, element_count));
   }
 
   std::size_t along;
@@ -89,7 +89,7 @@ struct Tile {
   Point start;
   Value first_along;
   Value first_across;
-  std::vector<std::pair<ExprId, trace::Array>> arrays;
+  std::vector<std::pair<ExprId, tracing::Array>> arrays;
 };
 
 // In the loop schedule, a tile's arrays hold `Tuning::team` lines, each running along the output's contiguous axis.
@@ -119,7 +119,7 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
   };
 
   const int side = std::min(tuning.lanes, max_block_side);
-  const auto stage_block = [&](ExprId id, const trace::Array& array, const Value& at_across, const Value& at_along) {
+  const auto stage_block = [&](ExprId id, const tracing::Array& array, const Value& at_across, const Value& at_along) {
     const Point column =
         tile.start.at(tile.across, at_across).across(tile.across, side).only_first(across.end - at_across);
     std::vector<Value> vectors;
@@ -132,9 +132,10 @@ void trace_transpose_loops(const Frame& frame, const Tuning& tuning) {
     for (int line = 0; line < side; ++line) array.store(index_of(at_across + line, at_along), vectors[line]);
   };
   for (const auto& staged : tile.arrays) {
-    trace::for_range(frame.index(), along.begin, along.end, side, [&](const Value& at_along) {
-      trace::for_range(frame.index(), across.begin, across.end, side,
-                       [&](const Value& at_across) { stage_block(staged.first, staged.second, at_across, at_along); });
+    tracing::for_range(frame.index(), along.begin, along.end, side, [&](const Value& at_along) {
+      tracing::for_range(frame.index(), across.begin, across.end, side, [&](const Value& at_across) {
+        stage_block(staged.first, staged.second, at_across, at_along);
+      });
     });
   }
   for_each_position(tile.start, {tile.across}, across, [&](Point& line) {
@@ -175,7 +176,7 @@ void trace_transpose_groups(const Frame& frame, const Tuning& tuning) {
   const int side_along = tuning.team;
   const int size = side_across * side_along;
   const Tile tile(frame, tuning, side_across, side_along, std::int64_t{side_along} * group_pitch(side_across));
-  const Value item = trace::item_id(frame.index());
+  const Value item = tracing::item_id(frame.index());
   const auto point_at = [&](const Value& across, const Value& along) {
     const Value at_across = tile.first_across + across;
     const Value at_along = tile.first_along + along;
@@ -196,11 +197,11 @@ void trace_transpose_groups(const Frame& frame, const Tuning& tuning) {
   for (Point& point : points) {
     for (const auto& [id, array] : tile.arrays) array.store(index_of(point), point.value(id));
   }
-  trace::barrier();
+  tracing::barrier();
 
   ExprList results;
   for (const Output& output : frame.region().outputs) results.push_back(output.expr);
-  trace::for_range(frame.index(), item, size, tuning.group_size * tuning.unroll, [&](const Value& first) {
+  tracing::for_range(frame.index(), item, size, tuning.group_size * tuning.unroll, [&](const Value& first) {
     points.clear();
     for (int turn = 0; turn < tuning.unroll; ++turn) {
       const Value place = first + turn * tuning.group_size;

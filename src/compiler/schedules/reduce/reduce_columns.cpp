@@ -10,7 +10,7 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 /// The accumulators of this many columns stay in the first-level cache.
 constexpr std::int64_t task_columns = 1024;
@@ -33,7 +33,7 @@ void configure_blocks(Launch& launch, std::int64_t block_columns) {
 struct Block {
   explicit Block(const Frame& frame) : axis(column_axis(frame.region())), start(frame) {
     const Value& blocks = frame.parameter(0);
-    const Value group = trace::group_id(frame.index());
+    const Value group = tracing::group_id(frame.index());
     const Value chunk = group / blocks % frame.chunk_count();
     number = group % blocks;
     rows = frame.row_range(chunk);
@@ -69,7 +69,7 @@ void configure_column_loops(Launch& launch, const ir::Target& target) {
 /// A row that a single lane could reduce is one block, so that both ways give the same bits.
 Value block_length(const Frame& frame) {
   const Value length = frame.count(frame.region().axes_of(AxisRole::Row));
-  return select(length <= max_serial_row, trace::constant(frame.index(), max_serial_row), block_steps);
+  return select(length <= max_serial_row, tracing::constant(frame.index(), max_serial_row), block_steps);
 }
 
 /// The columns fit in one vector, so their accumulators are registers.
@@ -99,7 +99,7 @@ struct ColumnSums {
   }
 
   void for_each(const std::function<void(std::size_t reduction, const Value& column)>& body) const {
-    trace::for_range(index, 0, columns, lanes, [&](const Value& column) {
+    tracing::for_range(index, 0, columns, lanes, [&](const Value& column) {
       for (std::size_t i = 0; i < reducers.size(); ++i) body(i, column);
     });
   }
@@ -134,7 +134,7 @@ void trace_column_loops(const Frame& frame, const Tuning& tuning) {
   const auto add_rows = [&](const Range& rows, const ColumnSums& sums) {
     sums.clear();
     // Several rows at once keep more reads in flight, and spare the accumulators' loads and stores.
-    trace::for_range(frame.index(), rows.begin, rows.end, tuning.unroll, [&](const Value& first_row) {
+    tracing::for_range(frame.index(), rows.begin, rows.end, tuning.unroll, [&](const Value& first_row) {
       std::vector<Point> lines;
       for (int turn = 0; turn < tuning.unroll; ++turn) {
         lines.push_back(block.start.at(region.axes_of(AxisRole::Row), lesser(first_row + turn, rows.end - 1)));
@@ -240,16 +240,16 @@ class LineCombiner {
     const PartialArray& array = arrays_.try_emplace(key, own, group_size_).first->second;
     // After the last barrier each item reads only its own element, so the array can be reused without another barrier.
     array.store(item_, own);
-    trace::barrier();
-    const trace::Variable half(half_lines_ * width_);
-    trace::while_loop([&] { return half.get() >= width_; },
-                      [&] {
-                        trace::if_then((item_ < half.get()) & (item_ + half.get() < group_size_), [&] {
-                          array.store(item_, reducer.combine(array.load(item_), array.load(item_ + half.get())));
+    tracing::barrier();
+    const tracing::Variable half(half_lines_ * width_);
+    tracing::while_loop([&] { return half.get() >= width_; },
+                        [&] {
+                          tracing::if_then((item_ < half.get()) & (item_ + half.get() < group_size_), [&] {
+                            array.store(item_, reducer.combine(array.load(item_), array.load(item_ + half.get())));
+                          });
+                          tracing::barrier();
+                          half.set(half.get() >> 1);
                         });
-                        trace::barrier();
-                        half.set(half.get() >> 1);
-                      });
     return reducer.result(array.load(item_));
   }
 
@@ -268,7 +268,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   if (tuning.lanes > 1 && body_cost(region) > 16) allow_many_registers();
   const Value& width = frame.parameter(1);
   const Value& lines = frame.parameter(2);
-  const Value item = trace::item_id(frame.index());
+  const Value item = tracing::item_id(frame.index());
   const Value line = item / width;
   Point columns = vector_at(block.start, {block.axis}, (block.number * width + item % width) * tuning.lanes,
                             frame.extent(block.axis), tuning.lanes)
@@ -276,7 +276,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   columns.prepare(pass.values);
 
   const auto add_rows = [&](const Range& rows, const std::vector<Accumulator>& sums) {
-    trace::for_range(frame.index(), rows.begin + line, rows.end, lines * tuning.unroll, [&](const Value& first) {
+    tracing::for_range(frame.index(), rows.begin + line, rows.end, lines * tuning.unroll, [&](const Value& first) {
       std::vector<Point> points;
       for (int turn = 0; turn < tuning.unroll; ++turn) {
         const Value row = first + lines * turn;
@@ -298,7 +298,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
       results.push_back(
           combiner.combine(accumulator.reducer(), own.map([&](const Value& part) { return extract(part, lane); })));
     }
-    columns.define(accumulator.reducer().id(), trace::pack(results));
+    columns.define(accumulator.reducer().id(), tracing::pack(results));
   }
   columns.only_if(line == 0).store(region.outputs);
 }

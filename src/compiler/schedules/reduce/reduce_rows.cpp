@@ -8,7 +8,7 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 /// The longest row that stays in the second-level cache between passes, with room for four 8-byte values an element.
 std::int64_t max_cached_row(const ir::Target& target) { return target.l2_cache_bytes / 32; }
@@ -22,7 +22,7 @@ class KeptValues {
  public:
   KeptValues(const Frame& frame, const std::vector<RowPass>& passes, int lanes) {
     const Region& region = frame.region();
-    std::int64_t free_bytes = trace::current_target().shared_bytes;
+    std::int64_t free_bytes = tracing::current_target().shared_bytes;
     std::map<ExprId, std::size_t> first_pass;
     for (std::size_t pass = 0; pass < passes.size(); ++pass) {
       const auto find_needed = [&] {
@@ -35,11 +35,11 @@ class KeptValues {
         if (!needed[id] || !is_costly_row_value(frame, id) || kept_.contains(id)) continue;
         const std::size_t first = first_pass.try_emplace(id, pass).first->second;
         const std::int64_t size_bytes =
-            max_cached_row(trace::current_target()) * static_cast<std::int64_t>(itemsize(region.exprs[id].dtype));
+            max_cached_row(tracing::current_target()) * static_cast<std::int64_t>(itemsize(region.exprs[id].dtype));
         if (first == pass || size_bytes > free_bytes) continue;
         free_bytes -= size_bytes;
-        kept_.emplace(id, Kept{first, trace::Array::shared(region.exprs[id].dtype,
-                                                           max_cached_row(trace::current_target()) + lanes)});
+        kept_.emplace(id, Kept{first, tracing::Array::shared(region.exprs[id].dtype,
+                                                             max_cached_row(tracing::current_target()) + lanes)});
         needed = find_needed();
       }
     }
@@ -60,7 +60,7 @@ class KeptValues {
  private:
   struct Kept {
     std::size_t pass;
-    trace::Array array;
+    tracing::Array array;
   };
 
   static bool is_costly_row_value(const Frame& frame, ExprId id) {
@@ -180,7 +180,7 @@ class TeamArrays {
     const auto last = last_.find(key);
     if (++uses_ <= max_unshared || last == last_.end())
       return last_.insert_or_assign(key, PartialArray(like, count)).first->second;
-    trace::barrier();  // Other items may still be reading it.
+    tracing::barrier();  // Other items may still be reading it.
     return last->second;
   }
 
@@ -202,7 +202,7 @@ Partial reduce_team(const Reducer& reducer, Partial partial, const TeamMember& m
 
   const PartialArray subgroups = arrays.take(partial, tuning.group_size / span);
   subgroups.store(member.item / span, partial, (member.item & (span - 1)) == 0);
-  trace::barrier();
+  tracing::barrier();
   // Every subgroup redundantly combines the results of all subgroups. If there are many, its items split that work.
   const int count = tuning.team / span;
   const int sharers = count > 4 ? std::min(count, span) : 1;
@@ -285,11 +285,11 @@ void trace_row_groups(const Frame& frame, const Tuning& tuning) {
     if (holds_row) {
       visit_points(rows, pass);
     } else {
-      trace::for_range(frame.index(), first.range.begin, first.range.end, first.stride * tuning.unroll,
-                       [&](const Value& position) {
-                         for (TeamRow& row : rows) row.take_vectors(position, tuning);
-                         visit_points(rows, pass);
-                       });
+      tracing::for_range(frame.index(), first.range.begin, first.range.end, first.stride * tuning.unroll,
+                         [&](const Value& position) {
+                           for (TeamRow& row : rows) row.take_vectors(position, tuning);
+                           visit_points(rows, pass);
+                         });
     }
     for (TeamRow& row : rows) row.end_pass(tuning, arrays);
   }

@@ -4,7 +4,7 @@
 
 namespace tenure::schedules {
 
-using trace::Value;
+using tracing::Value;
 using Kind = ir::Reducer;
 
 Reducer::Reducer(const Region& region, ExprId id)
@@ -39,10 +39,10 @@ Partial Reducer::identity(int lanes) const {
     case Kind::Max:
     case Kind::ArgMax: bits = lowest_bits(value_dtype_); break;
   }
-  Partial partial{trace::constant_bits({value_dtype_, lanes}, bits)};
+  Partial partial{tracing::constant_bits({value_dtype_, lanes}, bits)};
   // The identity has the highest position, so that it loses every tie.
   if (position_dtype_)
-    partial.position = trace::constant_bits({*position_dtype_, lanes}, highest_bits(*position_dtype_));
+    partial.position = tracing::constant_bits({*position_dtype_, lanes}, highest_bits(*position_dtype_));
   return partial;
 }
 
@@ -59,15 +59,15 @@ Partial Reducer::element_if(const Value& condition, Point& point) const {
 }
 
 Partial Reducer::combine(const Partial& a, const Partial& b) const {
-  const bool is_native = value_dtype_ == float32 && trace::current_target().float32_extremes;
+  const bool is_native = value_dtype_ == float32 && tracing::current_target().float32_extremes;
   switch (expr_->reducer) {
     case Kind::Sum: return {a.value + b.value};
     case Kind::Product:
     case Kind::ScaledProduct:
-    case Kind::SignificandProduct: return {trace::apply(ir::combining_op(expr_->reducer), {a.value, b.value})};
+    case Kind::SignificandProduct: return {tracing::apply(ir::combining_op(expr_->reducer), {a.value, b.value})};
     // The new element is the first operand, which keeps the NaN test out of the loop-carried dependency chain.
-    case Kind::Min: return {trace::apply(is_native ? ir::Op::Least : ir::Op::Minimum, {b.value, a.value})};
-    case Kind::Max: return {trace::apply(is_native ? ir::Op::Greatest : ir::Op::Maximum, {b.value, a.value})};
+    case Kind::Min: return {tracing::apply(is_native ? ir::Op::Least : ir::Op::Minimum, {b.value, a.value})};
+    case Kind::Max: return {tracing::apply(is_native ? ir::Op::Greatest : ir::Op::Maximum, {b.value, a.value})};
     default: break;
   }
   const Value is_earlier = b.position < a.position;
@@ -111,7 +111,7 @@ Partial Accumulator::get() const {
 }
 
 void Accumulator::add(const Partial& partial) const {
-  if (products_) return products_->add({{partial.value, trace::constant(part_dtype(partial.value.dtype()), 1)}});
+  if (products_) return products_->add({{partial.value, tracing::constant(part_dtype(partial.value.dtype()), 1)}});
   const Partial sum = reducer_.combine(get(), partial);
   variables_[0].set(sum.value);
   if (variables_.size() > 1) variables_[1].set(sum.position);
@@ -154,7 +154,7 @@ bool sums_floats(const Region& region, const ExprList& reductions) {
 
 void for_each_block(const Frame& frame, const Range& range, const Value& length,
                     const std::function<void(const Range&)>& body) {
-  trace::for_range(frame.index(), range.begin, range.end, length, [&](const Value& begin) {
+  tracing::for_range(frame.index(), range.begin, range.end, length, [&](const Value& begin) {
     body({begin, lesser(begin + length, range.end)});
   });
 }
@@ -176,8 +176,8 @@ std::vector<Accumulator> accumulate(
 }
 
 PartialArray::PartialArray(const Partial& like, std::int64_t count)
-    : values_(trace::Array::shared(like.value.dtype(), count)) {
-  if (!like.position.is_literal()) positions_ = trace::Array::shared(like.position.dtype(), count);
+    : values_(tracing::Array::shared(like.value.dtype(), count)) {
+  if (!like.position.is_literal()) positions_ = tracing::Array::shared(like.position.dtype(), count);
 }
 
 Partial PartialArray::load(const Value& index, int lanes) const {

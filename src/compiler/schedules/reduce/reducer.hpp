@@ -14,12 +14,12 @@ namespace tenure::schedules {
 
 /// The state of a reduction after some elements.
 struct Partial {
-  trace::Value value;
+  tracing::Value value;
   /// Where the value was found; a literal unless the reducer finds positions.
-  trace::Value position = 0;
+  tracing::Value position = 0;
 
   /// Applies a function to the value, and to the position if there is one.
-  Partial map(const std::function<trace::Value(const trace::Value&)>& function) const {
+  Partial map(const std::function<tracing::Value(const tracing::Value&)>& function) const {
     return {function(value), position.is_literal() ? position : function(position)};
   }
 };
@@ -36,14 +36,14 @@ class Reducer {
   Partial element(Point& point) const;
   /// The same, with the identity in the lanes that are out of range.
   Partial masked_element(Point& point) const { return element_if(point.mask(), point); }
-  Partial element_if(const trace::Value& condition, Point& point) const;
+  Partial element_if(const tracing::Value& condition, Point& point) const;
   /// For a sum of products in a field: the two factors, each taken before its cast from the base field if it has one.
   const std::optional<std::pair<ExprId, ExprId>>& factors() const { return factors_; }
   Partial combine(const Partial& a, const Partial& b) const;
   /// Combines the lanes into a scalar.
   Partial fold_lanes(Partial partial) const;
   /// The value of the expression.
-  trace::Value result(const Partial& partial) const;
+  tracing::Value result(const Partial& partial) const;
 
  private:
   const Expr* expr_;
@@ -72,7 +72,7 @@ class Accumulator {
  private:
   Reducer reducer_;
   /// Variables for the value and, if there is one, the position. A sum of field products uses `products_` instead.
-  std::vector<trace::Variable> variables_;
+  std::vector<tracing::Variable> variables_;
   std::optional<math::ProductSum> products_;
 };
 
@@ -82,13 +82,13 @@ std::vector<Accumulator> accumulators_of(const Region& region, const ExprList& r
 bool sums_floats(const Region& region, const ExprList& reductions);
 
 /// Visits `range` in blocks of `length` positions.
-void for_each_block(const Frame& frame, const Range& range, const trace::Value& length,
+void for_each_block(const Frame& frame, const Range& range, const tracing::Value& length,
                     const std::function<void(const Range&)>& body);
 
 /// Reduces over `range`, in blocks of `length` positions if the reductions sum floats. `add_range` adds the elements
 /// of some range to some accumulators.
 std::vector<Accumulator> accumulate(
-    const Frame& frame, const ExprList& reductions, int lanes, const Range& range, const trace::Value& length,
+    const Frame& frame, const ExprList& reductions, int lanes, const Range& range, const tracing::Value& length,
     const std::function<void(const Range&, const std::vector<Accumulator>&)>& add_range);
 
 /// Partials in shared memory.
@@ -97,12 +97,12 @@ class PartialArray {
   /// For partials with the dtypes of `like`.
   PartialArray(const Partial& like, std::int64_t count);
 
-  Partial load(const trace::Value& index, int lanes = 1) const;
-  void store(const trace::Value& index, const Partial& partial, const trace::Value& mask = true) const;
+  Partial load(const tracing::Value& index, int lanes = 1) const;
+  void store(const tracing::Value& index, const Partial& partial, const tracing::Value& mask = true) const;
 
  private:
-  trace::Array values_;
-  std::optional<trace::Array> positions_;
+  tracing::Array values_;
+  std::optional<tracing::Array> positions_;
 };
 
 }  // namespace tenure::schedules

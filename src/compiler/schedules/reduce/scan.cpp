@@ -7,7 +7,7 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Value;
+using tracing::Value;
 
 Value combine(const Reducer& reducer, const Value& a, const Value& b) { return reducer.combine({a}, {b}).value; }
 
@@ -15,7 +15,7 @@ Value combine(const Reducer& reducer, const Value& a, const Value& b) { return r
 Value scan_lanes(const Reducer& reducer, Value vector) {
   const int lanes = vector.lanes();
   for (int distance = 1; distance < lanes; distance *= 2) {
-    const Value has_partner = trace::lane_ids({int32, lanes}) >= distance;
+    const Value has_partner = tracing::lane_ids({int32, lanes}) >= distance;
     vector = select(has_partner, combine(reducer, lanes_up(vector, distance), vector), vector);
   }
   return vector;
@@ -69,19 +69,19 @@ TeamScan scan_team(const Reducer& reducer, Value running, const TeamMember& memb
   }
 
   TeamScan scan{nothing, nothing};
-  if (span == tuning.team && span == trace::current_target().subgroup_size) {
-    scan.total = items_at(running, trace::constant(int32, span - 1));
+  if (span == tuning.team && span == tracing::current_target().subgroup_size) {
+    scan.total = items_at(running, tracing::constant(int32, span - 1));
   } else {
-    const trace::Array subgroups = trace::Array::shared(running.dtype(), tuning.group_size / span);
+    const tracing::Array subgroups = tracing::Array::shared(running.dtype(), tuning.group_size / span);
     subgroups.store(member.item / span, running, place == span - 1);
-    trace::barrier();
+    tracing::barrier();
     const Value first = (member.item - member.rank) / span;
     for (int subgroup = 0; subgroup < tuning.team / span; ++subgroup) {
       scan.before = select(member.rank / span == subgroup, scan.total, scan.before);
       scan.total = combine(reducer, scan.total, subgroups.load(first + subgroup));
     }
     // The team's next step along the row writes the array again.
-    trace::barrier();
+    tracing::barrier();
   }
   if (span > 1) scan.before = select(place > 0, combine(reducer, scan.before, items_up(running, 1)), scan.before);
   return scan;
@@ -107,7 +107,7 @@ void trace_scan_groups(const Frame& frame, const Tuning& tuning) {
       earlier.add({team.total});
     }
   };
-  trace::for_range(frame.index(), member.range.begin, member.range.end, member.stride * tuning.unroll, scan_steps);
+  tracing::for_range(frame.index(), member.range.begin, member.range.end, member.stride * tuning.unroll, scan_steps);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace tenure::schedules {
 
-using trace::Value;
+using tracing::Value;
 
 int default_group_size(const ir::Target& target) {
   return std::min(target.preferred_group_size, target.max_group_size);
@@ -15,7 +15,7 @@ int default_group_size(const ir::Target& target) {
 
 bool is_light(const Region& region) { return body_cost(region) <= 64 && region.mask_of(AxisRole::Nested) == 0; }
 
-void allow_many_registers() { trace::current_kernel().resident_groups = 3; }
+void allow_many_registers() { tracing::current_kernel().resident_groups = 3; }
 
 int power_of_two_for(std::int64_t count, int low, int high) {
   return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(count, low, high))));
@@ -69,14 +69,14 @@ void configure_teams(Launch& launch, const ir::Target& target, int team) {
 }
 
 TeamMember::TeamMember(const Frame& frame, const Tuning& tuning)
-    : item(trace::item_id(frame.index())),
+    : item(tracing::item_id(frame.index())),
       rank(item & (tuning.team - 1)),
       row(frame),
       stride(tuning.team * tuning.lanes),
       lanes(tuning.lanes),
       follows_positions(tuning.follows_positions) {
   const AxisList outer = frame.region().axes_of(AxisRole::Outer);
-  const Value group = trace::group_id(frame.index());
+  const Value group = tracing::group_id(frame.index());
   const int teams = tuning.group_size / tuning.team;
   // Number the groups so that those which read the same chunk of a shared operand run at the same time.
   const Value blocks = (frame.count(outer) + (teams * tuning.rows - 1)) / (teams * tuning.rows);
@@ -107,6 +107,6 @@ Point TeamMember::vector(const Value& start, int turn) const {
   return row.at_each(axes, first, lanes).only_if(first < range.end).only_first(range.end - first);
 }
 
-int subgroup_span(const Tuning& tuning) { return std::min(tuning.team, trace::current_target().subgroup_size); }
+int subgroup_span(const Tuning& tuning) { return std::min(tuning.team, tracing::current_target().subgroup_size); }
 
 }  // namespace tenure::schedules

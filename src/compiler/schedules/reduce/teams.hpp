@@ -23,7 +23,7 @@ bool is_aligned(const Region& region, const Access& access, std::size_t axis);
 int aligned_lanes(const Region& region, std::size_t axis);
 
 /// The vector at `position` within `axes`, masked from `end` on.
-Point vector_at(const Point& start, const AxisList& axes, const trace::Value& position, const trace::Value& end,
+Point vector_at(const Point& start, const AxisList& axes, const tracing::Value& position, const tracing::Value& end,
                 int lanes);
 
 /// For the schedules in which a team of neighbouring items shares one chunk of one row: sets the lanes.
@@ -36,15 +36,15 @@ struct TeamMember {
   TeamMember(const Frame& frame, const Tuning& tuning);
 
   /// This member's vector in step number `turn`, counted from the position `start`. Each step advances by `stride`.
-  Point vector(const trace::Value& start, int turn) const;
+  Point vector(const tracing::Value& start, int turn) const;
   /// The same member, for row `number` of its team's rows. The row has no mask: a row past the end repeats the last
   /// one.
   TeamMember in_row(int number) const;
 
-  trace::Value item;
+  tracing::Value item;
   /// The item's index within its team.
-  trace::Value rank;
-  trace::Value chunk;
+  tracing::Value rank;
+  tracing::Value chunk;
   /// A point with the row's outer coordinates and the chunk.
   Point row;
   /// The part of the row to process, which is uniform over the group.
@@ -55,10 +55,10 @@ struct TeamMember {
   /// See `Tuning::follows_positions`.
   bool follows_positions;
   /// The index of the team's first row among all rows.
-  trace::Value position;
+  tracing::Value position;
   /// False for a row past the end that only repeats the last, whose results must not be stored. `row`'s mask applies
   /// too.
-  trace::Value has_own_row = true;
+  tracing::Value has_own_row = true;
 };
 
 /// How many of a team's items lie in one subgroup, and so can exchange values without shared memory.

@@ -11,9 +11,9 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
-using trace::Variable;
+using tracing::Array;
+using tracing::Value;
+using tracing::Variable;
 
 /// A longer row is dealt into buckets. What a selection leaves depends on that, so only the length may decide it.
 constexpr std::int64_t max_undealt_row = max_cached_segment;
@@ -74,8 +74,8 @@ struct BucketMap {
     const auto is_empty = [&](const Value& bucket) {
       return starts.load(row * bucket_stride + bucket) == starts.load(row * bucket_stride + bucket + 1);
     };
-    return is_counted & (is_empty(0) | (low == trace::constant_bits({key}, lowest_bits(key)))) &
-           (is_empty(buckets - 1) | (high == trace::constant_bits({key}, highest_bits(key))));
+    return is_counted & (is_empty(0) | (low == tracing::constant_bits({key}, lowest_bits(key)))) &
+           (is_empty(buckets - 1) | (high == tracing::constant_bits({key}, highest_bits(key))));
   }
 
   Value low;
@@ -93,29 +93,29 @@ BucketMap counting_map(const Value& low, const Value& high) {
   const Value span = convert(key_distance(high, low), uint64);
   const Value room = lesser(span / 2 + least_room, (max_counted_buckets - 1 - span) / 2);
   const auto within = [&](const Value& distance) { return convert(lesser(convert(distance, uint64), room), key); };
-  const Value first = low - within(key_distance(low, trace::constant_bits({key}, lowest_bits(key))));
-  const Value last = high + within(key_distance(trace::constant_bits({key}, highest_bits(key)), high));
-  return {first, last, trace::constant(int64, 0), convert(key_distance(last, first), int64) + 1,
-          trace::constant(bool_, 1)};
+  const Value first = low - within(key_distance(low, tracing::constant_bits({key}, lowest_bits(key))));
+  const Value last = high + within(key_distance(tracing::constant_bits({key}, highest_bits(key)), high));
+  return {first, last, tracing::constant(int64, 0), convert(key_distance(last, first), int64) + 1,
+          tracing::constant(bool_, 1)};
 }
 
 // A task takes a sample of one row, and writes the row's map and table.
 void trace_bucket_map(const BucketTuning& tuning) {
   const Array keys = Array::input(tuning.key);
-  const Value length = trace::scalar_argument(int64);
-  const Value buckets = trace::scalar_argument(int64);
-  const Value table_cells = trace::scalar_argument(int64);
+  const Value length = tracing::scalar_argument(int64);
+  const Value buckets = tracing::scalar_argument(int64);
+  const Value table_cells = tracing::scalar_argument(int64);
   const Array maps = Array::output(int64);
   const Array tables = Array::output(uint16);
-  const Value row = trace::group_id(int64);
+  const Value row = tracing::group_id(int64);
   const Value table = row * table_cells;
 
   const Array sample = Array::shared(tuning.key, max_buckets * samples_per_bucket);
   const Value samples = buckets * samples_per_bucket;
   const Value stride = length / samples;
-  const Variable low(trace::constant_bits({tuning.key}, highest_bits(tuning.key)));
-  const Variable high(trace::constant_bits({tuning.key}, lowest_bits(tuning.key)));
-  trace::for_range(int64, 0, samples, 1, [&](const Value& at) {
+  const Variable low(tracing::constant_bits({tuning.key}, highest_bits(tuning.key)));
+  const Variable high(tracing::constant_bits({tuning.key}, lowest_bits(tuning.key)));
+  tracing::for_range(int64, 0, samples, 1, [&](const Value& at) {
     // Multiples of the golden ratio give uneven steps, which no period in the keys can follow.
     const Value key = keys.load(row * length + at * stride + (((at * 40503) & 0xffff) * stride >> 16));
     sample.store(at, key);
@@ -126,23 +126,23 @@ void trace_bucket_map(const BucketTuning& tuning) {
   const auto count_keys = [&] {
     const BucketMap map = counting_map(low.get(), high.get());
     map.store(maps, row);
-    trace::for_range(int64, 0, map.buckets, 1,
-                     [&](const Value& cell) { tables.store(table + cell, convert(cell, uint16)); });
+    tracing::for_range(int64, 0, map.buckets, 1,
+                       [&](const Value& cell) { tables.store(table + cell, convert(cell, uint16)); });
   };
   const Value span = convert(key_distance(high.get(), low.get()), uint64);
-  trace::if_then(span < max_counted_buckets, count_keys, [&] {
+  tracing::if_then(span < max_counted_buckets, count_keys, [&] {
     const Value shift = greater(traced_bit_width(span) - traced_bit_width(table_cells - 1), 0);
-    const BucketMap map{low.get(), high.get(), shift, buckets, trace::constant(bool_, 0)};
+    const BucketMap map{low.get(), high.get(), shift, buckets, tracing::constant(bool_, 0)};
     map.store(maps, row);
     const Value cells = convert(map.cell_of(map.high), int64) + 1;
-    trace::for_range(int64, 0, cells, 1, [&](const Value& cell) { tables.store(table + cell, 0); });
-    trace::for_range(int64, 0, samples, 1, [&](const Value& at) {
+    tracing::for_range(int64, 0, cells, 1, [&](const Value& cell) { tables.store(table + cell, 0); });
+    tracing::for_range(int64, 0, samples, 1, [&](const Value& at) {
       const Value entry = table + convert(map.cell_of(sample.load(at)), int64);
       tables.store(entry, tables.load(entry) + 1);
     });
     // A cell goes to the bucket of its middle sample, so a crowded cell has a bucket to itself.
-    const Variable before(trace::constant(uint16, 0));
-    trace::for_range(int64, 0, cells, 1, [&](const Value& cell) {
+    const Variable before(tracing::constant(uint16, 0));
+    tracing::for_range(int64, 0, cells, 1, [&](const Value& cell) {
       const Value count = tables.load(table + cell);
       tables.store(table + cell, (before.get() + count / 2) / samples_per_bucket);
       before.set(before.get() + count);
@@ -158,7 +158,7 @@ struct BucketTile {
   void for_each_key(const std::function<void(const std::vector<Value>&, const std::vector<Value>&)>& body) const {
     const int lanes = std::max(sort_lanes_for(tuning.key), sort_lanes_for(int32));
     const Array cells = Array::shared(int32, strip_keys);
-    trace::for_range(int64, first, end, strip_keys, [&](const Value& strip) {
+    tracing::for_range(int64, first, end, strip_keys, [&](const Value& strip) {
       const Value count = lesser(end - strip, strip_keys);
       for_each_sort_vector(0, count, lanes, [&](const Value& at, const Value& mask) {
         keys.prefetch(row_start + strip + at + strip_keys);
@@ -176,13 +176,13 @@ struct BucketTile {
 
   const BucketTuning& tuning;
   Array keys = Array::input(tuning.key);
-  Value length = trace::scalar_argument(int64);
-  Value tiles = trace::scalar_argument(int64);
-  Value tile_length = trace::scalar_argument(int64);
-  Value table_cells = trace::scalar_argument(int64);
+  Value length = tracing::scalar_argument(int64);
+  Value tiles = tracing::scalar_argument(int64);
+  Value tile_length = tracing::scalar_argument(int64);
+  Value table_cells = tracing::scalar_argument(int64);
   Array maps = Array::input(int64);
   Array tables = Array::input(uint16);
-  Value number = trace::group_id(int64);
+  Value number = tracing::group_id(int64);
   Value row = number / tiles;
   Value row_start = row * length;
   Value first = (number - row * tiles) * tile_length;
@@ -196,7 +196,7 @@ void trace_bucket_counts(const BucketTuning& tuning) {
   const Array counters = Array::shared(tuning.position, counter_copies * bucket_stride);
   const int lanes = sort_lanes_for(tuning.position);
   const Value zeros = Value(0).as({tuning.position, lanes});
-  trace::for_range(int64, 0, tile.map.buckets, lanes, [&](const Value& bucket) {
+  tracing::for_range(int64, 0, tile.map.buckets, lanes, [&](const Value& bucket) {
     for (int copy = 0; copy < counter_copies; ++copy) counters.store(bucket + copy * bucket_stride, zeros);
   });
   tile.for_each_key([&](const std::vector<Value>& /*positions*/, const std::vector<Value>& buckets) {
@@ -206,7 +206,7 @@ void trace_bucket_counts(const BucketTuning& tuning) {
       counters.store(counter, counters.load(counter) + 1);
     }
   });
-  trace::for_range(int64, 0, tile.map.buckets, lanes, [&](const Value& bucket) {
+  tracing::for_range(int64, 0, tile.map.buckets, lanes, [&](const Value& bucket) {
     Value total = zeros;
     for (int copy = 0; copy < counter_copies; ++copy)
       total = total + counters.load_run(bucket + copy * bucket_stride, lanes);
@@ -218,23 +218,23 @@ void trace_bucket_counts(const BucketTuning& tuning) {
 // where each tile's keys start in each bucket.
 void trace_bucket_starts(const BucketTuning& tuning) {
   const Array counts = Array::input(tuning.position);
-  const Value tiles = trace::scalar_argument(int64);
+  const Value tiles = tracing::scalar_argument(int64);
   const Array maps = Array::input(int64);
   const Array starts = Array::output(tuning.position);
   const Array tile_starts = Array::output(tuning.position);
-  const Value row = trace::group_id(int64);
+  const Value row = tracing::group_id(int64);
   const Value buckets = BucketMap::load(maps, row, tuning.key).buckets;
   const int lanes = sort_lanes_for(tuning.position);
-  trace::for_range(int64, 0, buckets, lanes, [&](const Value& bucket) {
+  tracing::for_range(int64, 0, buckets, lanes, [&](const Value& bucket) {
     const Variable total(Value(0).as({tuning.position, lanes}));
-    trace::for_range(int64, row * tiles, (row + 1) * tiles, 1, [&](const Value& tile) {
+    tracing::for_range(int64, row * tiles, (row + 1) * tiles, 1, [&](const Value& tile) {
       tile_starts.store(tile * bucket_stride + bucket, total.get());
       total.set(total.get() + counts.load_run(tile * bucket_stride + bucket, lanes));
     });
     starts.store(row * bucket_stride + bucket, total.get());
   });
-  const Variable before(trace::constant(tuning.position, 0));
-  trace::for_range(int64, row * bucket_stride, row * bucket_stride + buckets, 1, [&](const Value& at) {
+  const Variable before(tracing::constant(tuning.position, 0));
+  tracing::for_range(int64, row * bucket_stride, row * bucket_stride + buckets, 1, [&](const Value& at) {
     const Value total = starts.load(at);
     starts.store(at, before.get());
     before.set(before.get() + total);
@@ -258,7 +258,7 @@ void trace_bucket_deal(const BucketTuning& tuning) {
 
   const Array next = Array::shared(int64, max_counted_buckets);
   const auto deal = [&](bool moves_keys) {
-    trace::for_range(int64, 0, tile.map.buckets, 1, [&](const Value& bucket) {
+    tracing::for_range(int64, 0, tile.map.buckets, 1, [&](const Value& bucket) {
       next.store(bucket, tile.row_start + start_of(bucket) +
                              convert(tile_starts.load(tile.number * bucket_stride + bucket), int64));
     });
@@ -271,7 +271,7 @@ void trace_bucket_deal(const BucketTuning& tuning) {
       for (std::size_t at = 0; at < places.size(); ++at) {
         // The processor follows only a few streams by itself.
         const auto write = [&](const Array& array, const Value& value) {
-          array.prefetch(places[at] + trace::current_target().cache_line_elements(value.dtype()));
+          array.prefetch(places[at] + tracing::current_target().cache_line_elements(value.dtype()));
           array.store(places[at], value);
         };
         if (moves_keys) write(dealt.keys, tile.keys.load(tile.row_start + positions[at]));
@@ -282,7 +282,7 @@ void trace_bucket_deal(const BucketTuning& tuning) {
   // The counts alone give the sorted keys, so the task writes those that belong where its tile is.
   const auto fill = [&] {
     const int lanes = sort_lanes_for(tuning.key);
-    trace::for_range(int64, 0, tile.map.buckets, 1, [&](const Value& bucket) {
+    tracing::for_range(int64, 0, tile.map.buckets, 1, [&](const Value& bucket) {
       const Value keys = (tile.map.low + convert(bucket, tuning.key)).as({tuning.key, lanes});
       const Value begin = greater(start_of(bucket), tile.first);
       const Value end = greater(lesser(start_of(bucket + 1), tile.end), begin);
@@ -290,7 +290,7 @@ void trace_bucket_deal(const BucketTuning& tuning) {
                            [&](const Value& at, const Value& mask) { dealt.keys.store(at, keys, mask); });
     });
   };
-  trace::if_then(
+  tracing::if_then(
       tile.map.settles(starts, tile.row), [&] { tuning.has_positions ? deal(false) : fill(); }, [&] { deal(true); });
 }
 
@@ -308,21 +308,21 @@ struct SegmentArguments {
   SortColumns data = output_columns(tuning);
   SortColumns spare = output_columns(tuning);
   std::optional<Array> ranks = tuning.has_ranks ? std::optional(Array::input(int64)) : std::nullopt;
-  Value rank_count = trace::scalar_argument(int64);
-  Value rank_stride = trace::scalar_argument(int64);
-  Value length = trace::scalar_argument(int64);
+  Value rank_count = tracing::scalar_argument(int64);
+  Value rank_stride = tracing::scalar_argument(int64);
+  Value length = tracing::scalar_argument(int64);
 };
 
 void trace_dealt_buckets(const BucketTuning& tuning) {
   const SegmentArguments given(tuning);
-  const Value buckets = trace::scalar_argument(int64);
+  const Value buckets = tracing::scalar_argument(int64);
   const Array maps = Array::input(int64);
   const Array starts = Array::input(tuning.position);
-  const Value row = trace::group_id(int64) / buckets;
-  const Value number = trace::group_id(int64) - row * buckets;
+  const Value row = tracing::group_id(int64) / buckets;
+  const Value number = tracing::group_id(int64) - row * buckets;
   const BucketMap map = BucketMap::load(maps, row, tuning.key);
   // In a counting sort, only the first and the last bucket can have several keys.
-  trace::if_then(~map.is_counted | ((number < 2) & ~map.settles(starts, row)), [&] {
+  tracing::if_then(~map.is_counted | ((number < 2) & ~map.settles(starts, row)), [&] {
     const Value bucket = row * bucket_stride + select(map.is_counted, number * (map.buckets - 1), number);
     const auto place = [&](const Value& at) { return row * given.length + convert(starts.load(at), int64); };
     sort_segment(given.for_row(row), place(bucket), place(bucket + 1));
@@ -332,17 +332,17 @@ void trace_dealt_buckets(const BucketTuning& tuning) {
 void trace_undealt_rows(const BucketTuning& tuning) {
   const SegmentArguments given(tuning);
   const Array keys = Array::input(tuning.key);
-  const Value rows = trace::scalar_argument(int64);
-  const Value rows_per_task = trace::scalar_argument(int64);
+  const Value rows = tracing::scalar_argument(int64);
+  const Value rows_per_task = tracing::scalar_argument(int64);
   const int lanes = sort_lanes_for(tuning.key);
-  const Value first = trace::group_id(int64) * rows_per_task;
-  trace::for_range(int64, first, lesser(first + rows_per_task, rows), 1, [&](const Value& row) {
+  const Value first = tracing::group_id(int64) * rows_per_task;
+  tracing::for_range(int64, first, lesser(first + rows_per_task, rows), 1, [&](const Value& row) {
     const Value start = row * given.length;
     for_each_sort_vector(0, given.length, lanes, [&](const Value& at, const Value& mask) {
       given.data.keys.store(start + at, keys.load_run(start + at, lanes, mask), mask);
       if (!tuning.has_positions) return;
-      given.data.positions->store(start + at, trace::lane_ids({tuning.position, lanes}) + convert(at, tuning.position),
-                                  mask);
+      given.data.positions->store(start + at,
+                                  tracing::lane_ids({tuning.position, lanes}) + convert(at, tuning.position), mask);
     });
     sort_segment(given.for_row(row), start, start + given.length);
   });
@@ -369,7 +369,7 @@ class BucketPlanner {
     calls_.push_back(
         {key.hash(),
          [trace, tuning = tuning_](const ir::Target& target) {
-           return lowering::lower(trace::build_kernel(target, {}, [&] { trace(tuning); }), target);
+           return lowering::lower(tracing::build_kernel(target, {}, [&] { trace(tuning); }), target);
          },
          [name, task = task_] { return formatted("{} over {}, rows of {}", name, task.rows, task.length); },
          group_count});

@@ -12,9 +12,9 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
-using trace::Variable;
+using tracing::Array;
+using tracing::Value;
+using tracing::Variable;
 
 /// The network takes rows of up to this many keys. With AVX2 it needs 8.7 ns for each of 256 `float64`, and a bucket
 /// sort 10. With eight keys in a vector the two meet at the second length, at 8 ns for `float32`. Bytes are sooner
@@ -26,7 +26,8 @@ constexpr std::int64_t max_wide_network_row = 8192;
 Value order_lanes(const Value& keys, int distance) {
   const Value partner = lanes_xor(keys, distance);
   const int top_bit = static_cast<int>(std::bit_floor(static_cast<unsigned>(distance)));
-  return select((trace::lane_ids({int32, keys.lanes()}) & top_bit) == 0, lesser(keys, partner), greater(keys, partner));
+  return select((tracing::lane_ids({int32, keys.lanes()}) & top_bit) == 0, lesser(keys, partner),
+                greater(keys, partner));
 }
 
 /// Sorts each run of `span` lanes. Each run must be bitonic.
@@ -42,7 +43,7 @@ Value sort_lanes(Value keys) {
 
 Value reversed(const Value& keys) { return lanes_xor(keys, keys.lanes() - 1); }
 
-Value index_constant(std::int64_t value) { return trace::constant(int64, value); }
+Value index_constant(std::int64_t value) { return tracing::constant(int64, value); }
 
 /// The arguments of both kernels. Each task handles a share of the rows.
 struct Rows {
@@ -51,23 +52,23 @@ struct Rows {
         lanes(sort_lanes_for(key)),
         source(Array::input(key)),
         target(Array::output(key)),
-        length(trace::scalar_argument(int64)),
-        row_count(trace::scalar_argument(int64)),
-        rows_per_task(trace::scalar_argument(int64)) {}
+        length(tracing::scalar_argument(int64)),
+        row_count(tracing::scalar_argument(int64)),
+        rows_per_task(tracing::scalar_argument(int64)) {}
 
   void for_each_row(const std::function<void(const Value&)>& body) const {
-    const Value first = trace::group_id(int64) * rows_per_task;
-    trace::for_range(int64, first, lesser(first + rows_per_task, row_count), 1, body);
+    const Value first = tracing::group_id(int64) * rows_per_task;
+    tracing::for_range(int64, first, lesser(first + rows_per_task, row_count), 1, body);
   }
 
   Value lanes_before(const Value& index, const Value& end) const {
-    return trace::lane_ids({int32, lanes}) < convert(greater(lesser(end - index, lanes), 0), int32);
+    return tracing::lane_ids({int32, lanes}) < convert(greater(lesser(end - index, lanes), 0), int32);
   }
 
   /// Lanes from `end` on get the largest key, so that they sort last.
   Value load(const Value& index, const Value& end) const {
     const Value mask = lanes_before(index, end);
-    return select(mask, source.load_run(index, lanes, mask), trace::constant_bits({key, lanes}, highest_bits(key)));
+    return select(mask, source.load_run(index, lanes, mask), tracing::constant_bits({key, lanes}, highest_bits(key)));
   }
 
   DType key;
@@ -89,7 +90,7 @@ void trace_network(DType key) {
     const Value start = row * rows.length;
     const Value& count = rows.length;
     const auto for_each_vector = [&](const std::function<void(const Value&)>& body) {
-      trace::for_range(int64, 0, count, lanes, body);
+      tracing::for_range(int64, 0, count, lanes, body);
     };
     // Compare-exchange between each vector whose index has `bit` clear and its partner: the vector with that bit set,
     // or if `is_mirrored` its mirror image.
@@ -98,7 +99,7 @@ void trace_network(DType key) {
       const auto order_pair = [&] {
         const Value lower = next.get();
         const Value upper = is_mirrored ? lower ^ (2 * bit - lanes) : lower + bit;
-        trace::if_then(is_mirrored ? upper < count : Value(true), [&] {
+        tracing::if_then(is_mirrored ? upper < count : Value(true), [&] {
           const Value a = block.load_run(lower, lanes);
           // The upper half stays reversed within its vectors, but is still bitonic.
           const Value b = is_mirrored ? reversed(block.load_run(upper, lanes)) : block.load_run(upper, lanes);
@@ -107,7 +108,7 @@ void trace_network(DType key) {
         });
         next.set(((lower | bit) + lanes) & ~bit);
       };
-      trace::while_loop([&] { return (is_mirrored ? next.get() : next.get() + bit) < count; }, order_pair);
+      tracing::while_loop([&] { return (is_mirrored ? next.get() : next.get() + bit) < count; }, order_pair);
     };
 
     for_each_vector([&](const Value& at) { block.store(at, sort_lanes(rows.load(start + at, start + count))); });
@@ -119,11 +120,11 @@ void trace_network(DType key) {
         order_vectors(bit.get(), false);
         bit.set(bit.get() >> 1);
       };
-      trace::while_loop([&] { return bit.get() >= lanes; }, halve);
+      tracing::while_loop([&] { return bit.get() >= lanes; }, halve);
       for_each_vector([&](const Value& at) { block.store(at, sort_bitonic(block.load_run(at, lanes), lanes)); });
       run.set(run.get() << 1);
     };
-    trace::while_loop([&] { return run.get() < count; }, double_runs);
+    tracing::while_loop([&] { return run.get() < count; }, double_runs);
     for_each_vector([&](const Value& at) {
       rows.target.store(start + at, block.load_run(at, lanes), rows.lanes_before(at, count));
     });
@@ -140,7 +141,7 @@ Value partition_point(const Value& begin, const Value& end, const std::function<
     low.set(select(goes_up, middle + 1, low.get()));
     high.set(select(goes_up, high.get(), middle));
   };
-  trace::while_loop([&] { return low.get() < high.get(); }, halve);
+  tracing::while_loop([&] { return low.get() < high.get(); }, halve);
   return low.get();
 }
 
@@ -148,16 +149,16 @@ Value partition_point(const Value& begin, const Value& end, const std::function<
 // order, which keeps the sort stable.
 void trace_zeros(DType key) {
   const Rows rows(key);
-  const Value low_zero = trace::constant_bits({key}, highest_bits(key) / 2);
+  const Value low_zero = tracing::constant_bits({key}, highest_bits(key) / 2);
   rows.for_each_row([&](const Value& row) {
     const Value start = row * rows.length;
     const Value end = start + rows.length;
     const Value first = partition_point(start, end, [&](const Value& at) { return rows.target.load(at) < low_zero; });
-    trace::if_then(rows.target.load(lesser(first, end - 1)) == low_zero, [&] {
+    tracing::if_then(rows.target.load(lesser(first, end - 1)) == low_zero, [&] {
       const Variable next(first);
-      trace::for_range(int64, start, end, 1, [&](const Value& at) {
+      tracing::for_range(int64, start, end, 1, [&](const Value& at) {
         const Value given = rows.source.load(at);
-        trace::if_then(given - low_zero <= 1, [&] {
+        tracing::if_then(given - low_zero <= 1, [&] {
           rows.target.store(next.get(), given);
           next.set(next.get() + 1);
         });
@@ -172,7 +173,7 @@ Call call_for(const SortTask& task, std::string_view name, void (*trace)(DType))
   const std::int64_t rows_per_task = ceil_div(task_elements, task.length);
   return {key.hash(),
           [trace, dtype = task.key](const ir::Target& target) {
-            return lowering::lower(trace::build_kernel(target, {}, [&] { trace(dtype); }), target);
+            return lowering::lower(tracing::build_kernel(target, {}, [&] { trace(dtype); }), target);
           },
           [name, task] { return formatted("{} over {}, rows of {}", name, task.rows, task.length); },
           ceil_div(task.rows, rows_per_task),

@@ -2,18 +2,18 @@
 
 namespace tenure::schedules {
 
-using trace::Array;
-using trace::Value;
+using tracing::Array;
+using tracing::Value;
 
 Value RadixTuning::bits_of(Value value, const Value& shift, int bits) const {
   // The key of -0 counts as that of +0, which follows it.
   if (result == ir::SortResult::FloatKeys)
-    value = value + convert(value == trace::constant_bits({key}, highest_bits(key) / 2), key);
+    value = value + convert(value == tracing::constant_bits({key}, highest_bits(key) / 2), key);
   return convert(value >> convert(shift, key), int32) & ((1 << bits) - 1);
 }
 
 RadixTile::RadixTile(const RadixTuning& tuning) : tuning(tuning) {
-  const Value group = trace::group_id(int64);
+  const Value group = tracing::group_id(int64);
   row = group / tiles;
   number = group - row * tiles;
   row_start = row * row_length;

@@ -24,7 +24,7 @@ struct RadixTuning {
   bool has_positions() const { return result == ir::SortResult::Positions; }
   int tile_length() const { return group_size * per_item; }
   /// `bits` bits of a key, starting at bit `shift`, as `int32`.
-  trace::Value bits_of(trace::Value value, const trace::Value& shift, int bits) const;
+  tracing::Value bits_of(tracing::Value value, const tracing::Value& shift, int bits) const;
 };
 
 /// The tile that a group handles in one pass. The constructor declares the arguments that the counting and placing
@@ -32,29 +32,30 @@ struct RadixTuning {
 struct RadixTile {
   explicit RadixTile(const RadixTuning& tuning);
 
-  trace::Value digit_of(const trace::Value& key) const { return tuning.bits_of(key, shift, radix_digit_bits); }
+  tracing::Value digit_of(const tracing::Value& key) const { return tuning.bits_of(key, shift, radix_digit_bits); }
   /// Converts an index within the tile to an index within the whole array.
-  trace::Value index_of(const trace::Value& place) const { return row_start + first + convert(place, int64); }
+  tracing::Value index_of(const tracing::Value& place) const { return row_start + first + convert(place, int64); }
   /// The place of this tile's count of a digit among all counts, which are ordered by row, digit and tile.
-  trace::Value count_index(const trace::Value& digit) const;
+  tracing::Value count_index(const tracing::Value& digit) const;
   /// Where in its row an element of the tile was before the first pass.
-  trace::Value position_at(const trace::Array& positions, const trace::Value& place, const trace::Value& mask) const;
+  tracing::Value position_at(const tracing::Array& positions, const tracing::Value& place,
+                             const tracing::Value& mask) const;
   /// Whether the pass must write the keys.
-  trace::Value keeps_keys() const;
+  tracing::Value keeps_keys() const;
 
   const RadixTuning& tuning;
-  trace::Array keys = trace::Array::input(tuning.key);
-  trace::Value row_length = trace::scalar_argument(int64);
-  trace::Value tiles = trace::scalar_argument(int64);
-  trace::Value shift = trace::scalar_argument(int32);
-  trace::Value row;
+  tracing::Array keys = tracing::Array::input(tuning.key);
+  tracing::Value row_length = tracing::scalar_argument(int64);
+  tracing::Value tiles = tracing::scalar_argument(int64);
+  tracing::Value shift = tracing::scalar_argument(int32);
+  tracing::Value row;
   /// The tile's index within its row.
-  trace::Value number;
-  trace::Value row_start;
+  tracing::Value number;
+  tracing::Value row_start;
   /// The tile's first position within its row.
-  trace::Value first;
+  tracing::Value first;
   /// The number of elements in the tile, as `int32`.
-  trace::Value length;
+  tracing::Value length;
 };
 
 /// The further arguments of the kernel that moves the elements.
@@ -62,12 +63,12 @@ struct RadixMove {
   explicit RadixMove(const RadixTuning& tuning);
 
   /// Unused in the first pass.
-  trace::Array positions;
+  tracing::Array positions;
   /// The inclusive scan of the counts along each row.
-  trace::Array ends;
+  tracing::Array ends;
   /// Unused in the last pass if positions are the result.
-  trace::Array new_keys;
-  trace::Array new_positions;
+  tracing::Array new_keys;
+  tracing::Array new_positions;
 };
 
 RadixTuning tune_radix_groups(RadixTuning tuning, std::int64_t rows, std::int64_t row_length, const ir::Target& target);

@@ -8,8 +8,8 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
+using tracing::Array;
+using tracing::Value;
 using Elements = std::vector<SharedTile::Element>;
 
 /// The dtype of the payload that moves with a key: its position in the row, or with `holds_rows` its index in the tile.
@@ -36,7 +36,7 @@ RadixTuning fitted(RadixTuning tuning, const ir::Target& target) {
 
 Value padded_key(const Array& keys, const Value& index, const Value& is_element) {
   const Value key = keys.load(index, is_element);
-  return select(is_element, key, trace::constant_bits({key.dtype()}, highest_bits(key.dtype())));
+  return select(is_element, key, tracing::constant_bits({key.dtype()}, highest_bits(key.dtype())));
 }
 
 std::vector<Value> key_digits(const RadixTuning& tuning, const Elements& run, const Value& shift) {
@@ -69,19 +69,19 @@ void trace_count_groups(const RadixTuning& tuning) {
   const Array counts = Array::output(tuning.position);
   // The extra counter takes the padding elements.
   const Array counters = Array::shared(int32, radix_digits + 1);
-  const Value item = trace::item_id(int32);
+  const Value item = tracing::item_id(int32);
   std::vector<Value> keys;
   for (int start = 0; start < tuning.tile_length(); start += tuning.group_size)
     keys.push_back(tile.keys.load(tile.index_of(item) + start, item + start < tile.length));
 
   for (int start = 0; start < radix_digits; start += tuning.group_size) counters.store(item + start, 0);
   counters.store(radix_digits, 0, item == 0);
-  trace::barrier();
+  tracing::barrier();
   for (int turn = 0; turn < tuning.per_item; ++turn) {
     const Value digit = select(item + turn * tuning.group_size < tile.length, tile.digit_of(keys[turn]), radix_digits);
-    counters.atomic(ir::Op::AtomicAdd, digit, trace::constant(int32, 1));
+    counters.atomic(ir::Op::AtomicAdd, digit, tracing::constant(int32, 1));
   }
-  trace::barrier();
+  tracing::barrier();
   for (int start = 0; start < radix_digits; start += tuning.group_size)
     counts.store(tile.count_index(item + start), convert(counters.load(item + start), tuning.position));
 }
@@ -89,7 +89,7 @@ void trace_count_groups(const RadixTuning& tuning) {
 /// For each digit, the offset from an index in the sorted tile to the position within the row.
 Array find_shifts(const RadixTile& tile, const Array& ends) {
   const RadixTuning& tuning = tile.tuning;
-  const Value item = trace::item_id(int32);
+  const Value item = tracing::item_id(int32);
   const Array shifts = Array::shared(tuning.position, radix_digits);
   Value earlier = 0;
   for (int first = 0; first < radix_digits; first += tuning.group_size) {
@@ -115,7 +115,7 @@ void trace_place_groups(const RadixTuning& tuning) {
   const Array shifts = find_shifts(tile, move.ends);
 
   // The tile is first sorted by the digit in shared memory, so that the writes to device memory are coalesced.
-  trace::for_range(int32, tile.shift, tile.shift + radix_digit_bits, SharedTile::digit_bits, [&](const Value& shift) {
+  tracing::for_range(int32, tile.shift, tile.shift + radix_digit_bits, SharedTile::digit_bits, [&](const Value& shift) {
     sorted.sort_by([&](const Elements& run) { return key_digits(tuning, run, shift); });
   });
   for (const Value& place : sorted.interleaved_places()) {
@@ -131,11 +131,11 @@ void trace_place_groups(const RadixTuning& tuning) {
 void trace_radix_rows(const RadixTuning& tuning) {
   const Array keys = Array::input(tuning.key);
   const Array result = Array::output(tuning.has_positions() ? tuning.position : tuning.key);
-  const Value size = trace::scalar_argument(int64);
-  const Value row_length = trace::scalar_argument(uint32);
-  const Value full_length = trace::scalar_argument(int64);
-  const Value row_bits = trace::scalar_argument(int32);
-  const Value first = trace::group_id(int64) * full_length;
+  const Value size = tracing::scalar_argument(int64);
+  const Value row_length = tracing::scalar_argument(uint32);
+  const Value full_length = tracing::scalar_argument(int64);
+  const Value row_bits = tracing::scalar_argument(int32);
+  const Value first = tracing::group_id(int64) * full_length;
   const Value length = convert(lesser(size - first, full_length), int32);
 
   const SharedTile sorted = shared_tile(tuning);
@@ -145,18 +145,18 @@ void trace_radix_rows(const RadixTuning& tuning) {
                                convert(lesser(place, length - 1), uint16)};
   });
   const int key_bits = bit_width(tuning.key);
-  trace::for_range(int32, 0, row_bits + key_bits, SharedTile::digit_bits, [&](const Value& shift) {
+  tracing::for_range(int32, 0, row_bits + key_bits, SharedTile::digit_bits, [&](const Value& shift) {
     sorted.sort_by([&](const Elements& run) {
       const std::vector<Value> of_keys = key_digits(tuning, run, shift & (key_bits - 1));
-      const std::vector<trace::Variable> digits(of_keys.begin(), of_keys.end());
-      trace::if_then(shift >= key_bits, [&] {
+      const std::vector<tracing::Variable> digits(of_keys.begin(), of_keys.end());
+      tracing::if_then(shift >= key_bits, [&] {
         for (std::size_t turn = 0; turn < run.size(); ++turn) {
           const Value row = convert(convert(run[turn].tag, uint32) / row_length, int32);
           digits[turn].set((row >> (shift - key_bits)) & ((1 << SharedTile::digit_bits) - 1));
         }
       });
       std::vector<Value> chosen(digits.size());
-      std::ranges::transform(digits, chosen.begin(), &trace::Variable::get);
+      std::ranges::transform(digits, chosen.begin(), &tracing::Variable::get);
       return chosen;
     });
   });

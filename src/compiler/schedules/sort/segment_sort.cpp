@@ -7,9 +7,9 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
-using trace::Variable;
+using tracing::Array;
+using tracing::Value;
+using tracing::Variable;
 
 // The times are for one key, in rows of 5000 `float64`, on one core with AVX2.
 
@@ -42,7 +42,7 @@ DType signed_key_dtype(DType key) {
 /// Converts between signed and unsigned keys, and keeps their order.
 Value with_same_order(const Value& key, DType dtype) {
   if (key.dtype() == dtype) return key;
-  return convert(key, dtype) ^ trace::constant_bits({dtype}, Bits{1} << (bit_width(dtype) - 1));
+  return convert(key, dtype) ^ tracing::constant_bits({dtype}, Bits{1} << (bit_width(dtype) - 1));
 }
 
 Value fold_key_lanes(Value vector, Value (*combine)(const Value&, const Value&)) {
@@ -57,24 +57,24 @@ class SegmentSorter {
 
   void run(const Value& begin, const Value& end) {
     ends_.store(0, 0);
-    trace::for_range(int64, 0, max_finished_cell, 1, [&](const Value& at) {
-      cached_.keys.store(at, trace::constant_bits({compared_}, lowest_bits(compared_)));
+    tracing::for_range(int64, 0, max_finished_cell, 1, [&](const Value& at) {
+      cached_.keys.store(at, tracing::constant_bits({compared_}, lowest_bits(compared_)));
     });
     push(begin, end);
-    trace::while_loop([&] { return open_count_.get() > 0; },
-                      [&] {
-                        open_count_.set(open_count_.get() - 1);
-                        begin_ = open_.load(2 * open_count_.get());
-                        length_ = open_.load(2 * open_count_.get() + 1) - begin_;
-                        find_span();
-                        trace::if_then(low_ < high_, [&] { split_segment(); });
-                      });
+    tracing::while_loop([&] { return open_count_.get() > 0; },
+                        [&] {
+                          open_count_.set(open_count_.get() - 1);
+                          begin_ = open_.load(2 * open_count_.get());
+                          length_ = open_.load(2 * open_count_.get() + 1) - begin_;
+                          find_span();
+                          tracing::if_then(low_ < high_, [&] { split_segment(); });
+                        });
   }
 
  private:
   void push(const Value& begin, const Value& end) const {
     const Value is_wanted = sort_.wanted ? sort_.wanted->are_within(begin, end) : Value(true);
-    trace::if_then((end - begin > 1) & is_wanted, [&] {
+    tracing::if_then((end - begin > 1) & is_wanted, [&] {
       open_.store(2 * open_count_.get(), begin);
       open_.store(2 * open_count_.get() + 1, end);
       open_count_.set(open_count_.get() + 1);
@@ -91,8 +91,8 @@ class SegmentSorter {
       low.set(lesser(low.get(), keys));
       high.set(greater(high.get(), keys));
     });
-    low_ = with_same_order(fold_key_lanes(low.get(), trace::lesser), sort_.key);
-    high_ = with_same_order(fold_key_lanes(high.get(), trace::greater), sort_.key);
+    low_ = with_same_order(fold_key_lanes(low.get(), tracing::lesser), sort_.key);
+    high_ = with_same_order(fold_key_lanes(high.get(), tracing::greater), sort_.key);
   }
 
   /// The index in `ends_`.
@@ -110,21 +110,21 @@ class SegmentSorter {
     const Value digit_bits = select(finishes, length_bits, coarse_bits);
     shift_ = convert(greater(traced_bit_width(key_distance(high_, low_)) - digit_bits, 0), uint64);
     cells_ = counter_of(high_);
-    const Value max_finished = select(finishes, trace::constant(sort_.position, max_finished_cell), 1);
+    const Value max_finished = select(finishes, tracing::constant(sort_.position, max_finished_cell), 1);
     count_cells(max_finished);
 
     // Without a shift, the keys of a cell are equal.
     const Value reach = select(shift_ == 0, 0, convert(largest_finished_, int64) - 1);
     const auto move_through = [&](const SortColumns& buffer, const Value& start, DType dtype) {
       distribute(buffer, start, dtype);
-      trace::if_then(reach <= 0, [&] { copy_back(buffer, start); });
+      tracing::if_then(reach <= 0, [&] { copy_back(buffer, start); });
     };
-    trace::if_then(
-        is_cached, [&] { move_through(cached_, trace::constant(int64, max_finished_cell), compared_); },
+    tracing::if_then(
+        is_cached, [&] { move_through(cached_, tracing::constant(int64, max_finished_cell), compared_); },
         [&] { move_through(sort_.spare, begin_, sort_.key); });
-    trace::if_then(reach > 0, [&] { compare_neighbours(reach); });
-    trace::if_then((shift_ != 0) & (largest_ > max_finished), [&] { push_cells(max_finished, reach > 0); });
-    trace::if_then(reach > 0, [&] { place_keys(); });
+    tracing::if_then(reach > 0, [&] { compare_neighbours(reach); });
+    tracing::if_then((shift_ != 0) & (largest_ > max_finished), [&] { push_cells(max_finished, reach > 0); });
+    tracing::if_then(reach > 0, [&] { place_keys(); });
   }
 
   /// Raises the counters of the keys at some indices, and gives their old values.
@@ -140,23 +140,23 @@ class SegmentSorter {
   /// Leaves each cell's start in its counter.
   void count_cells(const Value& max_finished) {
     const Value zeros = Value(0).as({sort_.position, count_lanes_});
-    trace::for_range(int64, 1, cells_ + 1, count_lanes_, [&](const Value& at) { ends_.store(at, zeros); });
+    tracing::for_range(int64, 1, cells_ + 1, count_lanes_, [&](const Value& at) { ends_.store(at, zeros); });
     for_each_batch(begin_, begin_ + length_, [&](const std::vector<Value>& batch) { take_places(batch); });
     const Variable before(zeros);
     const Variable largest(zeros);
     const Variable largest_finished(zeros);
-    trace::for_range(int64, 1, cells_ + 1, count_lanes_, [&](const Value& at) {
+    tracing::for_range(int64, 1, cells_ + 1, count_lanes_, [&](const Value& at) {
       const Value counts = ends_.load_run(at, count_lanes_);
       largest.set(greater(largest.get(), counts));
       largest_finished.set(greater(largest_finished.get(), select(counts > max_finished, zeros, counts)));
       Value sums = counts;
       for (int distance = 1; distance < count_lanes_; distance *= 2)
-        sums = sums + select(trace::lane_ids({int32, count_lanes_}) >= distance, lanes_up(sums, distance), zeros);
+        sums = sums + select(tracing::lane_ids({int32, count_lanes_}) >= distance, lanes_up(sums, distance), zeros);
       ends_.store(at, before.get() + sums - counts);
       before.set(before.get() + extract(sums, count_lanes_ - 1));
     });
-    largest_ = fold_key_lanes(largest.get(), trace::greater);
-    largest_finished_ = fold_key_lanes(largest_finished.get(), trace::greater);
+    largest_ = fold_key_lanes(largest.get(), tracing::greater);
+    largest_finished_ = fold_key_lanes(largest_finished.get(), tracing::greater);
   }
 
   /// Moves the keys to their cells in a buffer, which leaves each cell's end in its counter.
@@ -182,10 +182,10 @@ class SegmentSorter {
   /// A key must move up by one place for each smaller key after it, and down for each greater key before it. Those are
   /// in its own cell, and so at most `reach` places away.
   void compare_neighbours(const Value& reach) const {
-    const Value highest = trace::constant_bits({compared_, key_lanes_}, highest_bits(compared_));
+    const Value highest = tracing::constant_bits({compared_, key_lanes_}, highest_bits(compared_));
     for (int at = 0; at < cached_margin; at += key_lanes_)
       cached_.keys.store(length_ + (max_finished_cell + at), highest);
-    trace::for_range(int64, 0, length_, neighbour_vectors * key_lanes_, [&](const Value& first) {
+    tracing::for_range(int64, 0, length_, neighbour_vectors * key_lanes_, [&](const Value& first) {
       const auto keys_at = [&](int vector, const Value& distance) {
         return cached_.keys.load_run(first + distance + (max_finished_cell + vector * key_lanes_), key_lanes_);
       };
@@ -195,7 +195,7 @@ class SegmentSorter {
         own.push_back(keys_at(vector, 0));
         moves.emplace_back(Value(0).as({compared_, key_lanes_}));
       }
-      trace::for_range(int64, 1, reach + 1, 1, [&](const Value& distance) {
+      tracing::for_range(int64, 1, reach + 1, 1, [&](const Value& distance) {
         for (int vector = 0; vector < neighbour_vectors; ++vector) {
           const auto at = static_cast<std::size_t>(vector);
           moves[at].set(moves[at].get() + convert(keys_at(vector, distance) < own[at], compared_) -
@@ -209,16 +209,16 @@ class SegmentSorter {
 
   /// Each cell that is too large to finish becomes a segment, and its keys stay where they are.
   void push_cells(const Value& max_finished, const Value& has_moves) const {
-    trace::for_range(int64, 0, cells_, count_lanes_, [&](const Value& first) {
+    tracing::for_range(int64, 0, cells_, count_lanes_, [&](const Value& first) {
       const Value counts = ends_.load_run(first + 1, count_lanes_) - ends_.load_run(first, count_lanes_);
-      trace::if_then(any_lane(counts > max_finished), [&] {
-        trace::for_range(int64, first, lesser(first + count_lanes_, cells_), 1, [&](const Value& cell) {
+      tracing::if_then(any_lane(counts > max_finished), [&] {
+        tracing::for_range(int64, first, lesser(first + count_lanes_, cells_), 1, [&](const Value& cell) {
           const Value start = convert(ends_.load(cell), int64);
           const Value end = convert(ends_.load(cell + 1), int64);
-          trace::if_then(end - start > convert(max_finished, int64), [&] {
+          tracing::if_then(end - start > convert(max_finished, int64), [&] {
             push(begin_ + start, begin_ + end);
             // The cell is longer than a vector, so the last vector can overlap the one before it.
-            trace::for_range(int64, start, select(has_moves, end, start), key_lanes_, [&](const Value& at) {
+            tracing::for_range(int64, start, select(has_moves, end, start), key_lanes_, [&](const Value& at) {
               moves_.store(lesser(at, end - key_lanes_), Value(0).as({compared_, key_lanes_}));
             });
           });
@@ -253,7 +253,7 @@ class SegmentSorter {
   Array ends_ = Array::shared(sort_.position, 2 * max_cached_segment + cached_margin);
   /// The stack of segments that are still to be sorted: where each begins and ends.
   Array open_ = Array::shared(int64, 2 * max_open_segments);
-  Variable open_count_{trace::constant(int64, 0)};
+  Variable open_count_{tracing::constant(int64, 0)};
 
   // The segment that is being split.
   Value begin_;
@@ -270,8 +270,8 @@ class SegmentSorter {
 }  // namespace
 
 Value WantedPlaces::are_within(const Value& begin, const Value& end) const {
-  const Variable found(trace::constant(bool_, 0));
-  trace::for_range(int64, first, first + count, 1, [&](const Value& at) {
+  const Variable found(tracing::constant(bool_, 0));
+  tracing::for_range(int64, first, first + count, 1, [&](const Value& at) {
     const Value place = row_start + ranks.load(at);
     found.set(found.get() | ((place >= begin) & (place < end)));
   });
@@ -289,8 +289,8 @@ int sort_lanes_for(DType dtype, const ir::Target& target) {
 void for_each_sort_vector(const Value& begin, const Value& end, int lanes,
                           const std::function<void(const Value&, const Value&)>& body) {
   const Value rest = (end - begin).as({int64}) & (lanes - 1);
-  trace::for_range(int64, begin, end - rest, lanes, [&](const Value& at) { body(at, true); });
-  trace::if_then(rest > 0, [&] { body(end - rest, trace::lane_ids({int32, lanes}) < convert(rest, int32)); });
+  tracing::for_range(int64, begin, end - rest, lanes, [&](const Value& at) { body(at, true); });
+  tracing::if_then(rest > 0, [&] { body(end - rest, tracing::lane_ids({int32, lanes}) < convert(rest, int32)); });
 }
 
 Value key_distance(const Value& key, const Value& low) { return convert(key - low, unsigned_like(key.dtype())); }

@@ -16,20 +16,20 @@ inline constexpr std::int64_t max_cached_segment = 1 << 14;
 
 /// Keys, and perhaps the positions that move with them.
 struct SortColumns {
-  trace::Array keys;
-  std::optional<trace::Array> positions;
+  tracing::Array keys;
+  std::optional<tracing::Array> positions;
 };
 
 /// The places of one row that must get the keys that a full sort gives them.
 struct WantedPlaces {
   /// Whether one of them lies from `begin` to before `end`, which count from the start of all rows.
-  trace::Value are_within(const trace::Value& begin, const trace::Value& end) const;
+  tracing::Value are_within(const tracing::Value& begin, const tracing::Value& end) const;
 
-  trace::Array ranks;
+  tracing::Array ranks;
   /// Which of `ranks` are this row's.
-  trace::Value first;
-  trace::Value count;
-  trace::Value row_start;
+  tracing::Value first;
+  tracing::Value count;
+  tracing::Value row_start;
 };
 
 struct SegmentSort {
@@ -43,18 +43,18 @@ struct SegmentSort {
   std::optional<WantedPlaces> wanted;
 };
 
-void sort_segment(const SegmentSort& sort, const trace::Value& begin, const trace::Value& end);
+void sort_segment(const SegmentSort& sort, const tracing::Value& begin, const tracing::Value& end);
 
 // What the kernels around it need too. Indices are `int64`.
 
 /// The lanes in a vector of this dtype.
-int sort_lanes_for(DType dtype, const ir::Target& target = trace::current_target());
+int sort_lanes_for(DType dtype, const ir::Target& target = tracing::current_target());
 /// Calls the body with the index and the mask of each vector. The mask is the literal `true` for the whole vectors.
-void for_each_sort_vector(const trace::Value& begin, const trace::Value& end, int lanes,
-                          const std::function<void(const trace::Value&, const trace::Value&)>& body);
+void for_each_sort_vector(const tracing::Value& begin, const tracing::Value& end, int lanes,
+                          const std::function<void(const tracing::Value&, const tracing::Value&)>& body);
 /// `key - low` for a key that is not less, as an unsigned integer.
-trace::Value key_distance(const trace::Value& key, const trace::Value& low);
+tracing::Value key_distance(const tracing::Value& key, const tracing::Value& low);
 /// As `std::bit_width`, for a scalar that is not negative. The result is `int64`.
-trace::Value traced_bit_width(const trace::Value& x);
+tracing::Value traced_bit_width(const tracing::Value& x);
 
 }  // namespace tenure::schedules

@@ -44,7 +44,7 @@ class SortPlanner {
     const auto generate = [trace, tuning = tuning_](const ir::Target& target) {
       ir::Kernel start;
       start.group_size = tuning.group_size;
-      return lowering::lower(trace::build_kernel(target, start, [&] { trace(tuning); }), target);
+      return lowering::lower(tracing::build_kernel(target, start, [&] { trace(tuning); }), target);
     };
     const auto describe = [name, detail, task = task_] {
       return formatted("{} over {}, rows of {}: {}", name, task.rows, task.length, detail);

@@ -7,8 +7,8 @@
 namespace tenure::schedules {
 namespace {
 
-using trace::Array;
-using trace::Value;
+using tracing::Array;
+using tracing::Value;
 
 /// A 32-bit word packs two counters: one for a digit in the lower half of the range, and one for a digit in the upper
 /// half. A line of words has one word for each item, so there are no bank conflicts.
@@ -21,7 +21,7 @@ constexpr int counter_lines = digit_lines + 1;
 }  // namespace
 
 GroupSum::GroupSum(const Value& own, const Value& item, int group_size) : total(0) {
-  const int span = std::min(group_size, trace::current_target().subgroup_size);
+  const int span = std::min(group_size, tracing::current_target().subgroup_size);
   const Value place = item & (span - 1);
   Value running = own;
   for (int distance = 1; distance < span; distance *= 2)
@@ -29,7 +29,7 @@ GroupSum::GroupSum(const Value& own, const Value& item, int group_size) : total(
 
   const Array subgroups = Array::shared(own.dtype(), group_size / span);
   subgroups.store(item / span, running, place == span - 1);
-  trace::barrier();
+  tracing::barrier();
   before = running - own;
   for (int subgroup = 0; subgroup < group_size / span; ++subgroup) {
     const Value sum = subgroups.load(subgroup);
@@ -41,7 +41,7 @@ GroupSum::GroupSum(const Value& own, const Value& item, int group_size) : total(
 SharedTile::SharedTile(DType key, std::optional<DType> tag, int group_size, int per_item)
     : group_size_(group_size),
       per_item_(per_item),
-      item_(trace::item_id(int32)),
+      item_(tracing::item_id(int32)),
       keys_(Array::shared(key, std::int64_t{group_size} * per_item)),
       counters_(Array::shared(counter, std::int64_t{2} * group_size * counter_lines)) {
   if (tag) tags_ = Array::shared(*tag, std::int64_t{group_size} * per_item);
@@ -73,11 +73,11 @@ void SharedTile::fill(const std::function<Element(const Value& place)>& element_
   // All the reads start before the first is waited for.
   std::ranges::transform(places, elements.begin(), element_at);
   for (std::size_t turn = 0; turn < places.size(); ++turn) store(places[turn], elements[turn]);
-  trace::barrier();
+  tracing::barrier();
 }
 
 void SharedTile::scan_counters() const {
-  trace::barrier();
+  tracing::barrier();
   const Value share = item_ * (2 * counter_lines);
   std::vector<Value> words;
   Value own = 0;
@@ -91,10 +91,10 @@ void SharedTile::scan_counters() const {
   Value running = sum.before + (sum.total << counter_bits);
   for (int word = 0; word < counter_lines; ++word) {
     counters_.store(share + 2 * word,
-                    trace::pack({convert(running, counter), convert(running >> counter_bits, counter)}));
+                    tracing::pack({convert(running, counter), convert(running >> counter_bits, counter)}));
     running = running + words[word];
   }
-  trace::barrier();
+  tracing::barrier();
 }
 
 void SharedTile::sort_by(const Digits& digits_of) const {
@@ -105,13 +105,13 @@ void SharedTile::sort_by(const Digits& digits_of) const {
     digit = ((digit & (digit_lines - 1)) * group_size_ + item_) * 2 + (digit >> (digit_bits - 1));
 
   for (int line = 0; line < counter_lines; ++line)
-    counters_.store((item_ + line * group_size_) * 2, trace::constant_bits({counter, 2}, 0));
+    counters_.store((item_ + line * group_size_) * 2, tracing::constant_bits({counter, 2}, 0));
   std::vector<Value> earlier;
   for (const Value& index : indices) counters_.store(index, earlier.emplace_back(counters_.load(index)) + 1);
   scan_counters();
   for (std::size_t turn = 0; turn < run.size(); ++turn)
     store(convert(counters_.load(indices[turn]) + earlier[turn], int32), run[turn]);
-  trace::barrier();
+  tracing::barrier();
 }
 
 }  // namespace tenure::schedules
