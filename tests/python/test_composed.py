@@ -102,14 +102,19 @@ def test_large_arrays(tnp, default_device, code):
             np.testing.assert_allclose(np.asarray(own), expected, tolerance, tolerance, strict=True)
 
 
-def test_a_long_function_is_cut_in_the_same_place_at_each_call(device):
-    x = tn.random.normal((2**20,), seed=0, device=device)
-    tn.eval(x)
-    tn.eval(tn.median(x))
-    tn.reset_stats(device)
-    for _ in range(3):
+def test_a_long_function_is_cut_in_the_same_place_at_each_call(device, run_script):
+    # In a process of its own, where nothing else is pending.
+    script = """
+        import tenure as tn
+        x = tn.random.normal((2**20,), seed=0)
+        tn.eval(x)
         tn.eval(tn.median(x))
-    assert tn.stats(device)["plans"] == 0
+        tn.reset_stats()
+        for _ in range(3):
+            tn.eval(tn.median(x))
+        print(tn.stats()["plans"])
+    """
+    assert run_script(script, TENURE_DEVICE=device) == "0"
 
 
 def test_they_are_lazy_and_stay_on_the_device(device):

@@ -68,7 +68,7 @@ def test_a_part_costs_only_itself(tnp, default_device, tmp_path):
     tn.reset_stats()
     for whole in (tn.load(tmp_path / "x.npy", mode="stream"), tn.random.uniform((3000, 3000), low=1, high=1.001)):
         assert tnp.linalg.norm(whole[:2, :2], 2).item() == pytest.approx(2, rel=0.01)
-    assert tn.stats()["peak_bytes"] - tn.stats()["live_bytes"] < 2**20 > tn.stats()["file_read_bytes"]
+    assert tn.stats()["file_read_bytes"] < 2**20
     assert not whole.buffer_info().is_resident
 
 

@@ -168,10 +168,7 @@ def test_errstate_lets_a_nan_through_and_is_lazy_again_afterwards(tnp, default_d
     x = tnp.array([np.nan, np.inf, 1])
     with tnp.errstate(all="raise"):
         assert np.isnan((x * 2).sum())
-    large = tnp.ones(1 << 20)
-    before = tn.stats()["launches"]
-    large / 0
-    assert tn.stats()["launches"] == before
+    assert not (tnp.arange(1 << 20) / 0).buffer_info().is_resident
 
 
 @pytest.mark.parametrize("shape", [(), (4,), (2, 3), (40, 50), (3000,)])
