@@ -71,6 +71,8 @@ HABITS = [
     "0); seen += [x]",
     "x = np.array([100], 'u1'); np.minimum.at(x, [0], np.array([300])); seen += [x]",
     "x = np.arange(3.0)\nwith np.errstate(all='raise'): seen += [np.divide(1, x, out=np.zeros(3), where=x != 0)]",
+    "x = np.array([0, 1e-300]); np.multiply.at(x, [0, 0, 1, 1], 1e200); seen += [x]",
+    "x = np.array([1e300]); np.multiply.at(x, [0, 0], 1e-200); seen += [x]",
     # Random numbers.
     "np.random.seed(3); "
     "seen += [np.random.rand(2), np.random.randint(9), np.random.normal(np.arange(2)), np.random.randn()]",

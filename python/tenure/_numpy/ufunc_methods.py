@@ -118,6 +118,13 @@ def reduceat(ufunc: np.ufunc, array: Any, /, indices: Any, axis: int = 0, dtype:
     return _core.moveaxis(_reduce_runs(ufunc, rows, starts, lengths), 0, axis).copy()
 
 
+def _has_left_range(products: Tensor, factors: Tensor) -> bool:
+    """Whether a product may have overflowed or underflowed. Only fractions can make one underflow."""
+    is_tiny = _core.abs(products) < _core.finfo(products).smallest_normal
+    sizes = _core.abs(factors)
+    return bool(~_core.isfinite(products).all() | (is_tiny.any() & ((sizes > 0) & (sizes < 1)).any()))
+
+
 def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> None:
     if not isinstance(a, Tensor):
         raise TypeError("at writes to its first argument, which is no tensor")
@@ -145,4 +152,6 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> None:
         ordered = positions[order]
         starts = _core.flatnonzero(_core.diff(ordered, prepend=-1))
         totals = _reduce_runs(ufunc, values[order], starts, _core.diff(starts, append=len(order)))
+        if ufunc is np.multiply and totals.dtype.kind in "fc" and _has_left_range(totals, values):
+            raise TypeError("the factors for one element overflow or underflow without it, so their order matters")
         _core.put(a, ordered[starts], combine(_core.take(a, ordered[starts]), totals))
