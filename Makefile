@@ -19,7 +19,7 @@ SOURCE_FOLDERS := $(wildcard cmake include src cli nushell python bench examples
 CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
 TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py' -o -name '*.pyi')
 
-.PHONY: all configure configure-python demo build-tests test test-devices test-full test-area test-packages test-sanitized test-threads generate lint format bench clean
+.PHONY: all configure configure-python demo build-tests test test-devices test-full test-area test-packages test-sanitized test-threads wheel test-wheel test-arm test-amd generate lint format bench clean
 # Two installs or two builds must not run at once; each step is parallel by itself.
 .NOTPARALLEL:
 
@@ -61,7 +61,7 @@ build-tests: configure-python
 # Many tests wait for a process or for the disk, so pytest gets one more worker than there are cores.
 test test-devices test-full: build-tests
 	$(WITH_PLUGIN) ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
-	$(WITH_PLUGIN) $(PYTHON) -m pytest -q -rs -n $$(($(JOBS) + 1)) --dist worksteal tests --ignore tests/packages
+	$(WITH_PLUGIN) $(PYTHON) -m pytest -q -rs -n $$(($(JOBS) + 1)) --dist worksteal tests --ignore tests/packages --ignore tests/wheel
 
 test-area: build-tests
 	$(WITH_PLUGIN) $(PYTHON) tools/test_area.py --build $(BUILD) --jobs $(JOBS) $(AREA)
@@ -95,6 +95,20 @@ test-threads: configure-python
 	$(WITH_PLUGIN) TENURE_TEST_SAMPLE=$(SEED) TENURE_TEST_DEVICES=vulkan,pjrt \
 	  TSAN_OPTIONS=ignore_noninstrumented_modules=1:suppressions=$(abspath tests/support/foreign_races.txt) \
 	  ctest --test-dir $(BUILD)/threads --output-on-failure --parallel $(JOBS) -R conformance
+
+# The wheel that needs nothing but Python. It lands in build/wheel/dist/.
+wheel:
+	JOBS=$(JOBS) tools/build_wheel.sh $(BUILD)/wheel
+
+test-wheel: wheel $(VENV)/test.installed
+	@tools/install_packages.sh debootstrap vulkan
+	TENURE_WHEEL_DIR=$(abspath $(BUILD))/wheel $(VENV)/bin/python -m pytest -q -rs tests/wheel
+
+test-arm:
+	JOBS=$(JOBS) tools/test_arm.sh $(BUILD)/arm
+
+test-amd: build-tests
+	JOBS=$(JOBS) tools/test_amd.sh $(BUILD)
 
 # The second build copies the stubs into the package.
 generate: configure-python
