@@ -48,6 +48,9 @@ demo: configure
 test test-devices test-full test-area: export TENURE_VULKAN_VALIDATE ?= 1
 test test-devices test-full test-area: export TENURE_CACHE_DIR = $(abspath $(BUILD))/test-cache
 test test-devices test-full test-area: export TENURE_BIN = $(TENURE)
+# This assembler knows all the GPUs that Tenure supports; CUDA 13's has dropped the oldest.
+test test-devices test-full test-area test-sanitized: export TENURE_PTXAS = \
+  $(shell ls $(abspath $(VENV))/lib/*/site-packages/nvidia/cuda_nvcc/bin/ptxas 2>/dev/null)
 test test-devices test-area test-sanitized: export TENURE_TEST_SAMPLE = $(SEED)
 test: export TENURE_TEST_PART = first
 test-devices: export TENURE_TEST_PART = rest

@@ -23,7 +23,6 @@ std::string to_text(const DeviceProfile& profile) {
   line("download", profile.download_bytes_per_second / 1e9, "GB/s");
   line("bandwidth", profile.bandwidth_bytes_per_second / 1e9, "GB/s");
   line("arithmetic", profile.operations_per_second / 1e9, "Gop/s");
-  if (profile.matmul_float32_flops == 0) return text.str() + "  matmul: its library is missing\n";
   line("matmul start-up", profile.matmul_startup_seconds * 1e3, "ms");
   line("matmul, float32", profile.matmul_float32_flops / 1e9, "GFLOP/s");
   line("matmul, float64", profile.matmul_float64_flops / 1e9, "GFLOP/s");

@@ -45,6 +45,7 @@ class Format:
     asin_terms: int
     atan_terms: int
     erf_terms: int
+    erf_tail_terms: int
     erfc_terms: int
 
     @property
@@ -72,6 +73,7 @@ FORMATS = (
         asin_terms=5,
         atan_terms=6,
         erf_terms=5,
+        erf_tail_terms=8,
         erfc_terms=11,
     ),
     Format(
@@ -88,6 +90,7 @@ FORMATS = (
         asin_terms=12,
         atan_terms=14,
         erf_terms=9,
+        erf_tail_terms=21,
         erfc_terms=24,
     ),
 )
@@ -330,6 +333,8 @@ def inverse_trigonometric_fields(form: Format) -> list[Field]:
 def error_function_fields(form: Format) -> list[Field]:
     underflow_limit = mp.sqrt((2 ** (form.exponent_bits - 1) + form.precision) * mp.ln2)
 
+    erf_limit = mp.sqrt((form.precision + 1) * mp.ln2)
+
     def mapped(x: Real) -> Real:
         return (mp.mpf(x) - ERFC_CENTER) / (x + ERFC_CENTER)
 
@@ -348,8 +353,18 @@ def error_function_fields(form: Format) -> list[Field]:
             form.precision,
         ),
         polynomial_field(
+            "erf_tail",
+            "erf(x) = 1 - exp(P(x - erf_series_limit)), from there to sqrt((precision + 1) ln(2)), where it is 1.",
+            lambda t: mp.log(mp.erfc(t + ERF_SERIES_LIMIT)),
+            # The second term keeps the error of P small where erfc is negligible.
+            lambda t: 1 / mp.erf(t + ERF_SERIES_LIMIT) - 1 + mp.ldexp(1, 2 - form.precision),
+            (0, erf_limit - ERF_SERIES_LIMIT),
+            form.erf_tail_terms,
+            form.precision,
+        ),
+        polynomial_field(
             "erfc",
-            "erfc(x) = exp(P(q) - x^2) / (1 + 2 x) from there on, with q = (x - erfc_center) / (x + erfc_center).",
+            "erfc(x) = exp(P(q) - x^2) / (1 + 2 x) past the series, with q = (x - erfc_center) / (x + erfc_center).",
             exponent_rest,
             lambda _: mp.one,
             (mapped(ERF_SERIES_LIMIT), mapped(underflow_limit)),

@@ -14,7 +14,7 @@
 #pragma GCC visibility push(default)
 namespace tenure {
 
-/// The measured speeds of a device. A matmul rate is zero if its library is missing.
+/// The measured speeds of a device.
 struct DeviceProfile {
   std::string device;
   std::string description;

@@ -149,7 +149,7 @@ class Queue {
   /// A queue may hold short launches back, to replay them as one. They start when it is given anything else, or at this
   /// call, after which another library's wait for the whole device covers them.
   virtual void flush() {}
-  /// Only where the target has `library_matmul`.
+  /// Only if the back end `has_matmul_library`.
   virtual void matmul(const MatmulCall& /*call*/) { broken("the device has no matmul library"); }
   virtual void upload(Address destination, std::span<const std::byte> source) = 0;
   virtual void download(std::span<std::byte> destination, Address source) = 0;
@@ -189,8 +189,9 @@ class Backend {
 
   /// The device memory that no process is using, as far as that is known.
   virtual std::uint64_t free_bytes() { return properties().memory_bytes; }
-  /// Throws DeviceError if a GPU's first matmul would find its library missing.
-  virtual void load_matmul_library() {}
+  /// Whether floating matmul goes to the queue (a vendor's library) instead of a generated kernel. The first call may
+  /// load the library, and the answer never changes.
+  virtual bool has_matmul_library() { return false; }
 
   /// `space` is Device or PinnedHost; for PinnedHost, the Address is a host pointer. Returns 0 if there is too little
   /// memory.

@@ -1,7 +1,6 @@
 // Runs fields' work on the schedules for groups in the interpreter, which checks every access.
 #include <gtest/gtest.h>
 
-#include "backends/cuda/backend.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
 #include "internal/test_backend.hpp"
@@ -25,7 +24,7 @@ void check_field(const Shape& shape,
           program(upload(context, {shape, part_dtype(dtype)}), weights({shape[1]}), weights({shape[0], 1})));
     };
     const auto integers = [](const Tensor& x) { return astype(x, uint64).to_vector<std::uint64_t>(); };
-    for (const ir::Target& target : {cuda::target, small_target}) {
+    for (const ir::Target& target : {cuda_target, small_target}) {
       std::vector<std::string> launches;
       TestContext context(Device("cuda"), make_interpreter(target, launches));
       EXPECT_EQ(integers(run(context)), integers(run(core::context_for(Device("cpu"))))) << dtype << " " << shape;

@@ -2,7 +2,6 @@
 // CPU's.
 #include <gtest/gtest.h>
 
-#include "backends/cuda/backend.hpp"
 #include "internal/interpreted.hpp"
 #include "internal/interpreter.hpp"
 #include "internal/test_backend.hpp"
@@ -14,7 +13,7 @@ namespace {
 
 void check_indexing(const Input& input, const Program& program) {
   const Tensors references = program(upload(core::context_for(Device("cpu")), input));
-  for (const ir::Target& target : {cuda::target, small_target}) {
+  for (const ir::Target& target : {cuda_target, small_target}) {
     SCOPED_TRACE(::testing::Message() << input.dtype << " " << input.shape << ", subgroups of "
                                       << target.subgroup_size);
     std::vector<std::string> launches;

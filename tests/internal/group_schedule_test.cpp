@@ -3,7 +3,6 @@
 
 #include <sstream>
 
-#include "backends/cuda/backend.hpp"
 #include "compiler/lowering/lower.hpp"
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/trace/trace.hpp"
@@ -118,7 +117,7 @@ void check_on(const ir::Target& target, const Input& input, const Expected& expe
   SCOPED_TRACE(explanation);
   EXPECT_EQ(schedules_in(explanation), expected.schedules);
   ASSERT_NO_THROW(eval(results));
-  if (target.max_group_size == cuda::target.max_group_size) {
+  if (target.max_group_size == cuda_target.max_group_size) {
     EXPECT_EQ(launches.at(0), expected.cuda_launch);
   }
 
@@ -127,7 +126,7 @@ void check_on(const ir::Target& target, const Input& input, const Expected& expe
 }
 
 void check(const Input& input, const Expected& expected, const Program& program) {
-  for (const ir::Target& target : {cuda::target, small_target}) check_on(target, input, expected, program);
+  for (const ir::Target& target : {cuda_target, small_target}) check_on(target, input, expected, program);
 }
 
 Program sums(std::int64_t axis) {
@@ -243,8 +242,8 @@ TEST(GroupSchedules, HeldRows) {
   // An aligned row that ends within a vector.
   check({{1, 1001}}, {"reduce rows", "1 x 256 x 1"}, passes(1));
   check({{2, 4095}}, {"reduce rows", "2 x 256 x 1"}, passes(1));
-  check_on(cuda::target, {{2, 8191}}, {"reduce rows", "2 x 512 x 1"}, passes(1));
-  check_on(cuda::target, {{2, 16383}}, {"reduce rows", "2 x 1024 x 1"}, passes(1));
+  check_on(cuda_target, {{2, 8191}}, {"reduce rows", "2 x 512 x 1"}, passes(1));
+  check_on(cuda_target, {{2, 16383}}, {"reduce rows", "2 x 1024 x 1"}, passes(1));
   check({{9, 1000}}, {"reduce rows", "3 x 256 x 4", 1e-5}, [](const Tensor& x) {
     const Tensor e = exp(x - max(x, {.axis = 1, .keepdims = true}));
     return Tensors{e / sum(e, {.axis = 1, .keepdims = true})};
@@ -282,7 +281,7 @@ TEST(GroupSchedules, ColumnsInSeveralBlocks) {
   region.add_output(region.add({.kind = schedules::ExprKind::Reduce, .dtype = float32, .operands = {element}}),
                     {.strides = {1, 0}}, 1);
 
-  for (const ir::Target& target : {cuda::target, small_target}) {
+  for (const ir::Target& target : {cuda_target, small_target}) {
     std::vector<std::string> launches;
     TestContext context(Device("cuda"), make_interpreter(target, launches));
     const Tensors slots = {upload(context, input), resident(context, float32, {70})};
@@ -304,7 +303,7 @@ TEST(GroupSchedules, Matmul) {
     const Tensor turned = matrix_transpose(x);
     return Tensors{matmul(x, turned), matmul(turned, x)};
   };
-  for (const ir::Target& target : {cuda::target, small_target}) {
+  for (const ir::Target& target : {cuda_target, small_target}) {
     for (const Input& input : {Input{{9, 21}, int8}, Input{{70, 36}, int32}, Input{{35, 41}, int64}}) {
       std::vector<std::string> launches;
       TestContext context(Device("cuda"), make_interpreter(target, launches));

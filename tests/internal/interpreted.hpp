@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "backends/cuda/architecture.hpp"
 #include "runtime/context.hpp"
 #include "tenure/tensor.hpp"
 
@@ -13,6 +14,7 @@ namespace tenure::testing {
 using Tensors = std::vector<Tensor>;
 using Program = std::function<Tensors(const Tensor& x)>;
 
+inline constexpr ir::Target cuda_target = cuda::target_for(90);
 /// As a modest Vulkan device is.
 inline constexpr ir::Target small_target{.max_group_size = 256, .subgroup_size = 8, .shared_bytes = 16 << 10};
 

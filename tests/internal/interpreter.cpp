@@ -28,12 +28,6 @@ void require(bool condition, const char* fault) {
 /// Stands for an unspecified value. It is huge in every dtype, so that it shows in a result.
 Bits poison(DType dtype) { return Bits{0x7e7e7e7e7e7e7e7e} >> (64 - bit_width(dtype)); }
 
-double call_function(Op op, double x) {
-  static const std::map<Op, double (*)(double)> functions = {{Op::Exp, std::exp}, {Op::Sin, std::sin}};
-  require(functions.contains(op), "the interpreter lacks this function");
-  return functions.at(op)(x);
-}
-
 template <class T>
 bool compare(Op op, T a, T b) {
   return op == Op::Equal ? a == b : op == Op::NotEqual ? a != b : op == Op::Less ? a < b : a <= b;
@@ -60,7 +54,7 @@ Bits compute_float(Op op, DType to, T a, T b, T c) {
       if (to == bool_) return a != 0;
       if (a >= 0 && a < 0x1p64) return integer_bits(to, static_cast<std::int64_t>(static_cast<std::uint64_t>(a)));
       return a < 0 && a >= -0x1p63 ? integer_bits(to, static_cast<std::int64_t>(a)) : poison(to);
-    default: return ir::is_comparison(op) ? compare(op, a, b) : float_bits(to, call_function(op, a));
+    default: require(ir::is_comparison(op), "the interpreter lacks this op"); return compare(op, a, b);
   }
 }
 
@@ -439,9 +433,7 @@ class InterpretingBackend final : public ForwardingBackend {
     require(shared_bytes <= target.shared_bytes, "too much shared memory");
     require(kernel.group_size <= target.max_group_size, "too many items");
     for (const Instruction& instruction : kernel.code) {
-      const bool is_function = ir::op_class(instruction.op) == ir::OpClass::Function;
-      require(is_function ? target.native_functions : instruction.op != Op::Fma || target.fused_multiply_add,
-              "the target lacks an op");
+      require(instruction.op != Op::Fma || target.fused_multiply_add, "the target lacks an op");
       if (instruction.op == Op::Least || instruction.op == Op::Greatest)
         require(target.float32_extremes && instruction.type.dtype == float32, "the target lacks an op");
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/bounds.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/trace/trace.hpp"
 #include "tenure/error.hpp"
@@ -13,6 +14,12 @@ using tracing::Array;
 using tracing::Value;
 
 Kernel traced(const tracing::Block& body) { return tracing::build_kernel({}, {}, body); }
+
+Kernel of_256_items() {
+  Kernel kernel;
+  kernel.group_size = 256;
+  return kernel;
+}
 
 auto count_of(const Kernel& kernel, Op op) { return std::ranges::count(kernel.code, op, &Instruction::op); }
 
@@ -71,6 +78,57 @@ TEST(Ir, SimplifyMergesReadsOfInputsButNotOfSharedMemory) {
   verify(kernel);
   EXPECT_EQ(count_of(kernel, Op::Sqrt), 0);
   EXPECT_EQ(count_of(kernel, Op::Load), 3);
+}
+
+TEST(Ir, SimplifyDropsOnlyVariablesThatNothingReads) {
+  const Kernel kernel = simplify(traced([] {
+    const Array output = Array::output(int32);
+    const Value group = tracing::group_id(int32);
+    const tracing::Variable unread(group);
+    const tracing::Variable feeds_the_next_trip(group);
+    const tracing::Variable counter(group);
+    tracing::while_loop([&] { return counter.get() < 9; },
+                        [&] {
+                          counter.set(counter.get() + feeds_the_next_trip.get());
+                          feeds_the_next_trip.set(group ^ 5);
+                          unread.set(unread.get() * 3);
+                        });
+    output.store(0, group);
+  }));
+  verify(kernel);
+  EXPECT_EQ(count_of(kernel, Op::Variable), 2);
+  EXPECT_EQ(count_of(kernel, Op::Xor), 1);
+  EXPECT_EQ(count_of(kernel, Op::Mul), 0);
+}
+
+TEST(Ir, BoundsStopWhereAValueMayWrapOrBeNegative) {
+  const auto bound_of = [](const std::function<Value(const Value&)>& compute) {
+    ValueId id = no_value;
+    const Kernel kernel =
+        tracing::build_kernel({}, of_256_items(), [&] { id = compute(tracing::item_id(int32)).id(); });
+    return upper_bounds(kernel)[static_cast<std::size_t>(id)];
+  };
+  EXPECT_EQ(bound_of([](const Value& item) { return item / 32 * 4 + 1; }), 29);
+  EXPECT_EQ(bound_of([](const Value& item) { return (item - 300) & 15; }), 15);
+  EXPECT_EQ(bound_of([](const Value& item) { return convert(item, int64) * (1 << 24); }), std::uint64_t{255} << 24);
+  EXPECT_EQ(bound_of([](const Value& item) { return item * (1 << 24); }), std::nullopt);
+  EXPECT_EQ(bound_of([](const Value& item) { return item + -1; }), std::nullopt);
+  EXPECT_EQ(bound_of([](const Value& item) { return item / -2; }), std::nullopt);
+  EXPECT_EQ(bound_of([](const Value& item) { return convert(item, int8); }), std::nullopt);
+  EXPECT_EQ(bound_of([](const Value&) { return tracing::group_id(int32) + 1; }), std::nullopt);
+}
+
+TEST(Ir, IndicesShareABaseUnlessWideningCouldHideAWrap) {
+  const auto conversions = [](const std::function<Value()>& start) {
+    const Kernel kernel = tracing::build_kernel({}, of_256_items(), [&] {
+      const Array output = Array::output(float32);
+      const Value first = start();
+      for (int row = 1; row <= 4; ++row) output.store(convert(first + row, int64) * 16, 1.0);
+    });
+    return count_of(simplify(share_indices(simplify(kernel))), Op::Convert);
+  };
+  EXPECT_EQ(conversions([] { return tracing::item_id(int32); }), 1);
+  EXPECT_EQ(conversions([] { return tracing::scalar_argument(int32); }), 4);
 }
 
 TEST(Ir, ScalarizeKeepsOnlyConsecutiveAccessesAsVectors) {

@@ -121,7 +121,7 @@ TEST(Choice, IsCautiousWithoutAFreshProfile) {
   });
 }
 
-TEST(Choice, PassesOverADeviceThatIsFullLacksItsLibraryOrFailsItsProbe) {
+TEST(Choice, PassesOverADeviceThatIsFullOrFailsItsProbe) {
   in_new_process([] {
     SimulatedDevice gpu(Device("cuda:0"));
     store_gpu_profile("simulator 1", 1e15);
@@ -133,9 +133,6 @@ TEST(Choice, PassesOverADeviceThatIsFullLacksItsLibraryOrFailsItsProbe) {
     gpu.report_free_bytes(2 << 20);
     EXPECT_TRUE(says(choose_device(large_matmul), "cuda:0: its free 2.0 MiB are too little"));
     gpu.report_free_bytes(std::uint64_t{1} << 40);
-    // The first load is the probe's kernel.
-    gpu.fail_at(SimulatedDevice::Call::Load, 1, SimulatedDevice::Failure::Refusal);
-    EXPECT_EQ(choose_device(large_matmul).device, Device("cpu"));
     EXPECT_EQ(choose_device(large_matmul).device, gpu.device());
     gpu.fail_at(SimulatedDevice::Call::Launch, 0, SimulatedDevice::Failure::LastingRefusal);
     placement = choose_device(large_matmul);

@@ -316,5 +316,5 @@ def assert_close(x, exact, dtype, ulps, scale=None):
 
 
 def function_ulps(device):
-    """NVIDIA documents up to 5 for its functions, and docs/pjrt.md what XLA's reach."""
-    return {"cuda": 5, "pjrt": 8}.get(tn.Device(device).kind, 4) + division_ulps
+    """docs/pjrt.md says what XLA's functions reach."""
+    return (8 if tn.Device(device).kind == "pjrt" else 4) + division_ulps

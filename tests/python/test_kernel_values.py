@@ -313,3 +313,17 @@ def test_a_floating_atomic_maximum_keeps_nan(device):
         items=3,
     )
     np.testing.assert_array_equal(np.asarray(found), [np.nan, -1])
+
+
+@pytest.mark.parametrize("name", oracle.INTEGERS)
+def test_division_by_constants(device, name):
+    info = np.iinfo(name)
+    divisors = [
+        d for d in (2, 3, 7, 10, 64, 127, 641, 2**16 + 1, info.max // 2 + 1, info.max - 1, -4, -7) if d <= info.max
+    ]
+    divisors = [d for d in divisors if d >= info.min and d < 2**63]
+    a = samples(name, 3)
+    results = mapped(lambda x: [each for d in divisors for each in (x // d, x % d)], device, a)
+    assert results.tolist() == [
+        [op(x, d) for x in a.tolist()] for d in divisors for op in (operator.floordiv, operator.mod)
+    ]

@@ -325,7 +325,9 @@ def test_a_trace_is_reused(device, capsys):
 def test_the_source_is_the_devices_and_holds_no_name(device):
     x, y = resident(device, np.ones(3), np.ones(3))
     source = axpy.source(1, x, y, **over(x))
-    assert {"cpu": "define void @kernel", "cuda": "__global__", "vulkan": "64 items a group"}[x.device.kind] in source
+    assert {"cpu": "define void @kernel", "cuda": ".entry tenure_kernel", "vulkan": "64 items a group"}[
+        x.device.kind
+    ] in source
     assert "axpy" not in source
     assert len(axpy.unchecked().source(1, x, y, **over(x))) < len(source)
 

@@ -224,7 +224,6 @@ class SimulatedBackend final : public runtime::Backend {
     properties_.description = "a simulated GPU";
     properties_.is_host = false;
     properties_.interprets_small_work = false;
-    properties_.target.library_matmul = true;
   }
 
   const runtime::DeviceProperties& properties() const override { return properties_; }
@@ -232,7 +231,7 @@ class SimulatedBackend final : public runtime::Backend {
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<SimulatedQueue>(state_); }
 
   std::uint64_t free_bytes() override { return state_->free_bytes; }
-  void load_matmul_library() override { state_->begin(Call::Load); }
+  bool has_matmul_library() override { return true; }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     state_->check_not_lost();

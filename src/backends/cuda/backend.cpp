@@ -5,11 +5,12 @@
 #include <mutex>
 #include <optional>
 
+#include "backends/cuda/architecture.hpp"
 #include "backends/cuda/cublas.hpp"
-#include "backends/cuda/cuda_emitter.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/events.hpp"
-#include "backends/cuda/nvrtc.hpp"
+#include "backends/cuda/ptx_compiler.hpp"
+#include "backends/cuda/ptx_emitter.hpp"
 #include "backends/cuda/replay.hpp"
 #include "base/error.hpp"
 
@@ -24,7 +25,8 @@ constexpr std::int64_t max_held_groups = 2048;
 
 class CudaQueue final : public runtime::Queue {
  public:
-  CudaQueue(Handle context, EventPool& events) : context_(context), events_(events) {
+  CudaQueue(Handle context, EventPool& events, CublasLoader& cublas_loader)
+      : context_(context), events_(events), cublas_loader_(cublas_loader) {
     const CurrentContext current(context_);
     Handle stream = nullptr;
     driver_.check(driver_.StreamCreate(&stream, Driver::stream_non_blocking), "create a stream");
@@ -62,7 +64,7 @@ class CudaQueue final : public runtime::Queue {
     const CurrentContext current(context_);
     Handle stream = flushed_stream();
     const std::lock_guard lock(cublas_mutex_);
-    if (!cublas_) cublas_.emplace(stream);
+    if (!cublas_) cublas_.emplace(*cublas_loader_.get(), stream);
     cublas_->matmul(call);
   }
 
@@ -117,6 +119,7 @@ class CudaQueue final : public runtime::Queue {
   const Driver& driver_ = Driver::get();
   Handle context_;
   EventPool& events_;
+  CublasLoader& cublas_loader_;
   Owned stream_{nullptr, driver_.StreamDestroy};
   std::mutex cublas_mutex_;
   std::optional<Cublas> cublas_;
@@ -171,7 +174,10 @@ class CudaBackend final : public runtime::Backend {
     driver_.check(driver_.DeviceGetAttribute(&major, Driver::attribute_compute_major, device_), action);
     driver_.check(driver_.DeviceGetAttribute(&minor, Driver::attribute_compute_minor, device_), action);
     architecture_ = 10 * major + minor;
-    properties_ = {formatted("{}, compute capability {}.{}", name.data(), major, minor), memory_bytes, false, target};
+    check_architecture(name.data(), architecture_);
+    cublas_loader_.emplace(driver_.version(), architecture_);
+    properties_ = {formatted("{}, compute capability {}.{}", name.data(), major, minor), memory_bytes, false,
+                   target_for(architecture_)};
     // The primary context is the one that other libraries in the process use, so memory can be shared with them.
     driver_.check(driver_.DevicePrimaryCtxRetain(&context_, device_), "start the GPU");
     events_.emplace(context_);
@@ -184,7 +190,9 @@ class CudaBackend final : public runtime::Backend {
 
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::string driver() override { return driver_.describe(); }
-  std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<CudaQueue>(context_, *events_); }
+  std::unique_ptr<runtime::Queue> make_queue() override {
+    return std::make_unique<CudaQueue>(context_, *events_, *cublas_loader_);
+  }
 
   std::unique_ptr<runtime::Queue> make_other_libraries_queue() override {
     return std::make_unique<WholeContextQueue>(context_, *events_);
@@ -198,7 +206,7 @@ class CudaBackend final : public runtime::Backend {
     return free;
   }
 
-  void load_matmul_library() override { Cublas::load(); }
+  bool has_matmul_library() override { return cublas_loader_->get() != nullptr; }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     const CurrentContext current(context_);
@@ -235,10 +243,12 @@ class CudaBackend final : public runtime::Backend {
     return shared;
   }
 
-  std::string emit(const ir::Kernel& kernel) const override { return emit_cuda(kernel); }
-  std::string compiler_identity() override { return nvrtc_identity(architecture_); }
+  std::string emit(const ir::Kernel& kernel) const override { return emit_ptx(kernel, architecture_); }
+  std::string compiler_identity() override {
+    return formatted("{} sm_{}", driver_.library.identity("cuInit"), architecture_);
+  }
   bool compiles_in_parallel() const override { return true; }
-  std::string compile(const std::string& source) override { return nvrtc_compile(source, architecture_); }
+  std::string compile(const std::string& source) override { return compile_ptx(context_, source); }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
     return std::make_unique<CudaKernel>(std::make_shared<const Code>(context_, binary, kernel.group_size));
@@ -250,6 +260,7 @@ class CudaBackend final : public runtime::Backend {
   int architecture_ = 0;
   Handle context_ = nullptr;
   std::optional<EventPool> events_;
+  std::optional<CublasLoader> cublas_loader_;
   runtime::DeviceProperties properties_;
 };
 

@@ -4,9 +4,9 @@
 
 #include "backends/cuda/toolkit.hpp"
 #include "base/error.hpp"
+#include "runtime/threads/waiting.hpp"
 
 namespace tenure::cuda {
-namespace {
 
 using runtime::Address;
 
@@ -20,17 +20,12 @@ struct CublasApi {
   static constexpr int not_initialized = 1;
   static constexpr int allocation_failed = 3;
 
-  static const CublasApi& get() {
-    static const CublasApi api;
-    return api;
-  }
-
   void check(int status) const {
     if (status == allocation_failed) fail<MemoryError>("cuda: cuBLAS is out of memory");
     if (status != 0) fail<DeviceError>("cuda: cuBLAS failed: {}", GetStatusString(status));
   }
 
-  VendorLibrary library = load_toolkit_library("cuBLAS, which floating matmul needs,", "libcublas");
+  VendorLibrary library;
 
   const char* (*GetStatusString)(int status) = library["cublasGetStatusString"];
   int (*Create)(void** handle) = library["cublasCreate_v2"];
@@ -40,9 +35,11 @@ struct CublasApi {
   Gemm<double> DgemmStridedBatched = library["cublasDgemmStridedBatched"];
 };
 
+namespace {
+
 /// cuBLAS is column-major, so it sees the transposes, and `(a @ b).T` is `b.T @ a.T`.
 template <class T>
-void multiply(Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
+void multiply(const CublasApi& api, Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
   constexpr std::int64_t max_batch = 1 << 30;
   const T one = 1;
   const T zero = 0;
@@ -51,7 +48,7 @@ void multiply(Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
   };
   const std::int64_t result_stride = call.m * call.n;
   for (std::int64_t first = 0; first < call.batch; first += max_batch) {
-    CublasApi::get().check(gemm(
+    api.check(gemm(
         handle, call.b.transposed ? 1 : 0, call.a.transposed ? 1 : 0, static_cast<int>(call.n),
         static_cast<int>(call.m), static_cast<int>(call.k), &one, at(call.b.address, first * call.b.batch_stride),
         static_cast<int>(call.b.leading_stride), call.b.batch_stride, at(call.a.address, first * call.a.batch_stride),
@@ -62,11 +59,26 @@ void multiply(Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
 
 }  // namespace
 
-void Cublas::load() { CublasApi::get(); }
+const CublasApi* CublasLoader::get() {
+  if (has_looked_.load(std::memory_order_acquire)) return api_.get();
+  const runtime::InterruptibleLock lock(mutex_);
+  if (has_looked_) return api_.get();
+  runtime::may_block();
+  const runtime::DriverCall call;
+  for (const std::string& candidate : toolkit_candidates("cublas", driver_version_, architecture_)) {
+    try {
+      api_ = std::make_shared<const CublasApi>(CublasApi{VendorLibrary(candidate)});
+      break;
+    } catch (const DeviceError&) {
+      // It is absent or incomplete. If all are, Tenure's own kernel multiplies.
+    }
+  }
+  has_looked_.store(true, std::memory_order_release);
+  return api_.get();
+}
 
 // A new handle uses neither TF32 nor atomics, so `float32` has its full precision and results are reproducible.
-Cublas::Cublas(Driver::Handle stream) : handle_(nullptr, CublasApi::get().Destroy) {
-  const CublasApi& api = CublasApi::get();
+Cublas::Cublas(const CublasApi& api, Driver::Handle stream) : api_(api), handle_(nullptr, api.Destroy) {
   void* handle = nullptr;
   const int status = api.Create(&handle);
   // The context is known to work, so this status means that the device's memory is full. The caller then frees what it
@@ -80,9 +92,9 @@ Cublas::Cublas(Driver::Handle stream) : handle_(nullptr, CublasApi::get().Destro
 
 void Cublas::matmul(const runtime::MatmulCall& call) const {
   if (call.dtype == float32) {
-    multiply(CublasApi::get().SgemmStridedBatched, handle_.get(), call);
+    multiply(api_, api_.SgemmStridedBatched, handle_.get(), call);
   } else {
-    multiply(CublasApi::get().DgemmStridedBatched, handle_.get(), call);
+    multiply(api_, api_.DgemmStridedBatched, handle_.get(), call);
   }
 }
 

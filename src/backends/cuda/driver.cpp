@@ -1,7 +1,5 @@
 #include "backends/cuda/driver.hpp"
 
-#include <limits>
-
 #include "base/error.hpp"
 
 namespace tenure::cuda {
@@ -33,6 +31,12 @@ void Driver::check(Result result, std::string_view action) const {
   fail<DeviceError>("cuda: could not {}: {} ({})", action, text, name);
 }
 
+int Driver::version() const {
+  int version = 0;
+  check(DriverGetVersion(&version), "ask the driver's version");
+  return version;
+}
+
 std::string Driver::describe() const {
   // The API gives only CUDA's version. The driver's own ends the name of its file: "/.../libcuda.so.580.65.06 (...".
   constexpr std::string_view stem = "libcuda.so.";
@@ -40,19 +44,8 @@ std::string Driver::describe() const {
   const std::size_t start = file.rfind(stem);
   const std::string rest = start == std::string::npos ? "" : file.substr(start + stem.size());
   const std::string release = rest.substr(0, rest.find(' '));
-  const int version = driver_version();
-  return formatted("NVIDIA{}, CUDA {}.{}", release.find('.') == std::string::npos ? "" : " " + release, version / 1000,
-                   version % 1000 / 10);
-}
-
-int driver_version() {
-  try {
-    int version = 0;
-    Driver::get().check(Driver::get().DriverGetVersion(&version), "ask the driver's version");
-    return version;
-  } catch (const DeviceError&) {
-    return std::numeric_limits<int>::max();
-  }
+  return formatted("NVIDIA{}, CUDA {}.{}", release.find('.') == std::string::npos ? "" : " " + release,
+                   version() / 1000, version() % 1000 / 10);
 }
 
 }  // namespace tenure::cuda

@@ -21,10 +21,14 @@ struct Driver {
   using Result = int;
 
   static constexpr Result out_of_memory = 2;
+  static constexpr Result invalid_ptx = 218;
   static constexpr Result not_ready = 600;
   static constexpr int attribute_compute_major = 75;
   static constexpr int attribute_compute_minor = 76;
   static constexpr int capture_mode_relaxed = 2;
+  static constexpr int jit_error_log = 5;
+  static constexpr int jit_error_log_size = 6;
+  static constexpr int jit_input_ptx = 1;
   static constexpr unsigned stream_non_blocking = 1;
   static constexpr unsigned register_device_map = 2;
   static constexpr unsigned register_read_only = 8;
@@ -46,6 +50,8 @@ struct Driver {
   /// Throws DeviceError unless the result is success.
   void check(Result result, std::string_view action) const;
 
+  /// The CUDA version that the driver supports, where 13000 is 13.0.
+  int version() const;
   /// Such as "NVIDIA 580.65.06, CUDA 13.0".
   std::string describe() const;
 
@@ -95,6 +101,12 @@ struct Driver {
   Result (*EventElapsedTime)(float* milliseconds, Handle start, Handle end) = library["cuEventElapsedTime"];
   Result (*EventSynchronize)(Handle event) = library["cuEventSynchronize"];
 
+  Result (*LinkCreate)(unsigned option_count, int* options, void** values, Handle* link) = library["cuLinkCreate_v2"];
+  Result (*LinkAddData)(Handle link, int input_type, const void* data, std::size_t size_bytes, const char* name,
+                        unsigned option_count, int* options, void** values) = library["cuLinkAddData_v2"];
+  /// The binary belongs to the link.
+  Result (*LinkComplete)(Handle link, const char** binary, std::size_t* size_bytes) = library["cuLinkComplete"];
+  Result (*LinkDestroy)(Handle link) = library["cuLinkDestroy"];
   Result (*ModuleLoadData)(Handle* module, const void* image) = library["cuModuleLoadData"];
   Result (*ModuleUnload)(Handle module) = library["cuModuleUnload"];
   Result (*ModuleGetFunction)(Handle* function, Handle module, const char* name) = library["cuModuleGetFunction"];
@@ -142,9 +154,5 @@ class CurrentContext {
   bool is_pushed_;
   int capture_mode_ = Driver::capture_mode_relaxed;
 };
-
-/// The CUDA version that the driver supports, where 13000 is 13.0. Without a driver it is the largest `int`, since
-/// NVRTC runs without one.
-int driver_version();
 
 }  // namespace tenure::cuda

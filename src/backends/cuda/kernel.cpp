@@ -1,6 +1,6 @@
 #include "backends/cuda/kernel.hpp"
 
-#include "backends/cuda/cuda_emitter.hpp"
+#include "backends/cuda/ptx_emitter.hpp"
 
 namespace tenure::cuda {
 

@@ -3,9 +3,8 @@
 #include <filesystem>
 #include <mutex>
 
-#include "backends/cuda/driver.hpp"
 #include "base/environment.hpp"
-#include "base/error.hpp"
+#include "base/format.hpp"
 #include "tenure/detail/process.hpp"
 
 namespace tenure {
@@ -42,25 +41,25 @@ std::vector<fs::path> wheel_folders() {
 
 /// From version 13 on, the wheels share one folder.
 std::string folder_in_wheel(std::string_view library, int major) {
-  if (major >= 13) return formatted("nvidia/cu{}/lib", major);
-  return library == "libnvrtc" ? "nvidia/cuda_nvrtc/lib" : formatted("nvidia/{}/lib", library.substr(3));
+  return major >= 13 ? formatted("nvidia/cu{}/lib", major) : formatted("nvidia/{}/lib", library);
 }
 
 /// The newest first.
-std::vector<int> usable_major_versions() {
-  const int newest = driver_version() / 1000;
-  if (newest < 12) fail<DeviceError>("the driver supports CUDA {}, and 12 or later is needed", newest);
-  return newest == 12 ? std::vector{12} : std::vector{13, 12};
+std::vector<int> usable_major_versions(int driver_version, int architecture) {
+  std::vector<int> majors;
+  if (driver_version >= 13000 && architecture >= 75) majors.push_back(13);
+  if (driver_version >= 12000) majors.push_back(12);
+  return majors;
 }
 
 }  // namespace
 
-std::vector<std::string> toolkit_candidates(std::string_view library) {
-  const std::vector<int> majors = usable_major_versions();
+std::vector<std::string> toolkit_candidates(std::string_view library, int driver_version, int architecture) {
+  const std::vector<int> majors = usable_major_versions(driver_version, architecture);
   std::vector<std::string> candidates;
   for (const fs::path& folder : wheel_folders()) {
     for (const int major : majors) {
-      const fs::path path = folder / folder_in_wheel(library, major) / formatted("{}.so.{}", library, major);
+      const fs::path path = folder / folder_in_wheel(library, major) / formatted("lib{}.so.{}", library, major);
       if (std::error_code ignored; fs::exists(path, ignored)) candidates.push_back(path);
     }
   }
@@ -71,16 +70,9 @@ std::vector<std::string> toolkit_candidates(std::string_view library) {
   }
   folders.emplace_back("/usr/local/cuda/lib64/");
   for (const int major : majors) {
-    for (const std::string& folder : folders) candidates.push_back(formatted("{}{}.so.{}", folder, library, major));
+    for (const std::string& folder : folders) candidates.push_back(formatted("{}lib{}.so.{}", folder, library, major));
   }
   return candidates;
-}
-
-VendorLibrary load_toolkit_library(std::string_view title, std::string_view library) {
-  const int major = usable_major_versions().front();
-  const char* wheels = major == 12 ? "nvidia-cuda-nvrtc-cu12 nvidia-cublas-cu12" : "nvidia-cuda-nvrtc nvidia-cublas";
-  return {title, toolkit_candidates(library),
-          formatted("install the CUDA toolkit {}, or where pip has installed Tenure: pip install {}", major, wheels)};
 }
 
 }  // namespace cuda

@@ -29,6 +29,7 @@ class DryRunBackend final : public runtime::Backend {
  public:
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::string driver() override { return "none"; }
+  bool has_matmul_library() override { return true; }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<DryRunQueue>(); }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
@@ -62,7 +63,7 @@ class DryRunBackend final : public runtime::Backend {
   runtime::DeviceProperties properties_{
       .description = "dry run",
       .memory_bytes = std::uint64_t{1} << 62,
-      .target = {.vector_bytes = 32, .shared_bytes = 512 << 10, .fused_multiply_add = true, .library_matmul = true},
+      .target = {.vector_bytes = 32, .shared_bytes = 512 << 10, .fused_multiply_add = true},
       .holds_values = false};
 };
 

@@ -48,7 +48,6 @@ Backend::Backend(const ClientDevice& device) : device_(device), memory_(device.d
       formatted("{}, {}", kind, to_string(plugin.call(abi::DeviceDescription_ToString{description}).text));
   const std::int64_t limit_bytes = Backend::use().limit_bytes;
   properties_.memory_bytes = limit_bytes > 0 ? static_cast<std::uint64_t>(limit_bytes) : runtime::host_memory_bytes();
-  properties_.target.library_matmul = true;
   // Field elements are passed to the plugin as integers.
   std::ranges::copy_if(all_dtypes(), std::back_inserter(dtypes_),
                        [](DType dtype) { return is_field(dtype) || outside_names(dtype).pjrt.has_value(); });

@@ -19,7 +19,7 @@ Kernel scalarize_fully(const Kernel& kernel);
 /// access to an element must be a store, in a block that encloses the other accesses.
 Kernel promote_arrays(const Kernel& kernel);
 
-/// Rewrites each `int32` index of a load or store as `base + constant`, so that accesses which differ only in their
+/// Rewrites each index of a load or store as `base + constant`, so that accesses which differ only in their
 /// constant terms share one computation of the base.
 Kernel share_indices(const Kernel& kernel);
 

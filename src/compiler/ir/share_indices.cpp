@@ -1,42 +1,85 @@
+#include "base/dtype.hpp"
+#include "compiler/ir/bounds.hpp"
 #include "compiler/ir/passes.hpp"
 
 namespace tenure::ir {
 namespace {
 
-/// A value written as `rest + constant`, in wrapping arithmetic. If `rest` is `no_value`, it is just the constant.
+/// A value written as `rest + constant`, in its dtype's wrapping arithmetic. If `rest` is `no_value`, it is just the
+/// constant.
 struct Sum {
   ValueId rest = no_value;
-  std::uint32_t constant = 0;
+  Bits constant = 0;
+  /// Whether both are known not to be negative, and their sum not to wrap. It then holds in a wider dtype too.
+  bool is_exact = false;
+};
+
+class IndexSharer {
+ public:
+  explicit IndexSharer(const Kernel& kernel) : source_(kernel), bounds_(upper_bounds(kernel)) {}
+
+  Kernel run() && {
+    for (const Instruction& original : source_.code) {
+      Instruction instruction = with_operands(original, renamed_);
+      if ((original.op == Op::Load || original.op == Op::Store) && sum_of(original, 0).constant != 0) {
+        const Type index = source_[original.operands[0]].type;
+        instruction.operands[0] = add(index, sum_of(original, 0).rest, constant(index, sum_of(original, 0).constant));
+      }
+      renamed_.push_back(result_.append(instruction));
+      const bool is_bounded = bounds_[sums_.size()].has_value();
+      Sum sum = split(original).value_or(Sum{renamed_.back(), 0, true});
+      sum.is_exact = sum.is_exact && is_bounded && is_signed(original.type.dtype);
+      sums_.push_back(sum);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  const Sum& sum_of(const Instruction& user, std::size_t operand) const {
+    return sums_[static_cast<std::size_t>(user.operands[operand])];
+  }
+
+  ValueId constant(Type type, Bits bits) { return result_.append({Op::Constant, type, no_operands, bits}); }
+
+  ValueId add(Type type, ValueId a, ValueId b) {
+    if (a == no_value || b == no_value) return a == no_value ? b : a;
+    return result_.append({Op::Add, type, {a, b, no_value}});
+  }
+
+  static bool is_index(Type type) { return type == Type{int32} || type == Type{int64}; }
+
+  std::optional<Sum> split(const Instruction& value) {
+    const Type type = value.type;
+    if (!is_index(type)) return std::nullopt;
+    const auto wrapped = [&](Bits bits) { return integer_bits(type.dtype, static_cast<std::int64_t>(bits)); };
+    if (value.op == Op::Constant) return Sum{no_value, value.attribute, true};
+    if (value.op != Op::Add && value.op != Op::Mul && value.op != Op::Convert) return std::nullopt;
+    const Sum a = sum_of(value, 0);
+    if (value.op == Op::Convert) {
+      const Type from = source_[value.operands[0]].type;
+      if (!is_index(from) || a.rest == no_value || (from.dtype == int32 && !a.is_exact)) return std::nullopt;
+      return Sum{result_.append({Op::Convert, type, {a.rest, no_value, no_value}}), wrapped(a.constant), a.is_exact};
+    }
+    const Sum b = sum_of(value, 1);
+    const bool is_exact = a.is_exact && b.is_exact;
+    if (value.op == Op::Add) return Sum{add(type, a.rest, b.rest), wrapped(a.constant + b.constant), is_exact};
+    if (a.rest != no_value && b.rest != no_value) return std::nullopt;
+    const auto& [term, factor] = b.rest == no_value ? std::pair(a, b.constant) : std::pair(b, a.constant);
+    const ValueId rest = term.rest == no_value
+                             ? no_value
+                             : result_.append({Op::Mul, type, {term.rest, constant(type, factor), no_value}});
+    return Sum{rest, wrapped(term.constant * factor), is_exact};
+  }
+
+  const Kernel& source_;
+  UpperBounds bounds_;
+  Kernel result_ = source_.without_code();
+  std::vector<ValueId> renamed_;
+  std::vector<Sum> sums_;
 };
 
 }  // namespace
 
-Kernel share_indices(const Kernel& kernel) {
-  constexpr Type index{int32};
-  Kernel result = kernel.without_code();
-  const auto add = [&](ValueId a, ValueId b) {
-    if (a == no_value || b == no_value) return a == no_value ? b : a;
-    return result.append({Op::Add, index, {a, b, no_value}});
-  };
-  std::vector<ValueId> renamed;
-  std::vector<Sum> sums;
-  for (const Instruction& original : kernel.code) {
-    const auto sum_of = [&](std::size_t operand) { return sums[static_cast<std::size_t>(original.operands[operand])]; };
-    Instruction instruction = with_operands(original, renamed);
-    if ((original.op == Op::Load || original.op == Op::Store) && sum_of(0).constant != 0)
-      instruction.operands[0] =
-          add(sum_of(0).rest, result.append({Op::Constant, index, no_operands, sum_of(0).constant}));
-    renamed.push_back(result.append(instruction));
-
-    Sum sum{renamed.back()};
-    if (original.type == index && original.op == Op::Constant) {
-      sum = {no_value, static_cast<std::uint32_t>(original.attribute)};
-    } else if (original.type == index && original.op == Op::Add) {
-      sum = {add(sum_of(0).rest, sum_of(1).rest), sum_of(0).constant + sum_of(1).constant};
-    }
-    sums.push_back(sum);
-  }
-  return result;
-}
+Kernel share_indices(const Kernel& kernel) { return IndexSharer(kernel).run(); }
 
 }  // namespace tenure::ir

@@ -13,14 +13,22 @@ bool is_pure(const Kernel& kernel, const Instruction& instruction) {
   return is_elementwise(instruction.op) || of == OpClass::Source || of == OpClass::Lanes;
 }
 
+/// A Set counts only if its variable is read. That read may come earlier, in a loop, so the walk is repeated.
 std::vector<bool> find_used(const Kernel& kernel) {
   std::vector<bool> used(kernel.code.size());
-  for (std::size_t id = kernel.code.size(); id-- > 0;) {
-    const Instruction& instruction = kernel.code[id];
-    if (has_effect(instruction.op)) used[id] = true;
-    if (!used[id]) continue;
-    for (const ValueId operand : instruction.operands) {
-      if (operand != no_value) used[static_cast<std::size_t>(operand)] = true;
+  for (bool has_grown = true; has_grown;) {
+    has_grown = false;
+    for (std::size_t id = kernel.code.size(); id-- > 0;) {
+      const Instruction& instruction = kernel.code[id];
+      if (instruction.op == Op::Set ? used[static_cast<std::size_t>(instruction.operands[0])]
+                                    : has_effect(instruction.op))
+        used[id] = true;
+      if (!used[id]) continue;
+      for (const ValueId operand : instruction.operands) {
+        if (operand == no_value || used[static_cast<std::size_t>(operand)]) continue;
+        used[static_cast<std::size_t>(operand)] = true;
+        has_grown = has_grown || kernel[operand].op == Op::Variable;
+      }
     }
   }
   return used;

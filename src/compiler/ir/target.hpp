@@ -25,14 +25,12 @@ struct Target {
   bool fused_multiply_add = false;
   /// Whether floating Op::Div and Op::Sqrt round correctly.
   bool exact_division = true;
-  /// Whether the emitter translates the ops of OpClass::Function itself.
+  /// Whether the ops of OpClass::Function are left to the device's own compiler, as for StableHLO.
   bool native_functions = false;
   /// Whether it translates Op::HalfToFloat and Op::FloatToHalf itself.
   bool half_conversions = false;
   /// Whether Op::Least and Op::Greatest exist for `float32`.
   bool float32_extremes = false;
-  /// Whether floating matmul goes to the back end's queue (a vendor library) instead of a generated kernel.
-  bool library_matmul = false;
   /// Whether the emitter translates Op::Rsqrt for `float32`, even without `native_functions`.
   bool reciprocal_sqrt = false;
   /// Whether the emitter translates a floating Op::AtomicAdd: in device memory for each dtype, and in shared memory.

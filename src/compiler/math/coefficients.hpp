@@ -49,7 +49,9 @@ struct Coefficients {
   std::span<const double> atan;
   /// erf(x) = x + x P(x^2), for |x| <= erf_series_limit.
   std::span<const double> erf;
-  /// erfc(x) = exp(P(q) - x^2) / (1 + 2 x) from there on, with q = (x - erfc_center) / (x + erfc_center).
+  /// erf(x) = 1 - exp(P(x - erf_series_limit)), from there to sqrt((precision + 1) ln(2)), where it is 1.
+  std::span<const double> erf_tail;
+  /// erfc(x) = exp(P(q) - x^2) / (1 + 2 x) past the series, with q = (x - erfc_center) / (x + erfc_center).
   std::span<const double> erfc;
 };
 
@@ -124,6 +126,11 @@ inline constexpr std::array<double, 5> float32_erf = {
     0x1.06eba8p-3, -0x1.812734p-2, 0x1.ce2544p-4, -0x1.b66846p-6,
     0x1.35466p-8,
 };
+// Relative error 2^-25.2.
+inline constexpr std::array<double, 8> float32_erf_tail = {
+    -0x1.78536p-1, -0x1.d52c68p+0, -0x1.86a80ap-1, -0x1.13cce8p-4,
+    0x1.0b60ep-6, -0x1.a72beap-9, 0x1.1552d2p-11, -0x1.e34dfap-15,
+};
 // Relative error 2^-27.7.
 inline constexpr std::array<double, 11> float32_erfc = {
     0x1.f4baa8p-3, -0x1.298becp-4, -0x1.0fae28p-3, 0x1.e6fd14p-4,
@@ -149,6 +156,7 @@ inline constexpr Coefficients float32_coefficients = {
     .asin = float32_asin,
     .atan = float32_atan,
     .erf = float32_erf,
+    .erf_tail = float32_erf_tail,
     .erfc = float32_erfc,
 };
 
@@ -235,6 +243,15 @@ inline constexpr std::array<double, 9> float64_erf = {
     0x1.565bcacb3ba57p-8, -0x1.c02cfd2323828p-11, 0x1.f9814c8f7b1ccp-14, -0x1.f12c598071109p-17,
     0x1.8368185fe3235p-20,
 };
+// Relative error 2^-55.9.
+inline constexpr std::array<double, 21> float64_erf_tail = {
+    -0x1.785360f9b14c9p-1, -0x1.d52c32689298fp+0, -0x1.86aec5ebf35a7p-1, -0x1.12a04bb8b3e74p-4,
+    0x1.fedfab926d194p-7, -0x1.29ad38391ce2p-9, -0x1.64f8fde3a13d6p-13, 0x1.04096b0a333e4p-12,
+    -0x1.6efea8e1602bap-14, 0x1.bc3e700022209p-17, 0x1.c407bb2a3a691p-19, -0x1.a2a23e6f56028p-19,
+    0x1.42fc4e19d8e11p-20, -0x1.40d1e01b1e7cp-22, 0x1.8925f3559015cp-25, -0x1.0192d9173c947p-29,
+    -0x1.1be4391c1d925p-30, 0x1.45766c1728acfp-32, -0x1.630c40be66511p-35, 0x1.a39451d18fa22p-39,
+    -0x1.af1a0a5a68442p-44,
+};
 // Relative error 2^-56.9.
 inline constexpr std::array<double, 24> float64_erfc = {
     0x1.f4baa892dc6e7p-3, -0x1.298bf0f4291efp-4, -0x1.0fae4ff5ad1a8p-3, 0x1.e6ff15594bb4ap-4,
@@ -263,6 +280,7 @@ inline constexpr Coefficients float64_coefficients = {
     .asin = float64_asin,
     .atan = float64_atan,
     .erf = float64_erf,
+    .erf_tail = float64_erf_tail,
     .erfc = float64_erfc,
 };
 

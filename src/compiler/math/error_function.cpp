@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "compiler/math/exponential.hpp"
 #include "compiler/math/functions.hpp"
@@ -30,8 +31,9 @@ Value upper_tail(const Value& x, const FloatFormat& format) {
 Value erf(const Value& x) {
   const FloatFormat format(x.dtype());
   const Value magnitude = fabs(x);
-  // Clamp to 6, where the result is already 1, so that the tail does not become subnormal, which is slow.
-  const Value elsewhere = 1 - upper_tail(tracing::lesser(6, magnitude), format);
+  const double limit = std::sqrt((format.precision + 1) * std::numbers::ln2);
+  const Value past_series = tracing::lesser(limit, magnitude) - erf_series_limit;
+  const Value elsewhere = 1 - exp(polynomial(past_series, format.coefficients.erf_tail));
   return select(magnitude < erf_series_limit, x + series_rest(x, format), flip_sign(elsewhere, x));
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/constants.hpp"
 #include "compiler/math/functions.hpp"
+#include "compiler/trace/trace.hpp"
 
 namespace tenure::math {
 
@@ -30,11 +31,10 @@ ExpArgument reduce_by_ln2(const Value& x, const FloatFormat& format) {
   const Value bounded = tracing::lesser(limit, tracing::greater(-limit, x));
   const Rounded multiple = round_product(bounded, std::numbers::log2e, 2 * format.bias);
   const Scale scale = power_of_two(multiple.low_bits, format);
-  // A product that underflows is slow on many processors, and masked scores before a softmax are all far below the
-  // limit. A factor of 0 gives the same result at full speed.
-  return {multiply_add(multiple.value, -format.coefficients.ln2[0], bounded),
-          multiple.value,
-          {select(x < -limit, 0, scale.first), scale.second}};
+  // A product that underflows is slow on many CPUs, and masked scores before a softmax are all far below the limit. A
+  // factor of 0 gives the same result at full speed.
+  const Value first = tracing::current_target().has_groups() ? scale.first : select(x < -limit, 0, scale.first);
+  return {multiply_add(multiple.value, -format.coefficients.ln2[0], bounded), multiple.value, {first, scale.second}};
 }
 
 /// exp(x) = (1 + head + rest) * scale, where `head` is exact, so that the 1 can cancel without loss.

@@ -47,9 +47,8 @@ Decomposed decompose(const Value& x, double lowest) {
 }
 
 Scale power_of_two(const Value& twice_biased, const FloatFormat& format) {
-  const Value half = twice_biased >> 1;
-  return {bitcast(half << format.fraction_bits, format.dtype),
-          bitcast((twice_biased - half) << format.fraction_bits, format.dtype)};
+  const Value half = (twice_biased >> 1) << format.fraction_bits;
+  return {bitcast(half, format.dtype), bitcast((twice_biased << format.fraction_bits) - half, format.dtype)};
 }
 
 Value polynomial(const Value& x, std::span<const double> coefficients) {

@@ -135,7 +135,7 @@ class Batch {
   void make() {
     const std::optional<Fusion> fitted = plan_ ? refit(*plan_, graph_, context_.target()) : std::nullopt;
     if (fitted) {
-      Steps steps = steps_for(graph_, *fitted, context_.target());
+      Steps steps = steps_for(graph_, *fitted, context_.backend());
       program_ = make_program(std::move(steps), plan_);
       return;
     }
@@ -144,7 +144,7 @@ class Batch {
     ++context_.counters().plans;
     if (program_) return;
     plan_ = std::make_shared<const Fusion>(fuse(graph_, context_.target()));
-    program_ = make_program(steps_for(graph_, *plan_, context_.target()), plan_);
+    program_ = make_program(steps_for(graph_, *plan_, context_.backend()), plan_);
   }
 
   /// Gives an input that is in host memory a copy on the device, for this run alone.

@@ -42,7 +42,7 @@ std::vector<Description> describe_batches(std::span<const graph::NodePtr> roots)
     std::unique_ptr<runtime::GraphProgram> program = context.backend().compile_graph(graph);
     if (!program) {
       const auto fusion = std::make_shared<const Fusion>(fuse(graph, context.target()));
-      program = make_program(steps_for(graph, *fusion, context.target()), fusion);
+      program = make_program(steps_for(graph, *fusion, context.backend()), fusion);
     }
     description.launches = program->describe(subgraph.slots());
   };

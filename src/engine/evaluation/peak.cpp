@@ -63,7 +63,7 @@ std::size_t peak_bytes(std::span<const graph::NodePtr> roots) {
     const ir::Graph graph = subgraph.graph();
     const std::optional<runtime::GraphMemory> own = context.backend().memory_for(graph);
     const runtime::GraphMemory use =
-        own ? *own : use_of(steps_for(graph, fuse(graph, context.target()), context.target()), subgraph.slots());
+        own ? *own : use_of(steps_for(graph, fuse(graph, context.target()), context.backend()), subgraph.slots());
     total = {std::max(total.peak_bytes, total.left_bytes + use.peak_bytes), total.left_bytes + use.left_bytes};
   });
   return total.peak_bytes;

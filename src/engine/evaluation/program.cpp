@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "engine/evaluation/needed_kernels.hpp"
 #include "engine/evaluation/steps.hpp"
 #include "runtime/context.hpp"
-#include "runtime/threads/thread_pool.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/trace.hpp"
 #include "tenure/error.hpp"
@@ -223,10 +223,7 @@ class Program final : public runtime::GraphProgram {
   void run(runtime::Context& context, runtime::Stream& stream, Slots& slots) override {
     stream.check_not_lost();
     if (!is_quick_) runtime::may_block();
-    // A profile must know which line each compile is for.
-    if (!has_run_.exchange(true, std::memory_order_relaxed) && context.backend().compiles_in_parallel() &&
-        runtime::thread_count() > 1 && !runtime::is_profiling())
-      prepare_kernels(context);
+    if (!has_run_.exchange(true, std::memory_order_relaxed) && compiles_ahead(context)) prepare_kernels(context);
     slots.resize(slot_bytes_.size());
     // Long work gets an epoch of its own: other streams must wait neither for it nor behind it without need.
     if (is_long_) stream.seal();
@@ -256,21 +253,12 @@ class Program final : public runtime::GraphProgram {
   }
 
  private:
-  /// A few at a time, so that an interrupt is answered between them.
   void prepare_kernels(runtime::Context& context) const {
-    runtime::KernelCache::Generators generators;
+    runtime::KernelCache::Generators kernels;
     for (const Stage& stage : stages_) {
-      for (const PlannedStep& step : stage) {
-        const auto* call = std::get_if<schedules::Call>(&step.work);
-        // A copy of a base is often left out.
-        if (call == nullptr || step.role == Step::Role::CopyBase) continue;
-        generators.try_emplace(call->key, [call, &context] { return call->generate(context.target()); });
-        if (generators.size() < 4 * runtime::thread_count()) continue;
-        context.kernels().prepare(std::exchange(generators, {}));
-        runtime::poll();
-      }
+      for (const PlannedStep& step : stage) add_needed_kernel(context, step, kernels);
     }
-    context.kernels().prepare(generators);
+    if (kernels.size() > 1) context.kernels().prepare(kernels, runtime::poll);
   }
 
   /// A node lives until the stage of its last reader is complete, so that a run which stops can be taken up again.

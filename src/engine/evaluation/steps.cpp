@@ -17,7 +17,7 @@ using schedules::Argument;
 
 class StepBuilder {
  public:
-  StepBuilder(const ir::Graph& graph, const ir::Target& target) : graph_(graph), target_(target) {
+  StepBuilder(const ir::Graph& graph, runtime::Backend& backend) : graph_(graph), backend_(backend) {
     for (const ir::GraphNode& node : graph)
       steps_.slot_bytes.push_back(byte_size(node.operation.shape, node.operation.dtype));
   }
@@ -224,7 +224,7 @@ class StepBuilder {
     call.a = add_operand(inputs[0]);
     call.b = add_operand(inputs[1]);
     matmul.arguments.push_back({Argument::Kind::Address, 0, node});
-    if (!target_.library_matmul || !is_float(call.dtype)) return add_tiled_matmul(matmul);
+    if (!is_float(call.dtype) || !backend_.has_matmul_library()) return add_tiled_matmul(matmul);
     add({std::move(matmul), {base_of(inputs[0]), base_of(inputs[1])}, {node}});
   }
 
@@ -249,7 +249,8 @@ class StepBuilder {
   }
 
   const ir::Graph& graph_;
-  const ir::Target& target_;
+  runtime::Backend& backend_;
+  const ir::Target& target_ = backend_.properties().target;
   Steps steps_;
   std::size_t kernel_ = 0;
   const schedules::NewSlot new_slot_ = [this](DType dtype, std::int64_t element_count) {
@@ -260,8 +261,8 @@ class StepBuilder {
 
 }  // namespace
 
-Steps steps_for(const ir::Graph& graph, const Fusion& fusion, const ir::Target& target) {
-  return StepBuilder(graph, target).run(fusion);
+Steps steps_for(const ir::Graph& graph, const Fusion& fusion, runtime::Backend& backend) {
+  return StepBuilder(graph, backend).run(fusion);
 }
 
 }  // namespace tenure::engine

@@ -47,6 +47,6 @@ struct Steps {
 };
 
 /// Schedules a graph that has been fused.
-Steps steps_for(const ir::Graph& graph, const Fusion& fusion, const ir::Target& target);
+Steps steps_for(const ir::Graph& graph, const Fusion& fusion, runtime::Backend& backend);
 
 }  // namespace tenure::engine

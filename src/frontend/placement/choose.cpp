@@ -91,7 +91,6 @@ class Chooser {
       const std::uint64_t room_bytes = context.pool().available_bytes();
       if (demand_.peak_bytes > room_bytes)
         candidate.problem = formatted("its free {} are too little", format_bytes(static_cast<double>(room_bytes)));
-      if (demand_.has_matmul()) backend.load_matmul_library();
     } catch (const DeviceError& error) {
       candidate.problem = error.what();
     }

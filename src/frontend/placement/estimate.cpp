@@ -97,7 +97,6 @@ Demand dry_run(const std::function<void(const Device&)>& job, bool reads_give_ze
 }
 
 std::string Estimate::describe() const {
-  if (std::isinf(compute_seconds)) return "no matmul library";
   return formatted("{} = start-up {} + transfers {} + compute {}", duration(seconds()), duration(startup_seconds),
                    duration(transfer_seconds), duration(compute_seconds));
 }

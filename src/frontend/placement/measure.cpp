@@ -129,15 +129,10 @@ class Measurer {
 
   void measure_matmul() {
     const Tensor small = square(64, float32);
-    try {
-      profile_.matmul_startup_seconds = seconds_of([&] {
-        eval(matmul(small, small));
-        synchronize(device_);
-      });
-    } catch (const DeviceError&) {
-      // The library is missing, unless the device was lost; then this throws.
-      return synchronize(device_);
-    }
+    profile_.matmul_startup_seconds = seconds_of([&] {
+      eval(matmul(small, small));
+      synchronize(device_);
+    });
     profile_.matmul_float32_flops = matmul_flops(float32);
     if (std::ranges::count(context_.properties().dtypes, float64) > 0)
       profile_.matmul_float64_flops = matmul_flops(float64);

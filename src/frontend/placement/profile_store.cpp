@@ -12,7 +12,10 @@
 namespace tenure {
 namespace {
 
-/// An entry has a line each for Tenure's version, the device, its description and its driver, then one for each figure.
+/// The second number changes with what the figures mean.
+std::string first_line() { return formatted("{} 2", version()); }
+
+/// An entry has a line each for its version, the device, its description and its driver, then one for each figure.
 const std::string section = "profiles-v1";
 
 struct Figure {
@@ -37,7 +40,7 @@ std::optional<DeviceProfile> parse(const std::string& entry) {
   std::istringstream lines(entry);
   DeviceProfile profile;
   std::string line;
-  if (!std::getline(lines, line) || line != version()) return std::nullopt;
+  if (!std::getline(lines, line) || line != first_line()) return std::nullopt;
   for (std::string* text : {&profile.device, &profile.description, &profile.driver}) std::getline(lines, *text);
   for (const Figure& figure : figures) {
     if (!std::getline(lines, line) || !line.starts_with(formatted("{} ", figure.name))) return std::nullopt;
@@ -61,7 +64,7 @@ namespace placement {
 
 void store_profile(const DeviceProfile& profile) {
   const std::string identity = formatted("{}\n{}\n{}\n", profile.device, profile.description, profile.driver);
-  std::string entry = formatted("{}\n{}", version(), identity);
+  std::string entry = formatted("{}\n{}", first_line(), identity);
   for (const auto& [name, value] : profile.items()) entry += formatted("{} {}\n", name, value);
   runtime::write_cache_entry(section, hash_bytes(identity).hex(), entry);
 }

@@ -70,7 +70,9 @@ Tensor composed_product(const Tensor& a, const Tensor& b) {
              {.axis = -2, .dtype = result_type(a.dtype(), b.dtype())});
 }
 
-bool has_library_for(const Tensor& a) { return is_inexact(a.dtype()) && core::context_of(a).target().library_matmul; }
+bool has_library_for(const Tensor& a) {
+  return is_inexact(a.dtype()) && core::context_of(a).backend().has_matmul_library();
+}
 
 /// Whether to use a tiled matmul. If an operand or the result is a vector, the product is memory-bound, and fusing
 /// saves more than tiling could. Tenure's own tiled kernel also needs more than a few rows and columns.

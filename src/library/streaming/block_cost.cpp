@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 
 #include "engine/evaluation/explain.hpp"
+#include "engine/evaluation/needed_kernels.hpp"
 #include "engine/evaluation/peak.hpp"
 #include "library/ops/support.hpp"
 
@@ -18,7 +20,10 @@ std::size_t memory_of(const Tensor& x) { return runtime::allocated_bytes(byte_si
 /// Plans a block's kernels on placeholder tensors, which have no memory, and adds up the memory that they would need.
 class DryRun final : public BlockExecutor {
  public:
-  DryRun(const JobGraph& graph, bool describes) : graph_(graph), describes_(describes) {}
+  /// Sees the roots of each evaluation.
+  using Observer = std::function<void(std::span<const NodePtr>)>;
+
+  DryRun(const JobGraph& graph, Observer observe) : graph_(graph), observe_(std::move(observe)) {}
 
   Tensor read(const VertexBox& part) override {
     Tensor values = earlier_result(part).values;
@@ -41,7 +46,7 @@ class DryRun final : public BlockExecutor {
   void materialize(std::span<Tensor* const> tensors) override {
     std::vector<NodePtr> nodes;
     for (const Tensor* tensor : tensors) nodes.push_back(core::node_of(*tensor));
-    if (describes_) text += engine::explain_kernels(nodes);
+    if (observe_) observe_(nodes);
     cost.work_bytes = std::max(cost.work_bytes, materialized_bytes_ + engine::peak_bytes(nodes));
     materialized_bytes_ = 0;
     for (Tensor* tensor : tensors) {
@@ -51,7 +56,6 @@ class DryRun final : public BlockExecutor {
   }
 
   BlockCost cost;
-  std::string text;
 
  private:
   Tensor placeholder(DType dtype, const Shape& shape) const {
@@ -61,7 +65,7 @@ class DryRun final : public BlockExecutor {
   }
 
   const JobGraph& graph_;
-  const bool describes_;
+  const Observer observe_;
   /// The size of the previous `materialize` call's results, which are still alive during the next one.
   std::size_t materialized_bytes_ = 0;
 };
@@ -76,8 +80,9 @@ std::size_t result_box_count(const JobGraph& graph, const Goal& goal) {
   return static_cast<std::size_t>(count);
 }
 
-BlockCost cost_of_one(const JobGraph& graph, const Pass& pass, std::int64_t block) {
-  DryRun run(graph, false);
+BlockCost cost_of_one(const JobGraph& graph, const Pass& pass, std::int64_t block,
+                      const DryRun::Observer& observe = {}) {
+  DryRun run(graph, observe);
   std::vector<Partial> results = make_block(graph, pass, block, pass.demand(graph, block), run);
   BlockCost cost = run.cost;
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -95,7 +100,7 @@ BlockCost cost_of_one(const JobGraph& graph, const Pass& pass, std::int64_t bloc
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!pass.goals[i].merges(graph) || pass.block_count() == 1) continue;
-    DryRun merge(graph, false);
+    DryRun merge(graph, observe);
     make_merge(graph[pass.goals[i].part.vertex], results[i], results[i], merge);
     cost.work_bytes = std::max(cost.work_bytes, cost.result_bytes + merge.cost.work_bytes);
   }
@@ -136,10 +141,17 @@ BlockCost block_cost(const JobGraph& graph, const Pass& pass) {
   return largest;
 }
 
+void add_block_kernels(const JobGraph& graph, const Pass& pass, runtime::KernelCache::Generators& kernels) {
+  for (const std::int64_t block : std::set<std::int64_t>{0, pass.block_count() - 1})
+    cost_of_one(graph, pass, block,
+                [&](std::span<const NodePtr> roots) { engine::add_needed_kernels(roots, kernels); });
+}
+
 std::string describe_block(const JobGraph& graph, const Pass& pass) {
-  DryRun run(graph, true);
+  std::string text;
+  DryRun run(graph, [&](std::span<const NodePtr> roots) { text += engine::explain_kernels(roots); });
   make_block(graph, pass, 0, pass.demand(graph, 0), run);
-  return run.text;
+  return text;
 }
 
 }  // namespace tenure::streaming

@@ -3,8 +3,9 @@
 #include <string>
 
 #include "library/streaming/block.hpp"
+#include "runtime/cache/kernel_cache.hpp"
 
-// Takes a pass, and estimates the device memory that its blocks need.
+// Takes a pass, and finds the device memory and the kernels that its blocks need.
 
 namespace tenure::streaming {
 
@@ -21,6 +22,8 @@ struct BlockCost {
 };
 
 BlockCost block_cost(const JobGraph& graph, const Pass& pass);
+/// Adds the kernels of the first and the last block, and of the merges, unless they are loaded.
+void add_block_kernels(const JobGraph& graph, const Pass& pass, runtime::KernelCache::Generators& kernels);
 /// A human-readable list of the first block's kernels.
 std::string describe_block(const JobGraph& graph, const Pass& pass);
 

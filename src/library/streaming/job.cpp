@@ -7,6 +7,7 @@
 #include "engine/evaluation/explain.hpp"
 #include "engine/evaluation/peak.hpp"
 #include "library/ops/support.hpp"
+#include "library/streaming/compile_ahead.hpp"
 #include "library/streaming/run.hpp"
 #include "runtime/threads/waiting.hpp"
 
@@ -127,6 +128,7 @@ void Job::plan(Delivery delivery, const BlockSizes& sizes) {
 void Job::run(runtime::ByteSink* sink) && {
   if (!refusal().empty()) throw MemoryError(refusal());
   engine::evaluate(pending_);
+  const CompileAhead compiling(graph_, budget_.passes);
   std::map<VertexBox, Tensor> made = run_passes(graph_, budget_.passes, sink);
   const runtime::InterruptibleLock lock(graph_.context().evaluation_mutex());
   for (const auto& [part, values] : made) {

@@ -5,21 +5,12 @@
 #include <deque>
 #include <set>
 
+#include "library/streaming/background.hpp"
 #include "library/streaming/file_runs.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure::streaming {
 namespace {
-
-/// If no thread can be started, the work is deferred to the thread that waits for it.
-template <class Work>
-auto in_background(Work work) {
-  return std::async(std::launch::async | std::launch::deferred, [work = std::move(work)]() mutable {
-    const runtime::HelperThread helper;
-    // Destroy the captures while `helper` is alive, since their destructors can call into Tenure too.
-    return Work(std::move(work))();
-  });
-}
 
 template <class Result>
 Result wait_for(std::future<Result>& future) {

@@ -1,5 +1,7 @@
 #include "runtime/cache/kernel_cache.hpp"
 
+#include <utility>
+
 #include "runtime/cache/compile_once.hpp"
 #include "runtime/memory/host_memory.hpp"
 #include "runtime/threads/exit_gate.hpp"
@@ -35,26 +37,32 @@ std::shared_ptr<const LoadedKernel> KernelCache::get(const Hash& structure,
   return kernel;
 }
 
-std::vector<const KernelCache::Generators::value_type*> KernelCache::missing_among(const Generators& generators) {
+bool KernelCache::has(const Hash& structure) {
   const std::lock_guard lock(mutex_);
-  std::vector<const Generators::value_type*> missing;
-  for (const auto& entry : generators) {
-    if (!loaded_.find(entry.first)) missing.push_back(&entry);
-  }
-  return missing;
+  return loaded_.find(structure) != nullptr;
 }
 
-void KernelCache::prepare(const Generators& generators) {
-  if (missing_among(generators).size() < 2) return;
+void KernelCache::prepare(const Generators& generators, const std::function<void()>& between) {
+  std::vector<const Generators::value_type*> missing;
+  for (const auto& entry : generators) {
+    if (!has(entry.first)) missing.push_back(&entry);
+    if (missing.size() < 4 * thread_count()) continue;
+    build_in_parallel(std::exchange(missing, {}));
+    between();
+  }
+  if (!missing.empty()) build_in_parallel(missing);
+}
+
+void KernelCache::build_in_parallel(std::vector<const Generators::value_type*> entries) {
   const InterruptibleLock building(build_mutex_);
-  const std::vector<const Generators::value_type*> missing = missing_among(generators);
+  std::erase_if(entries, [&](const Generators::value_type* entry) { return has(entry->first); });
   may_block();
   // An interpreter's signal handler must not run inside a driver call.
   const Uninterruptible whole;
   const DriverCall call;
-  parallel_for(missing.size(), [&](std::size_t index) {
+  parallel_for(entries.size(), [&](std::size_t index) {
     const DelegatedDriverCall delegated(call);
-    insert(missing[index]->first, build(missing[index]->second()), true);
+    insert(entries[index]->first, build(entries[index]->second()), true);
   });
   // Each thread's heap would otherwise keep the several MiB that its compile has freed.
   release_free_heap();

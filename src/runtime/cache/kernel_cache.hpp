@@ -24,13 +24,15 @@ class KernelCache {
   std::shared_ptr<const LoadedKernel> get(const Hash& structure, const std::function<ir::Kernel()>& generate);
 
   using Generators = std::map<Hash, std::function<ir::Kernel()>>;
-  /// Compiles the kernels that are not cached yet, in parallel on the thread pool.
-  void prepare(const Generators& generators);
+  /// Compiles the kernels that are not cached yet, in parallel on the thread pool. It takes a few at a time, and calls
+  /// `between` after each lot, which may throw to stop it.
+  void prepare(const Generators& generators, const std::function<void()>& between);
+  bool has(const Hash& structure);
 
  private:
   std::shared_ptr<const LoadedKernel> find(const Hash& structure);
   void insert(const Hash& structure, std::shared_ptr<const LoadedKernel> kernel, bool is_prepared);
-  std::vector<const Generators::value_type*> missing_among(const Generators& generators);
+  void build_in_parallel(std::vector<const Generators::value_type*> entries);
   /// The caller must be inside a DriverCall.
   std::shared_ptr<const LoadedKernel> build(const ir::Kernel& kernel);
 

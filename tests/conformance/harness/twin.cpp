@@ -73,12 +73,12 @@ Array without_flushed(Array host) {
 
 Tolerance tolerance_of(const reference::Operation& op, const Device& device) {
   Tolerance tolerance = {op.ulps, 0, op.either_zero};
-  if (device.kind() != "cuda" && device.kind() != "pjrt") return tolerance;
-  // The CUDA C++ Programming Guide counts from the correctly rounded result, which is up to half a ULP from the exact
-  // one. It gives 4 ULP for tanf, acoshf, powf and erfcf, 5 for erfc, and less for the others.
+  if (device.kind() != "pjrt") return tolerance;
+  // XLA calls CUDA's functions. The CUDA C++ Programming Guide counts from the correctly rounded result, which is up to
+  // half a ULP from the exact one. It gives 4 ULP for tanf, acoshf, powf and erfcf, 5 for erfc, and less for the
+  // others.
   if (op.name == "tan" || op.name == "acosh" || op.name == "pow") tolerance.ulps = 4.5;
   if (op.name == "erfc") tolerance.ulps = 5.5;
-  if (device.kind() != "pjrt") return tolerance;
   if (op.name == "exp") tolerance.ulps = 6;
   if (op.name == "tanh") tolerance.ulps = 8;
   if (tolerance.ulps > 0 || op.name == "divide" || op.name == "reciprocal" || op.name == "sqrt")

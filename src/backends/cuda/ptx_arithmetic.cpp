@@ -1,0 +1,222 @@
+#include "backends/cuda/ptx_arithmetic.hpp"
+
+#include <optional>
+
+#include "backends/cuda/ptx_division.hpp"
+#include "base/dtype.hpp"
+#include "base/error.hpp"
+
+namespace tenure::cuda {
+namespace {
+
+using ir::Op;
+using ir::ValueId;
+
+class ArithmeticEmitter {
+ public:
+  ArithmeticEmitter(PtxBody& body, const ir::Instruction& instruction)
+      : body_(body),
+        kernel_(body.kernel()),
+        op_(instruction.op),
+        operands_(instruction.operands),
+        dtype_(instruction.type.dtype),
+        from_(kernel_[operands_[0]].type.dtype) {}
+
+  std::string run() {
+    switch (op_) {
+      case Op::Copy: return operand(0);
+      case Op::Bitcast: return bitcast();
+      case Op::Convert: return convert();
+      case Op::Select: return select();
+      case Op::HalfToFloat: return apply("cvt.f32.f16");
+      case Op::FloatToHalf: return apply("cvt.rn.f16.f32");
+      default: break;
+    }
+    if (from_ == bool_) return logic();
+    if (ir::is_comparison(op_)) return compare();
+    return is_float(dtype_) ? floating() : integer();
+  }
+
+ private:
+  const std::string& operand(std::size_t position) const { return body_[operands_[position]]; }
+  const ir::Instruction& source(std::size_t position) const { return kernel_[operands_[position]]; }
+  std::string predicate(std::string_view opcode, const auto&... operands) {
+    return body_.compute(bool_, formatted("{}.pred", opcode), operands...);
+  }
+
+  [[noreturn]] void refuse() const {
+    broken(formatted("the PTX emitter cannot translate {} of {}", ir::op_name(op_), dtype_name(from_)));
+  }
+
+  /// One instruction on all the operands.
+  std::string apply(std::string_view opcode) {
+    std::vector<std::string> all;
+    for (const ValueId id : operands_) {
+      if (id != ir::no_value) all.push_back(body_[id]);
+    }
+    return body_.compute(dtype_, opcode, joined(all));
+  }
+
+  std::string typed(std::string_view name) const { return formatted("{}.{}", name, ptx_type(register_dtype(from_))); }
+  std::string untyped(std::string_view name) const { return formatted("{}.{}", name, register_type(dtype_)); }
+
+  /// Extends a narrow integer again, after an instruction that may have left its range.
+  std::string wrapped(const std::string& result) {
+    if (itemsize(dtype_) >= 4) return result;
+    return body_.compute(dtype_, formatted("cvt.{}.{}", ptx_type(register_dtype(dtype_)), ptx_type(dtype_)), result);
+  }
+
+  std::string bitcast() {
+    // A literal is spelled by its type.
+    return operand(0).starts_with('%') ? wrapped(operand(0)) : wrapped(body_.copy(from_, operand(0)));
+  }
+
+  std::string convert() {
+    if (from_ == dtype_) return operand(0);
+    if (dtype_ == bool_)
+      return body_.compute(bool_, typed(is_float(from_) ? "setp.neu" : "setp.ne"), operand(0), ptx_literal(from_, 0));
+    if (from_ == bool_) {
+      const Bits one = is_float(dtype_) ? float_bits(dtype_, 1) : 1;
+      return body_.compute(dtype_, "selp." + ptx_type(register_dtype(dtype_)), ptx_literal(dtype_, one),
+                           ptx_literal(dtype_, 0), operand(0));
+    }
+    const auto cvt = [&](std::string_view rounding, DType to) {
+      return apply(typed(formatted("cvt{}.{}", rounding, ptx_type(to))));
+    };
+    if (is_float(dtype_)) return cvt(from_ == float32 ? "" : ".rn", dtype_);
+    if (is_float(from_)) return wrapped(cvt(".rzi", register_dtype(dtype_)));
+    const bool keeps_register = register_type(from_) == register_type(dtype_);
+    const bool keeps_value = itemsize(from_) < itemsize(dtype_) && (is_signed(dtype_) || !is_signed(from_));
+    const std::string resized = keeps_register ? operand(0) : cvt("", register_dtype(dtype_));
+    return keeps_value ? resized : wrapped(resized);
+  }
+
+  std::string select() {
+    if (dtype_ == bool_) {
+      const std::string chosen = predicate("and", operand(0), operand(1));
+      return predicate("or", chosen, predicate("and", predicate("not", operand(0)), operand(2)));
+    }
+    const std::string type = ptx_type(register_dtype(dtype_));
+    // The lesser or the greater of two integers is one instruction.
+    const ir::Instruction& test = source(0);
+    if (is_integer(dtype_) && (test.op == Op::Less || test.op == Op::LessEqual)) {
+      const auto is_between = [&](ValueId a, ValueId b) { return test.operands[0] == a && test.operands[1] == b; };
+      const bool is_least = is_between(operands_[1], operands_[2]);
+      if (is_least || is_between(operands_[2], operands_[1]))
+        return body_.compute(dtype_, (is_least ? "min." : "max.") + type, operand(1), operand(2));
+    }
+    return body_.compute(dtype_, "selp." + type, operand(1), operand(2), operand(0));
+  }
+
+  std::string logic() {
+    switch (op_) {
+      case Op::And: return apply("and.pred");
+      case Op::Or: return apply("or.pred");
+      case Op::Not: return apply("not.pred");
+      case Op::Xor:
+      case Op::NotEqual: return apply("xor.pred");
+      case Op::Equal: return predicate("not", apply("xor.pred"));
+      case Op::Less: return predicate("and", predicate("not", operand(0)), operand(1));
+      case Op::LessEqual: return predicate("or", predicate("not", operand(0)), operand(1));
+      default: refuse();
+    }
+  }
+
+  std::string compare() {
+    switch (op_) {
+      case Op::Equal: return apply(typed("setp.eq"));
+      case Op::NotEqual: return apply(typed(is_float(from_) ? "setp.neu" : "setp.ne"));
+      case Op::Less: return apply(typed("setp.lt"));
+      default: return apply(typed("setp.le"));
+    }
+  }
+
+  std::string floating() {
+    const std::string type = ptx_type(dtype_);
+    switch (op_) {
+      case Op::Add: return apply("add.rn." + type);
+      case Op::Sub: return apply("sub.rn." + type);
+      case Op::Mul: return apply("mul.rn." + type);
+      case Op::Div: return divide_floats();
+      case Op::Fma: return apply("fma.rn." + type);
+      case Op::Neg: return apply("neg." + type);
+      case Op::FloatAbs: return apply("abs." + type);
+      case Op::Sqrt: return apply("sqrt.rn." + type);
+      case Op::Rsqrt: return apply("rsqrt.approx." + type);
+      case Op::Least: return apply("min.NaN." + type);
+      case Op::Greatest: return apply("max.NaN." + type);
+      case Op::Floor: return apply(typed("cvt.rmi." + type));
+      case Op::Ceil: return apply(typed("cvt.rpi." + type));
+      case Op::Trunc: return apply(typed("cvt.rzi." + type));
+      default: refuse();
+    }
+  }
+
+  /// A reciprocal rounds as the division does, and takes fewer instructions.
+  std::string divide_floats() {
+    const bool is_reciprocal = source(0).op == Op::Constant && float_value(dtype_, source(0).attribute) == 1;
+    return is_reciprocal ? body_.compute(dtype_, typed("rcp.rn"), operand(1)) : apply(typed("div.rn"));
+  }
+
+  std::string integer() {
+    switch (op_) {
+      case Op::Add: return wrapped(apply(typed("add")));
+      case Op::Sub: return wrapped(apply(typed("sub")));
+      case Op::Mul: return multiply();
+      case Op::Neg: return wrapped(apply(itemsize(dtype_) == 8 ? "neg.s64" : "neg.s32"));
+      case Op::And: return apply(untyped("and"));
+      case Op::Or: return apply(untyped("or"));
+      case Op::Xor: return apply(untyped("xor"));
+      case Op::Not: return wrapped(apply(untyped("not")));
+      case Op::Shl: return wrapped(body_.compute(dtype_, untyped("shl"), operand(0), shift_count()));
+      case Op::Shr: return body_.compute(dtype_, typed("shr"), operand(0), shift_count());
+      default: refuse();
+    }
+  }
+
+  /// It always has 32 bits.
+  std::string shift_count() {
+    if (itemsize(dtype_) < 8) return operand(1);
+    if (source(1).op == Op::Constant) return ptx_literal(uint32, source(1).attribute & 63);
+    return body_.compute(uint32, "cvt.u32.u64", operand(1));
+  }
+
+  /// The operand of dtype `word` that a 64-bit value was extended from, if any.
+  std::optional<std::string> before_extension(std::size_t position, DType word) const {
+    const ir::Instruction& wide = source(position);
+    if (wide.op == Op::Convert && register_dtype(kernel_[wide.operands[0]].type.dtype) == word)
+      return body_[wide.operands[0]];
+    const Bits low = wide.attribute & 0xffffffff;
+    if (wide.op == Op::Constant && static_cast<Bits>(integer_value(word, low)) == wide.attribute)
+      return ptx_literal(word, low);
+    return std::nullopt;
+  }
+
+  /// The full product of two words is one instruction, and that of two 64-bit integers four.
+  std::string multiply() {
+    if (itemsize(dtype_) < 8) return wrapped(apply(typed("mul.lo")));
+    for (const DType word : {uint32, int32}) {
+      const std::optional<std::string> a = before_extension(0, word);
+      const std::optional<std::string> b = before_extension(1, word);
+      if (a && b) return body_.compute(dtype_, "mul.wide." + ptx_type(word), *a, *b);
+    }
+    return apply(typed("mul.lo"));
+  }
+
+  PtxBody& body_;
+  const ir::Kernel& kernel_;
+  Op op_;
+  ir::Operands operands_;
+  /// Of the result, and of the first operand.
+  DType dtype_;
+  DType from_;
+};
+
+}  // namespace
+
+std::string emit_arithmetic(PtxBody& body, const ir::Instruction& instruction) {
+  if (instruction.op == Op::Div && is_integer(instruction.type.dtype)) return emit_integer_division(body, instruction);
+  return ArithmeticEmitter(body, instruction).run();
+}
+
+}  // namespace tenure::cuda

@@ -1,0 +1,133 @@
+#include "backends/cuda/ptx_memory.hpp"
+
+#include <algorithm>
+
+#include "base/dtype.hpp"
+
+namespace tenure::cuda {
+namespace {
+
+using ir::Op;
+
+/// The limits of one instruction.
+constexpr std::size_t max_access_bytes = 16;
+constexpr std::size_t max_access_lanes = 4;
+/// Times the largest element, this fits the 24 bits of a machine instruction's offset.
+constexpr std::uint64_t max_offset_elements = 1 << 20;
+
+std::string_view state_space(ir::Space space) {
+  return ir::is_argument(space) ? "global" : space == ir::Space::Shared ? "shared" : "local";
+}
+
+std::string atomic_operation(Op op, DType dtype) {
+  const std::string_view bits = register_type(dtype);
+  switch (op) {
+    case Op::AtomicAdd: return "add." + ptx_type(is_float(dtype) ? dtype : unsigned_like(dtype));
+    case Op::AtomicMin: return "min." + ptx_type(dtype);
+    case Op::AtomicMax: return "max." + ptx_type(dtype);
+    case Op::AtomicAnd: return formatted("and.{}", bits);
+    case Op::AtomicOr: return formatted("or.{}", bits);
+    case Op::AtomicXor: return formatted("xor.{}", bits);
+    case Op::AtomicSwap: return formatted("exch.{}", bits);
+    default: return formatted("cas.{}", bits);
+  }
+}
+
+}  // namespace
+
+std::string load_argument(PtxBody& body, DType dtype, std::uint64_t slot) {
+  return body.compute(dtype, "ld.param." + ptx_type(dtype), formatted("[arguments+{}]", 8 * slot));
+}
+
+PtxMemory::PtxMemory(PtxBody& body) : body_(body) {
+  for (const ir::Memory& memory : body.kernel().memories) {
+    if (ir::is_argument(memory.space)) {
+      const std::string generic = load_argument(body, uint64, static_cast<std::uint64_t>(memory.argument_slot));
+      starts_.push_back(body.compute(uint64, "cvta.to.global.u64", generic));
+      continue;
+    }
+    const std::string name = formatted("array{}", starts_.size());
+    body.add(".{} .align {} .b8 {}[{}]", state_space(memory.space), max_access_bytes, name,
+             std::max<std::size_t>(byte_size({memory.element_count}, memory.dtype), 1));
+    starts_.push_back(body.compute(uint32, "mov.u32", name));
+  }
+}
+
+std::vector<std::string> PtxMemory::emit(const ir::Instruction& access) {
+  return ir::is_atomic(access.op) ? std::vector{atomic(access)} : load_or_store(access);
+}
+
+PtxMemory::Address PtxMemory::address_of(const ir::Instruction& access) {
+  const ir::Kernel& kernel = body_.kernel();
+  const auto size_bytes = static_cast<std::int64_t>(itemsize(access.type.dtype));
+  const std::string& start = starts_[access.attribute];
+  const auto is_offset = [&](ir::ValueId id) {
+    return kernel[id].op == Op::Constant && kernel[id].attribute < max_offset_elements;
+  };
+  const auto offset_of = [&](ir::ValueId id) { return static_cast<std::int64_t>(kernel[id].attribute) * size_bytes; };
+
+  ir::ValueId index = access.operands[0];
+  if (is_offset(index)) return {start, offset_of(index)};
+  // A small constant term becomes the instruction's offset. This would differ only if an `int32` sum wrapped, which
+  // needs an index near the largest `int32`, and a kernel that reaches so far uses 64-bit indices.
+  std::int64_t offset_bytes = 0;
+  if (kernel[index].op == Op::Add && is_offset(kernel[index].operands[1])) {
+    offset_bytes = offset_of(kernel[index].operands[1]);
+    index = kernel[index].operands[0];
+  }
+  const bool is_wide = kernel[index].type.dtype == int64;
+  if (ir::is_argument(kernel.memories[access.attribute].space)) {
+    // The driver makes one instruction of these two, and two of a `mad.wide`.
+    const std::string distance =
+        body_.compute(int64, is_wide ? "mul.lo.s64" : "mul.wide.s32", body_[index], size_bytes);
+    return {body_.compute(uint64, "add.s64", start, distance), offset_bytes};
+  }
+  const std::string word = is_wide ? body_.compute(int32, "cvt.s32.s64", body_[index]) : body_[index];
+  return {body_.compute(uint32, "mad.lo.s32", word, size_bytes, start), offset_bytes};
+}
+
+std::vector<std::string> PtxMemory::load_or_store(const ir::Instruction& access) {
+  const bool is_load = access.op == Op::Load;
+  const DType dtype = access.type.dtype;
+  const ir::Space space = body_.kernel().memories[access.attribute].space;
+  const ir::ValueId mask = access.operands[is_load ? 1 : 2];
+
+  std::vector<std::string> lanes;
+  if (!is_load) lanes = body_.lanes(access.operands[1]);
+  // A register that a masked load may leave unwritten would count as live from the start of the kernel.
+  while (std::ssize(lanes) < access.type.lanes)
+    lanes.push_back(mask == ir::no_value ? body_.new_register(dtype) : body_.copy(dtype, "0"));
+
+  const bool branches = mask != ir::no_value && body_.kernel().branches_on_masks;
+  const std::string skipped = branches ? body_.new_label() : "";
+  if (branches) body_.add("@!{} bra {}", body_[mask], skipped);
+  const std::string guard = mask == ir::no_value || branches ? "" : formatted("@{} ", body_[mask]);
+  const Address address = address_of(access);
+  const std::size_t step = std::min({lanes.size(), max_access_lanes, max_access_bytes / itemsize(dtype)});
+  // Nothing writes an Input, so it can go through the read-only cache, and its loads can move ahead of stores.
+  const std::string opcode =
+      formatted("{}{}.{}{}{}.{}", guard, is_load ? "ld" : "st", state_space(space),
+                space == ir::Space::Input ? ".nc" : "", step == 1 ? "" : formatted(".v{}", step), ptx_type(dtype));
+  for (std::size_t first = 0; first < lanes.size(); first += step) {
+    const std::string values =
+        step == 1 ? lanes[first] : formatted("{{{}}}", joined(std::span(lanes).subspan(first, step)));
+    const std::string place =
+        formatted("[{}+{}]", address.base, address.offset_bytes + static_cast<std::int64_t>(first * itemsize(dtype)));
+    body_.add("{} {}, {}", opcode, is_load ? values : place, is_load ? place : values);
+  }
+  if (branches) body_.place(skipped);
+  return lanes;
+}
+
+std::string PtxMemory::atomic(const ir::Instruction& access) {
+  const auto [index, value, expected] = access.operands;
+  const DType dtype = access.type.dtype;
+  const Address address = address_of(access);
+  const std::string opcode = formatted("atom.{}.{}", state_space(body_.kernel().memories[access.attribute].space),
+                                       atomic_operation(access.op, dtype));
+  const std::string place = formatted("[{}+{}]", address.base, address.offset_bytes);
+  return access.op == Op::AtomicCas ? body_.compute(dtype, opcode, place, body_[expected], body_[value])
+                                    : body_.compute(dtype, opcode, place, body_[value]);
+}
+
+}  // namespace tenure::cuda

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "backends/cuda/ptx_body.hpp"
+
+// Takes a kernel's loads, stores and atomics, and writes their PTX.
+
+namespace tenure::cuda {
+
+/// Reads a scalar from the kernel's argument words, and returns its register.
+std::string load_argument(PtxBody& body, DType dtype, std::uint64_t slot);
+
+class PtxMemory {
+ public:
+  /// Declares the kernel's arrays, and puts the address of each memory in a register.
+  explicit PtxMemory(PtxBody& body);
+
+  /// Returns the lanes of the result, if there is one.
+  std::vector<std::string> emit(const ir::Instruction& access);
+
+ private:
+  /// A register and a constant, as instructions take them.
+  struct Address {
+    std::string base;
+    std::int64_t offset_bytes = 0;
+  };
+
+  Address address_of(const ir::Instruction& access);
+  std::vector<std::string> load_or_store(const ir::Instruction& access);
+  std::string atomic(const ir::Instruction& access);
+
+  PtxBody& body_;
+  std::vector<std::string> starts_;
+};
+
+}  // namespace tenure::cuda
