@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <string>
@@ -37,6 +38,9 @@ Status run_command_line(std::vector<std::string> arguments) {
 }  // namespace tenure::cli
 
 int main(int argc, char** argv) {
+  // NVIDIA's driver opens eight channels to a GPU, which takes it 80 ms longer to start and end than two do. The
+  // command computes on one stream. A value that the user has set stays.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
   tenure::cli::prepare_streams();
   tenure::prepare_signals();
   return static_cast<int>(tenure::cli::run_command_line({argv + 1, argv + argc}));

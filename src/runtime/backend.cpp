@@ -4,6 +4,6 @@
 
 namespace tenure::runtime {
 
-std::string Backend::sample_source() { return emit(schedules::halving_kernel(properties().target)); }
+void Backend::compile_sample() { compile(emit(schedules::halving_kernel(properties().target))); }
 
 }  // namespace tenure::runtime

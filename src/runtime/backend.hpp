@@ -228,8 +228,8 @@ class Backend {
   virtual std::string compile(const std::string& source) = 0;
   virtual std::unique_ptr<LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) = 0;
 
-  /// The source of a tiny program, for measuring how long `compile` takes.
-  virtual std::string sample_source();
+  /// Compiles a tiny program, past any cache, so that this can be timed.
+  virtual void compile_sample();
 
   /// A back end that compiles whole graphs gets the graph here, before fusion. If it returns null, Tenure fuses the
   /// graph and gives it kernels.

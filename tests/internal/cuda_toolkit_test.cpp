@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <fstream>
 
-#include "backends/cuda/cublas.hpp"
 #include "backends/cuda/toolkit.hpp"
 #include "support/scratch.hpp"
 #include "tenure/detail/process.hpp"
@@ -31,7 +30,6 @@ TEST(CudaToolkit, SuitsTheDriverAndTheGpu) {
   EXPECT_FALSE(has("libcublas.so.13", 12080, 90));
   EXPECT_FALSE(has("libcublas.so.13", 13000, 70));
   EXPECT_TRUE(has("libcublas.so.12", 13000, 70));
-  EXPECT_EQ(cuda::CublasLoader(11080, 80).get(), nullptr);
 }
 
 }  // namespace

@@ -131,6 +131,25 @@ TEST(Ir, IndicesShareABaseUnlessWideningCouldHideAWrap) {
   EXPECT_EQ(conversions([] { return tracing::scalar_argument(int32); }), 4);
 }
 
+TEST(Ir, RotationHoistsOnlyInputsThatTheFirstTripReads) {
+  const Kernel kernel = simplify(rotate_loops(traced([] {
+    const Array input = Array::input(int32);
+    const Array output = Array::output(int32);
+    tracing::for_range(int32, 0, tracing::scalar_argument(int32), 1, [&](const Value& step) {
+      output.store(step, input.load(tracing::group_id(int32) + 1) + input.load(step) + output.load(0));
+      tracing::if_then(step > 3, [&] { output.store(1, input.load(7)); });
+      tracing::emit(Op::BreakUnless, {}, {input.load(step) > 0});
+      output.store(2, input.load(9));
+    });
+  })));
+  verify(kernel);
+  const auto guard = std::ranges::find(kernel.code, Op::If, &Instruction::op);
+  const auto loop = std::ranges::find(kernel.code, Op::Loop, &Instruction::op);
+  EXPECT_EQ(std::ranges::count(guard, loop, Op::Load, &Instruction::op), 1);
+  EXPECT_EQ(std::ranges::count(loop, kernel.code.end(), Op::Load, &Instruction::op), 4);
+  EXPECT_EQ(std::prev(std::ranges::find(kernel.code, Op::EndLoop, &Instruction::op))->op, Op::BreakUnless);
+}
+
 TEST(Ir, ScalarizeKeepsOnlyConsecutiveAccessesAsVectors) {
   const Kernel kernel = scalarize(traced([] {
     const Array input = Array::input(float32);

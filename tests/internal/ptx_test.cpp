@@ -164,7 +164,8 @@ TEST(Ptx, FloatsAreNeverApproximatedFlushedOrContracted) {
     for (const DType dtype : {float32, float64}) run_every_function(context, dtype);
   });
   EXPECT_TRUE(any_has(sources, "mul.rn.f32"));
-  for (const char* feature : {".approx", ".ftz", ".full", "add.f", "sub.f", "mul.f", "mad.f"})
+  for (const char* feature :
+       {"div.approx", "sqrt.approx", "ex2.", "lg2.", "sin.", ".rn.ftz", ".full", "add.f", "sub.f", "mul.f", "mad.f"})
     EXPECT_FALSE(any_has(sources, feature)) << feature;
 }
 

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import oracle
 import pytest
 import tenure as tn
@@ -39,6 +40,26 @@ def test_functions(cuda, name):
             arrays[1] = arrays[1].clip(0)
         taken += assert_same_on_both(cuda, function, *arrays)
     assert taken >= 4
+
+
+def test_all_quotients_of_float16(cuda):
+    every = tensor(np.arange(2**16, dtype=np.uint16).view(np.float16), cuda)
+    for part in tn.split(every, 8):
+        # A float32 has over twice the digits, so rounding its quotient again gives the nearest float16.
+        wanted = tn.astype(tn.astype(part, tn.float32)[:, None] / tn.astype(every, tn.float32), tn.float16)
+        given = part[:, None] / every
+        assert tn.all((given.view(tn.uint16) == wanted.view(tn.uint16)) | (tn.isnan(given) & tn.isnan(wanted)))
+
+
+@pytest.mark.parametrize("name", ["log", "log2", "tanh", "erfc"])
+def test_all_of_float32_where_the_gpu_divides_in_its_own_way(cuda, name):
+    def checksum(device, start):
+        bits = tn.astype(tn.arange(start, start + 2**28, device=device), tn.uint32)
+        result = getattr(tn, name)(bits.view(tn.float32))
+        return int(tn.sum(tn.where(tn.isnan(result), 0, result).view(tn.uint32) * (bits | 1), dtype=tn.uint64))
+
+    for start in range(0, 2**31, 2**28):
+        assert checksum(cuda, start) == checksum("cpu", start)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -20,7 +20,8 @@ constexpr ir::Target target_for(int architecture) {
           .fused_multiply_add = true,
           .half_conversions = true,
           .float32_extremes = architecture >= 80,
-          .reciprocal_sqrt = true};
+          .reciprocal_sqrt = true,
+          .optimizes_loops = false};
 }
 
 /// The directives that start a PTX module. A driver compiles PTX for any later GPU too, so they name the latest

@@ -9,10 +9,11 @@
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/events.hpp"
-#include "backends/cuda/ptx_compiler.hpp"
 #include "backends/cuda/ptx_emitter.hpp"
 #include "backends/cuda/replay.hpp"
+#include "base/clock.hpp"
 #include "base/error.hpp"
+#include "compiler/schedules/probe.hpp"
 
 namespace tenure::cuda {
 namespace {
@@ -248,7 +249,14 @@ class CudaBackend final : public runtime::Backend {
     return formatted("{} sm_{}", driver_.library.identity("cuInit"), architecture_);
   }
   bool compiles_in_parallel() const override { return true; }
-  std::string compile(const std::string& source) override { return compile_ptx(context_, source); }
+  /// The driver compiles the PTX as it loads it.
+  std::string compile(const std::string& source) override { return source; }
+
+  void compile_sample() override {
+    // The comment keeps it from being found in the driver's cache.
+    const std::string ptx = emit(schedules::halving_kernel(properties_.target));
+    const Code code(context_, formatted("{}// {}\n", ptx, clock_seconds()), 1);
+  }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
     return std::make_unique<CudaKernel>(std::make_shared<const Code>(context_, binary, kernel.group_size));

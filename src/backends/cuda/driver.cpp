@@ -6,8 +6,11 @@ namespace tenure::cuda {
 namespace {
 
 Driver load() {
-  Driver driver{
-      VendorLibrary("the NVIDIA driver", {"libcuda.so.1"}, "on a machine with an NVIDIA GPU, install its driver")};
+  const VendorLibrary library("the NVIDIA driver", {"libcuda.so.1"},
+                              "on a machine with an NVIDIA GPU, install its driver");
+  if (library.find("cuLibraryLoadData").address == nullptr)
+    fail<DeviceError>("the NVIDIA driver is too old; install release 525 or later, which has CUDA 12");
+  Driver driver{library};
   driver.check(driver.Init(0), "start the driver");
   return driver;
 }

@@ -28,7 +28,6 @@ struct Driver {
   static constexpr int capture_mode_relaxed = 2;
   static constexpr int jit_error_log = 5;
   static constexpr int jit_error_log_size = 6;
-  static constexpr int jit_input_ptx = 1;
   static constexpr unsigned stream_non_blocking = 1;
   static constexpr unsigned register_device_map = 2;
   static constexpr unsigned register_read_only = 8;
@@ -101,14 +100,11 @@ struct Driver {
   Result (*EventElapsedTime)(float* milliseconds, Handle start, Handle end) = library["cuEventElapsedTime"];
   Result (*EventSynchronize)(Handle event) = library["cuEventSynchronize"];
 
-  Result (*LinkCreate)(unsigned option_count, int* options, void** values, Handle* link) = library["cuLinkCreate_v2"];
-  Result (*LinkAddData)(Handle link, int input_type, const void* data, std::size_t size_bytes, const char* name,
-                        unsigned option_count, int* options, void** values) = library["cuLinkAddData_v2"];
-  /// The binary belongs to the link.
-  Result (*LinkComplete)(Handle link, const char** binary, std::size_t* size_bytes) = library["cuLinkComplete"];
-  Result (*LinkDestroy)(Handle link) = library["cuLinkDestroy"];
-  Result (*ModuleLoadData)(Handle* module, const void* image) = library["cuModuleLoadData"];
-  Result (*ModuleUnload)(Handle module) = library["cuModuleUnload"];
+  Result (*LibraryLoadData)(Handle* loaded, const void* image, int* options, void** values, unsigned option_count,
+                            int* library_options, void** library_values,
+                            unsigned library_option_count) = library["cuLibraryLoadData"];
+  Result (*LibraryUnload)(Handle loaded) = library["cuLibraryUnload"];
+  Result (*LibraryGetModule)(Handle* module, Handle loaded) = library["cuLibraryGetModule"];
   Result (*ModuleGetFunction)(Handle* function, Handle module, const char* name) = library["cuModuleGetFunction"];
   Result (*LaunchKernel)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                          unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters,

@@ -1,17 +1,31 @@
 #include "backends/cuda/kernel.hpp"
 
 #include "backends/cuda/ptx_emitter.hpp"
+#include "base/error.hpp"
 
 namespace tenure::cuda {
 
-Code::Code(Driver::Handle context, const std::string& binary, int group_size)
+// Of the driver's three ways to compile PTX, only this one has good code and lets other threads go on. Loading a module
+// locks the context, which stops copies and other compiles. The linker would hand out the machine code, but compiles
+// it as relocatable, which made kernels up to half as slow again.
+Code::Code(Driver::Handle context, const std::string& ptx, int group_size)
     : context_(context), group_size_(static_cast<unsigned>(group_size)) {
   const CurrentContext current(context_);
+  const auto check = [&](Driver::Result result) {
+    if (result == Driver::invalid_ptx) fail<DeviceError>("cuda: the driver refused a kernel: {}", log_.data());
+    driver_.check(result, "compile a kernel");
+  };
+  std::array options = {Driver::jit_error_log, Driver::jit_error_log_size};
+  // An option's value has the place of a pointer, even if it is a number.
+  std::array<void*, 2> values = {log_.data(), runtime::host_pointer<void>(log_.size() - 1)};
+  Driver::Handle library = nullptr;
+  check(driver_.LibraryLoadData(&library, ptx.c_str(), options.data(), values.data(), options.size(), nullptr, nullptr,
+                                0));
+  Owned owned(library, driver_.LibraryUnload);
   Driver::Handle module = nullptr;
-  driver_.check(driver_.ModuleLoadData(&module, binary.c_str()), "load a kernel");
-  Owned owned(module, driver_.ModuleUnload);
-  driver_.check(driver_.ModuleGetFunction(&function_, module, kernel_symbol), "load a kernel");
-  module_ = std::move(owned);
+  check(driver_.LibraryGetModule(&module, library));
+  check(driver_.ModuleGetFunction(&function_, module, kernel_symbol));
+  library_ = std::move(owned);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only loading the driver can throw, and it is loaded by now.
@@ -19,7 +33,7 @@ Code::~Code() {
   const CurrentContext current(context_);
   // A launch may still be running this code.
   driver_.CtxSynchronize();
-  module_.reset();
+  library_.reset();
 }
 
 Driver::KernelParameters Code::parameters(unsigned group_count, void** parameter) const {

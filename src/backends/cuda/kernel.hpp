@@ -8,14 +8,15 @@
 #include "backends/cuda/driver.hpp"
 #include "runtime/backend.hpp"
 
-// Takes a kernel's binary, loads it onto the GPU, and launches it.
+// Takes a kernel's PTX, has the driver compile and load it, and launches it. The driver keeps the machine code in its
+// own cache on disk.
 
 namespace tenure::cuda {
 
 /// A loaded kernel's code. Whatever may still launch it shares its ownership.
 class Code {
  public:
-  Code(Driver::Handle context, const std::string& binary, int group_size);
+  Code(Driver::Handle context, const std::string& ptx, int group_size);
   Code(const Code&) = delete;
   Code& operator=(const Code&) = delete;
   ~Code();
@@ -31,7 +32,9 @@ class Code {
   const Driver& driver_ = Driver::get();
   Driver::Handle context_;
   unsigned group_size_;
-  Owned module_{nullptr, driver_.ModuleUnload};
+  /// The driver writes a compile's errors here. It may compile again for as long as the library is loaded.
+  std::array<char, 512> log_{};
+  Owned library_{nullptr, driver_.LibraryUnload};
   Driver::Handle function_ = nullptr;
   mutable std::atomic<bool> has_launched_ = false;
 };

@@ -5,6 +5,7 @@
 #include "backends/cuda/ptx_division.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "compiler/ir/hints.hpp"
 
 namespace tenure::cuda {
 namespace {
@@ -19,16 +20,17 @@ class ArithmeticEmitter {
         kernel_(body.kernel()),
         op_(instruction.op),
         operands_(instruction.operands),
+        attribute_(instruction.attribute),
         dtype_(instruction.type.dtype),
         from_(kernel_[operands_[0]].type.dtype) {}
 
   std::string run() {
     switch (op_) {
       case Op::Copy: return operand(0);
-      case Op::Bitcast: return bitcast();
+      case Op::Bitcast: return wrapped(body_.in_register(from_, operand(0)));
       case Op::Convert: return convert();
       case Op::Select: return select();
-      case Op::HalfToFloat: return apply("cvt.f32.f16");
+      case Op::HalfToFloat: return body_.compute(dtype_, "cvt.f32.f16", body_.in_register(from_, operand(0)));
       case Op::FloatToHalf: return apply("cvt.rn.f16.f32");
       default: break;
     }
@@ -64,11 +66,6 @@ class ArithmeticEmitter {
   std::string wrapped(const std::string& result) {
     if (itemsize(dtype_) >= 4) return result;
     return body_.compute(dtype_, formatted("cvt.{}.{}", ptx_type(register_dtype(dtype_)), ptx_type(dtype_)), result);
-  }
-
-  std::string bitcast() {
-    // A literal is spelled by its type.
-    return operand(0).starts_with('%') ? wrapped(operand(0)) : wrapped(body_.copy(from_, operand(0)));
   }
 
   std::string convert() {
@@ -152,8 +149,21 @@ class ArithmeticEmitter {
     }
   }
 
-  /// A reciprocal rounds as the division does, and takes fewer instructions.
+  /// What `div.rn` does when no exponent is extreme, without its test and its branch to a subroutine. The reciprocal is
+  /// refined by a step of Newton's method, and the quotient by its exact remainder, which rounds it correctly.
+  std::string divide_in_range() {
+    const auto fma = [&](const auto&... operands) { return body_.compute(float32, "fma.rn.f32", operands...); };
+    const std::string negated = body_.compute(float32, "neg.f32", operand(1));
+    const std::string estimate = body_.compute(float32, "rcp.approx.ftz.f32", operand(1));
+    const std::string reciprocal =
+        fma(estimate, fma(negated, estimate, ptx_literal(float32, float_bits(float32, 1))), estimate);
+    const std::string quotient = body_.compute(float32, "mul.rn.f32", operand(0), reciprocal);
+    return fma(reciprocal, fma(negated, quotient, operand(0)), quotient);
+  }
+
   std::string divide_floats() {
+    if (dtype_ == float32 && attribute_ == ir::division_in_range) return divide_in_range();
+    // A reciprocal rounds as the division does, and takes fewer instructions.
     const bool is_reciprocal = source(0).op == Op::Constant && float_value(dtype_, source(0).attribute) == 1;
     return is_reciprocal ? body_.compute(dtype_, typed("rcp.rn"), operand(1)) : apply(typed("div.rn"));
   }
@@ -181,24 +191,21 @@ class ArithmeticEmitter {
     return body_.compute(uint32, "cvt.u32.u64", operand(1));
   }
 
-  /// The operand of dtype `word` that a 64-bit value was extended from, if any.
-  std::optional<std::string> before_extension(std::size_t position, DType word) const {
+  /// Whether a 64-bit operand is known to lie in the range of `word`.
+  bool fits(std::size_t position, DType word) const {
     const ir::Instruction& wide = source(position);
-    if (wide.op == Op::Convert && register_dtype(kernel_[wide.operands[0]].type.dtype) == word)
-      return body_[wide.operands[0]];
-    const Bits low = wide.attribute & 0xffffffff;
-    if (wide.op == Op::Constant && static_cast<Bits>(integer_value(word, low)) == wide.attribute)
-      return ptx_literal(word, low);
-    return std::nullopt;
+    if (wide.op == Op::Convert && register_dtype(kernel_[wide.operands[0]].type.dtype) == word) return true;
+    const std::optional<std::uint64_t> bound = body_.upper_bound(operands_[position]);
+    return bound && *bound <= highest_bits(word);
   }
 
   /// The full product of two words is one instruction, and that of two 64-bit integers four.
   std::string multiply() {
     if (itemsize(dtype_) < 8) return wrapped(apply(typed("mul.lo")));
     for (const DType word : {uint32, int32}) {
-      const std::optional<std::string> a = before_extension(0, word);
-      const std::optional<std::string> b = before_extension(1, word);
-      if (a && b) return body_.compute(dtype_, "mul.wide." + ptx_type(word), *a, *b);
+      if (!fits(0, word) || !fits(1, word)) continue;
+      const std::string a = body_.compute(word, "cvt.u32.u64", operand(0));
+      return body_.compute(dtype_, "mul.wide." + ptx_type(word), a, body_.compute(word, "cvt.u32.u64", operand(1)));
     }
     return apply(typed("mul.lo"));
   }
@@ -207,6 +214,7 @@ class ArithmeticEmitter {
   const ir::Kernel& kernel_;
   Op op_;
   ir::Operands operands_;
+  std::uint64_t attribute_;
   /// Of the result, and of the first operand.
   DType dtype_;
   DType from_;

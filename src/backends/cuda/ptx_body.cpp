@@ -31,9 +31,13 @@ std::string PtxBody::copy(DType dtype, const std::string& operand) {
   return compute(dtype, formatted("mov.{}", register_type(dtype)), operand);
 }
 
+std::string PtxBody::in_register(DType dtype, const std::string& operand) {
+  return operand.starts_with('%') ? operand : copy(dtype, operand);
+}
+
 std::array<std::string, 2> PtxBody::split(const std::string& wide) {
   std::array words = {new_register(uint32), new_register(uint32)};
-  add("mov.b64 {{{}, {}}}, {}", words[0], words[1], wide.starts_with('%') ? wide : copy(uint64, wide));
+  add("mov.b64 {{{}, {}}}, {}", words[0], words[1], in_register(uint64, wide));
   return words;
 }
 

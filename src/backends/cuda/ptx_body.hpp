@@ -28,7 +28,8 @@ class PtxBody {
       : kernel_(kernel), bounds_(ir::upper_bounds(kernel)), lanes_(kernel.code.size()) {}
 
   const ir::Kernel& kernel() const { return kernel_; }
-  bool is_never_negative(ir::ValueId id) const { return bounds_[static_cast<std::size_t>(id)].has_value(); }
+  /// See `ir::upper_bounds`.
+  std::optional<std::uint64_t> upper_bound(ir::ValueId id) const { return bounds_[static_cast<std::size_t>(id)]; }
 
   /// The register or the literal that holds a scalar.
   const std::string& operator[](ir::ValueId id) const { return lanes(id)[0]; }
@@ -52,6 +53,8 @@ class PtxBody {
   }
 
   std::string copy(DType dtype, const std::string& operand);
+  /// For where a literal is not allowed, or would be read as another type.
+  std::string in_register(DType dtype, const std::string& operand);
   /// The low and the high word of a 64-bit operand, and the reverse.
   std::array<std::string, 2> split(const std::string& wide);
   std::string join(const std::string& low, const std::string& high);

@@ -90,10 +90,10 @@ std::string emit_integer_division(PtxBody& body, const ir::Instruction& division
   const ir::Kernel& kernel = body.kernel();
   const auto [a, b, unused] = division.operands;
   const DType dtype = register_dtype(division.type.dtype);
-  if (kernel[b].op == Op::Constant && body.is_never_negative(b) && kernel[b].attribute >= 2) {
+  if (kernel[b].op == Op::Constant && body.upper_bound(b) && kernel[b].attribute >= 2) {
     ConstantDivisor divisor(body, dtype, kernel[b].attribute);
     if (!is_signed(dtype)) return divisor.divide_unsigned(body[a]);
-    return body.is_never_negative(a) ? divisor.divide_non_negative(body[a]) : divisor.divide_signed(body[a]);
+    return body.upper_bound(a) ? divisor.divide_non_negative(body[a]) : divisor.divide_signed(body[a]);
   }
   if (itemsize(dtype) == 8) return divide_wide(body, dtype, body[a], body[b]);
   return body.compute(dtype, "div." + ptx_type(dtype), body[a], body[b]);

@@ -22,16 +22,22 @@ class PtxEmitter {
   std::string run(int architecture) {
     emit_block(0, {});
     body_.add("ret");
-    const std::string occupancy =
-        kernel_.resident_groups > 0 ? formatted(".minnctapersm {}\n", kernel_.resident_groups) : "";
-    return formatted("{}\n.visible .entry {}(.param .align 8 .b8 arguments[{}])\n.maxntid {}\n{}{{\n{}}}\n",
-                     ptx_header(architecture), kernel_symbol, 8 * std::max(kernel_.argument_count, 1),
-                     kernel_.group_size, occupancy, body_.text());
+    std::string occupancy = formatted(".maxntid {}\n", kernel_.group_size);
+    if (kernel_.resident_groups > 0) occupancy += formatted(".minnctapersm {}\n", kernel_.resident_groups);
+    return formatted("{}\n.visible .entry {}(.param .align 8 .b8 arguments[{}])\n{}{{\n{}}}\n",
+                     ptx_header(architecture), kernel_symbol, 8 * std::max(kernel_.argument_count, 1), occupancy,
+                     body_.text());
   }
 
  private:
-  /// Emits from `first` on, and returns the Else, EndIf or EndLoop that ends the block. A BreakUnless jumps to `exit`.
-  ValueId emit_block(ValueId first, const std::string& exit) {
+  /// An unrolled loop has no `again`.
+  struct LoopLabels {
+    std::string again;
+    std::string exit;
+  };
+
+  /// Emits from `first` on, and returns the Else, EndIf or EndLoop that ends the block.
+  ValueId emit_block(ValueId first, const LoopLabels& loop) {
     ValueId id = first;
     for (; id < kernel_.size(); ++id) {
       const Instruction& instruction = kernel_[id];
@@ -41,7 +47,7 @@ class PtxEmitter {
         case Op::EndLoop: return id;
         case Op::If: id = emit_if(id); break;
         case Op::Loop: id = emit_loop(id); break;
-        case Op::BreakUnless: body_.add("@!{} bra {}", body_[instruction.operands[0]], exit); break;
+        case Op::BreakUnless: emit_break(id, loop); break;
         case Op::Barrier: body_.add("bar.sync 0"); break;
         default: body_.bind(id, emit_value(instruction));
       }
@@ -66,19 +72,35 @@ class PtxEmitter {
   }
 
   ValueId emit_loop(ValueId start) {
-    const std::string exit = body_.new_label();
+    const LoopLabels loop{body_.new_label(), body_.new_label()};
     ValueId end = start;
     if (ir::is_worth_unrolling(kernel_, start)) {
       // The driver then folds the counter, and so can keep a local array in registers.
-      for (std::uint64_t trip = 0; trip < kernel_[start].attribute; ++trip) end = emit_block(start + 1, exit);
+      for (std::uint64_t trip = 0; trip < kernel_[start].attribute; ++trip)
+        end = emit_block(start + 1, {"", loop.exit});
     } else {
-      const std::string again = body_.new_label();
-      body_.place(again);
-      end = emit_block(start + 1, exit);
-      body_.add("bra {}", again);
+      body_.place(loop.again);
+      if (has_several_loads(start)) body_.add(".pragma \"nounroll\"");
+      end = emit_block(start + 1, loop);
+      if (kernel_[end - 1].op != Op::BreakUnless) body_.add("bra {}", loop.again);
     }
-    body_.place(exit);
+    body_.place(loop.exit);
     return end;
+  }
+
+  /// Such a loop already has enough loads in flight, and unrolling it would only take longer to compile.
+  bool has_several_loads(ValueId loop) const {
+    int count = 0;
+    for (ValueId id = loop; kernel_[id].op != Op::EndLoop; ++id)
+      count += kernel_[id].op == Op::Load && ir::is_argument(kernel_.memories[kernel_[id].attribute].space) ? 1 : 0;
+    return count >= 4;
+  }
+
+  /// The driver unrolls a loop only if it ends in one conditional branch to its start.
+  void emit_break(ValueId id, const LoopLabels& loop) {
+    const std::string& goes_on = body_[kernel_[id].operands[0]];
+    const bool closes_loop = kernel_[id + 1].op == Op::EndLoop && !loop.again.empty();
+    closes_loop ? body_.add("@{} bra {}", goes_on, loop.again) : body_.add("@!{} bra {}", goes_on, loop.exit);
   }
 
   std::vector<std::string> emit_value(const Instruction& instruction) {

@@ -1,6 +1,7 @@
 #include "backends/cuda/ptx_memory.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/dtype.hpp"
 
@@ -39,7 +40,8 @@ std::string load_argument(PtxBody& body, DType dtype, std::uint64_t slot) {
   return body.compute(dtype, "ld.param." + ptx_type(dtype), formatted("[arguments+{}]", 8 * slot));
 }
 
-PtxMemory::PtxMemory(PtxBody& body) : body_(body) {
+PtxMemory::PtxMemory(PtxBody& body)
+    : body_(body), has_barrier_(std::ranges::count(body.kernel().code, Op::Barrier, &ir::Instruction::op) > 0) {
   for (const ir::Memory& memory : body.kernel().memories) {
     if (ir::is_argument(memory.space)) {
       const std::string generic = load_argument(body, uint64, static_cast<std::uint64_t>(memory.argument_slot));
@@ -79,11 +81,18 @@ PtxMemory::Address PtxMemory::address_of(const ir::Instruction& access) {
   if (ir::is_argument(kernel.memories[access.attribute].space)) {
     // The driver makes one instruction of these two, and two of a `mad.wide`.
     const std::string distance =
-        body_.compute(int64, is_wide ? "mul.lo.s64" : "mul.wide.s32", body_[index], size_bytes);
+        is_wide ? body_.compute(int64, "shl.b64", body_[index], std::countr_zero(itemsize(access.type.dtype)))
+                : body_.compute(int64, "mul.wide.s32", body_[index], size_bytes);
     return {body_.compute(uint64, "add.s64", start, distance), offset_bytes};
   }
+  // With one multiplication, the driver turns the steps of a loop that it unrolls into offsets.
+  Bits scale = itemsize(access.type.dtype);
+  if (kernel[index].op == Op::Mul && kernel[kernel[index].operands[1]].op == Op::Constant) {
+    scale *= kernel[kernel[index].operands[1]].attribute;
+    index = kernel[index].operands[0];
+  }
   const std::string word = is_wide ? body_.compute(int32, "cvt.s32.s64", body_[index]) : body_[index];
-  return {body_.compute(uint32, "mad.lo.s32", word, size_bytes, start), offset_bytes};
+  return {body_.compute(uint32, "mad.lo.u32", word, static_cast<std::uint32_t>(scale), start), offset_bytes};
 }
 
 std::vector<std::string> PtxMemory::load_or_store(const ir::Instruction& access) {
@@ -98,16 +107,13 @@ std::vector<std::string> PtxMemory::load_or_store(const ir::Instruction& access)
   while (std::ssize(lanes) < access.type.lanes)
     lanes.push_back(mask == ir::no_value ? body_.new_register(dtype) : body_.copy(dtype, "0"));
 
-  const bool branches = mask != ir::no_value && body_.kernel().branches_on_masks;
-  const std::string skipped = branches ? body_.new_label() : "";
-  if (branches) body_.add("@!{} bra {}", body_[mask], skipped);
-  const std::string guard = mask == ir::no_value || branches ? "" : formatted("@{} ", body_[mask]);
+  const std::string guard = mask == ir::no_value ? "" : formatted("@{} ", body_[mask]);
   const Address address = address_of(access);
   const std::size_t step = std::min({lanes.size(), max_access_lanes, max_access_bytes / itemsize(dtype)});
-  // Nothing writes an Input, so it can go through the read-only cache, and its loads can move ahead of stores.
+  const bool is_read_only = space == ir::Space::Input && !has_barrier_;
   const std::string opcode =
-      formatted("{}{}.{}{}{}.{}", guard, is_load ? "ld" : "st", state_space(space),
-                space == ir::Space::Input ? ".nc" : "", step == 1 ? "" : formatted(".v{}", step), ptx_type(dtype));
+      formatted("{}{}.{}{}{}.{}", guard, is_load ? "ld" : "st", state_space(space), is_read_only ? ".nc" : "",
+                step == 1 ? "" : formatted(".v{}", step), ptx_type(dtype));
   for (std::size_t first = 0; first < lanes.size(); first += step) {
     const std::string values =
         step == 1 ? lanes[first] : formatted("{{{}}}", joined(std::span(lanes).subspan(first, step)));
@@ -115,7 +121,6 @@ std::vector<std::string> PtxMemory::load_or_store(const ir::Instruction& access)
         formatted("[{}+{}]", address.base, address.offset_bytes + static_cast<std::int64_t>(first * itemsize(dtype)));
     body_.add("{} {}, {}", opcode, is_load ? values : place, is_load ? place : values);
   }
-  if (branches) body_.place(skipped);
   return lanes;
 }
 

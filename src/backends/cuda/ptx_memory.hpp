@@ -29,6 +29,9 @@ class PtxMemory {
   std::string atomic(const ir::Instruction& access);
 
   PtxBody& body_;
+  /// A load that is marked read-only can move ahead of stores. But the driver also delays it past barriers to save a
+  /// register, which made scans 20% slower. So only kernels without a barrier have such loads.
+  bool has_barrier_;
   std::vector<std::string> starts_;
 };
 

@@ -46,10 +46,7 @@ std::string folder_in_wheel(std::string_view library, int major) {
 
 /// The newest first.
 std::vector<int> usable_major_versions(int driver_version, int architecture) {
-  std::vector<int> majors;
-  if (driver_version >= 13000 && architecture >= 75) majors.push_back(13);
-  if (driver_version >= 12000) majors.push_back(12);
-  return majors;
+  return driver_version >= 13000 && architecture >= 75 ? std::vector{13, 12} : std::vector{12};
 }
 
 }  // namespace

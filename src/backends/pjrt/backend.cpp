@@ -159,7 +159,7 @@ std::optional<runtime::GraphMemory> Backend::memory_for(const ir::Graph& graph) 
   return memory_of(split_into_stages(graph));
 }
 
-std::string Backend::sample_source() { return stablehlo::halving_module(); }
+void Backend::compile_sample() { compile(stablehlo::halving_module()); }
 
 void Backend::check_can_lend(std::string_view operation, const Device& device, MemorySpace space) const {
   if (space != MemorySpace::Device) return;

@@ -38,7 +38,7 @@ class Backend final : public runtime::Backend, public runtime::ArrayStore {
   std::unique_ptr<runtime::GraphProgram> compile_graph(const ir::Graph& graph) override;
   std::optional<runtime::GraphMemory> memory_for(const ir::Graph& graph) const override;
   bool has_matmul_library() override { return true; }
-  std::string sample_source() override;
+  void compile_sample() override;
   void check_can_lend(std::string_view operation, const Device& device, MemorySpace space) const override;
 
   runtime::ArrayStore* arrays() override { return this; }

@@ -32,7 +32,7 @@ Bound bound_before_wrapping(const Kernel& kernel, const Instruction& value, cons
     case Op::Add: return a && b && !__builtin_add_overflow(*a, *b, &result) ? result : Bound();
     case Op::Mul: return a && b && !__builtin_mul_overflow(*a, *b, &result) ? result : Bound();
     case Op::And: return a && b ? std::min(*a, *b) : a ? a : b;
-    case Op::Shr: return a;
+    case Op::Shr: return a ? *a >> (constant_of(value.operands[1]).value_or(0) % 64) : a;
     case Op::Div: {
       const Bound divisor = constant_of(value.operands[1]);
       return a && divisor > 0 ? *a / *divisor : Bound();

@@ -28,8 +28,7 @@ bool is_worth_unrolling(const Kernel& kernel, ValueId loop) {
 
 Hash hash_of(const Kernel& kernel) {
   KeyBuilder key;
-  key.add(kernel.group_size, kernel.resident_groups, kernel.branches_on_masks, kernel.argument_count,
-          kernel.memories.size());
+  key.add(kernel.group_size, kernel.resident_groups, kernel.argument_count, kernel.memories.size());
   for (const Memory& memory : kernel.memories)
     key.add(KeyBuilder::packed(memory.space, memory.dtype), memory.argument_slot, memory.element_count);
   const auto pair = [](std::uint32_t low, std::uint32_t high) { return std::uint64_t{high} << 32 | low; };

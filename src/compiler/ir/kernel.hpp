@@ -72,9 +72,6 @@ struct Kernel {
   /// An occupancy hint: this many resident groups are enough to keep a multiprocessor busy. With 0, the compiler
   /// decides.
   int resident_groups = 0;
-  /// A hint to compile a masked load as a branch. That saves registers, but may keep an item from having several loads
-  /// in flight.
-  bool branches_on_masks = false;
 
   const Instruction& operator[](ValueId id) const { return code[static_cast<std::size_t>(id)]; }
   ValueId size() const { return static_cast<ValueId>(code.size()); }
@@ -85,7 +82,7 @@ struct Kernel {
   }
 
   /// A copy with the same arguments and memories but no code, to which a pass appends its output.
-  Kernel without_code() const { return {group_size, argument_count, memories, {}, resident_groups, branches_on_masks}; }
+  Kernel without_code() const { return {group_size, argument_count, memories, {}, resident_groups}; }
 };
 
 /// The instruction with each operand `id` replaced by `renamed[id]`.

@@ -23,6 +23,10 @@ Kernel promote_arrays(const Kernel& kernel);
 /// constant terms share one computation of the base.
 Kernel share_indices(const Kernel& kernel);
 
+/// Moves each loop's exit test to its end, behind one test in front of the loop. Loads and divisions that are the same
+/// in every trip then move out of the loop.
+Kernel rotate_loops(const Kernel& kernel);
+
 /// Dead-code elimination and common-subexpression elimination.
 Kernel simplify(const Kernel& kernel);
 

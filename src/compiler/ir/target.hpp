@@ -39,6 +39,9 @@ struct Target {
   bool shared_float_atomic_add = true;
   /// Whether all items of the group must take part in a subgroup exchange (shuffle).
   bool exchanges_need_group = false;
+  /// Whether the device's compiler moves loads out of loops, and unrolls those that start with their test. NVIDIA's
+  /// compiler of PTX leaves both to what comes before it.
+  bool optimizes_loops = true;
   /// Whether the driver limits an item to some tens of thousands of loop iterations in total.
   bool limits_loops = false;
   /// The most items in a group of a user's kernel. A target without groups runs them in loops.

@@ -14,11 +14,17 @@ ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   kernel = math::swap_float_atomics(math::represent(kernel, target), target);
   if (!target.has_groups() && needs_item_loops(kernel))
     kernel = loop_over_items(ir::simplify(ir::scalarize_fully(kernel)), target);
-  // Scalarise before expanding the functions, so that each lane branches to a function's slow path on its own.
-  if (target.vector_bytes == 0) kernel = ir::scalarize(kernel);
+  // Scalarise before expanding the functions, so that each lane branches to a function's slow path on its own. But the
+  // circular functions have so long a slow path that the lanes share one copy of it.
+  if (target.vector_bytes == 0) {
+    const auto is_not_circular = [](ir::Op op) { return op != ir::Op::Sin && op != ir::Op::Cos && op != ir::Op::Tan; };
+    if (!target.limits_loops) kernel = math::expand(kernel, target, is_not_circular);
+    kernel = ir::scalarize(kernel);
+  }
   kernel = ir::simplify(math::expand(ir::simplify(kernel), target));
   if (!target.exact_division) kernel = ir::simplify(math::correct_divisions(kernel, target));
   if (target.has_groups()) kernel = ir::simplify(ir::share_indices(kernel));
+  if (!target.optimizes_loops) kernel = ir::simplify(ir::rotate_loops(kernel));
   ir::verify(kernel);
   return kernel;
 }

@@ -16,7 +16,10 @@ Value has_infinity(const Complex& z) { return is_infinite(z.real) | is_infinite(
 
 /// Like `balanced`, but an infinite number is written as its direction times an infinite factor.
 Balanced balanced_or_direction(const Complex& z) {
-  const auto unit = [](const Value& part) { return with_sign(convert(is_infinite(part), part.dtype()), part); };
+  // The sign of a NaN differs between devices, so it must not reach the result.
+  const auto unit = [](const Value& part) {
+    return select(is_nan(part), 0, with_sign(convert(is_infinite(part), part.dtype()), part));
+  };
   const Balanced finite = balanced(z);
   return {choose(has_infinity(z), {unit(z.real), unit(z.imag)}, finite.value),
           select(has_infinity(z), infinity, finite.factor)};

@@ -16,14 +16,16 @@ Value series_rest(const Value& x, const FloatFormat& format) { return x * polyno
 /// erfc(x), for x from erf_series_limit to where it underflows.
 ///
 /// exp turns an absolute error into a relative one, so the square needs two words. In return, the polynomial and the
-/// rounding of the denominator can join the exponent, where they cost next to no error.
+/// rounding of the reciprocal can join the exponent, where they cost next to no error.
 Value upper_tail(const Value& x, const FloatFormat& format) {
   const DoubleWord square = exact_product(x, x);
   const DoubleWord denominator = exact_sum(x + x, 1);
-  const Value q = (x - erfc_center) / (x + erfc_center);
+  const Value q = divide_in_range(x - erfc_center, x + erfc_center);
   const DoubleWord exponent = exact_sum(-square.high, polynomial(q, format.coefficients.erfc));
-  const Value low = (exponent.low - square.low) - denominator.low / denominator.high;
-  return precise_exp({exponent.high, low}, format) / denominator.high;
+  const Value reciprocal = divide_in_range(1, denominator.high);
+  const DoubleWord almost_one = denominator * reciprocal;
+  const Value low = (exponent.low - square.low) + ((1 - almost_one.high) - almost_one.low);
+  return precise_exp({exponent.high, low}, format) * reciprocal;
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ DoubleWord precise_log(const Value& x, const FloatFormat& format) {
   // s + s_low = (m - 1) / (m + 1). The remainder also corrects a device's inexact division.
   const Value numerator = m - 1;
   const DoubleWord denominator = exact_sum(1, m);
-  const Value reciprocal = 1 / denominator.high;
+  const Value reciprocal = divide_in_range(1, denominator.high);
   const Value s = numerator * reciprocal;
   const DoubleWord recovered = denominator * s;
   const Value s_low = ((numerator - recovered.high) - recovered.low) * reciprocal;
@@ -111,7 +111,7 @@ Value corrected_log(const Value& x, const std::optional<Value>& addend) {
   const auto [m, exponent] = decompose_around_one(x);
   const Value k = convert(exponent, format.dtype);
   const Value f = m - 1;
-  const Value s = f / (m + 1);
+  const Value s = divide_in_range(f, m + 1);
   const Value z = s * s;
   // Since 2 s = f - s f, the series can start from the exact f, and the error of s reaches only a small correction.
   const Value factor = multiply_add(z, polynomial(z, coefficients.log), -f);
@@ -186,7 +186,7 @@ Value tanh(const Value& x) {
   const Value near_zero = multiply_add(magnitude * z, series, magnitude);
   // Past the series' limit the quotient is under 1/2, so the difference does not cancel. The bound, where the result
   // has long been 1, keeps the quotient from becoming subnormal, which is slow.
-  const Value elsewhere = 1 - 2 / (exp(tracing::lesser(64, magnitude + magnitude)) + 1);
+  const Value elsewhere = 1 - divide_in_range(2, exp(tracing::lesser(64, magnitude + magnitude)) + 1);
   return flip_sign(select(magnitude < tanh_series_limit, near_zero, elsewhere), x);
 }
 

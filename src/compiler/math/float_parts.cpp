@@ -1,8 +1,10 @@
 #include "compiler/math/float_parts.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "compiler/ir/hints.hpp"
 
 namespace tenure::math {
 
@@ -49,6 +51,11 @@ Decomposed decompose(const Value& x, double lowest) {
 Scale power_of_two(const Value& twice_biased, const FloatFormat& format) {
   const Value half = (twice_biased >> 1) << format.fraction_bits;
   return {bitcast(half, format.dtype), bitcast((twice_biased << format.fraction_bits) - half, format.dtype)};
+}
+
+Value divide_in_range(const Value& a, const Value& b) {
+  const ir::Type type{b.dtype(), std::max(a.lanes(), b.lanes())};
+  return tracing::emit(ir::Op::Div, type, {a.as(type), b.as(type)}, ir::division_in_range);
 }
 
 Value polynomial(const Value& x, std::span<const double> coefficients) {

@@ -58,6 +58,9 @@ struct Scale {
 /// the other rounds once, also into the subnormals or to infinity.
 Scale power_of_two(const tracing::Value& twice_biased, const FloatFormat& format);
 
+/// `a / b`, for operands as `ir::division_in_range` describes them.
+tracing::Value divide_in_range(const tracing::Value& a, const tracing::Value& b);
+
 /// Horner's rule. There are two coefficients or more, and the constant one comes first.
 tracing::Value polynomial(const tracing::Value& x, std::span<const double> coefficients);
 

@@ -11,8 +11,13 @@ struct FullProduct {
   tracing::Value high;
 };
 
-/// Both words of the product of two unsigned words, from products of their halves.
+/// Both words of the product of two unsigned words.
 inline FullProduct full_product(const tracing::Value& a, const tracing::Value& b) {
+  // Scalars have an instruction for this. In a vector, the wider lanes would take twice the registers.
+  if (a.dtype() == uint32 && a.lanes() == 1 && b.lanes() == 1) {
+    const tracing::Value wide = convert(a, uint64) * convert(b, uint64);
+    return {convert(wide, uint32), convert(wide >> 32, uint32)};
+  }
   const int half = bit_width(a.dtype()) / 2;
   const Bits mask = (Bits{1} << half) - 1;
   const tracing::Value a_low = a & mask;

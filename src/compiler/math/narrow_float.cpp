@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "compiler/math/float_parts.hpp"
+
 namespace tenure::math {
 
 using tracing::Value;
@@ -107,6 +109,14 @@ Value round_to_narrow_float(const Value& x, DType narrow) {
   return convert(
       select(is_nan(single), (bits >> own.extra_bits) | own.least_normal / 2, rounded_shift(bits, own.extra_bits)),
       storage_dtype(narrow));
+}
+
+Value divide_halves(const Value& a, const Value& b) {
+  const Value quotient = divide_in_range(a, b);
+  // Where an operand is zero, infinite or NaN, multiplying by this gives what dividing by `b` does.
+  const Value size = fabs(b);
+  const Value factor = flip_sign(select(size == 0, HUGE_VAL, select(size == HUGE_VAL, 0, size)), b);
+  return select(fabs(quotient) > 0, quotient, a * factor);
 }
 
 Value next_narrow_float_after(const Value& bits, const Value& towards, DType narrow) {

@@ -66,6 +66,8 @@ Parts narrow_arithmetic(Instruction instruction, DType narrow, Operands operands
     if (!operand.empty()) operand[0] = widen_float(operand[0], narrow);
   }
   if (ir::is_comparison(instruction.op)) return for_each_part(instruction, operands);
+  if (instruction.op == Op::Div && narrow == float16 && tracing::current_target().has_groups())
+    return {round_to_narrow_float(divide_halves(operands[0][0], operands[1][0]), narrow)};
   instruction.type.dtype = float32;
   return {round_to_narrow_float(for_each_part(instruction, operands)[0], narrow)};
 }

@@ -116,13 +116,31 @@ Angle reduce(const Value& magnitude, int quarter_turns, const FloatFormat& forma
   const tracing::Variable rest(moderate.rest.high);
   const tracing::Variable rest_low(moderate.rest.low);
   const Value is_huge = magnitude >= std::ldexp(1.0, huge_exponent(format));
-  tracing::if_then(any_lane(is_huge), [&] {
-    const Angle huge = reduce_huge(magnitude, quarter_turns, format);
-    const Value applies = is_huge & (magnitude < std::numeric_limits<double>::infinity());
-    quadrant.set(select(applies, huge.quadrant, moderate.quadrant));
-    rest.set(select(applies, huge.rest.high, moderate.rest.high));
-    rest_low.set(select(applies, huge.rest.low, moderate.rest.low));
-  });
+  const Value is_finite = magnitude < std::numeric_limits<double>::infinity();
+  const auto replace = [&](const Value& applies, const Angle& huge) {
+    quadrant.set(select(applies, huge.quadrant, quadrant.get()));
+    rest.set(select(applies, huge.rest.high, rest.get()));
+    rest_low.set(select(applies, huge.rest.low, rest_low.get()));
+  };
+  if (magnitude.lanes() == 1 || tracing::current_target().has_vector_loops()) {
+    tracing::if_then(any_lane(is_huge),
+                     [&] { replace(is_huge & is_finite, reduce_huge(magnitude, quarter_turns, format)); });
+  } else {
+    // Without vector arithmetic, each lane would get a copy of the code, which takes long to compile. So they take
+    // turns.
+    tracing::if_then(any_lane(is_huge), [&] {
+      const tracing::Variable waiting(select(is_huge & is_finite, magnitude, 0));
+      tracing::while_loop([&] { return any_lane(waiting.get() != 0); },
+                          [&] {
+                            const Value all = waiting.get();
+                            Value largest = extract(all, 0);
+                            for (int lane = 1; lane < all.lanes(); ++lane)
+                              largest = greater(largest, extract(all, lane));
+                            replace(all == largest, reduce_huge(largest, quarter_turns, format));
+                            waiting.set(select(all == largest, 0, all));
+                          });
+    });
+  }
   return {quadrant.get(), {rest.get(), rest_low.get()}};
 }
 

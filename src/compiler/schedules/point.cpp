@@ -15,6 +15,12 @@ Value as_index(const Value& size, DType dtype) { return size.is_literal() ? size
 
 }  // namespace
 
+Value divide_sizes(const Value& a, const Value& b) {
+  if (a.is_literal() || b.is_literal() || !tracing::current_target().has_groups()) return a / b;
+  const DType dtype = unsigned_like(a.dtype());
+  return bitcast(bitcast(a, dtype) / bitcast(b, dtype), a.dtype());
+}
+
 Point::Point(const Frame& frame)
     : frame_(&frame), coordinates_(frame.region().axes.size()), values_(frame.region().exprs.size()) {}
 
@@ -25,9 +31,10 @@ Point Point::at(const AxisList& axes, const Value& position) const {
   Value rest = position;
   for (std::size_t i = axes.size(); i-- > 0;) {
     const Value& extent = frame_->extent(axes[i]);
-    point.coordinates_[axes[i]] = i == 0 ? rest : rest % extent;
+    const Value outer = i == 0 ? Value(0) : divide_sizes(rest, extent);
+    point.coordinates_[axes[i]] = extent.is(1) && i > 0 ? Value(0) : rest - outer * extent;
     point.bound_axes_ |= axis_bit(axes[i]);
-    if (i > 0) rest = rest / extent;
+    rest = outer;
   }
   return point;
 }

@@ -24,6 +24,11 @@ class Point {
   int lanes() const { return lanes_; }
   /// Which lanes are within range.
   const tracing::Value& mask() const { return mask_; }
+  /// Which lanes count for a reduction. A lane with a result of its own may take in anything if it is out of range,
+  /// since that result is never stored, and one test for all lanes is cheaper.
+  const tracing::Value& reduced_mask() const { return has_result_per_lane_ ? valid_ : mask_; }
+  /// Promises that reductions never combine the lanes.
+  void keep_lanes_apart() { has_result_per_lane_ = true; }
 
   Point at(std::size_t axis, const tracing::Value& coordinate) const;
   /// At a row-major position within these axes.
@@ -80,11 +85,15 @@ class Point {
   /// None for a scalar point, and for one whose coordinates are vectors.
   std::optional<std::size_t> lane_axis_;
   int lanes_ = 1;
+  bool has_result_per_lane_ = false;
   /// Whether lane 0 is within range.
   tracing::Value valid_ = true;
   tracing::Value mask_ = true;
   std::vector<std::optional<tracing::Value>> values_;
 };
+
+/// `a / b`, where neither is negative. A GPU divides unsigned integers in fewer instructions.
+tracing::Value divide_sizes(const tracing::Value& a, const tracing::Value& b);
 
 using PointBody = std::function<void(Point&)>;
 

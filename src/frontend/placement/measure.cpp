@@ -66,8 +66,7 @@ class Measurer {
   void measure_start() {
     runtime::Backend& backend = context_.backend();
     profile_.startup_seconds = backends::startup_seconds(device_) + seconds_of([&] { backend.compiler_identity(); });
-    const std::string source = backend.sample_source();
-    profile_.compile_seconds = seconds_of([&] { backend.compile(source); });
+    profile_.compile_seconds = seconds_of([&] { backend.compile_sample(); });
     const DeviceReport report = backends::probe(device_);
     if (!report.usable) throw DeviceError("device " + report.name + " failed its probe: " + report.problem);
     profile_.device = report.name;

@@ -42,7 +42,12 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
   const Range range{by.low >= 0 ? from.low : std::min(from.low, to.low + 1),
                     by.high <= 0 ? from.high : std::max(from.high, to.high - 1),
                     std::min(from.zero_bits, by.zero_bits)};
-  const tracing::Variable counter(first);
+  // A GPU takes two instructions for each step of a 64-bit counter, and does not turn it into constant offsets.
+  const bool is_narrow = tracing::current_target().has_groups() && from.is_within(Range::of(int32)) &&
+                         to.is_within(Range::of(int32)) && by.is_within(Range::of(int32)) &&
+                         Range{range.low + by.low, range.high + by.high}.is_within(Range::of(int32));
+  const auto as_counted = [&](const tracing::Value& x) { return convert(x, is_narrow ? int32 : int64); };
+  const tracing::Variable counter(as_counted(first));
   // Track overflow in a separate flag, so that the counter stays a plain induction variable.
   std::optional<tracing::Variable> has_wrapped;
   if (!Range{range.low + by.low, range.high + by.high}.is_within(Range::of(int64)))
@@ -52,17 +57,18 @@ std::pair<std::int32_t, Value> begin_range(const Value& start, const Value& stop
     return by.high < 0 ? a > b : ((stride > 0) & (a < b)) | ((stride < 0) & (a > b));
   };
   const auto goes_on = [&] {
-    const tracing::Value is_inside = is_before(counter.get(), end);
+    const tracing::Value is_inside = is_before(counter.get(), as_counted(end));
     return has_wrapped ? is_inside & ~has_wrapped->get() : is_inside;
   };
   const ir::ValueId loop = tracer.flow.begin_loop(goes_on, true);
   tracing::current_kernel().code[static_cast<std::size_t>(loop)].attribute = constant_trip_count(from, to, by);
-  const tracing::Value position = counter.get();
+  const tracing::Value count = counter.get();
+  const tracing::Value position = convert(count, int64);
   tracer.assume(position, range);
   // Advance the counter before the body, so that `continue_` does not skip that.
-  const tracing::Value next = position + stride;
+  const tracing::Value next = count + as_counted(stride);
   counter.set(next);
-  if (has_wrapped) has_wrapped->set(is_before(next, position));
+  if (has_wrapped) has_wrapped->set(is_before(next, count));
   return {loop, tracer.wrap(position)};
 }
 

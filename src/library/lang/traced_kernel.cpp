@@ -64,9 +64,6 @@ TracedKernel::TracedKernel(const KernelOptions& options, const Grid& grid, const
   Traced traced{check_call(options, grid, arguments), title_of(options)};
   check_group_size(traced.title, element_count(grid.items), traced.context);
   ir::Kernel start;
-  // Compile masked accesses as branches, as the author would write them in CUDA; the kernel may have been tuned for its
-  // register count.
-  start.branches_on_masks = true;
   start.group_size = static_cast<int>(element_count(grid.items));
   std::vector<Flow::FaultExit> fault_exits;
   const ir::Kernel kernel = tracing::build_kernel(traced.context.target(), start, [&] {

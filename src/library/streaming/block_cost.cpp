@@ -37,7 +37,9 @@ class DryRun final : public BlockExecutor {
   }
 
   Piece earlier_result(const VertexBox& part) override {
-    return {part.box, placeholder(graph_[part.vertex].dtype(), extents_of(part.box))};
+    // As in a real run, two uses of one part read one tensor.
+    const auto known = parts_.try_emplace(part, placeholder(graph_[part.vertex].dtype(), extents_of(part.box))).first;
+    return {part.box, known->second};
   }
 
   Piece carried(const VertexBox& part) override { return earlier_result(part); }
@@ -55,16 +57,17 @@ class DryRun final : public BlockExecutor {
     }
   }
 
-  BlockCost cost;
-
- private:
   Tensor placeholder(DType dtype, const Shape& shape) const {
     runtime::Context& context = graph_.context();
     const auto nothing = std::make_shared<runtime::Buffer>(context.pool(), 0, byte_size(shape, dtype), nullptr);
     return core::wrap(graph::make_input(context, dtype, shape, nothing));
   }
 
+  BlockCost cost;
+
+ private:
   const JobGraph& graph_;
+  std::map<VertexBox, Tensor> parts_;
   const Observer observe_;
   /// The size of the previous `materialize` call's results, which are still alive during the next one.
   std::size_t materialized_bytes_ = 0;
@@ -101,7 +104,9 @@ BlockCost cost_of_one(const JobGraph& graph, const Pass& pass, std::int64_t bloc
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!pass.goals[i].merges(graph) || pass.block_count() == 1) continue;
     DryRun merge(graph, observe);
-    make_merge(graph[pass.goals[i].part.vertex], results[i], results[i], merge);
+    Partial later;
+    for (const Tensor& tensor : results[i]) later.push_back(merge.placeholder(tensor.dtype(), tensor.shape()));
+    make_merge(graph[pass.goals[i].part.vertex], results[i], later, merge);
     cost.work_bytes = std::max(cost.work_bytes, cost.result_bytes + merge.cost.work_bytes);
   }
   return cost;

@@ -14,7 +14,10 @@ constexpr double min_overlapped_bytes = 16 << 20;
 
 CompileAhead::CompileAhead(const JobGraph& graph, std::span<const SegmentedPass> passes) {
   runtime::Context& context = graph.context();
-  if (!engine::compiles_ahead(context) || job_bytes(graph) < min_overlapped_bytes) return;
+  double read_bytes = 0;
+  for (const SegmentedPass& segmented : passes)
+    read_bytes += static_cast<double>(segmented.cost.read_bytes) * static_cast<double>(segmented.pass.block_count());
+  if (!engine::compiles_ahead(context) || read_bytes < min_overlapped_bytes) return;
   runtime::KernelCache::Generators kernels;
   for (const SegmentedPass& segmented : passes) add_block_kernels(graph, segmented.pass, kernels);
   if (kernels.empty()) return;

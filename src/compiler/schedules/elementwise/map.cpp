@@ -112,14 +112,15 @@ void trace_map_groups(const Frame& frame, const Tuning& tuning) {
     const Value& log_width = frame.parameter(0);
     const Value& groups_per_line = frame.parameter(1);
     const Value lines_per_turn = width >> log_width;
-    Value position = block / groups_per_line * tuning.rows * lines_per_turn + (column >> log_width);
+    const Value block_of_lines = divide_sizes(block, groups_per_line);
+    Value position = block_of_lines * tuning.rows * lines_per_turn + (column >> log_width);
     for (Point& line : own_lines) {
       line = line.at(lines, position).only_if(position < frame.count(lines));
       position = position + lines_per_turn;
     }
     width = Value(1) << log_width;
     column = column & (width - 1);
-    block = block % groups_per_line;
+    block = block - block_of_lines * groups_per_line;
   }
 
   ExprList results;

@@ -201,12 +201,18 @@ int group_width(const Region& region, const ir::Target& target) {
   return width < full && steps_with(width) <= 2 * min_chunk_steps ? width : full;
 }
 
-/// Roughly how many lanes a large GPU runs at once. A few more would run in a second wave, with most of the GPU idle.
-/// Wider accumulators take more registers, which lowers occupancy.
-std::int64_t resident_lanes(const Region& region) {
+/// Of one lane.
+std::size_t accumulator_bytes(const Region& region) {
   std::size_t bytes = 0;
   for (const Expr& expr : region.exprs)
     if (expr.reduces_row()) bytes += itemsize(region.exprs[expr.operands[0]].dtype);
+  return bytes;
+}
+
+/// Roughly how many lanes a large GPU runs at once. A few more would run in a second wave, with most of the GPU idle.
+/// Wider accumulators take more registers, which lowers occupancy.
+std::int64_t resident_lanes(const Region& region) {
+  std::size_t bytes = accumulator_bytes(region);
   // The chunks of a floating sum must not depend on the other reductions of its kernel.
   if (region.order.affects_bits()) bytes = std::size_t{2} * region.order.float_bytes;
   return (bytes <= 4 ? 4 : bytes <= 8 ? 3 : 2) << 18;
@@ -265,7 +271,8 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   const Region& region = frame.region();
   const RowPass pass = row_passes(region)[0];
   const Block block(frame);
-  if (tuning.lanes > 1 && body_cost(region) > 16) allow_many_registers();
+  // With wide accumulators too, or else the compiler makes room for them by waiting for one load at a time.
+  if (tuning.lanes > 1 && (body_cost(region) > 16 || accumulator_bytes(region) > 4)) allow_many_registers();
   const Value& width = frame.parameter(1);
   const Value& lines = frame.parameter(2);
   const Value item = tracing::item_id(frame.index());
@@ -273,6 +280,7 @@ void trace_column_groups(const Frame& frame, const Tuning& tuning) {
   Point columns = vector_at(block.start, {block.axis}, (block.number * width + item % width) * tuning.lanes,
                             frame.extent(block.axis), tuning.lanes)
                       .only_if(line < lines);
+  columns.keep_lanes_apart();
   columns.prepare(pass.values);
 
   const auto add_rows = [&](const Range& rows, const std::vector<Accumulator>& sums) {

@@ -133,7 +133,7 @@ void Accumulator::add_masked_elements(std::span<Point> points) const {
     Value narrow = point.value(factors->first);
     Value other = point.value(factors->second);
     if (itemsize(narrow.dtype()) > itemsize(other.dtype())) std::swap(narrow, other);
-    products.emplace_back(select(point.mask(), narrow.as({narrow.dtype(), point.lanes()}), 0), other);
+    products.emplace_back(select(point.reduced_mask(), narrow.as({narrow.dtype(), point.lanes()}), 0), other);
   }
   products_->add(products);
 }

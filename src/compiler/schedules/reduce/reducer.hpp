@@ -35,7 +35,7 @@ class Reducer {
   /// The element at a point, in all its lanes.
   Partial element(Point& point) const;
   /// The same, with the identity in the lanes that are out of range.
-  Partial masked_element(Point& point) const { return element_if(point.mask(), point); }
+  Partial masked_element(Point& point) const { return element_if(point.reduced_mask(), point); }
   Partial element_if(const tracing::Value& condition, Point& point) const;
   /// For a sum of products in a field: the two factors, each taken before its cast from the base field if it has one.
   const std::optional<std::pair<ExprId, ExprId>>& factors() const { return factors_; }

@@ -104,6 +104,8 @@ Array find_shifts(const RadixTile& tile, const Array& ends) {
 }
 
 void trace_place_groups(const RadixTuning& tuning) {
+  // Left alone, NVIDIA's compiler takes 96 registers and not 64, and a sort of 2^26 floats is 15% slower.
+  if (!tuning.has_positions() && itemsize(tuning.key) <= 4) tracing::current_kernel().resident_groups = 4;
   const RadixTile tile(tuning);
   const RadixMove move(tuning);
   const SharedTile sorted = shared_tile(tuning);
