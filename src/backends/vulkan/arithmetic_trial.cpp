@@ -5,6 +5,7 @@
 #include <limits>
 #include <random>
 
+#include "backends/vulkan/trial_samples.hpp"
 #include "compiler/lowering/lower.hpp"
 #include "compiler/trace/trace.hpp"
 #include "runtime/cache/kernel_cache.hpp"
@@ -14,22 +15,7 @@ namespace tenure::vulkan {
 namespace {
 
 constexpr int group_size = 128;
-constexpr int sample_count = 8 * group_size;
-
-template <class Float>
-struct Sample {
-  Float a;
-  Float b;
-  Float quotient;
-  Float root;
-  /// The rounding error of `a * b`, as a fused multiply-add finds it.
-  Float rounding_error;
-  /// One of `edge_cases`, which the kernel replaces by its reciprocal square root.
-  Float edge;
-};
-
 constexpr int sample_fields = 6;
-constexpr std::array<float, 6> edge_cases = {0.0F, -0.0F, -1.0F, INFINITY, -INFINITY, NAN};
 
 /// Its samples are those of `float32`, and after them those of `float64`.
 ir::Kernel trial_kernel(ir::Target target, bool has_float64) {
@@ -53,7 +39,7 @@ ir::Kernel trial_kernel(ir::Target target, bool has_float64) {
 }
 
 template <class Float>
-void draw_operands(std::array<Sample<Float>, sample_count>& samples) {
+void draw_operands(TrialSamples::Of<Float>& samples) {
   constexpr int largest_exponent = std::numeric_limits<Float>::max_exponent - 1;
   std::mt19937 random(1);
   std::uniform_real_distribution<Float> significand(1, 2);
@@ -62,25 +48,20 @@ void draw_operands(std::array<Sample<Float>, sample_count>& samples) {
     // Include the largest numbers, whose reciprocals are subnormal.
     const bool is_extreme = at % 16 == 0;
     samples[at].a = std::ldexp(significand(random), is_extreme ? largest_exponent : exponent(random));
-    samples[at].edge = edge_cases[at % edge_cases.size()];
+    samples[at].edge = trial_edge_cases[at % trial_edge_cases.size()];
     samples[at].b = std::ldexp(significand(random), is_extreme ? largest_exponent : exponent(random));
   }
 }
 
 template <class Float>
-void judge(const std::array<Sample<Float>, sample_count>& samples, ArithmeticTrial& trial) {
-  for (const Sample<Float>& sample : samples) {
+void judge(const TrialSamples::Of<Float>& samples, ArithmeticTrial& trial) {
+  for (const TrialSample<Float>& sample : samples) {
     if (sample.quotient != sample.a / sample.b || sample.root != std::sqrt(sample.a)) trial.divides_exactly = false;
     const Float product = sample.a * sample.b;
     if (std::isfinite(product) && sample.rounding_error != std::fma(sample.a, sample.b, -product))
       trial.fuses_multiply_add = false;
   }
 }
-
-struct Samples {
-  std::array<Sample<float>, sample_count> narrow;
-  std::array<Sample<double>, sample_count> wide;
-};
 
 }  // namespace
 
@@ -92,9 +73,9 @@ ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64) {
   runtime::Stream stream(backend, "vulkan", "trial", runtime::QueueUse::Anything);
   runtime::MemoryPool device_pool(backend, MemorySpace::Device, "vulkan");
   runtime::MemoryPool host_pool(backend, MemorySpace::PinnedHost, "vulkan");
-  const auto on_device = device_pool.allocate(sizeof(Samples));
-  const auto on_host = host_pool.allocate(sizeof(Samples));
-  Samples& samples = *runtime::host_pointer<Samples>(on_host->address());
+  const auto on_device = device_pool.allocate(sizeof(TrialSamples));
+  const auto on_host = host_pool.allocate(sizeof(TrialSamples));
+  TrialSamples& samples = *runtime::host_pointer<TrialSamples>(on_host->address());
   draw_operands(samples.narrow);
   draw_operands(samples.wide);
   {
@@ -102,15 +83,15 @@ ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64) {
     const runtime::Submission submission(stream, {}, buffers);
     const std::span bytes = std::as_writable_bytes(std::span(&samples, 1));
     stream.queue().upload(on_device->address(), bytes);
-    stream.queue().launch(*kernel, sample_count / group_size,
+    stream.queue().launch(*kernel, TrialSamples::count / group_size,
                           std::array{on_device->address(), on_device->address() + sizeof samples.narrow});
     stream.queue().download(bytes, on_device->address());
   }
   on_host->wait_to_read();
   ArithmeticTrial trial;
   judge(samples.narrow, trial);
-  for (std::size_t at = 0; at < edge_cases.size(); ++at) {
-    const float wanted = 1 / std::sqrt(edge_cases[at]);
+  for (std::size_t at = 0; at < trial_edge_cases.size(); ++at) {
+    const float wanted = 1 / std::sqrt(trial_edge_cases[at]);
     const float found = samples.narrow[at].edge;
     if (std::isnan(wanted) ? !std::isnan(found) : found != wanted) trial.inverts_roots = false;
   }
