@@ -49,6 +49,16 @@ TEST_P(EveryDType, CastsToEveryDType) {
   EXPECT_TRUE(batch.matches());
 }
 
+// The edge values alone are small work, which `cpu` interprets.
+TEST_P(EveryDType, CastsToFloatsRoundOnceInWholeVectors) {
+  const Array edges = edge_values(row_dtype());
+  const Twin x =
+      twin(reference::generate(row_dtype(), {20000}, [&](std::int64_t at) { return edges[at % edges.size()]; }));
+  Batch batch;
+  for (const DType dtype : {float32, float64}) batch.add(std::string(dtype_name(dtype)), x.astype(dtype));
+  EXPECT_TRUE(batch.matches());
+}
+
 TEST_P(EveryDType, FusionKeepsACastThereAndBack) {
   const Twin x = twin(edge_values(row_dtype()));
   Batch batch;

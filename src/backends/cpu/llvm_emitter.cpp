@@ -18,6 +18,13 @@ using ir::Op;
 using ir::Type;
 using ir::ValueId;
 
+/// For Arm, LLVM converts a vector of 64-bit integers to `float` by way of `double`, and so rounds twice.
+#if defined(__aarch64__)
+constexpr bool rounds_vectors_twice = true;
+#else
+constexpr bool rounds_vectors_twice = false;
+#endif
+
 std::size_t array_bytes(const ir::Memory& memory) {
   return static_cast<std::size_t>(
       round_up(memory.element_count * static_cast<std::int64_t>(itemsize(memory.dtype)), 64));
@@ -240,6 +247,8 @@ class Emitter {
         return define(formatted("bitcast {} {} to {}", half, value, type_name(type)));
       }
       case Op::Convert: {
+        if (rounds_vectors_twice && type.lanes > 1 && type.dtype == float32 && (from == int64 || from == uint64))
+          return convert_each_lane(a, type);
         std::string result =
             define(formatted("{} {} to {}", conversion_mnemonic(from, type.dtype), typed(a), type_name(type)));
         // Converting an out-of-range float gives poison. Freeze it, so that such a lane, which may be unused, cannot
@@ -252,6 +261,19 @@ class Emitter {
         return define(formatted("{} {}, {}", mnemonic, typed(a), name(b)));
       }
     }
+  }
+
+  std::string convert_each_lane(ValueId vector, Type to) {
+    const DType from = kernel_[vector].type.dtype;
+    const std::string element = type_name({to.dtype});
+    std::string result = "undef";
+    for (int lane = 0; lane < to.lanes; ++lane) {
+      const std::string one = define(formatted("extractelement {}, i32 {}", typed(vector), lane));
+      const std::string converted =
+          define(formatted("{} {} {} to {}", conversion_mnemonic(from, to.dtype), type_name({from}), one, element));
+      result = define(formatted("insertelement {} {}, {} {}, i32 {}", type_name(to), result, element, converted, lane));
+    }
+    return result;
   }
 
   std::string lanes(const Instruction& instruction) {
