@@ -22,7 +22,10 @@ class EvaluationLock {
 };
 
 bool can_move(const BufferPtr& buffer) {
-  return buffer.use_count() == 1 && buffer->space() == MemorySpace::Device && !buffer->is_exposed &&
+  if (buffer.use_count() != 1) return false;
+  // Reading the count orders nothing, and whoever held the buffer last may have exposed it.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return buffer->space() == MemorySpace::Device && !buffer->is_exposed &&
          !(buffer->pending_copy && buffer->pending_copy->has_failed());
 }
 
