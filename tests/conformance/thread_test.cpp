@@ -155,5 +155,32 @@ TEST_P(Threads, TheCallersRoundingModeChangesNoBit) {
   EXPECT_TRUE(rounded_up == expected);
 }
 
+/// As a library that was linked with -ffast-math does when it is loaded.
+void flush_subnormals() {
+  std::fenv_t environment{};
+  std::fegetenv(&environment);
+#if defined(__x86_64__)
+  environment.__mxcsr |= 0x8040;
+#else
+  environment.__fpcr |= 1U << 24;
+#endif
+  std::fesetenv(&environment);
+}
+
+TEST_P(Threads, TheCallersFlushingOfSubnormalsChangesNoBit) {
+  // One is interpreted, and the other takes a kernel.
+  for (const std::int64_t length : {4, 100000}) {
+    const Tensor x = noise({length});
+    const auto compute = [&] { return (x * 0x1p-70 * 0x1p-70).to_vector<float>(); };
+    const std::vector<float> expected = compute();
+    flush_subnormals();
+    const std::vector<float> flushed = compute();
+    const volatile float smallest_normal = 0x1p-126F;
+    EXPECT_EQ(smallest_normal / 2, 0);
+    std::fesetenv(FE_DFL_ENV);
+    EXPECT_TRUE(flushed == expected) << length;
+  }
+}
+
 }  // namespace
 }  // namespace tenure::test
