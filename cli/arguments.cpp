@@ -40,7 +40,7 @@ void add_memory_limit(CLI::App& app, std::optional<std::string>& limit) {
 CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
   CLI::App* eval = app.add_subcommand("eval", "Run an array program on tensor files");
   eval->add_option("PROGRAM", command.program, "The program")->required()->type_name("");
-  eval->add_option("NAME=FILE[:KEY]", command.inputs, "An input, and the file that holds it; - is stdin")
+  eval->add_option("INPUT", command.inputs, "NAME=FILE[:KEY]: a name, and the file that holds it; - is stdin")
       ->type_name("");
   add_text(*eval, "-o,--output", command.output, "Save the result as .npy, .npz or .safetensors; - is stdout")
       ->type_name("FILE");
