@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "base/format.hpp"
+#include "io/files/newer_system_calls.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure::io {

@@ -11,6 +11,8 @@
 #include <ctime>
 #include <filesystem>
 
+#include "io/files/newer_system_calls.hpp"
+
 namespace tenure::io {
 namespace {
 

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "io/files/newer_system_calls.hpp"
 #include "io/formats/listing.hpp"
 #include "io/formats/npy_header.hpp"
 #include "runtime/memory/host_limits.hpp"
