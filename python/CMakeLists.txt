@@ -6,7 +6,7 @@ if(NOT TARGET tenure::tenure)
   find_package(tenure REQUIRED)
 endif()
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -23,13 +23,19 @@ endforeach()
 list(TRANSFORM package_files PREPEND ${package_dir}/)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenure ${sources})
+# Only the wheel asks for the stable ABI. A build for one's own Python gains nothing by it, and would be a little slower.
+if(SKBUILD_SABI_VERSION)
+  set(stable_abi STABLE_ABI)
+endif()
+nanobind_add_module(_core ${stable_abi} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenure ${sources})
 # Its Value is the kernel language's, and not the function table's.
 set_source_files_properties(src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package_dir})
 target_link_libraries(_core PRIVATE tenure::tenure)
 # Nothing but the module's entry point is exported, which also makes it load faster.
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(_core PRIVATE LINKER:--version-script=${exports})
+set_target_properties(_core PROPERTIES LINK_DEPENDS ${exports})
 if(COMMAND tenure_set_warnings)
   tenure_set_warnings(_core)
   tenure_unite_folders(_core)

@@ -117,7 +117,7 @@ PyObject* dry_run_end_type() {
 nb::object call_user_function(nb::handle function, nb::handle argument) {
   PyObject* result = nullptr;
   try {
-    result = PyObject_CallOneArg(function.ptr(), argument.ptr());
+    result = PyObject_CallFunctionObjArgs(function.ptr(), argument.ptr(), nullptr);
   } catch (...) {
     sleep_until_exit();
   }

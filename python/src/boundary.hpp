@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 
+#include "object_parts.hpp"
+
 // What crosses between the interpreter and the library besides values: errors, the GIL, and borrowed memory.
 
 namespace tenure::python {
@@ -15,7 +17,14 @@ namespace nb = nanobind;
 /// Makes the library's errors Python's own, and lets it release the GIL and answer signals while it waits.
 void connect_interpreter();
 
-inline bool holds_gil() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0; }
+inline bool holds_gil() {
+#ifdef Py_LIMITED_API
+  // From Python 3.12 on, a thread has a current state only while it holds the GIL.
+  return Py_IsInitialized() != 0 && PyThreadState_GetDict() != nullptr;
+#else
+  return Py_IsInitialized() != 0 && PyGILState_Check() != 0;
+#endif
+}
 
 /// What a RehearsalEnd becomes. Like KeyboardInterrupt, it passes a job's `except Exception`.
 PyObject* dry_run_end_type();

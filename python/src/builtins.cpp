@@ -25,7 +25,7 @@ std::size_t definition_count = 0;
 
 [[gnu::noinline]] PyObject* run(PyObject* self, PyObject* const* arguments, Py_ssize_t positional_count,
                                 PyObject* keywords, const Definition& definition) {
-  const Py_ssize_t count = positional_count + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
+  const Py_ssize_t count = positional_count + (keywords != nullptr ? Py_SIZE(keywords) : 0);
   return guarded([&] { return definition.body({self, {arguments, static_cast<std::size_t>(count)}, keywords}); });
 }
 

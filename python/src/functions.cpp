@@ -73,7 +73,8 @@ nb::object call_elementwise(const Elementwise& elementwise, const Call& call) {
 nb::handle keyword_value(const Call& call, std::string_view name) {
   const std::size_t count = call.keywords.is_valid() ? nb::len(call.keywords) : 0;
   for (std::size_t i = 0; i < count; ++i) {
-    if (text_of(PyTuple_GET_ITEM(call.keywords.ptr(), i)) == name) return call.arguments.last(count)[i];
+    if (text_of(tuple_item(call.keywords.ptr(), static_cast<Py_ssize_t>(i))) == name)
+      return call.arguments.last(count)[i];
   }
   return Py_None;
 }
@@ -82,10 +83,10 @@ nb::handle keyword_value(const Call& call, std::string_view name) {
 nb::object stack_host_scalars(nb::handle list) {
   // A shorter list is recorded, so that it can be exported.
   constexpr Py_ssize_t min_length = 64;
-  if (!PyList_CheckExact(list.ptr()) || PyList_GET_SIZE(list.ptr()) < min_length) return {};
+  if (!PyList_CheckExact(list.ptr()) || Py_SIZE(list.ptr()) < min_length) return {};
   std::vector<const HostScalar*> scalars;
-  for (Py_ssize_t position = 0; position < PyList_GET_SIZE(list.ptr()); ++position) {
-    const TensorObject* item = tensor_in(PyList_GET_ITEM(list.ptr(), position));
+  for (Py_ssize_t position = 0; position < Py_SIZE(list.ptr()); ++position) {
+    const TensorObject* item = tensor_in(list_item(list.ptr(), position));
     if (item == nullptr || item->handle || (position > 0 && item->scalar.dtype != scalars[0]->dtype)) return {};
     scalars.push_back(&item->scalar);
   }

@@ -12,9 +12,12 @@
 namespace tenure::python {
 namespace {
 
-std::span<PyObject* const> entries_of(PyObject* const& index) {
-  if (!PyTuple_CheckExact(index)) return {&index, 1};
-  return {&PyTuple_GET_ITEM(index, 0), static_cast<std::size_t>(PyTuple_GET_SIZE(index))};
+std::size_t entry_count(PyObject* index) {
+  return PyTuple_CheckExact(index) ? static_cast<std::size_t>(Py_SIZE(index)) : 1;
+}
+
+PyObject* entry_at(PyObject* index, std::size_t position) {
+  return PyTuple_CheckExact(index) ? tuple_item(index, static_cast<Py_ssize_t>(position)) : index;
 }
 
 bool to_integer(const HostScalar& scalar, std::int64_t& integer) {
@@ -38,9 +41,9 @@ bool to_plain_integer(PyObject* object, std::int64_t& integer) {
 class ElementIndex {
  public:
   explicit ElementIndex(PyObject* index) {
-    const std::span entries = entries_of(index);
-    is_valid = entries.size() <= positions_.size();
-    for (; is_valid && count_ < entries.size(); ++count_) is_valid = take(entries[count_], positions_[count_]);
+    const std::size_t count = entry_count(index);
+    is_valid = count <= positions_.size();
+    for (; is_valid && count_ < count; ++count_) is_valid = take(entry_at(index, count_), positions_[count_]);
   }
 
   std::span<const std::int64_t> positions() const { return {positions_.data(), count_}; }
@@ -75,15 +78,16 @@ const std::vector<Index>* plain_entries(PyObject* index) {
   thread_local std::vector<Index> own;
   std::vector<Index>& entries = own;
   entries.clear();
-  for (PyObject* entry : entries_of(index)) {
+  for (std::size_t at = 0, count = entry_count(index); at < count; ++at) {
+    PyObject* entry = entry_at(index, at);
     if (std::int64_t position = 0; to_plain_integer(entry, position)) {
       entries.emplace_back(position);
     } else if (PySlice_Check(entry)) {
-      const auto* parts = reinterpret_cast<PySliceObject*>(entry);
+      const SliceParts parts = slice_parts(entry);
       Slice range;
       std::optional<std::int64_t> step;
-      if (!to_plain_bound(parts->start, range.start) || !to_plain_bound(parts->stop, range.stop) ||
-          !to_plain_bound(parts->step, step) || step == std::numeric_limits<std::int64_t>::min())
+      if (!to_plain_bound(parts.start, range.start) || !to_plain_bound(parts.stop, range.stop) ||
+          !to_plain_bound(parts.step, step) || step == std::numeric_limits<std::int64_t>::min())
         return nullptr;
       range.step = step.value_or(1);
       entries.emplace_back(range);
@@ -98,10 +102,10 @@ const std::vector<Index>* plain_entries(PyObject* index) {
 
 /// The usual list in an index, of plain integers, as an array. A Value for each would take three times as long.
 std::optional<functions::Value> to_integer_array(PyObject* list) {
-  if (!PyList_CheckExact(list) || PyList_GET_SIZE(list) == 0) return std::nullopt;
-  const auto positions = std::make_shared<std::vector<std::int64_t>>(PyList_GET_SIZE(list));
+  if (!PyList_CheckExact(list) || Py_SIZE(list) == 0) return std::nullopt;
+  const auto positions = std::make_shared<std::vector<std::int64_t>>(Py_SIZE(list));
   for (std::size_t at = 0; at < positions->size(); ++at) {
-    PyObject* item = PyList_GET_ITEM(list, at);
+    PyObject* item = list_item(list, static_cast<Py_ssize_t>(at));
     if (!PyLong_CheckExact(item) || !to_plain_integer(item, (*positions)[at])) return std::nullopt;
   }
   return functions::Value{std::make_shared<const functions::HostArray>(
@@ -146,7 +150,7 @@ void assign_item(const Handle& x, PyObject* index, PyObject* value) {
   const bool is_plain_float = PyFloat_CheckExact(value) && kind_of(x.dtype()) == DTypeKind::Float;
   const std::vector<Index>* entries = tensor != nullptr || is_plain_float ? plain_entries(index) : nullptr;
   if (entries == nullptr) return functions::set_item(x, to_index(index), to_value(value, "an assignment"));
-  if (is_plain_float) return x.set(*entries, PyFloat_AS_DOUBLE(value));
+  if (is_plain_float) return x.set(*entries, float_value(value));
   tensor->handle ? x.set(*entries, *tensor->handle) : x.set(*entries, tensor->scalar.tensor());
 }
 

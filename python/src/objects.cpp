@@ -164,7 +164,7 @@ void free_tensor(PyObject* object) {
   const bool had_handle = tensor->handle.has_value();
   tensor->~TensorObject();
   PyObject_Free(tensor);
-  Py_DECREF(tensor_type);
+  Py_DECREF(reinterpret_cast<PyObject*>(tensor_type));
   // The handle may have been the last user of borrowed memory.
   if (had_handle) run_releases();
 }
@@ -174,7 +174,7 @@ nb::object wrap(DType dtype) { return nb::borrow(dtype_objects[static_cast<std::
 nb::object wrap(const Shape& shape) {
   nb::object tuple = checked(PyTuple_New(std::ssize(shape)));
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    PyTuple_SET_ITEM(tuple.ptr(), axis, nb::int_(shape[axis]).release().ptr());
+    fill_tuple(tuple.ptr(), static_cast<Py_ssize_t>(axis), nb::int_(shape[axis]).release().ptr());
   }
   return tuple;
 }
@@ -188,6 +188,6 @@ std::string_view text_of(nb::handle string) {
   return {data, static_cast<std::size_t>(size_bytes)};
 }
 
-std::string type_name_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+std::string type_name_of(nb::handle object) { return name_of_type(Py_TYPE(object.ptr())); }
 
 }  // namespace tenure::python

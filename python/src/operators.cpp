@@ -119,9 +119,9 @@ PyObject* divide_with_remainder(PyObject* a, PyObject* b) {
 
 /// Whether `count * items` repeats a sequence, as it does where the count is one of NumPy's integers.
 bool is_repetition(PyObject* count, PyObject* items) {
-  const PyTypeObject* type = Py_TYPE(items);
-  if (type->tp_as_sequence == nullptr || type->tp_as_sequence->sq_repeat == nullptr ||
-      (type->tp_as_number != nullptr && type->tp_as_number->nb_multiply != nullptr) || tensor_in(count) == nullptr)
+  PyTypeObject* type = Py_TYPE(items);
+  if (tensor_in(count) == nullptr || type == tensor_type || PyType_GetSlot(type, Py_sq_repeat) == nullptr ||
+      PyType_GetSlot(type, Py_nb_multiply) != nullptr)
     return false;
   const Handle* x = handle_in(count);
   return x->is_scalar() && (kind_of(x->dtype()) == DTypeKind::Signed || kind_of(x->dtype()) == DTypeKind::Unsigned);
@@ -138,8 +138,9 @@ template <Name FunctionName>
 PyObject* equality(PyObject* self, PyObject* other, int comparison) {
   return guarded([&]() -> nb::object {
     nb::object result = checked(binary<FunctionName>(self, other));
-    const richcmpfunc reflected = Py_TYPE(other)->tp_richcompare;
-    if (result.ptr() == Py_NotImplemented && reflected != nullptr) result = checked(reflected(other, self, comparison));
+    if (result.ptr() != Py_NotImplemented) return result;
+    const auto reflected = reinterpret_cast<richcmpfunc>(PyType_GetSlot(Py_TYPE(other), Py_tp_richcompare));
+    if (reflected != nullptr) result = checked(reflected(other, self, comparison));
     if (result.ptr() != Py_NotImplemented) return result;
     return call_python("tenure._interop", "compare_with_unrelated", nb::handle(self), nb::handle(other),
                        comparison == Py_NE);

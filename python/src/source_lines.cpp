@@ -16,7 +16,7 @@ namespace {
 
 /// The line of one instruction. The entry holds its code, so that no other code gets that address.
 struct KnownLine {
-  PyCodeObject* code = nullptr;
+  PyObject* code = nullptr;
   int instruction = 0;
   /// Null within the package.
   const SourceLine* line = nullptr;
@@ -26,25 +26,19 @@ struct KnownLine {
 std::array<KnownLine, 1024> known_lines;
 std::string package_folder;
 
-int instruction_of(PyFrameObject* frame) {
-#if PY_VERSION_HEX >= 0x030B0000
-  return PyFrame_GetLasti(frame);
-#else
-  return frame->f_lasti;
-#endif
-}
-
-const SourceLine* look_up_line(PyFrameObject* frame, PyCodeObject* code) {
+const SourceLine* look_up_line(PyFrameObject* frame, PyObject* code) {
   const nb::error_scope keeps_current_error;
-  const nb::object path = nb::steal(PyUnicode_AsEncodedString(code->co_filename, "utf-8", "backslashreplace"));
+  const nb::object name = nb::steal(PyObject_GetAttrString(code, "co_filename"));
+  if (!name.is_valid()) return nullptr;
+  const nb::object path = nb::steal(PyUnicode_AsEncodedString(name.ptr(), "utf-8", "backslashreplace"));
   if (!path.is_valid()) return nullptr;
-  const std::string_view file = PyBytes_AS_STRING(path.ptr());
+  const std::string_view file = PyBytes_AsString(path.ptr());
   return file.starts_with(package_folder) ? nullptr : find_source_line(file, PyFrame_GetLineNumber(frame));
 }
 
 const SourceLine* line_of(PyFrameObject* frame) {
   // The frame keeps it alive.
-  PyCodeObject* code = PyFrame_GetCode(frame);
+  auto* code = reinterpret_cast<PyObject*>(PyFrame_GetCode(frame));
   Py_DECREF(code);
   const int instruction = instruction_of(frame);
   const std::size_t place =
@@ -65,11 +59,8 @@ const SourceLine* running_line() {
   // Asking for a frame may allocate its object, which must not start a collection here.
   const bool was_collecting = PyGC_Disable() != 0;
   const SourceLine* line = nullptr;
-  for (PyFrameObject* frame = PyEval_GetFrame(); frame != nullptr && (line = line_of(frame)) == nullptr;) {
-    frame = PyFrame_GetBack(frame);
-    // It is running, so the interpreter keeps it alive.
-    Py_XDECREF(frame);
-  }
+  PyFrameObject* frame = PyEval_GetFrame();
+  while (frame != nullptr && (line = line_of(frame)) == nullptr) frame = caller_of(frame);
   if (was_collecting) PyGC_Enable();
   return latest = line;
 }

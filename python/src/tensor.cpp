@@ -77,7 +77,7 @@ nb::object imaginary_part(const Handle& x) { return wrap(apply("imag", x)); }
 /// What `isinstance` also counts a tensor as.
 PyObject* class_of_tensor(PyObject* self, void* /*closure*/) {
   const std::optional<Handle>& handle = tensor_in(self)->handle;
-  if (handle && !handle->is_scalar()) return Py_NewRef(tensor_type);
+  if (handle && !handle->is_scalar()) return Py_NewRef(reinterpret_cast<PyObject*>(tensor_type));
   const DType dtype = handle ? handle->dtype() : tensor_in(self)->scalar.dtype;
   return guarded([&] { return call_python("tenure._interop", "class_of_scalar", wrap(dtype)); });
 }
@@ -169,7 +169,7 @@ nb::object nested_lists(std::span<const Number>& rest, std::span<const std::int6
   if (shape.empty()) return from_number(std::exchange(rest, rest.subspan(1))[0]);
   nb::object list = checked(PyList_New(shape[0]));
   for (std::int64_t i = 0; i < shape[0]; ++i) {
-    PyList_SET_ITEM(list.ptr(), i, nested_lists(rest, shape.subspan(1)).release().ptr());
+    fill_list(list.ptr(), i, nested_lists(rest, shape.subspan(1)).release().ptr());
   }
   return list;
 }

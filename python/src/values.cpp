@@ -35,7 +35,7 @@ Value integer_to_value(nb::handle object) {
 std::optional<Value> number_to_value(nb::handle object) {
   if (PyBool_Check(object.ptr())) return Value{Number(object.ptr() == Py_True)};
   if (PyLong_Check(object.ptr())) return integer_to_value(object);
-  if (PyFloat_Check(object.ptr())) return Value{Number(PyFloat_AS_DOUBLE(object.ptr()))};
+  if (PyFloat_Check(object.ptr())) return Value{Number(float_value(object.ptr()))};
   if (!PyComplex_Check(object.ptr())) return std::nullopt;
   return Value{Number(Scalar::Complex{PyComplex_RealAsDouble(object.ptr()), PyComplex_ImagAsDouble(object.ptr())})};
 }
@@ -49,8 +49,8 @@ std::optional<std::int64_t> slice_part(PyObject* part) {
 }
 
 Value slice_to_value(nb::handle object) {
-  const auto* parts = reinterpret_cast<PySliceObject*>(object.ptr());
-  return {Slice{slice_part(parts->start), slice_part(parts->stop), slice_part(parts->step).value_or(1)}};
+  const SliceParts parts = slice_parts(object.ptr());
+  return {Slice{slice_part(parts.start), slice_part(parts.stop), slice_part(parts.step).value_or(1)}};
 }
 
 std::optional<Value> convert(nb::handle object, int depth);
@@ -61,16 +61,17 @@ Value sequence_to_value(nb::handle object, int depth) {
     throw ValueError("lists are nested past the limit of " + std::to_string(Sequence::max_depth) + " levels");
   }
   if (depth > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+  const bool is_tuple = PyTuple_Check(object.ptr());
   std::vector<Value> items;
-  items.reserve(static_cast<std::size_t>(PySequence_Fast_GET_SIZE(object.ptr())));
+  items.reserve(static_cast<std::size_t>(Py_SIZE(object.ptr())));
   // Converting an item can run code that changes the list.
-  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object.ptr()); ++i) {
-    const nb::object item = nb::borrow(PySequence_Fast_GET_ITEM(object.ptr(), i));
+  for (Py_ssize_t i = 0; i < Py_SIZE(object.ptr()); ++i) {
+    const nb::object item = nb::borrow(is_tuple ? tuple_item(object.ptr(), i) : list_item(object.ptr(), i));
     std::optional<Value> value = convert(item, depth + 1);
     if (!value) throw TypeError("a list or tuple cannot hold an object of type " + type_name_of(item) + " here");
     items.push_back(std::move(*value));
   }
-  return {Sequence(PyTuple_Check(object.ptr()) ? Sequence::Kind::Tuple : Sequence::Kind::List, std::move(items))};
+  return {Sequence(is_tuple ? Sequence::Kind::Tuple : Sequence::Kind::List, std::move(items))};
 }
 
 std::optional<Value> convert(nb::handle object, int depth) {
@@ -104,6 +105,22 @@ nb::object wrap_result(Tensor&& result, const TensorObject* a, const TensorObjec
   return wrap(Handle::like(std::move(result), std::array{handle_of(a), handle_of(b)}));
 }
 
+/// NumPy's types of real scalars are static, and known by their names. Nothing for any other type.
+std::optional<DType> dtype_of_numpy_scalars(PyTypeObject* type) {
+  // Static types are few, and are never freed.
+  static std::vector<std::pair<PyTypeObject*, std::optional<DType>>> known;
+  if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0) return std::nullopt;
+  for (const auto& [known_type, dtype] : known) {
+    if (known_type == type) return dtype;
+  }
+  constexpr std::string_view prefix = "numpy.";
+  const std::string name = name_of_type(type);
+  std::optional<DType> dtype = name.starts_with(prefix) ? dtype_from_name(name.substr(prefix.size())) : std::nullopt;
+  if (dtype && kind_of(*dtype) == DTypeKind::Complex) dtype.reset();
+  known.emplace_back(type, dtype);
+  return dtype;
+}
+
 }  // namespace
 
 std::optional<Value> try_to_value(nb::handle object) { return convert(object, 0); }
@@ -133,19 +150,9 @@ nb::object from_number(const Number& number) {
 }
 
 bool to_numpy_scalar(nb::handle object, HostScalar& scalar) {
-  // NumPy's types of real scalars are few, static and known by their names.
-  static std::vector<std::pair<PyTypeObject*, DType>> known;
-  PyTypeObject* type = Py_TYPE(object.ptr());
-  auto found = std::ranges::find(known, type, &std::pair<PyTypeObject*, DType>::first);
-  if (found == known.end()) {
-    constexpr std::string_view prefix = "numpy.";
-    const std::string_view name = type->tp_name;
-    if (!name.starts_with(prefix) || PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0) return false;
-    const std::optional<DType> dtype = dtype_from_name(name.substr(prefix.size()));
-    if (!dtype || kind_of(*dtype) == DTypeKind::Complex) return false;
-    found = known.emplace(known.end(), type, *dtype);
-  }
-  scalar = {.dtype = found->second};
+  const std::optional<DType> dtype = dtype_of_numpy_scalars(Py_TYPE(object.ptr()));
+  if (!dtype) return false;
+  scalar = {.dtype = *dtype};
   Py_buffer view;
   if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_SIMPLE) != 0) throw nb::python_error();
   std::memcpy(&scalar.bits, view.buf, itemsize(scalar.dtype));
@@ -161,7 +168,7 @@ bool is_plain_operand(nb::handle object) {
 Operand plain_operand(nb::handle object) {
   if (const TensorObject* tensor = tensor_in(object))
     return tensor->handle ? tensor->handle->operand() : Operand(tensor->scalar.tensor());
-  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (PyFloat_CheckExact(object.ptr())) return float_value(object.ptr());
   if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
   return small_integer(object).value();
 }
@@ -171,7 +178,7 @@ bool to_host_scalar(nb::handle object, HostScalar& scalar) {
     if (tensor->handle) return tensor->handle->shape().empty() && tensor->handle->read_element({}, scalar);
     scalar = tensor->scalar;
   } else if (PyFloat_CheckExact(object.ptr())) {
-    scalar = HostScalar::weak(PyFloat_AS_DOUBLE(object.ptr()));
+    scalar = HostScalar::weak(float_value(object.ptr()));
   } else if (PyBool_Check(object.ptr())) {
     scalar = HostScalar::weak(object.ptr() == Py_True);
   } else if (PyLong_CheckExact(object.ptr())) {
