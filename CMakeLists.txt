@@ -8,6 +8,7 @@ option(TENURE_BUILD_NUSHELL "Build the Nushell plugin" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(TENURE_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL}
   "NOT BUILD_SHARED_LIBS" OFF)
 option(TENURE_BUILD_PYTHON "Build the Python package; it needs nanobind" OFF)
+option(TENURE_BUNDLE_LLVM "Link a private LLVM for the wheel; it needs LLVM's static libraries" OFF)
 option(TENURE_BUILD_FUZZERS "Build the libFuzzer targets; it needs clang" OFF)
 option(TENURE_SANITIZE "Build everything under ASan and UBSan" ${TENURE_BUILD_FUZZERS})
 option(TENURE_SANITIZE_THREADS "Build everything under ThreadSanitizer" OFF)
@@ -57,8 +58,10 @@ target_include_directories(tenure SYSTEM PRIVATE
   ${TENURE_VULKAN_INCLUDE_DIR} ${TENURE_SPIRV_INCLUDE_DIR} ${TENURE_DEFLATE_INCLUDE_DIR})
 target_link_libraries(tenure PRIVATE Threads::Threads ZLIB::ZLIB tenure::libdeflate ${CMAKE_DL_LIBS})
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TENURE_VERSION="${PROJECT_VERSION}")
-# It alone compiles fmt.
-set_source_files_properties(src/base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+# It alone compiles fmt, in whose version 9 g++ 14 sees an overrun that cannot happen.
+set_source_files_properties(src/base/format.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "-Wno-array-bounds;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
 # The interpreter's loops must be vectorised, and must round as generated kernels do.
 set_source_files_properties(src/compiler/interpreter/loops.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON
@@ -81,6 +84,10 @@ install(DIRECTORY include/tenure DESTINATION include)
 install(EXPORT tenure-targets NAMESPACE tenure:: DESTINATION ${tenure_package_dir})
 install(FILES cmake/tenure-config.cmake cmake/libdeflate.cmake ${PROJECT_BINARY_DIR}/tenure-config-version.cmake
   DESTINATION ${tenure_package_dir})
+
+if(TENURE_BUNDLE_LLVM)
+  include(cmake/bundled_llvm.cmake)
+endif()
 
 if(TENURE_BUILD_CLI)
   add_subdirectory(cli)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing, and says which.
-# Usage: install_packages.sh [python] [vulkan] [strace] [shells] [clang] [lint].
+# Usage: install_packages.sh [python] [vulkan] [strace] [shells] [clang] [lint] [debootstrap].
 # What the build needs is always included.
 set -eu
 
@@ -59,6 +59,11 @@ for group in "$@"; do
       has_command clang-format-14 || has_command clang-format || need 'clang-format-14|clang-format'
       # From 22 on it passes over the system's headers, and takes a quarter of the time.
       has_command clang-tidy-22 || need 'clang-tidy-22|clang-tidy'
+      ;;
+    debootstrap)
+      # It makes the bare Debian in which the wheel is tested.
+      has_command debootstrap || [ -x /usr/sbin/debootstrap ] || need debootstrap
+      [ -e /usr/share/keyrings/debian-archive-keyring.gpg ] || need debian-archive-keyring
       ;;
     *)
       echo "$0: unknown group '$group'" >&2

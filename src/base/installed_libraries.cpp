@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include <bit>
 #include <fstream>
 #include <memory>
 #include <set>
@@ -13,13 +15,29 @@
 namespace tenure {
 namespace {
 
+/// The program or shared library that holds this code, or null. The GNU C library's handles are such link maps.
+link_map* own_link_map() {
+  Dl_info place{};
+  void* map = nullptr;
+  if (dladdr1(reinterpret_cast<void*>(&own_link_map), &place, &map, RTLD_DL_LINKMAP) == 0) return nullptr;
+  return static_cast<link_map*>(map);
+}
+
+/// Without symbolic links. It is empty if it cannot be found.
+std::filesystem::path program_path() {
+  std::error_code error;
+  std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (!error) return path;
+  // A chroot may have no /proc.
+  const auto* started_as = std::bit_cast<const char*>(getauxval(AT_EXECFN));
+  return started_as != nullptr ? std::filesystem::canonical(started_as, error) : path;
+}
+
 /// Where the loader looks for what this library opens: `LD_LIBRARY_PATH`, the run path, then the default folders.
 std::vector<std::string> loader_folders() {
-  Dl_info place{};
-  void* self = nullptr;  // A link map, which is what the GNU C library's handles are.
+  link_map* self = own_link_map();
   Dl_serinfo size{};
-  if (dladdr1(reinterpret_cast<void*>(&loader_folders), &place, &self, RTLD_DL_LINKMAP) == 0) return {};
-  if (dlinfo(self, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
+  if (self == nullptr || dlinfo(self, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
   // The list and its strings follow the header, which must hold the sizes.
   std::vector<Dl_serinfo> storage(size.dls_size / sizeof(Dl_serinfo) + 1, size);
   if (dlinfo(self, RTLD_DI_SERINFO, storage.data()) != 0) return {};
@@ -66,6 +84,23 @@ std::vector<std::vector<std::string>> installed_libraries(std::string_view prefi
   }
   lists.push_back(names_in_loader_cache(prefix));
   return lists;
+}
+
+std::vector<std::filesystem::path> python_package_folders() {
+  // A program's link map has no name.
+  if (const link_map* self = own_link_map(); self != nullptr && self->l_name[0] != '\0')
+    return {std::filesystem::path(self->l_name).parent_path().parent_path()};
+  const std::filesystem::path programs = program_path().parent_path();
+  if (programs.filename() != "bin") return {};
+  // `pip install --target` puts packages beside `bin`. Every other scheme has them under `lib` or `lib64`.
+  const std::filesystem::path prefix = programs.parent_path();
+  std::vector<std::filesystem::path> folders = {prefix};
+  for (const std::filesystem::path& libraries : {prefix / "lib", prefix / "lib64"}) {
+    for (const std::string& python : names_in_folder(libraries, "python3")) {
+      for (const char* name : {"site-packages", "dist-packages"}) folders.push_back(libraries / python / name);
+    }
+  }
+  return folders;
 }
 
 }  // namespace tenure

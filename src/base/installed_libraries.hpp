@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,5 +11,9 @@ namespace tenure {
 /// version that is not known in advance. There is one list for each folder of `LD_LIBRARY_PATH`, of the run path and
 /// of the system, in that order, and a last one for what `ldconfig` knows. A name may occur several times.
 std::vector<std::vector<std::string>> installed_libraries(std::string_view prefix);
+
+/// The folders, such as `site-packages`, in which pip may have put Tenure's package when it installed this code. For
+/// the Python module that is one folder. For the command they are those that belong to its `bin`, and need not exist.
+std::vector<std::filesystem::path> python_package_folders();
 
 }  // namespace tenure

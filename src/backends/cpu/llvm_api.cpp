@@ -9,14 +9,6 @@
 namespace tenure::cpu {
 namespace {
 
-#if defined(__x86_64__)
-constexpr const char* host_architecture = "X86";
-#elif defined(__aarch64__)
-constexpr const char* host_architecture = "AArch64";
-#else
-#error "The CPU back end knows x86-64 and AArch64"
-#endif
-
 /// The major version in a name like `libLLVM-16.so.1` or `libLLVM.so.19.1`. Any other name gives 0.
 int major_version_in(std::string_view name) {
   int major = 0;
@@ -27,10 +19,24 @@ int major_version_in(std::string_view name) {
   return major;
 }
 
+/// The path of the library in Tenure's wheel. Only the wheel's build has one.
+std::vector<std::string> bundled_library() {
+#ifdef TENURE_BUNDLED_LLVM
+  for (const std::filesystem::path& folder : python_package_folders()) {
+    const std::filesystem::path path = folder / "tenure" / TENURE_BUNDLED_LLVM;
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return {path};
+  }
+  // The command was copied away from its package. The loader may still find the library, or else the error names it.
+  return {TENURE_BUNDLED_LLVM};
+#else
+  return {};
+#endif
+}
+
 }  // namespace
 
 std::vector<std::string> LlvmApi::installed() {
-  std::vector<std::string> all;
+  std::vector<std::string> all = bundled_library();
   for (std::vector<std::string>& names : installed_libraries("libLLVM")) {
     // Within a version, this puts the library's own name before the links to it.
     std::ranges::sort(names, std::ranges::greater());
@@ -43,8 +49,8 @@ std::vector<std::string> LlvmApi::installed() {
 }
 
 LlvmApi::LlvmApi(const std::string& name) : library(name) {
-  for (const char* part : {"TargetInfo", "Target", "TargetMC", "AsmPrinter"}) {
-    void (*initialize)() = library[formatted("LLVMInitialize{}{}", host_architecture, part)];
+  for (const char* function : target_initializers) {
+    void (*initialize)() = library[function];
     initialize();
   }
 }

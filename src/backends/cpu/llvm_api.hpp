@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -7,7 +8,8 @@
 
 #include "base/vendor_library.hpp"
 
-// Finds an installed libLLVM, loads it at run time, and gives pointers to its functions.
+// Finds an installed libLLVM, loads it at run time, and gives pointers to its functions. The wheel's own LLVM exports
+// exactly the functions whose names are quoted in this file.
 
 namespace tenure::cpu {
 
@@ -24,8 +26,19 @@ struct LlvmApi {
 
   static constexpr int oldest_version = 15;
 
-  /// The names of the libraries to try. Those on `LD_LIBRARY_PATH` come first. In one folder the oldest does, so that
-  /// installing a newer version for another program does not change Tenure's compiler.
+#if defined(__x86_64__)
+  static constexpr std::array target_initializers = {"LLVMInitializeX86TargetInfo", "LLVMInitializeX86Target",
+                                                     "LLVMInitializeX86TargetMC", "LLVMInitializeX86AsmPrinter"};
+#elif defined(__aarch64__)
+  static constexpr std::array target_initializers = {"LLVMInitializeAArch64TargetInfo", "LLVMInitializeAArch64Target",
+                                                     "LLVMInitializeAArch64TargetMC",
+                                                     "LLVMInitializeAArch64AsmPrinter"};
+#else
+#error "The CPU back end knows x86-64 and AArch64"
+#endif
+
+  /// The names of the libraries to try. The wheel's own comes first, then those on `LD_LIBRARY_PATH`. In one folder the
+  /// oldest does, so that installing a newer version for another program does not change Tenure's compiler.
   static std::vector<std::string> installed();
 
   /// Loads a library and starts the host's target. Throws DeviceError.
