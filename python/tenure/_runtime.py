@@ -14,7 +14,7 @@ from ._records import Placement
 
 
 def offer_wheel_folders() -> None:
-    """NVRTC and cuBLAS may come from NVIDIA's wheels, wherever packages are installed."""
+    """cuBLAS may come from NVIDIA's wheel, wherever packages are installed."""
     for folder in sys.path:
         # A library is never taken from the current folder.
         if isinstance(folder, str) and os.path.isabs(folder):

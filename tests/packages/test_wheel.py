@@ -1,8 +1,8 @@
-"""A wheel of the checkout, in a new environment that has nothing else."""
+"""The checkout, built by pip from a Git URL, in a new environment that has nothing else."""
 
 import json
+import re
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -13,20 +13,24 @@ LOGITS = np.random.default_rng(0).standard_normal((50, 300), dtype=np.float32)
 
 
 @pytest.fixture(scope="module")
-def wheel(run, folder):
-    # The optimiser would take half of the time, and `make test` has built the same code with it.
-    unoptimised = "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-DNDEBUG"
-    run(sys.executable, "-m", "pip", "wheel", unoptimised, "--no-deps", "--wheel-dir", "wheels", ROOT)
-    (path,) = (folder / "wheels").iterdir()
+def repository(run, folder):
+    """pip takes only what is committed, so this has the checkout's files as they are now, in one commit."""
+    path = folder / "repository"
+    run("git", "init", path)
+    git = ["git", f"--git-dir={path}/.git", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email=test"]
+    run(*git, "add", "--all")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=The checkout")
     return path
 
 
 @pytest.fixture(scope="module")
-def installed(run, folder, wheel):
+def installed(run, folder, repository):
     """Runs a program of the environment. Its PATH has no compiler, nor anything else of the system."""
     run(sys.executable, "-m", "venv", "environment")
     programs = folder / "environment/bin"
-    run(programs / "pip", "install", "--no-index", wheel)
+    # The optimiser would take half of the time, and `make test` has built the same code with it.
+    unoptimised = "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-DNDEBUG"
+    run(programs / "pip", "install", "--no-cache-dir", unoptimised, f"git+{repository.as_uri()}")
     np.save(folder / "logits.npy", LOGITS)
     return lambda name, *arguments: run(programs / name, *arguments, PATH=str(programs))
 
@@ -48,21 +52,31 @@ def test_the_command_runs_the_main_job(installed, folder):
     assert_is_softmax(folder / "command.npy")
 
 
-def test_all_versions_agree(installed, wheel):
-    version = wheel.name.split("-")[1]
+def metadata(installed, expression):
+    script = f"import json; from importlib.metadata import *; print(json.dumps({expression}))"
+    return json.loads(installed("python", "-c", script))
+
+
+def test_all_versions_agree(installed):
+    version = metadata(installed, "version('tenure')")
     assert installed("tenure", "--version") == f"tenure {version}\n"
     assert installed("python", "-c", "import tenure; print(tenure.__version__)") == f"{version}\n"
 
 
 def test_only_the_extras_need_other_packages(installed):
-    script = "import importlib.metadata, json; print(json.dumps(importlib.metadata.requires('tenure')))"
-    requirements = json.loads(installed("python", "-c", script))
-    assert all("extra ==" in each for each in requirements)
-    for library in ("nvidia-cuda-nvrtc", "nvidia-cublas"):
-        assert any(each.startswith(library) and each.endswith('"cuda"') for each in requirements)
+    requirements = metadata(installed, "requires('tenure')")
+    extras = [re.fullmatch(r'([\w-]+).*; extra == "(\w+)"', each).groups() for each in requirements]
+    assert extras == [("nvidia-cublas", "cuda"), ("nvidia-cublas-cu12", "cuda12")]
 
 
-def test_it_holds_the_stubs_and_the_licence_and_nothing_of_the_build(wheel):
-    names = [Path(name) for name in zipfile.ZipFile(wheel).namelist()]
+def test_it_holds_the_stubs_and_the_licence_and_nothing_of_the_build(installed):
+    names = [Path(name) for name in metadata(installed, "list(map(str, files('tenure')))")]
     assert {"_core.pyi", "py.typed", "LICENSE"} <= {name.name for name in names}
     assert {".a", ".hpp", ".cmake"}.isdisjoint(name.suffix for name in names)
+
+
+def test_it_uses_the_systems_llvm(installed):
+    job = "import tenure as tn; tn.arange(10**7, device='cpu').std().item()"
+    script = f"{job}; print(open('/proc/self/maps').read())"
+    libraries = re.findall(r"\S*libLLVM\S*", installed("python", "-c", script))
+    assert libraries and not any("site-packages" in path for path in libraries)
