@@ -35,7 +35,7 @@ def run(device, tmp_path, monkeypatch):
     return run
 
 
-def test_readme(run):
+def test_readme(run, default_device):
     variables = run("README.md")
     np.testing.assert_array_equal(variables["indices"], np.argsort(-DATA)[:, :5])
     np.testing.assert_allclose(variables["values"], -np.sort(-SOFTMAX)[:, :5], rtol=1e-5)
