@@ -7,6 +7,9 @@ target_include_directories(test_support PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/s
 target_compile_options(test_support PUBLIC -O1 -ffp-contract=off)
 target_link_libraries(test_support PUBLIC tenure::tenure GTest::gtest)
 tenure_set_warnings(test_support)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  target_compile_definitions(test_support PUBLIC TENURE_TEST_EMULATOR="${CMAKE_CROSSCOMPILING_EMULATOR}")
+endif()
 
 set(TENURE_TEST_CACHE_DIR ${PROJECT_BINARY_DIR}/test-cache CACHE PATH "Where the tests keep compiled kernels")
 set(environment TENURE_CACHE_DIR=${TENURE_TEST_CACHE_DIR} GTEST_TOTAL_SHARDS=7)

@@ -46,6 +46,10 @@ int run_current_test(std::vector<std::string> environment, const std::filesystem
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
   std::vector<std::string> arguments = {std::filesystem::read_symlink("/proc/self/exe"),
                                         std::string("--gtest_filter=") + test.test_suite_name() + "." + test.name()};
+#ifdef TENURE_TEST_EMULATOR
+  // The host's kernel cannot start a program for another processor.
+  arguments.insert(arguments.begin(), TENURE_TEST_EMULATOR);
+#endif
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);

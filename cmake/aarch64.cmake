@@ -1,0 +1,11 @@
+# A toolchain file: builds for 64-bit Arm with Debian's cross compiler, against the libraries in CMAKE_SYSROOT.
+
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+find_program(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 NO_CMAKE_FIND_ROOT_PATH)
+
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
