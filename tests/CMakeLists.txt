@@ -49,3 +49,4 @@ endforeach()
 
 add_subdirectory(fuzz)
 add_subdirectory(nushell)
+add_subdirectory(amd)
