@@ -23,7 +23,7 @@ endforeach()
 list(TRANSFORM package_files PREPEND ${package_dir}/)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-# Only the wheel asks for the stable ABI. A build for one's own Python gains nothing by it, and would be a little slower.
+# Only the wheel asks for the stable ABI. A build for one's own Python would only be a little slower with it.
 if(SKBUILD_SABI_VERSION)
   set(stable_abi STABLE_ABI)
 endif()

@@ -1,4 +1,4 @@
-# Compiles with the conda environment that TENURE_WHEEL_TOOLCHAIN names, against its old glibc and nothing of the system.
+# Compiles with the conda environment that TENURE_WHEEL_TOOLCHAIN names, against its old glibc and not the system's.
 
 set(toolchain $ENV{TENURE_WHEEL_TOOLCHAIN})
 set(CMAKE_CXX_COMPILER ${toolchain}/bin/x86_64-conda-linux-gnu-g++)
