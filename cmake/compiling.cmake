@@ -1,5 +1,9 @@
 # How the project's own targets are compiled.
 
+# Where the processor has a fused multiply-add, as every Arm has, compilers use it for `a * b + c` unasked. Numbers that
+# the host computes must round as those of kernels do.
+add_compile_options(-ffp-contract=off)
+
 if(TENURE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=address,undefined)

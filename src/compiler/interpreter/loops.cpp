@@ -79,6 +79,10 @@ template <Op Which, class Result, class A, class T = A>
     const bool fits = a < limit && (std::is_signed_v<Result> ? a >= -limit : a > -1);
     return static_cast<Result>(fits ? a : 0);
   } else if constexpr (Which == Op::Convert) {
+#if defined(__aarch64__) && defined(__clang__)
+    // This keeps the loop scalar. Clang would convert a vector by way of `double`, and so round twice.
+    if constexpr (std::is_integral_v<A> && sizeof(A) == 8 && std::is_same_v<Result, float>) asm("" : "+r"(a));
+#endif
     return static_cast<Result>(a);  // NOLINT(bugprone-signed-char-misuse): it is a number.
   }
 }
