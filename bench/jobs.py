@@ -30,7 +30,7 @@ def time_job(library: str, job: str, prepared: Prepared, folder: Path, arguments
     command = [sys.executable, str(script), library, arguments.device, job, arguments.sizes, str(prepared.source)]
     try:
         with tempfile.TemporaryDirectory() as cache:
-            environment = {**os.environ, "TENURE_CACHE_DIR": cache}
+            environment = {**os.environ, "TENURE_CACHE_DIR": cache, "CUDA_CACHE_PATH": f"{cache}/driver"}
             began = time.monotonic()
             ended = subprocess.run([*command, str(target)], env=environment, stdout=subprocess.PIPE, check=True)
         prepared.check(target)

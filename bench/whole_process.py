@@ -55,7 +55,8 @@ def write_input(path: Path, job: Job) -> ArrayLike:
 
 
 def run(command: list[str], cache: Path) -> subprocess.CompletedProcess[str]:
-    environment = {**os.environ, "TENURE_CACHE_DIR": str(cache), "TENURE_DEVICE": ""}
+    caches = {"TENURE_CACHE_DIR": str(cache), "CUDA_CACHE_PATH": str(cache / "driver")}
+    environment = {**os.environ, **caches, "TENURE_DEVICE": ""}
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 

@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "backends/cpu/backend.hpp"
+#include "backends/cpu/miscompiles.hpp"
 #include "compiler/schedules/probe.hpp"
 
 namespace tenure::test {
@@ -30,6 +31,15 @@ TEST(CpuJit, KeepsNothingOfUnloadedKernels) {
   const std::size_t before = bytes_after_loading(0, 100);
   if (before == 0) GTEST_SKIP() << "a sanitizer's allocator does not count";
   EXPECT_LT(bytes_after_loading(100, 3100), before + 30'000);
+}
+
+TEST(Jit, KnowsTheTernaryLogicThatLlvmGetsWrong) {
+  using namespace std::string_view_literals;
+  // vpternlogd $0xb8, (%rbx){1to16}, %zmm11, %zmm10{%k2}; then without the mask, with zeroing, and from a register.
+  EXPECT_TRUE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\x5a\x25\x13\xb8"sv));
+  EXPECT_FALSE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\x58\x25\x13\xb8"sv));
+  EXPECT_FALSE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\xda\x25\x13\xb8"sv));
+  EXPECT_FALSE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\x4a\x25\xd3\xb8"sv));
 }
 
 }  // namespace

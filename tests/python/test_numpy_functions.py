@@ -134,6 +134,13 @@ def test_native(data, kinds, code, tnp, default_device):
     assert not compare(code, *draw_arrays(data, kinds), tnp, default_device)
 
 
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    """Some calls write files."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("in_scratch_folder")
 @pytest.mark.parametrize(("kinds", "code"), CALLS["falls back"], ids=[code[:40] for _, code in CALLS["falls back"]])
 @examples(4)
 def test_fallback(data, kinds, code, tnp, default_device):

@@ -238,3 +238,14 @@ def test_fused_chains_round_every_step(device, data):
         dtype = draw.choice(*dtypes)
         pairs.append((function(a, b).astype(dtype), tn.astype(function(x, y), getattr(tn, dtype))))
     assert_same(pairs[-1][1], pairs[-1][0])
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_choice_between_a_value_and_a_mix_of_its_bits(device, dtype):
+    """With AVX-512, LLVM before version 23 can give the one instruction for this a wrong truth table."""
+    a = seeded(oracle.smooth_values, dtype, (2**17,))
+    x = tensor(a, device)
+    x = tn.astype(x, tn.float32) if dtype in HALVES else x
+    result = tn.where(tn.isfinite(x) & (x != 0), tn.copysign(x * x, x), x)
+    wide = widened(a)
+    assert_same(tn.astype(result, getattr(tn, dtype)), np.copysign(wide * wide, wide).astype(a.dtype))

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "backends/cpu/miscompiles.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "runtime/cache/compile_once.hpp"
@@ -93,7 +94,9 @@ void Jit::probe() {
 }
 
 Jit::Jit(const std::string& library_name) : llvm_(library_name), passes_(passes_for(llvm_)) {
-  identity_ = formatted("{} {} {} {} {}", llvm_.library.identity("LLVMRunPasses"), passes_, triple_, cpu_, features_);
+  checks_ternary_logic_ = features_.find("+avx512f") != std::string::npos && std::stoi(llvm_.version()) < 23;
+  identity_ = formatted("{} {} {} {} {} {}", llvm_.library.identity("LLVMRunPasses"), passes_, triple_, cpu_, features_,
+                        checks_ternary_logic_);
   char* message = nullptr;
   if (llvm_.GetTargetFromTriple(triple_.c_str(), &target_, &message) != 0) {
     fail<DeviceError>("cpu: LLVM has no target for this host: {}", take_message(message));
@@ -149,6 +152,13 @@ Jit::Ref Jit::parse(Ref context, const std::string& source) const {
 }
 
 std::string Jit::compile(const std::string& source) const {
+  std::string binary = compile_for(features_, source);
+  const bool is_suspect = checks_ternary_logic_ && may_have_masked_ternary_logic(binary);
+  if (is_suspect && getenv("X_SUSPECT")) fprintf(stderr, "SUSPECT\n");
+  return is_suspect ? compile_for(features_ + ",-avx512f", source) : binary;
+}
+
+std::string Jit::compile_for(const std::string& features, const std::string& source) const {
   // A context owns its modules.
   const Owned context(llvm_.ContextCreate(), llvm_.ContextDispose);
   Ref module = parse(context.get(), source);
@@ -156,7 +166,7 @@ std::string Jit::compile(const std::string& source) const {
   llvm_.SetValueName2(llvm_.GetNamedFunction(module, kernel_symbol), symbol.data(), symbol.size());
 
   const Owned machine(
-      llvm_.CreateTargetMachine(target_, triple_.c_str(), cpu_.c_str(), features_.c_str(), LlvmApi::code_level_default,
+      llvm_.CreateTargetMachine(target_, triple_.c_str(), cpu_.c_str(), features.c_str(), LlvmApi::code_level_default,
                                 LlvmApi::relocation_default, LlvmApi::code_model_jit_default),
       llvm_.DisposeTargetMachine);
   const Owned layout(llvm_.CreateTargetDataLayout(machine.get()), llvm_.DisposeTargetData);

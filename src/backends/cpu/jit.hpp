@@ -38,6 +38,7 @@ class Jit {
   static std::unique_ptr<Jit> first_that_works();
   /// Throws if the kernel cannot be compiled or linked, or computes a wrong value.
   void probe();
+  std::string compile_for(const std::string& features, const std::string& source) const;
   Ref make_builder();
   Ref parse(Ref context, const std::string& source) const;
   std::string take_message(char* message) const;
@@ -50,6 +51,8 @@ class Jit {
   std::string cpu_ = take_message(llvm_.GetHostCPUName());
   std::string features_ = take_message(llvm_.GetHostCPUFeatures());
   std::string passes_;
+  /// Whether a kernel that LLVM may have got wrong is compiled again, without AVX-512. See `miscompiles.hpp`.
+  bool checks_ternary_logic_ = false;
   std::string identity_;
   Ref target_ = nullptr;
   Ref jit_ = nullptr;

@@ -1,10 +1,12 @@
 #include "backends/cuda/toolkit.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <mutex>
 
 #include "base/environment.hpp"
 #include "base/format.hpp"
+#include "base/installed_libraries.hpp"
 #include "tenure/detail/process.hpp"
 
 namespace tenure {
@@ -23,19 +25,11 @@ OfferedFolders& offered_folders() {
   return folders;
 }
 
-/// The folders in which to look for NVIDIA's wheels: those given to `offer_wheel_folder`, then those of the Python
-/// environment whose `bin` holds this program.
+/// The folders in which to look for NVIDIA's wheels: those given to `offer_wheel_folder`, then those beside Tenure.
 std::vector<fs::path> wheel_folders() {
   const std::lock_guard lock(offered_folders().mutex);
   std::vector<fs::path> folders = offered_folders().paths;
-  std::error_code error;
-  const fs::path program = fs::read_symlink("/proc/self/exe", error);
-  if (error) return folders;
-  for (fs::directory_iterator entry(program.parent_path().parent_path() / "lib", error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (!entry->path().filename().string().starts_with("python3")) continue;
-    for (const char* name : {"site-packages", "dist-packages"}) folders.push_back(entry->path() / name);
-  }
+  std::ranges::copy(python_package_folders(), std::back_inserter(folders));
   return folders;
 }
 
