@@ -7,8 +7,8 @@
 #   SUITES     "conformance", "python", or both, which is the default
 set -eu
 
-cd "$(dirname "$0")/.."
-build=$(cd "$OLDPWD" && realpath "$1")
+source_folder=$(realpath "$(dirname "$0")/..")
+build=$(realpath "$1")
 jobs=${JOBS:-$(nproc)}
 python_tests="associative composed dtype_table field_arithmetic field_tensors kernel_examples kernel_values kernels mle
   numpy_functions oracle_* partition random_kernels"
@@ -36,10 +36,12 @@ run_conformance() {
 }
 
 run_python() {
-  # shellcheck disable=SC2046 # The names are meant to split, and to match.
-  TENURE_TEST_EFFORT=${TENURE_TEST_EFFORT:-0.1} PYTHONPATH="$build/python:tests/amd" "$build/venv/bin/python" \
-    -m pytest -q --tb=line -p compile_only -p no:cacheprovider -k vulkan \
-    $(set -f && for name in $python_tests; do echo "tests/python/test_$name.py"; done)
+  for name in $python_tests; do
+    # shellcheck disable=SC2086 # A name may be a pattern.
+    set -- "$@" "$source_folder"/tests/python/test_$name.py
+  done
+  TENURE_TEST_EFFORT=${TENURE_TEST_EFFORT:-0.1} PYTHONPATH="$build/python:$source_folder/tests/amd" \
+    "$build/venv/bin/python" -m pytest -q --tb=line -p compile_only -p no:cacheprovider -k vulkan "$@"
 }
 
 check() {
@@ -48,6 +50,7 @@ check() {
   folder=$build/amd/$family-$suite
   rm -rf "$folder"
   mkdir -p "$folder/modules"
+  cd "$folder"
   export RADV_FORCE_FAMILY="$family" TENURE_TEST_MODULES="$folder/modules" TENURE_CACHE_DIR="$folder/cache"
   TENURE_VULKAN_LIMITS=$(limits_of "$family")
   export TENURE_VULKAN_LIMITS
@@ -78,8 +81,10 @@ if [ ! -e "$build/amd_vulkan/libvulkan.so.1" ]; then
   echo "$0: the tests are not built in $build" >&2
   exit 1
 fi
+# Mesa 22 knows RDNA 3 by another name.
+rdna3=$(grep -qs NAVI31 /usr/lib/*/libvulkan_radeon.so && echo navi31 || echo gfx1100)
 for suite in ${SUITES:-python conformance}; do
-  for family in ${FAMILIES:-vega20 navi21 gfx1100}; do
+  for family in ${FAMILIES:-vega20 navi21 $rdna3}; do
     echo "$family $suite"
   done
-done | xargs -P "$jobs" -L 1 tools/test_amd.sh "$build"
+done | xargs -P "$jobs" -L 1 "$0" "$build"
