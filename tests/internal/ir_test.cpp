@@ -150,6 +150,27 @@ TEST(Ir, RotationHoistsOnlyInputsThatTheFirstTripReads) {
   EXPECT_EQ(std::prev(std::ranges::find(kernel.code, Op::EndLoop, &Instruction::op))->op, Op::BreakUnless);
 }
 
+TEST(Ir, UnrollingRepeatsABodyAsOftenAsDividesTheCount) {
+  const auto stores_in_loop_of = [](std::uint64_t trips, bool leaves_early) {
+    Kernel kernel = traced([&] {
+      const Array output = Array::output(int32);
+      tracing::for_range(int32, 0, trips, 1, [&](const Value& step) {
+        output.store(step, step);
+        if (leaves_early) tracing::emit(Op::BreakUnless, {}, {step != 5});
+      });
+    });
+    std::ranges::find(kernel.code, Op::Loop, &Instruction::op)->attribute = trips;
+    kernel = unroll_loops(kernel);
+    verify(kernel);
+    EXPECT_EQ(count_of(kernel, Op::BreakUnless), leaves_early ? 2 : 1);
+    return count_of(kernel, Op::Store);
+  };
+  EXPECT_EQ(stores_in_loop_of(256, false), 8);
+  EXPECT_EQ(stores_in_loop_of(100, false), 4);
+  EXPECT_EQ(stores_in_loop_of(99, false), 1);
+  EXPECT_EQ(stores_in_loop_of(256, true), 1);
+}
+
 TEST(Ir, ScalarizeKeepsOnlyConsecutiveAccessesAsVectors) {
   const Kernel kernel = scalarize(traced([] {
     const Array input = Array::input(float32);

@@ -327,3 +327,34 @@ def test_division_by_constants(device, name):
     assert results.tolist() == [
         [op(x, d) for x in a.tolist()] for d in divisors for op in (operator.floordiv, operator.mod)
     ]
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [
+        (0, 256, 1),
+        (3, 103, 1),
+        (200, -200, -5),
+        (0, 99, 1),
+        (2**31 - 40, 2**31, 1),
+        (-(2**31) + 40, -(2**31), -1),
+        (5, 5, 1),
+    ],
+)
+def test_counted_loops_make_each_trip_once(device, bounds):
+    @tn.kernel
+    def fold(table, out: tl.Output):
+        i = tl.global_id()
+        total = tl.local((1,), tn.uint64)
+        for step in tl.range(*bounds):
+            total[0] = total[0] * 3 + (table[i] + step).astype(tn.uint64)
+        out[i] = total[0]
+
+    wanted = [0] * 64
+    for i in range(64):
+        for step in range(*bounds):
+            wanted[i] = (wanted[i] * 3 + i + step) % 2**64
+    result = fold(
+        tn.arange(64, device=device), tl.uninitialized((64,), dtype=tn.uint64, device=device), groups=1, items=64
+    )
+    assert result.tolist() == wanted

@@ -116,6 +116,12 @@ def compare(code, arrays, numbers, tnp, device):
     return None if isinstance(expected, Exception) else fallbacks
 
 
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """Some calls write files."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.mark.skipif(not np.__version__.startswith("2.4."), reason="the table has the names of NumPy 2.4")
 def test_every_function_has_a_row():
     def named_in(section):
@@ -134,13 +140,6 @@ def test_native(data, kinds, code, tnp, default_device):
     assert not compare(code, *draw_arrays(data, kinds), tnp, default_device)
 
 
-@pytest.fixture
-def in_scratch_folder(tmp_path, monkeypatch):
-    """Some calls write files."""
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.mark.usefixtures("in_scratch_folder")
 @pytest.mark.parametrize(("kinds", "code"), CALLS["falls back"], ids=[code[:40] for _, code in CALLS["falls back"]])
 @examples(4)
 def test_fallback(data, kinds, code, tnp, default_device):

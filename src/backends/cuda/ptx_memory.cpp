@@ -85,14 +85,8 @@ PtxMemory::Address PtxMemory::address_of(const ir::Instruction& access) {
                 : body_.compute(int64, "mul.wide.s32", body_[index], size_bytes);
     return {body_.compute(uint64, "add.s64", start, distance), offset_bytes};
   }
-  // With one multiplication, the driver turns the steps of a loop that it unrolls into offsets.
-  Bits scale = itemsize(access.type.dtype);
-  if (kernel[index].op == Op::Mul && kernel[kernel[index].operands[1]].op == Op::Constant) {
-    scale *= kernel[kernel[index].operands[1]].attribute;
-    index = kernel[index].operands[0];
-  }
   const std::string word = is_wide ? body_.compute(int32, "cvt.s32.s64", body_[index]) : body_[index];
-  return {body_.compute(uint32, "mad.lo.u32", word, static_cast<std::uint32_t>(scale), start), offset_bytes};
+  return {body_.compute(uint32, "mad.lo.s32", word, size_bytes, start), offset_bytes};
 }
 
 std::vector<std::string> PtxMemory::load_or_store(const ir::Instruction& access) {

@@ -23,6 +23,9 @@ Kernel promote_arrays(const Kernel& kernel);
 /// constant terms share one computation of the base.
 Kernel share_indices(const Kernel& kernel);
 
+/// Repeats the body of each short loop with a constant count a few times, unless it `is_worth_unrolling` fully.
+Kernel unroll_loops(const Kernel& kernel);
+
 /// Moves each loop's exit test to its end, behind one test in front of the loop. Loads and divisions that are the same
 /// in every trip then move out of the loop.
 Kernel rotate_loops(const Kernel& kernel);

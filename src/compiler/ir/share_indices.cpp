@@ -56,8 +56,12 @@ class IndexSharer {
     if (value.op != Op::Add && value.op != Op::Mul && value.op != Op::Convert) return std::nullopt;
     const Sum a = sum_of(value, 0);
     if (value.op == Op::Convert) {
-      const Type from = source_[value.operands[0]].type;
-      if (!is_index(from) || a.rest == no_value || (from.dtype == int32 && !a.is_exact)) return std::nullopt;
+      const Instruction& from = source_[value.operands[0]];
+      const bool undoes_widening = type.dtype == int32 && from.op == Op::Convert && from.type.dtype == int64 &&
+                                   source_[from.operands[0]].type == type;
+      if (undoes_widening) return sum_of(from, 0);
+      if (!is_index(from.type) || (from.type.dtype == int32 && !a.is_exact)) return std::nullopt;
+      if (a.rest == no_value) return Sum{no_value, wrapped(a.constant), a.is_exact};
       return Sum{result_.append({Op::Convert, type, {a.rest, no_value, no_value}}), wrapped(a.constant), a.is_exact};
     }
     const Sum b = sum_of(value, 1);

@@ -23,6 +23,7 @@ ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   }
   kernel = ir::simplify(math::expand(ir::simplify(kernel), target));
   if (!target.exact_division) kernel = ir::simplify(math::correct_divisions(kernel, target));
+  if (!target.optimizes_loops) kernel = ir::unroll_loops(kernel);
   if (target.has_groups()) kernel = ir::simplify(ir::share_indices(kernel));
   if (!target.optimizes_loops) kernel = ir::simplify(ir::rotate_loops(kernel));
   ir::verify(kernel);
