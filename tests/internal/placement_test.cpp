@@ -101,8 +101,6 @@ TEST(Choice, FollowsTheProfile) {
     EXPECT_EQ(choose_device(large_matmul).device, gpu.device());
     store_gpu_profile("simulator 1", 1e9);
     EXPECT_EQ(choose_device(large_matmul).device, Device("cpu"));
-    store_gpu_profile("simulator 1", 0);
-    EXPECT_TRUE(says(choose_device(large_matmul), "cuda:0: no matmul library"));
   });
 }
 

@@ -154,7 +154,6 @@ Jit::Ref Jit::parse(Ref context, const std::string& source) const {
 std::string Jit::compile(const std::string& source) const {
   std::string binary = compile_for(features_, source);
   const bool is_suspect = checks_ternary_logic_ && may_have_masked_ternary_logic(binary);
-  if (is_suspect && getenv("X_SUSPECT")) fprintf(stderr, "SUSPECT\n");
   return is_suspect ? compile_for(features_ + ",-avx512f", source) : binary;
 }
 
