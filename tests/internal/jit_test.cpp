@@ -39,7 +39,7 @@ TEST(Jit, KnowsTheTernaryLogicThatLlvmGetsWrong) {
   EXPECT_TRUE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\x5a\x25\x13\xb8"sv));
   EXPECT_FALSE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\x58\x25\x13\xb8"sv));
   EXPECT_FALSE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\xda\x25\x13\xb8"sv));
-  EXPECT_FALSE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\x4a\x25\xd3\xb8"sv));
+  EXPECT_TRUE(cpu::may_have_masked_ternary_logic("\x90\x62\x73\x25\x4a\x25\xd3\xb8"sv));
 }
 
 }  // namespace

@@ -6,9 +6,9 @@
 
 namespace tenure::cpu {
 
-/// Whether x86 code may have a `vpternlog` that merges under a mask and reads memory. Before version 23, LLVM gives it
-/// a wrong truth table in two of the orders of its operands, as in `where(c, copysign(a, b), b)` on the bits. Other
-/// bytes can look like it too.
+/// Whether x86 code may have a `vpternlog` that merges under a mask. Before version 23, LLVM can give it a wrong truth
+/// table when it reorders the operands to read a constant from memory, as in `where(c, copysign(a, b), b)` on the bits.
+/// The constant may end up in a register all the same. Other bytes can look like the instruction too.
 bool may_have_masked_ternary_logic(std::string_view object);
 
 }  // namespace tenure::cpu

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/dtype.hpp"
+#include "base/shape.hpp"
 
 namespace tenure::cuda {
 namespace {
