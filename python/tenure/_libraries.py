@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from ._core import Tensor
+from ._core import DType, Tensor
 
 
 class _AfterImport:
@@ -62,6 +62,10 @@ def _as_numpys(value: Any) -> Any:
     return value.__array__(copy=True)[()] if type(value) is Tensor else value
 
 
+def _as_numpy_dtype(value: Any) -> Any:
+    return value.dtype if type(value) is DType and value._is_in_numpy else value
+
+
 def _as_number(value: Any) -> Any:
     return _as_numpys(value) if type(value) is Tensor and value.ndim == 0 else value
 
@@ -73,7 +77,7 @@ def _as_numbers(objects: Any) -> Any:
 
 
 def _convert_first_argument(module_name: str, name: str, convert: Callable[[Any], Any]) -> None:
-    """Wraps one of pandas' internal functions, if this version has it."""
+    """Wraps one of a library's internal functions, if this version has it."""
 
     def wrap(module: ModuleType) -> None:
         if (function := getattr(module, name, None)) is not None:
@@ -91,6 +95,8 @@ def introduce_tensors() -> None:
     _after_import("einops._backends", _add_einops_backend)
     # Every key of a table or a column passes through this. pandas would read a mask as labels, or as 0 and 1.
     _convert_first_argument("pandas.core.common", "apply_if_callable", _as_numpys)
+    # It insists on `isinstance(dtype, numpy.dtype)`, which from NumPy 2.6 on only NumPy's own dtypes pass.
+    _convert_first_argument("xarray.core.dtypes", "maybe_promote", _as_numpy_dtype)
 
 
 def introduce_scalars() -> None:

@@ -144,6 +144,19 @@ def test_contended_scatter_add_loses_no_update(device, dtype):
     assert_same(result, expected.astype(dtype))
 
 
+@pytest.mark.parametrize("bins", [3, 100_000])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_scatter_add_keeps_subnormals(device, dtype, bins):
+    if dtype in oracle.flushes:
+        pytest.skip("the device flushes subnormals")
+    random = np.random.default_rng(2)
+    positions, units, start = random.integers(bins, size=200_003), random.integers(3, size=200_003), np.arange(bins)
+    unit = np.finfo(dtype).smallest_subnormal
+    x, updates = (tensor(each.astype(dtype) * unit, device) for each in (start, units))
+    expected = (start + np.bincount(positions, units, bins)).astype(dtype) * unit
+    assert_same(tn.scatter_add(x, tensor(positions, device), updates), expected)
+
+
 @pytest.mark.parametrize(
     ("target", "source"),
     [

@@ -83,7 +83,8 @@ def _standing_for(original: Any) -> type:
 
 class _MakesDTypes(type):
     def __instancecheck__(cls, obj: object) -> bool:
-        return isinstance(obj, np.dtype)
+        # From 2.6 on, NumPy's own check ignores `__class__`.
+        return isinstance(obj, np.dtype) or issubclass(obj.__class__, np.dtype)
 
     def __call__(cls, dtype: Any, *args: Any, **kwargs: Any) -> Any:
         return np.dtype(plain_type(dtype), *args, **kwargs)

@@ -25,8 +25,19 @@ struct CublasApi {
     if (status != 0) fail<DeviceError>("cuda: cuBLAS failed: {}", GetStatusString(status));
   }
 
+  /// A release from before the GPU's has no code for it, or only slow code. Blackwell's is 12.8.
+  bool knows(int architecture) const {
+    int major = 0;
+    int minor = 0;
+    check(GetProperty(0, &major));
+    check(GetProperty(1, &minor));
+    return architecture < 100 || major > 12 || minor >= 8;
+  }
+
   VendorLibrary library;
 
+  /// Property 0 is the major version, and 1 the minor.
+  int (*GetProperty)(int property, int* value) = library["cublasGetProperty"];
   const char* (*GetStatusString)(int status) = library["cublasGetStatusString"];
   int (*Create)(void** handle) = library["cublasCreate_v2"];
   int (*Destroy)(void* handle) = library["cublasDestroy_v2"];
@@ -67,7 +78,9 @@ const CublasApi* CublasLoader::get() {
   const runtime::DriverCall call;
   for (const std::string& candidate : toolkit_candidates("cublas", driver_version_, architecture_)) {
     try {
-      api_ = std::make_shared<const CublasApi>(CublasApi{VendorLibrary(candidate)});
+      CublasApi api{VendorLibrary(candidate)};
+      if (!api.knows(architecture_)) continue;
+      api_ = std::make_shared<const CublasApi>(std::move(api));
       break;
     } catch (const DeviceError&) {
       // It is absent or incomplete. If all are, Tenure's own kernel multiplies.

@@ -7,7 +7,7 @@ namespace tenure::cuda {
 
 // Of the driver's three ways to compile PTX, only this one has good code and lets other threads go on. Loading a module
 // locks the context, which stops copies and other compiles. The linker would hand out the machine code, but compiles
-// it as relocatable, which made kernels up to half as slow again.
+// it as relocatable, which made kernels take up to 1.5 times as long.
 Code::Code(Driver::Handle context, const std::string& ptx, int group_size)
     : context_(context), group_size_(static_cast<unsigned>(group_size)) {
   const CurrentContext current(context_);

@@ -88,7 +88,8 @@ class PtxEmitter {
     return end;
   }
 
-  /// Such a loop already has enough loads in flight, and unrolling it would only take longer to compile.
+  /// Such a loop has enough loads in flight, and unrolling it would only lengthen the compile. The count is right only
+  /// for an innermost loop, but the driver unrolls no other.
   bool has_several_loads(ValueId loop) const {
     int count = 0;
     for (ValueId id = loop; kernel_[id].op != Op::EndLoop; ++id)

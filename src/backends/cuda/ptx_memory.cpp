@@ -126,8 +126,35 @@ std::string PtxMemory::atomic(const ir::Instruction& access) {
   const std::string opcode = formatted("atom.{}.{}", state_space(body_.kernel().memories[access.attribute].space),
                                        atomic_operation(access.op, dtype));
   const std::string place = formatted("[{}+{}]", address.base, address.offset_bytes);
+  if (access.op == Op::AtomicAdd && dtype == float32 &&
+      ir::is_argument(body_.kernel().memories[access.attribute].space))
+    return add_keeping_subnormals(place, body_[value]);
   return access.op == Op::AtomicCas ? body_.compute(dtype, opcode, place, body_[expected], body_[value])
                                     : body_.compute(dtype, opcode, place, body_[value]);
+}
+
+/// In device memory the instruction flushes subnormals to zero. That cannot matter if the addend is 2^-100 or more: a
+/// subnormal is then below its last bit, and no sum is subnormal. A smaller one is added by compare-and-swap.
+std::string PtxMemory::add_keeping_subnormals(const std::string& place, const std::string& addend) {
+  const std::string tiny = body_.new_label();
+  const std::string again = body_.new_label();
+  const std::string end = body_.new_label();
+  const std::string limit = ptx_literal(float32, float_bits(float32, 0x1p-100));
+  body_.add("@{} bra {}", body_.compute(bool_, "setp.lt.f32", body_.compute(float32, "abs.f32", addend), limit), tiny);
+  std::string old = body_.compute(float32, "atom.global.add.f32", place, addend);
+  body_.add("bra {}", end);
+
+  body_.place(tiny);
+  body_.add("ld.volatile.global.f32 {}, {}", old, place);
+  body_.place(again);
+  const std::string expected = body_.copy(float32, old);
+  const std::string sum = body_.compute(float32, "add.rn.f32", expected, addend);
+  // Most such addends are zeros, which need no write.
+  body_.add("@{} bra {}", body_.compute(bool_, "setp.eq.b32", sum, expected), end);
+  body_.add("atom.global.cas.b32 {}, {}, {}, {}", old, place, expected, sum);
+  body_.add("@{} bra {}", body_.compute(bool_, "setp.ne.b32", old, expected), again);
+  body_.place(end);
+  return old;
 }
 
 }  // namespace tenure::cuda

@@ -27,6 +27,7 @@ class PtxMemory {
   Address address_of(const ir::Instruction& access);
   std::vector<std::string> load_or_store(const ir::Instruction& access);
   std::string atomic(const ir::Instruction& access);
+  std::string add_keeping_subnormals(const std::string& place, const std::string& addend);
 
   PtxBody& body_;
   /// A load that is marked read-only can move ahead of stores. But the driver also delays it past barriers to save a

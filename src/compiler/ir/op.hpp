@@ -139,7 +139,8 @@
   X(If,          Control,    1, B)                                                                                   \
   X(Else,        Control,    0, B)                                                                                   \
   X(EndIf,       Control,    0, B)                                                                                   \
-  /* `attribute` is the most iterations it makes, or zero if that is not known. */                                   \
+  /* `attribute` is the iterations that its counter allows, or zero if that is not known. The counter has a */       \
+  /* BreakUnless to itself, so a loop with no other makes exactly so many; `rotate_loops`, last, ends that rule. */  \
   X(Loop,        Control,    0, B)                                                                                   \
   X(BreakUnless, Control,    1, B)             /* directly inside a loop */                                          \
   X(EndLoop,     Control,    0, B)                                                                                   \

@@ -13,7 +13,8 @@ bool is_pure(const Kernel& kernel, const Instruction& instruction) {
   return is_elementwise(instruction.op) || of == OpClass::Source || of == OpClass::Lanes;
 }
 
-/// A Set counts only if its variable is read. That read may come earlier, in a loop, so the walk is repeated.
+/// A Set counts only if its variable is read. In a loop that read can stand before the Set, where a backward walk
+/// meets it too late, so the walk is repeated.
 std::vector<bool> find_used(const Kernel& kernel) {
   std::vector<bool> used(kernel.code.size());
   for (bool has_grown = true; has_grown;) {
