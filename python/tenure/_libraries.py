@@ -95,8 +95,9 @@ def introduce_tensors() -> None:
     _after_import("einops._backends", _add_einops_backend)
     # Every key of a table or a column passes through this. pandas would read a mask as labels, or as 0 and 1.
     _convert_first_argument("pandas.core.common", "apply_if_callable", _as_numpys)
-    # It insists on `isinstance(dtype, numpy.dtype)`, which from NumPy 2.6 on only NumPy's own dtypes pass.
-    _convert_first_argument("xarray.core.dtypes", "maybe_promote", _as_numpy_dtype)
+    # They insist on `isinstance(dtype, numpy.dtype)`, which from NumPy 2.6 on only NumPy's own dtypes pass.
+    for name in ("maybe_promote", "isdtype"):
+        _convert_first_argument("xarray.core.dtypes", name, _as_numpy_dtype)
 
 
 def introduce_scalars() -> None:
