@@ -169,6 +169,20 @@ TEST(Ptx, FloatsAreNeverApproximatedFlushedOrContracted) {
     EXPECT_FALSE(any_has(sources, feature)) << feature;
 }
 
+// The driver gets some sequences with these wrong. See ptx_wide_integers.hpp, and `resize` in ptx_arithmetic.cpp.
+TEST(Ptx, WideIntegersAreMultipliedOnWordsAndWidenedByTheirOwnSign) {
+  const std::set<std::string> sources = ptx_of(90, [](runtime::Context& context) {
+    for (const auto& [narrow, wide] : {std::pair(uint32, int64), std::pair(int32, uint64)}) {
+      const Tensor x = astype(resident(context, narrow, {64}), wide) + 1;
+      eval(((x << 16) + x) * 641 + (x + x));
+    }
+  });
+  for (const char* feature : {"cvt.u64.u32", "cvt.s64.s32", "shf.l", "addc"})
+    EXPECT_TRUE(any_has(sources, feature)) << feature;
+  for (const char* feature : {"cvt.s64.u32", "cvt.u64.s32", "mul.lo.s64", "mul.lo.u64", "shl.b64"})
+    EXPECT_FALSE(any_has(sources, feature)) << feature;
+}
+
 // The read-only cache would not see what other items write.
 TEST(Ptx, OnlyInputsAreReadThroughTheReadOnlyCache) {
   int with_atomics = 0;

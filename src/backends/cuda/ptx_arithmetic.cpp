@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/cuda/ptx_division.hpp"
+#include "backends/cuda/ptx_wide_integers.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "compiler/ir/hints.hpp"
@@ -84,8 +85,15 @@ class ArithmeticEmitter {
     if (is_float(from_)) return wrapped(cvt(".rzi", register_dtype(dtype_)));
     const bool keeps_register = register_type(from_) == register_type(dtype_);
     const bool keeps_value = itemsize(from_) < itemsize(dtype_) && (is_signed(dtype_) || !is_signed(from_));
-    const std::string resized = keeps_register ? operand(0) : cvt("", register_dtype(dtype_));
+    const std::string resized = keeps_register ? operand(0) : resize();
     return keeps_value ? resized : wrapped(resized);
+  }
+
+  /// Between 32 and 64 bits. Both types take the sign of the source: when the driver merges `cvt.s64.u32` into a shift,
+  /// it extends the sign.
+  std::string resize() {
+    if (itemsize(dtype_) < 8) return apply("cvt.u32.u64");
+    return apply(is_signed(from_) ? "cvt.s64.s32" : "cvt.u64.u32");
   }
 
   std::string select() {
@@ -172,13 +180,13 @@ class ArithmeticEmitter {
     switch (op_) {
       case Op::Add: return wrapped(apply(typed("add")));
       case Op::Sub: return wrapped(apply(typed("sub")));
-      case Op::Mul: return multiply();
+      case Op::Mul: return wrapped(apply(typed("mul.lo")));
       case Op::Neg: return wrapped(apply(itemsize(dtype_) == 8 ? "neg.s64" : "neg.s32"));
       case Op::And: return apply(untyped("and"));
       case Op::Or: return apply(untyped("or"));
       case Op::Xor: return apply(untyped("xor"));
       case Op::Not: return wrapped(apply(untyped("not")));
-      case Op::Shl: return wrapped(body_.compute(dtype_, untyped("shl"), operand(0), shift_count()));
+      case Op::Shl: return wrapped(apply("shl.b32"));
       case Op::Shr: return body_.compute(dtype_, typed("shr"), operand(0), shift_count());
       default: refuse();
     }
@@ -189,25 +197,6 @@ class ArithmeticEmitter {
     if (itemsize(dtype_) < 8) return operand(1);
     if (source(1).op == Op::Constant) return ptx_literal(uint32, source(1).attribute & 63);
     return body_.compute(uint32, "cvt.u32.u64", operand(1));
-  }
-
-  /// Whether a 64-bit operand is known to lie in the range of `word`.
-  bool fits(std::size_t position, DType word) const {
-    const ir::Instruction& wide = source(position);
-    if (wide.op == Op::Convert && register_dtype(kernel_[wide.operands[0]].type.dtype) == word) return true;
-    const std::optional<std::uint64_t> bound = body_.upper_bound(operands_[position]);
-    return bound && *bound <= highest_bits(word);
-  }
-
-  /// The full product of two words is one instruction, and that of two 64-bit integers four.
-  std::string multiply() {
-    if (itemsize(dtype_) < 8) return wrapped(apply(typed("mul.lo")));
-    for (const DType word : {uint32, int32}) {
-      if (!fits(0, word) || !fits(1, word)) continue;
-      const std::string a = body_.compute(word, "cvt.u32.u64", operand(0));
-      return body_.compute(dtype_, "mul.wide." + ptx_type(word), a, body_.compute(word, "cvt.u32.u64", operand(1)));
-    }
-    return apply(typed("mul.lo"));
   }
 
   PtxBody& body_;
@@ -224,6 +213,7 @@ class ArithmeticEmitter {
 
 std::string emit_arithmetic(PtxBody& body, const ir::Instruction& instruction) {
   if (instruction.op == Op::Div && is_integer(instruction.type.dtype)) return emit_integer_division(body, instruction);
+  if (std::optional<std::string> result = emit_on_words(body, instruction)) return *std::move(result);
   return ArithmeticEmitter(body, instruction).run();
 }
 
