@@ -43,7 +43,7 @@ class Context {
   /// Guards the pending nodes of this device's tensors, and the two caches below. It is held while an evaluation takes
   /// its nodes and while it commits them, but not while it plans, compiles or launches. Recording does not take it.
   std::timed_mutex& evaluation_mutex() { return evaluation_mutex_; }
-  /// Held through a whole evaluation, where two at once could exceed a memory limit. It is taken before the other.
+  /// For `SerialLock`.
   std::timed_mutex& serial_mutex() { return serial_mutex_; }
   /// Fusion's decisions, keyed on a graph's structure and size classes. Only the engine knows their type.
   LruCache<const void>& plans() { return plans_; }

@@ -1,6 +1,7 @@
 """Under a memory limit, a GPU's tensors move to the host and come back."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -127,3 +128,22 @@ def test_threads_spill_each_others_tensors(gpu):
             thread.join()
         assert tn.stats(gpu)["evictions"] > 0
     assert results == {number: [a[MIB // 16 - 1] + 3 * number for a in ARRAYS] for number in range(4)}
+
+
+def test_threads_take_turns_at_memory_that_holds_the_work_of_only_one(gpu, tmp_path):
+    path = tmp_path / "a.npy"
+    np.save(path, ARRAYS[1])
+    on_host = tn.asarray(ARRAYS[1], device="cpu")
+    makers = [
+        lambda: tn.asarray(ARRAYS[1], device=gpu),
+        lambda: tn.load(path, device=gpu),
+        lambda: on_host.to_device(gpu),
+        lambda: on_host.to_device(gpu, blocking=False),
+    ]
+
+    def work(make):
+        return [(int(tn.max(make() + step)), np.asarray(make())[-1]) for step in range(40)]
+
+    with room_for(MIB + MIB // 2, gpu), ThreadPoolExecutor(len(makers)) as pool:
+        results = list(pool.map(work, makers))
+    assert results == [[(ARRAYS[1][-1] + step, ARRAYS[1][-1]) for step in range(40)]] * len(makers)

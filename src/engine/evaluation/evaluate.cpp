@@ -16,6 +16,7 @@
 #include "engine/evaluation/streamer.hpp"
 #include "engine/graph/subgraph.hpp"
 #include "engine/small/interpret.hpp"
+#include "runtime/memory/serial_lock.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/transfer/transfer.hpp"
 
@@ -193,9 +194,7 @@ void run_batches(Roots roots, runtime::Stream& stream, bool splits) {
   while (!roots.empty()) {
     Obstacle obstacle;
     {
-      // Two batches at once could exceed a limit that each fits, and a dry run counts its work in one place.
-      std::optional<runtime::InterruptibleLock> serial;
-      if (limit_bytes || !context.properties().holds_values) serial.emplace(context.serial_mutex());
+      const runtime::SerialLock turn(context);
       Batch batch(context, stream);
       obstacle = batch.take(roots, splits ? limit_bytes : std::nullopt);
       if (!obstacle) batch.run();
@@ -240,6 +239,7 @@ std::shared_ptr<const runtime::Buffer> buffer_of(const NodePtr& node) {
 }
 
 std::shared_ptr<const runtime::Buffer> resident_buffer(const NodePtr& node) {
+  const runtime::SerialLock turn(node->context);
   const runtime::InterruptibleLock lock(node->context.evaluation_mutex());
   return restored_buffer(*graph::base_of(node));
 }

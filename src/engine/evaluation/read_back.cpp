@@ -10,6 +10,7 @@
 #include "engine/graph/host_copies.hpp"
 #include "runtime/line_profile.hpp"
 #include "runtime/memory/host_memory.hpp"
+#include "runtime/memory/serial_lock.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure::engine {
@@ -186,17 +187,19 @@ std::optional<Elements> find_on_host(const NodePtr& wanted) { return Reading(wan
 Elements read_back(const NodePtr& wanted) {
   const runtime::WaitScope scope;
   const Reading reading(wanted);
-  const std::optional<Elements> found = reading.find();
-  if (!found && wanted->is_streamed()) prepare_to_read({wanted});
-  if (!found && wanted->is_streamed()) {
-    Elements elements = reading.stream_to_host();
+  const auto checked = [&](Elements elements) {
     check_indices(*wanted);
     wanted->context.check_values_may_leave();
     return elements;
-  }
-  const Elements source = found ? *found : reading.locate();
+  };
+  if (std::optional<Elements> found = reading.find()) return checked(*std::move(found));
+  if (wanted->is_streamed()) prepare_to_read({wanted});
+  if (wanted->is_streamed()) return checked(reading.stream_to_host());
+
+  const runtime::SerialLock turn(wanted->context);
+  const Elements source = reading.locate();
   check_indices(*wanted);
-  Elements elements = found ? source : reading.fetch(source);
+  Elements elements = reading.fetch(source);
   wanted->context.check_values_may_leave();
   return elements;
 }

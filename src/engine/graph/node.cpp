@@ -140,7 +140,7 @@ void set_buffer(const NodePtr& node, std::shared_ptr<const runtime::Buffer> eval
   node->is_evaluated.store(true, std::memory_order_release);
   runtime::Spiller& spiller = node->context.spiller();
   if (spiller.is_watching() && node->space == MemorySpace::Device && node->size > 0 && !node->buffer->is_foreign())
-    spiller.watch({node, &node->buffer});
+    node->spiller_watch = spiller.watch({node, &node->buffer});
 }
 
 NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,

@@ -116,6 +116,8 @@ struct Node {
 
   // The context's evaluation lock guards the rest, except the input of a view, which never changes.
   Inputs inputs;
+  /// Declared before the buffer, so that it outlives it.
+  runtime::Spiller::Watch spiller_watch;
   std::shared_ptr<const runtime::Buffer> buffer;
   /// For a pending File or a streamed node that has been checkpointed, and for pending Rows.
   std::shared_ptr<const FileElements> file;

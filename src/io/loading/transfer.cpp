@@ -12,6 +12,7 @@
 #include "io/loading/streamed_payload.hpp"
 #include "library/core/tensor_nodes.hpp"
 #include "library/streaming/streamer.hpp"
+#include "runtime/memory/serial_lock.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "tenure/manipulation.hpp"
 
@@ -61,6 +62,7 @@ std::vector<Tensor> copy_members(std::span<const Member* const> members, const L
     context.check_dtype(payload.array().dtype);
     sources.push_back({&payload, {payload.array().dtype, stored_shape(payload.array())}});
   }
+  const runtime::SerialLock turn(context);
   const std::vector<runtime::BufferPtr> buffers = runtime::upload(context, sources);
   std::vector<Tensor> tensors;
   for (const PayloadSource& payload : payloads) {

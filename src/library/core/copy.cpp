@@ -4,6 +4,7 @@
 #include "engine/evaluation/read_back.hpp"
 #include "engine/evaluation/scope.hpp"
 #include "library/core/tensor_nodes.hpp"
+#include "runtime/memory/serial_lock.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure {
@@ -13,6 +14,7 @@ graph::NodePtr copy_now(const graph::NodePtr& node, runtime::Context& context, M
   const std::optional<engine::Elements> on_host = engine::find_on_host(node);
   const engine::Elements source = on_host ? *on_host : engine::locate(node);
   engine::check_indices(*node);
+  const runtime::SerialLock turn(context);
   return graph::make_input(context, node->dtype(), node->shape(),
                            runtime::copy(source.place, node->type(), context, space));
 }
@@ -22,6 +24,7 @@ graph::NodePtr start_copy(const graph::NodePtr& node, runtime::Context& context,
   // Pending index checks cannot move to another device, so a copy to one performs them first.
   const bool leaves_device = &context != &node->context;
   const engine::PendingChecks checks = leaves_device ? engine::PendingChecks(*node) : engine::PendingChecks();
+  const runtime::SerialLock turn(context);
   const runtime::BufferPtr buffer =
       runtime::start_copy(source.place, node->type(), context, space, engine::current_stream(context), source.keeper,
                           [checks] { checks.make(); });

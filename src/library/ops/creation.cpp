@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "library/ops/support.hpp"
+#include "runtime/memory/serial_lock.hpp"
 #include "runtime/transfer/transfer.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
@@ -98,6 +99,7 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
   return made_through(
       dtype, options.dtype.value_or(dtype), context_for(options.device), [&](runtime::Context& context) {
         const runtime::MemorySource source(bytes);
+        const runtime::SerialLock turn(context);
         return core::wrap(
             graph::make_input(context, dtype, shape, runtime::upload(context, {&source, {dtype, shape}})));
       });

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "library/core/event.hpp"
 #include "library/ops/support.hpp"
+#include "runtime/memory/serial_lock.hpp"
 
 namespace tenure {
 
@@ -12,6 +13,7 @@ struct WritableBuffer::State {
     check_shape("WritableBuffer", shape);
     core::check_can_lend("WritableBuffer", held.context(), options.memory_space);
     const bool is_own = options.memory_space == MemorySpace::Device;
+    const runtime::SerialLock turn(held.context());
     buffer = held.context().allocate(byte_size(shape, dtype), is_own ? &held.stream() : nullptr, options.memory_space);
     if (buffer->is_on_host()) {
       buffer->wait_to_write();

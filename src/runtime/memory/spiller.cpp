@@ -1,8 +1,11 @@
 #include "runtime/memory/spiller.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
+#include <thread>
 
+#include "base/clock.hpp"
 #include "runtime/threads/waiting.hpp"
 #include "runtime/transfer/transfer.hpp"
 
@@ -55,7 +58,7 @@ std::optional<std::uint64_t> Spiller::limit_bytes() const {
   return limit != no_limit ? std::optional(limit) : std::nullopt;
 }
 
-void Spiller::watch(const Holder& holder) {
+Spiller::Watch Spiller::watch(const Holder& holder) {
   note_use(**holder);
   const WaitScope scope;
   const std::lock_guard lock(mutex_);
@@ -64,15 +67,31 @@ void Spiller::watch(const Holder& holder) {
     holders_.reserve(2 * holders_.size() + 16);
   }
   holders_.push_back(holder);
+  ++watched_count_;
+  return Watch(this);
+}
+
+/// A tensor that another thread is destroying can no longer be evicted, and its memory is not yet free, so this waits
+/// for it. It gives up at last, because a fork or the program's exit may be holding that thread back.
+std::vector<Spiller::Holder> Spiller::living() {
+  const double deadline_seconds = clock_seconds() + 1;
+  for (;;) {
+    std::vector<Holder> holders;
+    {
+      const std::lock_guard lock(mutex_);
+      for (const std::weak_ptr<BufferPtr>& entry : holders_) {
+        if (Holder holder = entry.lock()) holders.push_back(std::move(holder));
+      }
+      if (holders.size() >= watched_count_ || clock_seconds() > deadline_seconds) return holders;
+    }
+    may_block();
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
 }
 
 std::vector<Spiller::Holder> Spiller::movable() {
-  std::vector<Holder> holders;
-  {
-    const std::lock_guard lock(mutex_);
-    for (const std::weak_ptr<BufferPtr>& entry : holders_) holders.push_back(entry.lock());
-  }
-  std::erase_if(holders, [](const Holder& holder) { return !holder || !can_move(*holder); });
+  std::vector<Holder> holders = living();
+  std::erase_if(holders, [](const Holder& holder) { return !can_move(*holder); });
   std::ranges::sort(holders, {}, [](const Holder& holder) { return (*holder)->last_use; });
   return holders;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -15,6 +16,12 @@ class Context;
 /// evicted while anything but its tensor holds a pointer to it. Thread-safe; the caller may hold the evaluation lock.
 class Spiller {
  public:
+  struct Unwatch {
+    void operator()(Spiller* spiller) const noexcept { --spiller->watched_count_; }
+  };
+  /// A tensor keeps this until it has let go of its buffer.
+  using Watch = std::unique_ptr<Spiller, Unwatch>;
+
   explicit Spiller(Context& context);
 
   /// Sets the pool's limit, and evicts tensors until the pool is within it.
@@ -26,7 +33,7 @@ class Spiller {
   bool is_watching() const { return is_watching_; }
   /// Makes a tensor a candidate for eviction. `holder` is the tensor's own pointer to its buffer, guarded by the
   /// evaluation lock.
-  void watch(const std::shared_ptr<BufferPtr>& holder);
+  [[nodiscard]] Watch watch(const std::shared_ptr<BufferPtr>& holder);
   void note_use(const Buffer& buffer) { buffer.last_use = ++uses_; }
 
   /// How many bytes could be evicted now.
@@ -39,6 +46,7 @@ class Spiller {
   using Holder = std::shared_ptr<BufferPtr>;
   static constexpr std::uint64_t no_limit = ~std::uint64_t{0};
 
+  std::vector<Holder> living();
   /// These two need the evaluation lock. The least recently used comes first.
   std::vector<Holder> movable();
   void move_out(const std::vector<Holder>& holders, std::size_t wanted_bytes);
@@ -47,6 +55,7 @@ class Spiller {
   const bool is_watching_;
   std::atomic<std::uint64_t> limit_bytes_ = no_limit;
   std::atomic<std::uint64_t> uses_ = 0;
+  std::atomic<std::size_t> watched_count_ = 0;
   std::mutex mutex_;
   std::vector<std::weak_ptr<BufferPtr>> holders_;
 };
