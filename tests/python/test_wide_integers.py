@@ -20,7 +20,8 @@ def words(dtype, seed):
 def assert_exact(function, device, x, y):
     """The function gives a 64-bit result, and is also run on Python's integers."""
     actual = np.asarray(function(tn.asarray(x, device=device), tn.asarray(y, device=device)))
-    assert actual.view(np.uint64).tolist() == [function(a, b) % 2**64 for a, b in zip(x.tolist(), y.tolist())]
+    expected = [function(a, b) % 2**64 for a, b in zip(x.tolist(), y.tolist(), strict=True)]
+    assert actual.view(np.uint64).tolist() == expected
 
 
 def repeated(step, count):
