@@ -98,6 +98,14 @@ void bind_arrays(nb::module_& module) {
       return atomic(self, to_traced_list(at), to_traced(value));
     });
   }
+  nb::class_<lang::MatrixSums>(module, "MatrixSums")
+      .def("__init__", [](lang::MatrixSums* self, std::int64_t rows, std::int64_t columns,
+                          nb::handle factor) { new (self) lang::MatrixSums(rows, columns, to_dtype(factor)); })
+      .def("add_product",
+           [](const lang::MatrixSums& self, const AnyArray& a, const AnyArray& b, bool transpose_a, bool transpose_b) {
+             self.add_product(a, b, {transpose_a, transpose_b});
+           })
+      .def("store", [](const lang::MatrixSums& self, const AnyArray& to) { self.store(to); });
   module
       .def("shared",
            [](const Extents& shape, nb::handle dtype) { return AnyArray(lang::shared(shape, to_dtype(dtype))); })

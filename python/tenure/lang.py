@@ -17,16 +17,16 @@ from ._traced import unwrap as _unwrap
 from ._traced import unwrap_indices as _unwrap_indices
 
 __all__ = [
-    "Array", "Input", "Output", "Value", "Var", "abs", "acos", "acosh", "add", "asin", "asinh", "astype", "atan",
-    "atan2", "atanh", "atomic_add", "atomic_and", "atomic_compare_exchange", "atomic_exchange", "atomic_max",
-    "atomic_min", "atomic_or", "atomic_xor", "barrier", "bit_count", "bitcast", "break_", "ceil", "ceil_div",
-    "clip", "complex_from_parts", "conj", "continue_", "copysign", "cos", "cosh", "divide", "else_", "erf", "erfc",
-    "exp", "expm1", "floor", "floor_divide", "fma", "fmod", "global_id", "group_count", "group_id", "group_size",
-    "hypot", "if_", "imag", "isfinite", "isinf", "isnan", "item_id", "local", "log", "log10", "log1p", "log2",
-    "logaddexp", "maximum", "minimum", "multiply", "nextafter", "pow", "range", "real", "remainder", "return_",
-    "round", "rsqrt", "shared", "sin", "sinh", "sqrt", "subgroup_all", "subgroup_any", "subgroup_ballot",
-    "subgroup_broadcast", "subgroup_id", "subgroup_lane", "subgroup_reduce", "subgroup_scan", "subgroup_shuffle",
-    "subgroup_size", "sum", "tan", "tanh", "trunc", "uninitialized", "vector", "where", "while_",
+    "Array", "Input", "MatrixSums", "Output", "Value", "Var", "abs", "acos", "acosh", "add", "asin", "asinh", "astype",
+    "atan", "atan2", "atanh", "atomic_add", "atomic_and", "atomic_compare_exchange", "atomic_exchange", "atomic_max",
+    "atomic_min", "atomic_or", "atomic_xor", "barrier", "bit_count", "bitcast", "break_", "ceil", "ceil_div", "clip",
+    "complex_from_parts", "conj", "continue_", "copysign", "cos", "cosh", "divide", "else_", "erf", "erfc", "exp",
+    "expm1", "floor", "floor_divide", "fma", "fmod", "global_id", "group_count", "group_id", "group_size", "hypot",
+    "if_", "imag", "isfinite", "isinf", "isnan", "item_id", "local", "log", "log10", "log1p", "log2", "logaddexp",
+    "maximum", "minimum", "multiply", "nextafter", "pow", "range", "real", "remainder", "return_", "round", "rsqrt",
+    "shared", "sin", "sinh", "sqrt", "subgroup_all", "subgroup_any", "subgroup_ballot", "subgroup_broadcast",
+    "subgroup_id", "subgroup_lane", "subgroup_reduce", "subgroup_scan", "subgroup_shuffle", "subgroup_size", "sum",
+    "tan", "tanh", "trunc", "uninitialized", "vector", "where", "while_",
 ]  # fmt: skip
 
 range = _Range
@@ -86,6 +86,31 @@ def local(shape: _Shape, dtype: Any, fill: Operand = 0) -> Array:
 def barrier() -> None:
     """Waits for all items of the group, which then see what each has written. All must reach it together."""
     _tracer.barrier()
+
+
+class MatrixSums:
+    """A matrix of zeros in the registers of a group's items, to which matrix instructions add products.
+
+    Factors of `float16` and `bfloat16` are summed in `float32`, and those of `int8` in `int32`. The methods wait for
+    all items at their start and at their end, as `barrier` does.
+    """
+
+    def __init__(self, rows: int, columns: int, factor: Any) -> None:
+        self._handle = _tracer.MatrixSums(*_to_extents((rows, columns)), _to_dtype(factor))
+
+    def add_product(self, a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> None:
+        """Adds `a @ b`, of two shared matrices. With `transpose_a`, `a` holds the transpose of its factor."""
+        self._handle.add_product(self._matrix(a), self._matrix(b), bool(transpose_a), bool(transpose_b))
+
+    def store(self, to: Array) -> None:
+        """Writes the sums to a shared matrix of their shape and dtype."""
+        self._handle.store(self._matrix(to))
+
+    @staticmethod
+    def _matrix(array: Array) -> Any:
+        if not isinstance(array, Input):
+            raise TypeError(f"kernel: MatrixSums takes whole shared arrays, not {type(array).__name__}")
+        return array._handle
 
 
 def _handle_of(array: Array) -> Any:

@@ -13,6 +13,7 @@
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
 #include "runtime/graph_program.hpp"
+#include "runtime/routine.hpp"
 #include "runtime/work_count.hpp"
 #include "tenure/device.hpp"
 #include "tenure/error.hpp"
@@ -23,9 +24,6 @@
 namespace tenure::runtime {
 
 class ArrayStore;
-
-/// A place in device memory. Byte offsets may be added to it.
-using Address = std::uint64_t;
 
 /// The host pointer behind an Address in host memory.
 template <class T = std::byte>
@@ -82,27 +80,6 @@ class LoadedKernel {
   virtual ~LoadedKernel() = default;
 };
 
-/// A batch of matrices as BLAS takes them: rows are packed, or columns are if `transposed`.
-struct MatrixOperand {
-  Address address = 0;
-  bool transposed = false;
-  /// Elements from one row (or column) to the next, and from one matrix to the next.
-  std::int64_t leading_stride = 0;
-  std::int64_t batch_stride = 0;
-};
-
-/// `batch` products of (m, k) and (k, n), into packed row-major results. All but the batch strides fit in 31 bits.
-struct MatmulCall {
-  DType dtype = float32;
-  std::int64_t batch = 1;
-  std::int64_t m = 0;
-  std::int64_t n = 0;
-  std::int64_t k = 0;
-  MatrixOperand a = {};
-  MatrixOperand b = {};
-  Address result = 0;
-};
-
 /// A fence in a queue, like a CUDA event. Once queued work has failed, the device is lost: from then on, every marker
 /// that is not done yet throws DeviceError.
 class Marker {
@@ -149,8 +126,8 @@ class Queue {
   /// A queue may hold short launches back, to replay them as one. They start when it is given anything else, or at this
   /// call, after which another library's wait for the whole device covers them.
   virtual void flush() {}
-  /// Only if the back end `has_matmul_library`.
-  virtual void matmul(const MatmulCall& /*call*/) { broken("the device has no matmul library"); }
+  /// Only for a routine that the back end has.
+  virtual void run(const RoutineCall& /*call*/) { broken("the device has no such routine"); }
   virtual void upload(Address destination, std::span<const std::byte> source) = 0;
   virtual void download(std::span<std::byte> destination, Address source) = 0;
   /// Marks the end of the work given so far. It throws only if the device is lost.
@@ -189,9 +166,9 @@ class Backend {
 
   /// The device memory that no process is using, as far as that is known.
   virtual std::uint64_t free_bytes() { return properties().memory_bytes; }
-  /// Whether floating matmul goes to the queue (a vendor's library) instead of a generated kernel. The first call may
-  /// load the library, and the answer never changes.
-  virtual bool has_matmul_library() { return false; }
+  /// Whether its queues run the composite of this name, on inputs of this dtype, with a vendor's library. The first
+  /// call may load the library, and the answer never changes.
+  virtual bool has_routine(std::string_view /*name*/, DType /*dtype*/) { return false; }
 
   /// `space` is Device or PinnedHost; for PinnedHost, the Address is a host pointer. Returns 0 if there is too little
   /// memory.

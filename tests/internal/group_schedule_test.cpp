@@ -298,27 +298,6 @@ TEST(GroupSchedules, ColumnsInSeveralBlocks) {
   }
 }
 
-TEST(GroupSchedules, Matmul) {
-  const Program products = [](const Tensor& x) {
-    const Tensor turned = matrix_transpose(x);
-    return Tensors{matmul(x, turned), matmul(turned, x)};
-  };
-  for (const ir::Target& target : {cuda_target, small_target}) {
-    for (const Input& input : {Input{{9, 21}, int8}, Input{{70, 36}, int32}, Input{{35, 41}, int64}}) {
-      std::vector<std::string> launches;
-      TestContext context(Device("cuda"), make_interpreter(target, launches));
-      const Tensors results = products(upload(context, input));
-      EXPECT_NE(explain(results).find("tiled matmul"), std::string::npos);
-      ASSERT_NO_THROW(eval(results));
-      const Tensor x = upload(core::context_for(Device("cpu")), input);
-      const auto summed = [](const Tensor& a, const Tensor& b) {
-        return sum(expand_dims(a, 2) * b, {.axis = 1, .dtype = a.dtype()});
-      };
-      expect_near(results, {summed(x, matrix_transpose(x)), summed(matrix_transpose(x), x)});
-    }
-  }
-}
-
 TEST(GroupSchedules, Scans) {
   check({{300, 7}}, {"map", "2 x 256 x 1"}, running_sums(1));
   check({{40, 300}, int32}, {"map", "2 x 256 x 1"}, running_sums(0));

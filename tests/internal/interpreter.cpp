@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <deque>
 #include <map>
 #include <numeric>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "compiler/ir/matrix.hpp"
 #include "internal/test_backend.hpp"
 #include "runtime/streams/immediate_queue.hpp"
 
@@ -43,6 +45,7 @@ Bits compute_float(Op op, DType to, T a, T b, T c) {
     case Op::Neg: return float_bits(to, -a);
     case Op::FloatAbs: return float_bits(to, std::fabs(a));
     case Op::Sqrt: return float_bits(to, std::sqrt(a));
+    case Op::FastExp2: return float_bits(to, std::exp2(a));
     case Op::Fma: return float_bits(to, std::fma(a, b, c));
     case Op::Least: return float_bits(to, std::isnan(a) || a < b ? a : b);
     case Op::Greatest: return float_bits(to, std::isnan(a) || a > b ? a : b);
@@ -139,6 +142,8 @@ struct SharedElement {
   /// Since the last barrier.
   int writer = nobody;
   int reader = nobody;
+  /// Whether a copy into it has been started, and not yet awaited.
+  bool is_in_flight = false;
 };
 
 /// Runs the groups of one launch.
@@ -153,6 +158,7 @@ class GroupRunner {
     group_ = group;
     shared_.clear();
     for (const ir::Memory& memory : kernel_.memories) shared_.emplace_back(memory.element_count);
+    copies_.assign(static_cast<std::size_t>(kernel_.group_size), {{}});
     Items everyone(static_cast<std::size_t>(kernel_.group_size));
     std::iota(everyone.begin(), everyone.end(), 0);
     run_block(0, everyone);
@@ -200,6 +206,10 @@ class GroupRunner {
         case Op::ItemsXor:
         case Op::ItemsAt:
         case Op::ItemsUp: exchange(id, items); break;
+        case Op::LoadFragment:
+        case Op::MultiplyFragments:
+        case Op::StartProduct:
+        case Op::FinishProduct: run_matrix_op(id, items); break;
         default:
           for (const int item : items) step(id, item);
       }
@@ -211,7 +221,7 @@ class GroupRunner {
     if (items.empty()) return;
     require(std::ssize(items) == kernel_.group_size, "only some items reach a barrier");
     for (std::vector<SharedElement>& array : shared_) {
-      for (SharedElement& element : array) element = {element.value};
+      for (SharedElement& element : array) element.writer = element.reader = SharedElement::nobody;
     }
   }
 
@@ -255,6 +265,16 @@ class GroupRunner {
         break;
       case Op::Load:
       case Op::Store: access(id, item); break;
+      case Op::PackFloats: {
+        const auto rounded = [&](Bits bits) {
+          return float_bits(static_cast<DType>(instruction.attribute), float_value(float32, bits));
+        };
+        result = rounded(operand(0)) | rounded(operand(1)) << 16;
+        break;
+      }
+      case Op::StartCopy: start_copy(instruction, item); break;
+      case Op::CommitCopies: copies_[static_cast<std::size_t>(item)].emplace_back(); break;
+      case Op::AwaitCopies: await_copies(item, ir::MatrixAttribute::of(attribute).count); break;
       case Op::AtomicAdd:
       case Op::AtomicMax: combine(instruction, operand(0), operand(1)); break;
       default: result = compute(op, kernel_[operands[0]].type.dtype, type.dtype, operand(0), operand(1), operand(2));
@@ -329,9 +349,184 @@ class GroupRunner {
     std::memcpy(&allocation.bytes[offset], &bits, itemsize(dtype));
   }
 
+  SharedElement& shared_element(std::size_t memory, std::int64_t index) {
+    require(index >= 0 && index < kernel_.memories[memory].element_count, "access outside the shared array");
+    return shared_[memory][static_cast<std::size_t>(index)];
+  }
+
+  std::int64_t index_in(ValueId id, int item) { return integer_value(kernel_[id].type.dtype, value(id, item)); }
+
+  void start_copy(const Instruction& copy, int item) {
+    const auto attribute = ir::MatrixAttribute::of(copy.attribute);
+    const Address base = arguments_[static_cast<std::size_t>(kernel_.memories[attribute.source].argument_slot)];
+    const Allocation& allocation = memory_.nearest(base);
+    const std::size_t offset =
+        allocation.offset_of(base + 4 * static_cast<Address>(index_in(copy.operands[1], item)), 16);
+    require(offset % 16 == 0 && index_in(copy.operands[0], item) % 4 == 0, "misaligned access");
+    for (std::size_t word = 0; word < 4; ++word) {
+      Bits bits = 0;
+      if (value(copy.operands[2], item) != 0) std::memcpy(&bits, &allocation.bytes[offset + 4 * word], 4);
+      SharedElement& element =
+          shared_element(attribute.memory, index_in(copy.operands[0], item) + static_cast<std::int64_t>(word));
+      access_shared(element, true, item, bits);
+      element.is_in_flight = true;
+      copies_[static_cast<std::size_t>(item)].back().push_back(&element);
+    }
+  }
+
+  void await_copies(int item, std::size_t pending) {
+    // The last batch is the open one.
+    for (auto& batches = copies_[static_cast<std::size_t>(item)]; batches.size() > pending + 1; batches.pop_front()) {
+      for (SharedElement* element : batches.front()) {
+        element->is_in_flight = false;
+        element->writer = item;
+      }
+    }
+  }
+
+  /// A factor's element, from the byte where it starts in a shared array.
+  Bits read_factor(const ir::MatrixAttribute& attribute, std::int64_t byte) {
+    const auto size_bytes = static_cast<std::int64_t>(itemsize(kernel_.memories[attribute.memory].dtype));
+    SharedElement& element = shared_element(attribute.memory, byte / size_bytes);
+    Bits bits = 0;
+    access_shared(element, false, SharedElement::several, bits);
+    return bits >> (8 * (byte % size_bytes)) & ((Bits{1} << bit_width(attribute.factor)) - 1);
+  }
+
+  /// The line and the step of element `at` of an item's fragment of a factor.
+  static std::pair<int, int> place_in_fragment(int item, int at, int in_word, bool is_right) {
+    const int word = at / in_word;
+    return {item % 32 / 4 + 8 * (is_right ? word / 2 : word % 2),
+            (item % 4 + 4 * (is_right ? word % 2 : word / 2)) * in_word + at % in_word};
+  }
+
+  void load_fragment(ValueId id, int item) {
+    const auto attribute = ir::MatrixAttribute::of(kernel_[id].attribute);
+    const int size_bytes = static_cast<int>(itemsize(attribute.factor));
+    const std::int64_t corner = index_in(kernel_[id].operands[0], item) *
+                                static_cast<std::int64_t>(itemsize(kernel_.memories[attribute.memory].dtype));
+    require(corner % 16 == 0, "misaligned access");
+    require(value(kernel_[id].operands[0], item) == value(kernel_[id].operands[0], item / 32 * 32),
+            "a fragment's index differs");
+    for (int word = 0; word < 4; ++word) value(id, item, word) = 0;
+    for (int at = 0; at < 16 / size_bytes; ++at) {
+      auto [run, place] = place_in_fragment(item, at, 4 / size_bytes, attribute.is_right);
+      if (attribute.transposed != 0) std::swap(run, place);
+      const int offset = run * 16 * attribute.count + place * size_bytes;
+      value(id, item, at * size_bytes / 4) |= read_factor(attribute, corner + offset) << (at * size_bytes % 4 * 8);
+    }
+  }
+
+  /// Lines of a factor, each with its steps.
+  using Factor = std::vector<std::vector<double>>;
+
+  static double number_of(DType factor, Bits bits) {
+    return factor == int8 ? static_cast<double>(integer_value(int8, bits)) : float_value(factor, bits);
+  }
+
+  Factor fragment_of(ValueId id, int first_item, DType factor, bool is_right, int first_word = 0) {
+    const int in_word = 4 / static_cast<int>(itemsize(factor));
+    Factor lines(16, std::vector<double>(static_cast<std::size_t>(8 * in_word)));
+    for (int item = first_item; item < first_item + 32; ++item) {
+      for (int at = 0; at < 4 * in_word; ++at) {
+        const auto [line, step] = place_in_fragment(item, at, in_word, is_right);
+        const Bits bits = value(id, item, first_word + at / in_word) >> (at % in_word * bit_width(factor)) &
+                          ((Bits{1} << bit_width(factor)) - 1);
+        lines[static_cast<std::size_t>(line)][static_cast<std::size_t>(step)] = number_of(factor, bits);
+      }
+    }
+    return lines;
+  }
+
+  /// Of four subgroups, with four fragments each.
+  Factor fragments_of(ValueId id, int first_item, DType factor) {
+    Factor lines(64);
+    for (int part = 0; part < 16; ++part) {
+      auto line = lines.begin() + std::ptrdiff_t{16} * (part / 4);
+      for (const std::vector<double>& steps :
+           fragment_of(id, first_item + part / 4 * 32, factor, false, part % 4 * 4)) {
+        line->insert(line->end(), steps.begin(), steps.end());
+        ++line;
+      }
+    }
+    return lines;
+  }
+
+  void multiply_doubles(ValueId id, int item) {
+    const auto [left, right, before] = kernel_[id].operands;
+    for (int lane = 0; lane < 8; ++lane) {
+      double sum = float_value(float64, value(before, item, lane));
+      for (int step = 0; step < 4; ++step) {
+        sum = std::fma(
+            float_value(float64, value(left, item / 4 * 4 + step, lane / 2 % 2)),
+            float_value(float64, value(right, item / 32 * 32 + (item % 4 * 2 + lane % 2) * 4 + step, lane / 4)), sum);
+      }
+      value(id, item, lane) = float_bits(float64, sum);
+    }
+  }
+
+  Factor blocks_at(const ir::MatrixAttribute& attribute, std::int64_t first_word, int line_count, bool is_transposed) {
+    require(first_word % 256 == 0, "misaligned access");
+    Factor lines(static_cast<std::size_t>(line_count));
+    for (int line = 0; line < line_count; ++line) {
+      for (int step = 0; step < 64; ++step) {
+        const auto [run, place] = is_transposed ? std::pair(step, line % 64) : std::pair(line % 64, step);
+        const int offset = line / 64 * 8192 + run * 128 + (2 * place ^ run % 8 * 16);
+        lines[static_cast<std::size_t>(line)].push_back(
+            number_of(attribute.factor, read_factor(attribute, 4 * first_word + offset)));
+      }
+    }
+    return lines;
+  }
+
+  /// Each 16 steps are added exactly, and rounded once.
+  void multiply(ValueId id, int first_item, const Factor& left, const Factor& right) {
+    const Instruction& product = kernel_[id];
+    for (int item = 0; item < 2 * std::ssize(left); ++item) {
+      for (int lane = 0; lane < product.type.lanes; ++lane) {
+        const int row = item / 32 * 16 + item % 32 / 4 + lane / 2 % 2 * 8;
+        const int column = lane / 4 * 8 + item % 4 * 2 + lane % 2;
+        const std::vector<double>& a = left[static_cast<std::size_t>(row)];
+        const std::vector<double>& b = right[static_cast<std::size_t>(column)];
+        Bits sum = value(product.operands[2], first_item + item, lane);
+        for (std::ptrdiff_t step = 0; step < std::ssize(a); step += 16) {
+          const double part = std::inner_product(a.begin() + step, a.begin() + step + 16, b.begin() + step, 0.0);
+          sum = product.type.dtype == int32
+                    ? integer_bits(int32, integer_value(int32, sum) + static_cast<std::int64_t>(part))
+                    : float_bits(float32, float_value(float32, sum) + part);
+        }
+        value(id, first_item + item, lane) = sum;
+      }
+    }
+  }
+
+  void run_matrix_op(ValueId id, const Items& items) {
+    if (items.empty()) return;
+    require(std::ssize(items) == kernel_.group_size, "only some items reach a matrix instruction");
+    const auto& [op, type, operands, bits] = kernel_[id];
+    const auto attribute = ir::MatrixAttribute::of(bits);
+    for (const int item : items) {
+      if (op == Op::LoadFragment) load_fragment(id, item);
+      if (op == Op::MultiplyFragments && attribute.factor == float64) {
+        multiply_doubles(id, item);
+      } else if (op == Op::MultiplyFragments && item % 32 == 0)
+        multiply(id, item, fragment_of(operands[0], item, attribute.factor, false),
+                 fragment_of(operands[1], item, attribute.factor, true));
+      if (op == Op::StartProduct && item % 128 == 0) {
+        multiply(id, item,
+                 kernel_[operands[0]].type.lanes > 1
+                     ? fragments_of(operands[0], item, attribute.factor)
+                     : blocks_at(attribute, index_in(operands[0], item), 64, (attribute.transposed & 1) != 0),
+                 blocks_at(attribute, index_in(operands[1], item), 2 * type.lanes, (attribute.transposed & 2) != 0));
+      }
+      for (int lane = 0; op == Op::FinishProduct && lane < type.lanes; ++lane)
+        value(id, item, lane) = value(operands[0], item, lane);
+    }
+  }
+
   static void access_shared(SharedElement& element, bool is_store, int item, Bits& bits) {
     const auto is_alone = [&](int other) { return other == SharedElement::nobody || other == item; };
-    require(is_alone(element.writer), "race with a write of shared memory");
+    require(is_alone(element.writer) && !element.is_in_flight, "race with a write of shared memory");
     if (is_store) {
       require(is_alone(element.reader), "race with a read of shared memory");
       element.value = bits;
@@ -351,6 +546,8 @@ class GroupRunner {
   /// For each instruction, by lane and then by item.
   std::vector<std::vector<Bits>> values_;
   std::vector<std::vector<SharedElement>> shared_;
+  /// For each item, its batches of unfinished copies.
+  std::vector<std::deque<std::vector<SharedElement*>>> copies_;
 };
 
 struct KeptKernel final : runtime::LoadedKernel {
@@ -374,8 +571,6 @@ class InterpretingQueue final : public runtime::ImmediateQueue {
     GroupRunner runner(kernel, arguments, memory_, subgroup_size_);
     for (std::int64_t group = 0; group < group_count; ++group) runner.run(group);
   }
-
-  void matmul(const runtime::MatmulCall&) override { throw DeviceError("the interpreter runs only kernels"); }
 
   void upload(Address destination, std::span<const std::byte> source) override {
     Allocation& allocation = memory_.nearest(destination);
@@ -430,7 +625,7 @@ class InterpretingBackend final : public ForwardingBackend {
     for (const ir::Memory& memory : kernel.memories) {
       shared_bytes += memory.element_count * static_cast<std::int64_t>(itemsize(memory.dtype));
     }
-    require(shared_bytes <= target.shared_bytes, "too much shared memory");
+    require(shared_bytes <= std::max(target.shared_bytes, target.extended_shared_bytes), "too much shared memory");
     require(kernel.group_size <= target.max_group_size, "too many items");
     for (const Instruction& instruction : kernel.code) {
       require(instruction.op != Op::Fma || target.fused_multiply_add, "the target lacks an op");

@@ -21,7 +21,6 @@ class FailingQueue final : public runtime::ImmediateQueue {
     if (stops) throw DeviceError("stopped");
   }
 
-  void matmul(const runtime::MatmulCall& call) override { inner_->matmul(call); }
   void upload(runtime::Address to, std::span<const std::byte> from) override { inner_->upload(to, from); }
   void download(std::span<std::byte> to, runtime::Address from) override { inner_->download(to, from); }
 

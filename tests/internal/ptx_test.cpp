@@ -42,7 +42,7 @@ class SourceCollector final : public ForwardingBackend {
     for (const ir::Memory& memory : kernel.memories) {
       shared_bytes += memory.element_count * static_cast<std::int64_t>(itemsize(memory.dtype));
     }
-    EXPECT_LE(shared_bytes, own_properties.target.shared_bytes);
+    EXPECT_LE(shared_bytes, std::max(own_properties.target.shared_bytes, own_properties.target.extended_shared_bytes));
     EXPECT_LE(kernel.group_size, own_properties.target.max_group_size);
     return *sources_.insert(cuda::emit_ptx(kernel, architecture_)).first;
   }
@@ -94,6 +94,19 @@ void run_the_rest(runtime::Context& context) {
     for (const std::int64_t side : {9, 100, 1500}) {
       const Tensor x = resident(context, dtype, {side, 20});
       eval(matmul(x, matrix_transpose(x)), astype(x, bfloat16));
+    }
+  }
+}
+
+/// Matrix instructions in products, in their reductions and in attention.
+void run_matrix_instructions(runtime::Context& context) {
+  for (const DType dtype : {int8, float16, bfloat16, float64}) {
+    for (const std::int64_t side : {50, 8192}) {
+      const Tensor x = resident(context, dtype, {side, 64});
+      const auto products = [&] { return matmul(x, matrix_transpose(x)); };
+      eval(matmul(matrix_transpose(x), x));
+      eval(argmax(products(), {.axis = 1}));
+      if (dtype != int8) eval(matmul(tenure::softmax(products(), {.axis = -1}), x));
     }
   }
 }
@@ -212,8 +225,9 @@ class Ptxas : public ::testing::TestWithParam<int> {
   bool assemble(const std::string& source) {
     const std::filesystem::path path = folder_.path() / "kernel.ptx";
     std::ofstream(path) << source;
-    const std::string command = formatted(R"("${{TENURE_PTXAS:-ptxas}}" -arch=sm_{0} {1} -o {1}.cubin >{1}.log 2>&1)",
-                                          GetParam(), path.string());
+    const std::string command =
+        formatted(R"("${{TENURE_PTXAS:-ptxas}}" -arch=sm_{0}{2} {1} -o {1}.cubin >{1}.log 2>&1)", GetParam(),
+                  path.string(), source.find("sm_90a") == std::string::npos ? "" : "a");
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): the text is the test's own.
     log_ = (std::ostringstream() << std::ifstream(path.string() + ".log").rdbuf()).str();
     return status == 0 && log_.empty();
@@ -235,6 +249,7 @@ TEST_P(Ptxas, CompilesEveryScheduleAndFunction) {
     for (const DType dtype : {float32, float64}) run_every_function(context, dtype);
     run_indexing(context, {int64, float16, bfloat16, complex64});
     run_the_rest(context);
+    run_matrix_instructions(context);
     run_user_kernels(context);
     run_fields(context);
   });

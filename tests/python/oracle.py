@@ -86,7 +86,8 @@ def precise(a):
 def tensor(a, device):
     a = np.asarray(a)
     if a.dtype.name == "bfloat16":
-        return tn.astype(tn.asarray(widened(a), device=device), tn.bfloat16)
+        # A GPU's conversion need not keep the sign of a NaN.
+        return tn.astype(tn.asarray(widened(a), device="cpu"), tn.bfloat16).to_device(device)
     return tn.asarray(a, device=device)
 
 

@@ -38,10 +38,11 @@ for _ in range(4):
 """
 
 
-def test_kmeans_compiles_once_and_stores_no_differences(run_job):
+def test_kmeans_stops_compiling_and_stores_no_products(run_job):
     printed = run_job(KMEANS)
-    assert printed[0] > 0 and printed[2::2] == [0, 0, 0]
-    assert max(printed[1::2]) < 2 * 5000 * 48 * 4
+    # The first centres are a view of the points, so their product is another kernel than that of later ones.
+    assert printed[0] > 0 and printed[2] <= 1 and printed[4::2] == [0, 0]
+    assert max(printed[1::2]) < 5000 * 48 * 4
 
 
 OPTIONS = """

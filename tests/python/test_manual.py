@@ -63,6 +63,19 @@ def test_evaluation(run):
     assert sum(line.launches for line in variables["profile"].lines) > 0
 
 
+def test_products(run):
+    found = run("docs/products.md")
+    x, codes, queries, documents, q, k, v = (
+        np.asarray(found[name], dtype=float) for name in ("x", "codes", "queries", "documents", "q", "k", "v")
+    )
+    np.testing.assert_allclose(found["y"], np.maximum(x @ codes.T * 0.01 + 1, 0), atol=0.05)
+    assert found["features"].shape == (8, 32, 32, 32)
+    np.testing.assert_array_equal(found["best"], np.argmax(queries @ documents.T, axis=1))
+    np.testing.assert_array_equal(found["positions"][:, 0], found["best"])
+    last_weights = np.exp(k @ q[:, -1, :, None] / 8)
+    np.testing.assert_allclose(found["attended"][:, -1], (last_weights * v).sum(1) / last_weights.sum(1), atol=2e-3)
+
+
 def test_files(run):
     variables = run("docs/files.md")
     np.testing.assert_array_equal(variables["embedding"], DATA)

@@ -67,6 +67,7 @@ def test_random_linear_combinations(device, seed):
     assert_exact(random_combination(seed), device, words("int64", 0), words("int64", 1))
 
 
+@pytest.mark.usefixtures("native_device")
 def test_a_loop_that_multiplies_a_variable(device):
     @tn.kernel
     def scale(x, out: tl.Output):

@@ -13,6 +13,7 @@
 #include "backends/registry.hpp"
 #include "base/clock.hpp"
 #include "base/float_mode.hpp"
+#include "compiler/schedules/contraction/matmul.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::test {
@@ -179,8 +180,10 @@ class SimulatedQueue final : public runtime::Queue {
     });
   }
 
-  void matmul(const runtime::MatmulCall& call) override {
-    queue(Call::Launch, [call](Queue&) { call.dtype == float32 ? multiply<float>(call) : multiply<double>(call); });
+  void run(const runtime::RoutineCall& routine) override {
+    queue(Call::Launch, [call = runtime::MatmulCall(routine)](Queue&) {
+      call.dtype == float32 ? multiply<float>(call) : multiply<double>(call);
+    });
   }
 
   void upload(Address to, std::span<const std::byte> from) override {
@@ -231,7 +234,9 @@ class SimulatedBackend final : public runtime::Backend {
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<SimulatedQueue>(state_); }
 
   std::uint64_t free_bytes() override { return state_->free_bytes; }
-  bool has_matmul_library() override { return true; }
+  bool has_routine(std::string_view name, DType dtype) override {
+    return name == schedules::Matmul::routine_name && itemsize(dtype) >= 4;
+  }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     state_->check_not_lost();

@@ -10,9 +10,11 @@
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/events.hpp"
 #include "backends/cuda/ptx_emitter.hpp"
+#include "backends/cuda/ptx_memory.hpp"
 #include "backends/cuda/replay.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "compiler/schedules/contraction/matmul.hpp"
 #include "compiler/schedules/probe.hpp"
 
 namespace tenure::cuda {
@@ -61,12 +63,12 @@ class CudaQueue final : public runtime::Queue {
     flushed_stream();
   }
 
-  void matmul(const runtime::MatmulCall& call) override {
+  void run(const runtime::RoutineCall& call) override {
     const CurrentContext current(context_);
     Handle stream = flushed_stream();
     const std::lock_guard lock(cublas_mutex_);
     if (!cublas_) cublas_.emplace(*cublas_loader_.get(), stream);
-    cublas_->matmul(call);
+    cublas_->matmul(runtime::MatmulCall(call));
   }
 
   void upload(Address destination, std::span<const std::byte> source) override {
@@ -207,7 +209,9 @@ class CudaBackend final : public runtime::Backend {
     return free;
   }
 
-  bool has_matmul_library() override { return cublas_loader_->get() != nullptr; }
+  bool has_routine(std::string_view name, DType /*dtype*/) override {
+    return name == schedules::Matmul::routine_name && cublas_loader_->get() != nullptr;
+  }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
     const CurrentContext current(context_);
@@ -259,7 +263,8 @@ class CudaBackend final : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override {
-    return std::make_unique<CudaKernel>(std::make_shared<const Code>(context_, binary, kernel.group_size));
+    return std::make_unique<CudaKernel>(
+        std::make_shared<const Code>(context_, binary, kernel.group_size, dynamic_shared_bytes(kernel)));
   }
 
  private:

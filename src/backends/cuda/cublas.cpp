@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cuda/toolkit.hpp"
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "runtime/threads/waiting.hpp"
 
@@ -10,15 +11,15 @@ namespace tenure::cuda {
 
 using runtime::Address;
 
-template <class T>
-using Gemm = int (*)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const T* alpha, Address a,
-                     int lda, long long stride_a, Address b, int ldb, long long stride_b, const T* beta, Address c,
-                     int ldc, long long stride_c, int batch);
-
 /// Each member is the function whose name is `cublas` followed by the member's. They return 0 for success.
 struct CublasApi {
   static constexpr int not_initialized = 1;
   static constexpr int allocation_failed = 3;
+  static constexpr int compute_float32 = 68;
+  static constexpr int compute_float64 = 70;
+  static constexpr int default_algorithm = -1;
+  /// Without it, cuBLAS may add up the chunks of a product in the dtype of a 16-bit result.
+  static constexpr int disallow_reduced_precision_reduction = 16;
 
   void check(int status) const {
     if (status == allocation_failed) fail<MemoryError>("cuda: cuBLAS is out of memory");
@@ -42,30 +43,30 @@ struct CublasApi {
   int (*Create)(void** handle) = library["cublasCreate_v2"];
   int (*Destroy)(void* handle) = library["cublasDestroy_v2"];
   int (*SetStream)(void* handle, Driver::Handle stream) = library["cublasSetStream_v2"];
-  Gemm<float> SgemmStridedBatched = library["cublasSgemmStridedBatched"];
-  Gemm<double> DgemmStridedBatched = library["cublasDgemmStridedBatched"];
+  int (*SetMathMode)(void* handle, int mode) = library["cublasSetMathMode"];
+  int (*GemmStridedBatchedEx)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
+                              Address a, int a_type, int lda, long long stride_a, Address b, int b_type, int ldb,
+                              long long stride_b, const void* beta, Address c, int c_type, int ldc, long long stride_c,
+                              int batch, int compute_type, int algorithm) = library["cublasGemmStridedBatchedEx"];
 };
 
 namespace {
 
-/// cuBLAS is column-major, so it sees the transposes, and `(a @ b).T` is `b.T @ a.T`.
-template <class T>
-void multiply(const CublasApi& api, Gemm<T> gemm, void* handle, const runtime::MatmulCall& call) {
-  constexpr std::int64_t max_batch = 1 << 30;
-  const T one = 1;
-  const T zero = 0;
-  const auto at = [](Address start, std::int64_t elements) {
-    return start + static_cast<Address>(elements) * sizeof(T);
-  };
-  const std::int64_t result_stride = call.m * call.n;
-  for (std::int64_t first = 0; first < call.batch; first += max_batch) {
-    api.check(gemm(
-        handle, call.b.transposed ? 1 : 0, call.a.transposed ? 1 : 0, static_cast<int>(call.n),
-        static_cast<int>(call.m), static_cast<int>(call.k), &one, at(call.b.address, first * call.b.batch_stride),
-        static_cast<int>(call.b.leading_stride), call.b.batch_stride, at(call.a.address, first * call.a.batch_stride),
-        static_cast<int>(call.a.leading_stride), call.a.batch_stride, &zero, at(call.result, first * result_stride),
-        static_cast<int>(call.n), result_stride, static_cast<int>(std::min(max_batch, call.batch - first))));
-  }
+/// A `cudaDataType`.
+int data_type(DType dtype) { return dtype == float32 ? 0 : dtype == float64 ? 1 : dtype == float16 ? 2 : 14; }
+
+/// cuBLAS is column-major, so it sees the transposes, and `(a @ b).T` is `b.T @ a.T`. It sums in `Sum`.
+template <class Sum>
+void multiply(const CublasApi& api, int compute_type, void* handle, const runtime::MatmulCall& call) {
+  const Sum one = 1;
+  const Sum zero = 0;
+  const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
+  const int type = data_type(call.dtype);
+  api.check(api.GemmStridedBatchedEx(
+      handle, call.b.transposed ? 1 : 0, call.a.transposed ? 1 : 0, narrow(call.n), narrow(call.m), narrow(call.k),
+      &one, call.b.address, type, narrow(call.b.leading_stride), call.b.batch_stride, call.a.address, type,
+      narrow(call.a.leading_stride), call.a.batch_stride, &zero, call.result, data_type(call.result_dtype),
+      narrow(call.n), call.m * call.n, narrow(call.batch), compute_type, CublasApi::default_algorithm));
 }
 
 }  // namespace
@@ -76,7 +77,9 @@ const CublasApi* CublasLoader::get() {
   if (has_looked_) return api_.get();
   runtime::may_block();
   const runtime::DriverCall call;
-  for (const std::string& candidate : toolkit_candidates("cublas", driver_version_, architecture_)) {
+  const bool is_wanted = environment_switch("TENURE_CUBLAS", true);
+  for (const std::string& candidate :
+       is_wanted ? toolkit_candidates("cublas", driver_version_, architecture_) : std::vector<std::string>()) {
     try {
       CublasApi api{VendorLibrary(candidate)};
       if (!api.knows(architecture_)) continue;
@@ -101,14 +104,12 @@ Cublas::Cublas(const CublasApi& api, Driver::Handle stream) : api_(api), handle_
   api.check(status);
   handle_.reset(handle);
   api.check(api.SetStream(handle, stream));
+  api.check(api.SetMathMode(handle, CublasApi::disallow_reduced_precision_reduction));
 }
 
 void Cublas::matmul(const runtime::MatmulCall& call) const {
-  if (call.dtype == float32) {
-    multiply(api_, api_.SgemmStridedBatched, handle_.get(), call);
-  } else {
-    multiply(api_, api_.DgemmStridedBatched, handle_.get(), call);
-  }
+  if (call.dtype == float64) return multiply<double>(api_, CublasApi::compute_float64, handle_.get(), call);
+  multiply<float>(api_, CublasApi::compute_float32, handle_.get(), call);
 }
 
 }  // namespace tenure::cuda

@@ -23,6 +23,7 @@ struct Driver {
   static constexpr Result out_of_memory = 2;
   static constexpr Result invalid_ptx = 218;
   static constexpr Result not_ready = 600;
+  static constexpr int function_max_dynamic_shared_bytes = 8;
   static constexpr int attribute_compute_major = 75;
   static constexpr int attribute_compute_minor = 76;
   static constexpr int capture_mode_relaxed = 2;
@@ -106,6 +107,7 @@ struct Driver {
   Result (*LibraryUnload)(Handle loaded) = library["cuLibraryUnload"];
   Result (*LibraryGetModule)(Handle* module, Handle loaded) = library["cuLibraryGetModule"];
   Result (*ModuleGetFunction)(Handle* function, Handle module, const char* name) = library["cuModuleGetFunction"];
+  Result (*FuncSetAttribute)(Handle function, int attribute, int value) = library["cuFuncSetAttribute"];
   Result (*LaunchKernel)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                          unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters,
                          void** extra) = library["cuLaunchKernel"];

@@ -16,7 +16,7 @@ namespace tenure::cuda {
 /// A loaded kernel's code. Whatever may still launch it shares its ownership.
 class Code {
  public:
-  Code(Driver::Handle context, const std::string& ptx, int group_size);
+  Code(Driver::Handle context, const std::string& ptx, int group_size, std::size_t shared_bytes = 0);
   Code(const Code&) = delete;
   Code& operator=(const Code&) = delete;
   ~Code();
@@ -32,6 +32,8 @@ class Code {
   const Driver& driver_ = Driver::get();
   Driver::Handle context_;
   unsigned group_size_;
+  /// The shared memory that each launch asks for, beyond what the code declares.
+  unsigned shared_bytes_;
   /// The driver writes a compile's errors here. It may compile again for as long as the library is loaded.
   std::array<char, 512> log_{};
   Owned library_{nullptr, driver_.LibraryUnload};

@@ -33,6 +33,10 @@ class ArithmeticEmitter {
       case Op::Select: return select();
       case Op::HalfToFloat: return body_.compute(dtype_, "cvt.f32.f16", body_.in_register(from_, operand(0)));
       case Op::FloatToHalf: return apply("cvt.rn.f16.f32");
+      case Op::PackFloats:
+        return body_.compute(dtype_,
+                             static_cast<DType>(attribute_) == float16 ? "cvt.rn.f16x2.f32" : "cvt.rn.bf16x2.f32",
+                             operand(1), operand(0));
       default: break;
     }
     if (from_ == bool_) return logic();
@@ -148,6 +152,7 @@ class ArithmeticEmitter {
       case Op::FloatAbs: return apply("abs." + type);
       case Op::Sqrt: return apply("sqrt.rn." + type);
       case Op::Rsqrt: return apply("rsqrt.approx." + type);
+      case Op::FastExp2: return apply("ex2.approx.ftz." + type);
       case Op::Least: return apply("min.NaN." + type);
       case Op::Greatest: return apply("max.NaN." + type);
       case Op::Floor: return apply(typed("cvt.rmi." + type));

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/architecture.hpp"
 #include "backends/cuda/ptx_arithmetic.hpp"
+#include "backends/cuda/ptx_matrix.hpp"
 #include "backends/cuda/ptx_memory.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
@@ -24,9 +25,9 @@ class PtxEmitter {
     body_.add("ret");
     std::string occupancy = formatted(".maxntid {}\n", kernel_.group_size);
     if (kernel_.resident_groups > 0) occupancy += formatted(".minnctapersm {}\n", kernel_.resident_groups);
-    return formatted("{}\n.visible .entry {}(.param .align 8 .b8 arguments[{}])\n{}{{\n{}}}\n",
-                     ptx_header(architecture), kernel_symbol, 8 * std::max(kernel_.argument_count, 1), occupancy,
-                     body_.text());
+    return formatted("{}{}\n.visible .entry {}(.param .align 8 .b8 arguments[{}])\n{}{{\n{}}}\n",
+                     ptx_header(architecture, kernel_), dynamic_shared_declaration(kernel_), kernel_symbol,
+                     8 * std::max(kernel_.argument_count, 1), occupancy, body_.text());
   }
 
  private:
@@ -48,7 +49,11 @@ class PtxEmitter {
         case Op::If: id = emit_if(id); break;
         case Op::Loop: id = emit_loop(id); break;
         case Op::BreakUnless: emit_break(id, loop); break;
-        case Op::Barrier: body_.add("bar.sync 0"); break;
+        case Op::Barrier:
+          // A group's product reads shared memory by another path than the items write it.
+          if (has_group_products_) body_.add("fence.proxy.async.shared::cta");
+          body_.add("bar.sync 0");
+          break;
         default: body_.bind(id, emit_value(instruction));
       }
     }
@@ -92,8 +97,10 @@ class PtxEmitter {
   /// for an innermost loop, but the driver unrolls no other.
   bool has_several_loads(ValueId loop) const {
     int count = 0;
-    for (ValueId id = loop; kernel_[id].op != Op::EndLoop; ++id)
+    for (ValueId id = loop; kernel_[id].op != Op::EndLoop; ++id) {
+      if (kernel_[id].op == Op::StartCopy) return true;
       count += kernel_[id].op == Op::Load && ir::is_argument(kernel_.memories[kernel_[id].attribute].space) ? 1 : 0;
+    }
     return count >= 4;
   }
 
@@ -127,6 +134,7 @@ class PtxEmitter {
       default: break;
     }
     if (ir::op_class(instruction.op) == ir::OpClass::Memory) return memory_.emit(instruction);
+    if (ir::op_class(instruction.op) == ir::OpClass::Matrix) return emit_matrix_op(body_, memory_, instruction);
     return {emit_arithmetic(body_, instruction)};
   }
 
@@ -158,6 +166,7 @@ class PtxEmitter {
   const ir::Kernel& kernel_;
   PtxBody body_;
   PtxMemory memory_;
+  bool has_group_products_ = std::ranges::count(kernel_.code, Op::StartProduct, &Instruction::op) > 0;
 };
 
 }  // namespace

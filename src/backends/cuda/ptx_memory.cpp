@@ -21,6 +21,16 @@ std::string_view state_space(ir::Space space) {
   return ir::is_argument(space) ? "global" : space == ir::Space::Shared ? "shared" : "local";
 }
 
+constexpr std::size_t max_static_shared_bytes = 48 << 10;
+/// The blocks of Op::StartProduct need it.
+constexpr std::size_t block_alignment_bytes = 1024;
+
+std::size_t bytes_of(const ir::Memory& memory) {
+  return static_cast<std::size_t>(
+      round_up(std::max<std::int64_t>(memory.element_count, 1) * static_cast<std::int64_t>(itemsize(memory.dtype)),
+               max_access_bytes));
+}
+
 std::string atomic_operation(Op op, DType dtype) {
   const std::string_view bits = register_type(dtype);
   switch (op) {
@@ -37,16 +47,37 @@ std::string atomic_operation(Op op, DType dtype) {
 
 }  // namespace
 
+std::size_t dynamic_shared_bytes(const ir::Kernel& kernel) {
+  std::size_t total_bytes = 0;
+  for (const ir::Memory& memory : kernel.memories)
+    total_bytes += memory.space == ir::Space::Shared ? bytes_of(memory) : 0;
+  const bool has_blocks = std::ranges::count(kernel.code, Op::StartProduct, &ir::Instruction::op) > 0;
+  return total_bytes > max_static_shared_bytes || has_blocks ? total_bytes : 0;
+}
+
+std::string dynamic_shared_declaration(const ir::Kernel& kernel) {
+  return dynamic_shared_bytes(kernel) > 0
+             ? formatted(".extern .shared .align {} .b8 arrays[];\n", block_alignment_bytes)
+             : "";
+}
+
 std::string load_argument(PtxBody& body, DType dtype, std::uint64_t slot) {
   return body.compute(dtype, "ld.param." + ptx_type(dtype), formatted("[arguments+{}]", 8 * slot));
 }
 
 PtxMemory::PtxMemory(PtxBody& body)
     : body_(body), has_barrier_(std::ranges::count(body.kernel().code, Op::Barrier, &ir::Instruction::op) > 0) {
+  const bool is_dynamic = dynamic_shared_bytes(body.kernel()) > 0;
+  std::size_t offset_bytes = 0;
   for (const ir::Memory& memory : body.kernel().memories) {
     if (ir::is_argument(memory.space)) {
       const std::string generic = load_argument(body, uint64, static_cast<std::uint64_t>(memory.argument_slot));
       starts_.push_back(body.compute(uint64, "cvta.to.global.u64", generic));
+      continue;
+    }
+    if (is_dynamic && memory.space == ir::Space::Shared) {
+      starts_.push_back(body.compute(uint32, "add.u32", body.compute(uint32, "mov.u32", "arrays"), offset_bytes));
+      offset_bytes += bytes_of(memory);
       continue;
     }
     const std::string name = formatted("array{}", starts_.size());
@@ -60,16 +91,15 @@ std::vector<std::string> PtxMemory::emit(const ir::Instruction& access) {
   return ir::is_atomic(access.op) ? std::vector{atomic(access)} : load_or_store(access);
 }
 
-PtxMemory::Address PtxMemory::address_of(const ir::Instruction& access) {
+PtxMemory::Address PtxMemory::address_of(std::size_t memory, ir::ValueId index) {
   const ir::Kernel& kernel = body_.kernel();
-  const auto size_bytes = static_cast<std::int64_t>(itemsize(access.type.dtype));
-  const std::string& start = starts_[access.attribute];
+  const auto size_bytes = static_cast<std::int64_t>(itemsize(kernel.memories[memory].dtype));
+  const std::string& start = starts_[memory];
   const auto is_offset = [&](ir::ValueId id) {
     return kernel[id].op == Op::Constant && kernel[id].attribute < max_offset_elements;
   };
   const auto offset_of = [&](ir::ValueId id) { return static_cast<std::int64_t>(kernel[id].attribute) * size_bytes; };
 
-  ir::ValueId index = access.operands[0];
   if (is_offset(index)) return {start, offset_of(index)};
   // A small constant term becomes the instruction's offset. This would differ only if an `int32` sum wrapped, which
   // needs an index near the largest `int32`, and a kernel that reaches so far uses 64-bit indices.
@@ -79,11 +109,11 @@ PtxMemory::Address PtxMemory::address_of(const ir::Instruction& access) {
     index = kernel[index].operands[0];
   }
   const bool is_wide = kernel[index].type.dtype == int64;
-  if (ir::is_argument(kernel.memories[access.attribute].space)) {
+  if (ir::is_argument(kernel.memories[memory].space)) {
     // The driver makes one instruction of these two, and two of a `mad.wide`.
-    const std::string distance =
-        is_wide ? body_.compute(int64, "shl.b64", body_[index], std::countr_zero(itemsize(access.type.dtype)))
-                : body_.compute(int64, "mul.wide.s32", body_[index], size_bytes);
+    const std::string distance = is_wide ? body_.compute(int64, "shl.b64", body_[index],
+                                                         std::countr_zero(itemsize(kernel.memories[memory].dtype)))
+                                         : body_.compute(int64, "mul.wide.s32", body_[index], size_bytes);
     return {body_.compute(uint64, "add.s64", start, distance), offset_bytes};
   }
   const std::string word = is_wide ? body_.compute(int32, "cvt.s32.s64", body_[index]) : body_[index];

@@ -9,6 +9,11 @@ namespace tenure::cuda {
 /// Reads a scalar from the kernel's argument words, and returns its register.
 std::string load_argument(PtxBody& body, DType dtype, std::uint64_t slot);
 
+/// Shared arrays that together exceed what a kernel may declare are parts of one that its launch sizes. Else this is 0.
+std::size_t dynamic_shared_bytes(const ir::Kernel& kernel);
+/// The declaration of that array, outside the kernel.
+std::string dynamic_shared_declaration(const ir::Kernel& kernel);
+
 class PtxMemory {
  public:
   /// Declares the kernel's arrays, and puts the address of each memory in a register.
@@ -17,14 +22,16 @@ class PtxMemory {
   /// Returns the lanes of the result, if there is one.
   std::vector<std::string> emit(const ir::Instruction& access);
 
- private:
   /// A register and a constant, as instructions take them.
   struct Address {
     std::string base;
     std::int64_t offset_bytes = 0;
   };
 
-  Address address_of(const ir::Instruction& access);
+  Address address_of(std::size_t memory, ir::ValueId index);
+
+ private:
+  Address address_of(const ir::Instruction& access) { return address_of(access.attribute, access.operands[0]); }
   std::vector<std::string> load_or_store(const ir::Instruction& access);
   std::string atomic(const ir::Instruction& access);
   std::string add_keeping_subnormals(const std::string& place, const std::string& addend);

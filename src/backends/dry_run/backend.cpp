@@ -20,7 +20,6 @@ class DryRunQueue final : public runtime::ImmediateQueue {
     refuse();
   }
 
-  void matmul(const runtime::MatmulCall& /*call*/) override { refuse(); }
   void upload(Address /*destination*/, std::span<const std::byte> /*source*/) override { refuse(); }
   void download(std::span<std::byte> /*destination*/, Address /*source*/) override { refuse(); }
 };
@@ -29,7 +28,6 @@ class DryRunBackend final : public runtime::Backend {
  public:
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::string driver() override { return "none"; }
-  bool has_matmul_library() override { return true; }
   std::unique_ptr<runtime::Queue> make_queue() override { return std::make_unique<DryRunQueue>(); }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {

@@ -37,7 +37,6 @@ class Backend final : public runtime::Backend, public runtime::ArrayStore {
   std::unique_ptr<runtime::LoadedKernel> load(const std::string& binary, const ir::Kernel& kernel) override;
   std::unique_ptr<runtime::GraphProgram> compile_graph(const ir::Graph& graph) override;
   std::optional<runtime::GraphMemory> memory_for(const ir::Graph& graph) const override;
-  bool has_matmul_library() override { return true; }
   void compile_sample() override;
   void check_can_lend(std::string_view operation, const Device& device, MemorySpace space) const override;
 

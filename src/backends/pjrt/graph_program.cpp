@@ -4,6 +4,7 @@
 
 #include "backends/pjrt/stages.hpp"
 #include "base/format.hpp"
+#include "compiler/schedules/composite.hpp"
 #include "compiler/stablehlo/module.hpp"
 #include "runtime/context.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -26,9 +27,9 @@ std::string word_for(const ir::Operation& operation) {
     case NodeKind::Gather: return "gather";
     case NodeKind::Reduce: return std::string(ir::reducer_name(operation.reducer));
     case NodeKind::Scan: return "scan";
-    case NodeKind::Matmul: return "matmul";
+    case NodeKind::Contraction: return "matmul";
     case NodeKind::Update: return "update";
-    case NodeKind::Sort: return "sort";
+    case NodeKind::Composite: return std::string(operation.composite->name());
     default: return "";
   }
 }

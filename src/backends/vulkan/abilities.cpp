@@ -17,7 +17,7 @@ struct Setting {
   std::int64_t least = 0;
 };
 
-constexpr std::array<Setting, 19> all_settings = {{
+constexpr std::array<Setting, 23> all_settings = {{
     {"group_size", &Abilities::group_size, 128},
     {"group_count", &Abilities::group_count, 1},
     {"shared_bytes", &Abilities::shared_bytes, 16 << 10},
@@ -37,6 +37,10 @@ constexpr std::array<Setting, 19> all_settings = {{
     {"fused_multiply_add", &Abilities::fused_multiply_add},
     {"exact_division", &Abilities::exact_division},
     {"reciprocal_sqrt", &Abilities::reciprocal_sqrt},
+    {"float16_matrices", &Abilities::float16_matrices},
+    {"bfloat16_matrices", &Abilities::bfloat16_matrices},
+    {"int8_matrices", &Abilities::int8_matrices},
+    {"float16_conversions", &Abilities::float16_conversions},
 }};
 
 std::int64_t power_of_two_within(std::int64_t limit) {
@@ -77,10 +81,15 @@ ir::Target Abilities::target() const {
               std::min<std::int64_t>(shared_bytes, 48 << 10) - (shuffles != 0 ? 0 : max_group_size * exchange_bytes),
           .fused_multiply_add = fused_multiply_add != 0,
           .exact_division = exact_division != 0,
+          .half_conversions = float16_conversions != 0,
           .reciprocal_sqrt = reciprocal_sqrt != 0,
           .float32_atomic_add = float32_atomic_add != 0,
           .float64_atomic_add = float64_atomic_add != 0,
           .shared_float_atomic_add = false,
+          .float16_fragments = has_matrices() && float16_matrices != 0,
+          .bfloat16_fragments = has_matrices() && bfloat16_matrices != 0,
+          .int8_fragments = has_matrices() && int8_matrices != 0,
+          .fast_exp2 = true,
           .exchanges_need_group = shuffles == 0,
           .limits_loops = limits_loops,
           .max_user_group_size =

@@ -36,6 +36,13 @@ struct Abilities {
   std::int64_t fused_multiply_add = 1;
   std::int64_t exact_division = 1;
   std::int64_t reciprocal_sqrt = 1;
+  /// Whether it has cooperative matrices of 16 x 16 sums for factors of these dtypes. They are cleared if the test in
+  /// matrix_trial.hpp fails.
+  std::int64_t float16_matrices = 0;
+  std::int64_t bfloat16_matrices = 0;
+  std::int64_t int8_matrices = 0;
+  /// Whether its conversions to and from `float16` can be made to follow IEEE 754.
+  std::int64_t float16_conversions = 0;
   /// The most work in one submission, by the estimates of watchdog.hpp: half of what AMD's watchdog allows.
   std::int64_t submission_microseconds = 1'000'000;
   /// See loop_limit.hpp.
@@ -57,6 +64,7 @@ struct Abilities {
   /// setting.
   void lower(std::string_view settings);
 
+  bool has_matrices() const { return shuffles != 0 && (float16_matrices | bfloat16_matrices | int8_matrices) != 0; }
   ir::Target target() const;
 };
 

@@ -86,6 +86,8 @@ Api load() {
 #define TENURE_VULKAN_FIND(name) api.name = find<PFN_vk##name>(lookup, api.instance, "vk" #name);
   TENURE_VULKAN_FUNCTIONS(TENURE_VULKAN_FIND)
 #undef TENURE_VULKAN_FIND
+  api.GetPhysicalDeviceCooperativeMatrixPropertiesKHR = find<khr::GetCooperativeMatrixProperties>(
+      lookup, api.instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
   if (api.WaitSemaphores == nullptr) fail<DeviceError>("the Vulkan loader is older than 1.2; {}", remedy);
   return api;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/vulkan/newer_extensions.hpp"
 #include "runtime/threads/exit_gate.hpp"
 
 // clang-format off
@@ -40,6 +41,8 @@ struct Api {
 #define TENURE_VULKAN_MEMBER(name) PFN_vk##name name = nullptr;
   TENURE_VULKAN_FUNCTIONS(TENURE_VULKAN_MEMBER)
 #undef TENURE_VULKAN_MEMBER
+  /// Null if no driver has the extension.
+  khr::GetCooperativeMatrixProperties GetPhysicalDeviceCooperativeMatrixPropertiesKHR = nullptr;
 };
 
 /// Write `vk()->Function(...)`: the temporary marks a `runtime::DriverCall` for the duration of the call.

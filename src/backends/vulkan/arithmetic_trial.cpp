@@ -1,5 +1,6 @@
 #include "backends/vulkan/arithmetic_trial.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -65,29 +66,39 @@ void judge(const TrialSamples::Of<Float>& samples, ArithmeticTrial& trial) {
 
 }  // namespace
 
-ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64) {
+void run_trial(runtime::Backend& backend, const ir::Kernel& kernel, std::int64_t group_count, std::span<std::byte> data,
+               const std::vector<std::size_t>& offsets) {
   runtime::Counters counters;
-  const auto kernel = runtime::KernelCache(backend, counters).get({}, [&] {
-    return trial_kernel(backend.properties().target, has_float64);
-  });
+  const auto loaded = runtime::KernelCache(backend, counters).get({}, [&] { return kernel; });
   runtime::Stream stream(backend, "vulkan", "trial", runtime::QueueUse::Anything);
   runtime::MemoryPool device_pool(backend, MemorySpace::Device, "vulkan");
   runtime::MemoryPool host_pool(backend, MemorySpace::PinnedHost, "vulkan");
-  const auto on_device = device_pool.allocate(sizeof(TrialSamples));
-  const auto on_host = host_pool.allocate(sizeof(TrialSamples));
-  TrialSamples& samples = *runtime::host_pointer<TrialSamples>(on_host->address());
-  draw_operands(samples.narrow);
-  draw_operands(samples.wide);
+  const auto on_device = device_pool.allocate(data.size());
+  const auto on_host = host_pool.allocate(data.size());
+  const std::span staged(runtime::host_pointer(on_host->address()), data.size());
+  std::ranges::copy(data, staged.begin());
+  std::vector<std::uint64_t> arguments;
+  arguments.reserve(offsets.size());
+  for (const std::size_t offset : offsets) arguments.push_back(on_device->address() + offset);
   {
     const std::array<const runtime::Buffer*, 2> buffers = {on_host.get(), on_device.get()};
     const runtime::Submission submission(stream, {}, buffers);
-    const std::span bytes = std::as_writable_bytes(std::span(&samples, 1));
-    stream.queue().upload(on_device->address(), bytes);
-    stream.queue().launch(*kernel, TrialSamples::count / group_size,
-                          std::array{on_device->address(), on_device->address() + sizeof samples.narrow});
-    stream.queue().download(bytes, on_device->address());
+    stream.queue().upload(on_device->address(), staged);
+    stream.queue().launch(*loaded, group_count, arguments);
+    stream.queue().download(staged, on_device->address());
   }
   on_host->wait_to_read();
+  std::ranges::copy(staged, data.begin());
+}
+
+ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64) {
+  const auto owned = std::make_unique<TrialSamples>();
+  TrialSamples& samples = *owned;
+  draw_operands(samples.narrow);
+  draw_operands(samples.wide);
+  run_trial(backend, trial_kernel(backend.properties().target, has_float64), TrialSamples::count / group_size,
+            std::as_writable_bytes(std::span(&samples, 1)), {0, sizeof samples.narrow});
+
   ArithmeticTrial trial;
   judge(samples.narrow, trial);
   for (std::size_t at = 0; at < trial_edge_cases.size(); ++at) {

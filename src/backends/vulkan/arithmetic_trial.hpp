@@ -20,4 +20,9 @@ struct ArithmeticTrial {
 /// instruction fails on many of them.
 ArithmeticTrial try_arithmetic(runtime::Backend& backend, bool has_float64);
 
+/// Runs one kernel before the back end is in use. Its arguments are the addresses of `data` at these offsets, and
+/// `data` is copied to the device before it, and back after it.
+void run_trial(runtime::Backend& backend, const ir::Kernel& kernel, std::int64_t group_count, std::span<std::byte> data,
+               const std::vector<std::size_t>& offsets);
+
 }  // namespace tenure::vulkan

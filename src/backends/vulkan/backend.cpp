@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/vulkan/arithmetic_trial.hpp"
+#include "backends/vulkan/matrix_trial.hpp"
 #include "backends/vulkan/pipeline.hpp"
 #include "backends/vulkan/queue.hpp"
 #include "backends/vulkan/spirv_emitter.hpp"
@@ -39,6 +40,9 @@ class VulkanBackend final : public runtime::Backend {
     if (!trial.fuses_multiply_add) abilities_.fused_multiply_add = 0;
     if (!trial.divides_exactly) abilities_.exact_division = 0;
     if (!trial.inverts_roots) abilities_.reciprocal_sqrt = 0;
+    if (abilities_.has_matrices() && !try_matrices(*this))
+      abilities_.float16_matrices = abilities_.bfloat16_matrices = abilities_.int8_matrices =
+          abilities_.float16_conversions = 0;
     properties_.target = abilities_.target();
     idle_at_exit_.emplace([this] { gpu_.wait_idle(); });
   }

@@ -84,6 +84,9 @@ void Gpu::create_device(const Abilities& abilities) {
   features12.shaderInt8 = features12.storageBuffer8BitAccess = VK_TRUE;
   features12.shaderBufferInt64Atomics = flag(abilities.int64_atomics);
   features12.shaderSharedInt64Atomics = flag(abilities.shared_int64_atomics);
+  features12.shaderFloat16 = flag(abilities.float16_matrices | abilities.float16_conversions);
+  features12.vulkanMemoryModel = features12.vulkanMemoryModelDeviceScope =
+      abilities.has_matrices() ? VK_TRUE : VK_FALSE;
   chain(info, features12);
 
   std::vector<const char*> extensions;
@@ -102,6 +105,16 @@ void Gpu::create_device(const Abilities& abilities) {
     atomics.shaderBufferFloat64AtomicAdd = flag(abilities.float64_atomic_add);
     chain(info, atomics);
     extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
+  }
+  khr::CooperativeMatrixFeatures matrices{.cooperativeMatrix = VK_TRUE};
+  if (abilities.has_matrices()) {
+    chain(info, matrices);
+    extensions.push_back(khr::cooperative_matrix_extension);
+  }
+  khr::Bfloat16Features bfloat16s{.shaderBFloat16Type = VK_TRUE, .shaderBFloat16CooperativeMatrix = VK_TRUE};
+  if (abilities.has_matrices() && abilities.bfloat16_matrices != 0) {
+    chain(info, bfloat16s);
+    extensions.push_back(khr::bfloat16_extension);
   }
   if (abilities.imports != 0) extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
   if (physical_.reports_budget) extensions.push_back(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);

@@ -9,6 +9,7 @@
 
 #include "base/format.hpp"
 #include "base/hash.hpp"
+#include "compiler/ir/matrix.hpp"
 
 namespace tenure::vulkan {
 namespace {
@@ -40,6 +41,8 @@ class Survey {
     if (extensions_.contains(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) chain(properties_, buffer_properties_);
     if (extensions_.contains(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME)) chain(properties_, import_properties_);
     if (extensions_.contains(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME)) chain(features_, atomic_features_);
+    if (extensions_.contains(khr::cooperative_matrix_extension)) chain(features_, matrix_features_);
+    if (extensions_.contains(khr::bfloat16_extension)) chain(features_, bfloat16_features_);
     vk()->GetPhysicalDeviceProperties2(handle, &properties_);
     vk()->GetPhysicalDeviceFeatures2(handle, &features_);
   }
@@ -149,6 +152,39 @@ class Survey {
         offers(own.roundingModeIndependence, own.shaderRoundingModeRTEFloat64, own.shaderRoundingModeRTEFloat32)};
   }
 
+  void find_matrices(Abilities& abilities) const {
+    const auto list = vk()->GetPhysicalDeviceCooperativeMatrixPropertiesKHR;
+    if (matrix_features_.cooperativeMatrix == VK_FALSE || list == nullptr || features12_.shaderFloat16 == VK_FALSE ||
+        features12_.vulkanMemoryModelDeviceScope == VK_FALSE || abilities.shuffles == 0 ||
+        abilities.subgroup_size != ir::fragment_items) {
+      return;
+    }
+    const auto offered = enumerate<khr::CooperativeMatrixProperties>(list, handle_);
+    const auto offers = [&](khr::Component factor, khr::Component sum, std::uint32_t depth) {
+      return std::ranges::any_of(offered,
+                                 [&](const khr::CooperativeMatrixProperties& each) {
+                                   return each.MSize == ir::fragment_side && each.NSize == ir::fragment_side &&
+                                          each.KSize == depth && each.AType == factor && each.BType == factor &&
+                                          each.CType == sum && each.ResultType == sum &&
+                                          each.saturatingAccumulation == VK_FALSE && each.scope == spv::ScopeSubgroup;
+                                 })
+                 ? 1
+                 : 0;
+    };
+    abilities.float16_matrices = offers(khr::Component::Float16, khr::Component::Float32, 2 * ir::fragment_words);
+    abilities.int8_matrices = offers(khr::Component::Int8, khr::Component::Int32, 4 * ir::fragment_words);
+    if (bfloat16_features_.shaderBFloat16CooperativeMatrix != VK_FALSE)
+      abilities.bfloat16_matrices = offers(khr::Component::Bfloat16, khr::Component::Float32, 2 * ir::fragment_words);
+    // Beside matrix instructions, converting in software would take most of a kernel's time.
+    const VkPhysicalDeviceVulkan12Properties& own = properties12_;
+    const bool has_modes = own.shaderDenormPreserveFloat16 != VK_FALSE &&
+                           own.shaderRoundingModeRTEFloat16 != VK_FALSE &&
+                           own.shaderSignedZeroInfNanPreserveFloat16 != VK_FALSE &&
+                           own.denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL &&
+                           own.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+    abilities.float16_conversions = has_modes ? 1 : 0;
+  }
+
   Abilities abilities() const {
     const VkPhysicalDeviceLimits& limits = properties_.properties.limits;
     Abilities abilities;
@@ -169,6 +205,7 @@ class Survey {
     abilities.limits_loops = properties12_.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
     find_subgroups(abilities);
     find_float_modes(abilities);
+    find_matrices(abilities);
     return abilities;
   }
 
@@ -198,6 +235,8 @@ class Survey {
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_features_ = blank<VkPhysicalDeviceShaderAtomicFloatFeaturesEXT>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
+  khr::CooperativeMatrixFeatures matrix_features_;
+  khr::Bfloat16Features bfloat16_features_;
 };
 
 std::vector<PhysicalDevice> survey_all() {

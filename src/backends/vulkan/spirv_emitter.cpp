@@ -1,11 +1,13 @@
 #include "backends/vulkan/spirv_emitter.hpp"
 
+#include <spirv/unified1/GLSL.std.450.h>
 #include <algorithm>
 #include <bit>
 
 #include "backends/vulkan/arguments.hpp"
 #include "backends/vulkan/spirv_arithmetic.hpp"
 #include "backends/vulkan/spirv_control.hpp"
+#include "backends/vulkan/spirv_matrix.hpp"
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 
@@ -44,6 +46,8 @@ class Emitter {
         module_.global(spv::StorageClassPushConstant, module_.word_block_type(layout_.push_constant_count()));
     if (layout_.overflows())
       overflow_ = joined_words(pushed_word(layout_.pushed_count()), pushed_word(layout_.pushed_count() + 1));
+    if (has_matrices_)
+      barrier_semantics_ |= spv::MemorySemanticsMakeAvailableMask | spv::MemorySemanticsMakeVisibleMask;
     find_item();
     for (std::size_t id = 0; id < kernel_.memories.size(); ++id) declare_memory(id);
     for (const Instruction& instruction : kernel_.code) ids_.push_back(translate(instruction));
@@ -89,6 +93,8 @@ class Emitter {
       ask(modes.rounds_to_nearest, spv::CapabilityRoundingModeRTE, spv::ExecutionModeRoundingModeRTE, width);
     };
     ask_all(abilities_.float32_modes, 32);
+    if (abilities_.float16_conversions != 0 && module_.has_required(spv::CapabilityFloat16))
+      ask_all({true, true, true}, 16);
     if (!module_.has_required(spv::CapabilityFloat64)) return;
     if (abilities_.float64 == 0) fail<DeviceError>("vulkan: this computation needs float64, which the device lacks");
     ask_all(abilities_.float64_modes, 64);
@@ -126,7 +132,7 @@ class Emitter {
   /// subgroup's id and the position within it.
   void find_item() {
     const auto is_exchange = [](const Instruction& each) { return ir::op_class(each.op) == ir::OpClass::Subgroup; };
-    if (abilities_.shuffles == 0 || std::ranges::none_of(kernel_.code, is_exchange)) {
+    if (abilities_.shuffles == 0 || (!has_matrices_ && std::ranges::none_of(kernel_.code, is_exchange))) {
       item_ = module_.built_in(spv::BuiltInLocalInvocationIndex, {uint32});
       return;
     }
@@ -141,6 +147,23 @@ class Emitter {
     const Id all_axes = module_.built_in(spv::BuiltInWorkgroupId, {uint32, 3});
     return apply(Op::Add, uint32,
                  {pushed_word(0), module_.value(spv::OpCompositeExtract, type({uint32}), {all_axes, 0})});
+  }
+
+  /// A driver may drop a rounding whose result is widened again, and NVIDIA's does. So the bits are combined with a
+  /// zero that it cannot foresee: the group's position along an axis that no dispatch uses.
+  Id half_bits_of(Id single) {
+    const Id half = module_.value(spv::OpFConvert, module_.factor_type(float16), {single});
+    const Id all_axes = module_.built_in(spv::BuiltInWorkgroupId, {uint32, 3});
+    const Id zero = module_.value(spv::OpCompositeExtract, type({uint32}), {all_axes, 2});
+    return apply(
+        Op::Xor, uint16,
+        {module_.value(spv::OpBitcast, type({uint16}), {half}), emit_conversion(module_, zero, uint32, uint16)});
+  }
+
+  Id packed_halves(const Words& singles) {
+    const Id pair = module_.value(spv::OpCompositeConstruct, type({float32, 2}), singles);
+    const Id halves = module_.value(spv::OpFConvert, module_.vector_type(module_.factor_type(float16), 2), {pair});
+    return module_.value(spv::OpBitcast, type({uint32}), {halves});
   }
 
   // Memory.
@@ -208,22 +231,32 @@ class Emitter {
 
   static std::uint32_t bytes_of(Type of) { return static_cast<std::uint32_t>(itemsize(of.dtype) * of.lanes); }
 
+  /// Cooperative matrices need Vulkan's own memory model, in which a barrier orders only the accesses that ask for it.
+  std::uint32_t sharing(ir::Space space) const {
+    return has_matrices_ && (space == ir::Space::Shared || space == ir::Space::Output)
+               ? spv::MemoryAccessNonPrivatePointerMask
+               : spv::MemoryAccessMaskNone;
+  }
+  std::uint32_t sharing(const Instruction& access) const { return sharing(kernel_.memories[access.attribute].space); }
+
   Id load(const Instruction& access) {
     if (is_on_device(access)) {
-      return module_.value(spv::OpLoad, type(access.type),
-                           {device_pointer(access, access.type), spv::MemoryAccessAlignedMask, bytes_of(access.type)});
+      return module_.value(
+          spv::OpLoad, type(access.type),
+          {device_pointer(access, access.type), spv::MemoryAccessAlignedMask | sharing(access), bytes_of(access.type)});
     }
     Words pieces = array_pointers(access);
     for (Id& piece : pieces)
-      piece = module_.value(spv::OpLoad, type({access.type.dtype, memories_[access.attribute].lanes}), {piece});
+      piece = module_.value(spv::OpLoad, type({access.type.dtype, memories_[access.attribute].lanes}),
+                            {piece, sharing(access)});
     return pieces.size() == 1 ? pieces[0] : module_.value(spv::OpCompositeConstruct, type(access.type), pieces);
   }
 
   void store(const Instruction& access) {
     const Id value = id_of(access.operands[1]);
     if (is_on_device(access)) {
-      return module_.statement(spv::OpStore, {device_pointer(access, access.type), value, spv::MemoryAccessAlignedMask,
-                                              bytes_of(access.type)});
+      return module_.statement(spv::OpStore, {device_pointer(access, access.type), value,
+                                              spv::MemoryAccessAlignedMask | sharing(access), bytes_of(access.type)});
     }
     const Words pointers = array_pointers(access);
     const Type piece_type{access.type.dtype, memories_[access.attribute].lanes};
@@ -232,7 +265,7 @@ class Emitter {
                       : piece_type.lanes == 1 ? module_.value(spv::OpCompositeExtract, type(piece_type), {value, piece})
                                               : module_.value(spv::OpVectorShuffle, type(piece_type),
                                                               {value, value, 2 * piece, 2 * piece + 1});
-      module_.statement(spv::OpStore, {pointers[piece], part});
+      module_.statement(spv::OpStore, {pointers[piece], part, sharing(access)});
     }
   }
 
@@ -333,6 +366,27 @@ class Emitter {
     module_.statement(spv::OpControlBarrier, {group_scope, group_scope, module_.word(barrier_semantics_)});
   }
 
+  // Matrices.
+
+  Id fragment_at(const Instruction& load) {
+    const auto attribute = ir::MatrixAttribute::of(load.attribute);
+    const BoundMemory& array = memories_[attribute.memory];
+    const DType dtype = kernel_.memories[attribute.memory].dtype;
+    const Id index =
+        apply(Op::Div, uint32, {id_of(load.operands[0]), module_.word(static_cast<std::uint32_t>(array.lanes))});
+    return load_fragment(module_, attribute, array_pointer(array, dtype, index), bytes_of({dtype, array.lanes}));
+  }
+
+  Id product_of_fragments(const Instruction& product) {
+    const auto factor = [&](ValueId id, bool is_right) {
+      if (kernel_[id].op == Op::LoadFragment) return id_of(id);
+      return fragment_from_words(module_, ir::MatrixAttribute::of(product.attribute).factor, is_right, id_of(id));
+    };
+    return multiply_fragments(
+        module_, product.type,
+        {factor(product.operands[0], false), factor(product.operands[1], true), id_of(product.operands[2])});
+  }
+
   // Instructions.
 
   /// For an instruction with no result.
@@ -368,7 +422,7 @@ class Emitter {
     }
     if (ir::is_atomic(instruction.op)) return atomic(instruction);
     const Type result = instruction.type;
-    const auto lane = static_cast<std::uint32_t>(instruction.attribute);
+    const auto lane = [&] { return index_of_lane(kernel_[instruction.operands[0]].type, instruction.attribute); };
     Words operands;
     for (const ValueId operand : instruction.operands) {
       if (operand != ir::no_value) operands.push_back(id_of(operand));
@@ -378,11 +432,19 @@ class Emitter {
       case Op::Argument: return argument(instruction.attribute, result.dtype);
       case Op::GroupId: return emit_conversion(module_, group(), uint32, result.dtype);
       case Op::ItemId: return emit_conversion(module_, item_, uint32, result.dtype);
-      case Op::Extract: return module_.value(spv::OpCompositeExtract, type(result), {operands[0], lane});
-      case Op::Insert: return module_.value(spv::OpCompositeInsert, type(result), {operands[1], operands[0], lane});
+      case Op::Extract: return module_.value(spv::OpCompositeExtract, type(result), {operands[0], lane()});
+      case Op::Insert: return module_.value(spv::OpCompositeInsert, type(result), {operands[1], operands[0], lane()});
       case Op::ItemsXor:
       case Op::ItemsAt:
       case Op::ItemsUp: return exchange(instruction);
+      case Op::LoadFragment: return fragment_at(instruction);
+      case Op::MultiplyFragments: return product_of_fragments(instruction);
+      case Op::FastExp2: return module_.extended(GLSLstd450Exp2, type(result), operands);
+      case Op::HalfToFloat:
+        return module_.value(spv::OpFConvert, type(result),
+                             {module_.value(spv::OpBitcast, module_.factor_type(float16), operands)});
+      case Op::FloatToHalf: return half_bits_of(operands[0]);
+      case Op::PackFloats: return packed_halves(operands);
       case Op::Load: return operands.size() == 1 ? load(instruction) : masked_load(instruction);
       case Op::Get: return module_.value(spv::OpLoad, type(result), operands);
       case Op::Variable: {
@@ -399,6 +461,7 @@ class Emitter {
   const ir::Kernel& kernel_;
   const Abilities& abilities_;
   const ArgumentLayout layout_;
+  bool has_matrices_ = std::ranges::count(kernel_.code, Op::MultiplyFragments, &Instruction::op) > 0;
   SpirvModule module_;
   SpirvControl control_{module_};
   /// Indexed by ValueId.

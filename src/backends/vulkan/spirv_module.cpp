@@ -2,7 +2,9 @@
 
 #include <cstring>
 
+#include "backends/vulkan/newer_extensions.hpp"
 #include "base/dtype.hpp"
+#include "compiler/ir/matrix.hpp"
 
 namespace tenure::vulkan {
 namespace {
@@ -49,8 +51,9 @@ Id SpirvModule::declare(spv::Op op, Id result_type, const Words& operands) {
 }
 
 Id SpirvModule::type(ir::Type wanted) {
-  if (wanted.lanes > 1)
-    return declare(spv::OpTypeVector, 0, {type({wanted.dtype}), static_cast<std::uint32_t>(wanted.lanes)});
+  // Only sums of matrix instructions have so many lanes.
+  if (wanted.lanes > 4) return fragment_type(wanted.dtype, khr::use_sums);
+  if (wanted.lanes > 1) return vector_type(type({wanted.dtype}), wanted.lanes);
   if (wanted.dtype == bool_) return declare(spv::OpTypeBool, 0, {});
   const auto width = static_cast<std::uint32_t>(bit_width(wanted.dtype));
   if (is_float(wanted.dtype)) {
@@ -60,6 +63,27 @@ Id SpirvModule::type(ir::Type wanted) {
   if (width != 32)
     require(width == 8 ? spv::CapabilityInt8 : width == 16 ? spv::CapabilityInt16 : spv::CapabilityInt64);
   return declare(spv::OpTypeInt, 0, {width, 0});
+}
+
+Id SpirvModule::factor_type(DType factor) {
+  if (!is_narrow_float(factor)) return type({factor});
+  require(factor == float16 ? spv::CapabilityFloat16 : khr::capability_bfloat16);
+  if (factor == float16) return declare(spv::OpTypeFloat, 0, {16});
+  require_extension("SPV_KHR_bfloat16");
+  return declare(spv::OpTypeFloat, 0, {16, khr::encoding_bfloat16});
+}
+
+Id SpirvModule::fragment_type(DType dtype, std::uint32_t use) {
+  require_extension("SPV_KHR_cooperative_matrix");
+  require(khr::capability_matrix);
+  require(spv::CapabilityVulkanMemoryModel);
+  require(spv::CapabilityVulkanMemoryModelDeviceScope);
+  if (dtype == bfloat16) require(khr::capability_bfloat16_matrix);
+  const Id side = word(ir::fragment_side);
+  const Id depth = word(ir::fragment_words * 4 / static_cast<std::uint32_t>(itemsize(dtype)));
+  return declare(khr::op_type_matrix, 0,
+                 {factor_type(dtype), word(spv::ScopeSubgroup), use == khr::use_right ? depth : side,
+                  use == khr::use_left ? depth : side, word(use)});
 }
 
 Id SpirvModule::pointer_type(spv::StorageClass storage, Id pointee) {
@@ -146,7 +170,9 @@ std::string SpirvModule::finish(const char* entry_name) {
   for (const spv::Capability capability : capabilities_) append(all, spv::OpCapability, {capability});
   for (const std::string& extension : extensions_) append(all, spv::OpExtension, text_words(extension));
   append(all, spv::OpExtInstImport, {extended_set_}, text_words("GLSL.std.450"));
-  append(all, spv::OpMemoryModel, {spv::AddressingModelPhysicalStorageBuffer64, spv::MemoryModelGLSL450});
+  append(all, spv::OpMemoryModel,
+         {spv::AddressingModelPhysicalStorageBuffer64,
+          has_required(spv::CapabilityVulkanMemoryModel) ? spv::MemoryModelVulkan : spv::MemoryModelGLSL450});
   Words entry = text_words(entry_name);
   entry.insert(entry.end(), interface_.begin(), interface_.end());
   append(all, spv::OpEntryPoint, {spv::ExecutionModelGLCompute, function_}, entry);

@@ -30,6 +30,14 @@ class SpirvModule {
   void decorate(Id id, spv::Decoration decoration, const Words& operands = {});
 
   Id type(ir::Type type);
+  /// The type of an element of a factor of matrix instructions. Elsewhere narrow floats are integers.
+  Id factor_type(DType factor);
+  /// A cooperative matrix that holds a fragment. `use` is `khr::use_left`, or one of its siblings.
+  Id fragment_type(DType dtype, std::uint32_t use);
+  Id vector_type(Id element, int lanes) {
+    return declare(spv::OpTypeVector, 0, {element, static_cast<std::uint32_t>(lanes)});
+  }
+  Id zero(Id of_type) { return declare(spv::OpConstantNull, of_type, {}); }
   Id pointer_type(spv::StorageClass storage, Id pointee);
   Id array_type(Id element, std::uint32_t length);
   /// A block of one array of 32-bit words.

@@ -15,9 +15,11 @@
 
 // The graph of whole-tensor operations, in the form in which fusion and the StableHLO emitter read it.
 
-namespace tenure::ir {
+namespace tenure::schedules {
+class Composite;
+}
 
-struct UserCall;
+namespace tenure::ir {
 
 /// The primitives that every tensor operation is composed of.
 enum class NodeKind : std::uint8_t {
@@ -38,8 +40,16 @@ enum class NodeKind : std::uint8_t {
   Reduce,
   /// The inclusive scan with `reducer` along the one axis in `axes`.
   Scan,
-  /// (..., m, k) times (..., k, n), of integers, reals or a prime field, with the same batch axes in both.
-  Matmul,
+  /// The sum of the products of two inputs over `axes`, in which no product is rounded by itself. The inputs have the
+  /// axes (batch..., rows..., `axes`..., columns...); the first has extent 1 along the columns, and the second along
+  /// the
+  /// rows. The result drops `axes`. The inputs are integers, reals or a prime field of the result's dtype, or else
+  /// narrow
+  /// floats for which the device has matrix instructions.
+  Contraction,
+  /// A Contraction whose first input is replaced by its softmax along the one axis in `axes`. It is never recorded:
+  /// see engine/graph/attention.hpp.
+  Attention,
   /// Uninitialised memory, for an Update to fill.
   Empty,
   /// The first input, which must not be a view, with the second written into it at the row-major positions that
@@ -47,12 +57,9 @@ enum class NodeKind : std::uint8_t {
   /// In that case `op` may be Add or Maximum, which combines the values with the existing elements in an unspecified
   /// order.
   Update,
-  /// Stably sorts each row of a packed matrix of integer keys in ascending order; only the CPU takes signed ones. See
-  /// `SortResult`. With a second input of ranks, a device may put just the keys of those ranks in their places.
-  Sort,
-  /// Launches a user's kernel, `call`, on any number of inputs, none of them a view. It has no value of its own.
-  Call,
-  /// Result number `result` of its input, which is a Call.
+  /// An operation with kernels of its own, or a vendor's routine: see compiler/schedules/composite.hpp.
+  Composite,
+  /// Result number `result` of its input, which is a Composite with a list of results.
   Result,
   /// A tensor that stays in its file. File and Rows never appear in a Graph: streaming replaces them block by block.
   File,
@@ -62,8 +69,8 @@ enum class NodeKind : std::uint8_t {
 
 /// Whether a node of this kind is never fused into its consumers, and shares its kernels with no other result.
 constexpr bool is_always_stored(NodeKind kind) {
-  return kind == NodeKind::Scan || kind == NodeKind::Matmul || kind == NodeKind::Empty || kind == NodeKind::Update ||
-         kind == NodeKind::Sort || kind == NodeKind::Call || kind == NodeKind::Result || kind == NodeKind::Rows;
+  return kind == NodeKind::Scan || kind == NodeKind::Empty || kind == NodeKind::Update || kind == NodeKind::Composite ||
+         kind == NodeKind::Result || kind == NodeKind::Rows;
 }
 
 /// Product is for integers and fields. Floats use ScaledProduct and SignificandProduct: see compiler/math/scaled.hpp.
@@ -94,7 +101,7 @@ enum class SortResult : std::uint8_t {
 /// it would add. An addition of this many `float64` takes 2 µs on one core.
 inline constexpr std::int64_t max_small_elements = 8192;
 
-/// All that decides the order in which a Reduce or a Scan combines its elements, besides the row's length and the
+/// All that decides the order in which a reduction or a Scan combines its elements, besides the row's length and the
 /// device. It is fixed when the node is recorded, so the bits of a result depend neither on what is fused with it nor
 /// on which part of it is computed.
 struct ReductionOrder {
@@ -112,8 +119,34 @@ struct ReductionOrder {
   /// The size of one real part of a floating value. Zero if any order gives the same result, as for integers.
   std::uint8_t float_bytes = 0;
 
+  /// Whether a tile schedule computes it, as it does every Contraction and Attention. A result's terms are then
+  /// combined one after another, in blocks. But `along_row` gives each lane of a CPU's vector a sum of its own.
+  bool is_tiled = false;
+  /// For a Contraction: the number of chunks that are summed separately, so that a small result keeps a device busy.
+  std::int32_t chunks = 1;
+
   constexpr bool affects_bits() const { return float_bytes != 0; }
   friend bool operator==(const ReductionOrder&, const ReductionOrder&) = default;
+};
+
+/// The sizes of a Contraction, as a batch of matrix products.
+struct ProductShape {
+  static ProductShape of(const Shape& first, const Shape& second, AxisMask axes) {
+    ProductShape sizes;
+    for (std::size_t axis = 0; axis < first.size(); ++axis) {
+      if ((axes >> axis) == 0) {
+        sizes.columns *= second[axis];
+      } else {
+        (has_axis(axes, axis) ? sizes.depth : second[axis] == 1 ? sizes.rows : sizes.batch) *= first[axis];
+      }
+    }
+    return sizes;
+  }
+
+  std::int64_t batch = 1;
+  std::int64_t rows = 1;
+  std::int64_t depth = 1;
+  std::int64_t columns = 1;
 };
 
 /// The order that suits both, if one loop can do both reductions.
@@ -133,10 +166,9 @@ struct Operation {
   Shape shape = {};
   Op op = Op::Copy;
   Reducer reducer = Reducer::Sum;
-  SortResult sort_result = SortResult::Positions;
   AxisMask axes = 0;
   Layout layout = Layout();
-  std::shared_ptr<const UserCall> call = nullptr;
+  std::shared_ptr<const schedules::Composite> composite = nullptr;
   std::size_t result = 0;
   ReductionOrder order = {};
 };
@@ -161,7 +193,7 @@ struct GraphNode {
 };
 
 /// A subgraph of the lazy graph, before any fusion, in topological order: every node comes after its inputs. Only an
-/// Input of a Call may have zero elements.
+/// Input of a Composite may have zero elements.
 using Graph = std::vector<GraphNode>;
 
 }  // namespace tenure::ir

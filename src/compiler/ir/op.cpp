@@ -58,7 +58,7 @@ bool is_elementwise(Op op) {
 bool is_comparison(Op op) { return op == Op::Equal || op == Op::NotEqual || op == Op::Less || op == Op::LessEqual; }
 bool is_conversion(Op op) {
   return op == Op::Convert || op == Op::Bitcast || op == Op::Cast || op == Op::HalfToFloat || op == Op::FloatToHalf ||
-         op_class(op) == OpClass::Parts;
+         op == Op::PackFloats || op_class(op) == OpClass::Parts;
 }
 DType first_operand_dtype(Op op, DType common) {
   if (op == Op::PushTerm || op == Op::MeanOfPairs) return part_dtype(common);
@@ -66,7 +66,8 @@ DType first_operand_dtype(Op op, DType common) {
 }
 
 bool has_result(Op op) {
-  return op_class(op) != OpClass::Control && op != Op::Store && op != Op::Prefetch && op != Op::Set;
+  return op_class(op) != OpClass::Control && op != Op::Store && op != Op::Prefetch && op != Op::Set &&
+         op != Op::StartCopy && op != Op::CommitCopies && op != Op::AwaitCopies;
 }
 bool is_atomic(Op op) { return op_class(op) == OpClass::Memory && op != Op::Load && has_result(op); }
 bool has_effect(Op op) { return !has_result(op) || is_atomic(op); }

@@ -28,6 +28,8 @@
   X(Fma,         Primitive,  3, F)             /* only where the target has it */                                    \
   X(Least,       Primitive,  2, F)             /* likewise; Minimum, but may give either zero and any NaN */         \
   X(Greatest,    Primitive,  2, F)                                                                                   \
+  X(FastExp2,    Primitive,  1, F)             /* likewise; approximate, but far within what 16 bits need */        \
+  X(PackFloats,  Primitive,  2, F)             /* likewise; rounds both to the attribute's dtype, in one word */     \
   X(Floor,       Primitive,  1, F)                                                                                   \
   X(Ceil,        Primitive,  1, F)                                                                                   \
   X(Trunc,       Primitive,  1, F)                                                                                   \
@@ -131,6 +133,14 @@
   X(AtomicXor,   Memory,     2, I)                                                                                   \
   X(AtomicSwap,  Memory,     2, I | F)                                                                               \
   X(AtomicCas,   Memory,     3, I | F)         /* index, value, and the bits that must be there */                   \
+  /* Matrix instructions, and the copies that feed them, where the target has them: see compiler/ir/matrix.hpp. */   \
+  X(LoadFragment, Matrix,    1, I)             /* the index of a corner */                                           \
+  X(MultiplyFragments, Matrix, 3, I | F)       /* left, right, sums */                                               \
+  X(StartProduct, Matrix,    3, F)             /* left index, right index, sums */                                   \
+  X(FinishProduct, Matrix,   1, F)                                                                                   \
+  X(StartCopy,   Matrix,     3, I)             /* to, from, mask */                                                  \
+  X(CommitCopies, Matrix,    0, I)                                                                                   \
+  X(AwaitCopies, Matrix,     0, I)                                                                                   \
   /* Mutable locals. */                                                                                              \
   X(Variable,    State,      1, B | I | F | C | P) /* initial value */                                               \
   X(Get,         State,      1, B | I | F | C | P) /* variable */                                                    \
@@ -167,6 +177,7 @@ enum class OpClass : std::uint8_t {
   Lanes,
   Subgroup,
   Memory,
+  Matrix,
   State,
   Control
 };

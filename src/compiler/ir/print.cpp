@@ -22,7 +22,9 @@ std::string print_attribute(const Instruction& instruction) {
     case Op::LanesUp:
     case Op::ItemsXor:
     case Op::ItemsUp: return formatted(" #{}", instruction.attribute);
-    default: return op_class(instruction.op) == OpClass::Memory ? formatted(" m{}", instruction.attribute) : "";
+    default:
+      if (op_class(instruction.op) == OpClass::Matrix) return formatted(" #{:x}", instruction.attribute);
+      return op_class(instruction.op) == OpClass::Memory ? formatted(" m{}", instruction.attribute) : "";
   }
 }
 

@@ -61,6 +61,7 @@ class Scalarizer {
       case Op::AnyLane: return {any_lane(first)};
       default: break;
     }
+    if (op_class(instruction.op) == OpClass::Matrix) return matrix_op(instruction);
     if (op_class(instruction.op) == OpClass::Memory && count > 1 && source_[first].type.lanes == 1) {
       if (!keeps_runs_) return for_lanes(count, [&](int lane) { return element_access(instruction, lane); });
       return instruction.op == Op::Load ? vector_load(instruction) : vector_store(instruction);
@@ -84,25 +85,48 @@ class Scalarizer {
     return result_.append(part);
   }
 
+  LaneValues extracted(ValueId vector) {
+    const Type type = result_[vector].type;
+    return for_lanes(type.lanes, [&](int lane) {
+      return result_.append(
+          {Op::Extract, {type.dtype}, {vector, no_value, no_value}, static_cast<std::uint64_t>(lane)});
+    });
+  }
+
+  ValueId assembled(ValueId value, Type type) {
+    ValueId vector = constant(type, 0);
+    for (int lane = 0; lane < type.lanes; ++lane)
+      vector = result_.append(
+          {Op::Insert, type, {vector, lane_of(value, lane), no_value}, static_cast<std::uint64_t>(lane)});
+    return vector;
+  }
+
+  /// It takes and gives whole vectors. One that comes from another such op is passed on as it is.
+  LaneValues matrix_op(Instruction instruction) {
+    for (ValueId& operand : instruction.operands) {
+      if (operand == no_value || source_[operand].type.lanes == 1) {
+        operand = lane_of(operand, 0);
+      } else if (op_class(source_[operand].op) == OpClass::Matrix) {
+        operand = result_[lane_of(operand, 0)].operands[0];
+      } else {
+        operand = assembled(operand, source_[operand].type);
+      }
+    }
+    const ValueId whole = result_.append(instruction);
+    return has_result(instruction.op) ? extracted(whole) : LaneValues{};
+  }
+
   LaneValues vector_load(const Instruction& load) {
     Instruction whole = one_lane(load, 0);
     whole.type = load.type;
-    const ValueId vector = result_.append(whole);
-    return for_lanes(load.type.lanes, [&](int lane) {
-      return result_.append(
-          {Op::Extract, {load.type.dtype}, {vector, no_value, no_value}, static_cast<std::uint64_t>(lane)});
-    });
+    return extracted(result_.append(whole));
   }
 
   LaneValues vector_store(const Instruction& store) {
     const auto [index, value, mask] = store.operands;
     const int last = store.type.lanes - 1;
     if (mask != no_value) control(Op::If, lane_of(mask, last));
-    ValueId vector = constant(store.type, 0);
-    for (int lane = 0; lane <= last; ++lane) {
-      vector = result_.append(
-          {Op::Insert, store.type, {vector, lane_of(value, lane), no_value}, static_cast<std::uint64_t>(lane)});
-    }
+    const ValueId vector = assembled(value, store.type);
     result_.append({Op::Store, store.type, {lane_of(index, 0), vector, no_value}, store.attribute});
     if (mask == no_value) return {};
 

@@ -21,7 +21,7 @@ class IndexSharer {
   Kernel run() && {
     for (const Instruction& original : source_.code) {
       Instruction instruction = with_operands(original, renamed_);
-      if ((original.op == Op::Load || original.op == Op::Store) && sum_of(original, 0).constant != 0) {
+      if (has_index(original.op) && sum_of(original, 0).constant != 0) {
         const Type index = source_[original.operands[0]].type;
         instruction.operands[0] = add(index, sum_of(original, 0).rest, constant(index, sum_of(original, 0).constant));
       }
@@ -46,6 +46,9 @@ class IndexSharer {
     return result_.append({Op::Add, type, {a, b, no_value}});
   }
 
+  static bool has_index(Op op) {
+    return op == Op::Load || op == Op::Store || op == Op::LoadFragment || op == Op::StartCopy;
+  }
   static bool is_index(Type type) { return type == Type{int32} || type == Type{int64}; }
 
   std::optional<Sum> split(const Instruction& value) {

@@ -19,6 +19,8 @@ struct Target {
   /// Whether a masked access to a vector costs about as much as a plain one.
   bool cheap_masks = false;
   std::int64_t shared_bytes = 0;
+  /// What one of Tenure's own kernels may take instead, if that is more.
+  std::int64_t extended_shared_bytes = 0;
   /// For a target without groups: how many tasks run at once. Only the rounding of a floating scatter may depend on it.
   int workers = 1;
   /// Whether Op::Fma exists, with one rounding.
@@ -37,6 +39,20 @@ struct Target {
   bool float32_atomic_add = true;
   bool float64_atomic_add = true;
   bool shared_float_atomic_add = true;
+  /// Whether Op::LoadFragment and Op::MultiplyFragments exist, for factors of each dtype.
+  bool float16_fragments = false;
+  bool bfloat16_fragments = false;
+  bool int8_fragments = false;
+  /// Whether Op::MultiplyFragments takes `float64` too, and is faster than plain arithmetic.
+  bool float64_fragments = false;
+  /// Whether Op::StartProduct exists.
+  bool group_products = false;
+  /// Whether Op::StartCopy exists.
+  bool asynchronous_copies = false;
+  /// Whether Op::FastExp2 and Op::PackFloats exist, for `float32`. With fragments, `half_conversions` is enough to pack
+  /// `float16`.
+  bool fast_exp2 = false;
+  bool packs_floats = false;
   /// Whether all items of the group must take part in a subgroup exchange (shuffle).
   bool exchanges_need_group = false;
   /// Whether the device's compiler moves loads out of loops, and unrolls those that start with their test. NVIDIA's
@@ -57,6 +73,8 @@ struct Target {
   std::int64_t last_level_cache_bytes = 24 << 20;
   /// The items of a group, unless a schedule needs more.
   int preferred_group_size = 256;
+  /// A GPU runs about this many items of a tile schedule at once.
+  int busy_items = 1 << 15;
   /// A team is the neighbouring items of a group that reduce or scan one row together. Longer rows get larger teams.
   struct TeamSizes {
     int least = 4;
@@ -68,6 +86,11 @@ struct Target {
   /// The subgroup size that a user's kernel sees. On a target without groups, a subgroup is the lanes of one vector.
   int user_subgroup_size() const { return has_groups() ? subgroup_size : vector_bytes / 4; }
   int cache_line_elements(DType dtype) const { return cache_line_bytes / static_cast<int>(itemsize(dtype)); }
+  bool has_fragments(DType factor) const {
+    return factor == float16    ? float16_fragments
+           : factor == bfloat16 ? bfloat16_fragments
+                                : factor == int8 && int8_fragments;
+  }
   bool has_groups() const { return max_group_size > 1; }
   bool has_vector_loops() const { return vector_bytes > 0; }
 };

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "compiler/ir/kernel.hpp"
+#include "compiler/ir/matrix.hpp"
 
 namespace tenure::ir {
 namespace {
@@ -59,6 +60,7 @@ class Verifier {
             type_of(0) == instruction.type && instruction.type.lanes == 1 && itemsize(instruction.type.dtype) >= 4,
             "items exchange scalars of 32 or 64 bits");
       case OpClass::Memory: return check_access(instruction);
+      case OpClass::Matrix: return check_matrix(instruction);
       case OpClass::State:
         return require(type_of(0) == instruction.type && (instruction.op != Op::Set || type_of(1) == instruction.type),
                        "a variable keeps its type");
@@ -108,6 +110,30 @@ class Verifier {
       require(type_of(mask) == Type{bool_, lanes} || type_of(mask) == Type{bool_, 1}, "bad mask");
     }
     require(!is_store || (memory.space != Space::Input && type_of(1) == instruction.type), "bad store");
+  }
+
+  void check_matrix(const Instruction& instruction) const {
+    constexpr Type index{int32};
+    const MatrixAttribute attribute = MatrixAttribute::of(instruction.attribute);
+    const Type factor = attribute.factor == float64 ? Type{float64, 2} : Type{uint32, 4};
+    if (instruction.op == Op::LoadFragment || instruction.op == Op::StartProduct || instruction.op == Op::StartCopy) {
+      require(attribute.memory < kernel_.memories.size() && kernel_.memories[attribute.memory].space == Space::Shared &&
+                  (type_of(0) == index || (instruction.op == Op::StartProduct && type_of(0) == Type{uint32, 16})),
+              "factors are in a shared array");
+    }
+    switch (instruction.op) {
+      case Op::LoadFragment: return require(instruction.type == factor, "a factor's fragment is four words");
+      case Op::MultiplyFragments:
+        return require(type_of(0) == factor && type_of(1) == factor && type_of(2) == instruction.type &&
+                           instruction.type == Type{sum_dtype_of(attribute.factor), 8},
+                       "bad fragments");
+      case Op::StartProduct: return require(type_of(1) == index && type_of(2) == instruction.type, "bad product");
+      case Op::FinishProduct:
+        return require(kernel_[instruction.operands[0]].op == Op::StartProduct, "no product was started");
+      case Op::StartCopy:
+        return require(attribute.source < kernel_.memories.size() && type_of(2) == Type{bool_}, "bad copy");
+      default: return;
+    }
   }
 
   void check_control(Op op) {

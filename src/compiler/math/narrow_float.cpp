@@ -1,8 +1,10 @@
 #include "compiler/math/narrow_float.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "compiler/math/float_parts.hpp"
+#include "compiler/trace/trace.hpp"
 
 namespace tenure::math {
 
@@ -38,6 +40,17 @@ struct NarrowFields {
 /// Drops the low `count` bits, rounding to the nearest and ties to even.
 Value rounded_shift(const Value& bits, int count) {
   return (bits + ((1 << (count - 1)) - 1) + ((bits >> count) & 1)) >> count;
+}
+
+/// If `round_to_narrow_float` has just made these bits from the high half of a word whose low half is zero: that word.
+std::optional<Value> packed_word_of(const Value& bits) {
+  const ir::Kernel& kernel = tracing::current_kernel();
+  ir::ValueId id = bits.id();
+  for (const ir::Op op : {ir::Op::Convert, ir::Op::Shr}) {
+    if (kernel[id].op != op) return std::nullopt;
+    id = kernel[id].operands[0];
+  }
+  return kernel[id].op == ir::Op::PackFloats ? std::optional(Value::from_id(id)) : std::nullopt;
 }
 
 /// Rounds to `float32` with round-to-odd: the last bit is set if the result is inexact. Rounding that again to a narrow
@@ -93,6 +106,7 @@ Value widen_float(const Value& bits, DType narrow) {
   if (narrow == float16) return tracing::emit(ir::Op::HalfToFloat, {float32, bits.lanes()}, {bits});
   const detail::FloatLayout& layout = float_layout(narrow);
   if (layout.exponent_bits < single_layout.exponent_bits) return decode_float(bits, layout);
+  if (const std::optional<Value> word = packed_word_of(bits)) return bitcast(*word, float32);
   return bitcast(convert(bits, uint32) << NarrowFields(layout).extra_bits, float32);
 }
 
@@ -104,6 +118,13 @@ Value round_to_narrow_float(const Value& x, DType narrow) {
   if (narrow == float16) return tracing::emit(ir::Op::FloatToHalf, {uint16, x.lanes()}, {single});
   const detail::FloatLayout& layout = float_layout(narrow);
   if (layout.exponent_bits < single_layout.exponent_bits) return encode_float(single, layout);
+  if (tracing::current_target().packs_floats) {
+    const Value zero = Value(0).as({float32, x.lanes()});
+    return convert(
+        tracing::emit(ir::Op::PackFloats, {uint32, x.lanes()}, {zero, single}, static_cast<std::uint64_t>(narrow)) >>
+            16,
+        uint16);
+  }
   const NarrowFields own(layout);
   const Value bits = bitcast(single, uint32);
   return convert(

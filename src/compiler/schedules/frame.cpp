@@ -29,7 +29,7 @@ Region structure_of(const Launch& launch) {
     if (!has_axis(launch.tuning.fixed_axes, axis)) region.axes[axis].extent = dynamic;
   }
   if (region.is_chunked()) region.chunk_length = dynamic;
-  region.order = {};
+  region.order = region.depth_order = {};
   for (Expr& expr : region.exprs) {
     if (expr.kind == ExprKind::Scalar) expr.source = 0;
   }
@@ -42,6 +42,7 @@ Hash kernel_key(const Launch& launch, const Region& region) {
   key.add(launch.schedule->name, launch.parameters.size());
   key.add(tuning.index, tuning.group_size, tuning.lanes, tuning.unroll, tuning.team, tuning.rows, tuning.peels_tail,
           tuning.is_narrow, tuning.follows_positions, tuning.staged, tuning.vector_rows, tuning.uncached);
+  tuning.tiling.add_to(key);
   key.add(region.axes.size(), region.accesses.size(), region.exprs.size(), region.outputs.size());
   for (const Axis& axis : region.axes) key.add(axis.role, axis.extent);
   for (const Access& access : region.accesses) key.add(access.kind, access.dtype, access.layout.strides);
@@ -120,6 +121,13 @@ Value Frame::count(const AxisList& axes) const {
 Range Frame::row_range(const Value& chunk) const {
   const Value length = count(structure_.axes_of(AxisRole::Row));
   if (!structure_.is_chunked()) return {0, length};
+  const Value begin = chunk * chunk_length_;
+  return {begin, lesser(begin + chunk_length_, length)};
+}
+
+Range Frame::depth_range(const Value& chunk) const {
+  const Value length = count(structure_.axes_of(AxisRole::Depth));
+  if (!structure_.is_chunked() || structure_.mask_of(AxisRole::Row) != 0) return {0, length};
   const Value begin = chunk * chunk_length_;
   return {begin, lesser(begin + chunk_length_, length)};
 }

@@ -47,6 +47,8 @@ class Frame {
   tracing::Value chunk_count() const { return count(structure_.axes_of(AxisRole::Chunk)); }
   /// The part of the row that belongs to a chunk; all of it unless the region is chunked.
   Range row_range(const tracing::Value& chunk) const;
+  /// The same for the depth, which is what the chunks cut if there is no row.
+  Range depth_range(const tracing::Value& chunk) const;
 
  private:
   tracing::Value bind(std::int64_t size) const;

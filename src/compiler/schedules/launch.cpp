@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "compiler/schedules/contraction/product.hpp"
+#include "compiler/schedules/contraction/split.hpp"
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
@@ -33,6 +35,7 @@ DType index_dtype(const Region& region, const ir::Target& target) {
   constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 24);
   std::int64_t largest =
       std::max(region.count_of(AxisRole::Outer) * region.count_of(AxisRole::Chunk), region.count_of(AxisRole::Row));
+  largest = std::max(largest, region.count_of(AxisRole::Depth));
   for (const Access& access : region.accesses) {
     std::int64_t reach = access.kind == AccessKind::Position ? std::abs(access.layout.offset) : 0;
     for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
@@ -55,7 +58,7 @@ AxisMask fixed_axes(const Region& region, bool may_fix_row) {
     fixed |= axes;
     cost *= count;
   };
-  for (const Expr& expr : region.exprs) fix_if_small(expr.nested_axes);
+  for (const Expr& expr : region.exprs) fix_if_small(expr.nested_axes & region.mask_of(AxisRole::Nested));
   if (may_fix_row) fix_if_small(region.mask_of(AxisRole::Row));
   return fixed;
 }
@@ -67,7 +70,11 @@ class Planner {
   /// It recurses once for each level of chunks, and each level shortens the row at least sixty-fold.
   void plan(Region whole) {
     Region region = normalize(std::move(whole));
-    if (const Schedule* scatter = target_.has_groups() ? nullptr : scatter_schedule_for(region, target_)) {
+    if (find_attention(region)) {
+      plan_attention(std::move(region));
+    } else if (find_tiled(region)) {
+      plan_tiles(std::move(region));
+    } else if (const Schedule* scatter = target_.has_groups() ? nullptr : scatter_schedule_for(region, target_)) {
       add(std::move(region), *scatter, false);
     } else if (!target_.has_groups() && has_short_lines(region, target_)) {
       add(std::move(region), short_lines_schedule, false);
@@ -84,6 +91,34 @@ class Planner {
   std::vector<Launch> launches;
 
  private:
+  void plan_attention(Region region) {
+    if (!find_tiled(region) || has_lines_along_row(region)) return add(std::move(region), attention_schedule);
+    SplitReduction split = split_off_product(region, new_slot_);
+    plan(std::move(split.partials));
+    plan(std::move(split.rest));
+  }
+
+  void plan_tiles(Region region) {
+    const auto add_both = [&](SplitReduction split) {
+      const Schedule& schedule = tile_schedule_for(split.partials, target_);
+      add(std::move(split.partials), schedule, false);
+      plan(std::move(split.rest));
+    };
+    if (region.mask_of(AxisRole::Row) == 0 && region.depth_order.chunks > 1)
+      return add_both(split_depth(region, new_slot_));
+    if (region.mask_of(AxisRole::Row) != 0) {
+      if (!can_reduce_tiles(region, target_)) {
+        SplitReduction split = split_off_product(region, new_slot_);
+        plan(std::move(split.partials));
+        return plan(std::move(split.rest));
+      }
+      if (std::optional<SplitReduction> split = split_tiled_row(region, target_, new_slot_))
+        return add_both(*std::move(split));
+    }
+    const Schedule& schedule = tile_schedule_for(region, target_);
+    add(std::move(region), schedule, false);
+  }
+
   void plan_reduction(Region region) {
     const std::int64_t length = region.count_of(AxisRole::Row);
     const RowForm form = form_of(region.order, length, target_);

@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/target.hpp"
+#include "compiler/schedules/contraction/tiling.hpp"
 #include "compiler/schedules/reduce/split.hpp"
 #include "compiler/schedules/region.hpp"
 
@@ -52,7 +53,8 @@ struct Tuning {
   int rows = 1;
   /// The loop schedules: whether the last, partial vector has code of its own, so that the others need no mask.
   bool peels_tail = false;
-  /// The loop schedule for column reductions: whether all the columns fit in one vector.
+  /// The loop schedule for column reductions: whether all the columns fit in one vector. For tiles: whether the product
+  /// is thin.
   bool is_narrow = false;
   /// Whether an element's lane follows from its position in the row, although the accesses have no such vectors. The
   /// loop schedules then mask the start of each line, and the group schedules access each lane by itself.
@@ -65,6 +67,8 @@ struct Tuning {
   std::vector<std::size_t> vector_rows = {};
   /// The loop schedules: accesses too large for the caches. Reads are prefetched, and writes bypass the caches.
   std::vector<std::size_t> uncached = {};
+  /// For a region with a depth, or with attention.
+  Tiling tiling = {};
 };
 
 class Frame;

@@ -10,7 +10,7 @@ namespace {
 /// The access whose memory order decides the loop order. For a map it is the output, because a schedule can stage a
 /// transposed read but not a transposed write. Otherwise it is the access that moves the most bytes.
 const Access& leading_access(const Region& region) {
-  if (region.mask_of(AxisRole::Row) == 0) return region.accesses[region.outputs[0].access];
+  if (region.mask_of(AxisRole::Row) == 0 || find_attention(region)) return region.accesses[region.outputs[0].access];
   const auto bytes = [&](const Access& access) {
     if (access.kind == AccessKind::Position) return std::int64_t{0};
     return region.count_of(access.layout.moving_axes()) * static_cast<std::int64_t>(itemsize(access.dtype));
@@ -24,7 +24,7 @@ AxisList live_axes(Region& region) {
   bool uses_row = false;
   for (const Expr& expr : region.exprs) {
     nested |= expr.nested_axes;
-    uses_row = uses_row || expr.reduces_row() || expr.kind == ExprKind::Scan;
+    uses_row = uses_row || expr.reduces_row() || expr.kind == ExprKind::Scan || expr.kind == ExprKind::Attention;
   }
   const AxisMask written = region.accesses[region.outputs[0].access].layout.moving_axes();
   AxisList live;
@@ -34,7 +34,8 @@ AxisList live_axes(Region& region) {
       if (!has_axis(written, axis)) continue;
       role = AxisRole::Outer;
     }
-    if (region.axes[axis].extent > 1 && (role != AxisRole::Nested || has_axis(nested, axis))) live.push_back(axis);
+    const bool is_inner = role == AxisRole::Nested || role == AxisRole::Depth;
+    if (region.axes[axis].extent > 1 && (!is_inner || has_axis(nested, axis))) live.push_back(axis);
   }
   return live;
 }
@@ -56,7 +57,7 @@ Region prune(Region region) {
   for (const Output& output : region.outputs) roots.push_back(output.expr);
   const std::vector<bool> needed = needed_for(region, roots, [](ExprId) { return false; });
 
-  Region result{region.axes, {}, {}, {}, region.chunk_length, region.order};
+  Region result{region.axes, {}, {}, {}, region.chunk_length, region.order, region.depth_order};
   result.accesses.reserve(region.accesses.size());
   result.exprs.reserve(region.exprs.size());
   ExprList renamed(region.exprs.size());
@@ -88,7 +89,8 @@ Region normalize(Region region) {
   if (region.exprs[region.outputs[0].expr].kind != ExprKind::Scatter) {
     std::ranges::stable_sort(order, {}, [&](std::size_t axis) {
       const AxisRole role = region.axes[axis].role;
-      const bool keeps_place = role == AxisRole::Nested || (role == AxisRole::Row && region.order.affects_bits());
+      const bool keeps_place =
+          role == AxisRole::Nested || role == AxisRole::Depth || (role == AxisRole::Row && region.order.affects_bits());
       if (keeps_place) return std::pair(role, std::int64_t{0});
       return std::pair(role,
                        -std::abs((role == AxisRole::Outer && !leads_outer_axes ? written : leading).stride(axis)));

@@ -11,6 +11,8 @@ namespace {
 std::string operation_name(const Expr& expr) {
   if (expr.kind == ExprKind::Gather) return "gather";
   if (expr.kind == ExprKind::Scatter) return "scatter";
+  if (expr.kind == ExprKind::Dot) return "matmul";
+  if (expr.kind == ExprKind::Attention) return "attention";
   if (expr.kind != ExprKind::Apply) {
     return formatted("{}{}", expr.kind == ExprKind::Scan ? "running " : "", ir::reducer_name(expr.reducer));
   }
@@ -64,7 +66,7 @@ std::vector<AxisMask> varying_axes(const Region& region) {
   for (const Expr& expr : region.exprs) {
     AxisMask axes = expr.has_access() ? region.accesses[expr.source].layout.moving_axes() : 0;
     for (const ExprId operand : expr.operands) axes |= varying[operand];
-    if (expr.kind == ExprKind::Reduce) axes &= ~(expr.reduces_row() ? row : expr.nested_axes);
+    axes &= ~(expr.reduces_row() || expr.kind == ExprKind::Attention ? row : expr.nested_axes);
     varying.push_back(expr.kind == ExprKind::Scan ? axes | row : axes);
   }
   return varying;
@@ -108,6 +110,19 @@ const Expr* find_scan(const Region& region) {
   return scan == region.exprs.end() ? nullptr : &*scan;
 }
 
+std::optional<ExprId> find_tiled(const Region& region) {
+  const AxisMask depth = region.mask_of(AxisRole::Depth);
+  for (ExprId id = 0; id < region.exprs.size(); ++id) {
+    if ((region.exprs[id].nested_axes & depth) != 0) return id;
+  }
+  return std::nullopt;
+}
+
+std::optional<ExprId> find_attention(const Region& region) {
+  const auto found = std::ranges::find(region.exprs, ExprKind::Attention, &Expr::kind);
+  return found == region.exprs.end() ? std::nullopt : std::optional<ExprId>(found - region.exprs.begin());
+}
+
 int op_cost(ir::Op op, DType dtype) {
   using ir::Op;
   if (op == Op::Copy) return 0;
@@ -139,6 +154,7 @@ std::string describe(const Region& region) {
   };
   std::string text = "over " + extents(AxisRole::Outer);
   if (region.mask_of(AxisRole::Row) != 0) text += ", rows of " + extents(AxisRole::Row);
+  if (region.mask_of(AxisRole::Depth) != 0) text += ", depth " + extents(AxisRole::Depth);
   if (region.is_chunked()) text += formatted(" in {} chunks", extents(AxisRole::Chunk));
 
   constexpr std::size_t max_shown = 24;

@@ -18,9 +18,11 @@ enum class AxisRole : std::uint8_t {
   Outer,
   /// An axis that the region's reductions, or its scan, run along. All such axes together are called the *row*.
   Row,
+  /// An axis that the region's one tiled reduction runs along. All such axes together are called the *depth*.
+  Depth,
   /// It belongs to one short reduction, which runs inside its consumer.
   Nested,
-  /// It numbers the chunks, each of `Region::chunk_length` elements, into which a long row was split.
+  /// It numbers the chunks, each of `Region::chunk_length` elements, into which a long row or depth was split.
   Chunk,
 };
 
@@ -65,6 +67,10 @@ enum class ExprKind : std::uint8_t {
   /// `reducer` over the row, or over `nested_axes` if there are any. For argmin and argmax, a second operand gives each
   /// element's position.
   Reduce,
+  /// The sum of the products of two operands over the depth, which is `nested_axes`.
+  Dot,
+  /// The sum along the row of the second operand, weighted by the softmax of the first.
+  Attention,
   /// The inclusive scan with `reducer` along the row. An optional second operand is the carry from the earlier chunks.
   Scan,
 };
@@ -103,6 +109,7 @@ struct Region {
   std::int64_t chunk_length = 0;
   /// Of the reductions, or the scan, along the row.
   ir::ReductionOrder order = {};
+  ir::ReductionOrder depth_order = {};
 
   ExprId add(Expr expr);
   /// Adds the access and an expression for its value.
@@ -150,6 +157,10 @@ std::vector<RowPass> row_passes(const Region& region);
 std::vector<Output> outer_outputs(const Region& region);
 /// Null if the region is no scan.
 const Expr* find_scan(const Region& region);
+
+/// The Dot or the Reduce along the depth, and the Attention.
+std::optional<ExprId> find_tiled(const Region& region);
+std::optional<ExprId> find_attention(const Region& region);
 
 /// The rough cost of an op with a result of this dtype, where an addition costs 1.
 int op_cost(ir::Op op, DType dtype);

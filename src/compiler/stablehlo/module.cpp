@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "compiler/schedules/contraction/matmul.hpp"
+#include "compiler/schedules/sort/sort.hpp"
 #include "compiler/stablehlo/elementwise.hpp"
 #include "compiler/stablehlo/layouts.hpp"
 #include "compiler/stablehlo/overlap.hpp"
@@ -170,12 +172,16 @@ class Emitter {
       case NodeKind::Reduce:
         return (sums_rescaled_in_branch(node) ? emit_sum_of_pairs : emit_reduce)(builder_, operation, inputs[0]);
       case NodeKind::Scan: return emit_scan(builder_, operation, inputs[0]);
-      case NodeKind::Sort: return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
-      case NodeKind::Matmul: return emit_matmul(builder_, operation, inputs[0], inputs[1]);
+      case NodeKind::Contraction: return emit_matmul(builder_, operation, inputs[0], inputs[1]);
       case NodeKind::Update: return update(node, inputs);
       case NodeKind::File:
       case NodeKind::Rows: broken("streaming leaves no file in a graph");
-      case NodeKind::Call:
+      case NodeKind::Attention: broken("only fusion is given attention");
+      case NodeKind::Composite:
+        if (operation.composite->name() == schedules::Matmul::routine_name)
+          return emit_matmul(builder_, operation, inputs[0], inputs[1]);
+        if (operation.composite->name() != schedules::Sort::routine_name) break;
+        return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
       case NodeKind::Result: break;
     }
     fail<ValueError>("a kernel of your own has no form in StableHLO");

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/format.hpp"
+#include "compiler/schedules/sort/sort.hpp"
 #include "compiler/stablehlo/elementwise.hpp"
 #include "compiler/stablehlo/layouts.hpp"
 
@@ -207,10 +208,11 @@ Array emit_scan(Builder& builder, const ir::Operation& operation, const Array& x
 
 Value emit_sort(Builder& builder, const ir::Operation& operation, const Value& keys) {
   // On a GPU, XLA uses its radix sort only if the comparator is a plain comparison of the first operand.
+  const ir::SortResult wanted = dynamic_cast<const schedules::Sort&>(*operation.composite).result;
   Values operands = {keys};
-  if (operation.sort_result == ir::SortResult::Positions)
+  if (wanted == ir::SortResult::Positions)
     operands.push_back(builder.add("iota", {}, operation.dtype, keys.shape, "iota_dimension = 1 : i64"));
-  if (operation.sort_result == ir::SortResult::FloatKeys) {
+  if (wanted == ir::SortResult::FloatKeys) {
     const Bits zero = Bits{1} << (bit_width(keys.dtype) - 1);
     const Value is_negative_zero = builder.compare("EQ", keys, builder.constant(keys.dtype, zero - 1));
     operands = {builder.select(is_negative_zero, builder.constant(keys.dtype, zero), keys), keys};
@@ -221,16 +223,29 @@ Value emit_sort(Builder& builder, const ir::Operation& operation, const Value& k
   return builder.add("sort", operands, operands, "dimension = 1 : i64, is_stable = true", {{compared, is_less}}).back();
 }
 
-Array emit_matmul(Builder& builder, const ir::Operation& operation, const Array& first, const Array& second) {
-  if (is_field(operation.dtype)) return field_matmul(builder, operation, first.only(), second.only());
-  const Value& a = first.only();
-  const Value& b = second.only();
+Array emit_matmul(Builder& builder, const ir::Operation& whole, const Array& first, const Array& second) {
+  const Shape& shape = first.only().shape;
+  if (is_narrow_float(first.dtype)) {
+    const auto cast = [&](const Array& x, DType dtype) {
+      return emit_elementwise(builder, {ir::NodeKind::Elementwise, dtype, x.only().shape, ir::Op::Cast}, {x});
+    };
+    ir::Operation wide = whole;
+    wide.dtype = float32;
+    const Array product = emit_matmul(builder, wide, cast(first, float32), cast(second, float32));
+    return whole.dtype == float32 ? product : cast(product, whole.dtype);
+  }
+  const ir::ProductShape sizes = whole.composite ? ir::ProductShape{shape[0], shape[1], shape[2], whole.shape[2]}
+                                                 : ir::ProductShape::of(shape, second.only().shape, whole.axes);
+  const auto matrices = [&](std::int64_t rows, std::int64_t columns) {
+    return sizes.batch > 1 ? Shape{sizes.batch, rows, columns} : Shape{rows, columns};
+  };
+  const Value a = builder.reshape(first.only(), matrices(sizes.rows, sizes.depth));
+  const Value b = builder.reshape(second.only(), matrices(sizes.depth, sizes.columns));
+  const ir::Operation operation{whole.kind, whole.dtype, matrices(sizes.rows, sizes.columns)};
+  const auto restored = [&](const Value& product) { return builder.reshape(product, whole.shape); };
+  if (is_field(operation.dtype)) return field_matmul(builder, operation, a, b).map(restored);
   const std::size_t rank = operation.shape.size();
-  Shape batch;
-  for (std::size_t axis = 0; axis + 2 < rank; ++axis) batch.push_back(static_cast<std::int64_t>(axis));
-  const std::string batching =
-      batch.empty() ? ""
-                    : formatted("lhs_batching_dimensions = [{0}], rhs_batching_dimensions = [{0}], ", joined(batch));
+  const std::string batching = sizes.batch > 1 ? "lhs_batching_dimensions = [0], rhs_batching_dimensions = [0], " : "";
   // The low bits of a product depend on neither width nor sign, and not every plugin multiplies the other integers.
   const DType dtype = !is_integer(a.dtype) ? a.dtype : itemsize(a.dtype) == 8 ? int64 : int32;
   const Value left = builder.convert(a, dtype);
@@ -240,7 +255,7 @@ Array emit_matmul(Builder& builder, const ir::Operation& operation, const Array&
                             "rhs_contracting_dimensions = [{}]>, "
                             "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]",
                             batching, rank - 1, rank - 2));
-  return {operation.dtype, {builder.convert(product, operation.dtype)}};
+  return {operation.dtype, {restored(builder.convert(product, operation.dtype))}};
 }
 
 }  // namespace tenure::stablehlo

@@ -66,6 +66,13 @@ Array::Array(ir::Space space, DType dtype, std::int64_t element_count)
   kernel.memories.push_back({space, stored_as(dtype), slot, element_count});
 }
 
+Array Array::as_words() const {
+  std::vector<ir::Memory>& memories = current_kernel().memories;
+  ensure(memories[memory_].space == ir::Space::Input, "only what is not written may have two dtypes");
+  memories.push_back({ir::Space::Input, uint32, memories[memory_].argument_slot});
+  return {uint32, memories.size() - 1};
+}
+
 Value Array::load_run(const Value& index, int lanes, const Value& mask) const {
   const ir::Type type{stored_as(dtype_), lanes};
   const Value at = traced_index(index);

@@ -34,6 +34,10 @@ class Array {
   /// An array that the kernel has already declared.
   static Array existing(std::uint64_t memory) { return {current_kernel().memories[memory].dtype, memory}; }
 
+  std::uint64_t memory() const { return memory_; }
+  /// An input's memory, read as `uint32` words.
+  Array as_words() const;
+
   /// One element for each lane of `index`.
   Value load(const Value& index, const Value& mask = true) const { return load_run(index, index.lanes(), mask); }
   /// `lanes` consecutive elements, from the scalar `index` on.

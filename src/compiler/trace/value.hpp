@@ -105,6 +105,13 @@ Value pack(const std::vector<Value>& scalars);
 Value any_lane(const Value& mask);
 /// Lane `i` gets the value of lane `i ^ distance`.
 Value lanes_xor(const Value& vector, int distance);
+/// Combines the lanes in a tree, into a scalar.
+template <class Combine>
+Value fold_lanes(Value vector, const Combine& combine) {
+  for (int distance = vector.lanes() / 2; distance > 0; distance /= 2)
+    vector = combine(vector, lanes_xor(vector, distance));
+  return extract(vector, 0);
+}
 /// Lane `i` gets the value of lane `i - distance`, or keeps its own.
 Value lanes_up(const Value& vector, int distance);
 /// The same shuffles between the items of a subgroup, for scalars.

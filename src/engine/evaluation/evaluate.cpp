@@ -28,6 +28,7 @@ using graph::Subgraph;
 using Roots = std::span<const NodePtr>;
 
 constinit thread_local int evaluation_depth = 0;
+constinit thread_local std::int64_t partial_size = 0;
 
 struct InEvaluation {
   InEvaluation() { ++evaluation_depth; }
@@ -79,7 +80,7 @@ class Batch {
       others = take_batch(roots, subgraph_);
     }
     if (Obstacle obstacle{subgraph_.claimed_node(), subgraph_.awaited_copy()}) return obstacle;
-    subgraph_.choose_outputs();
+    subgraph_.choose_outputs(partial_size);
     if (Obstacle obstacle{.first_part = limit_bytes ? first_part_within(subgraph_, *limit_bytes) : nullptr})
       return obstacle;
     if (std::ranges::any_of(subgraph_.entries(), &Subgraph::Entry::is_output)) claim();
@@ -160,7 +161,7 @@ class Batch {
     // Declared before the lock, so that it is destroyed after it.
     std::shared_ptr<runtime::GraphProgram> evicted;
     const runtime::InterruptibleLock lock(context_.evaluation_mutex());
-    subgraph_.commit(slots_);
+    subgraph_.commit(slots_, partial_size == 0);
     if (graph_.empty() || !program_) return;
     evicted = context_.programs().insert(key_, program_);
     if (plan_) context_.plans().insert(class_key_, plan_);
@@ -230,6 +231,9 @@ void evaluate_once(Roots roots, runtime::Stream* stream) {
 }
 
 }  // namespace
+
+PartialEvaluation::PartialEvaluation(std::int64_t size) { partial_size = size; }
+PartialEvaluation::~PartialEvaluation() { partial_size = 0; }
 
 bool is_evaluating() { return evaluation_depth > 0; }
 

@@ -14,6 +14,17 @@ namespace tenure::engine {
 void evaluate(std::span<const graph::NodePtr> roots, runtime::Stream* stream = nullptr);
 /// The same for work that nobody has asked for. The device may hold it back, to queue it together with later work.
 void evaluate_unasked(std::span<const graph::NodePtr> roots, runtime::Stream* stream = nullptr);
+/// While one lives, this thread's evaluations each compute another part of a value of `size` elements. They store no
+/// product of that size, and do not count towards the number of times after which a value is stored. It cannot be
+/// nested.
+class PartialEvaluation {
+ public:
+  explicit PartialEvaluation(std::int64_t size);
+  PartialEvaluation(const PartialEvaluation&) = delete;
+  PartialEvaluation& operator=(const PartialEvaluation&) = delete;
+  ~PartialEvaluation();
+};
+
 /// Whether this thread is inside `evaluate`.
 bool is_evaluating();
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/ir/user_call.hpp"
+#include "compiler/schedules/composite.hpp"
 #include "engine/evaluation/batches.hpp"
 #include "engine/evaluation/steps.hpp"
 
@@ -12,13 +12,17 @@ namespace {
 
 using ir::NodeKind;
 
-/// A Call stands for all its results, since it makes them together.
+bool has_results(const ir::Operation& operation) {
+  return operation.composite && !operation.composite->results.empty();
+}
+
+/// A Composite stands for all its results, since it makes them together.
 std::size_t memory_of(const ir::GraphNode& node) {
   const ir::Operation& operation = node.operation;
   if (operation.kind == NodeKind::Result) return 0;
-  if (operation.kind != NodeKind::Call) return runtime::allocated_bytes(byte_size(operation.shape, operation.dtype));
+  if (!has_results(operation)) return runtime::allocated_bytes(byte_size(operation.shape, operation.dtype));
   std::size_t total_bytes = 0;
-  for (const ir::UserCall::Result& result : operation.call->results)
+  for (const schedules::Composite::Result& result : operation.composite->results)
     total_bytes += runtime::allocated_bytes(byte_size(result.shape, result.dtype));
   return total_bytes;
 }
@@ -89,7 +93,7 @@ graph::NodePtr first_part_within(const graph::Subgraph& subgraph, std::uint64_t 
     }
     std::size_t read_bytes = 0;
     for (const std::size_t source : sources[position]) read_bytes += memory_of(graph[source]);
-    const bool has_value = node.operation.kind != NodeKind::View && node.operation.kind != NodeKind::Call;
+    const bool has_value = node.operation.kind != NodeKind::View && !has_results(node.operation);
     const bool gains = node.is_output || read_bytes > memory_of(node) || (read_bytes > 0 && is_in_memory(node));
     if (!has_value || !gains || read_bytes + memory_of(node) > limit_bytes) continue;
     const std::pair merit(node.is_output, static_cast<double>(read_bytes) - static_cast<double>(memory_of(node)));

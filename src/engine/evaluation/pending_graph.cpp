@@ -32,7 +32,7 @@ void PendingGraph::finish(const Node* newest) {
   facts_.resize(entries.size());
   for (std::size_t position = 0; position < entries.size(); ++position) {
     const NodePtr& node = entries[position].node;
-    if (entries[position].is_held() && node->kind() != NodeKind::Call) facts_[base_position(node)].is_held = true;
+    if (entries[position].is_held() && !node->has_results()) facts_[base_position(node)].is_held = true;
   }
   std::vector<bool> passes_share(entries.size());
   for (std::size_t position = 0; position < entries.size(); ++position)
@@ -64,7 +64,7 @@ void PendingGraph::finish(const Node* newest) {
 
 bool PendingGraph::has_value(std::size_t position) const {
   const Node& node = node_at(position);
-  return !node.buffer && !node.is_view() && node.kind() != NodeKind::Call;
+  return !node.buffer && !node.is_view() && !node.has_results();
 }
 
 PendingGraph::Release PendingGraph::release() const {

@@ -36,9 +36,11 @@ using Stage = std::vector<PlannedStep>;
 runtime::Producer producer_of(const Step& step) {
   if (const auto* call = std::get_if<schedules::Call>(&step.work)) return call->describe;
   if (std::holds_alternative<Allocation>(step.work)) return [] { return std::string(); };
-  return [call = std::get<LibraryMatmul>(step.work).call] {
-    return formatted("library matmul, {}: {} of ({}, {}) @ ({}, {})", dtype_name(call.dtype), call.batch, call.m,
-                     call.k, call.k, call.n);
+  return [call = std::get<Routine>(step.work).call] {
+    std::vector<std::string> shapes;
+    shapes.reserve(call.operands.size());
+    for (const runtime::RoutineCall::Operand& operand : call.operands) shapes.push_back(to_string(operand.shape));
+    return formatted("library {}, {}: {}", call.name, dtype_name(call.operands[0].dtype), joined(shapes));
   };
 }
 
@@ -167,13 +169,12 @@ class Run {
     ++context_.counters().launches;
   }
 
-  void start(const PlannedStep& step, const LibraryMatmul& matmul) {
-    runtime::MatmulCall call = matmul.call;
-    call.a.address = word_of(matmul.arguments[0]);
-    call.b.address = word_of(matmul.arguments[1]);
-    call.result = word_of(matmul.arguments[2]);
+  void start(const PlannedStep& step, const Routine& routine) {
+    runtime::RoutineCall call = routine.call;
+    for (std::size_t at = 0; at < call.operands.size(); ++at)
+      call.operands[at].address = word_of(routine.arguments[at]);
     const runtime::Submission submission = submit(step);
-    stream_.queue().matmul(call);
+    stream_.queue().run(call);
     ++context_.counters().launches;
   }
 
@@ -181,12 +182,10 @@ class Run {
 
   static void count(const PlannedStep& step, runtime::WorkCount& work) {
     if (const auto* call = std::get_if<schedules::Call>(&step.work)) {
-      work.launches.push_back(step.cost);
+      work.launches.push_back({step.cost.traffic_bytes, step.product_dtype ? 0 : step.cost.operations});
       work.kernels.insert(call->key);
-    } else if (const auto* matmul = std::get_if<LibraryMatmul>(&step.work)) {
-      const runtime::MatmulCall& call = matmul->call;
-      (call.dtype == float32 ? work.matmul_flops_float32 : work.matmul_flops_float64) +=
-          2 * static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k);
+      if (step.product_dtype)
+        (step.product_dtype == float32 ? work.matmul_flops_float32 : work.matmul_flops_float64) += step.cost.operations;
     }
   }
 

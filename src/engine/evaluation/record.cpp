@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/environment.hpp"
-#include "compiler/ir/user_call.hpp"
+#include "compiler/schedules/composite.hpp"
 #include "engine/evaluation/evaluate.hpp"
 #include "engine/evaluation/pending_checks.hpp"
 #include "engine/evaluation/pending_work.hpp"
@@ -132,18 +132,19 @@ NodePtr record(ir::Operation&& operation, graph::Inputs&& inputs) {
   return admit(graph::make_node(context, std::move(operation), std::move(inputs)), !is_copy);
 }
 
-std::vector<NodePtr> record_call(const std::shared_ptr<const ir::UserCall>& call, std::vector<NodePtr> inputs,
-                                 runtime::Context& context, const graph::Checks& checks, const MakeCheck& make_check) {
-  hold_streamed("a kernel of your own", inputs);
+std::vector<NodePtr> record_results(const std::shared_ptr<const schedules::Composite>& composite,
+                                    std::vector<NodePtr> inputs, runtime::Context& context, const graph::Checks& checks,
+                                    const MakeCheck& make_check) {
+  hold_streamed(composite->name(), inputs);
   const bool reads_volatile = std::ranges::any_of(inputs, is_volatile);
   const bool must_finish = std::ranges::any_of(inputs, is_written_by_host);
-  const NodePtr launch = graph::make_node(context, {.kind = NodeKind::Call, .dtype = uint8, .call = call},
-                                          graph::Inputs(std::move(inputs)));
+  const NodePtr launch = graph::make_node(
+      context, {.kind = NodeKind::Composite, .dtype = uint8, .composite = composite}, graph::Inputs(std::move(inputs)));
   launch->checks = bounded(graph::merged(launch->checks, checks));
   launch->line = current_source_line();
 
   std::vector<NodePtr> results;
-  for (const ir::UserCall::Result& result : call->results) {
+  for (const schedules::Composite::Result& result : composite->results) {
     results.push_back(graph::make_node(
         context, {.kind = NodeKind::Result, .dtype = result.dtype, .shape = result.shape, .result = results.size()},
         {launch}));

@@ -31,11 +31,11 @@ class RecordOnly {
 /// Makes the check whose `worst` is the given node.
 using MakeCheck = std::function<std::shared_ptr<const graph::IndexCheck>(const graph::NodePtr& worst)>;
 
-/// The same for a user's kernel; it gives the results. They carry `checks`, and those of the inputs. With `make_check`,
-/// the last result is not given, and becomes one more check of the others.
-std::vector<graph::NodePtr> record_call(const std::shared_ptr<const ir::UserCall>& call,
-                                        std::vector<graph::NodePtr> inputs, runtime::Context& context,
-                                        const graph::Checks& checks, const MakeCheck& make_check);
+/// Records a composite that has a list of results, and gives those. They carry `checks`, and those of the inputs. With
+/// `make_check`, the last result is not given, and becomes one more check of the others.
+std::vector<graph::NodePtr> record_results(const std::shared_ptr<const schedules::Composite>& composite,
+                                           std::vector<graph::NodePtr> inputs, runtime::Context& context,
+                                           const graph::Checks& checks, const MakeCheck& make_check);
 
 /// Records a packed copy, which is always a new node. It is given `checks` too.
 graph::NodePtr record_copy(const graph::NodePtr& node, const graph::Checks& checks = nullptr);

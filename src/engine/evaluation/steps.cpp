@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "compiler/ir/user_call.hpp"
-#include "compiler/lowering/lower.hpp"
-#include "compiler/schedules/contraction/matmul.hpp"
+#include "compiler/schedules/composite.hpp"
 #include "compiler/schedules/launch.hpp"
-#include "compiler/schedules/sort/sort.hpp"
-#include "engine/graph/matrix.hpp"
+#include "engine/fusion/blocks.hpp"
 
 namespace tenure::engine {
 namespace {
@@ -24,15 +21,18 @@ class StepBuilder {
 
   Steps run(const Fusion& fusion) && {
     std::vector<schedules::Region> regions = build_regions(graph_, fusion);
-    for (const std::size_t kernel : launch_order(fusion)) {
+    for (const KernelRun& run : runs_in_blocks(graph_, fusion, regions, target_)) {
+      const std::size_t kernel = run.kernels[0];
       const std::size_t node = fusion.kernels[kernel].stored[0];
       if (graph_[node].operation.kind == NodeKind::Result) continue;
       steps_.stages.emplace_back();
       kernel_ = kernel;
+      if (run.kernels.size() > 1) {
+        add_blocks(run, regions);
+        continue;
+      }
       switch (graph_[node].operation.kind) {
-        case NodeKind::Matmul: add_matmul(node); break;
-        case NodeKind::Sort: add_sort(node); break;
-        case NodeKind::Call: add_user_call(node); break;
+        case NodeKind::Composite: add_composite(node); break;
         case NodeKind::Empty: add({Allocation{}, {}, {node}}); break;
         case NodeKind::Update:
           add_base_copy(node, regions[kernel]);
@@ -48,7 +48,7 @@ class StepBuilder {
   void add(Step step) {
     step.kernel = kernel_;
     if (auto* call = std::get_if<schedules::Call>(&step.work)) remove_planned_offsets(call->arguments);
-    if (auto* matmul = std::get_if<LibraryMatmul>(&step.work)) remove_planned_offsets(matmul->arguments);
+    if (auto* routine = std::get_if<Routine>(&step.work)) remove_planned_offsets(routine->arguments);
     steps_.stages.back().push_back(std::move(step));
   }
 
@@ -69,8 +69,31 @@ class StepBuilder {
   void add_region(schedules::Region region, Step::Role role) {
     for (schedules::Launch& launch : schedules::plan_launches(std::move(region), target_, new_slot_)) {
       const runtime::KernelCost cost = cost_of(launch.region);
+      const std::optional<DType> product_dtype = product_dtype_of(launch.region);
       add_call(schedules::call_of(std::move(launch)), role, cost);
+      steps_.stages.back().back().product_dtype = product_dtype;
     }
+  }
+
+  void add_blocks(const KernelRun& run, const std::vector<schedules::Region>& regions) {
+    // A block is not the node's value, so it gets a slot of its own.
+    std::map<std::size_t, std::size_t> slots;
+    for (const auto& [node, size_bytes] : run.block_bytes)
+      slots[node] = new_slot_(uint8, static_cast<std::int64_t>(size_bytes));
+    for (std::int64_t first = 0; first < run.extent; first += run.block_extent) {
+      for (std::size_t member = 0; member < run.kernels.size(); ++member) {
+        schedules::Region block = run.block_of(member, regions[run.kernels[member]], first);
+        for (schedules::Access& access : block.accesses) {
+          if (slots.contains(access.slot)) access.slot = slots.at(access.slot);
+        }
+        add_region(std::move(block), Step::Role::Compute);
+      }
+    }
+  }
+
+  static std::optional<DType> product_dtype_of(const schedules::Region& region) {
+    const auto dot = std::ranges::find(region.exprs, schedules::ExprKind::Dot, &schedules::Expr::kind);
+    return dot != region.exprs.end() && is_float(dot->dtype) ? std::optional(dot->dtype) : std::nullopt;
   }
 
   runtime::KernelCost cost_of(const schedules::Region& region) const {
@@ -83,6 +106,13 @@ class StepBuilder {
     }
     points *= static_cast<double>(longest_nested);
     runtime::KernelCost cost{0, points * schedules::body_cost(region)};
+    if (const std::optional<schedules::ExprId> tiled = schedules::find_tiled(region)) {
+      // Attention makes two products, over its scores and not over its results.
+      const auto depth = static_cast<double>(region.count_of(schedules::AxisRole::Depth));
+      const double per_point = region.exprs[*tiled].kind == schedules::ExprKind::Dot ? 2 : schedules::body_cost(region);
+      cost.operations = schedules::find_attention(region) ? 4 * points : cost.operations + per_point * points * depth;
+      points *= depth;
+    }
     for (const schedules::Access& access : region.accesses) {
       if (access.kind == schedules::AccessKind::Position) continue;
       cost.traffic_bytes += std::min(points * static_cast<double>(itemsize(access.dtype)),
@@ -97,12 +127,6 @@ class StepBuilder {
       for (const std::size_t slot : *slots) total += static_cast<double>(steps_.slot_bytes[slot]);
     }
     return total;
-  }
-
-  /// A sort's kernels go through all of their buffers, and rank what they read.
-  runtime::KernelCost cost_of_sorting(const schedules::Call& call) const {
-    constexpr double operations_per_byte = 12;
-    return {bytes_of(call), operations_per_byte * bytes_of(call)};
   }
 
   schedules::Region copy_region(std::size_t from, std::size_t to, const ir::StridedRange& part) const {
@@ -144,108 +168,65 @@ class StepBuilder {
     return graph_[node].operation.kind == NodeKind::View ? graph_[node].inputs[0] : node;
   }
 
-  void add_sort(std::size_t node) {
-    const ir::Operation& result = graph_[node].operation;
-    const std::size_t keys = base_of(graph_[node].inputs[0]);
-    schedules::SortTask task{
-        graph_[keys].operation.dtype, result.sort_result, result.shape[0], result.shape[1], keys, node};
-    if (const std::vector<std::size_t>& inputs = graph_[node].inputs; inputs.size() > 1) {
-      const Shape& ranks = graph_[inputs[1]].operation.shape;
-      task.ranks = {base_of(inputs[1]), ranks[1], ranks[0] > 1};
-    }
-    for (schedules::Call& call : schedules::plan_sort(task, target_, new_slot_)) {
-      const runtime::KernelCost cost = cost_of_sorting(call);
-      add_call(std::move(call), Step::Role::Compute, cost);
-    }
+  schedules::CompositeOperand operand_of(std::size_t node) const {
+    const ir::Operation& operand = graph_[node].operation;
+    const ir::Layout layout = operand.kind == NodeKind::View ? operand.layout : ir::packed_layout(operand.shape);
+    const auto element_bytes = static_cast<std::int64_t>(itemsize(operand.dtype));
+    return {operand.dtype,
+            operand.shape,
+            layout,
+            {Argument::Kind::Address, layout.offset * element_bytes, base_of(node),
+             graph_[node].has_run_time_offset ? std::optional(node) : std::nullopt, element_bytes}};
   }
 
   /// A result that nothing holds any more has no node, and gets a temporary.
-  std::vector<std::size_t> result_slots(std::size_t node) {
-    const ir::UserCall& user = *graph_[node].operation.call;
-    std::vector<std::size_t> slots(user.results.size(), node);
+  std::vector<schedules::CompositeOperand> results_of(std::size_t node) {
+    const std::vector<schedules::Composite::Result>& wanted = graph_[node].operation.composite->results;
+    if (wanted.empty()) return {operand_of(node)};
+    std::vector<std::size_t> slots(wanted.size(), node);
     for (std::size_t other = node + 1; other < graph_.size(); ++other) {
       if (graph_[other].operation.kind == NodeKind::Result && graph_[other].inputs[0] == node)
         slots[graph_[other].operation.result] = other;
     }
-    for (std::size_t result = 0; result < slots.size(); ++result) {
-      if (slots[result] == node)
-        slots[result] = new_slot_(user.results[result].dtype, element_count(user.results[result].shape));
+    std::vector<schedules::CompositeOperand> results;
+    for (const auto& [dtype, shape, start] : wanted) {
+      const std::size_t slot =
+          slots[results.size()] != node ? slots[results.size()] : new_slot_(dtype, element_count(shape));
+      results.push_back({dtype, shape, ir::packed_layout(shape), schedules::address(slot)});
+      if (start) add_region(copy_region(graph_[node].inputs[*start], slot), Step::Role::CopyBase);
     }
-    return slots;
+    return results;
   }
 
-  void add_user_call(std::size_t node) {
-    using Word = ir::UserCall::Word;
-    const std::shared_ptr<const ir::UserCall>& user = graph_[node].operation.call;
-    const std::vector<std::size_t>& inputs = graph_[node].inputs;
-    schedules::Call call{user->content,
-                         [user](const ir::Target& target) { return lowering::lower(*user->kernel, target); },
-                         [user] { return user->description; }, user->group_count};
-    call.is_open_ended = true;
-    call.writes = result_slots(node);
-    for (std::size_t result = 0; result < call.writes.size(); ++result) {
-      if (const std::optional<std::size_t> start = user->results[result].start)
-        add_region(copy_region(inputs[*start], call.writes[result]), Step::Role::CopyBase);
+  void add_composite(std::size_t node) {
+    const schedules::Composite& composite = *graph_[node].operation.composite;
+    std::vector<schedules::CompositeOperand> inputs;
+    for (const std::size_t input : graph_[node].inputs) inputs.push_back(operand_of(input));
+    const std::vector<schedules::CompositeOperand> results = results_of(node);
+    if (!inputs.empty() && backend_.has_routine(composite.name(), inputs[0].dtype))
+      return add_routine(composite.name(), inputs, results);
+    const Step::Role role = composite.results.empty() ? Step::Role::Compute : Step::Role::Overwrite;
+    for (schedules::CompositeLaunch& launch : composite.plan(inputs, results, target_, new_slot_)) {
+      const runtime::KernelCost cost{bytes_of(launch.call), launch.operations};
+      add_call(std::move(launch.call), role, cost);
     }
-    for (const Word& word : user->words) {
-      if (word.kind == Word::Kind::Number) {
-        call.arguments.push_back({Argument::Kind::Number, word.value});
-        continue;
+  }
+
+  void add_routine(std::string_view name, const std::vector<schedules::CompositeOperand>& inputs,
+                   const std::vector<schedules::CompositeOperand>& results) {
+    Routine routine{{name, {}}, {}};
+    const auto slots_of = [&](const std::vector<schedules::CompositeOperand>& operands) {
+      std::vector<std::size_t> slots;
+      for (const auto& [dtype, shape, layout, address] : operands) {
+        routine.call.operands.push_back({dtype, shape, layout});
+        routine.arguments.push_back(address);
+        slots.push_back(address.slot);
       }
-      const std::size_t slot = (word.kind == Word::Kind::Result ? call.writes : inputs)[word.position];
-      call.arguments.push_back(
-          {word.kind == Word::Kind::Scalar ? Argument::Kind::Scalar : Argument::Kind::Address, word.value, slot});
-      if (word.kind == Word::Kind::Input) call.reads.push_back(slot);
-    }
-    // Nothing is known of its loops, so each instruction counts once.
-    const double items = static_cast<double>(user->group_count) * user->kernel->group_size;
-    const runtime::KernelCost cost{bytes_of(call), items * user->kernel->size()};
-    add_call(std::move(call), Step::Role::Overwrite, cost);
-  }
-
-  void add_matmul(std::size_t node) {
-    const ir::Operation& result = graph_[node].operation;
-    const std::vector<std::size_t>& inputs = graph_[node].inputs;
-    const Shape& shape = result.shape;
-    LibraryMatmul matmul{{.dtype = result.dtype, .m = shape[shape.size() - 2], .n = shape.back()}, {}};
-    runtime::MatmulCall& call = matmul.call;
-    call.k = graph_[inputs[0]].operation.shape.back();
-    call.batch = element_count(shape) / call.m / call.n;
-
-    const auto add_operand = [&](std::size_t input) {
-      const ir::Operation& operand = graph_[input].operation;
-      const ir::Layout layout = operand.kind == NodeKind::View ? operand.layout : ir::packed_layout(operand.shape);
-      const auto element_bytes = static_cast<std::int64_t>(itemsize(call.dtype));
-      matmul.arguments.push_back({Argument::Kind::Address, layout.offset * element_bytes, base_of(input),
-                                  graph_[input].has_run_time_offset ? std::optional(input) : std::nullopt,
-                                  element_bytes});
-      return graph::as_matrices(operand.shape, layout).value();
+      return slots;
     };
-    call.a = add_operand(inputs[0]);
-    call.b = add_operand(inputs[1]);
-    matmul.arguments.push_back({Argument::Kind::Address, 0, node});
-    if (!is_float(call.dtype) || !backend_.has_matmul_library()) return add_tiled_matmul(matmul);
-    add({std::move(matmul), {base_of(inputs[0]), base_of(inputs[1])}, {node}});
-  }
-
-  void add_tiled_matmul(const LibraryMatmul& matmul) {
-    const runtime::MatmulCall& call = matmul.call;
-    const auto lines_of = [](const Argument& address, const runtime::MatrixOperand& matrices, bool are_packed) {
-      return schedules::MatmulTask::Operand{address, are_packed ? matrices.leading_stride : 1,
-                                            are_packed ? 1 : matrices.leading_stride, matrices.batch_stride};
-    };
-    const schedules::MatmulTask task{call.dtype,
-                                     call.batch,
-                                     call.m,
-                                     call.n,
-                                     call.k,
-                                     lines_of(matmul.arguments[0], call.a, !call.a.transposed),
-                                     lines_of(matmul.arguments[1], call.b, call.b.transposed),
-                                     matmul.arguments[2].slot};
-    runtime::KernelCost cost{0, 2 * static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k)};
-    for (const Argument& address : matmul.arguments)
-      cost.traffic_bytes += static_cast<double>(steps_.slot_bytes[address.slot]);
-    add_call(schedules::plan_matmul(task, target_), Step::Role::Compute, cost);
+    std::vector<std::size_t> reads = slots_of(inputs);
+    std::vector<std::size_t> writes = slots_of(results);
+    add({std::move(routine), std::move(reads), std::move(writes)});
   }
 
   const ir::Graph& graph_;

@@ -11,9 +11,9 @@
 
 namespace tenure::engine {
 
-/// The arguments are the addresses of both operands and of the result.
-struct LibraryMatmul {
-  runtime::MatmulCall call;
+/// A vendor's routine, with the address of each of its operands.
+struct Routine {
+  runtime::RoutineCall call;
   std::vector<schedules::Argument> arguments;
 };
 
@@ -23,13 +23,13 @@ struct Allocation {};
 struct Step {
   enum class Role : std::uint8_t {
     Compute,
-    /// It copies what an Update or a Call's result starts from, and is left out if that memory can be taken over.
+    /// It copies what an Update or a Composite's result starts from, and is left out if that memory can be taken over.
     CopyBase,
     /// It changes memory that may still be another node's.
     Overwrite,
   };
 
-  std::variant<schedules::Call, LibraryMatmul, Allocation> work;
+  std::variant<schedules::Call, Routine, Allocation> work;
   std::vector<std::size_t> reads;
   std::vector<std::size_t> writes;
   Role role = Role::Compute;
@@ -37,6 +37,8 @@ struct Step {
   runtime::KernelCost cost = {};
   /// The fused kernel that it is a part of.
   std::size_t kernel = 0;
+  /// For a floating matrix product, whose `cost` is mostly its multiplications and additions: its dtype.
+  std::optional<DType> product_dtype = std::nullopt;
 };
 
 /// A graph as launches. Slots are the graph's nodes, then the temporaries.

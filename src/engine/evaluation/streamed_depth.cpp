@@ -51,7 +51,7 @@ std::uint64_t rows_passed_on(const Node& node, const NodePtr& input) {
     switch (node.kind()) {
       case NodeKind::Reduce:
       case NodeKind::Scan: return !has_axis(node.operation.axes, 0) && has_short_rows(*input);
-      case NodeKind::Matmul: return &input == &node.inputs[0] || node.shape().size() > 2;
+      case NodeKind::Contraction: return !has_axis(node.operation.axes, 0) && input->shape()[0] == node.shape()[0];
       case NodeKind::Gather:
         if (&input == &node.inputs[0]) return false;
         [[fallthrough]];
@@ -74,7 +74,7 @@ std::optional<int> depth_of_reading(const NodePtr& input) {
 }
 
 bool is_reduction(const Node& node) {
-  return node.kind() == NodeKind::Reduce || node.kind() == NodeKind::Matmul || node.kind() == NodeKind::Scan ||
+  return node.kind() == NodeKind::Reduce || node.kind() == NodeKind::Contraction || node.kind() == NodeKind::Scan ||
          node.kind() == NodeKind::Rows;
 }
 

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "compiler/ir/user_call.hpp"
+#include "compiler/schedules/composite.hpp"
+#include "compiler/schedules/contraction/product.hpp"
+#include "compiler/schedules/contraction/tiling.hpp"
 #include "compiler/schedules/launch.hpp"
 #include "engine/fusion/traits.hpp"
 
@@ -19,9 +21,15 @@ using schedules::AxisRole;
 double round_trip_cost(const ir::Target& target) { return target.has_groups() ? 48 : 16; }
 /// A value this cheap is recomputed at every use, however often it is broadcast.
 constexpr std::int64_t trivial_cost = 4;
+/// About this many results of a tile share each element of an operand.
+constexpr double tile_reuse = 256;
+/// A mask or a bias of attention that costs this little is computed for each head again.
+constexpr std::int64_t cheap_mask_cost = 32;
 /// These bound the size of a kernel.
 constexpr std::size_t max_fused_uses = 8;
 constexpr double max_repeated_cost = 256;
+constexpr std::size_t max_repeated_products = 3;
+constexpr std::int64_t max_repeated_epilogue_cost = 64;
 constexpr int max_row_passes = 6;
 constexpr std::size_t max_kernel_outputs = 16;
 constexpr double max_nested_steps = 256;
@@ -78,10 +86,11 @@ AxisList add_axes(FusedKernel& kernel, const Shape& extents, AxisRole role, Axis
 /// materialised.
 bool reads_indirectly(const ir::Operation& operation, std::size_t input) {
   const NodeKind kind = operation.kind;
-  if (kind == NodeKind::Call) return !operation.call->takes_number(input);
-  return kind == NodeKind::Matmul || kind == NodeKind::Sort || kind == NodeKind::Result ||
-         (input == 0 && (kind == NodeKind::Gather || kind == NodeKind::Update));
+  if (kind == NodeKind::Composite) return !operation.composite->takes_number(input);
+  return kind == NodeKind::Result || (input == 0 && (kind == NodeKind::Gather || kind == NodeKind::Update));
 }
+
+bool has_tiles(const FusedKernel& kernel) { return kernel.attention || axes_with(kernel, AxisRole::Depth) != 0; }
 
 /// Whether stored nodes of one shape may share a kernel.
 enum class Sharing : std::uint8_t { Allowed, Forbidden };
@@ -96,11 +105,13 @@ class Fuser {
         must_store_(must_store),
         traits_(find_traits(graph, must_store)) {
     fusion_.uses.resize(graph.size());
+    for (const ir::GraphNode& node : graph)
+      fusion_.attention_count += node.operation.kind == NodeKind::Attention ? 1 : 0;
   }
 
   std::optional<Fusion> run() && {
     for (std::size_t node = graph_.size(); node-- > 0;) {
-      if (operation(node).kind == NodeKind::Input) continue;
+      if (operation(node).kind == NodeKind::Input || (!must_store_[node] && fusion_.uses[node].empty())) continue;
       if (must_store_[node] || !try_fusing(node)) store(node);
       for (Use& use : fusion_.uses[node]) {
         if (use.is_fused && !pass_on(node, use)) {
@@ -121,10 +132,31 @@ class Fuser {
   bool try_fusing(std::size_t node) {
     std::vector<Use>& uses = fusion_.uses[node];
     const NodeKind kind = operation(node).kind;
-    if (kind == NodeKind::Reduce && !(uses.size() == 1 && place_reduction(node, uses[0]))) return false;
-    if ((kind == NodeKind::Elementwise || kind == NodeKind::Gather) && !is_worth_fusing(node)) return false;
+    if (uses.size() > 1 && can_repeat(node)) {
+      for (Use& use : uses) {
+        if (is_reduction(kind)) operation(node).order.is_tiled ? place_tiled(node, use) : place_nested(node, use);
+      }
+    } else if (is_reduction(kind)) {
+      if (uses.size() != 1 || !place_reduction(node, uses[0])) return false;
+    } else if ((kind == NodeKind::Elementwise || kind == NodeKind::Gather) && !is_worth_fusing(node)) {
+      return false;
+    }
     for (Use& use : uses) use.is_fused = true;
     return true;
+  }
+
+  /// Whether each use can compute the large product behind the node by itself, as the minima along its two axes can.
+  bool can_repeat(std::size_t node) const {
+    const std::vector<Use>& uses = fusion_.uses[node];
+    const Traits& traits = traits_[node];
+    if (!traits.repeatable || uses.size() > max_repeated_products || traits.cost > max_repeated_epilogue_cost)
+      return false;
+    const std::size_t product = *traits.repeatable;
+    return std::ranges::all_of(uses, [&](const Use& use) {
+      return std::ranges::count(uses, use.kernel, &Use::kernel) == 1 &&
+             evaluations_of(use) <= static_cast<double>(traits.size) &&
+             (operation(product).order.is_tiled ? can_tile(product, use) : can_nest(product, use));
+    });
   }
 
   /// On the CPU, the last axis of a gather if it is so short that a thread handles it in one step; otherwise no axis.
@@ -144,18 +176,42 @@ class Fuser {
     return prefetches ? 2 : 1;
   }
 
+  /// How many elements the kernel computes for a use.
+  double evaluations_of(const Use& use) const {
+    const FusedKernel& kernel = fusion_.kernels[use.kernel];
+    const AxisMask moving = use.layout.moving_axes();
+    const AxisMask row = axes_with(kernel, AxisRole::Row);
+    if ((moving & (axes_with(kernel, AxisRole::Depth) | (kernel.attention ? row : 0))) != 0) {
+      const double sharing = steps_of(kernel, (axes_with(kernel, AxisRole::Outer) | row) & ~moving);
+      return steps_of(kernel, moving) * std::max(1.0, sharing / tile_reuse);
+    }
+    return passes_of(kernel) * steps_of(kernel, loops_around(kernel, use) & ~(picked_line_of(kernel) & ~moving));
+  }
+
+  /// Whether to store an elementwise function of a tiled node from that node's kernel, where it would otherwise be the
+  /// node itself that is stored.
+  bool ends_epilogue(std::size_t node, double repeats) const {
+    const std::vector<Use>& uses = fusion_.uses[node];
+    const std::size_t input = graph_[node].inputs[0];
+    const bool is_cast = operation(node).op == ir::Op::Cast;
+    if (is_cast && itemsize(operation(node).dtype) > itemsize(operation(input).dtype)) return false;
+    if (uses.size() > 1 || repeats > 0) return true;
+    if (can_tile(*traits_[node].product, uses[0])) return false;
+    return has_tiles(fusion_.kernels[uses[0].kernel]) || (is_cast && traits_[node].product == input);
+  }
+
   bool is_worth_fusing(std::size_t node) {
     const std::vector<Use>& uses = fusion_.uses[node];
     const Traits& traits = traits_[node];
     if (uses.size() > max_fused_uses && traits.cost > 1) return false;
     double evaluations = 0;
-    for (const Use& use : uses) {
-      const FusedKernel& kernel = fusion_.kernels[use.kernel];
-      evaluations += passes_of(kernel) * steps_of(kernel, loops_around(kernel, use) &
-                                                              ~(picked_line_of(kernel) & ~use.layout.moving_axes()));
-    }
+    for (const Use& use : uses) evaluations += evaluations_of(use);
     const double repeats = evaluations / static_cast<double>(traits.size) - 1;
 
+    if (traits.follows_product) return !ends_epilogue(node, repeats);
+    if (uses.size() == 1 && fusion_.kernels[uses[0].kernel].attention && traits.size > traits.footprint &&
+        traits.cost <= cheap_mask_cost)
+      return true;
     // Keep a reduction's epilogue with the reduction: either both are fused, or the epilogue's result is materialised.
     if (traits.reduction) return uses.size() == 1 && (repeats <= 0 || claim_row(*traits.reduction, uses[0]));
     const bool is_expansion = traits.size > 2 * traits.footprint;
@@ -165,21 +221,73 @@ class Fuser {
     return traits.cost <= trivial_cost || static_cast<double>(traits.cost) * repeats <= allowed_cost;
   }
 
-  bool place_reduction(std::size_t reduction, Use& use) {
-    FusedKernel& kernel = fusion_.kernels[use.kernel];
-    if (claim_row(reduction, use)) {
-      use.reduced_axes = schedules::axes_in(axes_with(kernel, AxisRole::Row));
-      return true;
+  /// Whether a use, of a tiled node or of an elementwise function of it, can be the epilogue of that node's tiles.
+  bool can_tile(std::size_t tiled, const Use& use) const {
+    const FusedKernel& kernel = fusion_.kernels[use.kernel];
+    const AxisMask moving = use.layout.moving_axes();
+    const AxisMask row = axes_with(kernel, AxisRole::Row);
+    const Shape depth = reduced_extents(graph_, tiled);
+    if (axes_with(kernel, AxisRole::Depth) != 0 || kernel.axes.size() + depth.size() > max_kernel_axes ||
+        (moving & axes_with(kernel, AxisRole::Nested)) != 0 ||
+        steps_of(kernel, moving) > static_cast<double>(traits_[tiled].size)) {
+      return false;
     }
+    const auto factor_dtype = [&](std::size_t node) { return operation(graph_[node].inputs[1]).dtype; };
+    if (kernel.attention) {
+      return operation(tiled).kind == NodeKind::Contraction && factor_dtype(tiled) == factor_dtype(*kernel.attention) &&
+             element_count(depth) <= schedules::max_head_size && is_scores(kernel, use);
+    }
+    if (kernel.is_exclusive &&
+        (operation(kernel.stored[0]).kind != NodeKind::Update || graph_[kernel.stored[0]].inputs.size() > 2))
+      return false;
+    if (moving != (axes_with(kernel, AxisRole::Outer) | row)) return false;
+    // Tiles would add up a row in another order than the schedules of a stored one, and make only one pass over it.
+    const bool stores_row = (row & (axis_bit(kernel.shape.size()) - 1)) != 0;
+    return row == 0 || (operation(tiled).kind != NodeKind::Attention && !kernel.rounds_along_row && !stores_row &&
+                        use.later_passes <= 1);
+  }
+
+  /// Whether a use in a kernel of attention moves with the scores.
+  bool is_scores(const FusedKernel& kernel, const Use& use) const {
+    const std::vector<Use>& scores = fusion_.uses[graph_[kernel.attention.value()].inputs[0]];
+    return scores.size() == 1 && scores[0].layout.moving_axes() == use.layout.moving_axes();
+  }
+
+  void place_tiled(std::size_t tiled, Use& use) {
+    FusedKernel& kernel = fusion_.kernels[use.kernel];
+    const bool is_attention = operation(tiled).kind == NodeKind::Attention;
+    use.reduced_axes =
+        add_axes(kernel, reduced_extents(graph_, tiled), is_attention ? AxisRole::Row : AxisRole::Depth, 0);
+    (is_attention ? kernel.order : kernel.depth_order) = operation(tiled).order;
+    if (is_attention) kernel.attention = tiled;
+  }
+
+  bool can_nest(std::size_t reduction, const Use& use) const {
+    const FusedKernel& kernel = fusion_.kernels[use.kernel];
     const Shape extents = reduced_extents(graph_, reduction);
     const AxisMask loops = loops_around(kernel, use);
     const double nested_steps =
         steps_of(kernel, loops & axes_with(kernel, AxisRole::Nested)) * static_cast<double>(element_count(extents));
-    if (element_count(extents) > schedules::max_short_row || nested_steps > max_nested_steps ||
-        loops != use.layout.moving_axes() || kernel.axes.size() + extents.size() > max_kernel_axes) {
-      return false;
+    return element_count(extents) <= schedules::max_short_row && nested_steps <= max_nested_steps &&
+           loops == use.layout.moving_axes() && kernel.axes.size() + extents.size() <= max_kernel_axes;
+  }
+
+  void place_nested(std::size_t reduction, Use& use) {
+    FusedKernel& kernel = fusion_.kernels[use.kernel];
+    use.reduced_axes =
+        add_axes(kernel, reduced_extents(graph_, reduction), AxisRole::Nested, loops_around(kernel, use));
+  }
+
+  bool place_reduction(std::size_t reduction, Use& use) {
+    if (operation(reduction).order.is_tiled) {
+      if (!can_tile(reduction, use)) return false;
+      place_tiled(reduction, use);
+    } else if (claim_row(reduction, use)) {
+      use.reduced_axes = schedules::axes_in(axes_with(fusion_.kernels[use.kernel], AxisRole::Row));
+    } else {
+      if (!can_nest(reduction, use)) return false;
+      place_nested(reduction, use);
     }
-    use.reduced_axes = add_axes(kernel, extents, AxisRole::Nested, loops);
     return true;
   }
 
@@ -190,18 +298,22 @@ class Fuser {
     const AxisMask outer = axes_with(kernel, AxisRole::Outer);
     const AxisMask row = axes_with(kernel, AxisRole::Row);
     const AxisMask moving = use.layout.moving_axes();
-    if (kernel.is_exclusive || (moving & ~outer) != 0) return false;
+    if (kernel.is_exclusive || has_tiles(kernel) || (moving & ~outer) != 0) return false;
 
     const Shape extents = reduced_extents(graph_, reduction);
     const ir::ReductionOrder& order = operation(reduction).order;
     const bool fits = schedules::allows_passes(order, element_count(extents), target_);
     const AxisMask broadcast = outer & ~moving;
+    const ir::Reducer reducer = operation(reduction).reducer;
+    const bool rounds = order.affects_bits() && reducer != ir::Reducer::Min && reducer != ir::Reducer::Max;
     if (row != 0) {
       const std::optional<ir::ReductionOrder> common = ir::common_order(kernel.order, order);
       const bool shares_row = common && broadcast == 0 && extents == extents_of(kernel, row) &&
                               (fits || use.later_passes == 0) && use.later_passes < max_row_passes;
-      if (shares_row) kernel.order = *common;
-      return shares_row;
+      if (!shares_row) return false;
+      kernel.order = *common;
+      kernel.rounds_along_row = kernel.rounds_along_row || rounds;
+      return true;
     }
     if (broadcast != 0) {
       // The result is broadcast back along the axes that it was reduced over, as in softmax.
@@ -212,6 +324,7 @@ class Fuser {
       add_axes(kernel, extents, AxisRole::Row, 0);
     }
     kernel.order = order;
+    kernel.rounds_along_row = rounds;
     return true;
   }
 
@@ -228,12 +341,13 @@ class Fuser {
       own.kernel = fusion_.kernels.size();
       FusedKernel& kernel = fusion_.kernels.emplace_back(FusedKernel{shape});
       add_axes(kernel, shape, AxisRole::Outer, 0);
-      if (stored.kind == NodeKind::Reduce) ensure(place_reduction(node, own), "a reduction fits a kernel of its own");
+      if (is_reduction(stored.kind)) ensure(place_reduction(node, own), "a reduction fits a kernel of its own");
       if (stored.kind == NodeKind::Scan) {
         kernel.axes[schedules::axes_in(stored.axes)[0]].role = AxisRole::Row;
         kernel.order = stored.order;
       }
       kernel.is_exclusive = is_exclusive;
+      kernel.product = traits_[node].product;
     }
     fusion_.kernels[own.kernel].stored.push_back(node);
     for (const Use& use : fusion_.uses[node]) {
@@ -260,8 +374,11 @@ class Fuser {
       const auto used_here = std::ranges::find(fusion_.uses[node], own.kernel, &Use::kernel);
       own.later_passes = used_here != fusion_.uses[node].end() ? used_here->later_passes : 0;
 
+      // A kernel has one product at most, and tiles suit no other work.
+      if (used_here == fusion_.uses[node].end() && (kernel.product != traits_[node].product || has_tiles(kernel)))
+        continue;
       const std::optional<std::size_t> reduction = traits_[node].reduction;
-      if (reduction == node) {
+      if (is_reduction(operation(node).kind)) {
         if (place_reduction(node, own)) return true;
       } else if (reduction ? claim_row(*reduction, own)
                            : used_here != fusion_.uses[node].end() || axes_with(kernel, AxisRole::Row) == 0) {
@@ -311,8 +428,8 @@ class Fuser {
           input_layout(graph_, fusion_.kernels[use.kernel], node, use, use.input_uses.size());
       if (!layout) return false;
       const bool reshapes = consumer.kind == NodeKind::View;
-      const bool is_pass = consumer.kind == NodeKind::Reduce &&
-                           fusion_.kernels[use.kernel].axes[use.reduced_axes[0]].role == AxisRole::Row;
+      const bool is_pass =
+          is_reduction(consumer.kind) && fusion_.kernels[use.kernel].axes[use.reduced_axes[0]].role == AxisRole::Row;
       const bool is_indirect = use.is_indirect || reads_indirectly(consumer, use.input_uses.size());
       Use next{use.kernel, *layout, use.later_passes + (is_pass ? 1 : 0), reshapes ? input : use.reshaped, is_indirect};
       if (reshapes && graph_[node].has_run_time_offset) next.offset_node = node;
@@ -344,6 +461,22 @@ std::vector<bool> nodes_that_must_be_stored(const ir::Graph& graph) {
   return must_store;
 }
 
+/// A product that was fused with a reduction which no tile schedule can do. As a stored node it keeps its own layout,
+/// and can run in blocks.
+std::optional<std::size_t> product_to_store(const ir::Graph& graph, const Fusion& fusion, const ir::Target& target) {
+  std::vector<schedules::Region> regions;
+  for (std::size_t node = 0; node < graph.size(); ++node) {
+    if (!graph[node].operation.order.is_tiled) continue;
+    for (const Use& use : fusion.uses[node]) {
+      const FusedKernel& kernel = fusion.kernels[use.kernel];
+      if (!use.is_fused || kernel.attention || axes_with(kernel, AxisRole::Row) == 0) continue;
+      if (regions.empty()) regions = build_regions(graph, fusion);
+      if (!schedules::can_reduce_tiles(schedules::normalize(regions[use.kernel]), target)) return node;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<ir::Layout> input_layout(const ir::Graph& graph, const FusedKernel& kernel, std::size_t node,
@@ -355,7 +488,7 @@ std::optional<ir::Layout> input_layout(const ir::Graph& graph, const FusedKernel
   if (consumer.kind != NodeKind::Gather && reads_indirectly(consumer, position)) return ir::Layout{};
   if (consumer.kind == NodeKind::Update) return ir::broadcast_layout(shape, kernel.shape);
   if (consumer.kind == NodeKind::View) return ir::compose(extents, use.layout, consumer.shape, consumer.layout);
-  if (consumer.kind != NodeKind::Reduce) {
+  if (!is_reduction(consumer.kind)) {
     if (shape == consumer.shape) return use.layout;
     return ir::compose(extents, use.layout, consumer.shape, ir::broadcast_layout(shape, consumer.shape));
   }
@@ -363,7 +496,11 @@ std::optional<ir::Layout> input_layout(const ir::Graph& graph, const FusedKernel
   const ir::Layout packed = ir::packed_layout(shape);
   const AxisList reduced = schedules::axes_in(consumer.axes);
   Shape kept = shape;
-  for (const std::size_t axis : reduced) kept[axis] = 1;
+  // Each input of a Contraction is broadcast along the other's own axes.
+  const Shape& last = graph[graph[node].inputs.back()].operation.shape;
+  const Shape& first = graph[graph[node].inputs[0]].operation.shape;
+  for (std::size_t axis = 0; axis < kept.size(); ++axis)
+    kept[axis] = has_axis(consumer.axes, axis) ? 1 : std::max(first[axis], last[axis]);
   std::optional<ir::Layout> layout = ir::compose(extents, use.layout, kept, packed);
   for (std::size_t i = 0; layout && i < reduced.size(); ++i)
     layout->set_stride(use.reduced_axes[i], packed.stride(reduced[i]));
@@ -383,7 +520,11 @@ Fusion fuse(const ir::Graph& graph, const ir::Target& target) {
   const auto fuse_with = [&](Sharing sharing) {
     std::vector<bool> must_store = nodes_that_must_be_stored(graph);
     for (;;) {
-      if (std::optional<Fusion> fusion = Fuser(graph, target, sharing, must_store).run()) return std::move(*fusion);
+      std::optional<Fusion> fusion = Fuser(graph, target, sharing, must_store).run();
+      if (!fusion) continue;
+      const std::optional<std::size_t> product = product_to_store(graph, *fusion, target);
+      if (!product || must_store[*product]) return std::move(*fusion);
+      must_store[*product] = true;
     }
   };
   // Kernels that many steps of a loop share need the temporaries of all those steps at once.

@@ -50,12 +50,22 @@ struct FusedKernel {
   ir::ReductionOrder order = {};
   /// Whether no other result may share this kernel. See `ir::is_always_stored`.
   bool is_exclusive = false;
+  /// Of the tiled node along the depth axes.
+  ir::ReductionOrder depth_order = {};
+  /// The tiled node that the stored ones come from, whether or not it has been fused yet.
+  std::optional<std::size_t> product = std::nullopt;
+  /// The Attention along the row.
+  std::optional<std::size_t> attention = std::nullopt;
+  /// Whether the result of a reduction along the row depends on the order of its elements.
+  bool rounds_along_row = false;
 };
 
 struct Fusion {
   std::vector<FusedKernel> kernels;
   /// For each node, its uses.
   std::vector<std::vector<Use>> uses;
+  /// The number of nodes that were an Attention, which other sizes may not be.
+  std::size_t attention_count = 0;
 };
 
 /// Decides which nodes are stored and which kernel computes what.
@@ -74,13 +84,17 @@ std::optional<Fusion> refit(Fusion fusion, const ir::Graph& graph, const ir::Tar
 /// The layout with which a fused node's use reads its input number `position`. Nothing if strides cannot express it.
 std::optional<ir::Layout> input_layout(const ir::Graph& graph, const FusedKernel& kernel, std::size_t node,
                                        const Use& use, std::size_t position);
-/// The extents of the axes that a Reduce runs along.
+/// Whether the node is a Reduce, a Contraction or an Attention.
+constexpr bool is_reduction(ir::NodeKind kind) {
+  return kind == ir::NodeKind::Reduce || kind == ir::NodeKind::Contraction || kind == ir::NodeKind::Attention;
+}
+/// The extents of the axes that a reduction runs along.
 Shape reduced_extents(const ir::Graph& graph, std::size_t reduction);
 
 /// The indices of the kernels in topological order: each comes after those whose results it reads.
 std::vector<std::size_t> launch_order(const Fusion& fusion);
 
-/// Builds the region of each kernel, whose slots are node indices. The region of a Matmul, Empty, Sort, Call or Result
+/// Builds the region of each kernel, whose slots are node indices. The region of an Empty, a Composite or a Result
 /// is only a placeholder.
 std::vector<schedules::Region> build_regions(const ir::Graph& graph, const Fusion& fusion);
 

@@ -1,7 +1,9 @@
 // Carries fusion's decisions over to a graph with other sizes. It finds the layout of every use again, in fusion's
 // order, and checks each fact that a decision relied on.
 #include <algorithm>
+#include <utility>
 
+#include "compiler/schedules/contraction/tiling.hpp"
 #include "compiler/schedules/launch.hpp"
 #include "engine/fusion/fusion.hpp"
 
@@ -14,6 +16,8 @@ class Refitter {
       : fusion_(fusion), graph_(graph), target_(target), kernels_(fusion.kernels.size()), has_layout_(graph.size()) {}
 
   bool run() {
+    const auto is_attention = [](const ir::GraphNode& node) { return node.operation.kind == ir::NodeKind::Attention; };
+    if (std::cmp_not_equal(std::ranges::count_if(graph_, is_attention), fusion_.attention_count)) return false;
     for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
       if (!resize_kernel(kernel)) return false;
     }
@@ -78,6 +82,12 @@ class Refitter {
     if (kernel.axes[use.reduced_axes[0]].role == schedules::AxisRole::Nested) return length <= schedules::max_short_row;
 
     const ir::ReductionOrder& own = graph_[node].operation.order;
+    if (own.is_tiled) {
+      const bool is_attention = graph_[node].operation.kind == ir::NodeKind::Attention;
+      (is_attention ? kernel.order : kernel.depth_order) = own;
+      if (is_attention != (kernel.attention == node)) return false;
+      return is_attention || !kernel.attention || length <= schedules::max_head_size;
+    }
     const std::optional<ir::ReductionOrder> order = ir::common_order(progress.has_order ? kernel.order : own, own);
     if (!order) return false;
     kernel.order = *order;
@@ -94,7 +104,7 @@ class Refitter {
       if (!set_layout(node, position, is_update ? operation.layout : ir::packed_layout(operation.shape))) return false;
     }
     if (operation.kind == ir::NodeKind::Scan) kernel.order = operation.order;
-    if (operation.kind == ir::NodeKind::Reduce && !resize_reduction(node, use)) return false;
+    if (is_reduction(operation.kind) && !resize_reduction(node, use)) return false;
     for (std::size_t input = 0; input < use.input_uses.size(); ++input) {
       const std::optional<ir::Layout> layout = input_layout(graph_, kernel, node, use, input);
       if (!layout || !set_layout(graph_[node].inputs[input], use.input_uses[input], *layout)) return false;

@@ -48,17 +48,17 @@ ExprId add_fused(Region& region, const ir::Operation& operation, std::size_t nod
       expr.operands.erase(expr.operands.begin());
       if (expr.operands.size() == 1) return expr.operands[0];
       break;
-    case NodeKind::Matmul:
     case NodeKind::Empty:
-    case NodeKind::Call:
+    case NodeKind::Composite:
     case NodeKind::Result:
     case NodeKind::File:
-    case NodeKind::Rows:
-    case NodeKind::Sort: break;
+    case NodeKind::Rows: break;
+    case NodeKind::Attention: expr.kind = ExprKind::Attention; break;
+    case NodeKind::Contraction:
     case NodeKind::Reduce:
-      expr.kind = ExprKind::Reduce;
+      expr.kind = operation.kind == NodeKind::Reduce ? ExprKind::Reduce : ExprKind::Dot;
       for (const std::size_t axis : use.reduced_axes) {
-        if (region.axes[axis].role == schedules::AxisRole::Nested) expr.nested_axes |= axis_bit(axis);
+        if (region.axes[axis].role != schedules::AxisRole::Row) expr.nested_axes |= axis_bit(axis);
       }
       if (ir::finds_position(expr.reducer))
         expr.operands.push_back(region.add_value_of(reduced_position(region, use.reduced_axes)));
@@ -77,6 +77,7 @@ std::vector<Region> build_regions(const ir::Graph& graph, const Fusion& fusion) 
   for (std::size_t kernel = 0; kernel < regions.size(); ++kernel) {
     regions[kernel].axes = fusion.kernels[kernel].axes;
     regions[kernel].order = fusion.kernels[kernel].order;
+    regions[kernel].depth_order = fusion.kernels[kernel].depth_order;
   }
 
   // For each node, the expression of each of its uses.

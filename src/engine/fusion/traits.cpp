@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/shape.hpp"
+#include "compiler/schedules/contraction/tiling.hpp"
 #include "compiler/schedules/region.hpp"
 
 namespace tenure::engine {
@@ -30,16 +32,35 @@ std::vector<Traits> find_traits(const ir::Graph& graph, const std::vector<bool>&
     if (operation.kind == NodeKind::Scalar) traits.cost = 0;
     if (operation.kind == NodeKind::Gather)
       traits.cost = std::min(gather_cost + as_input(node.inputs[1]).cost, max_cost);
-    if (operation.kind == NodeKind::Reduce) traits.reduction = all.size();
+    if (operation.order.is_tiled) {
+      traits.product = all.size();
+      traits.follows_product = true;
+    } else if (operation.kind == NodeKind::Reduce) {
+      traits.reduction = all.size();
+      traits.product = as_input(node.inputs[0]).product;
+    }
+    if (operation.kind == NodeKind::Reduce || operation.kind == NodeKind::Contraction) {
+      const std::int64_t depth = element_count(graph[node.inputs[0]].operation.shape, operation.axes);
+      const auto is_small = [&](std::size_t id) { return 8 * as_input(id).footprint < traits.size; };
+      if (byte_size(operation.shape, operation.dtype) > schedules::max_stored_product_bytes &&
+          depth <= schedules::max_shallow_depth && std::ranges::all_of(node.inputs, is_small))
+        traits.repeatable = all.size();
+    }
     if (operation.kind == NodeKind::View || operation.kind == NodeKind::Elementwise) {
       traits.cost = schedules::op_cost(operation.op, operation.dtype);
       traits.footprint = 0;
+      bool has_reduced_product = false;
       for (const std::size_t id : node.inputs) {
         const Traits input = as_input(id);
         traits.cost = std::min(traits.cost + input.cost, max_cost);
         if (!traits.reduction && input.size == traits.size) traits.reduction = input.reduction;
+        if (input.size == traits.size) traits.repeatable = std::max(traits.repeatable, input.repeatable);
         traits.footprint = std::max(traits.footprint, std::min(input.footprint, traits.size));
+        has_reduced_product = has_reduced_product || (input.product && !input.follows_product);
+        if (input.product && (input.size == traits.size || operation.kind == NodeKind::View))
+          traits.product = std::max(traits.product, input.product);
       }
+      traits.follows_product = traits.product && !has_reduced_product;
     }
     all.push_back(traits);
   }

@@ -19,6 +19,13 @@ struct Traits {
   std::int64_t cost = 1;
   /// A reduction of the same size of which the node is an elementwise function: the node is part of its epilogue.
   std::optional<std::size_t> reduction = std::nullopt;
+  /// The nearest tiled node behind it that may be fused into the same kernel.
+  std::optional<std::size_t> product = std::nullopt;
+  /// Whether the node is an elementwise function of that product, and of no reduction of it.
+  bool follows_product = false;
+  /// A shallow product or matrix of distances, much larger than its operands, of which the node is an elementwise
+  /// function. Each of a few kernels may compute that again, so that it need not be stored.
+  std::optional<std::size_t> repeatable = std::nullopt;
 };
 
 /// `is_stored` marks the nodes that are certain to be read from memory.

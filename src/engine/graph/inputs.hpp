@@ -9,7 +9,8 @@ namespace tenure::graph {
 struct Node;
 using NodePtr = std::shared_ptr<Node>;
 
-/// A node's inputs. Any node but a Call has three, of which the unused ones are null, and allocates nothing for them.
+/// A node's inputs. Any node but a Composite with results has three, of which the unused ones are null, and allocates
+/// nothing for them.
 class Inputs {
  public:
   Inputs() = default;

@@ -1,9 +1,11 @@
 #include "engine/graph/node.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "base/recycling.hpp"
+#include "compiler/schedules/contraction/tiling.hpp"
 #include "compiler/schedules/launch.hpp"
 #include "compiler/schedules/region.hpp"
 
@@ -19,8 +21,7 @@ constexpr int max_work = 1 << 24;
 int work_of(const ir::Operation& operation) {
   switch (operation.kind) {
     case NodeKind::Update:
-    case NodeKind::Sort:
-    case NodeKind::Call: return Node::buffer_work;
+    case NodeKind::Composite: return Node::buffer_work;
     // A view becomes an access, whose address and strides are arguments.
     case NodeKind::View: return 2 + static_cast<int>(operation.shape.size());
     case NodeKind::Elementwise: return std::max(1, schedules::op_cost(operation.op, operation.dtype));
@@ -31,12 +32,19 @@ int work_of(const ir::Operation& operation) {
 ReadPatterns patterns_of(const Node& node) {
   const ir::Operation& operation = node.operation;
   const NodePtr& first = node.inputs[0];
+  const auto is_large = [&] { return node.size_bytes() > schedules::max_stored_product_bytes; };
+  const auto depth = [&] { return element_count(first->shape(), operation.axes); };
   switch (operation.kind) {
     case NodeKind::Scalar: return {};
     case NodeKind::View: return first->patterns.viewed(first->shape(), operation.shape, operation.layout);
-    case NodeKind::Reduce:
+    case NodeKind::Reduce: {
       if (first->size > node.size * schedules::max_short_row) break;
-      return first->patterns.reduced(first->shape(), operation.axes, first->shape().size() == operation.shape.size());
+      ReadPatterns nested =
+          first->patterns.reduced(first->shape(), operation.axes, first->shape().size() == operation.shape.size());
+      if (is_large() && first->patterns.paired_lines(first->shape(), operation.axes))
+        nested.note_large_product(depth());
+      return nested;
+    }
     case NodeKind::Elementwise: {
       // Whoever asks for a copy wants it packed.
       if (operation.op == ir::Op::Copy) break;
@@ -48,7 +56,18 @@ ReadPatterns patterns_of(const Node& node) {
     }
     default: break;
   }
-  return ReadPatterns::packed(operation.shape);
+  ReadPatterns packed = ReadPatterns::packed(operation.shape);
+  if (operation.order.is_tiled && is_large()) packed.note_large_product(depth());
+  return packed;
+}
+
+ir::ReductionOrder contraction_order(const ir::Operation& operation, const Inputs& inputs, const ir::Target& target) {
+  const auto sizes = ir::ProductShape::of(inputs[0]->shape(), inputs[1]->shape(), operation.axes);
+  const Node& larger = *inputs[sizes.rows > sizes.columns ? 0 : 1];
+  const ir::Operation sum{.kind = NodeKind::Reduce, .dtype = operation.dtype, .axes = operation.axes};
+  const ir::ReductionOrder order = larger.patterns.order_for(sum, larger.shape(), target);
+  return schedules::contraction_order(sizes, operation.dtype, order.along_row && std::has_single_bit(operation.axes),
+                                      target);
 }
 
 }  // namespace
@@ -89,13 +108,23 @@ bool Node::is_generated() const {
   return is_fill() || kind() == NodeKind::Scalar || kind() == NodeKind::Iota || kind() == NodeKind::Empty;
 }
 
+const Node* Node::product() const {
+  const bool rounds = operation.op == ir::Op::Cast && is_narrow_float(dtype()) && inputs[0] && !inputs[0]->buffer;
+  const Node* sum = rounds ? inputs[0].get() : this;
+  return sum->operation.order.is_tiled ? sum : nullptr;
+}
+
 void Node::update_footprint() {
   // Whoever asks for `zeros(shape)` expects a tensor of that size.
-  const bool is_own_source = buffer || is_fill() || !(is_view() || operation.kind == NodeKind::Elementwise);
+  const bool is_tiled = operation.order.is_tiled;
+  const bool is_own_source = buffer || is_fill() || !(is_view() || is_tiled || kind() == NodeKind::Elementwise);
   std::int64_t largest = is_own_source ? size : 0;
   for (const NodePtr& input : inputs) {
     if (input) largest = std::max(largest, input->footprint.load(std::memory_order_relaxed));
   }
+  // A deep product takes much longer to compute than to read, so it is an expansion only if it is very large.
+  if (is_tiled && !buffer && element_count(inputs[0]->shape(), operation.axes) > schedules::max_shallow_depth)
+    largest *= 8;
   footprint.store(std::min(size, largest), std::memory_order_relaxed);
 }
 
@@ -169,6 +198,7 @@ NodePtr make_node(runtime::Context& context, ir::Operation&& operation, Inputs&&
     return make_input(context, operation.dtype, operation.shape, context.pool().allocate(0));
   if (operation.kind == NodeKind::Reduce || operation.kind == NodeKind::Scan)
     operation.order = inputs[0]->patterns.order_for(operation, inputs[0]->shape(), context.target());
+  if (operation.kind == NodeKind::Contraction) operation.order = contraction_order(operation, inputs, context.target());
   return make_recycled<Node>(context, std::move(operation), std::move(inputs));
 }
 

@@ -7,6 +7,7 @@
 #include "base/shape.hpp"
 #include "base/source_lines.hpp"
 #include "compiler/ir/graph.hpp"
+#include "compiler/schedules/composite.hpp"
 #include "engine/graph/index_check.hpp"
 #include "engine/graph/inputs.hpp"
 #include "engine/graph/read_patterns.hpp"
@@ -33,6 +34,11 @@ struct Node {
   std::size_t size_bytes() const { return static_cast<std::size_t>(size) * detail::row_of(dtype()).size_bytes; }
   pjrt::TensorType type() const { return {dtype(), shape()}; }
   bool is_view() const { return kind() == ir::NodeKind::View; }
+  /// Whether it is a Composite that has no value, but only Results.
+  bool has_results() const { return operation.composite && !operation.composite->results.empty(); }
+  /// The node if it is a tiled sum of products, or the pending one that it rounds to a narrow float; else null. It
+  /// needs the evaluation lock.
+  const Node* product() const;
   /// Whether the value is large, and much larger than what it is made from, as an outer product is. Such a value is
   /// materialised only if it has to be.
   bool is_expansion() const;
@@ -111,7 +117,7 @@ struct Node {
   const SourceLine* line = nullptr;
   /// Those of its inputs, and perhaps one more.
   Checks checks;
-  /// For a Call. One launch makes them all, so they are evaluated together.
+  /// For a Composite. One launch makes them all, so they are evaluated together.
   std::vector<std::weak_ptr<Node>> results;
 
   // The context's evaluation lock guards the rest, except the input of a view, which never changes.
@@ -140,7 +146,7 @@ NodePtr make_input(runtime::Context& context, DType dtype, const Shape& shape,
 NodePtr make_deleted(const Node& node);
 /// It is anonymous.
 NodePtr make_scalar(runtime::Context& context, DType dtype, Bits bits);
-/// A node with no elements needs no evaluation, and becomes an input. A Reduce or a Scan is given its order.
+/// A node with no elements needs no evaluation, and becomes an input. A reduction or a Scan is given its order.
 NodePtr make_node(runtime::Context& context, ir::Operation&& operation, Inputs&& inputs = {});
 
 /// The elements of `source` at the row-major positions that `layout` gives. Null if `source` is itself a view, and

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/dtype.hpp"
+#include "compiler/schedules/contraction/tiling.hpp"
 
 namespace tenure::graph {
 namespace {
@@ -82,6 +83,7 @@ ReadPatterns ReadPatterns::packed(const Shape& shape) {
 ReadPatterns ReadPatterns::viewed(const Shape& source, const Shape& shape, const ir::Layout& layout) const {
   const bool is_plain = patterns_[1] == 0 && patterns_[0] == packed(source).patterns_[0];
   ReadPatterns result;
+  result.large_product_depth_ = large_product_depth_;
   result.has_gaps_ = shape.size() > 1 && (has_gaps_ || has_gaps(shape, layout));
   for (const Pattern known : patterns_) {
     if (known == 0) break;
@@ -151,6 +153,26 @@ bool ReadPatterns::breaks_between_lines(const Shape& shape, AxisMask axes) const
          });
 }
 
+std::optional<ir::ProductShape> ReadPatterns::paired_lines(const Shape& shape, AxisMask axes) const {
+  if (shape.size() > max_axes || patterns_[1] == 0) return std::nullopt;
+  std::vector<AxisMask> reads;
+  for (const Pattern pattern : patterns_) {
+    AxisMask moving = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      moving |= step_in(pattern, axis, shape.size()) != NoStep ? axis_bit(axis) : 0;
+    if ((moving & axes) != 0) reads.push_back(moving & ~axes);
+  }
+  const auto [rows, columns] = schedules::split_between(reads, shape);
+  const auto is_one_sided = [rows = rows, columns = columns](AxisMask read) {
+    return (read & rows) == 0 || (read & columns) == 0;
+  };
+  const ir::ProductShape sizes{1, element_count(shape, rows), element_count(shape, axes),
+                               element_count(shape, columns)};
+  if (std::min(sizes.rows, sizes.columns) < schedules::min_tiled_side || !std::ranges::all_of(reads, is_one_sided))
+    return std::nullopt;
+  return sizes;
+}
+
 ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const Shape& shape,
                                            const ir::Target& target) const {
   AxisMask kept = 0;
@@ -159,6 +181,17 @@ ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const
   ir::ReductionOrder order{.rows = element_count(shape, kept)};
   // A minimum counts too, since its order decides between zeros of opposite signs.
   if (is_inexact(operation.dtype)) order.float_bytes = static_cast<std::uint8_t>(itemsize(part_dtype(operation.dtype)));
+  const bool has_tile_schedule = operation.kind == ir::NodeKind::Reduce && !is_field(operation.dtype) &&
+                                 operation.dtype != bool_ &&
+                                 (operation.reducer == ir::Reducer::Sum || operation.reducer == ir::Reducer::Min ||
+                                  operation.reducer == ir::Reducer::Max);
+  const std::optional<ir::ProductShape> sizes =
+      has_tile_schedule && std::popcount(kept) > 1 ? paired_lines(shape, operation.axes) : std::nullopt;
+  if (sizes && schedules::suits_tiled_reduction(*sizes)) {
+    order.along_row = false;
+    order.is_tiled = true;
+    return order;
+  }
   // The interpreter takes a small tensor's row as one line.
   order.by_lines = order.affects_bits() && target.vector_bytes > 0 && !std::has_single_bit(operation.axes) &&
                    element_count(shape) > ir::max_small_elements && breaks_between_lines(shape, operation.axes);
@@ -177,7 +210,7 @@ ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const
 }
 
 std::uint64_t ReadPatterns::hash() const {
-  std::uint64_t sum = has_gaps_ ? 1 : 0;
+  std::uint64_t sum = (has_gaps_ ? 1 : 0) + (large_product_depth_ > 0 ? 2 : 0);
   for (const Pattern pattern : patterns_) sum = sum * 0x9e3779b97f4a7c15 + pattern;
   return sum;
 }

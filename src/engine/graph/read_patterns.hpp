@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
+#include <optional>
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/ir/target.hpp"
@@ -25,11 +28,22 @@ class ReadPatterns {
   /// Adds those of another operand. Axes are matched from the last, as in broadcasting.
   void add(const ReadPatterns& other) {
     has_gaps_ = has_gaps_ || other.has_gaps_;
+    large_product_depth_ = std::max(large_product_depth_, other.large_product_depth_);
     for (const Pattern pattern : other.patterns_) {
       if (pattern == 0) return;
       add(pattern);
     }
   }
+
+  /// If the value is an elementwise function of a product, or of a matrix of distances, that is too large to store
+  /// without need: the terms of each of its sums. Otherwise 0.
+  std::int64_t large_product_depth() const { return large_product_depth_; }
+  void note_large_product(std::int64_t depth) {
+    large_product_depth_ =
+        static_cast<std::int32_t>(std::min<std::int64_t>(depth, std::numeric_limits<std::int32_t>::max()));
+  }
+  /// If a reduction combines each of many lines of one tensor with each of many lines of another: their numbers.
+  std::optional<ir::ProductShape> paired_lines(const Shape& shape, AxisMask axes) const;
 
   /// The reduced axis that should be the innermost.
   std::size_t best_row_axis(const Shape& shape, AxisMask axes) const;
@@ -61,6 +75,7 @@ class ReadPatterns {
   std::array<Pattern, 4> patterns_{};
   /// Whether one of the reads skips elements between its innermost lines.
   bool has_gaps_ = false;
+  std::int32_t large_product_depth_ = 0;
 };
 
 }  // namespace tenure::graph

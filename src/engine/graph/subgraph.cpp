@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "compiler/ir/user_call.hpp"
+#include "compiler/schedules/composite.hpp"
 #include "compiler/schedules/schedules.hpp"
+#include "engine/graph/attention.hpp"
 
 namespace tenure::graph {
 
@@ -19,13 +20,30 @@ bool is_due_for_storing(const Node& node) {
   if (node.is_view() || node.is_generated()) return false;
   if (!node.is_expansion()) return node.times_computed >= 1;
   const std::uint64_t memory_bytes = node.context.properties().memory_bytes;
-  return node.times_computed >= 3 && node.size_bytes() <= memory_bytes / 16;
+  // A product costs much more to compute again than elementwise work does.
+  return node.times_computed >= 3 && node.size_bytes() <= memory_bytes / (node.product() != nullptr ? 2 : 16);
 }
 
-/// Whether computing the value again could give other bits. A plugin chooses the order of its sums by itself.
+/// Whether it is a product that is not much larger than its operands, and so is better stored than computed again. The
+/// result of attention always is.
+bool is_compact_product(const Node& node) {
+  const Node* product = node.product();
+  return product != nullptr && (node.size <= 2 * product->footprint ||
+                                (product->kind() == NodeKind::Contraction && node.size <= product->inputs[0]->size));
+}
+
+/// Whether computing the value again could give other bits. A plugin chooses the order of its sums
+/// by itself.
 bool must_be_computed_once(const Node& node) {
   return ir::is_always_stored(node.kind()) ||
          (node.operation.order.affects_bits() && !node.context.properties().runs_kernels);
+}
+
+/// The elements in a GPU's widest access, which must be aligned.
+std::int64_t alignment_of(const Node& node) {
+  constexpr std::size_t widest_bytes = 16;
+  return std::max<std::int64_t>(schedules::group_vector_lanes,
+                                static_cast<std::int64_t>(widest_bytes / itemsize(node.dtype())));
 }
 
 /// One of 64 bits, which a few operations share.
@@ -91,7 +109,7 @@ void Subgraph::add_output(const NodePtr& root) {
   path_.push_back(&root);
   while (!path_.empty()) {
     const NodePtr& node = *path_.back();
-    // A Result comes in with its Call.
+    // A Result comes in with its Composite.
     if (contains(*node)) {
       path_.pop_back();
       continue;
@@ -166,20 +184,22 @@ std::vector<bool> Subgraph::find_next_states() const {
   return is_next;
 }
 
-void Subgraph::choose_outputs() {
+void Subgraph::choose_outputs(std::int64_t partial_size) {
   const std::vector<bool> is_next_state = find_next_states();
   for (std::size_t position = entries_.size(); position-- > 0;) {
     Entry& entry = entries_[position];
     const Node& node = *entry.node;
-    // A Call is in use only through its Results, even while whoever records it still holds it.
-    entry.outlives = node.kind() != NodeKind::Call && (entry.outlives || entry.is_held());
+    // A Composite is in use only through its Results, even while whoever records it still holds it.
+    entry.outlives = !node.has_results() && (entry.outlives || entry.is_held());
     if (entry.is_input) continue;
     const bool repeats = is_due_for_storing(node);
     const bool is_next = !is_next_state.empty() && is_next_state[position];
     const bool is_new_work =
         entry.is_output || node.times_computed == 0 || (entry.is_on_frontier && !(repeats && entry.outlives));
     entry.is_reused = entry.outlives && (repeats ? entry.is_on_frontier : is_next);
-    if (entry.is_reused || (entry.outlives && must_be_computed_once(node))) entry.is_output = true;
+    const bool is_computed_once =
+        must_be_computed_once(node) || (is_compact_product(node) && node.size != partial_size);
+    if (entry.is_reused || (entry.outlives && is_computed_once)) entry.is_output = true;
     for (const NodePtr& input : node.inputs) {
       if (!input) continue;
       if (is_new_work) entry_of(*input).is_on_frontier = true;
@@ -206,7 +226,7 @@ std::int64_t Subgraph::planned_offset(const Entry& entry) const {
   const std::int64_t offset = node.operation.layout.offset;
   // A small part counts as misaligned wherever it is, so that one kernel serves every offset.
   const std::int64_t part_size = node.is_view() ? node.size : node.inputs[1]->size;
-  return part_size <= ir::max_small_elements ? offset - offset % schedules::group_vector_lanes + 1 : offset;
+  return part_size <= ir::max_small_elements ? offset - offset % alignment_of(node) + 1 : offset;
 }
 
 void Subgraph::add_structure(KeyBuilder& key, const Entry& entry) const {
@@ -215,14 +235,15 @@ void Subgraph::add_structure(KeyBuilder& key, const Entry& entry) const {
   // What an evaluated node was computed by no longer matters.
   if (entry.is_input) return key.add(KeyBuilder::packed(NodeKind::Input, operation.dtype));
   key.add(KeyBuilder::packed(operation.kind, operation.dtype, entry.is_output, operation.op, operation.reducer,
-                             operation.sort_result, has_run_time_offset(entry)));
+                             has_run_time_offset(entry)));
   if (operation.axes != 0)
     key.add(operation.axes,
-            KeyBuilder::packed(operation.order.along_row, operation.order.streams_columns, operation.order.by_lines));
+            KeyBuilder::packed(operation.order.along_row, operation.order.streams_columns, operation.order.by_lines,
+                               operation.order.is_tiled, operation.order.chunks > 1));
   if (operation.kind == NodeKind::Result) key.add(operation.result);
-  if (operation.kind == NodeKind::Call) {
-    const Hash call = operation.call->key();
-    key.add(call.low, call.high);
+  if (operation.composite) {
+    const Hash composite = operation.composite->key();
+    key.add(composite.low, composite.high);
   }
   // Only an Update has an optional input.
   for (const NodePtr& input : node.inputs) {
@@ -243,7 +264,7 @@ Hash Subgraph::key() const {
     if (!has_run_time_offset(entry)) {
       key.add(operation.layout.offset);
     } else if (entry.node->context.target().has_groups()) {
-      key.add(planned_offset(entry) % schedules::group_vector_lanes);
+      key.add(planned_offset(entry) % alignment_of(*entry.node));
     }
   }
   return key.hash();
@@ -279,6 +300,7 @@ ir::Graph Subgraph::graph() const {
       if (input) copy.inputs.push_back(input->subgraph_position);
     }
   }
+  if (!entries_.empty() && entries_[0].node->context.properties().runs_kernels) find_attention(graph);
   return graph;
 }
 
@@ -301,12 +323,12 @@ void Subgraph::claim() {
   }
 }
 
-void Subgraph::commit(std::vector<runtime::Slot>& slots) {
+void Subgraph::commit(std::vector<runtime::Slot>& slots, bool counts) {
   for (std::size_t position = 0; position < entries_.size(); ++position) {
     const Entry& entry = entries_[position];
     Node& node = *entry.node;
     runtime::Slot& slot = slots[position];
-    node.times_computed = std::min(node.times_computed + 1, 1000);
+    if (counts) node.times_computed = std::min(node.times_computed + 1, 1000);
     // A node that is not claimed here may be another evaluation's output by now.
     if (!node.buffer && slot.buffer && (entry.is_claimed || !node.is_claimed)) {
       slot.buffer->producer = std::move(slot.producer);

@@ -63,7 +63,8 @@ class Subgraph {
   /// Call this once, after the last root. It finds the nodes that will still be in use after the evaluation, and makes
   /// outputs of those among them that would otherwise be computed for a second time and still not be materialised.
   /// The next states of a loop are outputs at once.
-  void choose_outputs();
+  /// A product of `partial_size` elements is being computed in parts, and is not stored.
+  void choose_outputs(std::int64_t partial_size = 0);
 
   /// Equal for subgraphs that one program can run. It leaves out the offsets that are passed at run time.
   Hash key() const;
@@ -74,8 +75,9 @@ class Subgraph {
 
   /// Makes other evaluations wait for the nodes that this one stores, or whose inputs it may overwrite.
   void claim();
-  /// Gives the nodes the buffers that a program has left in their slots, and ends the claims.
-  void commit(std::vector<runtime::Slot>& slots);
+  /// Gives the nodes the buffers that a program has left in their slots, and ends the claims. With `counts`, each
+  /// has been computed once more.
+  void commit(std::vector<runtime::Slot>& slots, bool counts);
 
  private:
   bool is_input(const Node& node) const;

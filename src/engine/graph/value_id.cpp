@@ -22,7 +22,8 @@ class IdBuilder {
 
   void add(const Node& node) {
     const ir::Operation& operation = node.operation;
-    add(KeyBuilder::packed(operation.kind, operation.dtype, operation.op, operation.reducer, operation.sort_result));
+    add(KeyBuilder::packed(operation.kind, operation.dtype, operation.op, operation.reducer));
+    if (operation.composite) add(operation.composite->key().low);
     add(operation.shape);
     if (operation.axes != 0) add(operation.axes);
     if (operation.kind == ir::NodeKind::View || operation.kind == ir::NodeKind::Update) {

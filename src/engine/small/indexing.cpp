@@ -6,6 +6,7 @@
 
 #include "compiler/interpreter/element_program.hpp"
 #include "compiler/interpreter/strided.hpp"
+#include "compiler/schedules/sort/sort.hpp"
 #include "engine/small/operands.hpp"
 #include "engine/small/primitives.hpp"
 
@@ -67,7 +68,7 @@ void sort_rows(const graph::Node& node, std::byte* result) {
   const auto* keys = reinterpret_cast<const Key*>(packed_input(*node.inputs[0], 0));
   auto* ranked = reinterpret_cast<Key*>(scratch(1, length * sizeof(Key)));
   const std::span both(reinterpret_cast<std::uint32_t*>(scratch(2, 2 * length * sizeof(std::uint32_t))), 2 * length);
-  const ir::SortResult wanted = node.operation.sort_result;
+  const ir::SortResult wanted = dynamic_cast<const schedules::Sort&>(*node.operation.composite).result;
   const std::size_t element_bytes = itemsize(node.dtype());
   for (std::int64_t row = 0; row < node.shape()[0]; ++row, keys += length) {
     std::copy_n(keys, length, ranked);

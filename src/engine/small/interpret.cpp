@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "compiler/interpreter/element_program.hpp"
 #include "compiler/interpreter/strided.hpp"
+#include "compiler/schedules/sort/sort.hpp"
 #include "engine/graph/subgraph.hpp"
 #include "engine/small/hot_ops.hpp"
 #include "engine/small/operands.hpp"
@@ -89,8 +90,8 @@ void compute_into(const Node& node, std::byte* result) {
     case NodeKind::Scan: return compute_scan(node, result);
     case NodeKind::Gather: return compute_gather(node, result);
     case NodeKind::Update: return compute_update(node, result);
-    case NodeKind::Matmul: return compute_matmul(node, result);
-    case NodeKind::Sort: return compute_sort(node, result);
+    case NodeKind::Contraction: return compute_matmul(node, result);
+    case NodeKind::Composite: return compute_sort(node, result);
     case NodeKind::Scalar: std::memcpy(result, &node.scalar, node.size_bytes()); return;
     case NodeKind::Iota:
       std::iota(reinterpret_cast<std::int64_t*>(result), reinterpret_cast<std::int64_t*>(result) + node.size, 0);
@@ -116,14 +117,15 @@ std::string operation_name(const ir::Operation& operation) {
     case NodeKind::Scan: return formatted("running {}", ir::reducer_name(operation.reducer));
     case NodeKind::Gather: return "gather";
     case NodeKind::Update: return "update";
-    case NodeKind::Matmul: return "matmul";
-    case NodeKind::Sort: return "sort";
+    case NodeKind::Contraction: return "matmul";
+    case NodeKind::Composite: return std::string(operation.composite->name());
     default: return "fill";
   }
 }
 
 void classify(Node& node) {
   if (node.size > ir::max_small_elements || !node.context.properties().interprets_small_work) return;
+  if (node.operation.composite && node.operation.composite->name() != schedules::Sort::routine_name) return;
   for (const NodePtr& input : node.inputs) {
     if (input && input->size > ir::max_small_elements) return;
   }

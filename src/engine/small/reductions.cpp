@@ -6,7 +6,7 @@
 
 #include "compiler/interpreter/element_program.hpp"
 #include "compiler/interpreter/strided.hpp"
-#include "compiler/schedules/contraction/matmul.hpp"
+#include "compiler/schedules/contraction/tiling.hpp"
 #include "compiler/schedules/launch.hpp"
 #include "engine/small/operands.hpp"
 #include "engine/small/primitives.hpp"
@@ -205,8 +205,8 @@ void compute_scan(const graph::Node& node, std::byte* result) {
 }
 
 void compute_matmul(const graph::Node& node, std::byte* result) {
-  const Shape& shape = node.shape();
-  const std::array m_k_n = {shape[shape.size() - 2], node.inputs[0]->shape().back(), shape.back()};
+  const auto sizes = ir::ProductShape::of(node.inputs[0]->shape(), node.inputs[1]->shape(), node.operation.axes);
+  const std::array m_k_n = {sizes.rows, sizes.depth, sizes.columns};
   const auto [m, k, n] = m_k_n;
   const auto element_bytes = static_cast<std::int64_t>(itemsize(node.dtype()));
   const std::byte* a = packed_input(*node.inputs[0], 0);

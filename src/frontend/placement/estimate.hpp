@@ -33,7 +33,7 @@ Demand dry_run(const std::function<void(const Device&)>& job, bool reads_give_ze
 struct Estimate {
   double startup_seconds = 0;
   double transfer_seconds = 0;
-  /// Infinite if the device lacks the library for a matmul.
+  /// Infinite if the device lacks the dtype of a matmul.
   double compute_seconds = 0;
 
   double seconds() const { return startup_seconds + transfer_seconds + compute_seconds; }

@@ -127,7 +127,8 @@ class Measurer {
   }
 
   void measure_matmul() {
-    const Tensor small = square(64, float32);
+    // The smallest that a vendor's library takes, since loading that is most of the time.
+    const Tensor small = square(256, float32);
     profile_.matmul_startup_seconds = seconds_of([&] {
       eval(matmul(small, small));
       synchronize(device_);

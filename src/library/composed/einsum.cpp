@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "library/composed/einsum_plan.hpp"
+#include "library/ops/contract.hpp"
 #include "library/ops/support.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
@@ -41,7 +42,7 @@ struct Labelled {
   Labelled summed_to(const LabelSet& kept) const {
     std::vector<std::int64_t> axes;
     for (const Label label : among(~kept)) axes.push_back(axis_of(label));
-    return {axes.empty() ? tensor : sum(tensor, {.axis = axes, .dtype = tensor.dtype()}), among(kept)};
+    return {axes.empty() ? tensor : sum(tensor, {.axis = axes, .dtype = compute_dtype(tensor.dtype())}), among(kept)};
   }
 
   Tensor tensor;
@@ -72,9 +73,8 @@ Labels chained(Labels first, const Labels& second, const Labels& third = {}) {
   return first;
 }
 
-/// Multiplies two operands, and sums over the labels that are not `needed` later.
-Labelled contracted(const Labelled& first, const Labelled& second, const LabelSet& needed,
-                    const ops::Subscripts& subscripts) {
+/// Multiplies two operands, and sums over the labels that are not `needed` later. A matrix product gives `dtype`.
+Labelled contracted(const Labelled& first, const Labelled& second, const LabelSet& needed, DType dtype) {
   const Labelled a = first.summed_to(needed | ops::set_of(second.labels));
   const Labelled b = second.summed_to(needed | ops::set_of(first.labels));
   const LabelSet shared = ops::set_of(a.labels) & ops::set_of(b.labels);
@@ -84,20 +84,12 @@ Labelled contracted(const Labelled& first, const Labelled& second, const LabelSe
   if (rows.empty() || columns.empty() || summed.empty()) {
     // It is no product of matrices, so it fuses. The larger operand keeps the order of its axes.
     const Labels order = a.tensor.size() >= b.tensor.size() ? chained(a.labels, columns) : chained(b.labels, rows);
-    return Labelled{a.arranged(order) * b.arranged(order), order}.summed_to(needed);
+    return Labelled{ops::as_computed(a.arranged(order)) * ops::as_computed(b.arranged(order)), order}.summed_to(needed);
   }
-  const auto shape_of = [&](const Labels& labels) {
-    Shape shape;
-    for (const Label label : labels) shape.push_back(subscripts.extents[label]);
-    return shape;
-  };
   const Labels batch = a.among(shared & needed);
-  const auto matrices = [&](const Labelled& x, const Labels& down, const Labels& across) {
-    return reshape(x.arranged(chained(batch, down, across)),
-                   {element_count(shape_of(batch)), element_count(shape_of(down)), element_count(shape_of(across))});
-  };
-  const Labels labels = chained(batch, rows, columns);
-  return {reshape(matmul(matrices(a, rows, summed), matrices(b, summed, columns)), shape_of(labels)), labels};
+  return {ops::contract_trailing(a.arranged(chained(batch, rows, summed)), b.arranged(chained(batch, summed, columns)),
+                                 static_cast<int>(batch.size()), static_cast<int>(summed.size()), dtype),
+          chained(batch, rows, columns)};
 }
 
 }  // namespace
@@ -116,11 +108,10 @@ Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands) 
     dtype = result_type(dtype, x.dtype());
   }
   const ops::Subscripts parsed(subscripts, shapes);
-  const DType computed = operands.size() > 1 ? compute_dtype(dtype) : dtype;
   std::vector<Labelled> pending;
   pending.reserve(operands.size());
   for (std::size_t at = 0; at < operands.size(); ++at)
-    pending.push_back(without_repeats(ops::promoted("einsum", operands[at], computed), parsed.inputs[at]));
+    pending.push_back(without_repeats(ops::promoted("einsum", operands[at], dtype), parsed.inputs[at]));
 
   const LabelSet output = ops::set_of(parsed.output);
   for (const auto& [first, second] : ops::contraction_order(parsed)) {
@@ -130,7 +121,7 @@ Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands) 
     pending.erase(pending.begin() + first);
     LabelSet needed = output;
     for (const Labelled& other : pending) needed |= ops::set_of(other.labels);
-    pending.push_back(contracted(a, b, needed, parsed));
+    pending.push_back(contracted(a, b, needed, pending.empty() ? dtype : compute_dtype(dtype)));
   }
   return astype(pending[0].summed_to(output).arranged(parsed.output), dtype);
 }

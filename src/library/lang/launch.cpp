@@ -1,9 +1,9 @@
 // Records a call of a traced kernel in the graph.
 #include "base/error.hpp"
-#include "compiler/ir/user_call.hpp"
 #include "library/core/scalars.hpp"
 #include "library/lang/traced.hpp"
 #include "library/lang/tuning.hpp"
+#include "library/lang/user_call.hpp"
 #include "tenure/kernel.hpp"
 
 namespace tenure::lang {
@@ -11,7 +11,7 @@ namespace {
 
 using detail::Argument;
 using graph::NodePtr;
-using Word = ir::UserCall::Word;
+using Word = UserCall::Word;
 
 /// Whether the node has never been given values. Memory that was lent to another library may have been written.
 bool is_uninitialized(const graph::Node& node) {
@@ -24,11 +24,14 @@ class CallBuilder {
       : traced_(traced), grid_(grid), arguments_(arguments) {}
 
   std::vector<NodePtr> record() && {
+    call_.kernel = traced_.kernel;
+    call_.content = traced_.content;
+    call_.group_count = element_count(grid_.groups);
     call_.description =
         formatted("{}: {} groups of {} items", traced_.title, joined(grid_.groups, " x "), joined(grid_.items, " x "));
     for (const Binding& binding : traced_.bindings) call_.words.push_back(word_for(binding));
-    return engine::record_call(std::make_shared<const ir::UserCall>(std::move(call_)), std::move(inputs_),
-                               traced_.context, checks_, make_check());
+    return engine::record_results(std::make_shared<const UserCall>(std::move(call_)), std::move(inputs_),
+                                  traced_.context, checks_, make_check());
   }
 
  private:
@@ -38,7 +41,7 @@ class CallBuilder {
   }
 
   Word add_result(const NodePtr& start) {
-    ir::UserCall::Result result{start->dtype(), start->shape()};
+    UserCall::Result result{start->dtype(), start->shape()};
     if (start->size != 0 && !is_uninitialized(*start))
       result.start = add_input(graph::is_whole(*start) ? graph::base_of(start) : engine::record_copy(start));
     call_.results.push_back(std::move(result));
@@ -94,7 +97,7 @@ class CallBuilder {
   const detail::Traced& traced_;
   const Grid& grid_;
   const std::vector<Argument>& arguments_;
-  ir::UserCall call_{traced_.kernel, traced_.content, "", element_count(grid_.groups)};
+  UserCall call_;
   std::vector<NodePtr> inputs_;
   graph::Checks checks_;
 };

@@ -1,7 +1,8 @@
-// The products that are composed from `matmul` and `sum`.
+// The products that are composed from `contract` and `sum`.
 #include <algorithm>
 #include "base/error.hpp"
 #include "library/ops/axis.hpp"
+#include "library/ops/contract.hpp"
 #include "library/ops/support.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/joining.hpp"
@@ -48,20 +49,17 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Sh
   if (a_axes.size() != b_axes.size()) refuse("the axes must come in pairs");
   const Shape rows = free_extents(a, a_axes);
   const Shape columns = free_extents(b, b_axes);
-  std::int64_t inner = 1;
   for (std::size_t pair = 0; pair < a_axes.size(); ++pair) {
     const std::int64_t extent = ops::extent_at("tensordot", a, a_axes[pair]);
     if (extent != ops::extent_at("tensordot", b, b_axes[pair])) refuse("summed sizes differ");
-    inner *= extent;
   }
   Shape shape = rows;
   for (const std::int64_t extent : columns) shape.push_back(extent);
   check_shape("tensordot", shape);
 
-  const auto count = static_cast<std::int64_t>(a_axes.size());
-  const Tensor left = reshape(moveaxis(a, a_axes, axes_from(a.ndim() - count, count)), {element_count(rows), inner});
-  const Tensor right = reshape(moveaxis(b, b_axes, axes_from(0, count)), {inner, element_count(columns)});
-  return reshape(matmul(left, right), shape);
+  const auto count = static_cast<int>(a_axes.size());
+  return ops::contract_trailing(moveaxis(a, a_axes, axes_from(a.ndim() - count, count)),
+                                moveaxis(b, b_axes, axes_from(0, count)), 0, count, result_type(a.dtype(), b.dtype()));
 }
 
 Tensor vecdot(const Tensor& a, const Tensor& b, const VecdotOptions& options) {

@@ -55,16 +55,20 @@ Tensor in_memory_order(const Tensor& x, AxisMask axes) {
 }
 
 /// Where each line has vectors of its own, a short line leaves most lanes empty. So such lines are reduced by
-/// themselves first, a lane for each. That fuses with the rest of the reduction, and stores nothing.
-Tensor with_short_lines_reduced(const ir::Operation& whole, const Tensor& x) {
+/// themselves first, a lane for each. That fuses with the rest of the reduction, and stores nothing. The lines of a
+/// large product are reduced first too, since it can then be computed a block of lines at a time.
+Tensor with_lines_reduced(const ir::Operation& whole, const Tensor& x) {
   if (std::has_single_bit(whole.axes)) return x;
   const graph::NodePtr node = core::node_of(x);
   const ir::Target& target = node->context.target();
   const ir::ReductionOrder order = node->patterns.order_for(whole, x.shape(), target);
   const auto last = static_cast<std::size_t>(std::bit_width(whole.axes)) - 1;
   const std::int64_t length = x.shape()[last];
-  if (!order.by_lines || length > schedules::max_short_row || length >= schedules::row_accumulators(order, target))
-    return x;
+  const bool are_short =
+      order.by_lines && length <= schedules::max_short_row && length < schedules::row_accumulators(order, target);
+  const bool are_of_product =
+      node->patterns.large_product_depth() > 0 && whole.reducer == Reducer::Sum && length > schedules::max_short_row;
+  if (!are_short && !are_of_product) return x;
   ir::Operation lines = whole;
   lines.shape = x.shape();
   lines.shape[last] = 1;
@@ -77,7 +81,7 @@ Tensor folded(NodeKind kind, Reducer reducer, const Tensor& x, const Shape& shap
   const auto fold = [&](Reducer by, const Tensor& values) {
     const DType dtype = ir::finds_position(by) ? int64 : values.dtype();
     ir::Operation whole{.kind = kind, .dtype = dtype, .shape = shape, .reducer = for_dtype(by, dtype), .axes = axes};
-    const Tensor input = is_inexact(dtype) ? with_short_lines_reduced(whole, in_memory_order(values, axes)) : values;
+    const Tensor input = is_inexact(dtype) ? with_lines_reduced(whole, in_memory_order(values, axes)) : values;
     for (std::size_t axis = 0; axis < input.shape().size(); ++axis) {
       if (input.shape()[axis] == 1) whole.axes &= ~axis_bit(axis);
     }

@@ -1,5 +1,6 @@
 #include "library/ops/sort_keys.hpp"
 
+#include "compiler/schedules/sort/sort.hpp"
 #include "tenure/elementwise.hpp"
 
 namespace tenure::ops {
@@ -35,7 +36,10 @@ Tensor sortable_keys_of(const Tensor& x, bool descending, Zeros zeros) {
 
 Tensor sorted_keys(const Tensor& keys, ir::SortResult result, const std::optional<Tensor>& ranks) {
   const DType dtype = result == ir::SortResult::Positions ? position_dtype(keys.shape()[1]) : keys.dtype();
-  return wrap(engine::record({.kind = ir::NodeKind::Sort, .dtype = dtype, .shape = keys.shape(), .sort_result = result},
+  return wrap(engine::record({.kind = ir::NodeKind::Composite,
+                              .dtype = dtype,
+                              .shape = keys.shape(),
+                              .composite = std::make_shared<const schedules::Sort>(result)},
                              {node_of(contiguous(keys)), ranks ? node_of(contiguous(*ranks)) : nullptr}));
 }
 

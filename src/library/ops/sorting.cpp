@@ -5,11 +5,13 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "compiler/schedules/contraction/tiling.hpp"
 #include "compiler/schedules/launch.hpp"
 #include "compiler/schedules/sort/network_sort.hpp"
 #include "library/ops/sort_keys.hpp"
 #include "library/ops/update.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/evaluation.hpp"
 #include "tenure/joining.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/reduction.hpp"
@@ -134,6 +136,34 @@ struct Best {
   Tensor positions;
 };
 
+/// For a pending product that is too large to store: evaluates the best entries a block of rows at a time.
+std::optional<Best> best_in_blocks(const Tensor& matrix, std::int64_t k, bool largest) {
+  const graph::NodePtr& base = graph::base_of(core::node_of(matrix));
+  const runtime::Context& context = base->context;
+  const std::int64_t depth = base->patterns.large_product_depth();
+  const std::int64_t count = matrix.shape()[0];
+  // A product that is at most twice as large as an operand may as well be stored.
+  if (depth == 0 || std::min(count, matrix.shape()[1]) <= 2 * depth || base->is_evaluated ||
+      !context.properties().runs_kernels)
+    return std::nullopt;
+  const auto row_bytes = static_cast<std::int64_t>(byte_size({matrix.shape()[1]}, matrix.dtype()));
+  const std::int64_t block = schedules::lines_in_block(count, row_bytes, depth, context.target());
+  if (count < 2 * block) return std::nullopt;
+  const engine::PartialEvaluation partial(base->size);
+  std::vector<Tensor> values;
+  std::vector<Tensor> positions;
+  for (std::int64_t first = 0; first < count; first += block) {
+    const Tensor rows =
+        core::wrap(engine::record_copy(core::node_of(matrix.index({slice(first, std::min(first + block, count))}))));
+    eval(rows);
+    const Best best = Best::in(rows, k, largest);
+    eval({best.values, best.positions});
+    values.push_back(best.values);
+    positions.push_back(best.positions);
+  }
+  return Best{concat(values), concat(positions)};
+}
+
 Best streamed_best(const Tensor& matrix, std::int64_t k, bool largest) {
   const DType dtype = matrix.dtype();
   const auto apply = [=](const graph::NodePtr& rows, std::int64_t first_column) {
@@ -187,9 +217,10 @@ TopkResult topk(const Tensor& x, std::int64_t k, const TopkOptions& options) {
   const Rows rows("topk", x.shape(), options.axis);
   if (k < 0 || k > rows.length()) fail<ValueError>("topk: k must be from 0 to {}, but it is {}", rows.length(), k);
   const Tensor matrix = rows.of(x);
-  if (k > 0 && is_streamed(x)) {
-    const Best best = streamed_best(matrix, k, options.largest);
-    return {rows.restored(best.values), rows.restored(best.positions)};
+  if (k > 0) {
+    const std::optional<Best> best =
+        is_streamed(x) ? streamed_best(matrix, k, options.largest) : best_in_blocks(matrix, k, options.largest);
+    if (best) return {rows.restored(best->values), rows.restored(best->positions)};
   }
   const Tensor indices =
       rows.restored(k == 0 ? iota({matrix.shape()[0], 0}, context_of(x)) : first_in_order(matrix, k, options.largest));

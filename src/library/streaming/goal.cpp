@@ -122,7 +122,8 @@ Goal::Goal(const JobGraph& graph, VertexBox wanted, bool is_written)
 std::vector<BoxRequest> Goal::requests(const JobGraph& graph, std::int64_t block) const {
   if (!merges(graph)) return {{{part.vertex, box_of(block)}, !is_written}};
   std::vector<BoxRequest> inputs;
-  for (VertexBox& input : inputs_for_loops(graph[part.vertex], box_of(block))) inputs.push_back({std::move(input)});
+  for (VertexBox& input : inputs_for_loops(graph, graph[part.vertex], box_of(block)))
+    inputs.push_back({std::move(input)});
   return inputs;
 }
 

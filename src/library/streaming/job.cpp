@@ -21,13 +21,13 @@ constexpr double max_one_piece_bytes = 256 << 20;
 
 /// Whether there is a matmul whose operands and result are all large. Blocks would cut it into thin products, each of
 /// which reads all of the other operand.
-bool has_large_product(const JobGraph& graph) {
+bool multiplies_large_matrices(const JobGraph& graph) {
   const auto is_large = [&](std::size_t vertex) {
     return static_cast<double>(graph[vertex].bytes_of(graph.all_of(vertex).box)) > BlockSizes::max_block_bytes;
   };
   for (std::size_t position = 0; position < graph.size(); ++position) {
     const Vertex& vertex = graph[position];
-    const bool is_product = vertex.strategy != Strategy::External && vertex.kind() == ir::NodeKind::Matmul;
+    const bool is_product = vertex.strategy != Strategy::External && vertex.kind() == ir::NodeKind::Contraction;
     if (is_product && is_large(position) && std::ranges::all_of(vertex.inputs, is_large)) return true;
   }
   return false;
@@ -108,7 +108,7 @@ Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view nee
       external_bytes_ += runtime::allocated_bytes(byte_size(vertex.shape(), vertex.dtype()));
   }
   const double total_bytes = job_bytes(graph_);
-  if (allows_one_piece(graph_) && (total_bytes <= max_one_piece_bytes || has_large_product(graph_) ||
+  if (allows_one_piece(graph_) && (total_bytes <= max_one_piece_bytes || multiplies_large_matrices(graph_) ||
                                    uploads_repeatedly(graph_, delivery, total_bytes))) {
     const JobGraph unsplit = graph_;
     if (delivery == Delivery::Held) load_whole_files(graph_);

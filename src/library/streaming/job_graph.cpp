@@ -121,7 +121,7 @@ Spans spans_of(const JobGraph& graph, const Vertex& vertex) {
     case NodeKind::View: return spans_of_view(vertex, graph[vertex.inputs[0]]);
     case NodeKind::Gather: widen(spans, input_spans(1)); return spans;
     case NodeKind::Reduce:
-    case NodeKind::Matmul:
+    case NodeKind::Contraction:
     case NodeKind::Rows: return spans_of_kept_axes(vertex, loops_of(graph, vertex));
     default:
       for (std::size_t input = 0; input < vertex.inputs.size(); ++input) widen(spans, input_spans(input));
@@ -153,7 +153,8 @@ bool shrinks_both_operands(const JobGraph& graph, const Vertex& product, double 
 }
 
 Strategy strategy_of_reduction(const JobGraph& graph, const Vertex& vertex, double row_bytes) {
-  if (vertex.kind() == NodeKind::Matmul && shrinks_both_operands(graph, vertex, row_bytes)) return Strategy::Merged;
+  if (vertex.kind() == NodeKind::Contraction && shrinks_both_operands(graph, vertex, row_bytes))
+    return Strategy::Merged;
   const Loops loops = loops_of(graph, vertex);
   double span_bytes = 0;
   for (std::size_t axis = 0; axis < loops.spans.size(); ++axis) {
@@ -166,7 +167,7 @@ Strategy strategy_of_reduction(const JobGraph& graph, const Vertex& vertex, doub
   if (vertex.rows && !vertex.rows->merge) return Strategy::Whole;
   // Merge only if the partial results are smaller than the span, which may be that of a small operand, such as the
   // weights of a tall product.
-  const double copies = vertex.kind() == NodeKind::Matmul ? merged_products : 1;
+  const double copies = vertex.kind() == NodeKind::Contraction ? merged_products : 1;
   return copies * result_bytes <= span_bytes ? Strategy::Merged : Strategy::Local;
 }
 
@@ -179,7 +180,8 @@ Strategy strategy_of_scan(const Vertex& scan, double row_bytes) {
 
 bool is_reduction(const Vertex& vertex) {
   return vertex.strategy != Strategy::External &&
-         (vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Matmul || vertex.kind() == NodeKind::Rows);
+         (vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Contraction ||
+          vertex.kind() == NodeKind::Rows);
 }
 
 /// Whether a Local reduction is a step of a loop over batches, and so is computed by itself. Otherwise each block of
@@ -223,7 +225,7 @@ std::string Vertex::name() const {
     case NodeKind::Rows: return std::string(rows->name);
     case NodeKind::Reduce: return std::string(ir::reducer_name(operation.reducer));
     case NodeKind::Scan: return formatted("cumulative_{}", ir::reducer_name(operation.reducer));
-    case NodeKind::Matmul: return "matmul";
+    case NodeKind::Contraction: return "matmul";
     case NodeKind::Gather: return "indexing by a tensor";
     case NodeKind::Update:
       return strategy != Strategy::Whole   ? "assignment"
@@ -288,7 +290,7 @@ void JobGraph::append(const NodePtr& node, std::vector<std::size_t> inputs) {
       vertex.strategy = Strategy::Whole;
     }
   } else {
-    ensure(vertex.kind() != NodeKind::Sort && vertex.kind() != NodeKind::Result, "no file feeds a sort or a call");
+    ensure(vertex.kind() != NodeKind::Composite && vertex.kind() != NodeKind::Result, "no file feeds a composite");
   }
   vertex.work = node->own_work();
   for (const std::size_t input : vertex.inputs) {
@@ -341,15 +343,11 @@ Loops loops_of(const JobGraph& graph, const Vertex& vertex) {
   const Vertex& first = graph[vertex.inputs[0]];
   if (vertex.kind() == NodeKind::Reduce) return {first.shape(), first.spans, vertex.operation.axes};
   if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1)};
-  // A matmul's loops are the batch axes, the rows, the inner axis and the columns.
   const Vertex& second = graph[vertex.inputs[1]];
-  const std::size_t inner = first.shape().size() - 1;
-  Loops loops{first.shape(), first.spans, axis_bit(inner)};
-  loops.extents.push_back(second.shape().back());
-  loops.spans.push_back(0);
-  Spans of_second = second.spans;
-  of_second.insert(of_second.end() - 2, 0);
-  widen(loops.spans, of_second);
+  Loops loops{first.shape(), first.spans, vertex.operation.axes};
+  for (std::size_t axis = 0; axis < loops.extents.size(); ++axis)
+    loops.extents[axis] = std::max(loops.extents[axis], second.shape()[axis]);
+  widen(loops.spans, second.spans);
   return loops;
 }
 

@@ -108,7 +108,7 @@ class JobGraph {
   std::vector<std::size_t> roots_;
 };
 
-/// The iteration space of a Reduce, a Matmul or a row function, including the axes that it reduces.
+/// The iteration space of a Reduce, a Contraction or a row function, including the axes that it reduces.
 struct Loops {
   Shape extents;
   Spans spans;

@@ -1,5 +1,6 @@
 #include "library/streaming/merging.hpp"
 
+#include "library/ops/contract.hpp"
 #include "library/ops/nonzero.hpp"
 #include "library/ops/support.hpp"
 #include "library/streaming/rules.hpp"
@@ -49,7 +50,8 @@ Partial better_of(Reducer reducer, const Partial& a, const Partial& b) {
 }  // namespace
 
 Partial partial_result(const JobGraph& graph, const Vertex& vertex, const Box& loops, std::span<const Tensor> inputs) {
-  if (vertex.kind() == NodeKind::Matmul) return {matmul(inputs[0], inputs[1])};
+  if (vertex.kind() == NodeKind::Contraction)
+    return {ops::contract(inputs[0], inputs[1], vertex.operation.axes, vertex.dtype())};
   if (vertex.kind() == NodeKind::Rows)
     return {core::wrap(vertex.rows->apply(core::node_of(inputs[0]), loops[1].start))};
   const Reducer reducer = vertex.operation.reducer;
@@ -61,7 +63,7 @@ Partial partial_result(const JobGraph& graph, const Vertex& vertex, const Box& l
 }
 
 Partial merged(const Vertex& vertex, const Partial& earlier, const Partial& later) {
-  if (vertex.kind() == NodeKind::Matmul) return {earlier[0] + later[0]};
+  if (vertex.kind() == NodeKind::Contraction) return {earlier[0] + later[0]};
   if (vertex.kind() == NodeKind::Rows)
     return {core::wrap(vertex.rows->merge(core::node_of(earlier[0]), core::node_of(later[0])))};
   if (finds_position(vertex)) return better_of(vertex.operation.reducer, earlier, later);

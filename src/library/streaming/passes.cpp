@@ -43,7 +43,7 @@ BlockSizes sizes_for(const JobGraph& graph, const Goal& goal, std::span<const st
   for (const std::size_t position : used) {
     const Vertex& vertex = graph[position];
     const bool is_merged_here = position == goal.part.vertex && goal.merges(graph);
-    if (vertex.kind() != NodeKind::Matmul || (vertex.strategy != Strategy::Local && !is_merged_here)) continue;
+    if (vertex.kind() != NodeKind::Contraction || (vertex.strategy != Strategy::Local && !is_merged_here)) continue;
     const std::size_t whole_bytes =
         is_merged_here ? bytes_of(position)
                        : std::min(bytes_of(graph.base_of(vertex.inputs[0])), bytes_of(graph.base_of(vertex.inputs[1])));
@@ -182,7 +182,7 @@ bool is_exact(const JobGraph& graph, const Pass& pass) {
   const auto rounds = [&](std::size_t position) {
     const Vertex& vertex = graph[position];
     const bool accumulates =
-        vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Scan || vertex.kind() == NodeKind::Matmul;
+        vertex.kind() == NodeKind::Reduce || vertex.kind() == NodeKind::Scan || vertex.kind() == NodeKind::Contraction;
     return vertex.strategy != Strategy::External && accumulates && is_inexact(vertex.dtype());
   };
   return std::ranges::none_of(pass.goals, [&](const Goal& goal) {

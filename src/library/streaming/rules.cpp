@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "library/ops/contract.hpp"
 #include "library/ops/operands.hpp"
 #include "library/ops/update.hpp"
 #include "tenure/elementwise.hpp"
@@ -27,17 +28,12 @@ VertexBox broadcast_from(const JobGraph& graph, std::size_t input, const Box& bo
 
 /// The box of the vertex's loops that computes a box of its result.
 Box loops_for(const JobGraph& graph, const Vertex& vertex, const Box& box) {
-  const Shape& input = graph[vertex.inputs[0]].shape();
+  const Shape input = loops_of(graph, vertex).extents;
   if (vertex.kind() == NodeKind::Rows) return {box[0], {0, input[1]}};
-  Box loops = box;
-  if (vertex.kind() == NodeKind::Matmul) {
-    loops.insert(loops.end() - 1, {0, input.back()});
-    return loops;
-  }
   Shape kept = input;
   for (std::size_t axis = 0; axis < kept.size(); ++axis)
     kept[axis] = has_axis(vertex.operation.axes, axis) ? 1 : kept[axis];
-  loops = realigned(box, vertex.shape(), kept);
+  Box loops = realigned(box, vertex.shape(), kept);
   for (std::size_t axis = 0; axis < kept.size(); ++axis) {
     if (has_axis(vertex.operation.axes, axis)) loops[axis] = {0, input[axis]};
   }
@@ -93,8 +89,8 @@ std::vector<VertexBox> inputs_for(const JobGraph& graph, const Vertex& vertex, c
   }
   switch (vertex.kind()) {
     case NodeKind::Reduce:
-    case NodeKind::Matmul:
-    case NodeKind::Rows: return inputs_for_loops(vertex, loops_for(graph, vertex, box));
+    case NodeKind::Contraction:
+    case NodeKind::Rows: return inputs_for_loops(graph, vertex, loops_for(graph, vertex, box));
     case NodeKind::Update: return inputs_for_update(vertex, box);
     case NodeKind::Gather:
       return {graph.all_of(graph.base_of(vertex.inputs[0])), broadcast_from(graph, vertex.inputs[1], box)};
@@ -104,11 +100,9 @@ std::vector<VertexBox> inputs_for(const JobGraph& graph, const Vertex& vertex, c
   }
 }
 
-std::vector<VertexBox> inputs_for_loops(const Vertex& vertex, const Box& loops) {
-  if (vertex.kind() != NodeKind::Matmul) return {{vertex.inputs[0], loops}};
-  Box second(loops.begin(), loops.end() - 3);
-  for (const Range& range : std::span(loops).last(2)) second.push_back(range);
-  return {{vertex.inputs[0], Box(loops.begin(), loops.end() - 1)}, {vertex.inputs[1], second}};
+std::vector<VertexBox> inputs_for_loops(const JobGraph& graph, const Vertex& vertex, const Box& loops) {
+  if (vertex.kind() != NodeKind::Contraction) return {{vertex.inputs[0], loops}};
+  return {broadcast_from(graph, vertex.inputs[0], loops), broadcast_from(graph, vertex.inputs[1], loops)};
 }
 
 Tensor compute(const JobGraph& graph, const Vertex& vertex, const Box& box, std::span<const Tensor> inputs) {
@@ -122,7 +116,7 @@ Tensor compute(const JobGraph& graph, const Vertex& vertex, const Box& box, std:
       return core::wrap(
           std::make_shared<graph::Node>(graph.context(), std::move(part), graph::Inputs{core::node_of(inputs[0])}));
     }
-    case NodeKind::Matmul: return matmul(inputs[0], inputs[1]);
+    case NodeKind::Contraction: return ops::contract(inputs[0], inputs[1], operation.axes, operation.dtype);
     case NodeKind::Rows: return core::wrap(vertex.rows->apply(core::node_of(inputs[0]), 0));
     case NodeKind::Update: return compute_update(vertex, box, inputs);
     case NodeKind::Gather:

@@ -17,7 +17,7 @@ Tensor compute(const JobGraph& graph, const Vertex& vertex, const Box& box, std:
 
 /// Like `inputs_for`, for a box of the vertex's `loops_of`. The result is partial unless the box spans the reduced
 /// axes.
-std::vector<VertexBox> inputs_for_loops(const Vertex& vertex, const Box& loops);
+std::vector<VertexBox> inputs_for_loops(const JobGraph& graph, const Vertex& vertex, const Box& loops);
 /// Records a reduction that keeps the reduced axes, with extent 1.
 Tensor reduced(const Tensor& x, ir::Reducer reducer, AxisMask axes);
 /// Combines two partial results of a reduction or a scan. Not for `argmin` and `argmax`.

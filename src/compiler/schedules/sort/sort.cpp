@@ -141,4 +141,20 @@ std::vector<Call> plan_sort(const SortTask& task, const ir::Target& target, cons
   return calls;
 }
 
+std::vector<CompositeLaunch> Sort::plan(const std::vector<CompositeOperand>& inputs,
+                                        const std::vector<CompositeOperand>& outputs, const ir::Target& target,
+                                        const NewSlot& new_slot) const {
+  const CompositeOperand& keys = inputs[0];
+  SortTask task{keys.dtype, result, keys.shape[0], keys.shape[1], keys.address.slot, outputs[0].address.slot};
+  if (inputs.size() > 1) task.ranks = {inputs[1].address.slot, inputs[1].shape[1], inputs[1].shape[0] > 1};
+  // Each kernel goes through all the keys and results, and ranks what it reads.
+  constexpr double operations_per_byte = 12;
+  const auto size_bytes =
+      static_cast<double>(byte_size(keys.shape, keys.dtype) + byte_size(keys.shape, outputs[0].dtype));
+  std::vector<CompositeLaunch> launches;
+  for (Call& call : plan_sort(task, target, new_slot))
+    launches.push_back({std::move(call), operations_per_byte * size_bytes});
+  return launches;
+}
+
 }  // namespace tenure::schedules

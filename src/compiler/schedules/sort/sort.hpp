@@ -4,12 +4,13 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/schedules/call.hpp"
+#include "compiler/schedules/composite.hpp"
 
-// Takes the sizes and buffers of a Sort node, chooses a method, and returns its launches.
+// Takes the sizes and buffers of a sort, chooses a method, and returns its launches.
 
 namespace tenure::schedules {
 
-/// The second input of a Sort node: a packed `int64` matrix with `count` columns, and one row or one for each row of
+/// The second input of a sort: a packed `int64` matrix with `count` columns, and one row or one for each row of
 /// keys. Only those places must get what a full sort puts there, with no greater key before them and no smaller one
 /// after.
 struct SortRanks {
@@ -29,7 +30,23 @@ struct SortTask {
   std::optional<SortRanks> ranks = std::nullopt;
 };
 
-/// The kernels of a Sort node. Positions have the dtype `ir::position_dtype(task.length)`.
+/// Stably sorts each row of a packed matrix of integer keys in ascending order; only the CPU takes signed ones. With a
+/// second input of ranks, a device may put just the keys of those ranks in their places. Positions have the dtype that
+/// `ir::position_dtype` gives for the rows' length.
+struct Sort final : Composite {
+  static constexpr std::string_view routine_name = "sort";
+
+  explicit Sort(ir::SortResult wanted) : result(wanted) {}
+
+  std::string_view name() const override { return routine_name; }
+  void add_attributes(KeyBuilder& key) const override { key.add(result); }
+  std::vector<CompositeLaunch> plan(const std::vector<CompositeOperand>& inputs,
+                                    const std::vector<CompositeOperand>& outputs, const ir::Target& target,
+                                    const NewSlot& new_slot) const override;
+
+  ir::SortResult result;
+};
+
 std::vector<Call> plan_sort(const SortTask& task, const ir::Target& target, const NewSlot& new_slot);
 
 }  // namespace tenure::schedules

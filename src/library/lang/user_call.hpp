@@ -1,18 +1,17 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "compiler/ir/kernel.hpp"
+#include "compiler/schedules/composite.hpp"
 
-// What a Call node of the graph holds: a user's traced kernel, and how to build its arguments and results.
+// The composite that launches a user's traced kernel.
 
-namespace tenure::ir {
+namespace tenure::lang {
 
 /// A launch of a kernel that a user wrote, without the addresses and scalar values, which are known only at run time.
-struct UserCall {
+struct UserCall final : schedules::Composite {
   /// How to make one argument.
   struct Word {
     enum class Kind : std::uint8_t {
@@ -31,27 +30,22 @@ struct UserCall {
     std::size_t position = 0;
   };
 
-  struct Result {
-    DType dtype = float32;
-    Shape shape = {};
-    /// The input that provides the result's initial elements. Without one they are unspecified.
-    std::optional<std::size_t> start = std::nullopt;
-  };
-
   /// The kernel as traced, before lowering.
-  std::shared_ptr<const Kernel> kernel;
+  std::shared_ptr<const ir::Kernel> kernel;
   /// The hash that identifies `kernel`.
   Hash content;
   /// A human-readable description.
   std::string description;
   std::int64_t group_count = 1;
   std::vector<Word> words = {};
-  std::vector<Result> results = {};
 
-  /// Whether a launch takes this input by value, instead of reading it from memory.
-  bool takes_number(std::size_t input) const;
-  /// A cache key: equal calls have equal keys.
-  Hash key() const;
+  std::string_view name() const override { return "a kernel of your own"; }
+  void add_attributes(KeyBuilder& key) const override;
+  bool takes_number(std::size_t input) const override;
+  std::vector<schedules::CompositeLaunch> plan(const std::vector<schedules::CompositeOperand>& inputs,
+                                               const std::vector<schedules::CompositeOperand>& outputs,
+                                               const ir::Target& target,
+                                               const schedules::NewSlot& new_slot) const override;
 };
 
-}  // namespace tenure::ir
+}  // namespace tenure::lang

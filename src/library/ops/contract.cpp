@@ -1,0 +1,212 @@
+#include "library/ops/contract.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "compiler/schedules/contraction/matmul.hpp"
+#include "compiler/schedules/launch.hpp"
+#include "library/ops/support.hpp"
+#include "library/ops/update.hpp"
+#include "runtime/context.hpp"
+#include "runtime/routine.hpp"
+#include "tenure/creation.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/field.hpp"
+#include "tenure/manipulation.hpp"
+#include "tenure/reduction.hpp"
+
+namespace tenure::ops {
+namespace {
+
+class Product {
+ public:
+  Product(const Tensor& a, const Tensor& b, AxisMask axes, DType dtype)
+      : a_(a), b_(b), axes_(axes), dtype_(dtype), sizes_(ir::ProductShape::of(a_.shape(), b_.shape(), axes)) {
+    for (std::size_t axis = 0; axis < a_.shape().size(); ++axis) {
+      const std::int64_t extent = a_.shape()[axis] == 1 ? b_.shape()[axis] : a_.shape()[axis];
+      if (!has_axis(axes, axis)) shape_.push_back(extent);
+    }
+  }
+
+  Tensor record() const {
+    if (!is_tiled()) return composed();
+    if (is_extension(dtype_)) return over_extension();
+    if (is_complex(dtype_)) return over_complex_numbers();
+    // Products of narrow floats are exact in `float32`, so keeping the operands narrow loses nothing.
+    const bool are_narrow = is_narrow_float(a_.dtype()) && a_.dtype() == b_.dtype() &&
+                            compute_dtype(dtype_) == float32 && (dtype_ == float32 || dtype_ == a_.dtype());
+    if (std::optional<Tensor> product = by_library(are_narrow ? a_.dtype() : compute_dtype(dtype_)))
+      return *std::move(product);
+    const bool stay_narrow = are_narrow && schedules::uses_matrix_instructions(sizes_, a_.dtype(), context().target());
+    const auto operand = [&](const Tensor& x) { return node_of(stay_narrow ? x : widened(x)); };
+    AxisMask axes = 0;
+    for (const std::size_t axis : schedules::axes_in(axes_)) axes |= a_.shape()[axis] > 1 ? axis_bit(axis) : 0;
+    ir::Operation contraction{
+        .kind = ir::NodeKind::Contraction, .dtype = compute_dtype(dtype_), .shape = shape_, .axes = axes};
+    return astype(wrap(engine::record(std::move(contraction), {operand(a_), operand(b_)})), dtype_);
+  }
+
+ private:
+  runtime::Context& context() const { return context_of(a_); }
+
+  bool is_tiled() const {
+    if (dtype_ == bool_ || element_count(shape_) == 0 || sizes_.depth <= 1) return false;
+    // A plugin chooses its own kernels.
+    if (is_inexact(dtype_) && !context().properties().runs_kernels) return std::min(sizes_.rows, sizes_.columns) > 1;
+    return schedules::suits_contraction(sizes_, dtype_, context().target());
+  }
+
+  /// An operand from the base of an extension field stays in it.
+  Tensor widened(const Tensor& x) const {
+    if (is_field(dtype_) && x.dtype() == part_dtype(dtype_)) return x;
+    return converted(converted(x, dtype_), compute_dtype(dtype_));
+  }
+
+  /// Converts a reshaped or broadcast tensor before that view, so that each element is converted once.
+  static Tensor converted(const Tensor& x, DType dtype) {
+    const graph::NodePtr& node = node_of(x);
+    if (x.dtype() == dtype || !node->is_view() || node->size < node->inputs[0]->size || node->is_streamed())
+      return promoted("matmul", x, dtype);
+    return core::view(promoted("matmul", wrap(node->inputs[0]), dtype), x.shape(), node->operation.layout);
+  }
+
+  /// On the CPU, a short product is vectorised along its columns. If those are not adjacent in `b`, as in
+  /// `points @ rotation.T`, they would be gathered again for every row of `a`, which took six times as long. So `b` is
+  /// stored in row-major order first.
+  Tensor with_packed_rows(const Tensor& b) const {
+    constexpr std::int64_t min_uses = 1024;
+    const bool is_gathered = sizes_.columns > 1 && graph::layout_of(*node_of(b)).stride(b.shape().size() - 1) > 1;
+    if (!context().target().has_vector_loops() || !is_gathered || sizes_.depth > schedules::max_short_row ||
+        sizes_.rows < min_uses || node_of(b)->is_streamed()) {
+      return b;
+    }
+    return update(uninitialised(b.shape(), b.dtype(), context()), ir::packed_layout(b.shape()), b);
+  }
+
+  /// The products fuse into the sum, so they are never stored.
+  Tensor composed() const {
+    const Tensor products = widened(a_) * with_packed_rows(widened(b_));
+    const schedules::AxisList axes = schedules::axes_in(axes_);
+    return astype(
+        sum(products, {.axis = std::vector<std::int64_t>(axes.begin(), axes.end()), .dtype = products.dtype()}),
+        dtype_);
+  }
+
+  Tensor over_complex_numbers() const {
+    const DType part = part_dtype(dtype_);
+    const auto term = [&](const Tensor& left, const Tensor& right) { return contract(left, right, axes_, part); };
+    if (!is_complex(a_.dtype())) return complex_from_parts(term(a_, real(b_)), term(a_, imag(b_)));
+    if (!is_complex(b_.dtype())) return complex_from_parts(term(real(a_), b_), term(imag(a_), b_));
+    const std::array parts = {real(a_), imag(a_), real(b_), imag(b_)};
+    return complex_from_parts(term(parts[0], parts[2]) - term(parts[1], parts[3]),
+                              term(parts[0], parts[3]) + term(parts[1], parts[2]));
+  }
+
+  /// One product over the base field, in which coefficients are a further axis of the rows, the depth or the columns.
+  Tensor over_extension() const {
+    const DType base = part_dtype(dtype_);
+    const auto after_depth = static_cast<std::int64_t>(std::bit_width(axes_));
+    const Tensor a = widened(a_);
+    const Tensor b = widened(b_);
+    if (!is_extension(a.dtype()) && !is_extension(b.dtype())) return astype(contract(a, b, axes_, base), dtype_);
+    if (!is_extension(a.dtype())) return from_coefficients(contract(expand_dims(a, -1), coefficients(b), axes_, base));
+    if (!is_extension(b.dtype())) {
+      const std::int64_t place = std::countr_zero(axes_);
+      const Tensor product =
+          contract(moveaxis(coefficients(a), {-1}, {place}), expand_dims(b, place), axes_ << 1, base);
+      return from_coefficients(moveaxis(product, {place}, {-1}));
+    }
+    // Each coefficient of `a` multiplies `b` times the matching power of the extension's generator.
+    const int degree = part_count(dtype_);
+    Shape along_depth = Shape::filled(b.shape().size() + 1 - static_cast<std::size_t>(after_depth), 1);
+    along_depth[0] = degree;
+    const Tensor powers =
+        reshape(from_coefficients(eye(degree, degree, {.dtype = base, .device = b.device()})), along_depth);
+    return contract(moveaxis(coefficients(a), {-1}, {after_depth}), expand_dims(b, after_depth) * powers,
+                    axes_ | axis_bit(static_cast<std::size_t>(after_depth)), dtype_);
+  }
+
+  /// The operand as (batch, rows, columns), if that needs no copy and a library can read it.
+  static std::optional<Tensor> as_matrices(const Tensor& x, const Shape& shape) {
+    const graph::NodePtr view = graph::make_view(node_of(x), shape, ir::packed_layout(shape));
+    if (!view || !runtime::as_matrices(shape, graph::layout_of(*view))) return std::nullopt;
+    return wrap(view);
+  }
+
+  /// A vendor's kernels are faster, but nothing can be fused into them. So they take the products that are so deep that
+  /// a further pass over an operand or the result costs little time, and storing the result little memory.
+  std::optional<Tensor> by_library(DType operand_dtype) const {
+    constexpr std::int64_t min_side = 256;
+    constexpr std::int64_t min_narrow_depth = 1024;
+    constexpr std::int64_t max_growth = 4;
+    const auto [batch, rows, depth, columns] = sizes_;
+    if (!is_float(dtype_) || std::min({rows, depth, columns}) < min_side ||
+        std::max({batch, rows, depth, columns}) > std::numeric_limits<std::int32_t>::max() ||
+        (is_narrow_float(operand_dtype) && depth < min_narrow_depth) ||
+        rows * columns / (rows + columns) > max_growth * depth || node_of(a_)->is_streamed() ||
+        node_of(b_)->is_streamed() ||
+        !context().backend().has_routine(schedules::Matmul::routine_name, operand_dtype)) {
+      return std::nullopt;
+    }
+    const auto operand = [&](const Tensor& x) { return x.dtype() == operand_dtype ? x : widened(x); };
+    const std::optional<Tensor> a = as_matrices(operand(a_), {batch, rows, depth});
+    const std::optional<Tensor> b = as_matrices(operand(b_), {batch, depth, columns});
+    if (!a || !b) return std::nullopt;
+    ir::Operation product{.kind = ir::NodeKind::Composite,
+                          .dtype = dtype_ == operand_dtype ? dtype_ : compute_dtype(dtype_),
+                          .shape = {batch, rows, columns},
+                          .composite = std::make_shared<const schedules::Matmul>()};
+    return reshape(astype(wrap(engine::record(std::move(product), {node_of(*a), node_of(*b)})), dtype_), shape_);
+  }
+
+  Tensor a_;
+  Tensor b_;
+  AxisMask axes_;
+  DType dtype_;
+  ir::ProductShape sizes_;
+  Shape shape_;
+};
+
+Shape extents(const Tensor& x, int first, int count) {
+  return Shape(std::span(x.shape().begin() + first, static_cast<std::size_t>(count)));
+}
+
+Shape chained(Shape first, const Shape& second) {
+  for (const std::int64_t extent : second) first.push_back(extent);
+  return first;
+}
+
+/// `x` with `count` axes of extent 1 before the axis `place`.
+Tensor with_unit_axes(const Tensor& x, int place, int count) {
+  const Shape units = Shape::filled(static_cast<std::size_t>(count), 1);
+  return reshape(x, chained(chained(extents(x, 0, place), units), extents(x, place, x.ndim() - place)));
+}
+
+}  // namespace
+
+Tensor contract(const Tensor& a, const Tensor& b, AxisMask axes, DType dtype) {
+  return Product(a, b, axes, dtype).record();
+}
+
+Tensor contract_trailing(const Tensor& a, const Tensor& b, int batch_axes, int depth_axes, DType dtype) {
+  const int row_axes = a.ndim() - batch_axes - depth_axes;
+  const int column_axes = b.ndim() - batch_axes - depth_axes;
+  // Each further axis costs a division to find an element, so very many are worth the copy that merging them may take.
+  constexpr int max_axes = 10;
+  if (a.ndim() + column_axes > max_axes) {
+    const Shape shape = chained(extents(a, 0, a.ndim() - depth_axes), extents(b, b.ndim() - column_axes, column_axes));
+    const std::int64_t batch = element_count(extents(a, 0, batch_axes));
+    const std::int64_t length = element_count(extents(b, batch_axes, depth_axes));
+    return reshape(
+        contract_trailing(reshape(a, {batch, element_count(extents(a, batch_axes, row_axes)), length}),
+                          reshape(b, {batch, length, element_count(extents(b, b.ndim() - column_axes, column_axes))}),
+                          1, 1, dtype),
+        shape);
+  }
+  const AxisMask depth = (axis_bit(static_cast<std::size_t>(depth_axes)) - 1) << (batch_axes + row_axes);
+  return contract(with_unit_axes(a, a.ndim(), column_axes), with_unit_axes(b, batch_axes, row_axes), depth, dtype);
+}
+
+}  // namespace tenure::ops
