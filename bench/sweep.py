@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from workloads import Array, Input, Shape, Sizes, Workload, chain, softmax, standardize
+from workloads import Array, Input, Shape, Sizes, Workload, chain, nearest, softmax, standardize
 
 Compute = Callable[..., Array]
 Cases = dict[str, Workload]
@@ -112,6 +112,33 @@ def indexing_cases(elements: int) -> Cases:
     return cases
 
 
+def attention(xp: Any, q: Array, k: Array, v: Array) -> Array:
+    return softmax(xp, q @ k.T * 0.125) @ v
+
+
+def product_cases(elements: int) -> Cases:
+    def product(compute: Compute, *shapes: Shape, dtype: str = "float32") -> Workload:
+        return case(compute, *shapes, dtype=dtype, reads=0)
+
+    side = math.isqrt(elements) // 4 | 1
+    long, many = elements // 67 | 1, elements // 35 | 1
+    nearest_inputs = [Input((long // 16, 37)), Input((101, 37))]
+    return {
+        "a @ b, odd sides": product(lambda _, a, b: a @ b, (side, side + 2), (side + 2, side + 4)),
+        "a.T @ b.T, float64": product(lambda _, a, b: a.T @ b.T, (side, side), (side, side), dtype="float64"),
+        "a @ b + c, N×67": product(lambda _, a, b, c: a @ b + c, (long, 67), (67, 45), (45,)),
+        "a @ b.T, 3 rows": product(lambda _, a, b: a @ b.T, (3, 4 * side), (4 * side, 4 * side)),
+        "a.T @ a, N×67": product(lambda _, a: a.T @ a, (long, 67)),
+        "a @ b, N×5×7": product(lambda _, a, b: a @ b, (many, 5, 7), (many, 7, 5)),
+        "max of a @ b.T": product(
+            lambda xp, a, b: xp.max(a @ b.T, axis=1, keepdims=False), (2 * side, 67), (8 * side, 67)
+        ),
+        "nearest, N×37": Workload(nearest, nearest_inputs, reads=0, rowwise=(0,), tolerance=1e-3),
+        "attention, N×72": product(attention, *[(4 * side, 72)] * 3),
+    }
+
+
 def sweep(sizes: Sizes) -> Cases:
     elements = sizes.swept
-    return shape_cases(elements) | slice_cases(elements) | dtype_cases(elements) | indexing_cases(elements // 4)
+    cases = shape_cases(elements) | slice_cases(elements) | dtype_cases(elements)
+    return cases | indexing_cases(elements // 4) | product_cases(elements)
