@@ -32,6 +32,18 @@ TEST_F(Pool, StaysBoundedWhileSizesGrow) {
   EXPECT_LE(pool.use().pooled_bytes, 400 * mebibyte);
 }
 
+TEST_F(Pool, SettlesInALoopOverShrinkingSizes) {
+  const auto loop = [&] {
+    const auto held = pool.allocate(128 * mebibyte);
+    for (std::size_t size = 64; size >= 16; --size) pool.allocate(size * mebibyte);
+  };
+  loop();
+  loop();
+  const auto allocations = static_cast<int>(backend.allocations);
+  loop();
+  EXPECT_EQ(backend.allocations, allocations);
+}
+
 TEST_F(Pool, GivesUpItsBlocksBeforeItFailsAndThenNamesTheAmounts) {
   pool.set_limit(16 * mebibyte);
   pool.allocate(3 * mebibyte);

@@ -106,13 +106,26 @@ Block MemoryPool::find_block(Lock& lock, std::size_t size_bytes, const Stream* w
     if (is_free_for(block->second, writer)) return take(block);
     ++busy_blocks;
   }
-  if (busy_blocks == 0) return make_room_for(lock, capacity_bytes, size_bytes);
+  if (busy_blocks == 0) {
+    const bool takes_larger = block != free_blocks_.end() && is_free_for(block->second, writer) &&
+                              is_better_than_replacing(block->first, capacity_bytes);
+    return takes_larger ? take(block) : make_room_for(lock, capacity_bytes, size_bytes);
+  }
 
   // Prefer a new block: reusing a busy one would serialise two streams.
   if (busy_blocks < max_busy_blocks && (busy_blocks < 2 || busy_blocks * capacity_bytes < max_busy_bytes)) {
     if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
   }
   return take(std::prev(free_blocks_.upper_bound(largest_bytes)));
+}
+
+std::size_t MemoryPool::kept_bytes() const { return std::max(high_water_bytes_, 32 * mebibyte); }
+
+bool MemoryPool::is_better_than_replacing(std::size_t block_bytes, std::size_t capacity_bytes) const {
+  constexpr std::size_t max_ratio = 8;
+  const std::size_t wasted_bytes = held_bytes_ - use_.live_bytes + block_bytes - capacity_bytes;
+  return !limit_bytes_ && use_.pooled_bytes > kept_bytes() && block_bytes <= max_ratio * capacity_bytes &&
+         wasted_bytes <= high_water_bytes_ / 2;
 }
 
 Block MemoryPool::take(FreeBlocks::iterator free_block) {
@@ -137,7 +150,7 @@ Address MemoryPool::try_allocate(std::size_t capacity_bytes) {
 Block MemoryPool::make_room_for(Lock& lock, std::size_t capacity_bytes, std::size_t size_bytes) {
   if (capacity_bytes <= room_bytes()) {
     // Blocks that fit no request must not pile up while a program's sizes grow.
-    shrink_to(lock, std::min(std::max(high_water_bytes_, 32 * mebibyte), room_bytes() - capacity_bytes));
+    shrink_to(lock, std::min(kept_bytes(), room_bytes() - capacity_bytes));
     if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};
     shrink_to(lock, 0);
     if (const Address address = try_allocate(capacity_bytes)) return {address, capacity_bytes};

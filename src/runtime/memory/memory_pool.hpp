@@ -69,6 +69,11 @@ class MemoryPool {
   void take_back(Buffer& buffer) noexcept;
   /// These need the mutex held. Those with a `Lock` parameter release it while they wait for the device.
   Block find_block(Lock& lock, std::size_t size_bytes, const Stream* writer);
+  /// The free memory that stays in the pool when a new block is allocated.
+  std::size_t kept_bytes() const;
+  /// Whether to use a free block that is too large, where a new one would make the pool release others. Releasing waits
+  /// for the device, which a loop over ever smaller tensors would otherwise do at most of its steps.
+  bool is_better_than_replacing(std::size_t block_bytes, std::size_t capacity_bytes) const;
   Block take(FreeBlocks::iterator free_block);
   Address try_allocate(std::size_t capacity_bytes);
   Block make_room_for(Lock& lock, std::size_t capacity_bytes, std::size_t size_bytes);
