@@ -28,6 +28,7 @@ LAYERS = [
     "src/library/lang",
     "src/library/ops",
     "src/library/composed",
+    "src/library/linalg",
     "src/library/fields",
     "src/library/streaming",
     "src/io",

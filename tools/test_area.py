@@ -23,6 +23,7 @@ class Area:
 
 
 PJRT = Area("python/pjrt_* python/overlapping_assignments", "conformance", "pjrt")
+LINALG = Area("python/factorisations python/linalg")
 # A path belongs to the longest of these that it starts with.
 AREAS = {
     "include": Area("project/function_table project/kernel_headers", "conformance"),
@@ -31,6 +32,7 @@ AREAS = {
     "src/compiler/math": Area(
         "python/oracle_elementwise python/field_arithmetic python/range python/dtype_table", "internal"
     ),
+    "src/compiler/schedules/linalg": LINALG,
     "src/compiler/stablehlo": PJRT,
     "src/runtime": Area(
         "python/streams python/buffers python/spilling python/concurrency cli/cache_safety", "conformance|internal"
@@ -43,6 +45,7 @@ AREAS = {
     "src/library": Area("python/oracle_* python/faults python/range python/aliasing python/streams python/buffers"),
     "src/library/fields": Area("python/field_* python/mle"),
     "src/library/lang": Area("python/kernel* python/random_kernels python/associative"),
+    "src/library/linalg": LINALG,
     "src/library/streaming": Area("python/streamed_* cli/streaming"),
     "src/io": Area(
         "python/*files python/checksums python/earlier_releases cli/load cli/save cli/bad_archives cli/file_commands"

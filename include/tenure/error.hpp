@@ -23,6 +23,12 @@ class AxisError : public ValueError {
   using ValueError::ValueError;
 };
 
+/// A matrix is singular or not positive definite, or has the wrong shape for a function of `linalg`.
+class LinAlgError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
 /// An operation is not defined for a dtype.
 class TypeError : public Error {
  public:

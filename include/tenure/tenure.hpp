@@ -15,6 +15,7 @@
 #include "tenure/indexing.hpp"
 #include "tenure/io.hpp"
 #include "tenure/joining.hpp"
+#include "tenure/linalg.hpp"
 #include "tenure/manipulation.hpp"
 #include "tenure/mathematics.hpp"
 #include "tenure/matmul.hpp"

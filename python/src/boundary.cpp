@@ -68,6 +68,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     set_error(dry_run_end_type(), error);
   } catch (const AxisError& error) {
     set_error(axis_error_type(), error);
+  } catch (const LinAlgError& error) {
+    set_error(call_python("tenure._linalg", "error_type").ptr(), error);
   } catch (const ValueError& error) {
     set_error(PyExc_ValueError, error);
   } catch (const TypeError& error) {

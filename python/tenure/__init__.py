@@ -7,7 +7,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Any as _Any
 
-from . import _core, _libraries, _line_profile, _methods, _runtime
+from . import _core, _libraries, _linalg, _line_profile, _methods, _runtime
 from . import lang as lang
 from . import pjrt as pjrt
 from ._core import *  # noqa: F403
@@ -37,7 +37,7 @@ newaxis: None = None
 
 
 def __getattr__(name: str) -> _Any:
-    """The rest of NumPy's namespace that Tenure runs itself, and linalg and fft. These need NumPy."""
+    """The rest of NumPy's namespace that Tenure runs itself, and fft. These need NumPy."""
     if not name.startswith("_") and _find_spec("numpy") is not None:
         from ._numpy.namespace import shared_with_tenure
 
@@ -47,6 +47,7 @@ def __getattr__(name: str) -> _Any:
 
 
 _methods.attach()
+_linalg.complete_module()
 _libraries.introduce_tensors()
 _line_profile.name_users_lines()
 _runtime.offer_wheel_folders()

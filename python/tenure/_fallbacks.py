@@ -22,6 +22,10 @@ _by_device: Counter[Device] = Counter()
 by_line: dict[tuple[str, int], list[float]] | None = None
 
 
+class FallbackWarning(UserWarning):
+    """Data leaves a GPU, because NumPy or LAPACK runs a call that Tenure has no code for."""
+
+
 def users_frame() -> tuple[FrameType, int]:
     """The innermost frame outside the package, and its level for warnings.warn in the caller."""
     frame, level = sys._getframe(1), 1

@@ -14,7 +14,7 @@ from ._records import Placement
 
 
 def offer_wheel_folders() -> None:
-    """cuBLAS may come from NVIDIA's wheel, wherever packages are installed."""
+    """cuBLAS and cuSOLVER may come from NVIDIA's wheels, and LAPACK from NumPy's, wherever packages are installed."""
     for folder in sys.path:
         # A library is never taken from the current folder.
         if isinstance(folder, str) and os.path.isabs(folder):

@@ -6,11 +6,15 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <bit>
 #include <fstream>
 #include <memory>
+#include <mutex>
 #include <set>
 #include <sstream>
+
+#include "tenure/detail/process.hpp"
 
 namespace tenure {
 namespace {
@@ -71,6 +75,16 @@ std::vector<std::string> names_in_loader_cache(std::string_view prefix) {
   return names;
 }
 
+struct OfferedFolders {
+  std::mutex mutex;
+  std::vector<std::filesystem::path> paths;
+};
+
+OfferedFolders& offered_folders() {
+  static OfferedFolders& folders = *new OfferedFolders();
+  return folders;
+}
+
 }  // namespace
 
 std::vector<std::vector<std::string>> installed_libraries(std::string_view prefix) {
@@ -101,6 +115,18 @@ std::vector<std::filesystem::path> python_package_folders() {
     }
   }
   return folders;
+}
+
+std::vector<std::filesystem::path> wheel_folders() {
+  const std::lock_guard lock(offered_folders().mutex);
+  std::vector<std::filesystem::path> folders = offered_folders().paths;
+  std::ranges::copy(python_package_folders(), std::back_inserter(folders));
+  return folders;
+}
+
+void offer_wheel_folder(const std::string& folder) {
+  const std::lock_guard lock(offered_folders().mutex);
+  offered_folders().paths.emplace_back(folder);
 }
 
 }  // namespace tenure

@@ -16,4 +16,7 @@ std::vector<std::vector<std::string>> installed_libraries(std::string_view prefi
 /// the Python module that is one folder. For the command they are those that belong to its `bin`, and need not exist.
 std::vector<std::filesystem::path> python_package_folders();
 
+/// The folders in which to look for other packages' libraries: those given to `offer_wheel_folder`, then those above.
+std::vector<std::filesystem::path> wheel_folders();
+
 }  // namespace tenure

@@ -169,6 +169,9 @@ class Backend {
   /// Whether its queues run the composite of this name, on inputs of this dtype, with a vendor's library. The first
   /// call may load the library, and the answer never changes.
   virtual bool has_routine(std::string_view /*name*/, DType /*dtype*/) { return false; }
+  /// The device memory that a routine needs besides its operands, which have no addresses yet. If there is any, it is
+  /// given as one more operand.
+  virtual std::int64_t workspace_bytes(const RoutineCall& /*call*/) { return 0; }
 
   /// `space` is Device or PinnedHost; for PinnedHost, the Address is a host pointer. Returns 0 if there is too little
   /// memory.

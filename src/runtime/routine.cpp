@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "compiler/schedules/linalg/routines.hpp"
+
 namespace tenure::runtime {
 
 std::optional<MatrixOperand> as_matrices(const Shape& shape, const ir::Layout& layout) {
@@ -43,5 +45,30 @@ MatmulCall::MatmulCall(const RoutineCall& routine)
       a(matrices_of(routine.operands[0])),
       b(matrices_of(routine.operands[1])),
       result(routine.operands[2].address) {}
+
+Address RoutineCall::address_of(std::size_t operand, std::int64_t entry) const {
+  const Operand& whole = operands[operand];
+  return whole.address +
+         byte_size(whole.shape, whole.dtype) / static_cast<Address>(whole.shape[0]) * static_cast<Address>(entry);
+}
+
+char blas_letter(DType dtype) {
+  return dtype == float32 ? 'S' : dtype == float64 ? 'D' : dtype == complex64 ? 'C' : 'Z';
+}
+
+TriangularCall::TriangularCall(const RoutineCall& routine)
+    : dtype(routine.operands[0].dtype),
+      batch(routine.operands[0].shape[0]),
+      size(static_cast<int>(routine.operands[0].shape[2])),
+      columns(static_cast<int>(routine.operands[0].shape[1])),
+      is_unit((routine.flags & schedules::linalg::routine::unit_diagonal) != 0) {
+  const MatrixOperand triangle = matrices_of(routine.operands[1]);
+  // BLAS sees the transpose of a matrix whose rows are packed.
+  is_transposed = !triangle.transposed;
+  is_stored_lower = ((routine.flags & schedules::linalg::routine::lower) != 0) != is_transposed;
+  leading_stride = static_cast<int>(triangle.leading_stride);
+  first = triangle.address;
+  batch_stride_bytes = triangle.batch_stride * static_cast<std::int64_t>(itemsize(dtype));
+}
 
 }  // namespace tenure::runtime

@@ -7,7 +7,8 @@
 #include "compiler/ir/layout.hpp"
 #include "tenure/dtype.hpp"
 
-// A call of a vendor's routine, as a queue is given it, and as a BLAS library takes a matrix product.
+// A call of a vendor's routine, as a queue is given it, and as a BLAS library takes a matrix product or a triangular
+// system.
 
 namespace tenure::runtime {
 
@@ -24,9 +25,17 @@ struct RoutineCall {
   };
 
   std::string_view name;
+  /// See `Composite::routine_flags`.
+  std::uint32_t flags = 0;
   /// The inputs, and then the results.
   std::vector<Operand> operands;
+
+  /// Where an entry along the first axis of a packed operand starts.
+  Address address_of(std::size_t operand, std::int64_t entry) const;
 };
+
+/// 'S', 'D', 'C' or 'Z'.
+char blas_letter(DType dtype);
 
 /// A batch of matrices as BLAS takes them: rows are packed, or columns are if `transposed`.
 struct MatrixOperand {
@@ -55,6 +64,24 @@ struct MatmulCall {
   MatrixOperand a;
   MatrixOperand b;
   Address result;
+};
+
+/// The routine `trsm`, in the terms of column-major BLAS.
+struct TriangularCall {
+  explicit TriangularCall(const RoutineCall& routine);
+
+  Address triangle_of(std::int64_t entry) const { return first + static_cast<Address>(entry * batch_stride_bytes); }
+
+  DType dtype;
+  std::int64_t batch;
+  int size;
+  int columns;
+  bool is_unit;
+  bool is_transposed = false;
+  bool is_stored_lower = false;
+  int leading_stride = 0;
+  Address first = 0;
+  std::int64_t batch_stride_bytes = 0;
 };
 
 }  // namespace tenure::runtime

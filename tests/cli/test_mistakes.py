@@ -31,6 +31,7 @@ MISTAKES = [
     ("3jj", "3jj", "not a valid number"),
     ("float(3j)", "float", "a complex number cannot become a real one"),
     ("x * wieghts", "wieghts", "unknown name 'wieghts'; did you mean 'weights'?"),
+    ("inv(x)", "inv", "did you mean 'linalg.inv'?"),
     ("total = 1; totl", "totl", "did you mean 'total'?"),
     ("q", "q", "unknown name 'q'; the inputs are weights, x"),
     ("a = a; a ", "a;", "unknown name 'a'"),
@@ -124,7 +125,7 @@ def test_mistake(host, program, place, cause):
     assert carets.index("^") == 2 + program.rindex(place)
 
 
-@pytest.mark.parametrize("name", ["det", "svd", "inv", "solve", "roots", "rand", "skew"])
+@pytest.mark.parametrize("name", ["roots", "rand", "skew"])
 def test_another_function_is_not_offered_for_one_that_is_missing(host, name):
     assert host.fail("eval", f"{name}(1)", lines=3).split("\n")[0] == f"unknown function '{name}'"
 

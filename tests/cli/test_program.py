@@ -106,6 +106,8 @@ EXPRESSIONS = {
         "cumprod(j, 0)",
         "isclose(x, 0.5, 1)",
     ],
+    "linalg": ["linalg.solve(y[:, :4], x)", "np.linalg.norm(y, 'nuc')", "linalg.eigh(y @ y.T).eigenvalues"]
+    + ["linalg.svd(t, full_matrices=False)[1]", "linalg.lstsq(y.T, v)[0]", "linalg.multi_dot([y, y.T, y])"],
     "complex": ["(x * 2j).imag", "abs(y + 1 - 2.5J)", "conj(x + 1e-1j * v).imag", "real(exp(1j * pi * y))", "x.real"]
     + ["array([1, 2j]).imag", "i.astype(complex).real", "abs(x * complex(3, 4))"],
     "weak": ["x * 2.5", "i + 1", "i * 0.5", "m + 1", "x / x.shape[0]", "x * pi", "x * 10**20", "x * float64(2)"],

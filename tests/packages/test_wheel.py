@@ -66,7 +66,12 @@ def test_all_versions_agree(installed):
 def test_only_the_extras_need_other_packages(installed):
     requirements = metadata(installed, "requires('tenure')")
     extras = [re.fullmatch(r'([\w-]+).*; extra == "(\w+)"', each).groups() for each in requirements]
-    assert extras == [("nvidia-cublas", "cuda"), ("nvidia-cublas-cu12", "cuda12")]
+    assert extras == [
+        ("nvidia-cublas", "cuda"),
+        ("nvidia-cusolver", "cuda"),
+        ("nvidia-cublas-cu12", "cuda12"),
+        ("nvidia-cusolver-cu12", "cuda12"),
+    ]
 
 
 def test_it_holds_the_stubs_and_the_licence_and_nothing_of_the_build(installed):

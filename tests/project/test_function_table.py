@@ -11,7 +11,13 @@ import pytest
 from tenure import _core
 
 ROOT = Path(__file__).parents[2]
-GENERATED = ["python/tenure/_core.pyi", "python/tenure/random.pyi", "python/tenure/mle.pyi", "docs/reference.md"]
+GENERATED = [
+    "python/tenure/_core.pyi",
+    "python/tenure/random.pyi",
+    "python/tenure/mle.pyi",
+    "python/tenure/linalg.pyi",
+    "docs/reference.md",
+]
 GENERATED += ["docs/numpy-names.md"]
 
 

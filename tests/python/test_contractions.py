@@ -107,6 +107,14 @@ def test_a_matrix_times_its_transpose_is_symmetric(device, dtype, shape):
     assert device.startswith("pjrt") or same_bits(gram, gram.T)
 
 
+def test_a_joined_operand_is_read_from_its_start(device):
+    """Large enough for a vendor's routine, which takes addresses."""
+    a = np.random.default_rng(0).integers(-3, 4, (2, 256, 256)).astype("float32")
+    x = tn.asarray(a, device=device)
+    joined = tn.concat([x[:, :100] + 1, x[:, 100:]], axis=1)
+    np.testing.assert_array_equal(joined @ x, np.concat([a[:, :100] + 1, a[:, 100:]], axis=1) @ a)
+
+
 def test_complex_products(device):
     a, b = normal((2, 45, 70), "float32", device, 1), normal((2, 70, 33), "float32", device, 2)
     z, w = a[0] + 1j * a[1], b[0] + 1j * b[1]

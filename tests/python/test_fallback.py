@@ -13,17 +13,17 @@ import pytest
 import tenure as tn
 from tenure._numpy import fallback
 
-pytestmark = pytest.mark.filterwarnings("ignore::tenure._numpy.fallback.FallbackWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tenure._fallbacks.FallbackWarning")
 
 
 def test_results_come_back_and_are_counted_by_line(tnp, device):
     x = tn.asarray([[2.0, 0], [0, 4]], device=device)
     tn.reset_stats()
     with tn.line_profile() as profile:
-        values, vectors = result = np.linalg.eigh(x)
-        determinants = [tnp.linalg.det(x) for _ in range(2)]
-    assert result.eigenvalues is values and values.device == vectors.device == determinants[0].device == device
-    assert (values.tolist(), round(determinants[0])) == ([2, 4], 8)
+        counts, edges = np.histogram(x, "sqrt")
+        differences = [tnp.subtract.reduce(x) for _ in range(2)]
+    assert counts.device == edges.device == differences[0].device == device
+    assert (counts.tolist(), edges.tolist(), differences[0].tolist()) == ([2, 2], [0, 2, 4], [2, -4])
     assert tn.stats()["fallbacks"] == tn.stats(device)["fallbacks"] == 3
     counts = sorted((cost.line, cost.fallbacks) for cost in profile.lines if cost.fallbacks)
     assert [(line - counts[0][0], count) for line, count in counts] == [(0, 1), (1, 2)]
@@ -67,7 +67,7 @@ def test_a_part_costs_only_itself(tnp, default_device, tmp_path):
     np.save(tmp_path / "x.npy", np.ones((1000, 1000)))
     tn.reset_stats()
     for whole in (tn.load(tmp_path / "x.npy", mode="stream"), tn.random.uniform((3000, 3000), low=1, high=1.001)):
-        assert tnp.linalg.norm(whole[:2, :2], 2).item() == pytest.approx(2, rel=0.01)
+        assert tnp.divide.reduce(whole[:2, :2]).tolist() == pytest.approx([1, 1], rel=0.01)
     assert tn.stats()["file_read_bytes"] < 2**20
     assert not whole.buffer_info().is_resident
 
@@ -98,26 +98,26 @@ def test_a_subclass_keeps_its_meaning(tnp, default_device):
 
 def test_it_warns_once_where_data_leaves_a_gpu(tnp, device, monkeypatch):
     monkeypatch.setattr(fallback, "_warned", set())
-    x = tn.eye(2, device=device)
+    x = tn.ones(2, device=device)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        for function in (np.linalg.inv, tnp.linalg.inv, np.linalg.det):
+        for function in (np.roots, tnp.roots, np.poly):
             function(x)
     named = [(str(warning.message).split()[0], warning.filename) for warning in caught]
-    assert named == ([] if device == "cpu" else [("numpy.linalg.inv", __file__), ("numpy.linalg.det", __file__)])
+    assert named == ([] if device == "cpu" else [("numpy.roots", __file__), ("numpy.poly", __file__)])
 
 
 def test_it_can_be_made_an_error(tnp, default_device, monkeypatch):
     x = tnp.eye(2)
     monkeypatch.setenv("TENURE_FALLBACK", "error")
     tn.reset_stats()
-    for call in (lambda: np.linalg.inv(x), lambda: tnp.pad(x, 1, "linear_ramp"), lambda: x.astype(str)):
+    for call in (lambda: np.roots(x[0]), lambda: tnp.pad(x, 1, "linear_ramp"), lambda: x.astype(str)):
         with pytest.raises(TypeError, match="would fall back to NumPy.*TENURE_FALLBACK"):
             call()
     assert tn.stats()["readbacks"] == 0 and tnp.median(tnp.random.rand(3)) < 1
     monkeypatch.setenv("TENURE_FALLBACK", "yes")
     with pytest.raises(ValueError, match="must be 'error' or empty"):
-        np.linalg.inv(x)
+        np.roots(x[0])
 
 
 def test_a_wrong_shape_or_a_field_moves_no_data(tnp, device):

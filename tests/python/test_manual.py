@@ -49,7 +49,6 @@ def test_python(run):
     assert np.shares_memory(variables["torch_tensor"], DATA)
 
 
-@pytest.mark.filterwarnings("ignore::tenure._numpy.fallback.FallbackWarning")
 def test_numpy(run, tnp, default_device):
     variables = run("docs/numpy.md")
     assert variables["counts"].sum() == 50_000 and variables["axes"].device == default_device
@@ -74,6 +73,12 @@ def test_products(run):
     np.testing.assert_array_equal(found["positions"][:, 0], found["best"])
     last_weights = np.exp(k @ q[:, -1, :, None] / 8)
     np.testing.assert_allclose(found["attended"][:, -1], (last_weights * v).sum(1) / last_weights.sum(1), atol=2e-3)
+
+
+def test_linalg(run, default_device, capsys):
+    orthogonal = np.asarray(run("docs/linalg.md")["nearest_orthogonal"])
+    np.testing.assert_allclose(orthogonal @ orthogonal.mT, np.broadcast_to(np.eye(3), orthogonal.shape), atol=1e-5)
+    assert capsys.readouterr().out.startswith("inv: Singular matrix at position 1 of the batch\n")
 
 
 def test_files(run):

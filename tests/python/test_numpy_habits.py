@@ -4,7 +4,6 @@ import copy
 import fractions
 import math
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -218,9 +217,7 @@ def test_tenure_has_numpys_names_and_keywords(device):
     assert tn.einsum("ij,jk", x, x, optimize=True).tolist() == [[7, 10], [15, 22]]
     assert tn.apply_along_axis(tn.median, 0, x).tolist() == tn.nanmean(x, 0, out=None).tolist() == [2, 3]
     assert tn.concatenate is tn.concat and not hasattr(tn, "loadtxt")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        assert tn.linalg.det(x).item() == pytest.approx(-2)
+    assert tn.linalg.det(x).item() == pytest.approx(-2)
 
 
 def test_a_scalar_is_a_key_but_an_array_is_not(device):

@@ -19,10 +19,6 @@ from .conversion import Array, can_hold, is_field, shared_array, to_array, to_te
 _warned: set[str] = set()
 
 
-class FallbackWarning(UserWarning):
-    """Data leaves a GPU, because NumPy runs a call that Tenure has no code for."""
-
-
 def is_forbidden() -> bool:
     mode = os.environ.get("TENURE_FALLBACK", "")
     if mode not in ("", "error"):
@@ -107,7 +103,7 @@ class _Call:
         if leaves and self.name not in _warned:
             _warned.add(self.name)
             message = f"{self.name} ran in NumPy, so its tensors were copied from {self.device} to the host"
-            warnings.warn(message, FallbackWarning, stacklevel=_fallbacks.users_frame()[1])
+            warnings.warn(message, _fallbacks.FallbackWarning, stacklevel=_fallbacks.users_frame()[1])
 
     def write_back(self) -> None:
         """Only what NumPy has changed, since another thread or a callback may have written to the rest."""

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from .._fallbacks import FallbackWarning
 from . import errors, index_tricks, random, scalar_types, testing
 from .dispatch import function_for
-from .fallback import FallbackWarning, fall_back
+from .fallback import fall_back
 from .natives import NATIVES
 from .ufuncs import ufunc, ufunc_for
 
@@ -107,6 +108,6 @@ def is_native(name: str, path: str = "") -> bool:
 
 def shared_with_tenure(name: str) -> Any:
     """What the module tenure has under a name that is otherwise free there. None if it has nothing."""
-    if name in ("linalg", "fft", "lib"):
+    if name in ("fft", "lib"):
         return submodule(name)
     return names_of("")[name] if name in NATIVES[""] and name in vars(np) else None

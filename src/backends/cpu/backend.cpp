@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/cpu/jit.hpp"
+#include "backends/cpu/lapack.hpp"
 #include "backends/cpu/llvm_emitter.hpp"
 #include "base/environment.hpp"
 #include "base/float_mode.hpp"
@@ -96,6 +97,8 @@ class CpuQueue final : public runtime::ImmediateQueue {
     });
   }
 
+  void run(const runtime::RoutineCall& call) override { run_lapack(call); }
+
   void upload(Address destination, std::span<const std::byte> source) override {
     std::memcpy(host_pointer(destination), source.data(), source.size());
   }
@@ -115,6 +118,8 @@ class CpuBackend final : public runtime::Backend {
   std::string driver() override { return "LLVM " + Jit::get().version(); }
 
   std::uint64_t free_bytes() override { return runtime::free_host_memory_bytes(); }
+
+  bool has_routine(std::string_view name, DType /*dtype*/) override { return has_lapack_routine(name); }
 
   Address allocate(MemorySpace /*space*/, std::size_t size_bytes) override {
     return runtime::allocate_host(size_bytes);

@@ -6,15 +6,14 @@
 #include <optional>
 
 #include "backends/cuda/architecture.hpp"
-#include "backends/cuda/cublas.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/events.hpp"
 #include "backends/cuda/ptx_emitter.hpp"
 #include "backends/cuda/ptx_memory.hpp"
 #include "backends/cuda/replay.hpp"
+#include "backends/cuda/routines.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "compiler/schedules/contraction/matmul.hpp"
 #include "compiler/schedules/probe.hpp"
 
 namespace tenure::cuda {
@@ -28,8 +27,8 @@ constexpr std::int64_t max_held_groups = 2048;
 
 class CudaQueue final : public runtime::Queue {
  public:
-  CudaQueue(Handle context, EventPool& events, CublasLoader& cublas_loader)
-      : context_(context), events_(events), cublas_loader_(cublas_loader) {
+  CudaQueue(Handle context, EventPool& events, Libraries& libraries)
+      : context_(context), events_(events), routines_(std::in_place, libraries) {
     const CurrentContext current(context_);
     Handle stream = nullptr;
     driver_.check(driver_.StreamCreate(&stream, Driver::stream_non_blocking), "create a stream");
@@ -40,7 +39,7 @@ class CudaQueue final : public runtime::Queue {
   ~CudaQueue() override {
     const CurrentContext current(context_);
     replayer_.reset();
-    cublas_.reset();
+    routines_.reset();
     stream_.reset();
   }
 
@@ -66,9 +65,7 @@ class CudaQueue final : public runtime::Queue {
   void run(const runtime::RoutineCall& call) override {
     const CurrentContext current(context_);
     Handle stream = flushed_stream();
-    const std::lock_guard lock(cublas_mutex_);
-    if (!cublas_) cublas_.emplace(*cublas_loader_.get(), stream);
-    cublas_->matmul(runtime::MatmulCall(call));
+    routines_->run(call, stream);
   }
 
   void upload(Address destination, std::span<const std::byte> source) override {
@@ -122,10 +119,8 @@ class CudaQueue final : public runtime::Queue {
   const Driver& driver_ = Driver::get();
   Handle context_;
   EventPool& events_;
-  CublasLoader& cublas_loader_;
   Owned stream_{nullptr, driver_.StreamDestroy};
-  std::mutex cublas_mutex_;
-  std::optional<Cublas> cublas_;
+  std::optional<Routines> routines_;
   std::mutex replayer_mutex_;
   std::optional<Replayer> replayer_{std::in_place};
 };
@@ -178,15 +173,17 @@ class CudaBackend final : public runtime::Backend {
     driver_.check(driver_.DeviceGetAttribute(&minor, Driver::attribute_compute_minor, device_), action);
     architecture_ = 10 * major + minor;
     check_architecture(name.data(), architecture_);
-    cublas_loader_.emplace(driver_.version(), architecture_);
+    libraries_.emplace(driver_.version(), architecture_);
     properties_ = {formatted("{}, compute capability {}.{}", name.data(), major, minor), memory_bytes, false,
                    target_for(architecture_)};
     // The primary context is the one that other libraries in the process use, so memory can be shared with them.
     driver_.check(driver_.DevicePrimaryCtxRetain(&context_, device_), "start the GPU");
     events_.emplace(context_);
+    routines_.emplace(*libraries_);
   }
 
   ~CudaBackend() override {
+    routines_.reset();
     events_.reset();
     driver_.DevicePrimaryCtxRelease(device_);
   }
@@ -194,7 +191,7 @@ class CudaBackend final : public runtime::Backend {
   const runtime::DeviceProperties& properties() const override { return properties_; }
   std::string driver() override { return driver_.describe(); }
   std::unique_ptr<runtime::Queue> make_queue() override {
-    return std::make_unique<CudaQueue>(context_, *events_, *cublas_loader_);
+    return std::make_unique<CudaQueue>(context_, *events_, *libraries_);
   }
 
   std::unique_ptr<runtime::Queue> make_other_libraries_queue() override {
@@ -209,8 +206,11 @@ class CudaBackend final : public runtime::Backend {
     return free;
   }
 
-  bool has_routine(std::string_view name, DType /*dtype*/) override {
-    return name == schedules::Matmul::routine_name && cublas_loader_->get() != nullptr;
+  bool has_routine(std::string_view name, DType /*dtype*/) override { return libraries_->has_routine(name); }
+
+  std::int64_t workspace_bytes(const runtime::RoutineCall& call) override {
+    const CurrentContext current(context_);
+    return routines_->workspace_bytes(call);
   }
 
   Address allocate(MemorySpace space, std::size_t size_bytes) override {
@@ -273,7 +273,9 @@ class CudaBackend final : public runtime::Backend {
   int architecture_ = 0;
   Handle context_ = nullptr;
   std::optional<EventPool> events_;
-  std::optional<CublasLoader> cublas_loader_;
+  std::optional<Libraries> libraries_;
+  /// It only answers questions.
+  std::optional<Routines> routines_;
   runtime::DeviceProperties properties_;
 };
 

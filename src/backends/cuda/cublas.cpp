@@ -1,11 +1,9 @@
 #include "backends/cuda/cublas.hpp"
 
-#include <algorithm>
+#include <complex>
 
-#include "backends/cuda/toolkit.hpp"
-#include "base/environment.hpp"
+#include "base/dtype.hpp"
 #include "base/error.hpp"
-#include "runtime/threads/waiting.hpp"
 
 namespace tenure::cuda {
 
@@ -71,26 +69,9 @@ void multiply(const CublasApi& api, int compute_type, void* handle, const runtim
 
 }  // namespace
 
-const CublasApi* CublasLoader::get() {
-  if (has_looked_.load(std::memory_order_acquire)) return api_.get();
-  const runtime::InterruptibleLock lock(mutex_);
-  if (has_looked_) return api_.get();
-  runtime::may_block();
-  const runtime::DriverCall call;
-  const bool is_wanted = environment_switch("TENURE_CUBLAS", true);
-  for (const std::string& candidate :
-       is_wanted ? toolkit_candidates("cublas", driver_version_, architecture_) : std::vector<std::string>()) {
-    try {
-      CublasApi api{VendorLibrary(candidate)};
-      if (!api.knows(architecture_)) continue;
-      api_ = std::make_shared<const CublasApi>(std::move(api));
-      break;
-    } catch (const DeviceError&) {
-      // It is absent or incomplete. If all are, Tenure's own kernel multiplies.
-    }
-  }
-  has_looked_.store(true, std::memory_order_release);
-  return api_.get();
+std::shared_ptr<const CublasApi> load_cublas(const std::string& path, int architecture) {
+  CublasApi api{VendorLibrary(path)};
+  return api.knows(architecture) ? std::make_shared<const CublasApi>(std::move(api)) : nullptr;
 }
 
 // A new handle uses neither TF32 nor atomics, so `float32` has its full precision and results are reproducible.
@@ -110,6 +91,21 @@ Cublas::Cublas(const CublasApi& api, Driver::Handle stream) : api_(api), handle_
 void Cublas::matmul(const runtime::MatmulCall& call) const {
   if (call.dtype == float64) return multiply<double>(api_, CublasApi::compute_float64, handle_.get(), call);
   multiply<float>(api_, CublasApi::compute_float32, handle_.get(), call);
+}
+
+void Cublas::trsm(const runtime::RoutineCall& routine) const {
+  using Solve = int (*)(void* handle, int side, int fill, int transpose, int is_unit, int m, int n, const void* alpha,
+                        Address a, int lda, Address b, int ldb);
+  const runtime::TriangularCall call(routine);
+  const Solve solve = api_.library[formatted("cublas{}trsm_v2", runtime::blas_letter(call.dtype))];
+  const std::complex<float> single_one = 1;
+  const std::complex<double> double_one = 1;
+  const void* one = part_dtype(call.dtype) == float32 ? static_cast<const void*>(&single_one) : &double_one;
+  for (std::int64_t entry = 0; entry < call.batch; ++entry) {
+    api_.check(solve(handle_.get(), 0, call.is_stored_lower ? 0 : 1, call.is_transposed ? 1 : 0, call.is_unit ? 1 : 0,
+                     call.size, call.columns, one, call.triangle_of(entry), call.leading_stride,
+                     routine.address_of(2, entry), call.size));
+  }
 }
 
 }  // namespace tenure::cuda

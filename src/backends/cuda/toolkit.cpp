@@ -1,41 +1,24 @@
 #include "backends/cuda/toolkit.hpp"
 
-#include <algorithm>
 #include <filesystem>
-#include <mutex>
 
 #include "base/environment.hpp"
 #include "base/format.hpp"
 #include "base/installed_libraries.hpp"
-#include "tenure/detail/process.hpp"
 
-namespace tenure {
-namespace cuda {
+namespace tenure::cuda {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct OfferedFolders {
-  std::mutex mutex;
-  std::vector<fs::path> paths;
-};
-
-OfferedFolders& offered_folders() {
-  static OfferedFolders& folders = *new OfferedFolders();
-  return folders;
-}
-
-/// The folders in which to look for NVIDIA's wheels: those given to `offer_wheel_folder`, then those beside Tenure.
-std::vector<fs::path> wheel_folders() {
-  const std::lock_guard lock(offered_folders().mutex);
-  std::vector<fs::path> folders = offered_folders().paths;
-  std::ranges::copy(python_package_folders(), std::back_inserter(folders));
-  return folders;
-}
-
 /// From version 13 on, the wheels share one folder.
 std::string folder_in_wheel(std::string_view library, int major) {
   return major >= 13 ? formatted("nvidia/cu{}/lib", major) : formatted("nvidia/{}/lib", library);
+}
+
+/// cuSOLVER's own version is one behind the toolkit's.
+std::string file_name_of(std::string_view library, int major) {
+  return formatted("lib{}.so.{}", library, library == "cusolver" ? major - 1 : major);
 }
 
 /// The newest first.
@@ -50,7 +33,7 @@ std::vector<std::string> toolkit_candidates(std::string_view library, int driver
   std::vector<std::string> candidates;
   for (const fs::path& folder : wheel_folders()) {
     for (const int major : majors) {
-      const fs::path path = folder / folder_in_wheel(library, major) / formatted("lib{}.so.{}", library, major);
+      const fs::path path = folder / folder_in_wheel(library, major) / file_name_of(library, major);
       if (std::error_code ignored; fs::exists(path, ignored)) candidates.push_back(path);
     }
   }
@@ -61,16 +44,9 @@ std::vector<std::string> toolkit_candidates(std::string_view library, int driver
   }
   folders.emplace_back("/usr/local/cuda/lib64/");
   for (const int major : majors) {
-    for (const std::string& folder : folders) candidates.push_back(formatted("{}lib{}.so.{}", folder, library, major));
+    for (const std::string& folder : folders) candidates.push_back(folder + file_name_of(library, major));
   }
   return candidates;
 }
 
-}  // namespace cuda
-
-void offer_wheel_folder(const std::string& folder) {
-  const std::lock_guard lock(cuda::offered_folders().mutex);
-  cuda::offered_folders().paths.emplace_back(folder);
-}
-
-}  // namespace tenure
+}  // namespace tenure::cuda

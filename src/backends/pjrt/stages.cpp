@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/schedules/composite.hpp"
 #include "compiler/stablehlo/overlap.hpp"
 
 namespace tenure::pjrt {
@@ -71,6 +72,20 @@ class StageSplitter {
     return reach(std::move(roots), [&](std::size_t user, std::size_t) { return !is_ready_[user]; });
   }
 
+  bool has_results(std::size_t node) const {
+    return operation_of(node).composite && !operation_of(node).composite->results.empty();
+  }
+
+  /// A composite makes all its results at once.
+  Positions with_all_results(Positions nodes) const {
+    for (const std::size_t node : Positions(nodes)) {
+      for (std::size_t next = node + 1; has_results(node) && next < nodes_.size(); ++next) {
+        if (operation_of(next).kind == ir::NodeKind::Result && nodes_[next].inputs[0] == node) nodes.insert(next);
+      }
+    }
+    return nodes;
+  }
+
   void copy_overlapping_inputs(ir::GraphNode& update, std::size_t position) {
     std::vector<std::size_t> copies;
     for (std::size_t& input : std::span(update.inputs).subspan(1)) {
@@ -98,15 +113,15 @@ class StageSplitter {
 
     Stage stage;
     std::map<std::size_t, std::size_t> local;
-    for (const std::size_t node : needed_for(roots)) {
+    for (const std::size_t node : with_all_results(needed_for(roots))) {
       ir::GraphNode own = nodes_[node];
       const ir::NodeKind kind = own.operation.kind;
       if (is_ready_[node]) {
         own = {{ir::NodeKind::Input, own.operation.dtype, own.operation.shape}, {}};
       } else {
         for (std::size_t& input : own.inputs) input = local.at(input);
-        const bool is_costly_to_repeat =
-            ir::is_always_stored(kind) && kind != ir::NodeKind::Empty && last_needs_[slots_[node]] >= position;
+        const bool is_costly_to_repeat = ir::is_always_stored(kind) && kind != ir::NodeKind::Empty &&
+                                         !has_results(node) && last_needs_[slots_[node]] >= position;
         own.is_output = own.is_output || is_costly_to_repeat || std::ranges::count(roots, node) != 0;
         is_ready_[node] = own.is_output;
         if (own.is_output) last_readers_[slots_[node]] = result_.stages.size();

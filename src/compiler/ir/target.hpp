@@ -58,6 +58,8 @@ struct Target {
   /// Whether the device's compiler moves loads out of loops, and unrolls those that start with their test. NVIDIA's
   /// compiler of PTX leaves both to what comes before it.
   bool optimizes_loops = true;
+  /// Whether an item gains by issuing several loads before it uses any. It does not if all items run in lockstep.
+  bool overlaps_loads = true;
   /// Whether the driver limits an item to some tens of thousands of loop iterations in total.
   bool limits_loops = false;
   /// The most items in a group of a user's kernel. A target without groups runs them in loops.
@@ -75,6 +77,8 @@ struct Target {
   int preferred_group_size = 256;
   /// A GPU runs about this many items of a tile schedule at once.
   int busy_items = 1 << 15;
+  /// The most rows, or columns, of a matrix that is factored on chip, which is also the side of a larger one's blocks.
+  int on_chip_side = 32;
   /// A team is the neighbouring items of a group that reduce or scan one row together. Longer rows get larger teams.
   struct TeamSizes {
     int least = 4;
@@ -94,5 +98,16 @@ struct Target {
   bool has_groups() const { return max_group_size > 1; }
   bool has_vector_loops() const { return vector_bytes > 0; }
 };
+
+/// The target of kernels that run as ops on whole tensors: see compiler/stablehlo/lockstep.hpp. Each takes half a
+/// second to compile, so its blocks are large.
+inline Target lockstep_target() {
+  return {.max_group_size = 256,
+          .subgroup_size = 32,
+          .shared_bytes = 1 << 24,
+          .native_functions = true,
+          .overlaps_loads = false,
+          .on_chip_side = 128};
+}
 
 }  // namespace tenure::ir

@@ -26,6 +26,8 @@ struct Argument {
     Address,
     /// The value of the run-time scalar in the slot.
     Scalar,
+    /// For a composite that repeats its launches: how many rounds of them have run.
+    Round,
   };
 
   Kind kind = Kind::Number;

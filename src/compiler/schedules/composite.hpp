@@ -42,6 +42,14 @@ class Composite {
   virtual std::string_view name() const = 0;
   /// Adds all that the launches depend on, besides the name and the operands.
   virtual void add_attributes(KeyBuilder& /*key*/) const {}
+  /// The choices that its routine is given.
+  virtual std::uint32_t routine_flags() const { return 0; }
+  /// How many times in a row the launches of `plan` run. See `Argument::Kind::Round`.
+  virtual std::int64_t round_count() const { return 1; }
+  /// Whether a user wrote its kernel. Tenure's own also run as StableHLO.
+  virtual bool is_users() const { return false; }
+  /// False if its kernel may hand results to their consumers on chip.
+  virtual bool stores_results() const { return true; }
   /// Whether it takes this input by value, instead of reading it from memory.
   virtual bool takes_number(std::size_t /*input*/) const { return false; }
   /// Tenure's own kernels for it. One that has none is recorded only on a device with a routine for it, and is
@@ -52,7 +60,7 @@ class Composite {
 
   Hash key() const {
     KeyBuilder key;
-    key.add(name());
+    key.add(name(), routine_flags());
     add_attributes(key);
     for (const Result& result : results) key.add(result.dtype, result.shape, result.start ? *result.start + 1 : 0);
     return key.hash();

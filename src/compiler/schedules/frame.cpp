@@ -17,13 +17,15 @@ using tracing::Value;
 Region structure_of(const Launch& launch) {
   Region region = launch.region;
   for (Access& access : region.accesses) {
+    const bool is_on_chip = access.kind == AccessKind::OnChip;
+    for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
+      const std::int64_t stride = access.layout.stride(axis);
+      access.layout.set_stride(axis, is_on_chip || stride == 0 || stride == 1 ? stride : dynamic);
+    }
+    if (is_on_chip) continue;
     access.slot = 0;
     access.offset_slot = std::nullopt;
     access.layout.offset = dynamic;
-    for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
-      const std::int64_t stride = access.layout.stride(axis);
-      access.layout.set_stride(axis, stride == 0 || stride == 1 ? stride : dynamic);
-    }
   }
   for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
     if (!has_axis(launch.tuning.fixed_axes, axis)) region.axes[axis].extent = dynamic;
@@ -45,7 +47,10 @@ Hash kernel_key(const Launch& launch, const Region& region) {
   tuning.tiling.add_to(key);
   key.add(region.axes.size(), region.accesses.size(), region.exprs.size(), region.outputs.size());
   for (const Axis& axis : region.axes) key.add(axis.role, axis.extent);
-  for (const Access& access : region.accesses) key.add(access.kind, access.dtype, access.layout.strides);
+  for (const Access& access : region.accesses) {
+    key.add(access.kind, access.dtype, access.layout.strides);
+    if (access.kind == AccessKind::OnChip) key.add(access.slot, access.layout.offset);
+  }
   for (const Expr& expr : region.exprs) {
     key.add(expr.kind, expr.dtype, expr.operands, expr.source, expr.op, expr.reducer, expr.nested_axes);
   }
@@ -62,6 +67,7 @@ std::vector<Argument> arguments_of(const Launch& launch, const Region& structure
   };
   for (std::size_t id = 0; id < region.accesses.size(); ++id) {
     const Access& access = region.accesses[id];
+    if (access.kind == AccessKind::OnChip) continue;
     if (access.kind == AccessKind::Position) {
       arguments.push_back({Argument::Kind::Number, access.layout.offset});
     } else {
@@ -91,7 +97,7 @@ Frame::Frame(const Launch& launch)
   for (const Access& access : structure_.accesses) {
     BoundAccess bound;
     bound.has_vector_rows = std::ranges::count(launch.tuning.vector_rows, accesses_.size()) != 0;
-    if (access.kind == AccessKind::Position) {
+    if (!access.touches_memory()) {
       bound.offset = bind(access.layout.offset);
     } else {
       bound.array =
@@ -146,7 +152,7 @@ Call call_of(Launch launch) {
             [shared] { return formatted("{} {}", shared->schedule->name, describe(shared->region)); },
             shared->group_count, arguments_of(*shared, structure)};
   for (const Access& access : shared->region.accesses) {
-    if (access.kind == AccessKind::Position) continue;
+    if (!access.touches_memory()) continue;
     std::vector<std::size_t>& slots = access.kind == AccessKind::Read ? call.reads : call.writes;
     if (std::ranges::count(slots, access.slot) == 0) slots.push_back(access.slot);
   }

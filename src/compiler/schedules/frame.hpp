@@ -21,9 +21,9 @@ struct Range {
 class Frame {
  public:
   struct BoundAccess {
-    /// Empty for an `AccessKind::Position`.
+    /// Empty for an access that touches no memory.
     std::optional<tracing::Array> array;
-    /// Only for an `AccessKind::Position`. An array's address already includes its offset.
+    /// Only for such an access. An array's address already includes its offset.
     tracing::Value offset;
     std::vector<tracing::Value> strides;
     bool has_vector_rows = false;
@@ -49,6 +49,9 @@ class Frame {
   Range row_range(const tracing::Value& chunk) const;
   /// The same for the depth, which is what the chunks cut if there is no row.
   Range depth_range(const tracing::Value& chunk) const;
+
+  /// Gives the value of an `AccessKind::OnChip`, from its slot and its position.
+  std::function<tracing::Value(std::size_t slot, const tracing::Value& position)> read_on_chip;
 
  private:
   tracing::Value bind(std::int64_t size) const;

@@ -30,22 +30,6 @@ RowForm form_of(const ir::ReductionOrder& order, std::int64_t length, const ir::
   return can_be_serial && order.rows >= 4 * many_rows ? RowForm::Serial : RowForm::Columns;
 }
 
-/// 32-bit arithmetic is much cheaper on a GPU. The limit leaves a margin for the indices of out-of-range items.
-DType index_dtype(const Region& region, const ir::Target& target) {
-  constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 24);
-  std::int64_t largest =
-      std::max(region.count_of(AxisRole::Outer) * region.count_of(AxisRole::Chunk), region.count_of(AxisRole::Row));
-  largest = std::max(largest, region.count_of(AxisRole::Depth));
-  for (const Access& access : region.accesses) {
-    std::int64_t reach = access.kind == AccessKind::Position ? std::abs(access.layout.offset) : 0;
-    for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
-      reach += std::abs(access.layout.stride(axis)) * (region.axes[axis].extent - 1);
-    }
-    largest = std::max(largest, reach);
-  }
-  return target.has_groups() && largest < limit ? int32 : int64;
-}
-
 /// The axes whose extents are compiled in, so that their loops are unrolled: short ones, as long as the code stays
 /// small.
 AxisMask fixed_axes(const Region& region, bool may_fix_row) {
@@ -161,7 +145,8 @@ class Planner {
 
   void add(Region region, const Schedule& schedule, bool may_fix_row) {
     Launch launch{std::move(region), &schedule};
-    launch.tuning.index = index_dtype(launch.region, target_);
+    // 32-bit arithmetic is much cheaper on a GPU.
+    launch.tuning.index = target_.has_groups() && has_narrow_indices(launch.region) ? int32 : int64;
     launch.tuning.fixed_axes = fixed_axes(launch.region, may_fix_row);
     launch.schedule->configure(launch, target_);
     launches.push_back(std::move(launch));
@@ -172,6 +157,22 @@ class Planner {
 };
 
 }  // namespace
+
+bool has_narrow_indices(const Region& region) {
+  // The limit leaves a margin for the indices of out-of-range items.
+  constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 24);
+  std::int64_t largest =
+      std::max(region.count_of(AxisRole::Outer) * region.count_of(AxisRole::Chunk), region.count_of(AxisRole::Row));
+  largest = std::max(largest, region.count_of(AxisRole::Depth));
+  for (const Access& access : region.accesses) {
+    std::int64_t reach = access.kind == AccessKind::Position ? std::abs(access.layout.offset) : 0;
+    for (std::size_t axis = 0; axis < region.axes.size(); ++axis) {
+      reach += std::abs(access.layout.stride(axis)) * (region.axes[axis].extent - 1);
+    }
+    largest = std::max(largest, reach);
+  }
+  return largest < limit;
+}
 
 bool allows_passes(const ir::ReductionOrder& order, std::int64_t length, const ir::Target& target) {
   if (length <= max_short_row) return true;

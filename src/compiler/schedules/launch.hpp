@@ -35,6 +35,9 @@ inline int row_accumulators(const ir::ReductionOrder& order, const ir::Target& t
 /// once.
 inline constexpr std::int64_t max_picked_line = 8;
 
+/// Whether `int32` holds every position in the region's loops and accesses.
+bool has_narrow_indices(const Region& region);
+
 /// Whether one kernel can make several passes over rows of this length, as a fused softmax does, and keep their order.
 bool allows_passes(const ir::ReductionOrder& order, std::int64_t length, const ir::Target& target);
 

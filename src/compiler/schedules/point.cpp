@@ -47,8 +47,12 @@ Point Point::across(std::size_t axis, int lanes) const {
 }
 
 Point Point::at_each(const AxisList& axes, const Value& position, int lanes) const {
-  Point point = at(axes, convert(position, frame_->index()) + tracing::lane_ids({frame_->index(), lanes}));
-  point.lanes_ = lanes;
+  return at_lanes(axes, convert(position, frame_->index()) + tracing::lane_ids({frame_->index(), lanes}));
+}
+
+Point Point::at_lanes(const AxisList& axes, const Value& positions) const {
+  Point point = at(axes, positions);
+  point.lanes_ = positions.lanes();
   return point;
 }
 
@@ -114,6 +118,7 @@ Value Point::evaluate(ExprId id) {
     case ExprKind::Scalar: return frame_->scalar(id);
     case ExprKind::Access: {
       const Frame::BoundAccess& access = frame_->access(expr.source);
+      if (frame_->region().accesses[expr.source].kind == AccessKind::OnChip) return read_on_chip(expr.source);
       return access.array ? read(access) : position(access, expr.dtype, true);
     }
     case ExprKind::Gather: return gather(frame_->access(expr.source), operand(0));
@@ -158,6 +163,15 @@ void Point::prefetch(std::size_t access, std::size_t axis, const Value& steps) c
   const int line_elements = tracing::current_target().cache_line_elements(frame_->region().accesses[access].dtype);
   const Value first = position_in(access) + steps * bound.strides[axis];
   for (int lane = 0; lane < lanes_; lane += line_elements) bound.array.value().prefetch(first + lane);
+}
+
+Value Point::read_on_chip(std::size_t access) const {
+  const Frame::BoundAccess& bound = frame_->access(access);
+  Value position = bound.offset;
+  for (const std::size_t axis : axes_in(bound_axes_)) {
+    if (!bound.strides[axis].is(0)) position = position + as_index(coordinates_[axis], int32) * bound.strides[axis];
+  }
+  return frame_->read_on_chip(frame_->region().accesses[access].slot, position);
 }
 
 Value Point::read(const Frame::BoundAccess& access) const {

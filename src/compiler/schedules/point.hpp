@@ -38,6 +38,8 @@ class Point {
   /// A vector point at `lanes` consecutive row-major positions within these axes. Each lane has coordinates of its own,
   /// so the positions need be neither aligned nor on one line.
   Point at_each(const AxisList& axes, const tracing::Value& position, int lanes) const;
+  /// The same at any positions, one in each lane.
+  Point at_lanes(const AxisList& axes, const tracing::Value& positions) const;
   /// This point, with the vector axis, its coordinate, the lanes and the mask taken from `other`, a point on another
   /// line.
   Point beside(const Point& other) const;
@@ -74,6 +76,7 @@ class Point {
   tracing::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
   tracing::Value lane_stride(const Frame::BoundAccess& access) const;
   tracing::Value read(const Frame::BoundAccess& access) const;
+  tracing::Value read_on_chip(std::size_t access) const;
   /// Whether the lanes are still one contiguous access after `offset` is added to their positions.
   bool stays_a_run(const Frame::BoundAccess& access, const tracing::Value& offset) const;
   tracing::Value gather(const Frame::BoundAccess& access, const tracing::Value& offset) const;

@@ -36,6 +36,8 @@ enum class AccessKind : std::uint8_t {
   Write,
   /// It touches no memory: the position itself is the value.
   Position,
+  /// It reads what the same kernel has computed, and its layout and slot are compiled in: see batched.hpp.
+  OnChip,
 };
 
 struct Access {
@@ -49,6 +51,8 @@ struct Access {
   std::int64_t reach = 0;
   /// The slot of a run-time offset, if one is part of the layout's.
   std::optional<std::size_t> offset_slot = std::nullopt;
+
+  bool touches_memory() const { return kind == AccessKind::Read || kind == AccessKind::Write; }
 };
 
 enum class ExprKind : std::uint8_t {

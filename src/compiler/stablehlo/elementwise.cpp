@@ -1,211 +1,33 @@
 #include "compiler/stablehlo/elementwise.hpp"
 
-#include <cmath>
-#include <optional>
-
-#include "base/error.hpp"
 #include "compiler/ir/passes.hpp"
 #include "compiler/lowering/element_kernel.hpp"
 #include "compiler/math/expand.hpp"
+#include "compiler/stablehlo/lockstep.hpp"
 
 namespace tenure::stablehlo {
 namespace {
 
-using ir::Instruction;
 using ir::Op;
-using ir::ValueId;
 
-/// The StableHLO op that computes the same for real operands, or null. log1p and expm1 are left out: on a CPU, XLA's
-/// are over 100 ULP and over 5 ULP out.
-const char* native_name(Op op) {
-  switch (op) {
-    case Op::Add: return "add";
-    case Op::Sub: return "subtract";
-    case Op::Mul: return "multiply";
-    case Op::Div: return "divide";
-    case Op::Neg: return "negate";
-    case Op::FloatAbs: return "abs";
-    case Op::Sqrt: return "sqrt";
-    case Op::Floor: return "floor";
-    case Op::Ceil: return "ceil";
-    case Op::Round: return "round_nearest_even";
-    case Op::And: return "and";
-    case Op::Or: return "or";
-    case Op::Xor: return "xor";
-    case Op::Not: return "not";
-    case Op::Shl: return "shift_left";
-    case Op::Select: return "select";
-    case Op::Exp: return "exponential";
-    case Op::Log: return "log";
-    case Op::Sin: return "sine";
-    case Op::Cos: return "cosine";
-    case Op::Tan: return "tan";
-    case Op::Tanh: return "tanh";
-    case Op::Rsqrt: return "rsqrt";
-    case Op::Atan2: return "atan2";
-    case Op::Pow: return "power";
-    case Op::Fmod: return "remainder";
-    default: return nullptr;
-  }
-}
-
-bool is_native(Op op) { return native_name(op) != nullptr || op == Op::HalfToFloat || op == Op::FloatToHalf; }
-
-bool rounds(Op op) {
-  return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || op == Op::Sqrt || op == Op::Convert ||
-         op == Op::Cast || ir::op_class(op) == ir::OpClass::Function;
-}
-
-/// Translates a scalar kernel into ops on whole tensors. Branches become selects, and a loop runs until every element
-/// is done.
-class Translator {
+/// Each memory of an element's program is one operand's part, or the result.
+class ElementProgram final : public Lockstep {
  public:
-  Translator(Builder& builder, const ir::Kernel& kernel, const Shape& shape, Values arguments)
-      : builder_(builder),
-        kernel_(kernel),
-        shape_(shape),
-        arguments_(std::move(arguments)),
-        values_(kernel.code.size()) {}
+  ElementProgram(Builder& builder, const ir::Kernel& kernel, const Shape& shape, Values arguments)
+      : Lockstep(builder, kernel, shape), arguments_(std::move(arguments)) {}
 
   /// What the kernel stores, in that order.
-  Values run() && {
-    run_block(0);
+  Values results() && {
+    run();
     return std::move(results_);
   }
 
  private:
-  Value& at(ValueId id) { return values_[static_cast<std::size_t>(id)]; }
+  Value fetch(const ir::Instruction& load) override { return arguments_.at(load.attribute); }
+  void store(const ir::Instruction& instruction) override { results_.push_back(at(instruction.operands[1])); }
 
-  /// Translates instructions up to the end of the current block, and returns the instruction that ends it.
-  ValueId run_block(ValueId id) {
-    for (; id < kernel_.size(); ++id) {
-      const auto [a, b, c] = kernel_[id].operands;
-      switch (kernel_[id].op) {
-        case Op::Else:
-        case Op::EndIf:
-        case Op::EndLoop: return id;
-        case Op::If: id = run_if(id); break;
-        case Op::Loop: id = run_loop(id); break;
-        case Op::BreakUnless: narrow(at(a)); break;
-        case Op::Set: at(a) = active_ ? builder_.select(*active_, at(b), at(a)) : at(b); break;
-        case Op::Store: results_.push_back(at(b)); break;
-        default: at(id) = compute(kernel_[id]);
-      }
-    }
-    return id;
-  }
-
-  void narrow(const Value& condition) { active_ = active_ ? builder_.apply("and", {*active_, condition}) : condition; }
-
-  ValueId run_if(ValueId id) {
-    const Value condition = at(kernel_[id].operands[0]);
-    const std::optional<Value> outside = active_;
-    narrow(condition);
-    id = run_block(id + 1);
-    if (kernel_[id].op == Op::Else) {
-      active_ = outside;
-      narrow(builder_.apply("not", {condition}));
-      id = run_block(id + 1);
-    }
-    active_ = outside;
-    return id;
-  }
-
-  ValueId run_loop(ValueId loop) {
-    const std::optional<Value> outside = active_;
-    // The loop carries the mask of the elements that are still active, and every variable declared so far.
-    Values start = {builder_.broadcast(outside ? *outside : builder_.constant(bool_, 1), shape_)};
-    std::vector<ValueId> variables;
-    for (ValueId id = 0; id < loop; ++id) {
-      if (kernel_[id].op != Op::Variable) continue;
-      variables.push_back(id);
-      start.push_back(builder_.broadcast(at(id), shape_));
-    }
-    const auto take = [&](const Values& carried) {
-      for (std::size_t i = 0; i < variables.size(); ++i) at(variables[i]) = carried[i + 1];
-    };
-    ValueId end = loop;
-    const auto trip = [&](const Values& carried) {
-      active_ = carried[0];
-      take(carried);
-      end = run_block(loop + 1);
-      Values next = {*active_};
-      for (const ValueId variable : variables) next.push_back(at(variable));
-      return next;
-    };
-    const auto goes_on = [&](const Values& carried) { return any(carried[0]); };
-    take(builder_.add("while", start, start, "", {{start, goes_on}, {start, trip}}));
-    active_ = outside;
-    return end;
-  }
-
-  Values any(const Value& flags) {
-    const Value flag{.dtype = bool_};
-    const auto either = [&](const Values& pair) { return Values{builder_.apply("or", pair)}; };
-    return builder_.add("reduce", {builder_.reshape(flags, {element_count(shape_)}), builder_.constant(bool_, 0)},
-                        {flag}, list("dimensions", {0}), {{{flag, flag}, either}});
-  }
-
-  /// An optimisation barrier: returns the same number, but XLA cannot merge the op that made it with the next, as it
-  /// would in `a * b + c` and `log(exp(x))`.
-  Value fenced(const Value& x) {
-    if (!x.is_rounded) return x;
-    return builder_.select(builder_.compare("NE", x, x), builder_.constant(x.dtype, float_bits(x.dtype, NAN)), x);
-  }
-
-  Value compute(const Instruction& instruction) {
-    Values operands;
-    for (const ValueId operand : instruction.operands) {
-      if (operand != ir::no_value) operands.push_back(rounds(instruction.op) ? fenced(at(operand)) : at(operand));
-    }
-    Value result = compute(instruction, operands);
-    if (rounds(instruction.op)) result.is_rounded = is_float(result.dtype);
-    if (instruction.op == Op::Neg || instruction.op == Op::FloatAbs) result.is_rounded = operands[0].is_rounded;
-    return result;
-  }
-
-  Value compute(const Instruction& instruction, const Values& operands) {
-    const DType dtype = instruction.type.dtype;
-    if (instruction.op == Op::Constant) return builder_.constant(dtype, instruction.attribute);
-    if (instruction.op == Op::Load) return arguments_.at(instruction.attribute);
-    const Value& a = operands[0];
-    const Value& b = operands.back();
-    switch (instruction.op) {
-      case Op::Variable:
-      case Op::Get: return a;
-      case Op::Equal: return builder_.compare("EQ", a, b);
-      case Op::NotEqual: return builder_.compare("NE", a, b);
-      case Op::Less: return builder_.compare("LT", a, b);
-      case Op::LessEqual: return builder_.compare("LE", a, b);
-      case Op::Convert: return builder_.convert(a, dtype);
-      case Op::Bitcast: return builder_.bitcast(a, dtype);
-      case Op::HalfToFloat: return builder_.convert(builder_.bitcast(a, float16), dtype);
-      case Op::FloatToHalf: return builder_.bitcast(builder_.convert(a, float16), dtype);
-      case Op::Shr:
-        return builder_.apply(is_signed(dtype) ? "shift_right_arithmetic" : "shift_right_logical", operands);
-      case Op::Trunc:
-        return builder_.select(builder_.compare("LT", a, builder_.constant(dtype, 0)), builder_.apply("ceil", {a}),
-                               builder_.apply("floor", {a}));
-      case Op::Div:
-        if (!is_float(dtype)) break;
-        // The select keeps XLA from replacing division by a broadcast value with multiplication by its reciprocal.
-        return builder_.apply("divide", {a, builder_.select(builder_.compare("NE", a, a), a, b)});
-      default: break;
-    }
-    const char* name = native_name(instruction.op);
-    if (name == nullptr) broken(formatted("{} has no form in StableHLO", ir::op_name(instruction.op)));
-    return builder_.apply(name, operands);
-  }
-
-  Builder& builder_;
-  const ir::Kernel& kernel_;
-  const Shape& shape_;
   const Values arguments_;
-  /// Indexed by ValueId. For an Op::Variable it is the current value.
-  Values values_;
   Values results_;
-  /// The mask of active elements; empty while all are active.
-  std::optional<Value> active_;
 };
 
 /// A program that reads each part of each operand from a memory of its own, and stores the result's parts.
@@ -240,7 +62,7 @@ Array run_program(Builder& builder, const ir::Operation& operation, const std::v
   for (const Array& operand : operands) {
     for (const Value& plane : operand.planes) add_arguments(builder, plane, arguments);
   }
-  const Values parts = Translator(builder, program, operation.shape, arguments).run();
+  const Values parts = ElementProgram(builder, program, operation.shape, arguments).results();
   if (is_field(dtype)) return {dtype, parts};
   Value result = is_complex(dtype) ? builder.apply("complex", parts, dtype)
                  : dtype == bool_  ? builder.convert(parts[0], dtype)

@@ -209,13 +209,20 @@ Value emit_view(Builder& builder, const Value& base, const Shape& shape, const i
 
 Value emit_gather(Builder& builder, const Value& base, const Shape& shape, const ir::Layout& layout,
                   const std::optional<Value>& offsets) {
+  return gather_at(builder, base, moved_positions(builder, base, shape, layout, offsets));
+}
+
+Value scatter_at(Builder& builder, const Value& base, const Value& positions, const Value& values) {
+  return scatter(builder, ir::Op::Copy, base, builder.reshape(positions, {positions.shape[0], 1}), values);
+}
+
+Value gather_at(Builder& builder, const Value& base, const Value& positions) {
   const Value flat = builder.reshape(base, {element_count(base.shape)});
-  const std::int64_t count = element_count(shape);
-  const Value positions = builder.reshape(moved_positions(builder, base, shape, layout, offsets), {count, 1});
-  const Value gathered = builder.add("gather", {flat, positions}, base.dtype, {count},
+  const std::int64_t count = element_count(positions.shape);
+  const Value gathered = builder.add("gather", {flat, builder.reshape(positions, {count, 1})}, base.dtype, {count},
                                      "dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0], "
                                      "start_index_map = [0], index_vector_dim = 1>, slice_sizes = array<i64: 1>");
-  Value result = builder.reshape(gathered, shape);
+  Value result = builder.reshape(gathered, positions.shape);
   result.is_rounded = base.is_rounded;
   return result;
 }

@@ -16,6 +16,11 @@ using PassNumber = std::function<Value(std::int64_t)>;
 
 Value emit_positions(Builder& builder, const Shape& shape, const ir::Layout& layout, DType dtype);
 
+/// The elements at row-major positions, which are clamped.
+Value gather_at(Builder& builder, const Value& base, const Value& positions);
+/// `base` with values at distinct positions, but for those that are out of range. All three are flat.
+Value scatter_at(Builder& builder, const Value& base, const Value& positions, const Value& values);
+
 Value emit_view(Builder& builder, const Value& base, const Shape& shape, const ir::Layout& layout,
                 const PassNumber& pass);
 Value emit_gather(Builder& builder, const Value& base, const Shape& shape, const ir::Layout& layout,

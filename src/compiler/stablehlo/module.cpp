@@ -7,6 +7,7 @@
 #include "compiler/schedules/contraction/matmul.hpp"
 #include "compiler/schedules/sort/sort.hpp"
 #include "compiler/stablehlo/elementwise.hpp"
+#include "compiler/stablehlo/kernels.hpp"
 #include "compiler/stablehlo/layouts.hpp"
 #include "compiler/stablehlo/overlap.hpp"
 #include "compiler/stablehlo/reductions.hpp"
@@ -180,11 +181,13 @@ class Emitter {
       case NodeKind::Composite:
         if (operation.composite->name() == schedules::Matmul::routine_name)
           return emit_matmul(builder_, operation, inputs[0], inputs[1]);
-        if (operation.composite->name() != schedules::Sort::routine_name) break;
-        return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
+        if (operation.composite->name() == schedules::Sort::routine_name)
+          return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
+        // Its planes are its results.
+        return {dtype, emit_kernels(builder_, *operation.composite, inputs)};
       case NodeKind::Result: break;
     }
-    fail<ValueError>("a kernel of your own has no form in StableHLO");
+    return {dtype, {inputs[0].planes[operation.result]}};
   }
 
   const ir::Graph& graph_;

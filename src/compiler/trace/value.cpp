@@ -125,6 +125,22 @@ Value operator|(const Value& a, const Value& b) {
   return b.is(0) ? a : apply(Op::Or, {a, b});
 }
 
+Value operator==(const Value& a, const Value& b) {
+  return both_integers(a, b) ? *a.integer() == *b.integer() : apply(Op::Equal, {a, b});
+}
+
+Value operator!=(const Value& a, const Value& b) {
+  return both_integers(a, b) ? *a.integer() != *b.integer() : apply(Op::NotEqual, {a, b});
+}
+
+Value operator<(const Value& a, const Value& b) {
+  return both_integers(a, b) ? *a.integer() < *b.integer() : apply(Op::Less, {a, b});
+}
+
+Value operator<=(const Value& a, const Value& b) {
+  return both_integers(a, b) ? *a.integer() <= *b.integer() : apply(Op::LessEqual, {a, b});
+}
+
 Value select(const Value& condition, const Value& a, const Value& b) {
   if (condition.is_literal()) return condition.is(0) ? b : a;
   return apply(Op::Select, {condition, a, b});

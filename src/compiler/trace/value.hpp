@@ -71,10 +71,11 @@ inline Value operator-(const Value& x) { return x.integer() != nullptr ? Value(0
 /// Both bitwise and logical.
 inline Value operator~(const Value& x) { return apply(ir::Op::Not, {x}); }
 
-inline Value operator==(const Value& a, const Value& b) { return apply(ir::Op::Equal, {a, b}); }
-inline Value operator!=(const Value& a, const Value& b) { return apply(ir::Op::NotEqual, {a, b}); }
-inline Value operator<(const Value& a, const Value& b) { return apply(ir::Op::Less, {a, b}); }
-inline Value operator<=(const Value& a, const Value& b) { return apply(ir::Op::LessEqual, {a, b}); }
+/// Two integer literals give a literal.
+Value operator==(const Value& a, const Value& b);
+Value operator!=(const Value& a, const Value& b);
+Value operator<(const Value& a, const Value& b);
+Value operator<=(const Value& a, const Value& b);
 inline Value operator>(const Value& a, const Value& b) { return b < a; }
 inline Value operator>=(const Value& a, const Value& b) { return b <= a; }
 

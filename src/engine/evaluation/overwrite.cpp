@@ -36,7 +36,7 @@ bool pass_at_once(const graph::Checks& checks, small::Interpreter& interpreter) 
     if (check->has_passed || !check->worst->is_small) return check->has_passed.load();
     interpreter.evaluate(check->worst);
     check->has_passed =
-        *reinterpret_cast<const std::int64_t*>(small::data_of(*check->worst)) == graph::IndexCheck::none;
+        *reinterpret_cast<const std::int64_t*>(small::data_of(*check->worst)) == graph::DeferredCheck::none;
     return check->has_passed.load();
   });
 }

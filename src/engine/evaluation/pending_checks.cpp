@@ -25,11 +25,16 @@ void PendingChecks::make() const {
     std::int64_t worst = 0;
     runtime::MemorySink sink(&worst);
     runtime::download(sink, place);
-    check->has_passed = worst == graph::IndexCheck::none;
+    check->has_passed = worst == graph::DeferredCheck::none;
     if (check->has_passed) continue;
     check->was_reported = true;
-    if (check->line == nullptr) throw IndexError(check->describe(worst));
-    fail<IndexError>("{}\n  indexed at {}:{}", check->describe(worst), check->line->file, check->line->number);
+    const bool is_of_matrices = check->describe_any == graph::DeferredCheck::describe_any_matrix;
+    std::string message = check->describe(worst);
+    if (check->line != nullptr)
+      message +=
+          formatted("\n  {} at {}:{}", is_of_matrices ? "called" : "indexed", check->line->file, check->line->number);
+    if (is_of_matrices) throw LinAlgError(message);
+    throw IndexError(message);
   }
 }
 
@@ -76,7 +81,7 @@ graph::Checks bounded(const graph::Checks& checks) {
     }
     const graph::NodePtr worst =
         record({ir::NodeKind::Elementwise, int64, {}, ir::Op::Maximum}, {(*alike)->worst, check->worst});
-    *alike = std::make_shared<const graph::IndexCheck>(worst, check->describe_any, check->describe_any, check->line);
+    *alike = std::make_shared<const graph::DeferredCheck>(worst, check->describe_any, check->describe_any, check->line);
     (*alike)->was_reported = check->was_reported.load();
   }
   return few.size() == checks->size() ? checks : std::make_shared<const graph::CheckList>(std::move(few));

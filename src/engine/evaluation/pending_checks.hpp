@@ -14,12 +14,12 @@ class PendingChecks {
   explicit PendingChecks(const graph::Node& node) : PendingChecks(node.checks) {}
   explicit PendingChecks(const graph::Checks& checks);
 
-  /// Waits for them, and throws IndexError if an index was out of range. It takes no evaluation lock.
+  /// Waits for them, and throws the error of the first that fails. It takes no evaluation lock.
   void make() const;
 
  private:
   struct Check {
-    std::shared_ptr<const graph::IndexCheck> check;
+    std::shared_ptr<const graph::DeferredCheck> check;
     runtime::Place worst;
   };
 

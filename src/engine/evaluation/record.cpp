@@ -103,6 +103,7 @@ NodePtr make_copy(const NodePtr& node) {
 
 RecordOnly::RecordOnly() { ++record_only_depth; }
 RecordOnly::~RecordOnly() { --record_only_depth; }
+bool is_recording_only() { return record_only_depth > 0; }
 
 bool is_eager() {
   static const bool eager = environment_switch("TENURE_EAGER", false);
@@ -157,6 +158,7 @@ std::vector<NodePtr> record_results(const std::shared_ptr<const schedules::Compo
     results.pop_back();
     for (const NodePtr& result : results) result->checks = graph::merged(result->checks, own);
   }
+  if (record_only_depth > 0) return results;
   if (reads_volatile) evaluate(all);
   for (const NodePtr& result : all) {
     if (must_finish) buffer_of(result)->wait_to_read();
@@ -169,6 +171,13 @@ std::vector<NodePtr> record_results(const std::shared_ptr<const schedules::Compo
     note_result(result);
   }
   return results;
+}
+
+void evaluate_if_small(std::span<const NodePtr> results) {
+  const auto is_small = [](const NodePtr& node) { return node->size <= ir::max_small_elements; };
+  if (record_only_depth == 0 && results[0]->context.properties().interprets_small_work &&
+      std::ranges::all_of(results, is_small))
+    evaluate_unasked(results);
 }
 
 NodePtr record_copy(const NodePtr& node, const graph::Checks& checks) {

@@ -28,14 +28,21 @@ class RecordOnly {
   ~RecordOnly();
 };
 
+/// Whether this thread is within such a scope.
+bool is_recording_only();
+
 /// Makes the check whose `worst` is the given node.
-using MakeCheck = std::function<std::shared_ptr<const graph::IndexCheck>(const graph::NodePtr& worst)>;
+using MakeCheck = std::function<std::shared_ptr<const graph::DeferredCheck>(const graph::NodePtr& worst)>;
 
 /// Records a composite that has a list of results, and gives those. They carry `checks`, and those of the inputs. With
 /// `make_check`, the last result is not given, and becomes one more check of the others.
 std::vector<graph::NodePtr> record_results(const std::shared_ptr<const schedules::Composite>& composite,
                                            std::vector<graph::NodePtr> inputs, runtime::Context& context,
                                            const graph::Checks& checks, const MakeCheck& make_check);
+
+/// Evaluates such results now, if the device interprets small work and they are small. What follows
+/// from them is then small work too, and needs no kernel.
+void evaluate_if_small(std::span<const graph::NodePtr> results);
 
 /// Records a packed copy, which is always a new node. It is given `checks` too.
 graph::NodePtr record_copy(const graph::NodePtr& node, const graph::Checks& checks = nullptr);

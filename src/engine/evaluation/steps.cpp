@@ -4,6 +4,7 @@
 
 #include "compiler/schedules/composite.hpp"
 #include "compiler/schedules/launch.hpp"
+#include "engine/fusion/batched.hpp"
 #include "engine/fusion/blocks.hpp"
 
 namespace tenure::engine {
@@ -19,16 +20,24 @@ class StepBuilder {
       steps_.slot_bytes.push_back(byte_size(node.operation.shape, node.operation.dtype));
   }
 
-  Steps run(const Fusion& fusion) && {
-    std::vector<schedules::Region> regions = build_regions(graph_, fusion);
+  Steps run(const Fusion& given) && {
+    std::vector<schedules::Region> regions = build_regions(graph_, given);
+    const auto locate = [this](std::size_t node) { return operand_of(node); };
+    const std::optional<BatchedFusion> batched = fuse_into_batched(graph_, given, regions, locate, target_);
+    const Fusion& fusion = batched ? batched->fusion : given;
     for (const KernelRun& run : runs_in_blocks(graph_, fusion, regions, target_)) {
       const std::size_t kernel = run.kernels[0];
       const std::size_t node = fusion.kernels[kernel].stored[0];
-      if (graph_[node].operation.kind == NodeKind::Result) continue;
+      if (graph_[node].operation.kind == NodeKind::Result || (batched && batched->is_taken[kernel])) continue;
       steps_.stages.emplace_back();
       kernel_ = kernel;
       if (run.kernels.size() > 1) {
         add_blocks(run, regions);
+        continue;
+      }
+      if (batched && batched->work.contains(kernel)) {
+        const auto& composite = static_cast<const schedules::BatchedComposite&>(*graph_[node].operation.composite);
+        add_launch(composite.plan_fused(batched->work.at(kernel), target_), Step::Role::Compute);
         continue;
       }
       switch (graph_[node].operation.kind) {
@@ -172,11 +181,13 @@ class StepBuilder {
     const ir::Operation& operand = graph_[node].operation;
     const ir::Layout layout = operand.kind == NodeKind::View ? operand.layout : ir::packed_layout(operand.shape);
     const auto element_bytes = static_cast<std::int64_t>(itemsize(operand.dtype));
+    // The offset of an Update says where it writes, not where its value starts.
+    const bool is_moved = operand.kind == NodeKind::View && graph_[node].has_run_time_offset;
     return {operand.dtype,
             operand.shape,
             layout,
             {Argument::Kind::Address, layout.offset * element_bytes, base_of(node),
-             graph_[node].has_run_time_offset ? std::optional(node) : std::nullopt, element_bytes}};
+             is_moved ? std::optional(node) : std::nullopt, element_bytes}};
   }
 
   /// A result that nothing holds any more has no node, and gets a temporary.
@@ -203,18 +214,28 @@ class StepBuilder {
     std::vector<schedules::CompositeOperand> inputs;
     for (const std::size_t input : graph_[node].inputs) inputs.push_back(operand_of(input));
     const std::vector<schedules::CompositeOperand> results = results_of(node);
-    if (!inputs.empty() && backend_.has_routine(composite.name(), inputs[0].dtype))
-      return add_routine(composite.name(), inputs, results);
     const Step::Role role = composite.results.empty() ? Step::Role::Compute : Step::Role::Overwrite;
-    for (schedules::CompositeLaunch& launch : composite.plan(inputs, results, target_, new_slot_)) {
-      const runtime::KernelCost cost{bytes_of(launch.call), launch.operations};
-      add_call(std::move(launch.call), role, cost);
+    if (!inputs.empty() && backend_.has_routine(composite.name(), inputs[0].dtype))
+      return add_routine(composite, inputs, results, role);
+    const std::vector<schedules::CompositeLaunch> launches = composite.plan(inputs, results, target_, new_slot_);
+    for (std::int64_t round = 0; round < composite.round_count(); ++round) {
+      for (schedules::CompositeLaunch launch : launches) {
+        for (Argument& argument : launch.call.arguments) {
+          if (argument.kind == Argument::Kind::Round) argument = schedules::number(round);
+        }
+        add_launch(std::move(launch), role);
+      }
     }
   }
 
-  void add_routine(std::string_view name, const std::vector<schedules::CompositeOperand>& inputs,
-                   const std::vector<schedules::CompositeOperand>& results) {
-    Routine routine{{name, {}}, {}};
+  void add_launch(schedules::CompositeLaunch launch, Step::Role role) {
+    const runtime::KernelCost cost{bytes_of(launch.call), launch.operations};
+    add_call(std::move(launch.call), role, cost);
+  }
+
+  void add_routine(const schedules::Composite& composite, const std::vector<schedules::CompositeOperand>& inputs,
+                   const std::vector<schedules::CompositeOperand>& results, Step::Role role) {
+    Routine routine{{composite.name(), composite.routine_flags(), {}}, {}};
     const auto slots_of = [&](const std::vector<schedules::CompositeOperand>& operands) {
       std::vector<std::size_t> slots;
       for (const auto& [dtype, shape, layout, address] : operands) {
@@ -226,7 +247,17 @@ class StepBuilder {
     };
     std::vector<std::size_t> reads = slots_of(inputs);
     std::vector<std::size_t> writes = slots_of(results);
-    add({std::move(routine), std::move(reads), std::move(writes)});
+    // A routine reads what a result starts from only there, so that the result can take over the memory.
+    for (const schedules::Composite::Result& result : composite.results) {
+      if (!result.start) continue;
+      reads.erase(std::ranges::find(reads, inputs[*result.start].address.slot));
+      routine.arguments[*result.start] = schedules::number(0);
+    }
+    if (const std::int64_t size_bytes = backend_.workspace_bytes(routine.call); size_bytes > 0) {
+      const Argument workspace = schedules::address(new_slot_(uint8, size_bytes));
+      writes.push_back(slots_of({{uint8, {size_bytes}, {}, workspace}})[0]);
+    }
+    add({std::move(routine), std::move(reads), std::move(writes), role});
   }
 
   const ir::Graph& graph_;

@@ -368,7 +368,7 @@ class Fuser {
         continue;
       const auto allows = [&](const Use& use) {
         return use.kernel == own.kernel ? use.layout == own.layout && !use.is_indirect
-                                        : !depends_on(own.kernel, use.kernel);
+                                        : !depends_on(fusion_, own.kernel, use.kernel);
       };
       if (!std::ranges::all_of(fusion_.uses[node], allows)) continue;
       const auto used_here = std::ranges::find(fusion_.uses[node], own.kernel, &Use::kernel);
@@ -387,20 +387,6 @@ class Fuser {
     }
     own.later_passes = 0;
     return false;
-  }
-
-  bool depends_on(std::size_t kernel, std::size_t other) const {
-    std::vector<bool> seen(fusion_.kernels.size());
-    std::vector<std::size_t> open = {kernel};
-    while (!open.empty()) {
-      const std::size_t next = open.back();
-      open.pop_back();
-      for (const std::size_t needed : fusion_.kernels[next].needs) {
-        if (!seen[needed]) open.push_back(needed);
-        seen[needed] = true;
-      }
-    }
-    return seen[other];
   }
 
   // Passing a use on to the inputs.

@@ -91,6 +91,8 @@ constexpr bool is_reduction(ir::NodeKind kind) {
 /// The extents of the axes that a reduction runs along.
 Shape reduced_extents(const ir::Graph& graph, std::size_t reduction);
 
+/// Whether `kernel` reads the results of `other`, directly or through further kernels.
+bool depends_on(const Fusion& fusion, std::size_t kernel, std::size_t other);
 /// The indices of the kernels in topological order: each comes after those whose results it reads.
 std::vector<std::size_t> launch_order(const Fusion& fusion);
 

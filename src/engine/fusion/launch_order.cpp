@@ -5,6 +5,20 @@
 
 namespace tenure::engine {
 
+bool depends_on(const Fusion& fusion, std::size_t kernel, std::size_t other) {
+  std::vector<bool> seen(fusion.kernels.size());
+  std::vector<std::size_t> open = {kernel};
+  while (!open.empty()) {
+    const std::size_t next = open.back();
+    open.pop_back();
+    for (const std::size_t needed : fusion.kernels[next].needs) {
+      if (!seen[needed]) open.push_back(needed);
+      seen[needed] = true;
+    }
+  }
+  return seen[other];
+}
+
 std::vector<std::size_t> launch_order(const Fusion& fusion) {
   // Depth first, so that a temporary is used soon after it is made; and the earliest result first, so that the results
   // of a loop's step let go of its temporaries before the next step makes its own. Fusion made the last kernel first.

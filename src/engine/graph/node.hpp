@@ -8,7 +8,7 @@
 #include "base/source_lines.hpp"
 #include "compiler/ir/graph.hpp"
 #include "compiler/schedules/composite.hpp"
-#include "engine/graph/index_check.hpp"
+#include "engine/graph/deferred_check.hpp"
 #include "engine/graph/inputs.hpp"
 #include "engine/graph/read_patterns.hpp"
 #include "engine/graph/streamed.hpp"

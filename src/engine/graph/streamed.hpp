@@ -31,6 +31,10 @@ struct RowFunction {
   std::function<NodePtr(const NodePtr& rows, std::int64_t first_column)> apply;
   /// From the results for two neighbouring runs of columns, that for both.
   std::function<NodePtr(const NodePtr& earlier, const NodePtr& later)> merge = nullptr;
+  /// Whether a row is a whole matrix of a batch, which is worth a block of its own however long it is.
+  bool has_long_rows = false;
+  /// Whether it needs all the rows together, as a function of the columns that merges does.
+  bool joins_rows = false;
 };
 
 }  // namespace tenure::graph

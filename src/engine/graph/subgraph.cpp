@@ -218,7 +218,10 @@ bool Subgraph::has_run_time_offset(const Entry& entry) const {
     return false;
   if (node.kind() == NodeKind::Update) return node.inputs[1]->size <= std::max(node.size / 2, ir::max_small_elements);
   const Node& base = *node.inputs[0];
-  return entries_[base.subgraph_position].is_input || ir::is_always_stored(base.kind());
+  if (entries_[base.subgraph_position].is_input) return true;
+  // A composite's result may be read on chip, at positions that are compiled in.
+  return ir::is_always_stored(base.kind()) &&
+         (base.kind() != NodeKind::Result || base.inputs[0]->operation.composite->stores_results());
 }
 
 std::int64_t Subgraph::planned_offset(const Entry& entry) const {

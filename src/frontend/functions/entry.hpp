@@ -51,6 +51,7 @@ Entries elementwise_entries();
 Entries field_entries();
 Entries joining_entries();
 Entries layout_entries();
+Entries linalg_entries();
 Entries manipulation_entries();
 Entries method_entries();
 Entries picking_entries();

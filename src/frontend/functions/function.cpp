@@ -26,6 +26,7 @@ struct Table {
     add("Statistics", statistics_entries());
     add("Sampled functions and polynomials", sampled_entries());
     add("Products", product_entries());
+    add("Linear algebra", linalg_entries());
     add("Sorting, searching and picking", selection_entries());
     add("Conditions and positions", picking_entries());
     add("Random numbers", random_entries());

@@ -35,10 +35,9 @@ constexpr std::size_t count_members() {
   }
 }
 
-/// References to them, in order.
-template <class Options>
-auto members_of(Options& options) {
-  constexpr std::size_t count = count_members<Options>();
+/// References to the `count` members of an aggregate, in order.
+template <std::size_t count, class Options>
+auto tied_members(Options& options) {
   static_assert(count >= 1 && count <= 7, "add a case for an options struct of this size");
   if constexpr (count == 1) {
     auto& [a] = options;
@@ -62,6 +61,11 @@ auto members_of(Options& options) {
     auto& [a, b, c, d, e, f, g] = options;
     return std::tie(a, b, c, d, e, f, g);
   }
+}
+
+template <class Options>
+auto members_of(Options& options) {
+  return tied_members<count_members<Options>()>(options);
 }
 
 template <class T>

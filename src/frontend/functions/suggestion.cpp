@@ -42,6 +42,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string_view
   // One slip, or two in a long name. Any more would offer `mean` for `median`.
   std::size_t best_distance = name.size() < 3 ? 1 : name.size() < 9 ? 2 : 3;
   for (const std::string_view candidate : known) {
+    // Such as `inv` for `linalg.inv`.
+    if (candidate.ends_with("." + std::string(name))) return formatted("; did you mean '{}'?", candidate);
     if (candidate.size() > max_compared_bytes) continue;
     const std::size_t distance = edit_distance(name, candidate);
     if (distance >= best_distance) continue;

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "base/format.hpp"
-#include "engine/graph/index_check.hpp"
+#include "engine/graph/deferred_check.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure::lang {
@@ -13,7 +13,7 @@ namespace {
 
 using Half = std::numeric_limits<std::int32_t>;
 
-constexpr std::int64_t unclaimed = graph::IndexCheck::none >> 32;
+constexpr std::int64_t unclaimed = graph::DeferredCheck::none >> 32;
 
 struct Registry {
   /// Never destroyed: a thread may read a tensor while the process exits.

@@ -76,7 +76,8 @@ class CallBuilder {
       case Binding::Kind::FirstFault: return {.value = traced_.first_site};
       case Binding::Kind::FaultAddress: break;
     }
-    return add_result(core::node_of(core::filled(traced_.title, {}, graph::IndexCheck::none, int64, traced_.context)));
+    return add_result(
+        core::node_of(core::filled(traced_.title, {}, graph::DeferredCheck::none, int64, traced_.context)));
   }
 
   engine::MakeCheck make_check() const {
@@ -90,7 +91,7 @@ class CallBuilder {
         const auto site = static_cast<std::size_t>(std::int64_t{site_of(fault)} - first_site);
         return describe_fault(fault) + (site < extents.size() ? formatted(", whose extent is {}", extents[site]) : "");
       };
-      return std::make_shared<const graph::IndexCheck>(report, describe, describe_fault);
+      return std::make_shared<const graph::DeferredCheck>(report, describe, describe_fault);
     };
   }
 

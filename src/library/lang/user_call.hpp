@@ -40,6 +40,7 @@ struct UserCall final : schedules::Composite {
   std::vector<Word> words = {};
 
   std::string_view name() const override { return "a kernel of your own"; }
+  bool is_users() const override { return true; }
   void add_attributes(KeyBuilder& key) const override;
   bool takes_number(std::size_t input) const override;
   std::vector<schedules::CompositeLaunch> plan(const std::vector<schedules::CompositeOperand>& inputs,

@@ -290,7 +290,7 @@ Tensor checked_positions(std::string_view operation, const Tensor& indices, std:
   const graph::NodePtr worst =
       is_fit_for_check ? node_of(largest_bad) : engine::record_unchecked_copy(node_of(largest_bad));
   const Tensor positions = apply(ir::Op::ClampIndex);
-  const auto check = std::make_shared<const graph::IndexCheck>(
+  const auto check = std::make_shared<const graph::DeferredCheck>(
       worst, [name = std::string(operation), axis, extent](std::int64_t index) {
         return formatted("{}: {} is out of range for axis {}, whose extent is {}", name, index, axis, extent);
       });

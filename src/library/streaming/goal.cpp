@@ -22,7 +22,8 @@ std::vector<std::size_t> axes_by_span(const JobGraph& graph, const Goal& goal) {
   const Spans spans = goal.merges(graph) ? loops_of(graph, vertex).spans : vertex.spans;
   std::vector<std::size_t> axes(spans.size());
   std::iota(axes.begin(), axes.end(), 0);
-  std::erase_if(axes, [&](std::size_t axis) { return goal.space[axis].extent == 1; });
+  const bool keeps_first = goal.merges(graph) && vertex.rows && vertex.rows->joins_rows;
+  std::erase_if(axes, [&](std::size_t axis) { return goal.space[axis].extent == 1 || (keeps_first && axis == 0); });
   std::ranges::stable_sort(axes, std::greater(), [&](std::size_t axis) { return spans[axis]; });
   return axes;
 }

@@ -106,7 +106,7 @@ void widen(Spans& spans, const Spans& other) {
 }
 
 Spans spans_of_kept_axes(const Vertex& vertex, const Loops& loops) {
-  if (vertex.kind() == NodeKind::Rows) return {loops.spans[0], 0};
+  if (vertex.kind() == NodeKind::Rows) return {vertex.rows->joins_rows ? 0 : loops.spans[0], 0};
   Shape kept = loops.extents;
   for (std::size_t axis = 0; axis < kept.size(); ++axis) kept[axis] = has_axis(loops.reduced, axis) ? 1 : kept[axis];
   return realigned(loops.spans, kept, vertex.shape());
@@ -160,7 +160,7 @@ Strategy strategy_of_reduction(const JobGraph& graph, const Vertex& vertex, doub
   for (std::size_t axis = 0; axis < loops.spans.size(); ++axis) {
     if (has_axis(loops.reduced, axis)) span_bytes = std::max(span_bytes, loops.spans[axis]);
   }
-  if (span_bytes <= row_bytes) return Strategy::Local;
+  if (span_bytes <= row_bytes || (vertex.rows && vertex.rows->has_long_rows)) return Strategy::Local;
   const auto result_bytes = static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
   if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows)
     return Strategy::Local;

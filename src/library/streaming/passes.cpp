@@ -36,12 +36,18 @@ struct RankedGoal {
   auto rank() const { return std::tuple(goal.is_written, stage, is_file_pass, is_file_pass ? 0 : depth); }
 };
 
-/// Enlarges the blocks of a matmul. Each block touches all of one operand, or all of the result, so it must not be tiny
-/// in comparison.
+/// Enlarges the blocks of a factorisation and of a matmul. Each block touches all of one operand, or all of the result,
+/// so it must not be tiny in comparison.
 BlockSizes sizes_for(const JobGraph& graph, const Goal& goal, std::span<const std::size_t> used, BlockSizes sizes) {
   const auto bytes_of = [&](std::size_t vertex) { return graph[vertex].bytes_of(graph.all_of(vertex).box); };
   for (const std::size_t position : used) {
     const Vertex& vertex = graph[position];
+    if (vertex.rows && vertex.rows->has_long_rows) {
+      // A smaller block would compute the whole row all the same.
+      const std::size_t all_bytes = std::max(bytes_of(position), bytes_of(vertex.inputs[0]));
+      sizes.block_bytes =
+          std::max(sizes.block_bytes, static_cast<double>(all_bytes) / static_cast<double>(vertex.shape()[0]));
+    }
     const bool is_merged_here = position == goal.part.vertex && goal.merges(graph);
     if (vertex.kind() != NodeKind::Contraction || (vertex.strategy != Strategy::Local && !is_merged_here)) continue;
     const std::size_t whole_bytes =

@@ -71,7 +71,7 @@ Tensor recorded(runtime::Context& context, ir::Operation operation, const Shape&
 
 Box computable_box(const Vertex& vertex, Box wanted) {
   const Shape& shape = vertex.shape();
-  if (vertex.strategy == Strategy::Whole) return whole_box(shape);
+  if (vertex.strategy == Strategy::Whole || (vertex.rows && vertex.rows->joins_rows)) return whole_box(shape);
   if (vertex.kind() == NodeKind::Rows) wanted[1] = {0, shape[1]};
   if (vertex.kind() == NodeKind::Update) std::ranges::transform(wanted, shape, wanted.begin(), unbroken);
   if (vertex.kind() == NodeKind::Scan) {

@@ -40,7 +40,9 @@ bool suits_contraction(const ir::ProductShape& sizes, DType dtype, const ir::Tar
   if (few >= min_tiled_side) return true;
   // A product with a vector is bound by memory whichever way it is computed.
   if (few <= 1 || !is_inexact(dtype)) return false;
-  return is_thin(sizes) || (target.has_groups() && is_float(dtype) && has_small_matrices(sizes));
+  // An item multiplies tiny matrices by itself, and so can do that inside a factorisation's kernel.
+  const bool is_tiny = std::max({sizes.rows, sizes.depth, sizes.columns}) <= 4;
+  return is_thin(sizes) || (target.has_groups() && is_float(dtype) && has_small_matrices(sizes) && !is_tiny);
 }
 
 bool uses_matrix_instructions(const ir::ProductShape& sizes, DType factor, const ir::Target& target) {

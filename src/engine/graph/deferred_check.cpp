@@ -1,4 +1,4 @@
-#include "engine/graph/index_check.hpp"
+#include "engine/graph/deferred_check.hpp"
 
 #include <algorithm>
 
@@ -6,8 +6,12 @@
 
 namespace tenure::graph {
 
-std::string IndexCheck::describe_any_index(std::int64_t worst) {
+std::string DeferredCheck::describe_any_index(std::int64_t worst) {
   return formatted("index: {} is out of range for a tensor that this result depends on", worst);
+}
+
+std::string DeferredCheck::describe_any_matrix(std::int64_t /*worst*/) {
+  return "linalg: a matrix that this result depends on is singular, not positive definite or not finite";
 }
 
 bool have_passed(const Checks& checks) {
@@ -15,7 +19,7 @@ bool have_passed(const Checks& checks) {
 }
 
 Checks merged(const Checks& a, const Checks& b) {
-  const auto is_open = [](const std::shared_ptr<const IndexCheck>& check) { return !check->has_passed; };
+  const auto is_open = [](const std::shared_ptr<const DeferredCheck>& check) { return !check->has_passed; };
   const Checks& either = a ? a : b;
   if (!either || ((!a || !b || a == b) && std::ranges::all_of(*either, is_open))) return either;
 
