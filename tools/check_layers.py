@@ -29,6 +29,7 @@ LAYERS = [
     "src/library/ops",
     "src/library/composed",
     "src/library/linalg",
+    "src/library/fft",
     "src/library/fields",
     "src/library/streaming",
     "src/io",

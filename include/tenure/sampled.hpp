@@ -61,9 +61,17 @@ struct UnwrapOptions {
 /// Adds multiples of the period, so that neighbours differ by at most half of it.
 Tensor unwrap(const Tensor& x, const UnwrapOptions& options = {});
 
-/// Of vectors. `mode` is "full", "same" or "valid".
-Tensor convolve(const Tensor& a, const Tensor& v, const std::string& mode = "full");
-Tensor correlate(const Tensor& a, const Tensor& v, const std::string& mode = "valid");
+struct ConvolveOptions {
+  /// The others broadcast.
+  Axes axes = {};
+  /// "direct", "fft", or "auto" for the cheaper one. Integers are exact with both.
+  std::string method = "auto";
+};
+
+/// Of two tensors of one rank. `mode` is "full", "same" or "valid". "same" keeps the length of the longer vector, as in
+/// NumPy, and with more axes the shape of `a`, as in SciPy.
+Tensor convolve(const Tensor& a, const Tensor& v, const std::string& mode = "full", const ConvolveOptions& options = {});
+Tensor correlate(const Tensor& a, const Tensor& v, const std::string& mode = "valid", const ConvolveOptions& options = {});
 
 /// Symmetric windows of `count` points.
 Tensor bartlett(std::int64_t count, const CreateOptions& options = {});

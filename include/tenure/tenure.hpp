@@ -10,6 +10,7 @@
 #include "tenure/elementwise.hpp"
 #include "tenure/error.hpp"
 #include "tenure/evaluation.hpp"
+#include "tenure/fft.hpp"
 #include "tenure/field.hpp"
 #include "tenure/histogram.hpp"
 #include "tenure/indexing.hpp"

@@ -180,6 +180,7 @@ void define_methods() {
 void bind_functions(nb::module_& module) {
   const std::map<std::string, const char*> submodules = {
       {"random", "Counter-based random tensors: an element depends only on the seed and on its position."},
+      {"fft", "Discrete Fourier, cosine and sine transforms."},
       {"linalg", "Linear algebra on batches of matrices."},
       {"mle", "Multilinear polynomials, as the tables of their values along the last axis."}};
   for (const auto& [name, description] : submodules) {

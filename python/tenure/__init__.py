@@ -37,7 +37,7 @@ newaxis: None = None
 
 
 def __getattr__(name: str) -> _Any:
-    """The rest of NumPy's namespace that Tenure runs itself, and fft. These need NumPy."""
+    """The rest of NumPy's namespace that Tenure runs itself. These need NumPy."""
     if not name.startswith("_") and _find_spec("numpy") is not None:
         from ._numpy.namespace import shared_with_tenure
 

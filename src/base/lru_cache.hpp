@@ -29,7 +29,11 @@ class LruCache {
       return std::exchange(known->second->second, std::move(value));
     entries_.emplace_front(key, std::move(value));
     positions_.emplace(key, entries_.begin());
-    if (entries_.size() <= capacity_) return nullptr;
+    return entries_.size() <= capacity_ ? nullptr : evict_oldest();
+  }
+
+  /// There must be one.
+  std::shared_ptr<T> evict_oldest() {
     std::shared_ptr<T> evicted = std::move(entries_.back().second);
     positions_.erase(entries_.back().first);
     entries_.pop_back();

@@ -14,6 +14,7 @@ namespace tenure {
 using AxisMask = std::uint64_t;
 
 constexpr AxisMask axis_bit(std::size_t axis) { return AxisMask{1} << axis; }
+constexpr AxisMask first_axes(std::size_t count) { return axis_bit(count) - 1; }
 constexpr bool has_axis(AxisMask mask, std::size_t axis) { return (mask & axis_bit(axis)) != 0; }
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }

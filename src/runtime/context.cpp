@@ -34,6 +34,7 @@ std::shared_ptr<Buffer> Context::allocate(std::size_t size_bytes, const Stream* 
       if (space == MemorySpace::Host) throw;
       if (is_first && Worker::for_copies().drain()) continue;
       if (space != MemorySpace::Device) throw;
+      if (tables_.clear()) continue;
       if (const Reclaimer reclaim = installed_reclaimer; reclaim != nullptr && reclaim(*this)) continue;
       if (!spiller_.make_room(size_bytes, dynamic_cast<const OverLimit*>(&error) != nullptr)) throw;
     }

@@ -7,6 +7,7 @@
 #include "base/lru_cache.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cache/kernel_cache.hpp"
+#include "runtime/cache/table_cache.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/dry_run.hpp"
 #include "runtime/graph_program.hpp"
@@ -39,6 +40,7 @@ class Context {
   MappedCopier& file_writer() { return file_writer_; }
   Spiller& spiller() { return spiller_; }
   KernelCache& kernels() { return kernels_; }
+  TableCache& tables() { return tables_; }
 
   /// Guards the pending nodes of this device's tensors, and the two caches below. It is held while an evaluation takes
   /// its nodes and while it commits them, but not while it plans, compiles or launches. Recording does not take it.
@@ -51,7 +53,7 @@ class Context {
   LruCache<GraphProgram>& programs() { return programs_; }
 
   /// Allocates from the pool. If memory is short, it first waits for the copies in flight, which may hold the last
-  /// reference to some buffers. It then calls the `Reclaimer`, and then evicts tensors to the host. Only then does it
+  /// reference to some buffers. It then drops the cached tables, calls the `Reclaimer`, and evicts tensors to the host. Only then does it
   /// throw.
   std::shared_ptr<Buffer> allocate(std::size_t size_bytes, const Stream* writer,
                                    MemorySpace space = MemorySpace::Device);
@@ -89,6 +91,7 @@ class Context {
   std::timed_mutex serial_mutex_;
   LruCache<const void> plans_{1024};
   LruCache<GraphProgram> programs_{1024};
+  TableCache tables_;
 };
 
 /// Evaluates the pending work of this thread that keeps memory of the device alive, and returns whether there was any.

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 GENERATED = [
     "python/tenure/_core.pyi",
     "python/tenure/random.pyi",
+    "python/tenure/fft.pyi",
     "python/tenure/mle.pyi",
     "python/tenure/linalg.pyi",
     "docs/reference.md",

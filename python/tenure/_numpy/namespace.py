@@ -108,6 +108,6 @@ def is_native(name: str, path: str = "") -> bool:
 
 def shared_with_tenure(name: str) -> Any:
     """What the module tenure has under a name that is otherwise free there. None if it has nothing."""
-    if name in ("fft", "lib"):
+    if name == "lib":
         return submodule(name)
     return names_of("")[name] if name in NATIVES[""] and name in vars(np) else None

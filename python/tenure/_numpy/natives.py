@@ -26,5 +26,5 @@ NATIVES: dict[str, dict[str, Native]] = {
     },
     "lib.stride_tricks": {"sliding_window_view": arranging.sliding_window_view, "as_strided": arranging.as_strided},
     "linalg": linalg.NATIVES,
-    "fft": {},
+    "fft": {name: function for name, function in vars(_core.fft).items() if name in np.fft.__all__},
 }

@@ -1,29 +1,13 @@
 #pragma once
 
 #include <deque>
-#include <map>
 
-#include "compiler/schedules/composite.hpp"
+#include "compiler/schedules/fusing.hpp"
 #include "compiler/schedules/point.hpp"
 
-// A composite of one kernel that handles each entry of a batch on chip, such as a small matrix. The kernel reads and
-// writes memory only through regions, so the work before and after it can be fused in.
+// A fusing composite whose kernel works on any element of an entry at any time, as a factorisation does.
 
 namespace tenure::schedules {
-
-/// A region whose first axes run over the batch. The extents of its other axes are compiled in.
-struct BatchRegion {
-  Region region;
-  std::size_t batch_rank = 0;
-};
-
-/// The regions of one launch. An access of the kind OnChip has the number of a result as its slot.
-struct BatchedWork {
-  /// One for each input, with that input's axes. Its one output is the input's element.
-  std::vector<BatchRegion> inputs;
-  /// They read the results, and write to memory.
-  std::vector<BatchRegion> epilogues;
-};
 
 /// The regions' code for one entry of the batch, or on the CPU for one in each lane of a vector.
 class BatchEntry {
@@ -73,7 +57,7 @@ class BatchFrames {
 };
 
 /// All its inputs and results start with the same `batch_rank` axes.
-class BatchedComposite : public Composite {
+class BatchedComposite : public FusingComposite {
  public:
   /// How the kernel is spread over a device.
   struct Grid {
@@ -89,29 +73,14 @@ class BatchedComposite : public Composite {
   /// It may depend only on the attributes and the target.
   virtual std::function<void(BatchFrames&)> body() const = 0;
 
-  bool stores_results() const final { return false; }
-  std::vector<CompositeLaunch> plan(const std::vector<CompositeOperand>& inputs,
-                                    const std::vector<CompositeOperand>& outputs, const ir::Target& target,
-                                    const NewSlot& new_slot) const final;
-  CompositeLaunch plan_fused(const BatchedWork& work, const ir::Target& target) const;
-
-  /// The regions that only copy from and to memory.
-  BatchRegion plain_input(const CompositeOperand& input) const;
-  BatchRegion plain_result(std::size_t result, std::size_t slot) const;
-  /// The region that computes `input` in place of `producer`, which would store what it is a view of. Nothing if that
-  /// cannot be fused.
-  std::optional<BatchRegion> fused_input(Region producer, const CompositeOperand& input,
-                                         const ir::Target& target) const;
-  /// `consumer` as an epilogue, if it reads each entry of the results only for that entry of its own outputs. `slots`
-  /// gives the number of the result in each slot that holds one.
-  std::optional<BatchRegion> fused_epilogue(Region consumer, const std::map<std::size_t, std::size_t>& slots,
-                                            const ir::Target& target) const;
-
-  std::size_t batch_rank = 0;
+  CompositeLaunch plan_fused(const Chain& chain, const ir::Target& target) const final;
+  BatchRegion plain_result(std::size_t result, std::size_t slot) const final;
+  std::optional<BatchRegion> fused_epilogue(Region consumer, const ResultSlots& slots,
+                                            const ir::Target& target) const final;
 
  private:
   std::int64_t entry_count() const;
-  bool is_small_enough(const BatchRegion& work, const ir::Target& target) const;
+  bool is_small_enough(const BatchRegion& work, const ir::Target& target) const final;
 };
 
 }  // namespace tenure::schedules

@@ -118,10 +118,12 @@ Value Point::evaluate(ExprId id) {
     case ExprKind::Scalar: return frame_->scalar(id);
     case ExprKind::Access: {
       const Frame::BoundAccess& access = frame_->access(expr.source);
-      if (frame_->region().accesses[expr.source].kind == AccessKind::OnChip) return read_on_chip(expr.source);
+      if (frame_->region().accesses[expr.source].kind == AccessKind::OnChip) return read_on_chip(expr.source, 0);
       return access.array ? read(access) : position(access, expr.dtype, true);
     }
-    case ExprKind::Gather: return gather(frame_->access(expr.source), operand(0));
+    case ExprKind::Gather:
+      if (!frame_->access(expr.source).array) return read_on_chip(expr.source, convert(operand(0), int32));
+      return gather(frame_->access(expr.source), operand(0));
     case ExprKind::Scatter: return operand(0);
     case ExprKind::Apply:
       if (ir::is_conversion(expr.op) && expr.operands.size() == 2) {
@@ -165,9 +167,10 @@ void Point::prefetch(std::size_t access, std::size_t axis, const Value& steps) c
   for (int lane = 0; lane < lanes_; lane += line_elements) bound.array.value().prefetch(first + lane);
 }
 
-Value Point::read_on_chip(std::size_t access) const {
+Value Point::read_on_chip(std::size_t access, const Value& offset) const {
   const Frame::BoundAccess& bound = frame_->access(access);
-  Value position = bound.offset;
+  Value position = bound.offset + offset;
+  if (!lane_stride(bound).is(0)) position = position + tracing::lane_ids({int32, lanes_}) * lane_stride(bound);
   for (const std::size_t axis : axes_in(bound_axes_)) {
     if (!bound.strides[axis].is(0)) position = position + as_index(coordinates_[axis], int32) * bound.strides[axis];
   }

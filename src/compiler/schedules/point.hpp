@@ -76,7 +76,7 @@ class Point {
   tracing::Value position(const Frame::BoundAccess& access, DType dtype, bool spread) const;
   tracing::Value lane_stride(const Frame::BoundAccess& access) const;
   tracing::Value read(const Frame::BoundAccess& access) const;
-  tracing::Value read_on_chip(std::size_t access) const;
+  tracing::Value read_on_chip(std::size_t access, const tracing::Value& offset) const;
   /// Whether the lanes are still one contiguous access after `offset` is added to their positions.
   bool stays_a_run(const Frame::BoundAccess& access, const tracing::Value& offset) const;
   tracing::Value gather(const Frame::BoundAccess& access, const tracing::Value& offset) const;

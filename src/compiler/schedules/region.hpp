@@ -36,7 +36,7 @@ enum class AccessKind : std::uint8_t {
   Write,
   /// It touches no memory: the position itself is the value.
   Position,
-  /// It reads what the same kernel has computed, and its layout and slot are compiled in: see batched.hpp.
+  /// It reads what the same kernel has computed, and its layout and slot are compiled in: see fusing.hpp.
   OnChip,
 };
 

@@ -7,6 +7,7 @@
 #include "compiler/schedules/contraction/matmul.hpp"
 #include "compiler/schedules/sort/sort.hpp"
 #include "compiler/stablehlo/elementwise.hpp"
+#include "compiler/stablehlo/fourier.hpp"
 #include "compiler/stablehlo/kernels.hpp"
 #include "compiler/stablehlo/layouts.hpp"
 #include "compiler/stablehlo/overlap.hpp"
@@ -83,6 +84,8 @@ class Emitter {
     std::vector<std::size_t> inputs = graph_[node].inputs;
     if (graph_[node].operation.kind == NodeKind::Gather || sums_rescaled_in_branch(node))
       inputs[0] = graph_[inputs[0]].inputs[0];
+    // StableHLO's op needs no twiddles.
+    if (dynamic_cast<const schedules::fft::Lines*>(graph_[node].operation.composite.get()) != nullptr) inputs.resize(1);
     return inputs;
   }
 
@@ -184,6 +187,8 @@ class Emitter {
         if (operation.composite->name() == schedules::Sort::routine_name)
           return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
         // Its planes are its results.
+        if (const auto* lines = dynamic_cast<const schedules::fft::Lines*>(operation.composite.get()))
+          return {dtype, {emit_fft(builder_, *lines, inputs[0].only())}};
         return {dtype, emit_kernels(builder_, *operation.composite, inputs)};
       case NodeKind::Result: break;
     }

@@ -36,8 +36,8 @@ class StepBuilder {
         continue;
       }
       if (batched && batched->work.contains(kernel)) {
-        const auto& composite = static_cast<const schedules::BatchedComposite&>(*graph_[node].operation.composite);
-        add_launch(composite.plan_fused(batched->work.at(kernel), target_), Step::Role::Compute);
+        const schedules::Chain& chain = batched->work.at(kernel);
+        add_launch(chain.back().composite->plan_fused(chain, target_), Step::Role::Compute);
         continue;
       }
       switch (graph_[node].operation.kind) {

@@ -5,11 +5,13 @@
 namespace tenure::engine {
 namespace {
 
-using schedules::BatchedComposite;
 using schedules::BatchRegion;
+using schedules::CompositeOperand;
+using schedules::FusingComposite;
+using schedules::ResultSlots;
 
-const BatchedComposite* batched_composite_of(const ir::GraphNode& node) {
-  return dynamic_cast<const BatchedComposite*>(node.operation.composite.get());
+const FusingComposite* fusing_composite_of(const ir::GraphNode& node) {
+  return dynamic_cast<const FusingComposite*>(node.operation.composite.get());
 }
 
 class BatchedFuser {
@@ -23,16 +25,13 @@ class BatchedFuser {
     }
   }
 
-  void add(std::size_t node, const std::function<schedules::CompositeOperand(std::size_t)>& operand_of) {
+  void add(std::size_t node, const std::function<CompositeOperand(std::size_t)>& operand_of) {
     const std::size_t own = kernel_of_[node].value();
-    schedules::BatchedWork& work = result_.work[own];
-    for (const std::size_t input : graph_[node].inputs) work.inputs.push_back(input_region(node, operand_of(input)));
+    schedules::BatchedWork work{fusing_composite_of(graph_[node])};
+    for (const std::size_t input : graph_[node].inputs)
+      work.inputs.push_back(input_region(node, work.inputs.size(), operand_of(input)));
 
-    std::map<std::size_t, std::size_t> results;
-    for (std::size_t other = node + 1; other < graph_.size(); ++other) {
-      if (graph_[other].operation.kind == ir::NodeKind::Result && graph_[other].inputs[0] == node)
-        results[other] = graph_[other].operation.result;
-    }
+    const ResultSlots results = results_of(node);
     std::vector<std::size_t> taken;
     for (const auto& [slot, number] : results) {
       bool is_stored = graph_[slot].is_output;
@@ -43,23 +42,36 @@ class BatchedFuser {
         if (!epilogue) continue;
         work.epilogues.push_back(*std::move(epilogue));
         taken.push_back(use.kernel);
+        writers_[use.kernel] = node;
         take(use.kernel, own, results);
       }
-      if (is_stored) work.epilogues.push_back(batched_composite_of(graph_[node])->plain_result(number, slot));
+      if (!is_stored) continue;
+      work.epilogues.push_back(work.composite->plain_result(number, slot));
+      writers_[kernel_of_[slot].value()] = node;
     }
+    result_.work[own].push_back(std::move(work));
   }
 
   BatchedFusion finish() && { return std::move(result_); }
 
  private:
+  ResultSlots results_of(std::size_t node) const {
+    ResultSlots results;
+    for (std::size_t other = node + 1; other < graph_.size(); ++other) {
+      if (graph_[other].operation.kind == ir::NodeKind::Result && graph_[other].inputs[0] == node)
+        results[other] = graph_[other].operation.result;
+    }
+    return results;
+  }
+
   bool can_be_taken(std::size_t kernel) const { return !result_.is_taken[kernel] && !kernels_[kernel].is_exclusive; }
 
-  bool is_result_kernel(std::size_t kernel, const std::map<std::size_t, std::size_t>& results) const {
+  bool is_result_kernel(std::size_t kernel, const ResultSlots& results) const {
     return results.contains(kernels_[kernel].stored[0]);
   }
 
   /// The composite now needs what the kernel did, and whoever needs the kernel waits for the composite.
-  void take(std::size_t kernel, std::size_t own, const std::map<std::size_t, std::size_t>& results) {
+  void take(std::size_t kernel, std::size_t own, const ResultSlots& results) {
     result_.is_taken[kernel] = true;
     std::erase(kernels_[own].needs, kernel);
     for (const std::size_t needed : std::exchange(kernels_[kernel].needs, {own})) {
@@ -67,33 +79,66 @@ class BatchedFuser {
     }
   }
 
-  BatchRegion input_region(std::size_t node, const schedules::CompositeOperand& input) {
-    const BatchedComposite& composite = *batched_composite_of(graph_[node]);
-    const std::size_t own = kernel_of_[node].value();
-    const std::size_t base = input.address.slot;
+  /// The kernel that stores `base` and nothing else, if only one input of the composite needs that.
+  std::optional<std::size_t> private_producer(std::size_t node, std::size_t base) const {
     const auto reads_base = [&](std::size_t other) {
       return other == base || (graph_[other].operation.kind == ir::NodeKind::View && graph_[other].inputs[0] == base);
     };
     const std::optional<std::size_t> producer = kernel_of_[base];
-    const auto is_private = [&](const Use& use) { return use.kernel == own || use.kernel == producer; };
-    if (producer && can_be_taken(*producer) && kernels_[*producer].stored.size() == 1 && !graph_[base].is_output &&
-        std::ranges::all_of(result_.fusion.uses[base], is_private) &&
-        std::ranges::count_if(graph_[node].inputs, reads_base) == 1) {
-      if (std::optional<BatchRegion> fused = composite.fused_input(regions_[*producer], input, target_)) {
-        take(*producer, own, {});
-        return *std::move(fused);
-      }
-    }
-    return composite.plain_input(input);
+    const auto is_private = [&](const Use& use) { return use.kernel == kernel_of_[node] || use.kernel == producer; };
+    const bool is_alone = producer && kernels_[*producer].stored.size() == 1 && !graph_[base].is_output &&
+                          std::ranges::all_of(result_.fusion.uses[base], is_private) &&
+                          std::ranges::count_if(graph_[node].inputs, reads_base) == 1;
+    return is_alone ? producer : std::nullopt;
   }
 
-  std::optional<BatchRegion> epilogue_region(std::size_t node, std::size_t kernel,
-                                             const std::map<std::size_t, std::size_t>& results) const {
+  BatchRegion input_region(std::size_t node, std::size_t position, const CompositeOperand& input) {
+    const FusingComposite& composite = *fusing_composite_of(graph_[node]);
+    const std::optional<std::size_t> producer = private_producer(node, input.address.slot);
+    std::optional<BatchRegion> fused;
+    if (producer && composite.fuses_input(position)) {
+      if (can_be_taken(*producer)) {
+        fused = composite.fused_input(regions_[*producer], input, target_);
+        if (fused) take(*producer, kernel_of_[node].value(), {});
+      } else if (position == 0 && writers_.contains(*producer)) {
+        fused = continue_chain(node, *producer, input);
+      }
+    }
+    return fused ? *std::move(fused) : composite.plain_input(input);
+  }
+
+  /// Takes in the composite that would write the input in the place of the kernel `producer`.
+  std::optional<BatchRegion> continue_chain(std::size_t node, std::size_t producer, const CompositeOperand& input) {
+    const FusingComposite& composite = *fusing_composite_of(graph_[node]);
+    const std::size_t own = kernel_of_[node].value();
+    const std::size_t earlier = kernel_of_[writers_.at(producer)].value();
+    const auto must_wait = [&](std::size_t needed) {
+      return needed != producer && depends_on(result_.fusion, needed, earlier);
+    };
+    if (result_.is_taken[earlier] || std::ranges::any_of(kernels_[own].needs, must_wait)) return std::nullopt;
+    const ResultSlots results = results_of(writers_.at(producer));
+    std::optional<BatchRegion> link = is_result_kernel(producer, results)
+                                          ? composite.plain_input(input)
+                                          : composite.fused_input(regions_[producer], input, target_);
+    if (link) link = composite.chained_input(result_.work.at(earlier), *link, results);
+    if (!link) return std::nullopt;
+
+    result_.work[own] = std::move(result_.work.at(earlier));
+    result_.work.erase(earlier);
+    std::erase_if(result_.work[own].back().epilogues, [&](const BatchRegion& epilogue) {
+      return epilogue.region.accesses[epilogue.region.outputs[0].access].slot == input.address.slot;
+    });
+    std::erase(kernels_[own].needs, producer);
+    take(earlier, own, {});
+    return link;
+  }
+
+  std::optional<BatchRegion> epilogue_region(std::size_t node, std::size_t kernel, const ResultSlots& results) const {
     const auto must_wait = [&](std::size_t needed) {
       return !is_result_kernel(needed, results) && depends_on(result_.fusion, needed, kernel_of_[node].value());
     };
     if (!can_be_taken(kernel) || std::ranges::any_of(kernels_[kernel].needs, must_wait)) return std::nullopt;
-    return batched_composite_of(graph_[node])->fused_epilogue(regions_[kernel], results, target_);
+    return fusing_composite_of(graph_[node])->fused_epilogue(regions_[kernel], results, target_);
   }
 
   const ir::Graph& graph_;
@@ -103,17 +148,19 @@ class BatchedFuser {
   std::vector<FusedKernel>& kernels_ = result_.fusion.kernels;
   /// For each node, the kernel that stores it.
   std::vector<std::optional<std::size_t>> kernel_of_;
+  /// By kernel: the composite that has an epilogue which stores that kernel's nodes.
+  std::map<std::size_t, std::size_t> writers_;
 };
 
 }  // namespace
 
 std::optional<BatchedFusion> fuse_into_batched(
     const ir::Graph& graph, const Fusion& fusion, const std::vector<schedules::Region>& regions,
-    const std::function<schedules::CompositeOperand(std::size_t node)>& operand_of, const ir::Target& target) {
-  if (std::ranges::none_of(graph, batched_composite_of)) return std::nullopt;
+    const std::function<CompositeOperand(std::size_t node)>& operand_of, const ir::Target& target) {
+  if (std::ranges::none_of(graph, fusing_composite_of)) return std::nullopt;
   BatchedFuser fuser(graph, fusion, regions, target);
   for (std::size_t node = 0; node < graph.size(); ++node) {
-    if (batched_composite_of(graph[node]) != nullptr) fuser.add(node, operand_of);
+    if (fusing_composite_of(graph[node]) != nullptr) fuser.add(node, operand_of);
   }
   return std::move(fuser).finish();
 }

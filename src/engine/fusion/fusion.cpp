@@ -330,6 +330,13 @@ class Fuser {
 
   // Storing a node.
 
+  bool only_feeds_composite(std::size_t node) const {
+    const std::vector<Use>& uses = fusion_.uses[node];
+    if (graph_[node].is_output || uses.size() != 1) return false;
+    const ir::Operation& consumer = operation(fusion_.kernels[uses[0].kernel].stored[0]);
+    return consumer.kind == NodeKind::Composite && !consumer.composite->stores_results();
+  }
+
   void store(std::size_t node) {
     const ir::Operation& stored = operation(node);
     const bool is_update = stored.kind == NodeKind::Update;
@@ -337,7 +344,8 @@ class Fuser {
     Use own{.layout = is_update ? stored.layout : ir::packed_layout(shape), .reshaped = node};
     if (graph_[node].has_run_time_offset) own.offset_node = node;
     const bool is_exclusive = ir::is_always_stored(stored.kind);
-    if (is_exclusive || sharing_ == Sharing::Forbidden || !try_joining(node, own)) {
+    const bool feeds_composite = !is_exclusive && only_feeds_composite(node);
+    if (is_exclusive || feeds_composite || sharing_ == Sharing::Forbidden || !try_joining(node, own)) {
       own.kernel = fusion_.kernels.size();
       FusedKernel& kernel = fusion_.kernels.emplace_back(FusedKernel{shape});
       add_axes(kernel, shape, AxisRole::Outer, 0);
@@ -347,6 +355,7 @@ class Fuser {
         kernel.order = stored.order;
       }
       kernel.is_exclusive = is_exclusive;
+      kernel.feeds_composite = feeds_composite;
       kernel.product = traits_[node].product;
     }
     fusion_.kernels[own.kernel].stored.push_back(node);
@@ -364,7 +373,7 @@ class Fuser {
   bool try_joining(std::size_t node, Use& own) {
     for (own.kernel = 0; own.kernel < fusion_.kernels.size(); ++own.kernel) {
       const FusedKernel& kernel = fusion_.kernels[own.kernel];
-      if (kernel.is_exclusive || kernel.shape != operation(node).shape || kernel.stored.size() >= max_kernel_outputs)
+      if (kernel.is_exclusive || kernel.feeds_composite || kernel.shape != operation(node).shape || kernel.stored.size() >= max_kernel_outputs)
         continue;
       const auto allows = [&](const Use& use) {
         return use.kernel == own.kernel ? use.layout == own.layout && !use.is_indirect

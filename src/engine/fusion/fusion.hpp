@@ -58,6 +58,8 @@ struct FusedKernel {
   std::optional<std::size_t> attention = std::nullopt;
   /// Whether the result of a reduction along the row depends on the order of its elements.
   bool rounds_along_row = false;
+  /// Whether it stores only what a fusing composite reads, and so may become a part of that composite's kernel.
+  bool feeds_composite = false;
 };
 
 struct Fusion {

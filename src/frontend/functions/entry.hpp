@@ -52,6 +52,7 @@ Entries field_entries();
 Entries joining_entries();
 Entries layout_entries();
 Entries linalg_entries();
+Entries fft_entries();
 Entries manipulation_entries();
 Entries method_entries();
 Entries picking_entries();

@@ -27,6 +27,7 @@ struct Table {
     add("Sampled functions and polynomials", sampled_entries());
     add("Products", product_entries());
     add("Linear algebra", linalg_entries());
+    add("Fourier transforms", fft_entries());
     add("Sorting, searching and picking", selection_entries());
     add("Conditions and positions", picking_entries());
     add("Random numbers", random_entries());

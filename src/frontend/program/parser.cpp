@@ -421,7 +421,7 @@ class Parser : private TokenCursor {
       expect(".");
     }
     const Token& name = expect_name();
-    const bool is_module = name.text == "linalg" || name.text == "mle" || name.text == "random";
+    const bool is_module = name.text == "fft" || name.text == "linalg" || name.text == "mle" || name.text == "random";
     if (is_module && (has_prefix || !scope_.is_variable(name.text)) && accept(".")) {
       parse_module_call(name.text);
     } else if (!at("(")) {

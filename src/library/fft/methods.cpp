@@ -1,0 +1,202 @@
+#include "library/fft/methods.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/schedules/fft/lines.hpp"
+#include "library/ops/update.hpp"
+#include "tenure/creation.hpp"
+#include "tenure/elementwise.hpp"
+
+namespace tenure::fft {
+namespace {
+
+using schedules::fft::is_smooth;
+using schedules::fft::Transform;
+
+/// A CPU has a line in each lane. With fewer lines than this, one of more points is better split into many short ones.
+constexpr std::int64_t few_lines = 32;
+constexpr std::int64_t max_points_of_few_lines = 2048;
+
+/// A plugin has transforms of its own, of any length.
+bool is_left_to_device(const Tensor& x) { return !core::context_of(x).properties().runs_kernels; }
+
+bool fits_on_chip(const Tensor& x, const Dft& dft, std::int64_t points) {
+  if (is_left_to_device(x)) return true;
+  const ir::Target& target = core::context_of(x).target();
+  if (!target.has_groups() && dft.lines < few_lines && points > max_points_of_few_lines) return false;
+  const bool is_across = element_count(x.shape(), ~first_axes(dft.axis + 1)) > 1;
+  return is_smooth(points) && points <= schedules::fft::max_points(home_of(x).dtype, is_across, target);
+}
+
+Tensor on_chip(const Tensor& x, const Dft& dft, Transform::Kind kind) {
+  const Home home = home_of(x);
+  const Transform transform{kind, home.dtype, dft.length, dft.is_inverse, dft.scale};
+  const Tensor lines = moveaxis(x, {static_cast<std::int64_t>(dft.axis)}, {-1});
+  std::vector<graph::NodePtr> inputs = {core::node_of(lines)};
+  if (!is_left_to_device(x)) {
+    KeyBuilder key;
+    key.add(std::string_view("twiddles"), kind == Transform::Kind::Complex, dft.length);
+    const auto make = [&] { return uploaded(home, twiddle_table(transform, home.context.target())); };
+    inputs.push_back(core::node_of(remembered(home, key, make)));
+  }
+  const Shape batch(std::span(lines.shape().begin(), lines.shape().size() - 1));
+  const std::vector<graph::NodePtr> results = engine::record_results(
+      std::make_shared<const schedules::fft::Lines>(transform, batch, dft.axis), inputs, home.context, nullptr, nullptr);
+  engine::evaluate_if_small(results);
+  return core::wrap(results[0]);
+}
+
+/// `shape` with several extents in the place of `count` of its axes.
+Shape replaced(const Shape& shape, std::size_t axis, std::size_t count, const Shape& extents) {
+  std::vector<std::int64_t> result(shape.begin(), shape.begin() + axis);
+  result.insert(result.end(), extents.begin(), extents.end());
+  result.insert(result.end(), shape.begin() + axis + count, shape.end());
+  return result;
+}
+
+/// At least two factors of a smooth length. They are as few as the limit allows, and about equal.
+std::vector<std::int64_t> step_lengths(std::int64_t length, std::int64_t limit) {
+  std::vector<std::int64_t> steps;
+  while (steps.empty() || length > limit) {
+    const double count = std::max(2.0, std::ceil(std::log2(length) / std::log2(limit)));
+    const auto distance = [&](std::int64_t factor) { return std::abs(std::log2(factor) - std::log2(length) / count); };
+    std::int64_t best = 0;
+    for (std::int64_t factor = 2; factor <= limit; ++factor) {
+      if (length % factor == 0 && (best == 0 || distance(factor) < distance(best))) best = factor;
+    }
+    steps.push_back(best);
+    length /= best;
+  }
+  steps.push_back(length);
+  return steps;
+}
+
+/// Multiplies the element at (row, column) of the axes from `axis` on by `w^(row * column)`. A large table is the
+/// product of two that are broadcast along parts of the columns.
+Tensor twiddled(const Tensor& x, std::size_t axis, bool is_inverse) {
+  const std::int64_t rows = x.shape()[axis];
+  const std::int64_t columns = x.shape()[axis + 1];
+  // The part that a CPU's vectors lie along should nearly fill them.
+  constexpr std::int64_t lanes = 16;
+  std::int64_t low = rows * columns <= max_host_entries ? columns : static_cast<std::int64_t>(std::sqrt(columns));
+  while (columns % low != 0 || (low < columns && 8 * low < 7 * round_up(low, lanes))) ++low;
+  const std::int64_t high = columns / low;
+  const auto factor = [&](std::int64_t step, const Shape& extents) {
+    const Tensor table = twiddle_matrix(home_of(x), rows, extents[1] * extents[2], is_inverse ? -step : step, rows * columns);
+    return reshape(table, replaced(Shape::filled(x.shape().size(), 1), axis, 2, extents));
+  };
+  const Tensor partly = reshape(x, replaced(x.shape(), axis, 2, {rows, high, low})) * factor(1, {rows, 1, low});
+  return reshape(high == 1 ? partly : partly * factor(low, {rows, high, 1}), x.shape());
+}
+
+/// Bailey's four steps: the line as a matrix has its columns transformed, is twiddled and transposed, and has its columns
+/// transformed again.
+Tensor in_steps(const Tensor& x, const Dft& dft, std::span<const std::int64_t> steps) {
+  if (steps.size() == 1) return on_chip(x, dft, Transform::Kind::Complex);
+  const std::size_t axis = dft.axis;
+  const std::int64_t columns = dft.length / steps[0];
+  const std::int64_t given_rows = ceil_div(x.shape()[axis], columns);
+  const Tensor matrix = reshape(zero_extended(x, axis, given_rows * columns), replaced(x.shape(), axis, 1, {given_rows, columns}));
+  const Tensor half_done = twiddled(on_chip(matrix, {steps[0], axis, dft.is_inverse}, Transform::Kind::Complex), axis, dft.is_inverse);
+  const auto first = static_cast<std::int64_t>(axis);
+  const Tensor done = in_steps(moveaxis(half_done, {first}, {first + 1}), {columns, axis, dft.is_inverse, dft.scale}, steps.subspan(1));
+  return reshape(done, ops::with_extent(x.shape(), axis, dft.length));
+}
+
+/// `-i w^k`, for the first `count` frequencies of a real line.
+Tensor mixing_factors(const Tensor& x, const Dft& dft, std::int64_t count) {
+  return aligned_with(table_of(home_of(x), {count, 4 * dft.length, 0, 4, dft.length}), x, dft.axis);
+}
+
+Tensor first_of(const Tensor& x, std::size_t axis, std::int64_t count) { return ops::along(x, axis, slice(0, count)); }
+
+/// A copy that is stored by itself, and so does not keep the rest of what `x` is a view of.
+Tensor own_copy(const Tensor& x) { return core::wrap(engine::record_copy(core::node_of(x))); }
+
+}  // namespace
+
+Tensor zero_extended(const Tensor& x, std::size_t axis, std::int64_t length) {
+  const std::int64_t given = x.shape()[axis];
+  if (given == length) return x;
+  const Tensor places = ops::count_up(length, x);
+  return where(aligned_with(places < given, x, axis), ops::take_unchecked(x, minimum(places, given - 1), axis), 0);
+}
+
+Tensor complex_dft(const Tensor& x, const Dft& dft) {
+  if (fits_on_chip(x, dft, dft.length)) return on_chip(x, dft, Transform::Kind::Complex);
+  if (!is_smooth(dft.length)) return bluestein(x, dft, dft.length);
+  std::vector<std::int64_t> steps =
+      step_lengths(dft.length, schedules::fft::max_points(x.dtype(), true, core::context_of(x).target()));
+  // The last step of a transform and the first of its inverse can then be one kernel.
+  if (dft.is_inverse) std::ranges::reverse(steps);
+  return in_steps(x, dft, steps);
+}
+
+Tensor dft_from_real(const Tensor& x, const Dft& dft) {
+  const std::size_t axis = dft.axis;
+  const std::int64_t half = dft.length / 2;
+  const bool is_even = dft.length % 2 == 0;
+  if ((is_even || is_left_to_device(x)) && fits_on_chip(x, dft, half)) return on_chip(x, dft, Transform::Kind::FromReal);
+  if (!is_smooth(dft.length)) return bluestein(x, dft, half + 1);
+  if (!is_even) return own_copy(first_of(complex_dft(astype(x, complex_like(x.dtype())), dft), axis, half + 1));
+
+  // As on chip: pairs of elements are the points of a transform of half the length.
+  const Tensor pairs = zero_extended(x, axis, round_up(x.shape()[axis], 2));
+  const Tensor points = complex_dft(
+      complex_from_parts(ops::along(pairs, axis, slice(0, std::nullopt, 2)), ops::along(pairs, axis, slice(1, std::nullopt, 2))),
+      {half, axis, false, dft.scale / 2, dft.lines});
+  const Tensor k = ops::count_up(half + 1, x);
+  const Tensor own = ops::take_unchecked(points, where(k == half, 0, k), axis);
+  const Tensor mirrored = conj(ops::take_unchecked(points, where(k == 0, 0, half - k), axis));
+  return own + mirrored + (own - mirrored) * mixing_factors(x, dft, half + 1);
+}
+
+Tensor dft_to_real(const Tensor& x, const Dft& dft) {
+  const std::size_t axis = dft.axis;
+  const std::int64_t half = dft.length / 2;
+  const bool is_even = dft.length % 2 == 0;
+  if ((is_even || is_left_to_device(x)) && fits_on_chip(x, dft, half)) return on_chip(x, dft, Transform::Kind::ToReal);
+  if (!is_even || !is_smooth(dft.length)) {
+    // A negative frequency adds as much to the real part as its positive one.
+    const Tensor k = aligned_with(ops::count_up(x.shape()[axis], x), x, axis);
+    const Tensor weighted = where((k == 0) | (2 * k == dft.length), real(x), x + x);
+    return real(complex_dft(weighted, dft));
+  }
+
+  const Tensor spectrum = zero_extended(x, axis, half + 1);
+  const Tensor is_first = aligned_with(ops::count_up(half, x) == 0, x, axis);
+  const auto real_at_first = [&](const Tensor& part) { return where(is_first, real(part), part); };
+  const Tensor own = real_at_first(first_of(spectrum, axis, half));
+  const Tensor mirrored = conj(real_at_first(ops::along(spectrum, axis, slice(half, 0, -1))));
+  const Tensor points = complex_dft(own + mirrored + (own - mirrored) * conj(mixing_factors(x, dft, half)),
+                                    {half, axis, true, dft.scale, dft.lines});
+  const Tensor pairs = expand_dims(points, static_cast<std::int64_t>(axis + 1));
+  return reshape(where(aligned_with(ops::count_up(2, x) == 0, pairs, axis + 1), real(pairs), imag(pairs)),
+                 ops::with_extent(x.shape(), axis, dft.length));
+}
+
+// Makhoul's method: a real FFT of the even elements, followed by the odd ones in reverse.
+Tensor cosine_dft(const Tensor& x, const Dft& dft, double first_scale) {
+  const std::size_t axis = dft.axis;
+  const std::int64_t n = dft.length;
+  const Tensor k = ops::count_up(n, x);
+  const auto turns = [&](std::int64_t count) { return aligned_with(table_of(home_of(x), {count, 4 * n, 0, 1}), x, axis); };
+  const auto rescaled = [&](const Tensor& values, const Tensor& places) {
+    return first_scale == 1 ? values : where(aligned_with(places == 0, x, axis), values * first_scale, values);
+  };
+  if (!dft.is_inverse) {
+    const Tensor reordered = ops::take_unchecked(x, where(2 * k < n, 2 * k, 2 * (n - k) - 1), axis);
+    const Tensor spectrum = dft_from_real(reordered, {n, axis, false, 2 * dft.scale, dft.lines});
+    const Tensor folded = ops::take_unchecked(spectrum, minimum(k, n - k), axis);
+    return rescaled(real(where(aligned_with(2 * k <= n, x, axis), folded, conj(folded)) * turns(n)), k);
+  }
+  const Tensor low = ops::count_up(n / 2 + 1, x);
+  const Tensor mirrored = ops::take_unchecked(x, where(low == 0, 0, n - low), axis);
+  const Tensor paired = complex_from_parts(rescaled(first_of(x, axis, low.size()), low),
+                                           where(aligned_with(low == 0, x, axis), 0, -mirrored));
+  const Tensor reordered = dft_to_real(paired * conj(turns(low.size())), dft);
+  return ops::take_unchecked(reordered, where((k & 1) == 0, k >> 1, n - 1 - (k >> 1)), axis);
+}
+
+}  // namespace tenure::fft

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <complex>
+#include <functional>
+#include <vector>
+
+#include "library/ops/support.hpp"
+
+// Tables of roots of unity. They are computed in the host's widest precision, rounded once, and kept on the device.
+
+namespace tenure::fft {
+
+using Wide = std::complex<long double>;
+
+/// The complex dtype and the device of a table.
+struct Home {
+  DType dtype;
+  runtime::Context& context;
+};
+
+/// Tables of up to so many entries are computed on the host, in a few milliseconds.
+inline constexpr std::int64_t max_host_entries = 1 << 15;
+
+/// What `make` gives, or gave earlier for the same key.
+Tensor remembered(const Home& home, KeyBuilder key, const std::function<Tensor()>& make);
+Tensor uploaded(const Home& home, const std::vector<Wide>& entries);
+
+/// For each `k` below `count`, `exp(-2 pi i e / order)` with the exponent `e = square * k * k + linear * k + constant`.
+struct Roots {
+  std::vector<Wide> on_host() const;
+
+  std::int64_t count = 1;
+  std::int64_t order = 1;
+  std::int64_t square = 0;
+  std::int64_t linear = 0;
+  std::int64_t constant = 0;
+};
+
+Tensor table_of(const Home& home, const Roots& roots);
+
+/// The matrix of `exp(-2 pi i row * column * step / order)`.
+Tensor twiddle_matrix(const Home& home, std::int64_t rows, std::int64_t columns, std::int64_t step, std::int64_t order);
+
+}  // namespace tenure::fft
