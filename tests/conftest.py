@@ -56,6 +56,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
+def samples_tables():
+    """Whether a table that takes minutes should be sampled on `cpu` too."""
+    return bool(SEED)
+
+
+@pytest.fixture
 def sampled_share(request):
     """The share of its random examples that this case should try."""
     return SAMPLED_SHARE if is_sampled(kind_of(request.node)) else 1

@@ -173,6 +173,10 @@ struct Operation {
   ReductionOrder order = {};
 };
 
+/// A tensor that so few Updates make from an Empty may be fused into a composite: see engine/fusion/pieces.hpp. The
+/// padding of a matrix has as many.
+inline constexpr std::size_t max_fused_pieces = 5;
+
 /// An offset with this value makes an Update skip that element.
 inline constexpr std::int64_t skipped_offset = std::numeric_limits<std::int64_t>::min();
 

@@ -74,13 +74,13 @@ class BatchedComposite : public FusingComposite {
   virtual std::function<void(BatchFrames&)> body() const = 0;
 
   CompositeLaunch plan_fused(const Chain& chain, const ir::Target& target) const final;
+  bool is_small_enough(const BatchRegion& work, const ir::Target& target) const final;
   BatchRegion plain_result(std::size_t result, std::size_t slot) const final;
   std::optional<BatchRegion> fused_epilogue(Region consumer, const ResultSlots& slots,
                                             const ir::Target& target) const final;
 
  private:
   std::int64_t entry_count() const;
-  bool is_small_enough(const BatchRegion& work, const ir::Target& target) const final;
 };
 
 }  // namespace tenure::schedules

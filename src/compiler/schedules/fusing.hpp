@@ -47,6 +47,8 @@ class FusingComposite : public Composite {
   virtual BatchRegion plain_result(std::size_t result, std::size_t slot) const = 0;
   /// Whether the kernel reads this input through its region, and not as a plain array.
   virtual bool fuses_input(std::size_t /*input*/) const { return true; }
+  /// Whether the kernel has room for the region's code.
+  virtual bool is_small_enough(const BatchRegion& work, const ir::Target& target) const = 0;
   /// The region that computes `input` in place of `producer`, which would store what it is a view of. Nothing if that
   /// cannot be fused.
   std::optional<BatchRegion> fused_input(Region producer, const CompositeOperand& input,
@@ -57,15 +59,11 @@ class FusingComposite : public Composite {
   /// `input`, the region of the first input, as it reads the results of a chain on chip. Nothing if this composite
   /// cannot go on with that chain.
   virtual std::optional<BatchRegion> chained_input(const Chain& /*chain*/, const BatchRegion& /*input*/,
-                                                   const ResultSlots& /*slots*/) const {
+                                                   const ResultSlots& /*slots*/, const ir::Target& /*target*/) const {
     return std::nullopt;
   }
 
   std::size_t batch_rank = 0;
-
- protected:
-  /// Whether the kernel has room for the region's code.
-  virtual bool is_small_enough(const BatchRegion& work, const ir::Target& target) const = 0;
 };
 
 /// Whether one item can compute each of the region's results by itself, with the bits that the region's own schedule

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/fusion/pieces.hpp"
+
 namespace tenure::engine {
 namespace {
 
@@ -102,9 +104,38 @@ class BatchedFuser {
         if (fused) take(*producer, kernel_of_[node].value(), {});
       } else if (position == 0 && writers_.contains(*producer)) {
         fused = continue_chain(node, *producer, input);
+        if (fused) return *std::move(fused);
       }
     }
-    return fused ? *std::move(fused) : composite.plain_input(input);
+    BatchRegion work = fused ? *std::move(fused) : composite.plain_input(input);
+    if (!producer || !composite.fuses_input(position)) return work;
+    for (const schedules::Access& access : std::vector(work.region.accesses)) {
+      if (access.kind == schedules::AccessKind::Read) take_pieces(node, fused ? *producer : kernel_of_[node].value(), access.slot, work);
+    }
+    return work;
+  }
+
+  /// If a few Updates make the tensor in `slot`, and only the kernel `reader` needs it, `work` takes in their kernels.
+  void take_pieces(std::size_t node, std::size_t reader, std::size_t slot, BatchRegion& work) {
+    std::vector<std::size_t> taken;
+    std::vector<schedules::Region> pieces;
+    for (std::size_t made = slot;; made = graph_[made].inputs[0]) {
+      const ir::NodeKind kind = graph_[made].operation.kind;
+      const auto is_private = [&](const Use& use) {
+        return use.kernel == kernel_of_[made] || (taken.empty() ? use.kernel == reader : use.kernel == taken.back() && use.is_indirect);
+      };
+      if ((kind != ir::NodeKind::Update && kind != ir::NodeKind::Empty) || graph_[made].is_output ||
+          pieces.size() > ir::max_fused_pieces || !std::ranges::all_of(result_.fusion.uses[made], is_private)) {
+        return;
+      }
+      taken.push_back(kernel_of_[made].value());
+      if (kind == ir::NodeKind::Empty) break;
+      pieces.insert(pieces.begin(), regions_[taken.back()]);
+    }
+    std::optional<schedules::Region> inlined = with_pieces_inlined(work.region, slot, graph_[slot].operation.shape, pieces);
+    if (!inlined || result_.is_taken[taken[0]] || !fusing_composite_of(graph_[node])->is_small_enough({*inlined, work.batch_rank}, target_)) return;
+    work.region = *std::move(inlined);
+    for (const std::size_t kernel : taken) take(kernel, kernel_of_[node].value(), {});
   }
 
   /// Takes in the composite that would write the input in the place of the kernel `producer`.
@@ -120,7 +151,7 @@ class BatchedFuser {
     std::optional<BatchRegion> link = is_result_kernel(producer, results)
                                           ? composite.plain_input(input)
                                           : composite.fused_input(regions_[producer], input, target_);
-    if (link) link = composite.chained_input(result_.work.at(earlier), *link, results);
+    if (link) link = composite.chained_input(result_.work.at(earlier), *link, results, target_);
     if (!link) return std::nullopt;
 
     result_.work[own] = std::move(result_.work.at(earlier));

@@ -210,13 +210,24 @@ void Subgraph::choose_outputs(std::int64_t partial_size) {
   std::atomic_thread_fence(std::memory_order_acquire);
 }
 
+// The shapes of such pieces nearly always decide their offsets, so having those in the key costs no further plans.
+bool Subgraph::is_early_piece(const Node& update) const {
+  const Node* base = &update;
+  for (std::size_t count = 0; count < ir::max_fused_pieces && base->kind() == NodeKind::Update; ++count) {
+    base = base->inputs[0].get();
+    if (entries_[base->subgraph_position].is_input) return false;
+  }
+  return base->kind() == NodeKind::Empty && update.size > ir::max_small_elements;
+}
+
 // An offset into a buffer only moves an address. One into a value that may be fused changes the layouts behind it, and
 // that of an Update which writes most of its base decides what is left to copy.
 bool Subgraph::has_run_time_offset(const Entry& entry) const {
   const Node& node = *entry.node;
   if (entry.is_input || node.operation.layout.offset == 0 || node.context.properties().compiles_each_offset)
     return false;
-  if (node.kind() == NodeKind::Update) return node.inputs[1]->size <= std::max(node.size / 2, ir::max_small_elements);
+  if (node.kind() == NodeKind::Update)
+    return node.inputs[1]->size <= std::max(node.size / 2, ir::max_small_elements) && !is_early_piece(node);
   const Node& base = *node.inputs[0];
   if (entries_[base.subgraph_position].is_input) return true;
   // A composite's result may be read on chip, at positions that are compiled in.

@@ -88,6 +88,8 @@ class Subgraph {
   Entry& entry_of(const Node& node) { return entries_[node.subgraph_position]; }
   /// For each entry, whether it looks like the next value of a loop's variable. Empty if none does.
   std::vector<bool> find_next_states() const;
+  /// Whether it is one of the first few Updates of a large Empty.
+  bool is_early_piece(const Node& update) const;
   bool has_run_time_offset(const Entry& entry) const;
   /// The offset that the plan sees.
   std::int64_t planned_offset(const Entry& entry) const;

@@ -71,7 +71,7 @@ std::int64_t next_fast_len(std::int64_t target) {
   if (target < 0 || target > std::int64_t{1} << 60) fail<ValueError>("next_fast_len: the target is out of range: {}", target);
   // A power of two times one small odd radix takes no more passes than the next power of two.
   auto best = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(target)));
-  for (const std::int64_t odd : {3, 5, 7}) {
+  for (const std::int64_t odd : {3, 5, 7, 9}) {
     const auto power = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(ceil_div(target, odd))));
     best = std::min(best, odd * power);
   }

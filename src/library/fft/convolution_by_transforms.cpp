@@ -68,17 +68,16 @@ class Spectra {
     return forward(hop_ == 0 ? kernel : expand_dims(kernel, static_cast<std::int64_t>(convolution_.axes[0].number)));
   }
 
-  /// The wanted part of the convolution with this spectrum.
-  Tensor result_of(const Tensor& product) const {
+  /// The elementwise function `finish` of the wanted part of the convolution with this spectrum.
+  Tensor result_of(const Tensor& product, const std::function<Tensor(const Tensor&)>& finish) const {
     Tensor result = is_complex(convolution_.signal.dtype()) ? ifftn(product, options_) : irfftn(product, options_);
-    for (const auto& [axis, start, count] : convolution_.axes) {
-      if (hop_ != 0) {
-        result = reshape(ops::along(result, axis + 1, slice(taps(axis) - 1, std::nullopt)),
-                         ops::with_extent(convolution_.shape, axis, frames_ * hop_));
-      }
-      result = ops::along(result, axis, hop_ != 0 ? slice(0, count) : slice(start, start + count));
+    if (hop_ == 0) {
+      for (const auto& [axis, start, count] : convolution_.axes) result = ops::along(result, axis, slice(start, start + count));
+      return finish(result);
     }
-    return result;
+    const auto [axis, start, count] = convolution_.axes[0];
+    result = finish(ops::along(result, axis + 1, slice(taps(axis) - 1, std::nullopt)));
+    return ops::along(reshape(result, ops::with_extent(convolution_.shape, axis, frames_ * hop_)), axis, slice(0, count));
   }
 
  private:
@@ -128,16 +127,17 @@ Tensor convolve_integers(const Convolution& convolution, const Spectra& spectra)
     kernels.push_back(spectra.of_kernel(limb_of(convolution.kernel)));
     Tensor product = signals[0] * kernels[limb];
     for (int other = 1; other <= limb; ++other) product = product + signals[other] * kernels[limb - other];
-    const Tensor term = astype(astype(round(spectra.result_of(product)), int64), uint64) << (limb * bits);
-    total = total ? *total + term : term;
+    const Tensor term = spectra.result_of(product, [](const Tensor& sums) { return astype(round(sums), int64); });
+    total = total ? *total + (term << (limb * bits)) : term;
   }
   return astype(total.value(), convolution.signal.dtype());
 }
 
-/// The least and the greatest of the elements' parts.
-Tensor extremes_of(const Tensor& x) {
-  if (is_complex(x.dtype())) return concat({extremes_of(real(x)), extremes_of(imag(x))});
-  return stack({min(x), max(x)});
+/// Whether all elements are finite, and so small that no value on the way to the result overflows.
+bool stays_finite(const Tensor& signal, const Tensor& kernel, std::int64_t length) {
+  if (!core::context_of(signal).properties().holds_values) return true;
+  const auto largest_sum = [&](const Tensor& x) { return maximum(max(abs(x)), 1) * static_cast<double>(2 * length); };
+  return isfinite(largest_sum(signal) * largest_sum(kernel) * static_cast<double>(length)).item<bool>();
 }
 
 }  // namespace
@@ -152,7 +152,7 @@ std::optional<double> cost_by_transforms(const Convolution& convolution) {
 
   // On 2 EPYC cores and on an H100, the methods take equally long at about these costs.
   const bool is_gpu = context.target().has_groups();
-  const double per_point_and_level = is_gpu ? 1 : 1;
+  const double per_point_and_level = is_gpu ? 1 : 0.7;
   const double per_call = is_gpu ? 1e8 : 1e6;
   const double points = spectra.points_of(convolution.signal.shape(), false) +
                         spectra.points_of(convolution.kernel.shape(), true) + spectra.points_of(convolution.shape, false);
@@ -165,20 +165,13 @@ std::optional<Tensor> convolve_by_transforms(const Convolution& convolution) {
   if (!is_inexact(convolution.signal.dtype())) return convolve_integers(convolution, spectra);
   const Tensor signal = ops::as_computed(convolution.signal);
   const Tensor kernel = ops::as_computed(convolution.kernel);
-  bool is_never_negative = !is_complex(signal.dtype());
-  if (core::context_of(signal).properties().holds_values) {
-    const Tensor extremes = stack({extremes_of(signal), extremes_of(kernel)});
-    const auto length = static_cast<double>(spectra.length());
-    // No value on the way is larger. It is NaN if an element is.
-    const Tensor bound = prod(maximum(max(abs(extremes), {.axis = 1}), 1) * (2 * length)) * length;
-    const Tensor verdict = where(isfinite(bound), astype(min(extremes) >= 0, int32), -1);
-    const auto sign = verdict.item<std::int32_t>();
-    if (sign < 0) return std::nullopt;
-    is_never_negative = is_never_negative && sign > 0;
-  }
-  const Tensor result = spectra.result_of(spectra.of_signal(signal) * spectra.of_kernel(kernel));
-  // A moving average of squares often goes on to a square root, which a rounding error below zero would spoil.
-  return astype(is_never_negative ? maximum(result, 0) : contiguous(result), convolution.signal.dtype());
+  if (!stays_finite(signal, kernel, spectra.length())) return std::nullopt;
+  return spectra.result_of(spectra.of_signal(signal) * spectra.of_kernel(kernel), [&](const Tensor& sums) {
+    if (is_complex(sums.dtype())) return core::wrap(engine::record_copy(core::node_of(sums)));
+    // A moving average of squares often goes on to a square root, which a rounding error below zero would spoil.
+    const Tensor is_never_negative = (min(signal) >= 0) & (min(kernel) >= 0);
+    return astype(where(is_never_negative, maximum(sums, 0), sums), convolution.signal.dtype());
+  });
 }
 
 }  // namespace tenure::fft

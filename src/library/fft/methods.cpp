@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compiler/schedules/fft/lines.hpp"
 #include "library/ops/update.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
+#include "tenure/joining.hpp"
 
 namespace tenure::fft {
 namespace {
@@ -18,15 +20,20 @@ using schedules::fft::Transform;
 constexpr std::int64_t few_lines = 32;
 constexpr std::int64_t max_points_of_few_lines = 2048;
 
+/// On an H100, 2^22 points take longer in two steps of 2048 than in three shorter ones.
+constexpr std::int64_t max_step_length = 1024;
+
 /// A plugin has transforms of its own, of any length.
 bool is_left_to_device(const Tensor& x) { return !core::context_of(x).properties().runs_kernels; }
 
-bool fits_on_chip(const Tensor& x, const Dft& dft, std::int64_t points) {
+bool fits_on_chip(const Tensor& x, const Dft& dft, Transform::Kind kind) {
   if (is_left_to_device(x)) return true;
+  const std::int64_t points = kind == Transform::Kind::Complex ? dft.length : dft.length / 2;
+  if (kind != Transform::Kind::Complex && dft.length % 2 != 0) return false;
   const ir::Target& target = core::context_of(x).target();
   if (!target.has_groups() && dft.lines < few_lines && points > max_points_of_few_lines) return false;
   const bool is_across = element_count(x.shape(), ~first_axes(dft.axis + 1)) > 1;
-  return is_smooth(points) && points <= schedules::fft::max_points(home_of(x).dtype, is_across, target);
+  return is_smooth(points) && points <= schedules::fft::max_points(kind, home_of(x).dtype, is_across, target);
 }
 
 Tensor on_chip(const Tensor& x, const Dft& dft, Transform::Kind kind) {
@@ -43,7 +50,6 @@ Tensor on_chip(const Tensor& x, const Dft& dft, Transform::Kind kind) {
   const Shape batch(std::span(lines.shape().begin(), lines.shape().size() - 1));
   const std::vector<graph::NodePtr> results = engine::record_results(
       std::make_shared<const schedules::fft::Lines>(transform, batch, dft.axis), inputs, home.context, nullptr, nullptr);
-  engine::evaluate_if_small(results);
   return core::wrap(results[0]);
 }
 
@@ -90,18 +96,24 @@ Tensor twiddled(const Tensor& x, std::size_t axis, bool is_inverse) {
   return reshape(high == 1 ? partly : partly * factor(low, {rows, high, 1}), x.shape());
 }
 
-/// Bailey's four steps: the line as a matrix has its columns transformed, is twiddled and transposed, and has its columns
-/// transformed again.
-Tensor in_steps(const Tensor& x, const Dft& dft, std::span<const std::int64_t> steps) {
-  if (steps.size() == 1) return on_chip(x, dft, Transform::Kind::Complex);
-  const std::size_t axis = dft.axis;
-  const std::int64_t columns = dft.length / steps[0];
-  const std::int64_t given_rows = ceil_div(x.shape()[axis], columns);
-  const Tensor matrix = reshape(zero_extended(x, axis, given_rows * columns), replaced(x.shape(), axis, 1, {given_rows, columns}));
-  const Tensor half_done = twiddled(on_chip(matrix, {steps[0], axis, dft.is_inverse}, Transform::Kind::Complex), axis, dft.is_inverse);
-  const auto first = static_cast<std::int64_t>(axis);
-  const Tensor done = in_steps(moveaxis(half_done, {first}, {first + 1}), {columns, axis, dft.is_inverse, dft.scale}, steps.subspan(1));
-  return reshape(done, ops::with_extent(x.shape(), axis, dft.length));
+/// Bailey's four steps: the line as a matrix has its columns transformed and twiddled, then its rows transformed, and is
+/// transposed. Long rows are split in the same way, and the last step makes all the transpositions.
+Tensor in_steps(const Tensor& x, const Dft& dft, const std::vector<std::int64_t>& steps) {
+  Tensor y = x;
+  std::size_t axis = dft.axis;
+  std::int64_t columns = dft.length;
+  for (const std::int64_t rows : std::span(steps).first(steps.size() - 1)) {
+    columns /= rows;
+    const std::int64_t given_rows = ceil_div(y.shape()[axis], columns);
+    y = reshape(zero_extended(y, axis, given_rows * columns), replaced(y.shape(), axis, 1, {given_rows, columns}));
+    y = twiddled(on_chip(y, {rows, axis, dft.is_inverse}, Transform::Kind::Complex), axis, dft.is_inverse);
+    ++axis;
+  }
+  std::vector<std::int64_t> order(y.shape().size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::reverse(std::span(order).subspan(dft.axis, steps.size()));
+  y = on_chip(permute_dims(y, order), {columns, dft.axis, dft.is_inverse, dft.scale}, Transform::Kind::Complex);
+  return reshape(y, ops::with_extent(x.shape(), dft.axis, dft.length));
 }
 
 /// `-i w^k`, for the first `count` frequencies of a real line.
@@ -117,17 +129,16 @@ Tensor own_copy(const Tensor& x) { return core::wrap(engine::record_copy(core::n
 }  // namespace
 
 Tensor zero_extended(const Tensor& x, std::size_t axis, std::int64_t length) {
-  const std::int64_t given = x.shape()[axis];
-  if (given == length) return x;
-  const Tensor places = ops::count_up(length, x);
-  return where(aligned_with(places < given, x, axis), ops::take_unchecked(x, minimum(places, given - 1), axis), 0);
+  std::vector<std::pair<std::int64_t, std::int64_t>> widths(x.shape().size());
+  widths[axis].second = length - x.shape()[axis];
+  return pad(x, widths);
 }
 
 Tensor complex_dft(const Tensor& x, const Dft& dft) {
-  if (fits_on_chip(x, dft, dft.length)) return on_chip(x, dft, Transform::Kind::Complex);
+  if (fits_on_chip(x, dft, Transform::Kind::Complex)) return on_chip(x, dft, Transform::Kind::Complex);
   if (!is_smooth(dft.length)) return bluestein(x, dft, dft.length);
-  std::vector<std::int64_t> steps =
-      step_lengths(dft.length, schedules::fft::max_points(x.dtype(), true, core::context_of(x).target()));
+  const std::int64_t limit = schedules::fft::max_points(Transform::Kind::Complex, x.dtype(), true, core::context_of(x).target());
+  std::vector<std::int64_t> steps = step_lengths(dft.length, std::min(limit, max_step_length));
   // The last step of a transform and the first of its inverse can then be one kernel.
   if (dft.is_inverse) std::ranges::reverse(steps);
   return in_steps(x, dft, steps);
@@ -137,7 +148,7 @@ Tensor dft_from_real(const Tensor& x, const Dft& dft) {
   const std::size_t axis = dft.axis;
   const std::int64_t half = dft.length / 2;
   const bool is_even = dft.length % 2 == 0;
-  if ((is_even || is_left_to_device(x)) && fits_on_chip(x, dft, half)) return on_chip(x, dft, Transform::Kind::FromReal);
+  if (fits_on_chip(x, dft, Transform::Kind::FromReal)) return on_chip(x, dft, Transform::Kind::FromReal);
   if (!is_smooth(dft.length)) return bluestein(x, dft, half + 1);
   if (!is_even) return own_copy(first_of(complex_dft(astype(x, complex_like(x.dtype())), dft), axis, half + 1));
 
@@ -156,7 +167,7 @@ Tensor dft_to_real(const Tensor& x, const Dft& dft) {
   const std::size_t axis = dft.axis;
   const std::int64_t half = dft.length / 2;
   const bool is_even = dft.length % 2 == 0;
-  if ((is_even || is_left_to_device(x)) && fits_on_chip(x, dft, half)) return on_chip(x, dft, Transform::Kind::ToReal);
+  if (fits_on_chip(x, dft, Transform::Kind::ToReal)) return on_chip(x, dft, Transform::Kind::ToReal);
   if (!is_even || !is_smooth(dft.length)) {
     // A negative frequency adds as much to the real part as its positive one.
     const Tensor k = aligned_with(ops::count_up(x.shape()[axis], x), x, axis);

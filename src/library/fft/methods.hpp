@@ -36,7 +36,7 @@ inline Home home_of(const Tensor& x) { return {complex_like(x.dtype()), core::co
 inline Tensor aligned_with(const Tensor& vector, const Tensor& x, std::size_t axis) {
   return ops::along_axis_of_rank(vector, axis, x.shape().size());
 }
-/// `x` followed by zeros along an axis, in a form that fuses into what reads it.
+/// `x` followed by zeros along an axis.
 Tensor zero_extended(const Tensor& x, std::size_t axis, std::int64_t length);
 
 }  // namespace tenure::fft

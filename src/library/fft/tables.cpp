@@ -49,10 +49,13 @@ Tensor remembered(const Home& home, KeyBuilder key, const std::function<Tensor()
   runtime::TableCache& cache = home.context.tables();
   if (const std::shared_ptr<const void> known = cache.find(key.hash())) return *static_cast<const Tensor*>(known.get());
   Tensor table = make();
-  const graph::NodePtr& base = graph::base_of(core::node_of(table));
+  const graph::NodePtr base = graph::base_of(core::node_of(table));
   if (base->size_bytes() > runtime::TableCache::max_table_bytes || (!base->is_evaluated && engine::is_recording_only()))
     return table;
   engine::evaluate_unasked({&base, 1});
+  // As an input it can be part of an exported program.
+  if (base->kind() != ir::NodeKind::Input)
+    table = core::wrap(graph::make_input(home.context, home.dtype, table.shape(), engine::resident_buffer(base)));
   cache.insert(key.hash(), std::make_shared<const Tensor>(table), base->size_bytes());
   return table;
 }

@@ -6,7 +6,6 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "library/fft/methods.hpp"
-#include "library/fft/pieces.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/fft.hpp"
 #include "tenure/joining.hpp"
@@ -95,15 +94,14 @@ Tensor along_axis(const Request& request, const Tensor& given, std::int64_t give
   check_shape(request.name, shape);
   const std::int64_t used = request.kind == Kind::ToReal ? length / 2 + 1 : length;
   const Tensor cut = used < extent ? ops::along(given, axis, slice(0, used)) : given;
-  const bool is_streamed = core::node_of(cut)->is_streamed();
-  const Tensor x = converted(request, is_streamed ? cut : with_pieces_gathered(cut));
+  const Tensor x = converted(request, cut);
   if (is_complex(x.dtype()) && has_real_input(request.kind))
     return complex_from_parts(along_axis(request, real(x), given_axis, n), along_axis(request, imag(x), given_axis, n));
 
   const DType dtype = request.kind == Kind::Complex || request.kind == Kind::FromReal ? complex_like(x.dtype()) : part_dtype(x.dtype());
   if (x.size() == 0) return core::filled(request.name, shape, 0, dtype, core::context_of(x));
   Dft dft{.length = length, .axis = axis, .is_inverse = request.is_inverse, .lines = x.size() / x.shape()[axis]};
-  if (is_streamed) return streamed(request, x, dft, dtype, shape[axis]);
+  if (core::node_of(x)->is_streamed()) return streamed(request, x, dft, dtype, shape[axis]);
   // A long transform needs a few more axes.
   if (x.ndim() < max_rank / 2) return in_memory(request, x, dft);
   dft.axis = 1;

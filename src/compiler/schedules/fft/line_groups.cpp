@@ -18,15 +18,15 @@ using Kind = Transform::Kind;
 constexpr int max_items = 512;
 /// The bytes of all banks of shared memory, which are also those of a cache line.
 constexpr std::int64_t bank_bytes = 128;
-/// A smaller team would use too little of each cache line that it touches, so its lines are staged in shared memory.
-const int min_direct_team = static_cast<int>(knob("K_DIRECT", 4));
 
-std::int64_t points_in_banks(DType dtype) { return bank_bytes / static_cast<std::int64_t>(itemsize(dtype)); }
+/// Of points with so many parts.
+std::int64_t point_bytes(DType dtype, int parts) { return parts * static_cast<std::int64_t>(itemsize(part_dtype(dtype))); }
+std::int64_t points_in_banks(DType dtype, int parts = 2) { return bank_bytes / point_bytes(dtype, parts); }
 /// What an item holds in 32 registers.
 std::int64_t usual_item_points(DType dtype) { return dtype == complex64 ? 16 : 8; }
 
-std::int64_t shared_points(DType dtype, const ir::Target& target) {
-  return shared_bytes_of_group(target, 3) / static_cast<std::int64_t>(itemsize(dtype));
+std::int64_t shared_points(DType dtype, int parts, const ir::Target& target) {
+  return shared_bytes_of_group(target, 3) / point_bytes(dtype, parts);
 }
 
 /// The team that leaves the fewest items idle, without needing many more registers than usual.
@@ -69,45 +69,53 @@ struct Padding {
 /// The group's lines in shared memory.
 class Chip {
  public:
+  using Store = std::function<void(const Value& line, const Value& padded_position, const Value& point)>;
+
   Chip(const LinePlan& plan, const std::vector<Pass>& passes)
       : dtype_(plan.stages[0].transform.dtype),
+        parts_(exchanges_by_parts(plan.stages[0].transform, tracing::current_target()) ? 1 : 2),
         points_(plan.stages[0].transform.points()),
-        room_(shared_points(dtype_, tracing::current_target()) / plan.lines),
+        room_(shared_points(dtype_, parts_, tracing::current_target()) / plan.lines),
         pitch_(pitch_for(plan, passes)),
-        array_(tracing::Array::shared(part_dtype(dtype_), 2 * pitch_ * plan.lines)) {}
+        array_(tracing::Array::shared(part_dtype(dtype_), parts_ * pitch_ * plan.lines)) {}
 
   /// Neighbouring items write runs of the pass's span, which then go to different banks.
   Padding padding_after(const Pass& pass) const {
-    const std::int64_t banks = points_in_banks(dtype_);
+    const std::int64_t banks = points_in_banks(dtype_, parts_);
     const std::int64_t block = pass.span * pass.radix;
     if (pass.span >= banks || block == points_) return {};
     const Padding padding{block, pass.span == 1 ? 1 - block % 2 : (banks - (block - pass.span) % banks) % banks};
     return *padding.of(points_).integer() + banks <= room_ ? padding : Padding{};
   }
 
-  /// Replaces the lines by what `write` stores, once all items have read the old ones.
-  Source replace(const Padding& padding, const tracing::Block& write) {
-    if (std::exchange(is_in_use_, true)) tracing::barrier();
-    write();
-    tracing::barrier();
-    return [this, padding](const Value& line, const Position& position) {
-      const bool is_separable = position.offset % padding.block == 0;
-      const Value place =
-          is_separable ? padding.of(position.base) + padding.of(position.offset) : padding.of(position.value());
-      const Value parts = array_.load_run(2 * (line * pitch_ + place), 2);
-      return from_parts({extract(parts, 0), extract(parts, 1)});
-    };
-  }
-
-  /// `place` includes the padding.
-  void store(const Value& line, const Value& place, const Value& point) const {
-    array_.store(2 * (line * pitch_ + place), pack(parts_of(point)));
+  /// Replaces the lines by what `write` stores, once all items have read the old ones, and gives them to `read`. Where
+  /// one part fits at a time, both are called twice, and only the second call of `read` gets whole points.
+  void exchange(const Padding& padding, const std::function<void(const Store&)>& write,
+                const std::function<void(const Source&)>& read) {
+    std::deque<Value> real_parts;
+    for (int part = 0; part < 2; part += parts_) {
+      if (std::exchange(is_in_use_, true)) tracing::barrier();
+      write([&](const Value& line, const Value& place, const Value& point) {
+        array_.store(parts_ * (line * pitch_ + place), parts_ == 2 ? pack(parts_of(point)) : parts_of(point)[part]);
+      });
+      tracing::barrier();
+      read([&](const Value& line, const Position& position) {
+        const bool is_separable = position.offset % padding.block == 0;
+        const Value place = is_separable ? padding.of(position.base) + padding.of(position.offset) : padding.of(position.value());
+        const Value loaded = array_.load_run(parts_ * (line * pitch_ + place), parts_);
+        if (parts_ == 2) return from_parts({extract(loaded, 0), extract(loaded, 1)});
+        if (part == 0) real_parts.push_back(loaded);
+        const Value point = from_parts({real_parts.front(), loaded});
+        if (part == 1) real_parts.pop_front();
+        return point;
+      });
+    }
   }
 
  private:
   /// Neighbouring items that are on different lines get different banks.
   std::int64_t pitch_for(const LinePlan& plan, const std::vector<Pass>& passes) const {
-    const std::int64_t banks = points_in_banks(dtype_);
+    const std::int64_t banks = points_in_banks(dtype_, parts_);
     std::int64_t length = points_;
     for (const Pass& pass : passes) length = std::max(length, *padding_after(pass).of(points_).integer());
     const std::int64_t step = is_any_across(plan) ? ceil_div(banks, plan.lines) : plan.team;
@@ -117,6 +125,7 @@ class Chip {
   }
 
   DType dtype_;
+  int parts_;
   std::int64_t points_;
   std::int64_t room_;
   std::int64_t pitch_;
@@ -131,7 +140,7 @@ struct Place {
   Value is_real;
 };
 
-/// The results of one of an item's butterflies, which is at `place`.
+/// The points of one of an item's butterflies, which is at `place`.
 struct Held {
   Place place;
   Values points;
@@ -148,27 +157,29 @@ class GroupKernel {
 
   void run() {
     Chip chip(plan_, stages_[0].passes);
-    Source points = read_input(chip);
+    std::vector<Held> held = read_input(chip);
     for (std::size_t number = 0; number < stages_.size(); ++number) {
       TracedStage& stage = stages_[number];
       const bool is_last = number + 1 == stages_.size();
-      const bool ends_across = is_last && !stage.epilogues.empty() && stage.epilogues[0].port.is_across;
-      const bool starts_across = number == 0 && stage.input.port.is_across;
-      std::vector<Held> held;
+      bool is_across = number == 0 && stage.input.port.is_across;
       for (const Pass& pass : stage.passes) {
-        const bool is_first = pass.span == 1;
-        if (!is_first) points = exchange(chip, *(&pass - 1), held);
-        held = run_pass(stage, pass, points, is_first ? starts_across : ends_across);
+        for (Held& each : held) each.points = stage.run(pass, each.points, phase_of(each.place.position, pass));
+        if (&pass == &stage.passes.back()) break;
+        is_across = is_last && !stage.epilogues.empty() && stage.epilogues[0].port.is_across;
+        exchange(chip, pass, std::exchange(held, {}), [&](const Source& points) { held = read_butterflies(*(&pass + 1), points, is_across); });
       }
-      const bool is_held_across = stage.passes.size() == 1 ? starts_across : ends_across;
-      const auto is_direct = [&](const TracedPort& port) { return can_write_directly(stage, port.port, is_held_across); };
+      const auto is_direct = [&](const TracedPort& port) { return can_write_directly(stage, port.port, is_across); };
       if (is_last && std::ranges::all_of(stage.epilogues, is_direct)) {
         for (TracedPort& epilogue : stage.epilogues) write_directly(stage, epilogue, held);
         return;
       }
-      const Source results = stage.unpacked(exchange(chip, stage.passes.back(), held));
-      for (TracedPort& epilogue : stage.epilogues) write(epilogue, results);
-      if (!is_last) points = stages_[number + 1].packed(elements_of(stages_[number + 1].input, results), {}, 1);
+      exchange(chip, stage.passes.back(), std::exchange(held, {}), [&](const Source& points) {
+        const Source results = stage.unpacked(points);
+        for (TracedPort& epilogue : stage.epilogues) write(epilogue, results);
+        if (is_last) return;
+        TracedStage& next = stages_[number + 1];
+        held = read_butterflies(next.passes[0], next.packed(elements_of(next.input, results), {}, 1), false);
+      });
     }
   }
 
@@ -217,7 +228,10 @@ class GroupKernel {
     body(places);
   }
 
-  bool is_coalesced(const Port& port) const { return port.is_across || plan_.team >= min_direct_team; }
+  /// A team that touches less than a cache line at a time has its lines staged in shared memory.
+  bool is_coalesced(const Port& port) const {
+    return port.is_across || plan_.team >= points_in_banks(stages_[0].transform.dtype);
+  }
 
   Source elements_of(TracedPort& port, const Source& results) const {
     return [this, &port, results](const Value& line, const Position& position) {
@@ -225,33 +239,35 @@ class GroupKernel {
     };
   }
 
-  Source read_input(Chip& chip) {
+  /// The points of the first pass.
+  std::vector<Held> read_input(Chip& chip) {
     TracedPort& input = stages_[0].input;
     const PairSource pairs = [this, &input](const Value& line, const Position& position) {
       const Value pair = input.element(input.at(on_line(input, line), position, {}).across(input.port.line_axis(), 2));
       return Values{extract(pair, 0), extract(pair, 1)};
     };
-    Source points = stages_[0].packed(elements_of(input, {}), input.port.is_paired ? pairs : PairSource(), 1);
-    if (is_coalesced(input.port) && is_light(input.port.launch.region)) return points;
-    return chip.replace({}, [&] {
+    const Source points = stages_[0].packed(elements_of(input, {}), input.port.is_paired ? pairs : PairSource(), 1);
+    const auto stage_lines = [&](const Chip::Store& store) {
       spread(input.port, stages_[0].transform.points(), [&](const std::vector<Place>& places) {
         Values values;
         for (const Place& place : places) values.push_back(points(place.line, place.position));
-        for (std::size_t i = 0; i < places.size(); ++i) {
-          tracing::if_then(places[i].is_real, [&] { chip.store(places[i].line, places[i].position.value(), values[i]); });
-        }
+        for (std::size_t i = 0; i < places.size(); ++i)
+          tracing::if_then(places[i].is_real, [&] { store(places[i].line, places[i].position.value(), values[i]); });
       });
-    });
+    };
+    std::vector<Held> held;
+    const auto read = [&](const Source& source) { held = read_butterflies(stages_[0].passes[0], source, input.port.is_across); };
+    is_coalesced(input.port) && is_light(input.port.launch.region) ? read(points) : chip.exchange({}, stage_lines, read);
+    return held;
   }
 
-  std::vector<Held> run_pass(const TracedStage& stage, const Pass& pass, const Source& points, bool is_across) const {
+  std::vector<Held> read_butterflies(const Pass& pass, const Source& points, bool is_across) const {
     std::vector<Held> held;
     for (const Place& place : team_places(pass.butterflies, is_across)) {
       held.push_back({place, {}});
       for (std::int64_t q = 0; q < pass.radix; ++q)
         held.back().points.push_back(points(place.line, place.position + q * pass.butterflies));
     }
-    for (Held& each : held) each.points = stage.run(pass, each.points, phase_of(each.place.position, pass));
     return held;
   }
 
@@ -261,26 +277,26 @@ class GroupKernel {
     return reduced.is_within(0, pass.span).is(1) ? reduced.value() : reduced.value() % pass.span;
   }
 
-  static Source exchange(Chip& chip, const Pass& pass, const std::vector<Held>& held) {
+  /// Gives `read` the results of a pass.
+  static void exchange(Chip& chip, const Pass& pass, const std::vector<Held>& held, const std::function<void(const Source&)>& read) {
     const Padding padding = chip.padding_after(pass);
-    const std::int64_t block = pass.span * pass.radix + padding.gap;
-    return chip.replace(padding, [&] {
+    const auto write = [&](const Chip::Store& store) {
       for (const Held& each : held) {
-        const Position& butterfly = each.place.position;
-        const Value blocks = pass.span == pass.butterflies
-                                 ? Value(0)
-                                 : (butterfly.base + butterfly.offset % pass.span) / pass.span + butterfly.offset / pass.span;
-        const Value first = blocks * block + phase_of(butterfly, pass);
+        const auto& [base, count, offset] = each.place.position;
+        const Value block = pass.span == pass.butterflies ? 0 : (base + offset % pass.span) / pass.span + offset / pass.span;
+        const Value first = block * (pass.span * pass.radix + padding.gap) + phase_of(each.place.position, pass);
         tracing::if_then(each.place.is_real, [&] {
-          for (std::int64_t q = 0; q < pass.radix; ++q) chip.store(each.place.line, first + q * pass.span, each.points[q]);
+          for (std::int64_t q = 0; q < pass.radix; ++q) store(each.place.line, first + q * pass.span, each.points[q]);
         });
       }
-    });
+    };
+    chip.exchange(padding, write, read);
   }
 
   bool can_write_directly(const TracedStage& stage, const Port& port, bool is_held_across) const {
     const std::optional<std::int64_t> start = port.run_start();
-    if (!start || !is_light(port.launch.region) || port.is_across != is_held_across || !is_coalesced(port)) return false;
+    const bool is_transposed = plan_.lines > 1 && port.is_across != is_held_across;
+    if (!start || !is_light(port.launch.region) || is_transposed || !is_coalesced(port)) return false;
     const bool has_whole_pairs = port.is_paired && *start % 2 == 0 && port.length() % 2 == 0;
     return stage.transform.kind == Kind::Complex || (stage.transform.kind == Kind::ToReal && has_whole_pairs);
   }
@@ -343,23 +359,27 @@ class GroupKernel {
 
 }  // namespace
 
-std::int64_t max_group_points(DType dtype, const ir::Target& target) {
-  return std::min(shared_points(dtype, target), std::min(max_items, target.max_group_size) * usual_item_points(dtype));
+std::int64_t max_group_points(DType dtype, int parts, const ir::Target& target) {
+  return std::min(shared_points(dtype, parts, target), std::min(max_items, target.max_group_size) * usual_item_points(dtype));
+}
+
+bool exchanges_by_parts(const Transform& transform, const ir::Target& target) {
+  return target.has_groups() && transform.points() > max_group_points(transform.dtype, 2, target);
 }
 
 void configure_line_groups(LinePlan& plan, const ir::Target& target) {
   const Transform& transform = plan.stages[0].transform;
   const int item_limit = std::min(max_items, target.max_group_size);
-  const std::int64_t most_lines = std::max<std::int64_t>(max_group_points(transform.dtype, target) / transform.points(), 1);
+  const std::int64_t most_lines = std::max<std::int64_t>(max_group_points(transform.dtype, 2, target) / transform.points(), 1);
   std::int64_t lines = 1;
   if (is_any_across(plan)) {
-    const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype) * knob("K_WIDE", 16) / 16, 2 * plan.line_count - 1});
+    const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype), 2 * plan.line_count - 1});
     lines = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(wanted)));
   }
   plan.team = team_for(passes_of(transform, target), transform.dtype, item_limit / static_cast<int>(lines));
 
   // More lines, until the group has a few subgroups that are nearly full.
-  const std::int64_t min_items = knob("K_ITEMS", 128);
+  constexpr std::int64_t min_items = 128;
   const auto is_full = [&] {
     const std::int64_t items = lines * plan.team;
     return items >= min_items * 3 / 4 && 8 * items >= 7 * round_up(items, target.subgroup_size);
@@ -375,7 +395,8 @@ void configure_line_groups(LinePlan& plan, const ir::Target& target) {
 
 void trace_line_groups(const LinePlan& plan) {
   const std::int64_t items = round_up(std::int64_t{plan.lines} * plan.team, 32);
-  tracing::current_kernel().resident_groups = static_cast<int>(knob("K_RESIDENT", 0) / items);
+  if (items > 256) tracing::current_kernel().resident_groups = is_any_across(plan) ? 1 : 2;
+  if (knob("K_RESIDENT", -1) >= 0) tracing::current_kernel().resident_groups = static_cast<int>(knob("K_RESIDENT", 0) / items);
   GroupKernel(plan).run();
 }
 

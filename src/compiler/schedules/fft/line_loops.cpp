@@ -16,9 +16,9 @@ using Visit = std::function<void(const Position&)>;
 
 
 /// So many elements of each line are transposed at a time, which stay in the first-level cache.
-const std::int64_t chunk_elements = knob("K_CHUNK", 128);
+constexpr std::int64_t chunk_elements = 64;
 /// How many rows ahead a column is prefetched.
-const std::int64_t prefetch_rows = knob("K_AHEAD", 12);
+constexpr std::int64_t prefetch_rows = 16;
 
 void for_each(std::int64_t count, const Visit& visit) {
   tracing::for_range(int64, 0, count, 1, [&](const Value& position) { visit({position, count}); });
@@ -60,11 +60,26 @@ class Buffer {
   Array array_;
 };
 
+/// Vector `i` of the result has lane `i` of each of these.
+Values transposed(const Values& vectors) {
+  std::vector<Values> planes(part_count(vectors[0].dtype()));
+  for (const Value& vector : vectors) {
+    const Values parts = parts_of(vector);
+    for (std::size_t part = 0; part < parts.size(); ++part) planes[part].push_back(parts[part]);
+  }
+  for (Values& plane : planes) transpose_block(plane);
+  Values result;
+  for (std::size_t i = 0; i < vectors.size(); ++i)
+    result.push_back(planes.size() == 1 ? planes[0][i] : from_parts({planes[0][i], planes[1][i]}));
+  return result;
+}
+
 /// A chunk of each line, with neighbouring elements in a vector.
 class Chunk {
  public:
   Chunk(DType dtype, std::int64_t length, int lanes)
       : parts_(part_count(dtype)),
+        length_(length),
         lanes_(lanes),
         pitch_(round_up(length, lanes) + lanes),
         array_(Array::shared(part_dtype(dtype), pitch_ * parts_ * lanes)) {}
@@ -84,35 +99,58 @@ class Chunk {
     return from_parts(parts);
   }
 
+  /// Takes the elements from `start` on.
+  void fill(const Source& source, const Position& start) const {
+    const std::int64_t count = std::min<std::int64_t>(lanes_, length_);
+    for_each_run(length_, lanes_, [&](const Value& first) {
+      const Position position{start.base + first, start.count + length_ - count, start.offset};
+      Values vectors(lanes_);
+      for (int i = 0; i < lanes_; ++i) vectors[i] = i < count ? source(0, position + i) : vectors[0];
+      vectors = transposed(vectors);
+      for (int line = 0; line < lanes_; ++line) store(line, first, vectors[line]);
+    });
+  }
+
+  /// Gives the elements to the buffer from `start` on. A lane without a line repeats the last.
+  void drain(const Buffer& buffer, const Value& start, const Value& line_count) const {
+    for_each_run(length_, lanes_, [&](const Value& first) {
+      Values vectors(lanes_);
+      for (int line = 0; line < lanes_; ++line) vectors[line] = load(lesser(line, line_count - 1), first);
+      vectors = transposed(vectors);
+      for (int i = 0; i < std::min<std::int64_t>(lanes_, length_); ++i) buffer.store(start + first + i, vectors[i]);
+    });
+  }
+
  private:
   Value index(const Value& line, int part, const Value& position) const {
     return (line * parts_ + part) * pitch_ + convert(position, int64);
   }
 
   int parts_;
+  std::int64_t length_;
   int lanes_;
   std::int64_t pitch_;
   Array array_;
 };
 
-/// Vector `i` of the result has lane `i` of each of these.
-Values transposed(const Values& vectors) {
-  std::vector<Values> planes(part_count(vectors[0].dtype()));
-  for (const Value& vector : vectors) {
-    const Values parts = parts_of(vector);
-    for (std::size_t part = 0; part < parts.size(); ++part) planes[part].push_back(parts[part]);
-  }
-  for (Values& plane : planes) transpose_block(plane);
-  Values result;
-  for (std::size_t i = 0; i < vectors.size(); ++i)
-    result.push_back(planes.size() == 1 ? planes[0][i] : from_parts({planes[0][i], planes[1][i]}));
-  return result;
-}
-
 /// As many lines as a vector has lanes, of which the first `count` exist.
 struct Tile {
   Value first;
   Value count;
+};
+
+/// Whether the port has one output of such parts, which depends on its line only through what it reads on chip.
+bool is_alike_for_all_lines(const Port& port, DType part) {
+  const Region& region = port.launch.region;
+  const ExprId element = region.outputs[0].expr;
+  return region.outputs.size() == 1 && part_dtype(region.exprs[element].dtype) == part &&
+         (varying_axes(region)[element] & first_axes(port.line_axis())) == 0;
+}
+
+/// The lines that a port may read on chip. The kernel's first input has none.
+struct Results {
+  const Transform* transform = nullptr;
+  Source source = {};
 };
 
 class LoopKernel {
@@ -136,16 +174,20 @@ class LoopKernel {
 
  private:
   void run_tile() {
-    Source results;
+    Results results;
     for (TracedStage& stage : stages_) {
       const Buffer& given = next_buffer();
-      results || stage.input.port.is_across ? read_across(stage.input, results, given) : read_along(stage.input, given);
+      run_port(stage.input, results, &given);
       Source points = stage.packed(given.source(stage.transform.input_dtype()), {}, lanes_);
       for (const Pass& pass : stage.passes) points = run_pass(stage, pass, points);
-      results = stage.unpacked(points);
-      for (TracedPort& epilogue : stage.epilogues)
-        epilogue.port.is_across ? write_across(epilogue, results) : write_along(stage, epilogue, results);
+      results = {&stage.transform, stage.unpacked(points)};
+      for (TracedPort& epilogue : stage.epilogues) run_port(epilogue, results, nullptr);
     }
+  }
+
+  /// An input's elements go to `buffer`, and an epilogue's to memory.
+  void run_port(TracedPort& port, const Results& results, const Buffer* buffer) const {
+    port.port.is_across ? run_across(port, results, buffer) : run_along(port, results, buffer);
   }
 
   const Buffer& next_buffer() { return buffers_[turn_++ % 2]; }
@@ -166,95 +208,65 @@ class LoopKernel {
     return buffer.source(stage.transform.dtype);
   }
 
-  /// Visits each position of the port with the tile's lines in the lanes.
-  void for_each_across(TracedPort& port, const Source& results, const std::function<void(Point&, const Value&)>& body) const {
+  /// Goes through the positions with the tile's lines in the lanes.
+  void run_across(TracedPort& port, const Results& results, const Buffer* buffer) const {
     const std::size_t line_axis = port.port.line_axis();
+    const std::vector<Access>& accesses = port.frame.region().accesses;
     Point lines = port.at_line(tile_.first).across(line_axis - 1, lanes_);
     if (plan_.is_ragged) lines = lines.only_first(tile_.count);
     for_each(port.port.length(), [&](const Position& position) {
-      Point point = port.at(lines, position, [&](const Position& at) { return results(0, at); });
-      const std::vector<Access>& accesses = port.frame.region().accesses;
+      Point point = port.at(lines, position, [&](const Position& at) { return results.source(0, at); });
+      // A vector that is not aligned ends in a further cache line.
+      const Point end = point.at(line_axis - 1, point.coordinate(line_axis - 1) + (lanes_ - 1));
       for (std::size_t access = 0; access < accesses.size(); ++access) {
-        const bool is_cached = std::ranges::count(port.port.launch.tuning.uncached, access) == 0;
-        if (accesses[access].touches_memory() && is_cached) point.prefetch(access, line_axis, prefetch_rows);
+        if (!accesses[access].touches_memory()) continue;
+        point.prefetch(access, line_axis, prefetch_rows);
+        end.prefetch(access, line_axis, prefetch_rows);
       }
-      body(point, position.base);
+      buffer != nullptr ? buffer->store(position.base, port.element(point)) : point.store(port.frame.region().outputs);
     });
   }
 
-  void read_across(TracedPort& port, const Source& results, const Buffer& buffer) const {
-    for_each_across(port, results, [&](Point& point, const Value& position) { buffer.store(position, port.element(point)); });
-  }
-
-  void write_across(TracedPort& port, const Source& results) const {
-    for_each_across(port, results, [&](Point& point, const Value&) { point.store(port.frame.region().outputs); });
-  }
-
-  /// Chunks of about equal lengths, so that the last overlaps little.
-  std::int64_t chunk_length(std::int64_t length) const {
-    return std::min(length, round_up(ceil_div(length, ceil_div(length, chunk_elements)), lanes_));
-  }
-
-  /// Visits the vectors of a part of a line, and gives their positions within that part too.
-  void for_each_vector(const TracedPort& port, const Value& line, std::int64_t length,
-                       const std::function<void(const Point&, const Value&)>& body) const {
-    Point start = port.at_line(tile_.first + line).across(port.port.line_axis(), lanes_);
-    if (length < lanes_) start = start.only_first(length);
-    for_each_run(length, lanes_, [&](const Value& first) { body(start, first); });
-  }
-
-  void read_along(TracedPort& port, const Buffer& buffer) const {
+  /// Goes along each line in vectors, a chunk at a time. A port that does not read its results in order is computed
+  /// before they are transposed if it can be, since it then needs no gathers, and otherwise takes whole lines.
+  void run_along(TracedPort& port, const Results& results, const Buffer* buffer) const {
     const Region& region = port.frame.region();
-    const std::int64_t length = chunk_length(port.port.length());
-    const Chunk chunk(region.exprs[region.outputs[0].expr].dtype, length, lanes_);
-    for_each_run(port.port.length(), length, [&](const Value& start) {
-      for_each(lanes_, [&](const Position& line) {
-        // A lane without a line repeats the last.
-        for_each_vector(port, lesser(line.base, tile_.count - 1), length, [&](const Point& on_line, const Value& first) {
-          const Point point = port.at(on_line, {start + first, port.port.length()}, {});
-          for (std::size_t access = 0; access < region.accesses.size(); ++access) {
-            if (region.accesses[access].kind == AccessKind::Read && knob("K_PRE", 1)) point.prefetch(access, port.port.line_axis(), length);
-          }
-          chunk.store(line.base, first, port.element(point));
-        });
-      });
-      for_each_run(length, lanes_, [&](const Value& first) {
-        Values vectors(lanes_);
-        for (int line = 0; line < lanes_; ++line) vectors[line] = chunk.load(line, first);
-        vectors = transposed(vectors);
-        for (int i = 0; i < std::min<std::int64_t>(lanes_, length); ++i) buffer.store(start + first + i, vectors[i]);
-      });
-    });
-  }
+    const std::size_t line_axis = port.port.line_axis();
+    const std::int64_t total = port.port.length();
+    const ExprId element = region.outputs[0].expr;
+    std::optional<std::int64_t> run_start = results.transform != nullptr ? port.port.run_start() : 0;
+    const bool is_early = !run_start && is_alike_for_all_lines(port.port, part_dtype(first_.dtype));
+    const Source early = [&](const Value& /*line*/, const Position& position) {
+      const Point lines = port.at_line(tile_.first).across(line_axis - 1, lanes_);
+      return port.element(port.at(lines, position, [&](const Position& at) { return results.source(0, at); }));
+    };
+    if (is_early) run_start = 0;
+    // Chunks have about equal lengths, so that the last overlaps little.
+    const std::int64_t length = run_start ? std::min(total, round_up(ceil_div(total, ceil_div(total, chunk_elements)), lanes_)) : total;
+    const std::int64_t read_length = run_start ? length : results.transform->output_length();
+    std::optional<Chunk> read;
+    std::optional<Chunk> made;
+    if (results.transform != nullptr) read.emplace(is_early ? region.exprs[element].dtype : results.transform->output_dtype(), read_length, lanes_);
+    if (buffer != nullptr) made.emplace(region.exprs[element].dtype, length, lanes_);
 
-  /// A port that reads its results in order takes them a chunk at a time. Any other needs whole lines.
-  void write_along(const TracedStage& stage, TracedPort& port, const Source& results) const {
-    const std::optional<std::int64_t> run_start = port.port.run_start();
-    const std::int64_t wanted = run_start ? port.port.length() : stage.transform.output_length();
-    const std::int64_t length = run_start ? chunk_length(wanted) : wanted;
-    const std::int64_t written = run_start ? length : port.port.length();
-    const std::int64_t offset = run_start.value_or(0);
-    const Chunk chunk(stage.transform.output_dtype(), length, lanes_);
-    for_each_run(wanted, length, [&](const Value& start) {
-      for_each_run(length, lanes_, [&](const Value& first) {
-        const std::int64_t count = std::min<std::int64_t>(lanes_, length);
-        Values vectors(lanes_);
-        for (int i = 0; i < lanes_; ++i)
-          vectors[i] = i < count ? results(0, {start + first, wanted - count + 1, offset + i}) : vectors[0];
-        vectors = transposed(vectors);
-        for (int line = 0; line < lanes_; ++line) chunk.store(line, first, vectors[line]);
-      });
+    for_each_run(total, length, [&](const Value& start) {
+      if (read) read->fill(is_early ? early : results.source, {start, total - length + 1, run_start.value_or(0)});
       tracing::for_range(int64, 0, tile_.count, 1, [&](const Value& line) {
-        for_each_vector(port, line, written, [&](const Point& on_line, const Value& first) {
-          const auto read = [&](const Position& at) {
-            if (run_start) return chunk.load(line, first);
-            // A position that is the same in all lanes comes without the bounds of one that starts a run.
-            const bool is_run = at.count == port.port.length();
-            return chunk.load(line, is_run ? at.value() : at.value().as({int32, lanes_}), on_line.mask());
-          };
-          port.at(on_line, {start + first, port.port.length()}, read).store(port.frame.region().outputs);
+        Point on_line = port.at_line(tile_.first + line).across(line_axis, lanes_);
+        if (length < lanes_) on_line = on_line.only_first(length);
+        for_each_run(length, lanes_, [&](const Value& first) {
+          Point point = port.at(on_line, {start + first, total}, [&](const Position& at) {
+            if (run_start) return read->load(line, first);
+            return read->load(line, at.is_anywhere() ? at.value().as({int32, lanes_}) : at.value(), on_line.mask());
+          });
+          if (is_early) point.define(element, read->load(line, first));
+          for (std::size_t access = 0; access < region.accesses.size(); ++access) {
+            if (region.accesses[access].kind == AccessKind::Read) point.prefetch(access, line_axis, length);
+          }
+          made ? made->store(line, first, port.element(point)) : point.store(region.outputs);
         });
       });
+      if (made) made->drain(*buffer, start, tile_.count);
     });
   }
 
@@ -268,17 +280,15 @@ class LoopKernel {
   Tile tile_;
 };
 
-/// A large write bypasses the caches if it fills whole cache lines.
-void find_uncached_writes(Port& port, int lanes, const ir::Target& target) {
+/// A large write along the lines bypasses the caches, if each starts at a cache line.
+void find_uncached_writes(Port& port, const ir::Target& target) {
   const Region& region = port.launch.region;
-  const std::size_t axis = port.line_axis() - (port.is_across ? 1 : 0);
   for (const Output& output : region.outputs) {
     const Access& access = region.accesses[output.access];
-    const std::int64_t line_elements = target.cache_line_elements(access.dtype);
-    const auto is_unaligned = [&](std::int64_t stride) { return stride % line_elements != 0; };
+    const auto is_unaligned = [&](std::int64_t stride) { return stride % target.cache_line_elements(access.dtype) != 0; };
     const std::int64_t size_bytes = region.count_of(AxisRole::Outer) * static_cast<std::int64_t>(itemsize(access.dtype));
-    if (size_bytes >= target.last_level_cache_bytes && access.layout.stride(axis) == 1 && knob("K_NT", 1) &&
-        std::ranges::count_if(access.layout.strides, is_unaligned) == 1 && (!port.is_across || lanes >= line_elements)) {
+    if (size_bytes >= target.last_level_cache_bytes && access.layout.stride(port.line_axis()) == 1 &&
+        std::ranges::count_if(access.layout.strides, is_unaligned) == 1) {
       port.launch.tuning.uncached.push_back(output.access);
     }
   }
@@ -290,8 +300,14 @@ void configure_line_loops(LinePlan& plan, const ir::Target& target) {
   // Where the lanes of an access lie across the lines, a tile stays within one run along the batch's last axis.
   std::int64_t run_lines = plan.line_count;
   const auto note = [&](const Port& port) { run_lines = std::gcd(run_lines, port.launch.region.axes[port.line_axis() - 1].extent); };
-  for (const Stage& stage : plan.stages) {
-    if (stage.input.is_across || &stage != plan.stages.data()) note(stage.input);
+  for (Stage& stage : plan.stages) {
+    // Between two transforms, the lines stay in their lanes unless they read different memory.
+    const auto is_common = [&](const Access& access) {
+      return !access.touches_memory() || access.layout.stride(stage.input.line_axis() - 1) == 0 || access.layout.stride(stage.input.line_axis()) == 0;
+    };
+    if (&stage != plan.stages.data() && std::ranges::all_of(stage.input.launch.region.accesses, is_common))
+      stage.input.is_across = true;
+    if (stage.input.is_across) note(stage.input);
     for (const Port& epilogue : stage.epilogues) {
       if (epilogue.is_across) note(epilogue);
     }
@@ -304,7 +320,7 @@ void configure_line_loops(LinePlan& plan, const ir::Target& target) {
     stage.input.is_paired = false;
     for (Port& epilogue : stage.epilogues) {
       epilogue.is_paired = false;
-      find_uncached_writes(epilogue, plan.lines, target);
+      find_uncached_writes(epilogue, target);
     }
   }
   const std::int64_t tiles = plan.line_count / run_lines * ceil_div(run_lines, plan.lines);

@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "compiler/lowering/lower.hpp"
 #include "compiler/schedules/fft/stage.hpp"
+#include "compiler/schedules/reduce/teams.hpp"
 
 namespace tenure::schedules::fft {
 namespace {
@@ -93,11 +94,12 @@ KeyBuilder key_of(const LinePlan& plan) {
 
 }  // namespace
 
-std::int64_t max_points(DType dtype, bool is_across, const ir::Target& target) {
+std::int64_t max_points(Transform::Kind kind, DType dtype, bool is_across, const ir::Target& target) {
   // A CPU has a line in each lane in any case. So many points fill the last-level cache's share of a core.
   if (!target.has_groups()) return is_across ? 2048 : 16384;
   constexpr std::int64_t sector_bytes = 32;
-  return max_group_points(dtype, target) / (is_across ? sector_bytes / static_cast<std::int64_t>(itemsize(dtype)) : 1);
+  if (is_across) return max_group_points(dtype, 2, target) * static_cast<std::int64_t>(itemsize(dtype)) / sector_bytes;
+  return max_group_points(dtype, kind == Transform::Kind::Complex ? 1 : 2, target);
 }
 
 Lines::Lines(const Transform& transform, const Shape& batch, std::size_t axis) : transform(transform), axis(axis) {
@@ -117,8 +119,9 @@ void Lines::add_attributes(KeyBuilder& key) const {
   key.add(axis);
 }
 
-bool Lines::is_small_enough(const BatchRegion& work, const ir::Target& /*target*/) const {
+bool Lines::is_small_enough(const BatchRegion& work, const ir::Target& target) const {
   const Region& region = work.region;
+  if (exchanges_by_parts(transform, target) && !is_light(region)) return false;
   return region.axes.size() <= max_rank && body_cost(region) * region.count_of(AxisRole::Nested) <= max_region_cost;
 }
 
@@ -185,11 +188,12 @@ std::optional<BatchRegion> Lines::fused_epilogue(Region consumer, const ResultSl
   std::ranges::sort(batch, std::greater(), [&](std::size_t each) { return layout.stride(each); });
   batch.push_back(line.empty() ? region.axes.size() : line[0]);
   BatchRegion work{with_axes(std::move(region), batch), batch.size() - 1};
-  return move_on_chip(work, slot) ? std::optional(std::move(work)) : std::nullopt;
+  if (!move_on_chip(work, slot) || (exchanges_by_parts(transform, target) && !port_of(work).run_start())) return std::nullopt;
+  return work;
 }
 
 std::optional<BatchRegion> Lines::chained_input(const Chain& chain, const BatchRegion& input,
-                                                const ResultSlots& slots) const {
+const ResultSlots& slots, const ir::Target& target) const {
   const auto* earlier = dynamic_cast<const Lines*>(chain.back().composite);
   if (earlier == nullptr || chain.size() >= max_stages || earlier->transform.dtype != transform.dtype ||
       earlier->transform.points() != transform.points() || !is_elementwise(input.region) ||
@@ -197,7 +201,10 @@ std::optional<BatchRegion> Lines::chained_input(const Chain& chain, const BatchR
     return std::nullopt;
   }
   BatchRegion link = input;
-  return earlier->move_on_chip(link, slots.begin()->first) ? std::optional(std::move(link)) : std::nullopt;
+  if (!earlier->move_on_chip(link, slots.begin()->first)) return std::nullopt;
+  if (exchanges_by_parts(transform, target) && (chain.back().epilogues.size() > 1 || !port_of(link).run_start()))
+    return std::nullopt;
+  return link;
 }
 
 CompositeLaunch Lines::plan_fused(const Chain& chain, const ir::Target& target) const {

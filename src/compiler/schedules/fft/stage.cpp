@@ -93,7 +93,7 @@ Point TracedPort::at(const Point& on_line, const Position& position,
   }
   // Its other reads are made when they are needed, and may be anywhere in the line.
   frame.read_on_chip = [results](std::size_t /*slot*/, const Value& place) {
-    return results({place.is_literal() ? constant(int32, place) : place, std::numeric_limits<std::int32_t>::max()});
+    return results({place.is_literal() ? constant(int32, place) : place, Position::anywhere});
   };
   return point;
 }

@@ -58,7 +58,11 @@ struct LinePlan {
 /// A position within a line: `base + offset`, where `base` is below `count`. Keeping the constant apart lets accesses
 /// share their addresses, and decides most tests of a range while tracing.
 struct Position {
+  /// As `count`: nothing is known of the position.
+  static constexpr std::int64_t anywhere = std::numeric_limits<std::int32_t>::max();
+
   Value value() const { return base + offset; }
+  bool is_anywhere() const { return count == anywhere; }
   bool may_be(std::int64_t position) const { return offset <= position && position < offset + count; }
   /// Whether it is from `first` to below `end`. A literal if that is known.
   Value is_within(std::int64_t first, std::int64_t end) const;
@@ -127,7 +131,10 @@ void trace_line_loops(const LinePlan& plan);
 void configure_line_groups(LinePlan& plan, const ir::Target& target);
 void trace_line_groups(const LinePlan& plan);
 
-/// The most points that a GPU's group has on chip at once, in all its lines.
-std::int64_t max_group_points(DType dtype, const ir::Target& target);
+/// The most points in all the lines of a GPU's group, if shared memory holds so many parts of each at once.
+std::int64_t max_group_points(DType dtype, int parts, const ir::Target& target);
+/// Whether shared memory has room only for the real or the imaginary parts of a line. The line then stays in registers,
+/// so its ports must be short enough to unroll, and its epilogues must be runs.
+bool exchanges_by_parts(const Transform& transform, const ir::Target& target);
 
 }  // namespace tenure::schedules::fft
