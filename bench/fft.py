@@ -77,7 +77,9 @@ def cases_of(group: str, elements: int) -> list[Case]:
     if group in ("smooth", "primes"):
         return [transform("fft", (elements // n, n)) for n in (SMOOTH if group == "smooth" else PRIMES)]
     if group == "real":
-        return [transform(name, (elements // n, n + (name == "irfft"))) for n in (128, 1024) for name in ("rfft", "irfft")]
+        return [
+            transform(name, (elements // n, n + (name == "irfft"))) for n in (128, 1024) for name in ("rfft", "irfft")
+        ]
     if group == "long":
         lengths = [n for n in (2**13, 2**16, 10**6, 2**20, 2**22, 2**24) if n <= elements]
         return [
@@ -211,7 +213,9 @@ def main() -> None:
                 case = Case(f"flow, {FLOW_STEPS} steps at {side}²", flow_steps, (), is_batched=False)
                 ratios.append(print_row(case, [start, *flow.operators(side, 1e-4, 1e-3, options.dtype)], options))
         means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True) if options.peers]
-        print(f"| {group}, geometric mean of the ratios |", " | ".join(f"{mean:.2f}" for mean in means), "|", flush=True)
+        print(
+            f"| {group}, geometric mean of the ratios |", " | ".join(f"{mean:.2f}" for mean in means), "|", flush=True
+        )
 
 
 if __name__ == "__main__":

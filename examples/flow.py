@@ -31,7 +31,9 @@ def operators(side: int, viscosity: float, dt: float, dtype: str) -> Operators:
     ky = np.fft.fftfreq(side, 1 / side).astype(dtype)[:, None]
     squares = kx**2 + ky**2
     kept = ((abs(kx) < side / 3) & (abs(ky) < side / 3)).astype(dtype)
-    return Operators(1j * kx, 1j * ky, (squares > 0) / np.maximum(squares, 1), kept, np.exp(-viscosity * squares * dt / 2))
+    return Operators(
+        1j * kx, 1j * ky, (squares > 0) / np.maximum(squares, 1), kept, np.exp(-viscosity * squares * dt / 2)
+    )
 
 
 def advection(xp: Any, w: Any, by: Operators) -> Any:

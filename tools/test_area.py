@@ -23,6 +23,7 @@ class Area:
 
 
 PJRT = Area("python/pjrt_* python/overlapping_assignments", "conformance", "pjrt")
+FFT = Area("python/fft python/fft_programs python/convolution")
 LINALG = Area("python/factorisations python/linalg")
 # A path belongs to the longest of these that it starts with.
 AREAS = {
@@ -32,6 +33,7 @@ AREAS = {
     "src/compiler/math": Area(
         "python/oracle_elementwise python/field_arithmetic python/range python/dtype_table", "internal"
     ),
+    "src/compiler/schedules/fft": FFT,
     "src/compiler/schedules/linalg": LINALG,
     "src/compiler/stablehlo": PJRT,
     "src/runtime": Area(
@@ -45,6 +47,7 @@ AREAS = {
     "src/library": Area("python/oracle_* python/faults python/range python/aliasing python/streams python/buffers"),
     "src/library/fields": Area("python/field_* python/mle"),
     "src/library/lang": Area("python/kernel* python/random_kernels python/associative"),
+    "src/library/fft": FFT,
     "src/library/linalg": LINALG,
     "src/library/streaming": Area("python/streamed_* cli/streaming"),
     "src/io": Area(

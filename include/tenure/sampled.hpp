@@ -70,8 +70,10 @@ struct ConvolveOptions {
 
 /// Of two tensors of one rank. `mode` is "full", "same" or "valid". "same" keeps the length of the longer vector, as in
 /// NumPy, and with more axes the shape of `a`, as in SciPy.
-Tensor convolve(const Tensor& a, const Tensor& v, const std::string& mode = "full", const ConvolveOptions& options = {});
-Tensor correlate(const Tensor& a, const Tensor& v, const std::string& mode = "valid", const ConvolveOptions& options = {});
+Tensor convolve(const Tensor& a, const Tensor& v, const std::string& mode = "full",
+                const ConvolveOptions& options = {});
+Tensor correlate(const Tensor& a, const Tensor& v, const std::string& mode = "valid",
+                 const ConvolveOptions& options = {});
 
 /// Symmetric windows of `count` points.
 Tensor bartlett(std::int64_t count, const CreateOptions& options = {});

@@ -53,8 +53,8 @@ class Context {
   LruCache<GraphProgram>& programs() { return programs_; }
 
   /// Allocates from the pool. If memory is short, it first waits for the copies in flight, which may hold the last
-  /// reference to some buffers. It then drops the cached tables, calls the `Reclaimer`, and evicts tensors to the host. Only then does it
-  /// throw.
+  /// reference to some buffers. It then drops the cached tables, calls the `Reclaimer`, and evicts tensors to the host.
+  /// Only then does it throw.
   std::shared_ptr<Buffer> allocate(std::size_t size_bytes, const Stream* writer,
                                    MemorySpace space = MemorySpace::Device);
   /// Waits for the work that was started on any stream, and for the copies in flight.

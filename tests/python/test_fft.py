@@ -11,7 +11,7 @@ TRIGONOMETRIC = ("dct", "idct", "dst", "idst")
 PRECISIONS = ("float32", "float64")
 # The longest on chip and the next, for each kind of device; two and three steps; odd ones; and large prime factors.
 LONG = (1000, 1009, 2187, 3001, 4096, 4099, 6000, 8192, 16384, 29 * 31 * 37, 2**15, 3**10, 65537, 10**5, 2**18)
-HUGE = (1000003, 2**20, 3**14, 7 * 2**20, 2**24)
+HUGE = (("irfft", 1000003), ("ifft", 2**20), ("rfft", 3**14), ("irfft", 7 * 2**20), ("fft", 2**24))
 
 
 def check_length(device, name, precision, n, lines):
@@ -40,7 +40,7 @@ def test_long_lines(device, n, lines, samples_tables):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("name", "n"), zip(("irfft", "ifft", "rfft", "irfft", "fft"), HUGE, strict=True))
+@pytest.mark.parametrize(("name", "n"), HUGE)
 def test_huge_lines(device, name, n):
     x = input_for(name, (n // 2 + 1 if name == "irfft" else n,), "float32")
     reference = getattr(scipy.fft, name)

@@ -105,6 +105,13 @@ def test_a_spectrum_that_is_kept_is_written_on_the_way(device, n):
         assert_close(result, expected)
 
 
+def test_what_stays_on_chip_needs_no_room_under_a_limit(native_device):
+    x = tn.asarray(random_signal((4096, 64), "complex64"), device=native_device)
+    with room_for(x.nbytes + MIB // 2, native_device):
+        tn.eval(tn.fft.ifft(tn.fft.fft(x, 256) * 2)[:, :64] * 3)
+        assert tn.stats(native_device)["evictions"] == 0
+
+
 def test_frames_are_not_copied(native_device):
     signal = tn.asarray(random_signal(2**18, "float32"), device=native_device)
     tn.reset_stats()
@@ -113,7 +120,12 @@ def test_frames_are_not_copied(native_device):
     assert tn.stats(native_device)["peak_bytes"] - tn.stats(native_device)["live_bytes"] < MIB
 
 
-STREAMED = ["abs(f.rfft(x * x)) ** 2", "f.irfft(f.rfft(x, 106) * 2)", "f.fftshift(f.fft(x), -1)", "f.dct(x).max(axis=0)"]
+STREAMED = [
+    "abs(f.rfft(x * x)) ** 2",
+    "f.irfft(f.rfft(x, 106) * 2)",
+    "f.fftshift(f.fft(x), -1)",
+    "f.dct(x).max(axis=0)",
+]
 
 
 @pytest.mark.parametrize("program", STREAMED)
@@ -156,6 +168,7 @@ def test_an_exported_transform_runs(pjrt, n):
     assert_close(program(tn.asarray(x, device=pjrt))[0], np.fft.irfft(np.fft.rfft(widened(x), n) ** 2, n))
 
 
+@pytest.mark.long
 def test_the_flow_solver_follows_a_known_solution(device):
     """Waves of one length are a steady flow, which only viscosity changes."""
     angles = np.arange(32) * 2 * np.pi / 32
@@ -164,6 +177,7 @@ def test_the_flow_solver_follows_a_known_solution(device):
     np.testing.assert_allclose(np.asarray(result), vorticity * np.exp(-0.1 * 25 * 0.1), atol=1e-13)
 
 
+@pytest.mark.long
 def test_the_flow_solver_agrees_with_numpy(device):
     start = flow.random_vorticity(128)
     by = flow.operators(128, 0, 0.05, "float64")

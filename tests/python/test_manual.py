@@ -75,6 +75,11 @@ def test_products(run):
     np.testing.assert_allclose(found["attended"][:, -1], (last_weights * v).sum(1) / last_weights.sum(1), atol=2e-3)
 
 
+def test_fft(run, default_device, capsys):
+    assert run("docs/fft.md")["by_rows"].shape == (512, 511)
+    assert capsys.readouterr().out == "3000.0\n"
+
+
 def test_linalg(run, default_device, capsys):
     orthogonal = np.asarray(run("docs/linalg.md")["nearest_orthogonal"])
     np.testing.assert_allclose(orthogonal @ orthogonal.mT, np.broadcast_to(np.eye(3), orthogonal.shape), atol=1e-5)

@@ -115,8 +115,7 @@ BatchRegion BatchedComposite::plain_result(std::size_t result, std::size_t slot)
   return {std::move(region), 1};
 }
 
-std::optional<BatchRegion> BatchedComposite::fused_epilogue(Region consumer,
-                                                            const ResultSlots& slots,
+std::optional<BatchRegion> BatchedComposite::fused_epilogue(Region consumer, const ResultSlots& slots,
                                                             const ir::Target& target) const {
   BatchRegion work{prune(std::move(consumer))};
   Region& region = work.region;

@@ -105,7 +105,7 @@ BatchRegion FusingComposite::plain_input(const CompositeOperand& input) const {
 }
 
 std::optional<BatchRegion> FusingComposite::fused_input(Region producer, const CompositeOperand& input,
-                                                         const ir::Target& target) const {
+                                                        const ir::Target& target) const {
   Region region = prune(std::move(producer));
   const AxisMask outer = region.mask_of(AxisRole::Outer);
   const AxisMask row = region.mask_of(AxisRole::Row);
@@ -137,8 +137,8 @@ std::optional<BatchRegion> FusingComposite::fused_input(Region producer, const C
 }
 
 std::vector<CompositeLaunch> FusingComposite::plan(const std::vector<CompositeOperand>& inputs,
-                                                    const std::vector<CompositeOperand>& outputs,
-                                                    const ir::Target& target, const NewSlot& /*new_slot*/) const {
+                                                   const std::vector<CompositeOperand>& outputs,
+                                                   const ir::Target& target, const NewSlot& /*new_slot*/) const {
   BatchedWork work{this};
   for (const CompositeOperand& input : inputs) work.inputs.push_back(plain_input(input));
   for (const CompositeOperand& output : outputs)

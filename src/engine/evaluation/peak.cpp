@@ -53,6 +53,14 @@ runtime::GraphMemory use_of(const Steps& steps, const std::vector<runtime::Slot>
   return use;
 }
 
+runtime::GraphMemory planned_use(const graph::Subgraph& subgraph, const ir::Graph& graph, runtime::Context& context) {
+  return use_of(steps_for(graph, fuse(graph, context.target()), context.backend()), subgraph.slots());
+}
+
+bool may_stay_on_chip(const ir::GraphNode& node) {
+  return node.operation.composite && !node.operation.composite->stores_results();
+}
+
 bool is_in_memory(const ir::GraphNode& node) {
   return node.is_output || node.operation.kind == NodeKind::Input || ir::is_always_stored(node.operation.kind);
 }
@@ -66,8 +74,7 @@ std::size_t peak_bytes(std::span<const graph::NodePtr> roots) {
   for_each_batch(roots, [&](const graph::Subgraph& subgraph) {
     const ir::Graph graph = subgraph.graph();
     const std::optional<runtime::GraphMemory> own = context.backend().memory_for(graph);
-    const runtime::GraphMemory use =
-        own ? *own : use_of(steps_for(graph, fuse(graph, context.target()), context.backend()), subgraph.slots());
+    const runtime::GraphMemory use = own ? *own : planned_use(subgraph, graph, context);
     total = {std::max(total.peak_bytes, total.left_bytes + use.peak_bytes), total.left_bytes + use.left_bytes};
   });
   return total.peak_bytes;
@@ -80,6 +87,14 @@ graph::NodePtr first_part_within(const graph::Subgraph& subgraph, std::uint64_t 
   std::size_t total_bytes = 0;
   for (const ir::GraphNode& node : graph) total_bytes += is_in_memory(node) ? memory_of(node) : 0;
   if (total_bytes <= room_bytes) return nullptr;
+  // Results that stay on chip take no memory, and cutting there would only add to it.
+  runtime::Context& context = subgraph.entries()[0].node->context;
+  if (context.properties().runs_kernels && std::ranges::any_of(graph, may_stay_on_chip)) {
+    std::size_t planned_bytes = planned_use(subgraph, graph, context).peak_bytes;
+    for (const ir::GraphNode& node : graph)
+      planned_bytes += node.operation.kind == NodeKind::Input ? memory_of(node) : 0;
+    if (planned_bytes <= room_bytes) return nullptr;
+  }
 
   // The best is an output, or else what saves the most memory once it stands for its graph.
   std::optional<std::pair<bool, double>> best_merit;

@@ -110,7 +110,8 @@ class BatchedFuser {
     BatchRegion work = fused ? *std::move(fused) : composite.plain_input(input);
     if (!producer || !composite.fuses_input(position)) return work;
     for (const schedules::Access& access : std::vector(work.region.accesses)) {
-      if (access.kind == schedules::AccessKind::Read) take_pieces(node, fused ? *producer : kernel_of_[node].value(), access.slot, work);
+      if (access.kind == schedules::AccessKind::Read)
+        take_pieces(node, fused ? *producer : kernel_of_[node].value(), access.slot, work);
     }
     return work;
   }
@@ -122,7 +123,8 @@ class BatchedFuser {
     for (std::size_t made = slot;; made = graph_[made].inputs[0]) {
       const ir::NodeKind kind = graph_[made].operation.kind;
       const auto is_private = [&](const Use& use) {
-        return use.kernel == kernel_of_[made] || (taken.empty() ? use.kernel == reader : use.kernel == taken.back() && use.is_indirect);
+        return use.kernel == kernel_of_[made] ||
+               (taken.empty() ? use.kernel == reader : use.kernel == taken.back() && use.is_indirect);
       };
       if ((kind != ir::NodeKind::Update && kind != ir::NodeKind::Empty) || graph_[made].is_output ||
           pieces.size() > ir::max_fused_pieces || !std::ranges::all_of(result_.fusion.uses[made], is_private)) {
@@ -132,8 +134,11 @@ class BatchedFuser {
       if (kind == ir::NodeKind::Empty) break;
       pieces.insert(pieces.begin(), regions_[taken.back()]);
     }
-    std::optional<schedules::Region> inlined = with_pieces_inlined(work.region, slot, graph_[slot].operation.shape, pieces);
-    if (!inlined || result_.is_taken[taken[0]] || !fusing_composite_of(graph_[node])->is_small_enough({*inlined, work.batch_rank}, target_)) return;
+    std::optional<schedules::Region> inlined =
+        with_pieces_inlined(work.region, slot, graph_[slot].operation.shape, pieces);
+    if (!inlined || result_.is_taken[taken[0]] ||
+        !fusing_composite_of(graph_[node])->is_small_enough({*inlined, work.batch_rank}, target_))
+      return;
     work.region = *std::move(inlined);
     for (const std::size_t kernel : taken) take(kernel, kernel_of_[node].value(), {});
   }
@@ -185,9 +190,10 @@ class BatchedFuser {
 
 }  // namespace
 
-std::optional<BatchedFusion> fuse_into_batched(
-    const ir::Graph& graph, const Fusion& fusion, const std::vector<schedules::Region>& regions,
-    const std::function<CompositeOperand(std::size_t node)>& operand_of, const ir::Target& target) {
+std::optional<BatchedFusion> fuse_into_batched(const ir::Graph& graph, const Fusion& fusion,
+                                               const std::vector<schedules::Region>& regions,
+                                               const std::function<CompositeOperand(std::size_t node)>& operand_of,
+                                               const ir::Target& target) {
   if (std::ranges::none_of(graph, fusing_composite_of)) return std::nullopt;
   BatchedFuser fuser(graph, fusion, regions, target);
   for (std::size_t node = 0; node < graph.size(); ++node) {

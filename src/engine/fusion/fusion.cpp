@@ -373,7 +373,8 @@ class Fuser {
   bool try_joining(std::size_t node, Use& own) {
     for (own.kernel = 0; own.kernel < fusion_.kernels.size(); ++own.kernel) {
       const FusedKernel& kernel = fusion_.kernels[own.kernel];
-      if (kernel.is_exclusive || kernel.feeds_composite || kernel.shape != operation(node).shape || kernel.stored.size() >= max_kernel_outputs)
+      if (kernel.is_exclusive || kernel.feeds_composite || kernel.shape != operation(node).shape ||
+          kernel.stored.size() >= max_kernel_outputs)
         continue;
       const auto allows = [&](const Use& use) {
         return use.kernel == own.kernel ? use.layout == own.layout && !use.is_indirect

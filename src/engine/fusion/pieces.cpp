@@ -35,7 +35,8 @@ std::optional<Shape> corner_of(const Region& piece, const Shape& shape) {
 /// Adds to a region the value of one of its reads.
 class Inliner {
  public:
-  Inliner(Region& region, ir::Layout read, const Shape& shape) : region_(region), read_(std::move(read)), shape_(shape) {
+  Inliner(Region& region, ir::Layout read, const Shape& shape)
+      : region_(region), read_(std::move(read)), shape_(shape) {
     for (const schedules::Axis& axis : region.axes) extents_.push_back(axis.extent);
   }
 
@@ -45,7 +46,8 @@ class Inliner {
       const Region piece = schedules::prune(given);
       const std::optional<Shape> corner = corner_of(piece, shape_);
       if (!corner) return std::nullopt;
-      // Along each axis that the piece does not fill: the way from the element that is read to the nearest in the piece.
+      // Along each axis that the piece does not fill: the way from the element that is read to the nearest in the
+      // piece.
       std::vector<std::pair<std::size_t, ExprId>> moves;
       std::optional<ExprId> is_inside;
       for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
@@ -53,7 +55,9 @@ class Inliner {
         ir::Layout along;
         along.set_stride(axis, 1);
         const ExprId index = region_.add_value_of({AccessKind::Position, index_, moved(along, *corner)});
-        const ExprId nearest = apply(ir::Op::Minimum, index_, {apply(ir::Op::Maximum, index_, {index, number(0)}), number(piece.axes[axis].extent - 1)});
+        const ExprId nearest =
+            apply(ir::Op::Minimum, index_,
+                  {apply(ir::Op::Maximum, index_, {index, number(0)}), number(piece.axes[axis].extent - 1)});
         moves.emplace_back(axis, apply(ir::Op::Sub, index_, {nearest, index}));
         const ExprId is_same = apply(ir::Op::Equal, bool_, {nearest, index});
         is_inside = is_inside ? apply(ir::Op::And, bool_, {*is_inside, is_same}) : is_same;

@@ -34,9 +34,11 @@ Entries fft_entries() {
       row("fft.idctn", fft::idctn, cosine_axes, "The inverse of dctn."),
       row("fft.dstn", fft::dstn, cosine_axes, "dst along several axes, by default all."),
       row("fft.idstn", fft::idstn, cosine_axes, "The inverse of dstn."),
-      row("fft.fftfreq", fft::fftfreq, frequencies, "The frequency of each result of fft, for samples that are d apart."),
+      row("fft.fftfreq", fft::fftfreq, frequencies,
+          "The frequency of each result of fft, for samples that are d apart."),
       row("fft.rfftfreq", fft::rfftfreq, frequencies, "The frequency of each result of rfft."),
-      row("fft.fftshift", fft::fftshift, "x, axes=None", "x with the frequency zero in the middle of each of the axes."),
+      row("fft.fftshift", fft::fftshift, "x, axes=None",
+          "x with the frequency zero in the middle of each of the axes."),
       row("fft.ifftshift", fft::ifftshift, "x, axes=None", "The inverse of fftshift."),
       row("fft.next_fast_len", fft::next_fast_len, "target", "A length of at least target that is quick to transform."),
   };

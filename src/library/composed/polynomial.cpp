@@ -53,7 +53,8 @@ Tensor polysub(const Tensor& a, const Tensor& b) { return lengthened("polysub", 
 Tensor polymul(const Tensor& a, const Tensor& b) {
   // Floating coefficients differ so much in size that transforms would lose the small ones.
   const bool is_exact = !is_inexact(a.dtype()) && !is_inexact(b.dtype());
-  return convolve(from_first(as_polynomial("polymul", a), a != 0), from_first(as_polynomial("polymul", b), b != 0), "full", {.method = is_exact ? "auto" : "direct"});
+  return convolve(from_first(as_polynomial("polymul", a), a != 0), from_first(as_polynomial("polymul", b), b != 0),
+                  "full", {.method = is_exact ? "auto" : "direct"});
 }
 
 std::pair<Tensor, Tensor> polydiv(const Tensor& u, const Tensor& v) {

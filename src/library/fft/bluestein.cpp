@@ -15,7 +15,8 @@ namespace {
 
 /// The transform of every `step`th element from `first` on, in the host's widest precision. `roots` has the whole
 /// length's.
-std::vector<Wide> wide_dft(const std::vector<Wide>& x, const std::vector<Wide>& roots, std::size_t first, std::size_t step) {
+std::vector<Wide> wide_dft(const std::vector<Wide>& x, const std::vector<Wide>& roots, std::size_t first,
+                           std::size_t step) {
   const std::size_t n = x.size() / step;
   if (n == 1) return {x[first]};
   std::size_t radix = 2;
@@ -23,7 +24,8 @@ std::vector<Wide> wide_dft(const std::vector<Wide>& x, const std::vector<Wide>& 
   std::vector<Wide> result(n);
   for (std::size_t q = 0; q < radix; ++q) {
     const std::vector<Wide> part = wide_dft(x, roots, first + q * step, step * radix);
-    for (std::size_t k = 0; k < n; ++k) result[k] += q == 0 ? part[k % part.size()] : part[k % part.size()] * roots[q * k % n * step];
+    for (std::size_t k = 0; k < n; ++k)
+      result[k] += q == 0 ? part[k % part.size()] : part[k % part.size()] * roots[q * k % n * step];
   }
   return result;
 }
@@ -37,7 +39,8 @@ Tensor filter_for(const Home& home, const Roots& chirp, std::int64_t count, std:
       const Tensor k = core::iota({length}, home.context);
       const Tensor distances = where(k < count, k, length - k);
       const Tensor taps = ops::take_unchecked(table_of(home, chirp), minimum(distances, chirp.count - 1), 0);
-      return complex_dft(where(distances < chirp.count, conj(taps), 0), {.length = length, .scale = 1 / static_cast<double>(length)});
+      return complex_dft(where(distances < chirp.count, conj(taps), 0),
+                         {.length = length, .scale = 1 / static_cast<double>(length)});
     }
     const std::vector<Wide> entries = chirp.on_host();
     std::vector<Wide> taps(length);
@@ -64,11 +67,13 @@ Tensor bluestein(const Tensor& x, const Dft& dft, std::int64_t count) {
   };
   const Tensor filter = aligned_with(filter_for(home, chirp, count, length), x, axis);
   const Tensor filtered = complex_dft(times_chirp(x), {length, axis, false, 1, dft.lines}) * filter;
-  return times_chirp(ops::along(complex_dft(filtered, {length, axis, true, dft.scale, dft.lines}), axis, slice(0, count)));
+  return times_chirp(
+      ops::along(complex_dft(filtered, {length, axis, true, dft.scale, dft.lines}), axis, slice(0, count)));
 }
 
 std::int64_t next_fast_len(std::int64_t target) {
-  if (target < 0 || target > std::int64_t{1} << 60) fail<ValueError>("next_fast_len: the target is out of range: {}", target);
+  if (target < 0 || target > std::int64_t{1} << 60)
+    fail<ValueError>("next_fast_len: the target is out of range: {}", target);
   // A power of two times one small odd radix takes no more passes than the next power of two.
   auto best = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(target)));
   for (const std::int64_t odd : {3, 5, 7, 9}) {

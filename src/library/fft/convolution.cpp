@@ -38,8 +38,9 @@ Tensor convolve_directly(const Convolution& convolution) {
     widths[axis] = {std::max<std::int64_t>(-first, 0), std::max<std::int64_t>(start + count - extent, 0)};
     if (widths[axis].first + widths[axis].second == 0 || !is_inexact(signal.dtype())) continue;
     // A zero of the padding times an infinity would be NaN, where NumPy has no term at all.
-    const Tensor places = ops::along_axis_of_rank(ops::count_up(count, signal) + first, axis, rank + axes.size()) +
-                          ops::along_axis_of_rank(ops::count_up(taps.back(), signal), window_axes.back(), rank + axes.size());
+    const Tensor places =
+        ops::along_axis_of_rank(ops::count_up(count, signal) + first, axis, rank + axes.size()) +
+        ops::along_axis_of_rank(ops::count_up(taps.back(), signal), window_axes.back(), rank + axes.size());
     const Tensor is_given = (places >= 0) & (places < extent);
     is_inside = is_inside ? *is_inside & is_given : is_given;
   }
@@ -52,7 +53,8 @@ Tensor convolve_directly(const Convolution& convolution) {
 }
 
 /// `is_reversed` says that `v` is the reverse of what the user gave, as for `correlate`.
-Convolution convolution_of(std::string_view name, Tensor a, Tensor v, const std::string& mode, const Axes& axes, bool is_reversed) {
+Convolution convolution_of(std::string_view name, Tensor a, Tensor v, const std::string& mode, const Axes& axes,
+                           bool is_reversed) {
   if (mode != "full" && mode != "same" && mode != "valid")
     fail<ValueError>("{}: the mode must be 'full', 'same' or 'valid', not {}", name, in_quotes(mode));
   const AxisMask convolved = resolve_axes(name, axes, a.shape().size());
@@ -102,9 +104,12 @@ Tensor convolve_named(std::string_view name, const Tensor& a, const Tensor& v, c
 
   const std::optional<double> transforms = fft::cost_by_transforms(convolution);
   if (!transforms && options.method == "fft")
-    fail<TypeError>("{}: the method 'fft' cannot be exact for {} on {}", name, dtype_name(first.dtype()), first.device().name());
-  auto direct = static_cast<double>(element_count(convolution.shape) * part_count(first.dtype()) * part_count(first.dtype()));
-  for (const Convolution::Axis& axis : convolution.axes) direct *= static_cast<double>(convolution.kernel.shape()[axis.number]);
+    fail<TypeError>("{}: the method 'fft' cannot be exact for {} on {}", name, dtype_name(first.dtype()),
+                    first.device().name());
+  auto direct =
+      static_cast<double>(element_count(convolution.shape) * part_count(first.dtype()) * part_count(first.dtype()));
+  for (const Convolution::Axis& axis : convolution.axes)
+    direct *= static_cast<double>(convolution.kernel.shape()[axis.number]);
   // The direct method reads a file once, with a small halo.
   const bool is_streamed = core::node_of(first)->is_streamed() || core::node_of(second)->is_streamed();
   if (options.method == "fft" || (options.method == "auto" && transforms && *transforms < direct && !is_streamed)) {

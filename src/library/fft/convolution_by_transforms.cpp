@@ -33,7 +33,8 @@ class Spectra {
       lengths.push_back(next_fast_len(std::max(full - start, start + count)));
     }
     const auto [axis, start, count] = convolution.axes[0];
-    const auto frame = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(std::max(kernels_in_frame * taps(axis), min_frame_length))));
+    const auto frame = static_cast<std::int64_t>(
+        std::bit_ceil(static_cast<std::uint64_t>(std::max(kernels_in_frame * taps(axis), min_frame_length))));
     if (axes.size() == 1 && 4 * frame <= lengths[0]) {
       hop_ = frame - taps(axis) + 1;
       frames_ = ceil_div(count, hop_);
@@ -72,12 +73,14 @@ class Spectra {
   Tensor result_of(const Tensor& product, const std::function<Tensor(const Tensor&)>& finish) const {
     Tensor result = is_complex(convolution_.signal.dtype()) ? ifftn(product, options_) : irfftn(product, options_);
     if (hop_ == 0) {
-      for (const auto& [axis, start, count] : convolution_.axes) result = ops::along(result, axis, slice(start, start + count));
+      for (const auto& [axis, start, count] : convolution_.axes)
+        result = ops::along(result, axis, slice(start, start + count));
       return finish(result);
     }
     const auto [axis, start, count] = convolution_.axes[0];
     result = finish(ops::along(result, axis + 1, slice(taps(axis) - 1, std::nullopt)));
-    return ops::along(reshape(result, ops::with_extent(convolution_.shape, axis, frames_ * hop_)), axis, slice(0, count));
+    return ops::along(reshape(result, ops::with_extent(convolution_.shape, axis, frames_ * hop_)), axis,
+                      slice(0, count));
   }
 
  private:
@@ -96,14 +99,15 @@ struct Limbs {
   int count = 0;
 };
 
-/// The error of each result is below `|a| |b| eps (13 log2(n) + 3)` for the Euclidean norms of the two inputs (Percival,
-/// "Rapid multiplication modulo the sum and difference of highly composite numbers", 2003). Limbs are as wide as keeps
-/// that of a sum of such convolutions under a quarter.
+/// The error of each result is below `|a| |b| eps (13 log2(n) + 3)` for the Euclidean norms of the two inputs
+/// (Percival, "Rapid multiplication modulo the sum and difference of highly composite numbers", 2003). Limbs are as
+/// wide as keeps that of a sum of such convolutions under a quarter.
 std::optional<Limbs> limbs_for(const Convolution& convolution, const Spectra& spectra) {
   const DType dtype = convolution.signal.dtype();
   const auto length = static_cast<double>(spectra.length());
   double taps = 1;
-  for (const Convolution::Axis& axis : convolution.axes) taps *= static_cast<double>(convolution.kernel.shape()[axis.number]);
+  for (const Convolution::Axis& axis : convolution.axes)
+    taps *= static_cast<double>(convolution.kernel.shape()[axis.number]);
   const int width = dtype == bool_ ? 1 : bit_width(dtype);
   for (int count = 1; count <= width; ++count) {
     const auto bits = static_cast<int>(ceil_div(width, count));
@@ -147,15 +151,17 @@ std::optional<double> cost_by_transforms(const Convolution& convolution) {
   const runtime::Context& context = core::context_of(convolution.signal);
   const Spectra spectra(convolution);
   std::optional<Limbs> limbs = Limbs{0, 1};
-  if (!is_inexact(dtype)) limbs = context.has_dtype(complex128) && !is_field(dtype) ? limbs_for(convolution, spectra) : std::nullopt;
+  if (!is_inexact(dtype))
+    limbs = context.has_dtype(complex128) && !is_field(dtype) ? limbs_for(convolution, spectra) : std::nullopt;
   if (!limbs) return std::nullopt;
 
-  // On 2 EPYC cores and on an H100, the methods take equally long at about these costs.
+  // On 2 EPYC cores and on an H200, the methods take equally long at about these costs.
   const bool is_gpu = context.target().has_groups();
-  const double per_point_and_level = is_gpu ? 1 : 0.7;
-  const double per_call = is_gpu ? 1e8 : 1e6;
+  const double per_point_and_level = is_gpu ? 0.35 : 0.7;
+  const double per_call = is_gpu ? 5e7 : 1e6;
   const double points = spectra.points_of(convolution.signal.shape(), false) +
-                        spectra.points_of(convolution.kernel.shape(), true) + spectra.points_of(convolution.shape, false);
+                        spectra.points_of(convolution.kernel.shape(), true) +
+                        spectra.points_of(convolution.shape, false);
   const double work = per_point_and_level * points * std::log2(2 * spectra.length()) * part_count(dtype);
   return limbs->count * (work + per_call) * (is_inexact(dtype) ? 1 : 2);
 }

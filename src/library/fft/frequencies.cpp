@@ -11,7 +11,8 @@ namespace {
 
 Tensor counts_below(std::string_view name, std::int64_t n, std::int64_t count, const FrequencyOptions& options) {
   if (n < 1) fail<ValueError>("{}: n must be at least 1, not {}", name, n);
-  if (!is_float(options.dtype)) fail<TypeError>("{}: needs a real floating dtype, not {}", name, dtype_name(options.dtype));
+  if (!is_float(options.dtype))
+    fail<TypeError>("{}: needs a real floating dtype, not {}", name, dtype_name(options.dtype));
   if (options.d == 0) fail<ValueError>("{}: the distance d between samples must not be 0", name);
   check_shape(name, {count});
   return core::iota({count}, core::context_for(options.device));
@@ -29,7 +30,8 @@ Tensor shifted(std::string_view name, const Tensor& x, const Axes& axes, std::in
   const std::size_t count = axes.is_all() ? shape.size() : axes.list().size();
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t axis = axes.is_all() ? i : resolve_axis(name, axes.list()[i], shape.size());
-    if (shape[axis] > 0) distances[axis] = (distances[axis] + shape[axis] + direction * (shape[axis] / 2)) % shape[axis];
+    if (shape[axis] > 0)
+      distances[axis] = (distances[axis] + shape[axis] + direction * (shape[axis] / 2)) % shape[axis];
   }
   // A gather would need all of a streamed tensor at once.
   const bool is_streamed = core::node_of(x)->is_streamed();
@@ -42,8 +44,11 @@ Tensor shifted(std::string_view name, const Tensor& x, const Axes& axes, std::in
       rolled = roll(rolled, {distances[axis]}, {.axis = static_cast<std::int64_t>(axis)});
       continue;
     }
-    const Tensor places = aligned_with(ops::count_up(shape[axis], x) - distances[axis], x, axis);
-    const Tensor own = where(places < 0, places + shape[axis], places) * layout.stride(axis);
+    const auto place_of = [&](const Tensor& k) {
+      return k - distances[axis] + where(k < distances[axis], shape[axis], 0);
+    };
+    const Tensor own =
+        aligned_with(tabulated("rolled", distances[axis], shape[axis], x, place_of), x, axis) * layout.stride(axis);
     offsets = offsets ? *offsets + own : own;
     layout.set_stride(axis, 0);
   }

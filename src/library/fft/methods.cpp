@@ -48,8 +48,9 @@ Tensor on_chip(const Tensor& x, const Dft& dft, Transform::Kind kind) {
     inputs.push_back(core::node_of(remembered(home, key, make)));
   }
   const Shape batch(std::span(lines.shape().begin(), lines.shape().size() - 1));
-  const std::vector<graph::NodePtr> results = engine::record_results(
-      std::make_shared<const schedules::fft::Lines>(transform, batch, dft.axis), inputs, home.context, nullptr, nullptr);
+  const std::vector<graph::NodePtr> results =
+      engine::record_results(std::make_shared<const schedules::fft::Lines>(transform, batch, dft.axis), inputs,
+                             home.context, nullptr, nullptr);
   return core::wrap(results[0]);
 }
 
@@ -89,15 +90,16 @@ Tensor twiddled(const Tensor& x, std::size_t axis, bool is_inverse) {
   while (columns % low != 0 || (low < columns && 8 * low < 7 * round_up(low, lanes))) ++low;
   const std::int64_t high = columns / low;
   const auto factor = [&](std::int64_t step, const Shape& extents) {
-    const Tensor table = twiddle_matrix(home_of(x), rows, extents[1] * extents[2], is_inverse ? -step : step, rows * columns);
+    const Tensor table =
+        twiddle_matrix(home_of(x), rows, extents[1] * extents[2], is_inverse ? -step : step, rows * columns);
     return reshape(table, replaced(Shape::filled(x.shape().size(), 1), axis, 2, extents));
   };
   const Tensor partly = reshape(x, replaced(x.shape(), axis, 2, {rows, high, low})) * factor(1, {rows, 1, low});
   return reshape(high == 1 ? partly : partly * factor(low, {rows, high, 1}), x.shape());
 }
 
-/// Bailey's four steps: the line as a matrix has its columns transformed and twiddled, then its rows transformed, and is
-/// transposed. Long rows are split in the same way, and the last step makes all the transpositions.
+/// Bailey's four steps: the line as a matrix has its columns transformed and twiddled, then its rows transformed, and
+/// is transposed. Long rows are split in the same way, and the last step makes all the transpositions.
 Tensor in_steps(const Tensor& x, const Dft& dft, const std::vector<std::int64_t>& steps) {
   Tensor y = x;
   std::size_t axis = dft.axis;
@@ -116,9 +118,10 @@ Tensor in_steps(const Tensor& x, const Dft& dft, const std::vector<std::int64_t>
   return reshape(y, ops::with_extent(x.shape(), dft.axis, dft.length));
 }
 
-/// `-i w^k`, for the first `count` frequencies of a real line.
+/// `-i w^k` for the first `count` frequencies of a real line, or for an inverse its conjugate.
 Tensor mixing_factors(const Tensor& x, const Dft& dft, std::int64_t count) {
-  return aligned_with(table_of(home_of(x), {count, 4 * dft.length, 0, 4, dft.length}), x, dft.axis);
+  const std::int64_t sign = dft.is_inverse ? -1 : 1;
+  return aligned_with(table_of(home_of(x), {count, 4 * dft.length, 0, 4 * sign, dft.length * sign}), x, dft.axis);
 }
 
 Tensor first_of(const Tensor& x, std::size_t axis, std::int64_t count) { return ops::along(x, axis, slice(0, count)); }
@@ -137,7 +140,8 @@ Tensor zero_extended(const Tensor& x, std::size_t axis, std::int64_t length) {
 Tensor complex_dft(const Tensor& x, const Dft& dft) {
   if (fits_on_chip(x, dft, Transform::Kind::Complex)) return on_chip(x, dft, Transform::Kind::Complex);
   if (!is_smooth(dft.length)) return bluestein(x, dft, dft.length);
-  const std::int64_t limit = schedules::fft::max_points(Transform::Kind::Complex, x.dtype(), true, core::context_of(x).target());
+  const std::int64_t limit =
+      schedules::fft::max_points(Transform::Kind::Complex, x.dtype(), true, core::context_of(x).target());
   std::vector<std::int64_t> steps = step_lengths(dft.length, std::min(limit, max_step_length));
   // The last step of a transform and the first of its inverse can then be one kernel.
   if (dft.is_inverse) std::ranges::reverse(steps);
@@ -154,9 +158,9 @@ Tensor dft_from_real(const Tensor& x, const Dft& dft) {
 
   // As on chip: pairs of elements are the points of a transform of half the length.
   const Tensor pairs = zero_extended(x, axis, round_up(x.shape()[axis], 2));
-  const Tensor points = complex_dft(
-      complex_from_parts(ops::along(pairs, axis, slice(0, std::nullopt, 2)), ops::along(pairs, axis, slice(1, std::nullopt, 2))),
-      {half, axis, false, dft.scale / 2, dft.lines});
+  const Tensor points = complex_dft(complex_from_parts(ops::along(pairs, axis, slice(0, std::nullopt, 2)),
+                                                       ops::along(pairs, axis, slice(1, std::nullopt, 2))),
+                                    {half, axis, false, dft.scale / 2, dft.lines});
   const Tensor k = ops::count_up(half + 1, x);
   const Tensor own = ops::take_unchecked(points, where(k == half, 0, k), axis);
   const Tensor mirrored = conj(ops::take_unchecked(points, where(k == 0, 0, half - k), axis));
@@ -170,9 +174,9 @@ Tensor dft_to_real(const Tensor& x, const Dft& dft) {
   if (fits_on_chip(x, dft, Transform::Kind::ToReal)) return on_chip(x, dft, Transform::Kind::ToReal);
   if (!is_even || !is_smooth(dft.length)) {
     // A negative frequency adds as much to the real part as its positive one.
-    const Tensor k = aligned_with(ops::count_up(x.shape()[axis], x), x, axis);
-    const Tensor weighted = where((k == 0) | (2 * k == dft.length), real(x), x + x);
-    return real(complex_dft(weighted, dft));
+    const Tensor is_single = tabulated("real frequencies", dft.length, x.shape()[axis], x,
+                                       [&](const Tensor& k) { return (k == 0) | (2 * k == dft.length); });
+    return real(complex_dft(where(aligned_with(is_single, x, axis), real(x), x + x), dft));
   }
 
   const Tensor spectrum = zero_extended(x, axis, half + 1);
@@ -180,7 +184,7 @@ Tensor dft_to_real(const Tensor& x, const Dft& dft) {
   const auto real_at_first = [&](const Tensor& part) { return where(is_first, real(part), part); };
   const Tensor own = real_at_first(first_of(spectrum, axis, half));
   const Tensor mirrored = conj(real_at_first(ops::along(spectrum, axis, slice(half, 0, -1))));
-  const Tensor points = complex_dft(own + mirrored + (own - mirrored) * conj(mixing_factors(x, dft, half)),
+  const Tensor points = complex_dft(own + mirrored + (own - mirrored) * mixing_factors(x, dft, half),
                                     {half, axis, true, dft.scale, dft.lines});
   const Tensor pairs = expand_dims(points, static_cast<std::int64_t>(axis + 1));
   return reshape(where(aligned_with(ops::count_up(2, x) == 0, pairs, axis + 1), real(pairs), imag(pairs)),
@@ -192,22 +196,29 @@ Tensor cosine_dft(const Tensor& x, const Dft& dft, double first_scale) {
   const std::size_t axis = dft.axis;
   const std::int64_t n = dft.length;
   const Tensor k = ops::count_up(n, x);
-  const auto turns = [&](std::int64_t count) { return aligned_with(table_of(home_of(x), {count, 4 * n, 0, 1}), x, axis); };
+  const auto turns = [&](std::int64_t count) {
+    return aligned_with(table_of(home_of(x), {count, 4 * n, 0, dft.is_inverse ? -1 : 1}), x, axis);
+  };
   const auto rescaled = [&](const Tensor& values, const Tensor& places) {
     return first_scale == 1 ? values : where(aligned_with(places == 0, x, axis), values * first_scale, values);
   };
+  const auto taken = [&](const Tensor& values, std::string_view order, std::int64_t count, const auto& place_of) {
+    return ops::take_unchecked(values, tabulated(order, n, count, x, place_of), axis);
+  };
   if (!dft.is_inverse) {
-    const Tensor reordered = ops::take_unchecked(x, where(2 * k < n, 2 * k, 2 * (n - k) - 1), axis);
+    const Tensor reordered =
+        taken(x, "evens first", n, [&](const Tensor& j) { return where(2 * j < n, 2 * j, 2 * (n - j) - 1); });
     const Tensor spectrum = dft_from_real(reordered, {n, axis, false, 2 * dft.scale, dft.lines});
-    const Tensor folded = ops::take_unchecked(spectrum, minimum(k, n - k), axis);
+    const Tensor folded = taken(spectrum, "folded", n, [&](const Tensor& j) { return minimum(j, n - j); });
     return rescaled(real(where(aligned_with(2 * k <= n, x, axis), folded, conj(folded)) * turns(n)), k);
   }
   const Tensor low = ops::count_up(n / 2 + 1, x);
-  const Tensor mirrored = ops::take_unchecked(x, where(low == 0, 0, n - low), axis);
+  const Tensor mirrored = taken(x, "mirrored", low.size(), [&](const Tensor& j) { return where(j == 0, 0, n - j); });
   const Tensor paired = complex_from_parts(rescaled(first_of(x, axis, low.size()), low),
                                            where(aligned_with(low == 0, x, axis), 0, -mirrored));
-  const Tensor reordered = dft_to_real(paired * conj(turns(low.size())), dft);
-  return ops::take_unchecked(reordered, where((k & 1) == 0, k >> 1, n - 1 - (k >> 1)), axis);
+  const Tensor reordered = dft_to_real(paired * turns(low.size()), dft);
+  return taken(reordered, "interleaved", n,
+               [&](const Tensor& j) { return where((j & 1) == 0, j >> 1, n - 1 - (j >> 1)); });
 }
 
 }  // namespace tenure::fft

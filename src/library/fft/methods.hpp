@@ -15,7 +15,8 @@ struct Dft {
   bool is_inverse = false;
   /// The factor of the results. Neither direction has another.
   double scale = 1;
-  /// The lines that the method is chosen for. A block of a streamed tensor gives those of the whole, and so has its bits.
+  /// The lines that the method is chosen for. A block of a streamed tensor gives those of the whole, and so has its
+  /// bits.
   std::int64_t lines = 1;
 };
 

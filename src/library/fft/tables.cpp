@@ -19,11 +19,12 @@ Tensor uploaded_as(const Home& home, const std::vector<Wide>& entries) {
   const runtime::MemorySource source(std::as_bytes(std::span(rounded)));
   const runtime::SerialLock turn(home.context);
   const Shape shape = {std::ssize(entries)};
-  return core::wrap(graph::make_input(home.context, home.dtype, shape, runtime::upload(home.context, {&source, {home.dtype, shape}})));
+  return core::wrap(graph::make_input(home.context, home.dtype, shape,
+                                      runtime::upload(home.context, {&source, {home.dtype, shape}})));
 }
 
-/// Each root is the product of two from short tables. The second is near 1, and only its difference from 1 is stored, so
-/// that it adds little error.
+/// Each root is the product of two from short tables. The second is near 1, and only its difference from 1 is stored,
+/// so that it adds little error.
 Tensor computed_on_device(const Home& home, const Roots& roots) {
   const int low_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(roots.order))) / 2;
   const std::int64_t low_count = std::int64_t{1} << low_bits;
@@ -38,7 +39,8 @@ Tensor computed_on_device(const Home& home, const Roots& roots) {
   };
   const Tensor k = core::iota({roots.count}, home.context);
   const Tensor exponents = ((k * roots.square + roots.linear) * k + roots.constant) % roots.order;
-  const Tensor high = ops::take_unchecked(short_table(ceil_div(roots.order, low_count), low_count, 0), exponents >> low_bits, 0);
+  const Tensor high =
+      ops::take_unchecked(short_table(ceil_div(roots.order, low_count), low_count, 0), exponents >> low_bits, 0);
   return high + high * ops::take_unchecked(short_table(low_count, 1, 1), exponents & (low_count - 1), 0);
 }
 
@@ -55,13 +57,22 @@ Tensor remembered(const Home& home, KeyBuilder key, const std::function<Tensor()
   engine::evaluate_unasked({&base, 1});
   // As an input it can be part of an exported program.
   if (base->kind() != ir::NodeKind::Input)
-    table = core::wrap(graph::make_input(home.context, home.dtype, table.shape(), engine::resident_buffer(base)));
+    table = core::wrap(graph::make_input(home.context, table.dtype(), table.shape(), engine::resident_buffer(base)));
   cache.insert(key.hash(), std::make_shared<const Tensor>(table), base->size_bytes());
   return table;
 }
 
 Tensor uploaded(const Home& home, const std::vector<Wide>& entries) {
   return home.dtype == complex64 ? uploaded_as<float>(home, entries) : uploaded_as<double>(home, entries);
+}
+
+Tensor tabulated(std::string_view name, std::int64_t parameter, std::int64_t count, const Tensor& beside,
+                 const std::function<Tensor(const Tensor&)>& function) {
+  const auto make = [&] { return function(ops::count_up(count, beside)); };
+  if (count > max_host_entries || !core::context_of(beside).properties().runs_kernels) return make();
+  KeyBuilder key;
+  key.add(name, parameter, count);
+  return remembered({int64, core::context_of(beside)}, key, make);
 }
 
 std::vector<Wide> Roots::on_host() const {
@@ -78,7 +89,8 @@ Tensor table_of(const Home& home, const Roots& roots) {
   });
 }
 
-Tensor twiddle_matrix(const Home& home, std::int64_t rows, std::int64_t columns, std::int64_t step, std::int64_t order) {
+Tensor twiddle_matrix(const Home& home, std::int64_t rows, std::int64_t columns, std::int64_t step,
+                      std::int64_t order) {
   KeyBuilder key;
   key.add(std::string_view("matrix of roots"), rows, columns, step, order);
   return remembered(home, key, [&] {

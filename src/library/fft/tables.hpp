@@ -12,7 +12,7 @@ namespace tenure::fft {
 
 using Wide = std::complex<long double>;
 
-/// The complex dtype and the device of a table.
+/// The dtype and the device of a table.
 struct Home {
   DType dtype;
   runtime::Context& context;
@@ -24,6 +24,11 @@ inline constexpr std::int64_t max_host_entries = 1 << 15;
 /// What `make` gives, or gave earlier for the same key.
 Tensor remembered(const Home& home, KeyBuilder key, const std::function<Tensor()>& make);
 Tensor uploaded(const Home& home, const std::vector<Wide>& entries);
+
+/// `function` of the integers below `count`, on the device of `beside`. `name` and `parameter` tell it from others. A
+/// short one is remembered, since fusion would otherwise give it a kernel of its own wherever it is broadcast.
+Tensor tabulated(std::string_view name, std::int64_t parameter, std::int64_t count, const Tensor& beside,
+                 const std::function<Tensor(const Tensor&)>& function);
 
 /// For each `k` below `count`, `exp(-2 pi i e / order)` with the exponent `e = square * k * k + linear * k + constant`.
 struct Roots {

@@ -79,17 +79,19 @@ Tensor streamed(const Request& request, const Tensor& x, Dft dft, DType dtype, s
   const auto apply = [request, dft](const graph::NodePtr& rows, std::int64_t /*first_column*/) {
     return core::node_of(in_memory(request, core::wrap(rows), dft));
   };
-  const Tensor results =
-      core::wrap(engine::record_rows({.name = request.name, .apply = apply, .has_long_rows = true},
-                                     core::node_of(reshape(lines, {dft.lines, lines.shape().back()})), dtype, result_length));
-  return moveaxis(reshape(results, ops::with_extent(lines.shape(), lines.shape().size() - 1, result_length)), {-1}, {axis});
+  const Tensor results = core::wrap(
+      engine::record_rows({.name = request.name, .apply = apply, .has_long_rows = true},
+                          core::node_of(reshape(lines, {dft.lines, lines.shape().back()})), dtype, result_length));
+  return moveaxis(reshape(results, ops::with_extent(lines.shape(), lines.shape().size() - 1, result_length)), {-1},
+                  {axis});
 }
 
 Tensor along_axis(const Request& request, const Tensor& given, std::int64_t given_axis, std::optional<std::int64_t> n) {
   const std::size_t axis = resolve_axis(request.name, given_axis, given.shape().size());
   const std::int64_t extent = given.shape()[axis];
   const std::int64_t length = n.value_or(request.kind == Kind::ToReal ? 2 * (extent - 1) : extent);
-  if (length < 1) fail<ValueError>("{}: the length must be at least 1, but is {} along axis {}", request.name, length, axis);
+  if (length < 1)
+    fail<ValueError>("{}: the length must be at least 1, but is {} along axis {}", request.name, length, axis);
   const Shape shape = ops::with_extent(given.shape(), axis, request.kind == Kind::FromReal ? length / 2 + 1 : length);
   check_shape(request.name, shape);
   const std::int64_t used = request.kind == Kind::ToReal ? length / 2 + 1 : length;
@@ -98,7 +100,8 @@ Tensor along_axis(const Request& request, const Tensor& given, std::int64_t give
   if (is_complex(x.dtype()) && has_real_input(request.kind))
     return complex_from_parts(along_axis(request, real(x), given_axis, n), along_axis(request, imag(x), given_axis, n));
 
-  const DType dtype = request.kind == Kind::Complex || request.kind == Kind::FromReal ? complex_like(x.dtype()) : part_dtype(x.dtype());
+  const DType dtype =
+      request.kind == Kind::Complex || request.kind == Kind::FromReal ? complex_like(x.dtype()) : part_dtype(x.dtype());
   if (x.size() == 0) return core::filled(request.name, shape, 0, dtype, core::context_of(x));
   Dft dft{.length = length, .axis = axis, .is_inverse = request.is_inverse, .lines = x.size() / x.shape()[axis]};
   if (core::node_of(x)->is_streamed()) return streamed(request, x, dft, dtype, shape[axis]);
@@ -118,13 +121,15 @@ struct Step {
   std::optional<std::int64_t> length = std::nullopt;
 };
 
-std::vector<Step> steps_of(std::string_view name, const Tensor& x, const std::optional<Shape>& lengths, const Axes& axes) {
+std::vector<Step> steps_of(std::string_view name, const Tensor& x, const std::optional<Shape>& lengths,
+                           const Axes& axes) {
   const std::size_t count = !axes.is_all() ? axes.list().size() : lengths ? lengths->size() : x.shape().size();
   if (lengths && lengths->size() != count)
     fail<ValueError>("{}: the lengths {} do not match the axes {}", name, to_string(*lengths), to_string(axes.list()));
   std::vector<Step> steps;
   for (std::size_t i = 0; i < count; ++i) {
-    const std::int64_t given = axes.is_all() ? static_cast<std::int64_t>(i) - static_cast<std::int64_t>(count) : axes.list()[i];
+    const std::int64_t given =
+        axes.is_all() ? static_cast<std::int64_t>(i) - static_cast<std::int64_t>(count) : axes.list()[i];
     const std::size_t axis = resolve_axis(name, given, x.shape().size());
     steps.push_back({static_cast<std::int64_t>(axis)});
     if (lengths) steps.back().length = (*lengths)[i] == -1 ? x.shape()[axis] : (*lengths)[i];
@@ -132,14 +137,16 @@ std::vector<Step> steps_of(std::string_view name, const Tensor& x, const std::op
   return steps;
 }
 
-/// An inverse takes the axes in the opposite order, so that it starts along the one with which a forward transform ends.
+/// An inverse takes the axes in the opposite order, so that it starts along the one with which a forward transform
+/// ends.
 Tensor along_axes(const Request& request, Tensor x, const std::optional<Shape>& lengths, const Axes& axes) {
   std::vector<Step> steps = steps_of(request.name, x, lengths, axes);
   const bool is_halved = request.kind == Kind::FromReal || request.kind == Kind::ToReal;
   if (steps.empty() && is_halved) fail<ValueError>("{}: needs at least one axis", request.name);
   if (steps.empty()) return converted(request, x);
   // As in NumPy, an axis may come up more than once. Its lengths are then applied from the last to the first.
-  const bool has_repeats = std::ranges::any_of(steps, [&](const Step& step) { return std::ranges::count(steps, step.axis, &Step::axis) > 1; });
+  const bool has_repeats = std::ranges::any_of(
+      steps, [&](const Step& step) { return std::ranges::count(steps, step.axis, &Step::axis) > 1; });
   const bool is_in_order = request.kind == Kind::ToReal || (request.is_inverse && !has_repeats);
   for (std::size_t turn = 0; turn < steps.size(); ++turn) {
     const std::size_t i = is_in_order ? turn : steps.size() - 1 - turn;

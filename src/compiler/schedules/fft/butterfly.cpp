@@ -42,7 +42,9 @@ std::int64_t first_factor(std::int64_t n) {
 
 class ComplexRing final : public Ring {
  public:
-  Value multiply(const Value& x, const Value& twiddle) const override { return product(parts_of(x), parts_of(twiddle)); }
+  Value multiply(const Value& x, const Value& twiddle) const override {
+    return product(parts_of(x), parts_of(twiddle));
+  }
 
   Value rotate(const Value& x, std::int64_t k, std::int64_t n) const override {
     Values z = parts_of(x);

@@ -2,7 +2,6 @@
 // results change hands in shared memory. The first pass reads device memory and the last writes it, where they can.
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "compiler/schedules/contraction/group_tiles.hpp"
 #include "compiler/schedules/fft/stage.hpp"
@@ -13,14 +12,15 @@ namespace {
 
 using Kind = Transform::Kind;
 
-
 /// Larger groups leave an item too few registers for its points.
 constexpr int max_items = 512;
 /// The bytes of all banks of shared memory, which are also those of a cache line.
 constexpr std::int64_t bank_bytes = 128;
 
 /// Of points with so many parts.
-std::int64_t point_bytes(DType dtype, int parts) { return parts * static_cast<std::int64_t>(itemsize(part_dtype(dtype))); }
+std::int64_t point_bytes(DType dtype, int parts) {
+  return parts * static_cast<std::int64_t>(itemsize(part_dtype(dtype)));
+}
 std::int64_t points_in_banks(DType dtype, int parts = 2) { return bank_bytes / point_bytes(dtype, parts); }
 /// What an item holds in 32 registers.
 std::int64_t usual_item_points(DType dtype) { return dtype == complex64 ? 16 : 8; }
@@ -101,7 +101,8 @@ class Chip {
       tracing::barrier();
       read([&](const Value& line, const Position& position) {
         const bool is_separable = position.offset % padding.block == 0;
-        const Value place = is_separable ? padding.of(position.base) + padding.of(position.offset) : padding.of(position.value());
+        const Value place =
+            is_separable ? padding.of(position.base) + padding.of(position.offset) : padding.of(position.value());
         const Value loaded = array_.load_run(parts_ * (line * pitch_ + place), parts_);
         if (parts_ == 2) return from_parts({extract(loaded, 0), extract(loaded, 1)});
         if (part == 0) real_parts.push_back(loaded);
@@ -166,7 +167,8 @@ class GroupKernel {
         for (Held& each : held) each.points = stage.run(pass, each.points, phase_of(each.place.position, pass));
         if (&pass == &stage.passes.back()) break;
         is_across = is_last && !stage.epilogues.empty() && stage.epilogues[0].port.is_across;
-        exchange(chip, pass, std::exchange(held, {}), [&](const Source& points) { held = read_butterflies(*(&pass + 1), points, is_across); });
+        exchange(chip, pass, std::exchange(held, {}),
+                 [&](const Source& points) { held = read_butterflies(*(&pass + 1), points, is_across); });
       }
       const auto is_direct = [&](const TracedPort& port) { return can_write_directly(stage, port.port, is_across); };
       if (is_last && std::ranges::all_of(stage.epilogues, is_direct)) {
@@ -223,7 +225,8 @@ class GroupKernel {
     std::vector<Place> places;
     for (std::int64_t first = 0; first < total; first += group_size()) {
       const std::int64_t left = total - first;
-      places.push_back(left >= group_size() ? place_of(item() + first, true) : place_of(item() % left + first, item() < left));
+      places.push_back(left >= group_size() ? place_of(item() + first, true)
+                                            : place_of(item() % left + first, item() < left));
     }
     body(places);
   }
@@ -235,7 +238,8 @@ class GroupKernel {
 
   Source elements_of(TracedPort& port, const Source& results) const {
     return [this, &port, results](const Value& line, const Position& position) {
-      return port.element(port.at(on_line(port, line), position, [&](const Position& at) { return results(line, at); }));
+      return port.element(
+          port.at(on_line(port, line), position, [&](const Position& at) { return results(line, at); }));
     };
   }
 
@@ -256,8 +260,11 @@ class GroupKernel {
       });
     };
     std::vector<Held> held;
-    const auto read = [&](const Source& source) { held = read_butterflies(stages_[0].passes[0], source, input.port.is_across); };
-    is_coalesced(input.port) && is_light(input.port.launch.region) ? read(points) : chip.exchange({}, stage_lines, read);
+    const auto read = [&](const Source& source) {
+      held = read_butterflies(stages_[0].passes[0], source, input.port.is_across);
+    };
+    is_coalesced(input.port) && is_light(input.port.launch.region) ? read(points)
+                                                                   : chip.exchange({}, stage_lines, read);
     return held;
   }
 
@@ -278,12 +285,14 @@ class GroupKernel {
   }
 
   /// Gives `read` the results of a pass.
-  static void exchange(Chip& chip, const Pass& pass, const std::vector<Held>& held, const std::function<void(const Source&)>& read) {
+  static void exchange(Chip& chip, const Pass& pass, const std::vector<Held>& held,
+                       const std::function<void(const Source&)>& read) {
     const Padding padding = chip.padding_after(pass);
     const auto write = [&](const Chip::Store& store) {
       for (const Held& each : held) {
         const auto& [base, count, offset] = each.place.position;
-        const Value block = pass.span == pass.butterflies ? 0 : (base + offset % pass.span) / pass.span + offset / pass.span;
+        const Value block =
+            pass.span == pass.butterflies ? 0 : (base + offset % pass.span) / pass.span + offset / pass.span;
         const Value first = block * (pass.span * pass.radix + padding.gap) + phase_of(each.place.position, pass);
         tracing::if_then(each.place.is_real, [&] {
           for (std::int64_t q = 0; q < pass.radix; ++q) store(each.place.line, first + q * pass.span, each.points[q]);
@@ -329,7 +338,8 @@ class GroupKernel {
           const Position kept = position.kept_below(count);
           const Point point = port.at(line, {kept.base * lanes, kept.count * lanes, kept.offset * lanes},
                                       [&](const Position&) { return lanes == 1 ? result : pack(parts_of(result)); });
-          points.emplace_back(prepared(port, point.across(port.port.line_axis(), lanes)), each.place.is_real & is_wanted);
+          points.emplace_back(prepared(port, point.across(port.port.line_axis(), lanes)),
+                              each.place.is_real & is_wanted);
         }
       }
       store_all(port, points);
@@ -360,7 +370,8 @@ class GroupKernel {
 }  // namespace
 
 std::int64_t max_group_points(DType dtype, int parts, const ir::Target& target) {
-  return std::min(shared_points(dtype, parts, target), std::min(max_items, target.max_group_size) * usual_item_points(dtype));
+  return std::min(shared_points(dtype, parts, target),
+                  std::min(max_items, target.max_group_size) * usual_item_points(dtype));
 }
 
 bool exchanges_by_parts(const Transform& transform, const ir::Target& target) {
@@ -370,7 +381,8 @@ bool exchanges_by_parts(const Transform& transform, const ir::Target& target) {
 void configure_line_groups(LinePlan& plan, const ir::Target& target) {
   const Transform& transform = plan.stages[0].transform;
   const int item_limit = std::min(max_items, target.max_group_size);
-  const std::int64_t most_lines = std::max<std::int64_t>(max_group_points(transform.dtype, 2, target) / transform.points(), 1);
+  const std::int64_t most_lines =
+      std::max<std::int64_t>(max_group_points(transform.dtype, 2, target) / transform.points(), 1);
   std::int64_t lines = 1;
   if (is_any_across(plan)) {
     const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype), 2 * plan.line_count - 1});
@@ -394,9 +406,9 @@ void configure_line_groups(LinePlan& plan, const ir::Target& target) {
 }
 
 void trace_line_groups(const LinePlan& plan) {
-  const std::int64_t items = round_up(std::int64_t{plan.lines} * plan.team, 32);
-  if (items > 256) tracing::current_kernel().resident_groups = is_any_across(plan) ? 1 : 2;
-  if (knob("K_RESIDENT", -1) >= 0) tracing::current_kernel().resident_groups = static_cast<int>(knob("K_RESIDENT", 0) / items);
+  // On an H100, a large group gains by many registers if it has several lines, and otherwise by a second group beside
+  // it.
+  if (2 * plan.lines * plan.team > max_items) tracing::current_kernel().resident_groups = is_any_across(plan) ? 1 : 2;
   GroupKernel(plan).run();
 }
 

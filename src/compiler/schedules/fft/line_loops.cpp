@@ -1,5 +1,5 @@
-// The FFT on a CPU. Each lane of a vector has a line of its own, so the butterflies need no shuffles. The passes go back
-// and forth between two buffers in the cache. Lines that lie along memory are transposed on their way in and out.
+// The FFT on a CPU. Each lane of a vector has a line of its own, so the butterflies need no shuffles. The passes go
+// back and forth between two buffers in the cache. Lines that lie along memory are transposed on their way in and out.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -13,7 +13,6 @@ namespace {
 
 using tracing::Array;
 using Visit = std::function<void(const Position&)>;
-
 
 /// So many elements of each line are transposed at a time, which stay in the first-level cache.
 constexpr std::int64_t chunk_elements = 64;
@@ -40,7 +39,8 @@ class Buffer {
 
   void store(const Value& position, const Value& element) const {
     const Values parts = parts_of(element);
-    for (int part = 0; part < std::ssize(parts); ++part) array_.store((position * std::ssize(parts) + part) * lanes_, parts[part]);
+    for (int part = 0; part < std::ssize(parts); ++part)
+      array_.store((position * std::ssize(parts) + part) * lanes_, parts[part]);
   }
 
   Source source(DType dtype) const {
@@ -199,7 +199,8 @@ class LoopKernel {
       for (std::int64_t q = 0; q < pass.radix; ++q)
         points.push_back(source(0, {block * pass.span + phase, pass.butterflies, q * pass.butterflies}));
       points = stage.run(pass, points, phase);
-      for (std::int64_t q = 0; q < pass.radix; ++q) buffer.store((block * pass.radix + q) * pass.span + phase, points[q]);
+      for (std::int64_t q = 0; q < pass.radix; ++q)
+        buffer.store((block * pass.radix + q) * pass.span + phase, points[q]);
     };
     for_each(pass.butterflies / pass.span, [&](const Position& block) {
       if (pass.span == 1) return run_butterfly(block.base, 0);
@@ -242,11 +243,13 @@ class LoopKernel {
     };
     if (is_early) run_start = 0;
     // Chunks have about equal lengths, so that the last overlaps little.
-    const std::int64_t length = run_start ? std::min(total, round_up(ceil_div(total, ceil_div(total, chunk_elements)), lanes_)) : total;
+    const std::int64_t length =
+        run_start ? std::min(total, round_up(ceil_div(total, ceil_div(total, chunk_elements)), lanes_)) : total;
     const std::int64_t read_length = run_start ? length : results.transform->output_length();
     std::optional<Chunk> read;
     std::optional<Chunk> made;
-    if (results.transform != nullptr) read.emplace(is_early ? region.exprs[element].dtype : results.transform->output_dtype(), read_length, lanes_);
+    if (results.transform != nullptr)
+      read.emplace(is_early ? region.exprs[element].dtype : results.transform->output_dtype(), read_length, lanes_);
     if (buffer != nullptr) made.emplace(region.exprs[element].dtype, length, lanes_);
 
     for_each_run(total, length, [&](const Value& start) {
@@ -285,8 +288,11 @@ void find_uncached_writes(Port& port, const ir::Target& target) {
   const Region& region = port.launch.region;
   for (const Output& output : region.outputs) {
     const Access& access = region.accesses[output.access];
-    const auto is_unaligned = [&](std::int64_t stride) { return stride % target.cache_line_elements(access.dtype) != 0; };
-    const std::int64_t size_bytes = region.count_of(AxisRole::Outer) * static_cast<std::int64_t>(itemsize(access.dtype));
+    const auto is_unaligned = [&](std::int64_t stride) {
+      return stride % target.cache_line_elements(access.dtype) != 0;
+    };
+    const std::int64_t size_bytes =
+        region.count_of(AxisRole::Outer) * static_cast<std::int64_t>(itemsize(access.dtype));
     if (size_bytes >= target.last_level_cache_bytes && access.layout.stride(port.line_axis()) == 1 &&
         std::ranges::count_if(access.layout.strides, is_unaligned) == 1) {
       port.launch.tuning.uncached.push_back(output.access);
@@ -299,11 +305,14 @@ void find_uncached_writes(Port& port, const ir::Target& target) {
 void configure_line_loops(LinePlan& plan, const ir::Target& target) {
   // Where the lanes of an access lie across the lines, a tile stays within one run along the batch's last axis.
   std::int64_t run_lines = plan.line_count;
-  const auto note = [&](const Port& port) { run_lines = std::gcd(run_lines, port.launch.region.axes[port.line_axis() - 1].extent); };
+  const auto note = [&](const Port& port) {
+    run_lines = std::gcd(run_lines, port.launch.region.axes[port.line_axis() - 1].extent);
+  };
   for (Stage& stage : plan.stages) {
     // Between two transforms, the lines stay in their lanes unless they read different memory.
     const auto is_common = [&](const Access& access) {
-      return !access.touches_memory() || access.layout.stride(stage.input.line_axis() - 1) == 0 || access.layout.stride(stage.input.line_axis()) == 0;
+      return !access.touches_memory() || access.layout.stride(stage.input.line_axis() - 1) == 0 ||
+             access.layout.stride(stage.input.line_axis()) == 0;
     };
     if (&stage != plan.stages.data() && std::ranges::all_of(stage.input.launch.region.accesses, is_common))
       stage.input.is_across = true;

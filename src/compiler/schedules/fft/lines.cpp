@@ -14,12 +14,15 @@
 namespace tenure::schedules::fft {
 namespace {
 
-/// These bound the size of a kernel, in which each item has the code between two transforms once for each of its points.
+/// These bound the size of a kernel, in which each item has the code between two transforms once for each of its
+/// points.
 constexpr std::size_t max_stages = 4;
 constexpr int max_link_cost = 96;
 constexpr int max_region_cost = 1024;
 
-bool reads_slot(const Access& access, std::size_t slot) { return access.kind == AccessKind::Read && access.slot == slot; }
+bool reads_slot(const Access& access, std::size_t slot) {
+  return access.kind == AccessKind::Read && access.slot == slot;
+}
 
 /// The region with these of its axes, in this order. One past its last stands for a new axis of extent 1.
 Region with_axes(Region region, const AxisList& sources) {
@@ -50,7 +53,8 @@ void split_at(Region& region, std::size_t access, std::int64_t stride) {
 }
 
 bool is_elementwise(const Region& region) {
-  return has_only_short_work(region) && std::ranges::count(region.axes, AxisRole::Outer, &Axis::role) == std::ssize(region.axes);
+  return has_only_short_work(region) &&
+         std::ranges::count(region.axes, AxisRole::Outer, &Axis::role) == std::ssize(region.axes);
 }
 
 Port port_of(const BatchRegion& work) {
@@ -148,7 +152,8 @@ bool Lines::move_on_chip(BatchRegion& work, std::size_t slot) const {
     for (std::size_t batch = line; batch-- > 0; count *= region.axes[batch].extent) {
       const std::int64_t extent = region.axes[batch].extent;
       const bool is_inner = count < inner_;
-      if (extent > 1 && (layout.stride(batch) != count * (is_inner ? 1 : length) || (is_inner && count * extent > inner_)))
+      if (extent > 1 &&
+          (layout.stride(batch) != count * (is_inner ? 1 : length) || (is_inner && count * extent > inner_)))
         return false;
     }
     // Offsets that are in range for the first line and for the last stay within each line.
@@ -182,18 +187,20 @@ std::optional<BatchRegion> Lines::fused_epilogue(Region consumer, const ResultSl
   AxisList line;
   for (std::size_t each = 0; each < region.axes.size(); ++each) {
     const std::int64_t stride = layout.stride(each);
-    if (region.axes[each].extent > 1) (stride >= outer_stride || (stride > 0 && stride < inner_) ? batch : line).push_back(each);
+    if (region.axes[each].extent > 1)
+      (stride >= outer_stride || (stride > 0 && stride < inner_) ? batch : line).push_back(each);
   }
   if (line.size() > 1) return std::nullopt;
   std::ranges::sort(batch, std::greater(), [&](std::size_t each) { return layout.stride(each); });
   batch.push_back(line.empty() ? region.axes.size() : line[0]);
   BatchRegion work{with_axes(std::move(region), batch), batch.size() - 1};
-  if (!move_on_chip(work, slot) || (exchanges_by_parts(transform, target) && !port_of(work).run_start())) return std::nullopt;
+  if (!move_on_chip(work, slot) || (exchanges_by_parts(transform, target) && !port_of(work).run_start()))
+    return std::nullopt;
   return work;
 }
 
-std::optional<BatchRegion> Lines::chained_input(const Chain& chain, const BatchRegion& input,
-const ResultSlots& slots, const ir::Target& target) const {
+std::optional<BatchRegion> Lines::chained_input(const Chain& chain, const BatchRegion& input, const ResultSlots& slots,
+                                                const ir::Target& target) const {
   const auto* earlier = dynamic_cast<const Lines*>(chain.back().composite);
   if (earlier == nullptr || chain.size() >= max_stages || earlier->transform.dtype != transform.dtype ||
       earlier->transform.points() != transform.points() || !is_elementwise(input.region) ||
@@ -224,7 +231,8 @@ CompositeLaunch Lines::plan_fused(const Chain& chain, const ir::Target& target) 
   };
   call.describe = [plan] {
     std::vector<std::string> names;
-    for (const Stage& stage : plan->stages) names.push_back(formatted("{} {}", stage.transform.name(), stage.transform.length));
+    for (const Stage& stage : plan->stages)
+      names.push_back(formatted("{} {}", stage.transform.name(), stage.transform.length));
     return formatted("{} of {} lines, {}", joined(names), plan->line_count, describe_parts(plan->launches()));
   };
   const auto points = static_cast<std::uint64_t>(transform.points());

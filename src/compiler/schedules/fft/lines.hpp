@@ -11,8 +11,8 @@ namespace tenure::schedules::fft {
 /// must be on chip at once to use whole cache lines.
 std::int64_t max_points(Transform::Kind kind, DType dtype, bool is_across, const ir::Target& target);
 
-/// Its inputs are the lines, along their last axis, and `twiddle_table`. Lines that are too short are followed by zeros.
-/// The result has the lines along `axis`, between the axes of the batch.
+/// Its inputs are the lines, along their last axis, and `twiddle_table`. Lines that are too short are followed by
+/// zeros. The result has the lines along `axis`, between the axes of the batch.
 class Lines final : public FusingComposite {
  public:
   Lines(const Transform& transform, const Shape& batch, std::size_t axis);
@@ -25,8 +25,8 @@ class Lines final : public FusingComposite {
   bool fuses_input(std::size_t input) const override { return input == 0; }
   std::optional<BatchRegion> fused_epilogue(Region consumer, const ResultSlots& slots,
                                             const ir::Target& target) const override;
-  std::optional<BatchRegion> chained_input(const Chain& chain, const BatchRegion& input,
-                                           const ResultSlots& slots, const ir::Target& target) const override;
+  std::optional<BatchRegion> chained_input(const Chain& chain, const BatchRegion& input, const ResultSlots& slots,
+                                           const ir::Target& target) const override;
 
   const Transform transform;
   const std::size_t axis;

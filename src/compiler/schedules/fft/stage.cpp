@@ -43,7 +43,8 @@ std::optional<std::int64_t> Port::run_start() const {
   for (const Expr& expr : region.exprs) {
     if (!is_on_chip(region, expr)) continue;
     const ir::Layout& layout = region.accesses[expr.source].layout;
-    if (expr.kind == ExprKind::Gather || layout.stride(line_axis()) != 1 || start.value_or(layout.offset) != layout.offset)
+    if (expr.kind == ExprKind::Gather || layout.stride(line_axis()) != 1 ||
+        start.value_or(layout.offset) != layout.offset)
       return std::nullopt;
     start = layout.offset;
   }

@@ -11,7 +11,6 @@
 
 namespace tenure::schedules::fft {
 
-inline std::int64_t knob(const char* name, std::int64_t usual) { const char* v = std::getenv(name); return v ? std::atoll(v) : usual; }
 /// A region whose axes are those of the batch, and then the line's.
 struct Port {
   std::size_t line_axis() const;
