@@ -19,7 +19,7 @@ const std::vector<Signals> signals = {
     {"prime", {5, 101}, 1},   {"longest_on_chip", {33, 8192}, 1}, {"in_steps", {2, 40000}, 1},
 };
 
-Tensor noise(const Signals& given, const Device& device) {
+Tensor samples_of(const Signals& given, const Device& device) {
   return random::normal(given.shape, {.seed = 0, .dtype = float32, .device = Device("cpu")}).to_device(device);
 }
 
@@ -27,7 +27,7 @@ TENURE_DEVICE_TABLE_SUITE(Fourier, names_of(signals));
 
 TEST_P(Fourier, GivesTheDefiningSums) {
   const Signals& given = signals[row()];
-  const Tensor x = noise(given, device());
+  const Tensor x = samples_of(given, device());
   const auto last_line = [&](const Tensor& y) { return moveaxis(y, {given.axis}, {-1}).index({-1}); };
   const std::vector<float> line = last_line(x).to_vector<float>();
   const auto whole = last_line(fft::fft(x, {.axis = given.axis})).to_vector<std::complex<float>>();
@@ -46,7 +46,7 @@ TEST_P(Fourier, GivesTheDefiningSums) {
 
 TEST_P(Fourier, IsUndoneByItsInverse) {
   const Signals& given = signals[row()];
-  const Tensor x = noise(given, device());
+  const Tensor x = samples_of(given, device());
   const fft::Options options{.n = given.shape[given.axis], .axis = given.axis};
   EXPECT_LT(max(abs(fft::ifft(fft::fft(x, options) * 2, options) - 2 * x)).item<float>(), 1e-5);
   EXPECT_LT(max(abs(fft::irfft(fft::rfft(x, options) * 2, options) - 2 * x)).item<float>(), 1e-5);
