@@ -23,7 +23,7 @@ class Area:
 
 
 PJRT = Area("python/pjrt_* python/overlapping_assignments", "conformance", "pjrt")
-FFT = Area("python/fft python/fft_programs python/convolution")
+FFT = Area("python/fft python/fft_programs python/fft_random_programs python/convolution")
 LINALG = Area("python/factorisations python/linalg")
 # A path belongs to the longest of these that it starts with.
 AREAS = {

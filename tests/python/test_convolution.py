@@ -74,21 +74,55 @@ def test_the_largest_limbs_are_exact(device):
 
 
 def test_the_cheaper_method_is_chosen(native_device):
-    signal = tn.ones(2**20, dtype=tn.float32, device=native_device)
+    signal = tn.random.normal((2**20,), seed=0, dtype=tn.float32, device=native_device)
     assert "fft" not in tn.explain(tn.convolve(signal, signal[:3]))
     assert "fft" in tn.explain(tn.convolve(signal, signal[:5000]))
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, 3e37])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_one_element_does_not_spoil_the_others(device, value):
     a, v = np.ones(500, np.float32), np.full(100, 0.5, np.float32)
     a[3] = value
     np.testing.assert_allclose(np.asarray(computed("convolve", device, a, v, method="fft")), np.convolve(a, v), 1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_nothing_overflows_on_the_way(device, dtype):
+    a, v = np.full(500, np.finfo(dtype).max / 100, dtype), np.full(100, 0.5, dtype)
+    np.testing.assert_allclose(np.asarray(computed("convolve", device, a, v, method="fft")), np.convolve(a, v), 1e-5)
+
+
 def test_a_moving_sum_of_squares_is_never_negative(device):
-    squares = np.where(np.arange(3000) < 100, random_signal(3000, "float32") ** 2, 0)
-    assert float(tn.min(computed("convolve", device, squares, np.ones(50, np.float32), method="fft"))) == 0
+    squares = random_signal(3000, "float32") ** 2 * np.where(np.arange(3000) < 100, 1, 1e-30).astype(np.float32)
+    assert float(tn.min(computed("convolve", device, squares, np.ones(50, np.float32), method="fft"))) >= 0
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_whole_numbers_give_whole_numbers(device, dtype):
+    counts = np.random.default_rng(0).integers(1, 9, 9000).astype(dtype)
+    result = computed("convolve", device, counts, np.ones(101, dtype), method="fft")
+    np.testing.assert_array_equal(np.asarray(result), np.convolve(counts, np.ones(101)))
+
+
+@pytest.mark.parametrize(("shape", "taps"), [((9000,), (101,)), ((60, 70), (7, 10))], ids=str)
+@modes
+def test_silence_stays_zero(device, shape, taps, mode):
+    events = np.random.default_rng(0).random(shape) * (np.random.default_rng(1).random(shape) < 0.002)
+    result = np.asarray(computed("convolve", device, events, np.full(taps, 0.3), mode, method="fft"))
+    np.testing.assert_allclose(result, scipy.signal.convolve(events, np.full(taps, 0.3), mode, "direct"), rtol=1e-10)
+
+
+@pytest.mark.parametrize(("dtype", "outlier"), [("float32", 1e9), ("float32", 1e20), ("float64", 9.97e36)])
+def test_an_outlier_does_not_drown_the_rest(device, dtype, outlier):
+    signal, kernel = 5 + random_signal(2**18 + 7, dtype), np.full(900, 1 / 900, dtype)
+    signal[-3] = outlier
+    expected = np.convolve(signal.astype(float), kernel)
+    np.testing.assert_allclose(np.asarray(computed("convolve", device, signal, kernel)), expected, rtol=1e-5)
+
+
+def test_numpy_takes_only_vectors(tnp):
+    with pytest.raises(ValueError, match="convolve: needs vectors"):
+        tnp.convolve(tnp.ones((3, 3)), tnp.ones((2, 2)))
 
 
 def test_polynomials_keep_their_small_coefficients():

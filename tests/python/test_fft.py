@@ -145,7 +145,7 @@ def test_a_nan_stays_in_its_line(device, name):
 
 def test_next_fast_len():
     for target in [*range(1, 600), 10**6 + 1, 2**40 + 1]:
-        length = tn.fft.next_fast_len(target)
+        length = tn.fft.next_fast_len(target, real=target % 2 == 0)
         assert target <= length <= 1.25 * target and length == scipy.fft.next_fast_len(length)
 
 
@@ -156,6 +156,7 @@ def test_next_fast_len():
         ("fft(x[:, :0])", ValueError, "must be at least 1"),
         ("irfft(x[:, :1])", ValueError, "irfft: the length must be at least 1"),
         ("ifft(x, 2**62)", ValueError, "ifft"),
+        ("fft(x, 2**40 + 15)", MemoryError, "fft: a line of 1099511627791 elements is larger than the memory of"),
         ("rfft(x + 1j)", TypeError, "rfft: needs a real input, not complex128"),
         ("fft(x, norm='unit')", ValueError, "'backward', 'ortho' or 'forward', not 'unit'"),
         ("fft(x, axis=2)", ValueError, "axis 2"),

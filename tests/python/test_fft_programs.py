@@ -46,6 +46,8 @@ PROGRAMS = {
     "f.fft(z)[:, ::-2] * f.fft(z)[:, ::2]": 2,
     "f.fft(z)[:, 5] * 2": 1,
     "f.fft(z)[3:9] * 2": 2,
+    "f.fft(z[:, :1]).real + x[:, :1]": 1,
+    "f.fft(z)[:, 5].imag + x[:, 0]": 1,
     "abs(f.fft(z).T) + x.T": 1,
     "f.rfft(x.T).real * 2": 1,
     "f.fft(z).reshape(-1) * 2": 1,

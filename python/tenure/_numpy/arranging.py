@@ -251,7 +251,18 @@ def as_strided(x: Any, shape: Any = None, strides: Any = None, *, writeable: boo
     return view
 
 
+def _of_vectors(function: Native) -> Native:
+    def run(a: Any, v: Any, *args: Any, **kwargs: Any) -> Any:
+        if np.ndim(a) > 1 or np.ndim(v) > 1:
+            raise ValueError(f"{function.__name__}: needs vectors; tenure.{function.__name__} takes more axes")
+        return function(a, v, *args, **kwargs)
+
+    return run
+
+
 NATIVES: dict[str, Native] = {
+    "convolve": _of_vectors(_core.convolve),
+    "correlate": _of_vectors(_core.correlate),
     **{
         name: _joining(getattr(_core, name))
         for name in ("concat", "concatenate", "stack", "vstack", "hstack", "row_stack")

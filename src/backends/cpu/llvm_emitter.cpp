@@ -109,6 +109,18 @@ Instruction unmasked(Instruction store) {
   return store;
 }
 
+/// When LLVM inlines the body, it overlooks a vector of addresses, and may take a gather or a scatter to touch none of
+/// the `noalias` parameters. It would then move the memory's plain accesses past that one.
+bool may_be_noalias(const ir::Kernel& kernel, std::size_t memory) {
+  const auto has_access = [&](bool by_lanes) {
+    return std::ranges::any_of(kernel.code, [&](const Instruction& each) {
+      return ir::op_class(each.op) == ir::OpClass::Memory && each.op != Op::Prefetch && each.attribute == memory &&
+             (kernel[each.operands[0]].type.lanes > 1) == by_lanes;
+    });
+  };
+  return kernel.memories[memory].space == ir::Space::Input || !has_access(true) || !has_access(false);
+}
+
 class Emitter {
  public:
   Emitter(const ir::Kernel& kernel, const ir::Target& target) : kernel_(kernel), target_(target) {}
@@ -125,7 +137,7 @@ class Emitter {
     std::size_t scratch_offset = 0;
     for (std::size_t id = 0; id < kernel_.memories.size(); ++id) {
       const ir::Memory& memory = kernel_.memories[id];
-      parameters += formatted(", ptr noalias %m{}", id);
+      parameters += formatted(", ptr {}%m{}", may_be_noalias(kernel_, id) ? "noalias " : "", id);
       if (memory.space == ir::Space::Shared) {
         addresses += formatted("  %m{} = getelementptr i8, ptr %scratch, i64 {}\n", id, scratch_offset);
         scratch_offset += array_bytes(memory);

@@ -3,6 +3,12 @@
 #include "frontend/functions/row.hpp"
 
 namespace tenure::functions {
+namespace {
+
+/// SciPy's `real` changes nothing: the same lengths are quick for both.
+std::int64_t python_next_fast_len(std::int64_t target, bool /*real*/) { return fft::next_fast_len(target); }
+
+}  // namespace
 
 Entries fft_entries() {
   static constexpr const char* one_axis = "x|a, n=None, axis=-1, norm=None";
@@ -40,7 +46,8 @@ Entries fft_entries() {
       row("fft.fftshift", fft::fftshift, "x, axes=None",
           "x with the frequency zero in the middle of each of the axes."),
       row("fft.ifftshift", fft::ifftshift, "x, axes=None", "The inverse of fftshift."),
-      row("fft.next_fast_len", fft::next_fast_len, "target", "A length of at least target that is quick to transform."),
+      row("fft.next_fast_len", python_next_fast_len, "target, real=False",
+          "A length of at least target that is quick to transform."),
   };
 }
 

@@ -113,7 +113,8 @@ Tensor convolve_named(std::string_view name, const Tensor& a, const Tensor& v, c
   // The direct method reads a file once, with a small halo.
   const bool is_streamed = core::node_of(first)->is_streamed() || core::node_of(second)->is_streamed();
   if (options.method == "fft" || (options.method == "auto" && transforms && *transforms < direct && !is_streamed)) {
-    if (const std::optional<Tensor> result = fft::convolve_by_transforms(convolution)) return *result;
+    if (const std::optional<Tensor> result = fft::convolve_by_transforms(convolution, options.method == "auto"))
+      return *result;
   }
   return convolve_directly(convolution);
 }

@@ -27,8 +27,24 @@ struct Convolution {
 /// About how many multiplications and additions of the direct method the transforms are worth. Nothing if they cannot
 /// give exact integers on the device.
 std::optional<double> cost_by_transforms(const Convolution& convolution);
-/// Nothing if an element is not finite, or is so large that a transform could overflow, since that would spoil every
-/// result. To find that out it evaluates floating inputs.
-std::optional<Tensor> convolve_by_transforms(const Convolution& convolution);
+/// Nothing if `safeguards_for` gives nothing.
+std::optional<Tensor> convolve_by_transforms(const Convolution& convolution, bool keeps_quiet_parts);
+
+/// What floating inputs need of transforms.
+struct Safeguards {
+  /// To compute in.
+  DType dtype = float64;
+  /// Whether the signal has a run of zeros about as long as the kernel.
+  bool has_silence = false;
+};
+
+/// It evaluates the inputs. Nothing if transforms of `length` points would spoil every result: if an element is not
+/// finite, or could overflow. With `keeps_quiet_parts`, also if some part of the signal would drown in the errors of
+/// another.
+std::optional<Safeguards> safeguards_for(const Convolution& convolution, std::int64_t length, bool keeps_quiet_parts);
+/// An elementwise function of the sums: they are whole numbers if all inputs are, and not negative if none is.
+Tensor with_exact_values(const Convolution& convolution, const Tensor& sums);
+/// The result, with zeros where all its terms from the signal are.
+Tensor with_exact_silence(const Convolution& convolution, const Tensor& result);
 
 }  // namespace tenure::fft

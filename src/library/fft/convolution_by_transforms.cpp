@@ -6,12 +6,9 @@
 
 #include "library/fft/convolution.hpp"
 #include "library/fft/methods.hpp"
-#include "tenure/dtype_info.hpp"
 #include "tenure/elementwise.hpp"
-#include "tenure/evaluation.hpp"
 #include "tenure/fft.hpp"
 #include "tenure/joining.hpp"
-#include "tenure/reduction.hpp"
 
 namespace tenure::fft {
 namespace {
@@ -137,13 +134,6 @@ Tensor convolve_integers(const Convolution& convolution, const Spectra& spectra)
   return astype(total.value(), convolution.signal.dtype());
 }
 
-/// Whether all elements are finite, and so small that no value on the way to the result overflows.
-bool stays_finite(const Tensor& signal, const Tensor& kernel, std::int64_t length) {
-  if (!core::context_of(signal).properties().holds_values) return true;
-  const auto largest_sum = [&](const Tensor& x) { return maximum(max(abs(x)), 1) * static_cast<double>(2 * length); };
-  return isfinite(largest_sum(signal) * largest_sum(kernel) * static_cast<double>(length)).item<bool>();
-}
-
 }  // namespace
 
 std::optional<double> cost_by_transforms(const Convolution& convolution) {
@@ -166,18 +156,17 @@ std::optional<double> cost_by_transforms(const Convolution& convolution) {
   return limbs->count * (work + per_call) * (is_inexact(dtype) ? 1 : 2);
 }
 
-std::optional<Tensor> convolve_by_transforms(const Convolution& convolution) {
+std::optional<Tensor> convolve_by_transforms(const Convolution& convolution, bool keeps_quiet_parts) {
   const Spectra spectra(convolution);
-  if (!is_inexact(convolution.signal.dtype())) return convolve_integers(convolution, spectra);
-  const Tensor signal = ops::as_computed(convolution.signal);
-  const Tensor kernel = ops::as_computed(convolution.kernel);
-  if (!stays_finite(signal, kernel, spectra.length())) return std::nullopt;
-  return spectra.result_of(spectra.of_signal(signal) * spectra.of_kernel(kernel), [&](const Tensor& sums) {
-    if (is_complex(sums.dtype())) return core::wrap(engine::record_copy(core::node_of(sums)));
-    // A moving average of squares often goes on to a square root, which a rounding error below zero would spoil.
-    const Tensor is_never_negative = (min(signal) >= 0) & (min(kernel) >= 0);
-    return astype(where(is_never_negative, maximum(sums, 0), sums), convolution.signal.dtype());
-  });
+  const DType dtype = convolution.signal.dtype();
+  if (!is_inexact(dtype)) return convolve_integers(convolution, spectra);
+  const std::optional<Safeguards> safeguards = safeguards_for(convolution, spectra.length(), keeps_quiet_parts);
+  if (!safeguards) return std::nullopt;
+  const Tensor product = spectra.of_signal(astype(convolution.signal, safeguards->dtype)) *
+                         spectra.of_kernel(astype(convolution.kernel, safeguards->dtype));
+  const Tensor result = spectra.result_of(
+      product, [&](const Tensor& sums) { return astype(with_exact_values(convolution, sums), dtype); });
+  return safeguards->has_silence ? with_exact_silence(convolution, result) : result;
 }
 
 }  // namespace tenure::fft

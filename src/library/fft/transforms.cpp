@@ -103,6 +103,12 @@ Tensor along_axis(const Request& request, const Tensor& given, std::int64_t give
   const DType dtype =
       request.kind == Kind::Complex || request.kind == Kind::FromReal ? complex_like(x.dtype()) : part_dtype(x.dtype());
   if (x.size() == 0) return core::filled(request.name, shape, 0, dtype, core::context_of(x));
+  // The tables of such a line would take long to make, before its memory was even asked for.
+  const runtime::Context& context = core::context_of(x);
+  const std::uint64_t memory_bytes = context.properties().memory_bytes;
+  if (memory_bytes > 0 && static_cast<std::uint64_t>(length) > memory_bytes / itemsize(part_dtype(dtype)))
+    fail<MemoryError>("{}: a line of {} elements is larger than the memory of {}", request.name, length,
+                      context.device().name());
   Dft dft{.length = length, .axis = axis, .is_inverse = request.is_inverse, .lines = x.size() / x.shape()[axis]};
   if (core::node_of(x)->is_streamed()) return streamed(request, x, dft, dtype, shape[axis]);
   // A long transform needs a few more axes.
