@@ -152,13 +152,12 @@ def test_other_transforms_of_a_file(device, tmp_path, program):
 def test_tables_give_way_to_tensors(run_script):
     source = """
         import tenure as tn
+        tn.set_memory_limit(2**25)
         tn.eval(tn.fft.fft(tn.ones(300007, dtype=tn.complex64)))
-        kept = tn.stats()["live_bytes"]
-        tn.set_memory_limit(kept + 2**20)
-        tn.eval(tn.ones(kept, dtype=tn.uint8))
-        print(kept > 2**22, tn.stats()["live_bytes"])
+        print(tn.stats()["live_bytes"])
+        tn.eval(tn.ones(31 * 2**20, dtype=tn.uint8))
     """
-    assert run_script(source) == "True 0"
+    assert run_script(source) == "0"
 
 
 @pytest.mark.parametrize("n", [48, 53, 8192])

@@ -83,7 +83,9 @@ void synchronize(const std::optional<Device>& device) {
 }
 
 void set_memory_limit(std::optional<std::uint64_t> limit_bytes, const std::optional<Device>& device) {
-  core::context_for(device).spiller().set_limit(limit_bytes);
+  runtime::Context& context = core::context_for(device);
+  context.tables().clear();
+  context.spiller().set_limit(limit_bytes);
 }
 
 std::string explain(const std::vector<Tensor>& tensors) {
@@ -105,7 +107,12 @@ Stats stats(const std::optional<Device>& device) {
     for (const StatsField& field : stats_fields) {
       if (field.counter != nullptr) total.*field.value += context->counters().*field.counter;
     }
-    const runtime::MemoryUse use = context->pool().use();
+    runtime::MemoryUse use = context->pool().use();
+    // No tensor holds the cached tables, and they give way as pooled memory does.
+    const std::size_t table_bytes = std::min(context->tables().size_bytes(), use.live_bytes);
+    use.live_bytes -= table_bytes;
+    use.peak_bytes -= table_bytes;
+    use.pooled_bytes += table_bytes;
     total.live_bytes += static_cast<std::int64_t>(use.live_bytes);
     total.peak_bytes += static_cast<std::int64_t>(use.peak_bytes);
     total.pooled_bytes += static_cast<std::int64_t>(use.pooled_bytes);

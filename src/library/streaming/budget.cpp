@@ -143,6 +143,7 @@ std::string refusal_for(const JobGraph& graph, const SegmentedPass& segmented, s
 
 AvailableMemory available_memory(runtime::Context& context) {
   const bool is_limited = context.pool().has_limit();
+  if (is_limited) context.tables().clear();
   const auto available_bytes = static_cast<std::size_t>(context.pool().available_bytes());
   // Without a limit, leave a tenth for other programs.
   const std::size_t free_bytes = is_limited ? available_bytes : available_bytes - available_bytes / 10;

@@ -25,6 +25,11 @@ void TableCache::insert(const Hash& key, std::shared_ptr<const void> table, std:
   while (total_bytes_ > max_total_bytes) evict(entries_.evict_oldest());
 }
 
+std::size_t TableCache::size_bytes() {
+  const std::scoped_lock guard(lock_);
+  return total_bytes_;
+}
+
 bool TableCache::clear() {
   LruCache<const Entry> evicted(max_tables);
   const std::scoped_lock guard(lock_);

@@ -18,6 +18,7 @@ class TableCache {
   /// Null if the key is not there.
   std::shared_ptr<const void> find(const Hash& key);
   void insert(const Hash& key, std::shared_ptr<const void> table, std::size_t size_bytes);
+  std::size_t size_bytes();
   /// Returns whether there was any.
   bool clear();
 

@@ -11,6 +11,7 @@ namespace tenure::schedules::fft {
 namespace {
 
 using Kind = Transform::Kind;
+int knob(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
 
 /// Larger groups leave an item too few registers for its points.
 constexpr int max_items = 512;
@@ -231,9 +232,12 @@ class GroupKernel {
     body(places);
   }
 
-  /// A team that touches less than a cache line at a time has its lines staged in shared memory.
+  /// A team that touches less than a cache line at a time has its lines staged in shared memory. A kernel with much other
+  /// work there makes do with a sector.
   bool is_coalesced(const Port& port) const {
-    return port.is_across || plan_.team >= points_in_banks(stages_[0].transform.dtype);
+    const Transform& first = stages_[0].transform;
+    const bool is_busy = stages_.size() > 1 || first.kind == Kind::ToReal;
+    return port.is_across || plan_.team >= points_in_banks(first.dtype) / (is_busy ? 4 : 1);
   }
 
   Source elements_of(TracedPort& port, const Source& results) const {
@@ -385,13 +389,13 @@ void configure_line_groups(LinePlan& plan, const ir::Target& target) {
       std::max<std::int64_t>(max_group_points(transform.dtype, 2, target) / transform.points(), 1);
   std::int64_t lines = 1;
   if (is_any_across(plan)) {
-    const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype), 2 * plan.line_count - 1});
+    const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype) * knob("K_WIDE", 1), 2 * plan.line_count - 1});
     lines = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(wanted)));
   }
   plan.team = team_for(passes_of(transform, target), transform.dtype, item_limit / static_cast<int>(lines));
 
   // More lines, until the group has a few subgroups that are nearly full.
-  constexpr std::int64_t min_items = 128;
+  const std::int64_t min_items = knob("K_ITEMS", 128);
   const auto is_full = [&] {
     const std::int64_t items = lines * plan.team;
     return items >= min_items * 3 / 4 && 8 * items >= 7 * round_up(items, target.subgroup_size);
@@ -409,6 +413,7 @@ void trace_line_groups(const LinePlan& plan) {
   // On an H100, a large group gains by many registers if it has several lines, and otherwise by a second group beside
   // it.
   if (2 * plan.lines * plan.team > max_items) tracing::current_kernel().resident_groups = is_any_across(plan) ? 1 : 2;
+  if (knob("K_RES", 0)) tracing::current_kernel().resident_groups = knob("K_RES", 0) / (plan.lines * plan.team);
   GroupKernel(plan).run();
 }
 
