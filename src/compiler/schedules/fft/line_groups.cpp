@@ -410,9 +410,10 @@ void configure_line_groups(LinePlan& plan, const ir::Target& target) {
 }
 
 void trace_line_groups(const LinePlan& plan) {
-  // On an H100, a large group gains by many registers if it has several lines, and otherwise by a second group beside
-  // it.
-  if (2 * plan.lines * plan.team > max_items) tracing::current_kernel().resident_groups = is_any_across(plan) ? 1 : 2;
+  // Strided lines need registers for their addresses: on an H100, 2^24 points take 1.2 ms with up to 128 of them, and 1.5
+  // with the driver's choice. Any other large group gains by a second one beside it.
+  const int items = plan.lines * plan.team;
+  tracing::current_kernel().resident_groups = is_any_across(plan) ? max_items / items : 2 * items > max_items ? 2 : 0;
   if (knob("K_RES", 0)) tracing::current_kernel().resident_groups = knob("K_RES", 0) / (plan.lines * plan.team);
   GroupKernel(plan).run();
 }

@@ -1,7 +1,6 @@
 // The FFT on a CPU. Each lane of a vector has a line of its own, so the butterflies need no shuffles. The passes go
 // back and forth between two buffers in the cache. Lines that lie along memory are transposed on their way in and out.
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <numeric>
 
@@ -31,33 +30,43 @@ void for_each_run(std::int64_t count, std::int64_t length, const std::function<v
                      [&](const Value& first) { visit(count % length == 0 ? first : lesser(first, count - length)); });
 }
 
-/// The lines' elements, a vector for each part of each.
+/// The lines' elements, a vector for each part of each. It is one half of an array.
 class Buffer {
  public:
   Buffer(DType part, std::int64_t points, int lanes)
-      : lanes_(lanes), array_(Array::shared(part, (2 * (points + lanes) + spare_vectors) * lanes)) {}
+      : lanes_(lanes), size_((2 * (points + lanes) + spare_vectors) * lanes), array_(Array::shared(part, 2 * size_)) {}
+
+  /// The half that has the lines after so many passes more.
+  Buffer after(const Value& passes) const {
+    Buffer other = *this;
+    other.half_ = (half_ + passes) & 1;
+    return other;
+  }
 
   void store(const Value& position, const Value& element) const {
     const Values parts = parts_of(element);
-    for (int part = 0; part < std::ssize(parts); ++part)
-      array_.store((position * std::ssize(parts) + part) * lanes_, parts[part]);
+    for (int part = 0; part < std::ssize(parts); ++part) array_.store(index(position * std::ssize(parts) + part), parts[part]);
   }
 
   Source source(DType dtype) const {
-    return [this, count = part_count(dtype)](const Value& /*line*/, const Position& position) {
+    return [*this, count = part_count(dtype)](const Value& /*line*/, const Position& position) {
       Values parts(count);
       for (int part = 0; part < count; ++part)
-        parts[part] = array_.load_run((convert(position.value(), int64) * count + part) * lanes_, lanes_);
+        parts[part] = array_.load_run(index(convert(position.value(), int64) * count + part), lanes_);
       return from_parts(parts);
     };
   }
 
  private:
-  /// They also keep the same element of the two buffers out of one cache set.
+  /// They also keep the same element of the two halves out of one cache set.
   static constexpr std::int64_t spare_vectors = 22;
 
+  Value index(const Value& vector) const { return half_ * size_ + vector * lanes_; }
+
   int lanes_;
+  std::int64_t size_;
   Array array_;
+  Value half_ = 0;
 };
 
 /// Vector `i` of the result has lane `i` of each of these.
@@ -175,13 +184,13 @@ class LoopKernel {
  private:
   void run_tile() {
     Results results;
+    Buffer buffer(part_dtype(first_.dtype), first_.points(), lanes_);
     for (TracedStage& stage : stages_) {
-      const Buffer& given = next_buffer();
-      run_port(stage.input, results, &given);
-      Source points = stage.packed(given.source(stage.transform.input_dtype()), {}, lanes_);
-      for (const Pass& pass : stage.passes) points = run_pass(stage, pass, points);
-      results = {&stage.transform, stage.unpacked(points)};
+      run_port(stage.input, results, &buffer);
+      run_passes(stage, buffer);
+      results = {&stage.transform, stage.unpacked(buffer.after(stage.passes.size()).source(first_.dtype))};
       for (TracedPort& epilogue : stage.epilogues) run_port(epilogue, results, nullptr);
+      buffer = buffer.after(stage.passes.size() + 1);
     }
   }
 
@@ -190,23 +199,37 @@ class LoopKernel {
     port.port.is_across ? run_across(port, results, buffer) : run_along(port, results, buffer);
   }
 
-  const Buffer& next_buffer() { return buffers_[turn_++ % 2]; }
+  /// Later passes of one radix share their code, which takes most of the time to compile.
+  void run_passes(const TracedStage& stage, const Buffer& given) const {
+    const std::vector<Pass>& passes = stage.passes;
+    run_pass(stage, passes[0], 1, stage.packed(given.source(stage.transform.input_dtype()), {}, lanes_), given.after(1));
+    for (std::size_t first = 1, end = 1; first < passes.size(); first = end) {
+      const Pass& pass = passes[first];
+      while (end < passes.size() && passes[end].radix == pass.radix) ++end;
+      const tracing::Variable span(tracing::constant(int64, pass.span));
+      tracing::for_range(int64, first, end, 1, [&](const Value& counter) {
+        const bool is_alone = end - first == 1;
+        const Value number = is_alone ? first : counter;
+        run_pass(stage, pass, is_alone ? pass.span : span.get(), given.after(number).source(first_.dtype), given.after(number + 1));
+        span.set(span.get() * pass.radix);
+      });
+    }
+  }
 
-  Source run_pass(const TracedStage& stage, const Pass& pass, const Source& source) {
-    const Buffer& buffer = next_buffer();
-    const auto run_butterfly = [&](const Value& block, const Value& phase) {
+  /// `pass` itself, or the one of its radix with this span whose twiddles follow those of `pass`.
+  static void run_pass(const TracedStage& stage, const Pass& pass, const Value& span, const Source& source, const Buffer& buffer) {
+    const Value earlier_butterflies = (span - pass.span) / std::max<std::int64_t>(pass.radix - 1, 1);
+    const auto run_butterfly = [&](const Value& first, const Value& phase) {
       Values points;
       for (std::int64_t q = 0; q < pass.radix; ++q)
-        points.push_back(source(0, {block * pass.span + phase, pass.butterflies, q * pass.butterflies}));
-      points = stage.run(pass, points, phase);
-      for (std::int64_t q = 0; q < pass.radix; ++q)
-        buffer.store((block * pass.radix + q) * pass.span + phase, points[q]);
+        points.push_back(source(0, {first + phase, pass.butterflies, q * pass.butterflies}));
+      points = stage.run(pass, points, earlier_butterflies + phase);
+      for (std::int64_t q = 0; q < pass.radix; ++q) buffer.store(first * pass.radix + phase + q * span, points[q]);
     };
-    for_each(pass.butterflies / pass.span, [&](const Position& block) {
-      if (pass.span == 1) return run_butterfly(block.base, 0);
-      for_each(pass.span, [&](const Position& phase) { run_butterfly(block.base, phase.base); });
+    tracing::for_range(int64, 0, pass.butterflies, span, [&](const Value& first) {
+      if (span.is(1)) return run_butterfly(first, 0);
+      tracing::for_range(int64, 0, span, 1, [&](const Value& phase) { run_butterfly(first, phase); });
     });
-    return buffer.source(stage.transform.dtype);
   }
 
   /// Goes through the positions with the tile's lines in the lanes.
@@ -276,9 +299,6 @@ class LoopKernel {
   const LinePlan& plan_;
   const int lanes_ = plan_.lines;
   const Transform& first_ = plan_.stages[0].transform;
-  const std::array<Buffer, 2> buffers_ = {Buffer(part_dtype(first_.dtype), first_.points(), lanes_),
-                                          Buffer(part_dtype(first_.dtype), first_.points(), lanes_)};
-  std::size_t turn_ = 0;
   std::deque<TracedStage> stages_;
   Tile tile_;
 };
