@@ -3,8 +3,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import EllipsisType, ModuleType
 from typing import Any, Protocol, SupportsIndex, TypeAlias, final
 
-from . import linalg as linalg
 from . import fft as fft
+from . import linalg as linalg
 from . import mle as mle
 from . import random as random
 from ._layout import Flags, FlatIterator

@@ -1,6 +1,6 @@
 from typing import SupportsIndex
 
-from ._core import Tensor, _ArrayLike, _Axes, _DeviceLike, _DTypeLike
+from ._core import Tensor, _ArrayLike, _Axes, _Bool, _DeviceLike, _DTypeLike
 
 # Begin functions: tools/generate.py writes these from the function table.
 def dct(

@@ -11,7 +11,6 @@ namespace tenure::schedules::fft {
 namespace {
 
 using Kind = Transform::Kind;
-int knob(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
 
 /// Larger groups leave an item too few registers for its points.
 constexpr int max_items = 512;
@@ -57,6 +56,14 @@ bool is_any_across(const LinePlan& plan) {
   return plan.stages[0].input.is_across || std::ranges::any_of(plan.stages, [](const Stage& stage) {
            return std::ranges::any_of(stage.epilogues, &Port::is_across);
          });
+}
+
+/// Left to itself, NVIDIA's compiler gives an item too few registers. On an H100, 2^24 points then take 1.5 ms in place
+/// of 1.2, and lines of 625 take 0.42 in place of 0.37. An item with a whole line may need any number.
+int resident_groups(const LinePlan& plan) {
+  const int items = plan.lines * plan.team;
+  if (is_any_across(plan)) return max_items / items;
+  return plan.team < 4 ? 0 : std::max(2, 640 / items);
 }
 
 /// After each `block` points of a line in shared memory, `gap` are left out.
@@ -232,8 +239,8 @@ class GroupKernel {
     body(places);
   }
 
-  /// A team that touches less than a cache line at a time has its lines staged in shared memory. A kernel with much other
-  /// work there makes do with a sector.
+  /// A team that touches less than a cache line at a time has its lines staged in shared memory. A kernel with much
+  /// other work there makes do with a sector.
   bool is_coalesced(const Port& port) const {
     const Transform& first = stages_[0].transform;
     const bool is_busy = stages_.size() > 1 || first.kind == Kind::ToReal;
@@ -389,13 +396,13 @@ void configure_line_groups(LinePlan& plan, const ir::Target& target) {
       std::max<std::int64_t>(max_group_points(transform.dtype, 2, target) / transform.points(), 1);
   std::int64_t lines = 1;
   if (is_any_across(plan)) {
-    const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype) * knob("K_WIDE", 1), 2 * plan.line_count - 1});
+    const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype), 2 * plan.line_count - 1});
     lines = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(wanted)));
   }
   plan.team = team_for(passes_of(transform, target), transform.dtype, item_limit / static_cast<int>(lines));
 
   // More lines, until the group has a few subgroups that are nearly full.
-  const std::int64_t min_items = knob("K_ITEMS", 128);
+  constexpr std::int64_t min_items = 128;
   const auto is_full = [&] {
     const std::int64_t items = lines * plan.team;
     return items >= min_items * 3 / 4 && 8 * items >= 7 * round_up(items, target.subgroup_size);
@@ -410,11 +417,7 @@ void configure_line_groups(LinePlan& plan, const ir::Target& target) {
 }
 
 void trace_line_groups(const LinePlan& plan) {
-  // Strided lines need registers for their addresses: on an H100, 2^24 points take 1.2 ms with up to 128 of them, and 1.5
-  // with the driver's choice. Any other large group gains by a second one beside it.
-  const int items = plan.lines * plan.team;
-  tracing::current_kernel().resident_groups = is_any_across(plan) ? max_items / items : 2 * items > max_items ? 2 : 0;
-  if (knob("K_RES", 0)) tracing::current_kernel().resident_groups = knob("K_RES", 0) / (plan.lines * plan.team);
+  tracing::current_kernel().resident_groups = resident_groups(plan);
   GroupKernel(plan).run();
 }
 

@@ -45,7 +45,8 @@ class Buffer {
 
   void store(const Value& position, const Value& element) const {
     const Values parts = parts_of(element);
-    for (int part = 0; part < std::ssize(parts); ++part) array_.store(index(position * std::ssize(parts) + part), parts[part]);
+    for (int part = 0; part < std::ssize(parts); ++part)
+      array_.store(index(position * std::ssize(parts) + part), parts[part]);
   }
 
   Source source(DType dtype) const {
@@ -202,7 +203,8 @@ class LoopKernel {
   /// Later passes of one radix share their code, which takes most of the time to compile.
   void run_passes(const TracedStage& stage, const Buffer& given) const {
     const std::vector<Pass>& passes = stage.passes;
-    run_pass(stage, passes[0], 1, stage.packed(given.source(stage.transform.input_dtype()), {}, lanes_), given.after(1));
+    run_pass(stage, passes[0], 1, stage.packed(given.source(stage.transform.input_dtype()), {}, lanes_),
+             given.after(1));
     for (std::size_t first = 1, end = 1; first < passes.size(); first = end) {
       const Pass& pass = passes[first];
       while (end < passes.size() && passes[end].radix == pass.radix) ++end;
@@ -210,14 +212,16 @@ class LoopKernel {
       tracing::for_range(int64, first, end, 1, [&](const Value& counter) {
         const bool is_alone = end - first == 1;
         const Value number = is_alone ? first : counter;
-        run_pass(stage, pass, is_alone ? pass.span : span.get(), given.after(number).source(first_.dtype), given.after(number + 1));
+        run_pass(stage, pass, is_alone ? pass.span : span.get(), given.after(number).source(first_.dtype),
+                 given.after(number + 1));
         span.set(span.get() * pass.radix);
       });
     }
   }
 
   /// `pass` itself, or the one of its radix with this span whose twiddles follow those of `pass`.
-  static void run_pass(const TracedStage& stage, const Pass& pass, const Value& span, const Source& source, const Buffer& buffer) {
+  static void run_pass(const TracedStage& stage, const Pass& pass, const Value& span, const Source& source,
+                       const Buffer& buffer) {
     const Value earlier_butterflies = (span - pass.span) / std::max<std::int64_t>(pass.radix - 1, 1);
     const auto run_butterfly = [&](const Value& first, const Value& phase) {
       Values points;
