@@ -107,11 +107,11 @@ class BatchedFuser {
         if (fused) return *std::move(fused);
       }
     }
+    const std::size_t reader = (fused ? producer : kernel_of_[node]).value();
     BatchRegion work = fused ? *std::move(fused) : composite.plain_input(input);
     if (!producer || !composite.fuses_input(position)) return work;
     for (const schedules::Access& access : std::vector(work.region.accesses)) {
-      if (access.kind == schedules::AccessKind::Read)
-        take_pieces(node, fused ? *producer : kernel_of_[node].value(), access.slot, work);
+      if (access.kind == schedules::AccessKind::Read) take_pieces(node, reader, access.slot, work);
     }
     return work;
   }

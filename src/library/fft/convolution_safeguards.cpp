@@ -17,6 +17,7 @@ namespace {
 
 std::vector<std::int64_t> axis_numbers(const Convolution& convolution) {
   std::vector<std::int64_t> numbers;
+  numbers.reserve(convolution.axes.size());
   for (const Convolution::Axis& axis : convolution.axes) numbers.push_back(static_cast<std::int64_t>(axis.number));
   return numbers;
 }

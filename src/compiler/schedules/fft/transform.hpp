@@ -3,6 +3,7 @@
 #include <complex>
 #include <vector>
 
+#include "base/dtype.hpp"
 #include "base/hash.hpp"
 #include "compiler/ir/target.hpp"
 
