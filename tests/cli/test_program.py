@@ -106,7 +106,7 @@ EXPRESSIONS = {
         "cumprod(j, 0)",
         "isclose(x, 0.5, 1)",
     ],
-    "fft": ["fft.fft(y)", "abs(np.fft.rfft2(y, norm='ortho'))", "fft.fftshift(fft.irfft(y, 7, axis=0))"],
+    "fft": ["fft.fft(y).real", "abs(np.fft.rfft2(y, norm='ortho'))", "fft.fftshift(fft.irfft(y, 7, axis=0))"],
     "linalg": ["linalg.solve(y[:, :4], x)", "np.linalg.norm(y, 'nuc')", "linalg.eigh(y @ y.T).eigenvalues"]
     + ["linalg.svd(t, full_matrices=False)[1]", "linalg.lstsq(y.T, v)[0]", "linalg.multi_dot([y, y.T, y])"],
     "complex": ["(x * 2j).imag", "abs(y + 1 - 2.5J)", "conj(x + 1e-1j * v).imag", "real(exp(1j * pi * y))", "x.real"]

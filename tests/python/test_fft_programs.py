@@ -108,8 +108,9 @@ def test_a_spectrum_that_is_kept_is_written_on_the_way(device, n):
 
 
 def test_what_stays_on_chip_needs_no_room_under_a_limit(native_device):
-    x = tn.asarray(random_signal((4096, 64), "complex64"), device=native_device)
-    with room_for(x.nbytes + MIB // 2, native_device):
+    # The input and the result take 2 MiB each, and the spectrum would take 8.
+    with room_for(6 * MIB, native_device):
+        x = tn.asarray(random_signal((4096, 64), "complex64"), device=native_device)
         tn.eval(tn.fft.ifft(tn.fft.fft(x, 256) * 2)[:, :64] * 3)
         assert tn.stats(native_device)["evictions"] == 0
 
