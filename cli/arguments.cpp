@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 
 #include "completions.hpp"
 #include "tenure/dtype_info.hpp"
@@ -17,7 +18,8 @@ constexpr const char* eval_footer =
 Examples:
   tenure eval 'std(x, axis=0)' x=data.npy
   tenure eval 'e = exp(x - max(x, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)' x=logits.npy -o p.npy
-  tenure eval '{"mean": mean(w, axis=0), "norm": norm(w)}' w=model.safetensors:wte.weight -o stats.npz)";
+  tenure eval '{"mean": mean(w, axis=0), "norm": norm(w)}' w=model.safetensors:wte.weight -o stats.npz
+  tenure eval 'astype((float32(a) + b) / 2, a.dtype)' a=one.safetensors b=two.safetensors --each '*' -o mean.safetensors)";
 
 /// An option whose value may be empty, and still counts as given.
 CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std::string>& value,
@@ -26,13 +28,26 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std:
       name, [&value](const std::string& text) { value = text; }, help);
 }
 
-void add_output_flags(CLI::App& app, bool& force, bool& compress) {
-  app.add_flag("--force", force, "Replace the output if it exists");
-  app.add_flag("--compress", compress, "Deflate the members of a .npz");
+void add_output_flags(CLI::App& app, OutputFlags& flags) {
+  app.add_flag("--force", flags.force, "Replace the output if it exists");
+  app.add_flag("--compress", flags.compress, "Deflate the members of a .npz, or compress a .zarr with zstd");
+  add_text(app, "--shard-size", flags.shard_size, "The size of the shards of a .safetensors.index.json; by default 5GB")->type_name("SIZE");
+  app.add_option("--chunks", flags.chunks, "The chunks of a .zarr's arrays of that rank, such as 10,256,256")->delimiter(',')->allow_extra_args(false)->type_name("SHAPE");
+  app.add_option_function<int>("--zarr-format", [&flags](int version) { flags.zarr_format = version; }, "2, or 3, the default")->type_name("N");
 }
 
-void add_memory_limit(CLI::App& app, std::optional<std::string>& limit) {
-  add_text(app, "--memory-limit", limit,
+/// Each use of the option adds one pattern.
+CLI::Option* add_globs(CLI::App& app, const std::string& name, std::vector<std::string>& globs, const std::string& help) {
+  return app.add_option(name, globs, help)->allow_extra_args(false)->type_name("GLOB");
+}
+
+std::array<CLI::Option*, 2> add_selection(CLI::App& app, Selection& selection) {
+  return {add_globs(app, "--only", selection.only, "Take only the members that match; may be repeated"),
+          add_globs(app, "--skip", selection.skip, "Leave out the members that match; may be repeated")};
+}
+
+CLI::Option* add_memory_limit(CLI::App& app, std::optional<std::string>& limit) {
+  return add_text(app, "--memory-limit", limit,
            "The most device memory to hold, such as 2GiB; by default most of what is free")
       ->type_name("SIZE");
 }
@@ -42,9 +57,11 @@ CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
   eval->add_option("PROGRAM", command.program, "The program")->required()->type_name("");
   eval->add_option("INPUT", command.inputs, "NAME=FILE[:KEY]: a name, and the file that holds it; - is stdin")
       ->type_name("");
-  add_text(*eval, "-o,--output", command.output, "Save the result as .npy, .npz or .safetensors; - is stdout")
+  add_text(*eval, "-o,--output", command.output, "Save the result as .npy, .npz, .safetensors or .zarr; - is stdout")
       ->type_name("FILE");
-  add_output_flags(*eval, command.force, command.compress);
+  CLI::Option* each = add_globs(*eval, "--each", command.each, "Run the program on each matching member of the first input; may be repeated");
+  for (CLI::Option* option : add_selection(*eval, command.selection)) option->needs(each);
+  add_output_flags(*eval, command.flags);
   eval->add_flag("--shared", command.shared, "Compute on the inputs' mappings, with no copy");
   eval->add_option("--device", command.device, "auto (the default), cpu, cuda[:N], vulkan[:N] or pjrt[:N]")
       ->type_name("D");
@@ -59,9 +76,11 @@ CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
 
 CLI::App* add_info(CLI::App& app, InfoCommand& command) {
   CLI::App* info = app.add_subcommand("info", "List the tensors and the metadata of files, from their headers");
-  info->add_option("FILE", command.files, "A .npy, .npz or .safetensors file, or a sharded checkpoint's index")
+  info->add_option("FILE", command.files, "A tensor file, a Zarr store, or the folder of a model")
       ->required()
       ->type_name("");
+  CLI::Option* stats = info->add_flag("--stats", command.stats, "Read each tensor, and add its range, mean, deviation, NaNs and infinities");
+  add_memory_limit(*info, command.memory_limit)->needs(stats);
   info->add_flag("--json", command.json, "Print the lists as JSON");
   return info;
 }
@@ -69,12 +88,13 @@ CLI::App* add_info(CLI::App& app, InfoCommand& command) {
 CLI::App* add_convert(CLI::App& app, ConvertCommand& command) {
   CLI::App* convert = app.add_subcommand("convert", "Change a file's format or dtype");
   convert->add_option("IN", command.input, "FILE or FILE:KEY; - is stdin")->required()->type_name("");
-  convert->add_option("OUT", command.output, "A .npy, .npz or .safetensors file; - is stdout")
+  convert->add_option("OUT", command.output, "A .npy, .npz, .safetensors, .safetensors.index.json or .zarr; - is stdout")
       ->required()
       ->type_name("");
   CLI::Option* dtype = add_text(*convert, "--dtype", command.dtype, "Convert every tensor to this")->type_name("T");
   convert->add_flag("--floats-only", command.floats_only, "Convert only the real floating tensors")->needs(dtype);
-  add_output_flags(*convert, command.force, command.compress);
+  add_selection(*convert, command.selection);
+  add_output_flags(*convert, command.flags);
   add_memory_limit(*convert, command.memory_limit);
   return convert;
 }
@@ -85,7 +105,9 @@ CLI::App* add_diff(CLI::App& app, DiffCommand& command) {
   diff->add_option("B", command.b, "The same, as the reference")->required()->type_name("");
   diff->add_option("--rtol", command.rtol, "The relative tolerance")->type_name("R");
   diff->add_option("--atol", command.atol, "The absolute tolerance")->type_name("A");
+  add_selection(*diff, command.selection);
   add_memory_limit(*diff, command.memory_limit);
+  diff->add_flag("--json", command.json, "Print the comparison as JSON");
   diff->footer(
       "Values agree if |a - b| <= atol + rtol * |b|. NaNs are equal, and so are 0.0 and -0.0. Without a\n"
       "tolerance the dtypes must be equal too. The exit status is 1 for a difference.");

@@ -1,11 +1,27 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 namespace tenure::cli {
+
+/// How a command writes its output.
+struct OutputFlags {
+  bool force = false;
+  bool compress = false;
+  std::optional<std::string> shard_size;
+  std::vector<std::int64_t> chunks;
+  std::optional<int> zarr_format;
+};
+
+/// Which members of an archive a command takes. Each entry is a glob.
+struct Selection {
+  std::vector<std::string> only;
+  std::vector<std::string> skip;
+};
 
 struct EvalCommand {
   std::string program;
@@ -15,8 +31,9 @@ struct EvalCommand {
   std::string device = "auto";
   std::optional<std::string> memory_limit;
   std::optional<std::string> trace;
-  bool force = false;
-  bool compress = false;
+  std::vector<std::string> each;
+  Selection selection;
+  OutputFlags flags;
   bool shared = false;
   bool explain = false;
   bool stats = false;
@@ -25,6 +42,8 @@ struct EvalCommand {
 
 struct InfoCommand {
   std::vector<std::string> files;
+  std::optional<std::string> memory_limit;
+  bool stats = false;
   bool json = false;
 };
 
@@ -33,9 +52,9 @@ struct ConvertCommand {
   std::string output;
   std::optional<std::string> dtype;
   std::optional<std::string> memory_limit;
+  Selection selection;
+  OutputFlags flags;
   bool floats_only = false;
-  bool force = false;
-  bool compress = false;
 };
 
 struct DiffCommand {
@@ -44,6 +63,8 @@ struct DiffCommand {
   std::optional<std::string> memory_limit;
   double rtol = 0;
   double atol = 0;
+  Selection selection;
+  bool json = false;
 };
 
 struct DevicesCommand {

@@ -1,9 +1,10 @@
 // Converts on the CPU, one tensor at a time: the work is all reading and writing.
 
 #include <algorithm>
-#include <cctype>
+#include <numeric>
 
 #include "commands.hpp"
+#include "glob.hpp"
 #include "loss.hpp"
 #include "memory_limit.hpp"
 #include "output.hpp"
@@ -23,7 +24,7 @@ std::optional<DType> parse_dtype(const std::optional<std::string>& name) {
   std::string known;
   for (const DType dtype : all_dtypes()) {
     if (kind_of(dtype) == DTypeKind::Field) continue;
-    if (dtype_name(dtype) == *name) return dtype;
+    if (dtype_from_name(*name) == dtype) return dtype;
     (known += ' ') += dtype_name(dtype);
   }
   throw ValueError("--dtype: there is no dtype '" + *name + "' in files; there are" + known);
@@ -35,17 +36,6 @@ class LossError : public ValueError {
   using ValueError::ValueError;
 };
 
-/// The text as one argument in a shell.
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_-./:=").find(static_cast<char>(letter)) != std::string::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char letter : printable(text)) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return word + '\'';
-}
-
 /// For an integer dtype, a PROGRAM that spreads the values of `x` over its range.
 std::optional<std::string> scaling_program(DType dtype) {
   const bool is_signed = kind_of(dtype) == DTypeKind::Signed;
@@ -55,21 +45,31 @@ std::optional<std::string> scaling_program(DType dtype) {
          "), " + std::string(dtype_name(dtype)) + ")";
 }
 
+std::uint64_t count_of(const MemberInfo& member) {
+  const Shape& shape = member.shape.value();
+  return std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, std::multiplies());
+}
+
 class Conversion {
  public:
   explicit Conversion(const ConvertCommand& command)
       : dtype_(parse_dtype(command.dtype)),
         floats_only_(command.floats_only),
         limit_(command.memory_limit),
-        target_(command.output, command.force, command.compress),
+        selection_(command.selection),
+        target_(command.output, command.flags),
         source_(command.input),
         archive_(source_.open()) {}
 
   void run() const {
     limit_.apply_to(Device("cpu"));
-    target_.format() == FileFormat::Npy ? write_one() : write_all();
-    if (!archive_.metadata().empty() && target_.format() != FileFormat::Safetensors)
-      print_note("tenure: note: the metadata is left out, since only .safetensors has a place for it");
+    std::vector<std::string> names = source_.names_in(archive_);
+    const bool selects = !selection_.only.empty() || !selection_.skip.empty();
+    if (selects) names = selected(names, selection_);
+    const bool is_one = source_.key || archive_.is_one_array();
+    if (target_.format() != FileFormat::Npy) return write_all(names, target_.format() == FileFormat::Zarr && is_one);
+    const std::string name = selects && names.size() == 1 ? names[0] : source_.one_name_in(archive_);
+    archive_.info(name).foreign && target_.path() != "-" ? write_all({name}, true) : write_one(name);
   }
 
  private:
@@ -85,7 +85,7 @@ class Conversion {
 
   Tensor read(const MemberInfo& member, ProgressBar& bar) const {
     const Tensor stored =
-        archive_.read(member.name, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()});
+        archive_.read(member.name, load_options(bar));
     const Tensor converted = astype(stored, dtype_for(member));
     if (const std::optional<Loss> loss = find_loss(stored, converted)) refuse(member, *loss);
     return converted;
@@ -94,13 +94,13 @@ class Conversion {
   [[noreturn]] void refuse(const MemberInfo& member, const Loss& loss) const {
     const DType dtype = dtype_for(member);
     const std::string name(dtype_name(dtype));
-    const bool is_named = archive_.format() != FileFormat::Npy;
+    const bool is_named = !archive_.is_one_array();
     const auto command = [&](const std::string& program) {
       const std::string input = "x=" + source_.path + (is_named ? ':' + member.name : "");
       return "tenure eval " + shell_word(program) + ' ' + shell_word(input) + " -o " + shell_word(target_.path());
     };
     std::string message = "--dtype: " + std::to_string(loss.count) + " of the " +
-                          std::to_string(member.size_bytes / itemsize(*member.dtype)) + ' ' + member.dtype_name +
+                          std::to_string(count_of(member)) + ' ' + member.dtype_name +
                           " values" + (is_named ? " of '" + printable(member.name) + "'" : "") +
                           (loss.is_of_fractions ? " would lose their fractions in " : " do not fit ") + name;
     const bool is_float = kind_of(*member.dtype) == DTypeKind::Float;
@@ -111,36 +111,40 @@ class Conversion {
     throw LossError(message);
   }
 
-  void write_one() const {
-    const MemberInfo member = loadable_info(archive_, source_.one_name_in(archive_));
+  void write_one(const std::string& name) const {
+    const MemberInfo member = loadable_info(archive_, name);
     ProgressBar bar("reading", member.size_bytes);
     target_.write(read(member, bar));
+    target_.note_lost_metadata(archive_);
   }
 
-  void write_all() const {
+  void write_all(const std::vector<std::string>& names, bool is_one_array) const {
     std::vector<MemberInfo> members;
     std::uint64_t moved_bytes = 0;
-    for (const std::string& name : source_.names_in(archive_)) {
-      const MemberInfo& member = members.emplace_back(loadable_info(archive_, name));
-      const std::uint64_t passes = dtype_for(member) == member.dtype ? 1 : 2;
-      moved_bytes +=
-          passes * member.size_bytes + member.size_bytes / itemsize(*member.dtype) * itemsize(dtype_for(member));
+    for (const std::string& name : names) {
+      const MemberInfo& member = members.emplace_back(archive_.info(name));
+      const std::uint64_t passes = !member.dtype || dtype_for(member) == member.dtype ? 1 : 2;
+      moved_bytes += passes * member.size_bytes + (member.dtype ? count_of(member) * itemsize(dtype_for(member)) : member.size_bytes);
     }
     ProgressBar bar("converting", moved_bytes);
     std::vector<DeferredTensor> tensors;
     tensors.reserve(members.size());
     for (const MemberInfo& member : members) {
-      tensors.push_back({archive_.format() == FileFormat::Npy ? "arr_0" : member.name, dtype_for(member), *member.shape,
-                         [&] { return read(member, bar); }});
+      DeferredTensor& tensor = tensors.emplace_back(carried_over(archive_, member.name, load_options(bar), target_.format()));
+      tensor.name = is_one_array ? "" : archive_.is_one_array() ? "arr_0" : member.name;
+      if (tensor.foreign) continue;
+      tensor.dtype = dtype_for(member);
+      tensor.make = [&] { return read(member, bar); };
     }
-    SaveOptions options = target_.options(bar.callback());
-    if (target_.format() == FileFormat::Safetensors) options.metadata = archive_.metadata();
-    save_deferred(target_.path(), tensors, options);
+    target_.write(tensors, archive_, bar.callback());
   }
+
+  LoadOptions load_options(ProgressBar& bar) const { return {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()}; }
 
   std::optional<DType> dtype_;
   bool floats_only_;
   MemoryLimit limit_;
+  Selection selection_;
   Target target_;
   Source source_;
   Archive archive_;

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "commands.hpp"
+#include "each.hpp"
 #include "json.hpp"
 #include "memory_limit.hpp"
 #include "output.hpp"
@@ -15,12 +16,6 @@
 
 namespace tenure::cli {
 namespace {
-
-struct Input {
-  std::string name;
-  /// FILE[:KEY].
-  std::string argument;
-};
 
 std::vector<Input> parse_inputs(const std::vector<std::string>& arguments) {
   std::vector<Input> inputs;
@@ -70,10 +65,14 @@ std::vector<OpenInput> open_inputs(const std::vector<Input>& inputs, const Progr
 
 std::optional<Target> checked_target(const EvalCommand& command, const Program& program) {
   if (!command.output) {
-    if (command.compress) throw ValueError("--compress needs -o with a .npz file");
+    if (command.flags.compress) throw ValueError("--compress needs -o with a .npz file or a .zarr");
+    if (command.flags.shard_size || command.flags.zarr_format || !command.flags.chunks.empty())
+      throw ValueError("--shard-size, --chunks and --zarr-format need -o");
     return std::nullopt;
   }
-  Target target(*command.output, command.force, command.compress);
+  Target target(*command.output, command.flags);
+  if (!command.each.empty() && target.format() == FileFormat::Npy)
+    throw ValueError("-o: --each needs an archive, such as a .safetensors file, since a .npy holds one tensor");
   if (program.gives_dict() && target.format() == FileFormat::Npy)
     throw ValueError("-o: a dict needs a .npz or a .safetensors file, since a .npy holds one tensor");
   return target;
@@ -174,7 +173,8 @@ class Job {
   std::vector<OpenInput> inputs_;
 };
 
-Device place(const Job& job, const EvalCommand& command) {
+template <class AnyJob>
+Device place(const AnyJob& job, const EvalCommand& command) {
   // A GPU would read a mapping across the bus at every use, or not at all. An empty job stays on the CPU.
   const Placement placement = detail::choose_device_reading_zeros([&](const Device& dry_run_device) {
     if (!command.shared) job.dry_run(dry_run_device);
@@ -185,16 +185,8 @@ Device place(const Job& job, const EvalCommand& command) {
   return placement.device;
 }
 
-}  // namespace
-
-Status run(const EvalCommand& command) {
-  // Whatever can be refused without a device or a file's content is refused first.
-  const std::vector<Input> inputs = parse_inputs(command.inputs);
-  const Program program = parse_program(command.program, inputs);
-  const std::optional<Device> named = command.device == "auto" ? std::nullopt : std::optional(Device(command.device));
-  const MemoryLimit limit(command.memory_limit);
-  const std::optional<Target> target = checked_target(command, program);
-  const Job job(command, program, limit, target, open_inputs(inputs, program));
+template <class AnyJob>
+void run_job(const AnyJob& job, const EvalCommand& command, const std::optional<Device>& named, const MemoryLimit& limit) {
   std::optional<Trace> trace;
   if (command.trace) {
     for (const std::string extension : {".npy", ".npz", ".safetensors"}) {
@@ -209,6 +201,22 @@ Status run(const EvalCommand& command) {
   job.run(device);
   if (trace) trace->finish();
   if (command.stats) print_note(command.json ? to_json(stats()) : to_text(stats()));
+}
+
+}  // namespace
+
+Status run(const EvalCommand& command) {
+  // Whatever can be refused without a device or a file's content is refused first.
+  const std::vector<Input> inputs = parse_inputs(command.inputs);
+  const Program program = parse_program(command.program, inputs);
+  const std::optional<Device> named = command.device == "auto" ? std::nullopt : std::optional(Device(command.device));
+  const MemoryLimit limit(command.memory_limit);
+  const std::optional<Target> target = checked_target(command, program);
+  if (command.each.empty()) {
+    run_job(Job(command, program, limit, target, open_inputs(inputs, program)), command, named, limit);
+  } else {
+    run_job(EachJob(command, program, limit, target, inputs), command, named, limit);
+  }
   return Status::Success;
 }
 

@@ -23,6 +23,28 @@ std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
+Json json_of(double number) {
+  return std::isfinite(number) ? Json(number) : Json(std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+}
+
+Json json_of(const Attributes& attributes) {
+  Json object = Json::object();
+  for (const auto& [key, text] : attributes) object[key] = Json::parse(text);
+  return object;
+}
+
+Json json_of(const std::optional<Summary>& summary) {
+  Json object;
+  if (!summary) return object;
+  for (const auto& [name, value] : *summary)
+    object[std::string(name)] = value ? std::visit([](auto number) { return Json(number); }, *value) : Json();
+  return object;
+}
+
+Json json_of(const ErrorPlace& place) {
+  return {{"error", json_of(place.error)}, {"index", place.index}, {"a", place.a}, {"b", place.b}};
+}
+
 /// Prints as it goes: a document in memory would be many times the size of the tensor.
 class ValuePrinter {
  public:
@@ -195,14 +217,38 @@ std::string to_json(const std::vector<FileInfo>& files) {
            {"size_bytes", member.size_bytes},
            {"compressed", member.is_compressed},
            {"problem", member.dtype ? Json() : Json(member.problem)}});
+      Json& tensor = tensors.back();
+      if (!member.stored_as.empty()) tensor["stored_as"] = member.stored_as;
+      if (!member.chunks.empty()) tensor["chunks"] = std::vector(member.chunks.begin(), member.chunks.end());
+      if (!member.dimensions.empty()) tensor["dimensions"] = member.dimensions;
+      if (!member.attributes.empty()) tensor["attributes"] = json_of(member.attributes);
+      if (member.same_as) tensor["same_as"] = *member.same_as;
+      if (!file.summaries.empty()) tensor["stats"] = json_of(file.summaries[tensors.size() - 1]);
     }
     list.push_back({{"path", file.path},
                     {"format", file.format},
                     {"tensor_bytes", file.size_bytes},
-                    {"metadata", file.metadata},
+                    {"metadata", json_of(file.attributes)},
                     {"tensors", tensors}});
   }
   return dump(list, 2) + '\n';
+}
+
+std::string to_json(const std::vector<Finding>& findings) {
+  Json counts = Json::object();
+  for (const Verdict verdict : all_verdicts) counts[std::string(name_of(verdict))] = std::ranges::count(findings, verdict, &Finding::verdict);
+  Json tensors = Json::array();
+  for (const Finding& finding : findings) {
+    Json tensor = {{"name", finding.name}, {"verdict", name_of(finding.verdict)}, {"reason", finding.reason.empty() ? Json() : Json(finding.reason)}};
+    if (finding.values) {
+      tensor["count"] = finding.values->count;
+      tensor["differing"] = finding.values->differing;
+      tensor["largest_absolute"] = json_of(finding.values->absolute);
+      tensor["largest_relative"] = json_of(finding.values->relative);
+    }
+    tensors.push_back(std::move(tensor));
+  }
+  return dump({{"counts", counts}, {"tensors", tensors}}, 2) + '\n';
 }
 
 std::string to_json(const Stats& counters) {

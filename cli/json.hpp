@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "diff.hpp"
 #include "info.hpp"
 #include "tenure/device.hpp"
 #include "tenure/evaluation.hpp"
@@ -18,6 +19,7 @@ void print_json(const ProgramValue& value);
 std::string to_json(const std::vector<DeviceReport>& reports);
 std::string to_json(const std::vector<DeviceProfile>& profiles);
 std::string to_json(const std::vector<FileInfo>& files);
+std::string to_json(const std::vector<Finding>& findings);
 std::string to_json(const Stats& counters);
 
 }  // namespace tenure::cli

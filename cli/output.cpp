@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <string>
 #include <system_error>
 
+#include "tenure/detail/text.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::cli {
@@ -35,6 +38,16 @@ void print_error(const std::string& message) { print_note("tenure: error: " + me
 
 std::string count_of_tensors(std::size_t count) {
   return std::to_string(count) + (count == 1 ? " tensor" : " tensors");
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-./:=").find(static_cast<char>(letter)) != std::string::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char letter : printable(text)) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return word + '\'';
 }
 
 }  // namespace tenure::cli

@@ -14,6 +14,9 @@ void print(std::string_view text);
 void print_note(std::string_view text);
 void print_error(const std::string& message);
 
+/// The text as one argument in a shell.
+std::string shell_word(const std::string& text);
+
 /// "1 tensor", "2 tensors".
 std::string count_of_tensors(std::size_t count);
 

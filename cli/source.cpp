@@ -7,6 +7,8 @@
 #include <charconv>
 #include <system_error>
 
+#include "glob.hpp"
+#include "output.hpp"
 #include "progress_bar.hpp"
 #include "tenure/error.hpp"
 
@@ -72,6 +74,15 @@ MemberInfo loadable_info(const Archive& archive, const std::string& name) {
   MemberInfo info = archive.info(name);
   if (!info.dtype) throw FileError("cannot load '" + archive.path() + "': tensor '" + name + "': " + info.problem);
   return info;
+}
+
+DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options, FileFormat target) try {
+  DeferredTensor member = archive.defer(name, options);
+  if (const std::optional<std::string> cause = member.foreign ? why_not_held(target, member) : std::nullopt) throw FileError(*cause);
+  return member;
+} catch (const FileError& error) {
+  if (archive.names().size() == 1) throw;
+  throw FileError(std::string(error.what()) + "; --skip " + shell_word(glob_for(name)) + " leaves it out");
 }
 
 }  // namespace tenure::cli

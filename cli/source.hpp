@@ -7,6 +7,13 @@
 
 namespace tenure::cli {
 
+/// An argument NAME=FILE[:KEY].
+struct Input {
+  std::string name;
+  /// FILE[:KEY].
+  std::string argument;
+};
+
 /// An argument FILE[:KEY]. The file "-" is stdin.
 struct Source {
   /// A path may hold colons too: the longest start that names a file is the path. Throws FileError if none does.
@@ -27,5 +34,8 @@ struct Source {
 
 /// Throws the member's FileError if it cannot be loaded.
 MemberInfo loadable_info(const Archive& archive, const std::string& name);
+
+/// The member as `target` is to get it. Throws FileError, which names `--skip`, if it cannot be read or held.
+DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options, FileFormat target);
 
 }  // namespace tenure::cli

@@ -32,7 +32,9 @@ enum class DType : std::uint8_t {
   BabyBear,
   BabyBear4,
   Goldilocks,
-  Goldilocks2
+  Goldilocks2,
+  Float8E4M3FN,
+  Float8E5M2
 };
 
 inline constexpr DType bool_ = DType::Bool;
@@ -44,6 +46,8 @@ inline constexpr DType uint8 = DType::UInt8;
 inline constexpr DType uint16 = DType::UInt16;
 inline constexpr DType uint32 = DType::UInt32;
 inline constexpr DType uint64 = DType::UInt64;
+inline constexpr DType float8_e4m3fn = DType::Float8E4M3FN;
+inline constexpr DType float8_e5m2 = DType::Float8E5M2;
 inline constexpr DType float16 = DType::Float16;
 inline constexpr DType bfloat16 = DType::BFloat16;
 inline constexpr DType float32 = DType::Float32;
@@ -60,7 +64,7 @@ inline constexpr DType goldilocks2 = DType::Goldilocks2;
 
 /// NumPy's name of the dtype, such as "float32".
 std::string_view dtype_name(DType dtype);
-/// The dtype of that name, if there is one.
+/// The dtype of that name, if there is one. "bf16", "fp16", "half", "fp32" and "fp64" are names too.
 std::optional<DType> dtype_from_name(std::string_view name);
 /// The size of one element in bytes.
 std::size_t itemsize(DType dtype);
@@ -86,7 +90,7 @@ concept ComplexElement = FloatElement<typename T::value_type> && sizeof(T) == 2 
 
 }  // namespace detail
 
-/// A C++ type that has a dtype. C++20 has none for the 16-bit floats: convert those with `astype`, or use their bytes.
+/// A C++ type that has a dtype. C++20 has none for the narrow floats: convert those with `astype`, or use their bytes.
 template <class T>
 concept Element = (std::is_integral_v<T> && sizeof(T) <= 8) || detail::FloatElement<T> || detail::ComplexElement<T>;
 

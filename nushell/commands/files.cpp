@@ -60,7 +60,7 @@ void give_all_members(const Call& call, const Archive& archive) {
 
 void run_from_npy(const Call& call) {
   const Archive archive = open_archive(call);
-  if (archive.format() != FileFormat::Npy)
+  if (archive.format() != FileFormat::Npy || !archive.is_one_array())
     throw Failure("this is an archive, not a .npy file", call.positional(0).span(), "use `tenure load`");
   give_member(call, archive, archive.only_name());
 }
@@ -70,7 +70,7 @@ void run_load(const Call& call) {
   if (const std::optional<Value> key = call.option("key"))
     return give_member(call, archive,
                        blaming(key->span(), "this key", [&] { return archive.info(key->string()).name; }));
-  if (archive.format() == FileFormat::Npy) return give_member(call, archive, archive.only_name());
+  if (archive.is_one_array()) return give_member(call, archive, archive.only_name());
   give_all_members(call, archive);
 }
 
@@ -135,7 +135,7 @@ std::vector<Command> file_commands() {
        .examples = {{"Write a file", "tenure zeros 2 3 | tenure to-npy zeros.npy"}},
        .run = run_to_npy},
       {.name = "tenure load",
-       .summary = "Load a .npy file as a tensor, or a .npz or .safetensors file as a record of tensors.",
+       .summary = "Load a .npy file or a Zarr array as a tensor, or an archive of any format as a record of tensors.",
        .input = Type::Nothing,
        .required = {path},
        .named = {device_parameter, shared, {"key", Type::String, "Load only this member, as a tensor"}},
@@ -144,11 +144,11 @@ std::vector<Command> file_commands() {
        .run = run_load},
       {.name = "tenure save",
        .summary = "Save a tensor or a record of tensors, in the format of the file's extension.",
-       .details = "The formats are .npy, .npz and .safetensors. The file appears whole or not at all.",
+       .details = "The formats are .npy, .npz, .safetensors and .zarr. The file appears whole or not at all.",
        .input = Type::Any,
        .output = Type::Nothing,
        .required = {path},
-       .named = {force, {"compress", Type::Switch, "Deflate the members of a .npz"}},
+       .named = {force, {"compress", Type::Switch, "Compress a .npz or a .zarr"}},
        .examples = {{"Write two tensors",
                      "{weight: (tenure identity 3), bias: (tenure zeros 3)} | tenure save layer.safetensors"}},
        .run = run_save},

@@ -14,7 +14,6 @@ from ._core import *  # noqa: F403
 from ._dlpack import from_dlpack as from_dlpack
 from ._files import Archive as Archive
 from ._files import load as load
-from ._files import save as save
 from ._info import __array_api_version__ as __array_api_version__
 from ._info import __array_namespace_info__ as __array_namespace_info__
 from ._kernel import Kernel as Kernel
@@ -31,6 +30,7 @@ from ._runtime import set_memory_limit as set_memory_limit
 from ._runtime import stats as stats
 from ._runtime import synchronize as synchronize
 from ._runtime import trace as trace
+from ._saving import save as save
 
 __version__: str = _core._version
 newaxis: None = None

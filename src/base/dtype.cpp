@@ -1,6 +1,7 @@
 #include "base/dtype.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -20,13 +21,13 @@ Bits all_ones(DType dtype) { return ~Bits{0} >> (64 - bit_width(dtype)); }
 Bits narrow_float_bits(const FloatLayout& layout, double value) {
   const Bits sign = std::signbit(value) ? layout.sign_bit() : 0;
   if (std::isnan(value)) return sign | layout.quiet_nan_bits();
-  if (std::isinf(value)) return sign | layout.infinity_bits();
+  if (std::isinf(value)) return sign | layout.overflow_bits();
   // Subnormals are spaced like the smallest normal numbers, and a significand that rounds up carries into the exponent.
   const int exponent = value == 0 ? 1 - layout.bias() : std::max(std::ilogb(value), 1 - layout.bias());
   const auto significand =
       static_cast<Bits>(std::nearbyint(std::ldexp(std::abs(value), layout.fraction_bits - exponent)));
   const Bits binades = static_cast<Bits>(exponent + layout.bias() - 1) << layout.fraction_bits;
-  return sign | std::min(binades + significand, layout.infinity_bits());
+  return sign | std::min(binades + significand, layout.overflow_bits());
 }
 
 double narrow_float_value(const FloatLayout& layout, Bits bits) {
@@ -34,8 +35,8 @@ double narrow_float_value(const FloatLayout& layout, Bits bits) {
   const int field = std::max(static_cast<int>(magnitude >> layout.fraction_bits), 1);
   const Bits significand = magnitude - (static_cast<Bits>(field - 1) << layout.fraction_bits);
   double value = std::ldexp(static_cast<double>(significand), field - layout.bias() - layout.fraction_bits);
-  if (magnitude == layout.infinity_bits()) value = std::numeric_limits<double>::infinity();
-  if (magnitude > layout.infinity_bits()) value = std::numeric_limits<double>::quiet_NaN();
+  if (magnitude >= layout.overflow_bits()) value = std::numeric_limits<double>::quiet_NaN();
+  if (magnitude == layout.overflow_bits() && layout.has_infinity) value = std::numeric_limits<double>::infinity();
   return (bits & layout.sign_bit()) != 0 ? -value : value;
 }
 
@@ -52,6 +53,11 @@ std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << d
 std::optional<DType> dtype_from_name(std::string_view name) {
   for (const DType dtype : all_dtypes()) {
     if (dtype_name(dtype) == name) return dtype;
+  }
+  constexpr std::array<std::pair<std::string_view, DType>, 5> other_names = {
+      {{"bf16", bfloat16}, {"fp16", float16}, {"half", float16}, {"fp32", float32}, {"fp64", float64}}};
+  for (const auto& [other_name, dtype] : other_names) {
+    if (other_name == name) return dtype;
   }
   return std::nullopt;
 }
@@ -88,7 +94,7 @@ FloatInfo finfo(DType dtype) {
   if (!is_inexact(dtype)) fail<ValueError>("finfo: {} is not a floating dtype", dtype_name(dtype));
   const DType part = part_dtype(dtype);
   const FloatLayout& layout = row_of(part).layout;
-  const double largest = float_value(part, layout.infinity_bits() - 1);
+  const double largest = float_value(part, layout.overflow_bits() - 1);
   return {part,    bit_width(part), std::ldexp(1.0, -layout.fraction_bits),
           largest, -largest,        std::ldexp(1.0, 1 - layout.bias())};
 }
@@ -113,12 +119,12 @@ Bits float_bits(DType dtype, double value) {
 }
 
 Bits lowest_bits(DType dtype) {
-  if (is_float(dtype)) return float_bits(dtype, -std::numeric_limits<double>::infinity());
+  if (is_float(dtype)) return highest_bits(dtype) | float_layout(dtype).sign_bit();
   return is_signed(dtype) ? highest_bits(dtype) + 1 : 0;
 }
 
 Bits highest_bits(DType dtype) {
-  if (is_float(dtype)) return float_bits(dtype, std::numeric_limits<double>::infinity());
+  if (is_float(dtype)) return float_layout(dtype).overflow_bits() - (float_layout(dtype).has_infinity ? 0 : 1);
   if (dtype == bool_) return 1;
   return is_signed(dtype) ? all_ones(dtype) >> 1 : all_ones(dtype);
 }

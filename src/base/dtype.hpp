@@ -50,7 +50,7 @@ using Bits = std::uint64_t;
 Bits integer_bits(DType dtype, std::int64_t value);
 /// The value rounded to a floating `dtype`.
 Bits float_bits(DType dtype, double value);
-/// The ends of the dtype's order: infinities for a floating dtype.
+/// The ends of the dtype's order: infinities for a floating dtype that has them.
 Bits lowest_bits(DType dtype);
 Bits highest_bits(DType dtype);
 

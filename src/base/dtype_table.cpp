@@ -37,6 +37,10 @@ constexpr auto number_rows = std::to_array<DTypeRow>({
    {.numpy = "u4", .safetensors = "U32", .stablehlo = "ui32", .dlpack = 1, .pjrt = 8, .xla = 8}},
   {uint64,     "uint64",     Kind::Unsigned, 8,  uint64,   uint64,  uint64,     {},
    {.numpy = "u8", .safetensors = "U64", .stablehlo = "ui64", .dlpack = 1, .pjrt = 9, .xla = 9}},
+  {float8_e4m3fn, "float8_e4m3fn", Kind::Float, 1, float8_e4m3fn, uint8, float32, {4, 3, false},
+   {.safetensors = "F8_E4M3", .stablehlo = "f8E4M3FN", .dlpack = 10, .pjrt = 17, .xla = 20}},
+  {float8_e5m2, "float8_e5m2", Kind::Float,  1,  float8_e5m2, uint8, float32,   {5, 2},
+   {.safetensors = "F8_E5M2", .stablehlo = "f8E5M2", .dlpack = 12, .pjrt = 16, .xla = 19}},
   {float16,    "float16",    Kind::Float,    2,  float16,  uint16,  float32,    {5, 10},
    {.numpy = "f2", .safetensors = "F16", .stablehlo = "f16", .dlpack = 2, .pjrt = 10, .xla = 10}},
   {bfloat16,   "bfloat16",   Kind::Float,    2,  bfloat16, uint16,  float32,    {8, 7},
@@ -55,10 +59,10 @@ constexpr auto number_rows = std::to_array<DTypeRow>({
 /// What the conversions of compiler/math/narrow_float.cpp can do. They round a wide integer to 11 bits first, which
 /// must be two more than the float keeps, unless the float overflows there anyway.
 constexpr bool can_be_converted(const DTypeRow& row) {
-  const auto [exponent_bits, fraction_bits] = row.layout;
+  const auto [exponent_bits, fraction_bits, has_infinity] = row.layout;
   return row.compute == row.dtype ||
          (row.compute == float32 && row.size_bytes <= 2 &&
-          1 + exponent_bits + fraction_bits == 8 * static_cast<int>(row.size_bytes) && exponent_bits <= 8 &&
+          1 + exponent_bits + fraction_bits == 8 * static_cast<int>(row.size_bytes) && exponent_bits <= (has_infinity ? 8 : 7) &&
           fraction_bits >= 1 && (fraction_bits <= 8 || exponent_bits <= 5));
 }
 static_assert(std::ranges::all_of(number_rows, can_be_converted), "a narrow float has a layout that kernels lack");

@@ -14,8 +14,14 @@ void* open_library(const std::string& name) { return dlopen(name.c_str(), RTLD_L
 
 }  // namespace
 
-VendorLibrary::VendorLibrary(const std::string& name) : file_(name), handle_(open_library(name)) {
+VendorLibrary::VendorLibrary(std::string file, void* handle) : file_(std::move(file)), handle_(handle) {
   if (handle_ == nullptr) throw DeviceError(dlerror());
+}
+
+VendorLibrary::VendorLibrary(const std::string& name) : VendorLibrary(name, open_library(name)) {}
+
+VendorLibrary VendorLibrary::isolated(const std::string& path) {
+  return {path, dlmopen(LM_ID_NEWLM, path.c_str(), RTLD_LAZY | RTLD_LOCAL)};
 }
 
 VendorLibrary::VendorLibrary(std::string_view title, const std::vector<std::string>& candidates,

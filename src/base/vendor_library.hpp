@@ -15,6 +15,9 @@ class VendorLibrary {
   /// Throws a DeviceError with the loader's reason.
   explicit VendorLibrary(const std::string& name);
 
+  /// Loads a copy that shares no state with the rest of the process, not even the C library's. Throws as above.
+  static VendorLibrary isolated(const std::string& path);
+
   /// Converts to any function pointer, so that a table of functions states each type once.
   struct Symbol {
     void* address;
@@ -35,6 +38,8 @@ class VendorLibrary {
   std::string identity(const std::string& symbol) const;
 
  private:
+  VendorLibrary(std::string file, void* handle);
+
   std::string file_;
   void* handle_ = nullptr;
 };

@@ -15,11 +15,16 @@ namespace tenure::detail {
 struct FloatLayout {
   int exponent_bits = 0;
   int fraction_bits = 0;
+  /// Without infinities, the highest exponent holds numbers too, and only the highest pattern is NaN.
+  bool has_infinity = true;
 
   constexpr int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   constexpr std::uint64_t sign_bit() const { return std::uint64_t{1} << (exponent_bits + fraction_bits); }
-  constexpr std::uint64_t infinity_bits() const { return sign_bit() - (std::uint64_t{1} << fraction_bits); }
-  constexpr std::uint64_t quiet_nan_bits() const { return infinity_bits() | std::uint64_t{1} << (fraction_bits - 1); }
+  /// What follows the largest number, and what larger ones round to: infinity, or else NaN.
+  constexpr std::uint64_t overflow_bits() const {
+    return sign_bit() - (std::uint64_t{1} << (has_infinity ? fraction_bits : 0));
+  }
+  constexpr std::uint64_t quiet_nan_bits() const { return overflow_bits() | std::uint64_t{1} << (fraction_bits - 1); }
   friend bool operator==(const FloatLayout&, const FloatLayout&) = default;
 };
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _files
+from .. import _core, _files, _saving
 from .._core import DType, Tensor
 from .._dlpack import from_dlpack
 from .conversion import can_hold, shared_array, to_tensor
@@ -61,7 +61,8 @@ class _Archive(np.lib.npyio.NpzFile):
 def load(file: Any, mmap_mode: Any = None, allow_pickle: bool = False, **kwargs: Any) -> Any:
     if mmap_mode is None and isinstance(file, (str, os.PathLike)) and os.fsdecode(file).endswith(".npy"):
         try:
-            return _files.load(file)
+            if isinstance(loaded := _files.load(file), Tensor):
+                return loaded
         except (OSError, ValueError) as error:
             # The file may hold strings or objects. If it is damaged, NumPy says so in its own way.
             raise TypeError(str(error)) from None
@@ -75,7 +76,7 @@ def load(file: Any, mmap_mode: Any = None, allow_pickle: bool = False, **kwargs:
 def _write(file: Any, extension: str, contents: Any, **options: Any) -> None:
     path = os.fsdecode(file)
     try:
-        _files.save(path if path.endswith(extension) else path + extension, contents, **options)
+        _saving.save(path if path.endswith(extension) else path + extension, contents, **options)
     except OSError as error:
         # NumPy raises the exact subclass, and can write what is not a plain file.
         raise TypeError(str(error)) from None

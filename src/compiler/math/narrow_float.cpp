@@ -21,7 +21,7 @@ struct NarrowFields {
         extra_bias((single_layout.bias() - layout.bias()) << single_layout.fraction_bits),
         sign_shift(31 - layout.exponent_bits - layout.fraction_bits),
         sign_bit(static_cast<int>(layout.sign_bit())),
-        infinity(static_cast<int>(layout.infinity_bits())),
+        overflow(static_cast<int>(layout.overflow_bits())),
         least_normal(1 << layout.fraction_bits),
         least_subnormal(std::ldexp(1.0, 1 - layout.bias() - layout.fraction_bits)) {}
 
@@ -32,7 +32,7 @@ struct NarrowFields {
   int sign_shift;
   /// These three are bit patterns of the narrow float.
   int sign_bit;
-  int infinity;
+  int overflow;
   int least_normal;
   double least_subnormal;
 };
@@ -83,7 +83,8 @@ Value decode_float(const Value& bits, const detail::FloatLayout& layout) {
   const Value wide = convert(bits, int32);
   const Value magnitude = wide & (own.sign_bit - 1);
   const Value shifted = magnitude << own.extra_bits;
-  const Value normal = select(magnitude >= own.infinity, shifted | 0x7f800000, shifted + own.extra_bias);
+  // Where the highest pattern is the only NaN, its fraction makes this a NaN too.
+  const Value normal = select(magnitude >= own.overflow, shifted | 0x7f800000, shifted + own.extra_bias);
   const Value subnormal = bitcast(convert(magnitude, float32) * own.least_subnormal, int32);
   return bitcast(select(magnitude < own.least_normal, subnormal, normal) | ((wide & own.sign_bit) << own.sign_shift),
                  float32);
@@ -92,7 +93,7 @@ Value decode_float(const Value& bits, const detail::FloatLayout& layout) {
 Value encode_float(const Value& x, const detail::FloatLayout& layout) {
   const NarrowFields own(layout);
   const Value magnitude = fabs(x);
-  const Value normal = lesser(rounded_shift(bitcast(magnitude, int32) - own.extra_bias, own.extra_bits), own.infinity);
+  const Value normal = lesser(rounded_shift(bitcast(magnitude, int32) - own.extra_bias, own.extra_bits), own.overflow);
   // The `float32`s near this number are as far apart as the narrow subnormals, so the addition does the rounding.
   const double rounder = std::ldexp(own.least_subnormal, single_layout.fraction_bits);
   const Value subnormal = bitcast(magnitude + rounder, int32) & (2 * own.least_normal - 1);

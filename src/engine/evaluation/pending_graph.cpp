@@ -138,7 +138,7 @@ int PendingGraph::large_work_behind(std::size_t position, int limit) const {
 
 bool PendingGraph::is_better_left_pending(std::size_t position) const {
   const Node& node = node_at(position);
-  if (node.is_generated()) return true;
+  if (node.is_generated() || node.is_decoding) return true;
   const auto size_bytes = static_cast<double>(node.size_bytes());
   if (node.size_bytes() <= modest_bytes || facts_[position].kept_bytes + 1 >= size_bytes) return false;
   // An expansion is usually reduced again soon, and may not fit in memory at all.

@@ -110,6 +110,12 @@ struct Node {
   bool is_from_host = false;
   /// Whether it is the copy of an index array on the host, whose values are checked at the call.
   bool is_host_index = false;
+  /// Whether it is a step in decoding quantised weights. Such a value is computed anew for each use, and is kept only
+  /// if a user evaluates it.
+  bool is_decoding = false;
+  /// For such weights, and elementwise functions of them: the sum of the strides, each a power of two, of the axes into
+  /// which decoding divides a block, and of the block's size. Loops that are split there can read the bytes by strides.
+  std::uint16_t block_strides = 0;
   /// For a Scalar.
   Bits scalar = 0;
   ReadPatterns patterns;

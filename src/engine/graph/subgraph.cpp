@@ -17,7 +17,7 @@ constexpr std::size_t usual_size = 24;
 
 /// Whether a value that is needed once more has been computed often enough to be materialised.
 bool is_due_for_storing(const Node& node) {
-  if (node.is_view() || node.is_generated()) return false;
+  if (node.is_view() || node.is_generated() || node.is_decoding) return false;
   if (!node.is_expansion()) return node.times_computed >= 1;
   const std::uint64_t memory_bytes = node.context.properties().memory_bytes;
   // A product costs much more to compute again than elementwise work does.

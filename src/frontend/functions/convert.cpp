@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "frontend/functions/host_array.hpp"
-#include "frontend/functions/suggestion.hpp"
+#include "base/suggestion.hpp"
 #include "library/ops/selection.hpp"
 #include "tenure/joining.hpp"
 

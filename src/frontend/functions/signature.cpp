@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
-#include "frontend/functions/suggestion.hpp"
+#include "base/suggestion.hpp"
 
 namespace tenure::functions {
 namespace {

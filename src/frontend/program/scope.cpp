@@ -1,12 +1,11 @@
 #include "frontend/program/scope.hpp"
 
 #include "base/escape.hpp"
-#include "frontend/functions/suggestion.hpp"
+#include "base/suggestion.hpp"
 
 namespace tenure::program {
 namespace {
 
-using functions::suggestion;
 
 std::vector<std::string_view> member_names() {
   std::vector<std::string_view> names = attribute_names();

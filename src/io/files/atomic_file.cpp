@@ -25,9 +25,6 @@ constexpr std::string_view written_in_order_only =
 
 constexpr const char* acl_attribute = "system.posix_acl_access";
 
-/// Whether a failed call is one that the file system does not offer. Those behind FUSE say so in several ways.
-bool is_unsupported(int error) { return error == EOPNOTSUPP || error == ENOSYS || error == EINVAL || error == EPERM; }
-
 bool lists_acl(const std::string& path) {
   std::string names(XATTR_LIST_MAX, '\0');
   names.resize(std::max<ssize_t>(::listxattr(path.c_str(), names.data(), names.size()), 0));
@@ -47,7 +44,10 @@ std::string acl_of(const std::string& path) {
 /// The only way for an ordinary user to link a file that has no name.
 std::string path_in_proc(const Descriptor& descriptor) { return formatted("/proc/self/fd/{}", descriptor.get()); }
 
-/// The end of a chain of symbolic links, which need not exist.
+}  // namespace
+
+bool is_unsupported(int error) { return error == EOPNOTSUPP || error == ENOSYS || error == EINVAL || error == EPERM; }
+
 std::filesystem::path follow_links(const std::string& path) {
   constexpr int max_links = 40;
   std::filesystem::path target = path;
@@ -60,8 +60,6 @@ std::filesystem::path follow_links(const std::string& path) {
   fail_file("save", path, "too many levels of symbolic links");
 }
 
-/// Renames within a folder, in the best way that the file system has to refuse a name that exists. If it fails, `errno`
-/// says why.
 bool rename_to_new_name(int folder, const char* from, const char* to) {
   if (::renameat2(folder, from, folder, to, RENAME_NOREPLACE) == 0) return true;
   if (!is_unsupported(errno)) return false;
@@ -79,8 +77,6 @@ bool rename_to_new_name(int folder, const char* from, const char* to) {
   errno = error;
   return false;
 }
-
-}  // namespace
 
 Destination::Destination(std::string given_path, bool may_overwrite, LinkPolicy links)
     : path(std::move(given_path)), overwrite(may_overwrite) {

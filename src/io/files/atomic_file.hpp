@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -12,6 +13,14 @@
 // Takes a path and bytes, and creates or replaces the file atomically and durably.
 
 namespace tenure::io {
+
+/// Whether a failed call is one that the file system does not offer. Those behind FUSE say so in several ways.
+bool is_unsupported(int error);
+/// The end of a chain of symbolic links, which need not exist.
+std::filesystem::path follow_links(const std::string& path);
+/// Renames within a folder, in the best way that the file system has to refuse a name that exists. If it fails, `errno`
+/// says why.
+bool rename_to_new_name(int folder, const char* from, const char* to);
 
 /// What a save does if its path is a symbolic link.
 enum class LinkPolicy : std::uint8_t { ReplaceTarget, ReplaceLink };

@@ -69,6 +69,18 @@ InputFile::InputFile(Descriptor descriptor, std::string name)
       descriptor_(std::move(descriptor)),
       status_(status_of(descriptor_.get(), AT_STATX_FORCE_SYNC)) {}
 
+std::shared_ptr<const InputFile> InputFile::standing_for(const std::string& folder) {
+  InputFile file;
+  file.path_ = folder;
+  return std::make_shared<const InputFile>(std::move(file));
+}
+
+bool InputFile::is_at_path() const {
+  struct statx now {};
+  return ::statx(AT_FDCWD, path_.c_str(), 0, STATX_BASIC_STATS, &now) == 0 && !path_.starts_with("/dev/") && !path_.starts_with("/proc/") &&
+         std::tuple(now.stx_dev_major, now.stx_dev_minor, now.stx_ino) == status_.inode;
+}
+
 InputFile::Status InputFile::status_of(int descriptor, int statx_flags) const {
   struct statx status {};
   if (::statx(descriptor, "", AT_EMPTY_PATH | statx_flags, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
@@ -122,6 +134,7 @@ void InputFile::check_same_content(const Status& now) const {
 }
 
 void InputFile::check_unchanged() const {
+  if (!descriptor_.is_open() && resolved_path_.empty()) return;
   with_descriptor([&](int descriptor) { check_same_content(status_of(descriptor, AT_STATX_SYNC_AS_STAT)); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <tuple>
@@ -20,7 +21,12 @@ class InputFile {
   /// It always stays open. `name` stands for the path in messages.
   InputFile(Descriptor descriptor, std::string name);
 
+  /// An empty file that gives a folder's path to messages.
+  static std::shared_ptr<const InputFile> standing_for(const std::string& folder);
+
   const std::string& path() const { return path_; }
+  /// Whether the path still leads to this file.
+  bool is_at_path() const;
   /// The size when the file was opened.
   std::uint64_t size_bytes() const { return status_.size_bytes; }
   /// Fills all of `destination`, or throws. Threads may read at once.
@@ -54,6 +60,8 @@ class InputFile {
     /// inode's last change.
     Time created;
   };
+
+  InputFile() = default;
 
   Status status_of(int descriptor, int statx_flags) const;
   void check_same_content(const Status& now) const;

@@ -26,6 +26,7 @@ inline int memfd_create(const char* name, unsigned flags) {
 #endif
 
 constexpr unsigned RENAME_NOREPLACE = 1;
+constexpr unsigned RENAME_EXCHANGE = 2;
 
 inline int renameat2(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) {
   return static_cast<int>(::syscall(SYS_renameat2, from_folder, from, to_folder, to, flags));

@@ -1,11 +1,15 @@
 #include "io/files/temporary_name.hpp"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <random>
+#include <string_view>
 #include <utility>
 
 #include "base/format.hpp"
@@ -47,6 +51,27 @@ class SignalsHeld {
   sigset_t before_{};
 };
 
+/// Follows no link. It only makes system calls, and so is safe in a signal handler.
+void remove_tree(int parent, const char* name) noexcept {
+  if (::unlinkat(parent, name, 0) == 0 || errno == ENOENT) return;
+  // Removing entries may make a listing pass over others, and other threads may still be adding some.
+  constexpr int max_rounds = 3;
+  for (int round = 0; round < max_rounds && ::unlinkat(parent, name, AT_REMOVEDIR) != 0; ++round) {
+    const int folder = ::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) return;
+    alignas(dirent64) std::array<char, 1024> entries{};
+    for (long size_bytes = 0; (size_bytes = ::syscall(SYS_getdents64, folder, entries.data(), entries.size() - sizeof(dirent64))) > 0;) {
+      for (const char* next = entries.data(); next < entries.data() + size_bytes;) {
+        const auto* entry = reinterpret_cast<const dirent64*>(next);
+        const std::string_view own = static_cast<const char*>(entry->d_name);
+        if (own != "." && own != "..") remove_tree(folder, own.data());
+        next += entry->d_reclen;
+      }
+    }
+    ::close(folder);
+  }
+}
+
 }  // namespace
 
 TemporaryName::TemporaryName(int folder) : folder_(folder) {
@@ -56,7 +81,7 @@ TemporaryName::TemporaryName(int folder) : folder_(folder) {
 }
 
 TemporaryName::~TemporaryName() {
-  if (exists_) ::unlinkat(folder_, c_str(), 0);
+  if (exists_) remove_tree(folder_, c_str());
   forget();
 }
 
@@ -85,6 +110,15 @@ bool TemporaryName::create(const std::function<bool()>& make) {
   return exists_;
 }
 
+bool TemporaryName::change(const std::function<bool()>& move) {
+  const SignalsHeld held;
+  record_->state = Record::State::Creating;
+  errno = EINTR;
+  const bool is_moved = !is_abandoned && move();
+  record_->state = Record::State::Named;
+  return is_moved;
+}
+
 void TemporaryName::forget() {
   exists_ = false;
   if (record_ != nullptr) std::exchange(record_, nullptr)->state = Record::State::Free;
@@ -98,7 +132,7 @@ void remove_temporary_names() noexcept {
     if (record->process != ::getpid()) continue;
     while (record->state == Record::State::Creating) {
     }
-    if (record->state == Record::State::Named) ::unlinkat(record->folder, record->text.data(), 0);
+    if (record->state == Record::State::Named) remove_tree(record->folder, record->text.data());
   }
   errno = interrupted_errno;
 }

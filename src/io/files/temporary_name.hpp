@@ -6,6 +6,7 @@
 namespace tenure::io {
 
 /// A random name in a folder, which is removed again unless it is renamed: by the destructor, or by `abandon_saves`.
+/// A folder of that name is removed with all that is in it.
 class TemporaryName {
  public:
   using Text = std::array<char, 32>;
@@ -21,6 +22,8 @@ class TemporaryName {
 
   /// `make` is the system call that gives a file this name, and says whether it did. If not, `errno` says why.
   bool create(const std::function<bool()>& make);
+  /// Runs `move`, which changes what has this name, unless `abandon_saves` has begun. That waits for it meanwhile.
+  bool change(const std::function<bool()>& move);
   /// After the file was renamed.
   void forget();
 

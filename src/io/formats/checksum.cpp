@@ -3,8 +3,10 @@
 #include <libdeflate.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -60,7 +62,52 @@ constexpr std::int64_t fold_factor(std::size_t exponent) {
 
 #endif
 
+/// Table `k` gives the remainder of a byte that `k` zero bytes follow, so that eight bytes take one step.
+constexpr auto castagnoli_tables = [] {
+  std::array<std::array<std::uint32_t, 256>, 8> tables{};
+  for (std::uint32_t byte = 0; byte < 256; ++byte) {
+    std::uint32_t remainder = byte;
+    for (auto& table : tables) {
+      for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ ((remainder & 1) != 0 ? 0x82f63b78 : 0);
+      table[byte] = remainder;
+    }
+  }
+  return tables;
+}();
+
 }  // namespace
+
+std::uint32_t crc32c(std::span<const std::byte> bytes) {
+  std::uint32_t remainder = ~std::uint32_t{0};
+  for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data(), 8);
+    word ^= std::exchange(remainder, 0);
+#pragma GCC unroll 8
+    for (std::size_t byte = 0; byte < 8; ++byte) remainder ^= castagnoli_tables[7 - byte][(word >> (8 * byte)) & 0xff];
+  }
+  for (const std::byte byte : bytes)
+    remainder = (remainder >> 8) ^ castagnoli_tables[0][(remainder ^ std::to_integer<std::uint32_t>(byte)) & 0xff];
+  return ~remainder;
+}
+
+std::uint32_t fletcher32(std::span<const std::byte> bytes) {
+  // The sums of so many bytes fit 64 bits.
+  constexpr std::size_t run_bytes = std::size_t{1} << 20;
+  const auto reduced = [](std::uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 0xffff + 1; };
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  for (std::size_t start = 0; start < bytes.size(); start += run_bytes) {
+    for (std::size_t at = start; at < std::min(start + run_bytes, bytes.size()); at += 2) {
+      low += std::to_integer<std::uint64_t>(bytes[at]) << 8 |
+             (at + 1 < bytes.size() ? std::to_integer<std::uint64_t>(bytes[at + 1]) : 0);
+      high += low;
+    }
+    low = reduced(low);
+    high = reduced(high);
+  }
+  return static_cast<std::uint32_t>(high << 16 | low);
+}
 
 std::uint32_t checksum_after(std::uint32_t checksum, std::span<const std::byte> more) {
 #if defined(__x86_64__)

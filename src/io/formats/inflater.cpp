@@ -57,6 +57,9 @@ std::size_t Inflater::inflate_into(std::span<std::byte> destination) {
 
 void Inflater::read(std::span<std::byte> destination) {
   ensure(destination.size() <= left_bytes(), "a read stays within the stated size");
+  // zlib counts in 32 bits.
+  for (constexpr std::size_t step_bytes = std::size_t{1} << 30; destination.size() > step_bytes; destination = destination.subspan(step_bytes))
+    read(destination.first(step_bytes));
   if (destination.empty()) return;
   const std::size_t filled_bytes = inflate_into(destination);
   inflated_bytes_ += filled_bytes;
@@ -64,6 +67,12 @@ void Inflater::read(std::span<std::byte> destination) {
     fail<BadContent>("it inflates to {} bytes, short of its stated size of {}", inflated_bytes_, claimed_.size_bytes);
   checksum_ = checksum_after(checksum_, destination);
   if (left_bytes() == 0) check_end();
+}
+
+void Inflater::skip(std::uint64_t size_bytes) {
+  constexpr std::uint64_t step_bytes = 256 << 10;
+  ensure(size_bytes <= left_bytes(), "a read stays within the stated size");
+  while (size_bytes > 0) size_bytes -= read_text(std::min(size_bytes, step_bytes)).size();
 }
 
 void Inflater::check_end() {

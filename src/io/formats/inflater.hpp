@@ -23,6 +23,7 @@ class Inflater {
   std::uint64_t left_bytes() const { return claimed_.size_bytes - inflated_bytes_; }
   /// The read that reaches the stated size checks that the stream ends there, and the checksum.
   void read(std::span<std::byte> destination);
+  void skip(std::uint64_t size_bytes);
   /// Up to `max_bytes`: fewer at the end.
   std::string read_text(std::size_t max_bytes);
 

@@ -1,6 +1,8 @@
 #include "io/formats/json.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -108,6 +110,48 @@ Json parse_json(std::string_view text) {
   return builder.take();
 }
 
-std::string json_string(std::string_view text) { return nlohmann::json(text).dump(); }
+Json parse_python_json(std::string_view text) {
+  std::string strict;
+  for (bool is_in_string = false; !text.empty();) {
+    std::size_t length = is_in_string && text[0] == '\\' ? 2 : 1;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!is_in_string && text.starts_with(word)) length = word.size();
+    }
+    const std::string_view token = text.substr(0, length);
+    length > 2 ? strict.append(json_string(token)) : strict.append(token);
+    is_in_string = is_in_string != (token == "\"");
+    text.remove_prefix(token.size());
+  }
+  return parse_json(strict);
+}
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string json_number(double number) {
+  if (std::isfinite(number)) return nlohmann::json(number).dump();
+  return json_string(std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+}
+
+std::string json_text(const Json& value) {
+  if (value.kind == Json::Kind::Null) return "null";
+  if (value.kind == Json::Kind::String) return json_string(value.text);
+  const bool is_object = value.kind == Json::Kind::Object;
+  if (!is_object && value.kind != Json::Kind::Array) return value.text;
+  std::vector<std::string> items;
+  items.reserve(value.items.size());
+  for (const Json& item : value.items) items.push_back((is_object ? json_string(item.key) + ": " : "") + json_text(item));
+  return (is_object ? '{' : '[') + joined(items) + (is_object ? '}' : ']');
+}
+
+std::optional<double> number_in(const Json& value) {
+  const std::string& text = value.text;
+  if (value.kind == Json::Kind::String && text != "NaN" && text != "Infinity" && text != "-Infinity")
+    return std::nullopt;
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() ? std::optional(number) : std::nullopt;
+}
 
 }  // namespace tenure::io

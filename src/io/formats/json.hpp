@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,15 @@ struct Json {
 /// Throws BadContent for bad syntax, a repeated key, or a document too deep or large for any header.
 Json parse_json(std::string_view text);
 
-/// `text` as a JSON string. It must be UTF-8.
+/// The same for what Python's `json` writes, whose bare NaN and infinities become strings.
+Json parse_python_json(std::string_view text);
+
+/// `text` as a JSON string. Bytes that are not UTF-8 are replaced.
 std::string json_string(std::string_view text);
+/// With a fraction or an exponent; or as the string "NaN", "Infinity" or "-Infinity".
+std::string json_number(double number);
+std::string json_text(const Json& value);
+/// The number that a value is, or that it names as `json_number` does.
+std::optional<double> number_in(const Json& value);
 
 }  // namespace tenure::io

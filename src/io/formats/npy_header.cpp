@@ -1,11 +1,9 @@
 #include "io/formats/npy_header.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <optional>
 
-#include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/shape.hpp"
@@ -16,30 +14,24 @@ namespace {
 
 constexpr std::size_t max_dict_bytes = std::size_t{1} << 20;
 
-[[noreturn]] void reject_dtype(std::string_view descr, std::string_view code) {
-  if (code.starts_with('O')) fail<BadContent>("it holds an object array, which is a pickle and is never loaded");
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> meanings = {{
-      {"f12", "long double"},
-      {"f16", "long double"},
-      {"c", "complex long double"},
-      {"S", "strings"},
-      {"U", "strings"},
-      {"V", "raw bytes"},
-      {"M", "dates"},
-      {"m", "durations"},
-  }};
-  for (const auto& [prefix, meaning] : meanings) {
-    if (code.starts_with(prefix)) fail<BadContent>("dtype {} ({}) is not supported", in_quotes(descr), meaning);
+constexpr int max_field_depth = 16;
+
+/// Before version 3.0, a header is in Latin-1.
+std::string latin1_as_utf8(std::string_view text) {
+  std::string converted;
+  for (const unsigned char letter : text) {
+    if (letter >= 0x80) converted += static_cast<char>(0xc0 | letter >> 6);
+    converted += static_cast<char>(letter >= 0x80 ? letter & 0xbf : letter);
   }
-  fail<BadContent>("dtype {} is not supported", in_quotes(descr));
+  return converted;
 }
 
-/// Reads the subset of Python's literals that NumPy has ever written in a header. Nothing in it nests.
+/// Reads the subset of Python's literals that NumPy has ever written in a header.
 class DictParser {
  public:
   explicit DictParser(std::string_view text) : rest_(text) {}
 
-  ArrayHeader parse() {
+  NpyHeader parse(std::uint64_t start_bytes) {
     std::vector<std::string_view> missing = {"descr", "fortran_order", "shape"};
     expect("{");
     while (!accept("}")) {
@@ -49,14 +41,19 @@ class DictParser {
       }
       expect(":");
       if (key == "descr") parse_descr();
-      if (key == "fortran_order") array_.fortran_order = parse_bool();
-      if (key == "shape") parse_shape();
+      if (key == "fortran_order") fortran_order_ = parse_bool();
+      if (key == "shape") {
+        expect("(");
+        shape_ = parse_extents();
+      }
       if (!accept(",") && !rest_.starts_with('}')) reject("',' or '}'");
     }
     skip_spaces();
     if (!rest_.empty()) reject("only spaces after the dict");
     if (!missing.empty()) fail<BadContent>("the header is corrupt: it has no '{}'", missing.front());
-    return array_;
+    if (type_.dtype) return {{{*type_.dtype, type_.byte_order, fortran_order_, shape_}, start_bytes}};
+    const ForeignDType foreign{FileFormat::Npy, std::string(descr_), fortran_order_, stated_bytes(shape_, type_.size_bytes)};
+    return {foreign_payload({foreign, shape_, type_.cause}, start_bytes), std::move(fields_)};
   }
 
  private:
@@ -82,8 +79,9 @@ class DictParser {
   std::string_view parse_string() {
     accept("u");  // Python 2 marked Unicode strings.
     const bool has_quote = rest_.starts_with('\'') || rest_.starts_with('"');
-    const std::size_t end = has_quote ? rest_.find(rest_[0], 1) : std::string_view::npos;
-    if (end == std::string_view::npos) reject("a string");
+    std::size_t end = 1;
+    while (has_quote && end < rest_.size() && rest_[end] != rest_[0]) end += rest_[end] == '\\' ? 2 : 1;
+    if (!has_quote || end >= rest_.size()) reject("a string");
     const std::string_view text = rest_.substr(1, end - 1);
     rest_.remove_prefix(end + 1);
     return text;
@@ -96,30 +94,71 @@ class DictParser {
   }
 
   void parse_descr() {
-    if (accept("[") || accept("(") || accept("{")) {
-      fail<BadContent>("it holds a structured array, which is not supported; save each field by itself");
+    skip_spaces();
+    const std::string_view start = rest_;
+    if (rest_.starts_with('[')) {
+      type_ = {.size_bytes = parse_fields("", 0, 0), .cause = "it holds a structured array, which is not supported"};
+    } else {
+      type_ = parse_numpy_type(parse_string());
     }
-    const std::string_view descr = parse_string();
-    if (descr.starts_with('<')) array_.byte_order = std::endian::little;
-    if (descr.starts_with('>')) array_.byte_order = std::endian::big;
-    const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-    const std::optional<DType> found = detail::find_outside(&detail::OutsideNames::numpy, code);
-    if (!found) reject_dtype(descr, code);
-    array_.dtype = *found;
+    descr_ = start.substr(0, start.size() - rest_.size());
   }
 
-  void parse_shape() {
-    expect("(");
+  /// Takes a list of (name, dtype) or (name, dtype, shape), and gives the size of a record.
+  std::uint64_t parse_fields(const std::string& prefix, std::uint64_t offset_bytes, int depth) {
+    if (depth == max_field_depth) fail<BadContent>("its dtype is nested past the limit of {} levels", max_field_depth);
+    std::uint64_t size_bytes = 0;
+    expect("[");
+    while (!accept("]")) {
+      expect("(");
+      size_bytes += parse_field(prefix, offset_bytes + size_bytes, depth);
+      if (size_bytes >> 31 != 0) fail<BadContent>("the header is corrupt: a record has over 2 GiB");
+      accept(",");
+      expect(")");
+      if (!accept(",") && !rest_.starts_with(']')) reject("',' or ']'");
+    }
+    return size_bytes;
+  }
+
+  std::uint64_t parse_field(const std::string& prefix, std::uint64_t offset_bytes, int depth) {
+    // A field with a title is named (title, name).
+    const bool has_title = accept("(");
+    if (has_title) {
+      parse_string();
+      expect(",");
+    }
+    const std::string_view name = parse_string();
+    if (has_title) expect(")");
+    expect(",");
+    skip_spaces();
+    RecordField field{prefix + std::string(name), {}, {}, {}, offset_bytes};
+    if ((name_bytes_ += field.name.size()) > 16 * max_dict_bytes)
+      fail<BadContent>("the names of its fields are over the limit of {} bytes", 16 * max_dict_bytes);
+    const std::size_t first_inner = fields_.size();
+    const std::string_view start = rest_;
+    const bool is_nested = rest_.starts_with('[');
+    field.type = is_nested ? NumpyType{.size_bytes = parse_fields(field.name + '/', offset_bytes, depth + 1),
+                                       .cause = "it holds a structured array, which is not supported"}
+                           : parse_numpy_type(parse_string());
+    field.type_text = start.substr(0, start.size() - rest_.size());
+    if (accept(",") && accept("(")) field.shape = parse_extents();
+    const std::uint64_t size_bytes = stated_bytes(field.shape, field.type.size_bytes);
+    // An array of structures within a record stays one field. Padding has no name.
+    if (!field.shape.empty()) fields_.resize(first_inner);
+    if (!name.empty() && (!is_nested || !field.shape.empty())) fields_.push_back(std::move(field));
+    return size_bytes;
+  }
+
+  /// Takes the rest of a tuple.
+  Shape parse_extents() {
+    Shape shape;
     while (!accept(")")) {
-      if (array_.shape.size() == max_rank) fail<BadContent>("its rank is over the limit of {}", max_rank);
-      array_.shape.push_back(parse_extent());
+      if (shape.size() == max_rank) fail<BadContent>("its rank is over the limit of {}", max_rank);
+      shape.push_back(parse_extent());
       if (!accept(",") && !rest_.starts_with(')')) reject("',' or ')'");
     }
-    try {
-      check_shape("the header is corrupt", array_.shape);
-    } catch (const ValueError& error) {
-      throw BadContent(error.what());
-    }
+    check_stated_shape(shape);
+    return shape;
   }
 
   std::int64_t parse_extent() {
@@ -132,12 +171,17 @@ class DictParser {
   }
 
   std::string_view rest_;
-  ArrayHeader array_;
+  std::string_view descr_;
+  NumpyType type_;
+  std::vector<RecordField> fields_;
+  std::size_t name_bytes_ = 0;
+  bool fortran_order_ = false;
+  Shape shape_;
 };
 
 }  // namespace
 
-Payload read_npy_header(const ReadNext& read_next) {
+NpyHeader read_npy_header(const ReadNext& read_next) {
   std::uint64_t header_bytes = 0;
   const auto take = [&](std::size_t size_bytes) {
     std::string bytes = read_next(size_bytes);
@@ -157,11 +201,11 @@ Payload read_npy_header(const ReadNext& read_next) {
   const auto dict_bytes = FieldReader(length, "its header").number<std::uint32_t>();
   if (dict_bytes > max_dict_bytes)
     fail<BadContent>("its header of {} bytes is over the limit of {}", dict_bytes, max_dict_bytes);
-  const std::string dict = take(dict_bytes);
-  return {DictParser(dict).parse(), header_bytes};
+  const std::string dict = major < 3 ? latin1_as_utf8(take(dict_bytes)) : take(dict_bytes);
+  return DictParser(dict).parse(header_bytes);
 }
 
-Payload read_npy_header(const InputFile& file) {
+NpyHeader read_npy_header(const InputFile& file) {
   std::uint64_t taken_bytes = 0;
   return read_npy_header([&](std::size_t max_bytes) {
     std::string bytes = file.read_text(taken_bytes, max_bytes);
@@ -170,19 +214,23 @@ Payload read_npy_header(const InputFile& file) {
   });
 }
 
-bool npy_can_name(DType dtype) { return is_in_numpy(dtype); }
-
-std::string format_npy_header(DType dtype, const Shape& shape, std::size_t alignment_bytes) {
-  constexpr std::size_t preamble_bytes = npy_magic.size() + 4;
-  const char byte_order = itemsize(dtype) == 1 ? '|' : std::endian::native == std::endian::little ? '<' : '>';
-  std::string dict = formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", byte_order,
-                               outside_names(dtype).numpy, to_string(shape));
+std::string format_npy_header(const Declaration& array, std::size_t alignment_bytes) {
+  const std::optional<ForeignDType>& foreign = array.foreign;
+  std::string dict = formatted("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}",
+                               foreign ? foreign->name : '\'' + format_numpy_type(array.dtype) + '\'',
+                               foreign && foreign->fortran_order ? "True" : "False", to_string(array.shape));
+  // What could not be read back must not be written.
+  if (const ArrayHeader read = DictParser(dict).parse(0).payload.array; byte_size(read.shape, read.dtype) != array.size_bytes())
+    fail<BadContent>("{} of {} does not take {} bytes", to_string(array.shape), dict, array.size_bytes());
+  // Version 3.0 has a longer length, and is in UTF-8.
+  const bool is_plain = dict.size() + alignment_bytes < 0xffff && latin1_as_utf8(dict) == dict;
+  const std::size_t preamble_bytes = npy_magic.size() + (is_plain ? 4 : 6);
   dict.resize(round_up(preamble_bytes + dict.size() + 1, alignment_bytes) - preamble_bytes - 1, ' ');
   dict += '\n';
 
   std::string header(npy_magic);
-  header += {1, 0};
-  append_number<std::uint16_t>(header, dict.size());
+  header += {is_plain ? '\1' : '\3', 0};
+  is_plain ? append_number<std::uint16_t>(header, dict.size()) : append_number<std::uint32_t>(header, dict.size());
   return header + dict;
 }
 

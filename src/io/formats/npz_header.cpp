@@ -14,13 +14,7 @@
 namespace tenure::io {
 namespace {
 
-/// Deflate's best: 258 bytes for two bits.
-constexpr std::uint64_t max_inflation = 1032;
-
 Payload find_stored(const InputFile& file, const ZipEntry& entry, std::uint64_t offset_bytes) {
-  if (entry.size_bytes != entry.compressed_bytes)
-    fail<BadContent>("it is not compressed, yet its sizes disagree: {} and {}", entry.size_bytes,
-                     entry.compressed_bytes);
   StoredChecksum checksum{.stated = entry.checksum};
   std::uint64_t header_bytes = 0;
   Payload payload = read_npy_header([&](std::size_t max_bytes) {
@@ -29,7 +23,7 @@ Payload find_stored(const InputFile& file, const ZipEntry& entry, std::uint64_t 
     header_bytes += text.size();
     checksum.of_header = checksum_after(checksum.of_header, std::as_bytes(std::span(text)));
     return text;
-  });
+  }).payload;
   // No read of elements will follow.
   if (header_bytes == entry.size_bytes) check_checksum(checksum.of_header, checksum.stated);
   payload.start_bytes += offset_bytes;
@@ -37,27 +31,19 @@ Payload find_stored(const InputFile& file, const ZipEntry& entry, std::uint64_t 
   return payload;
 }
 
-Payload find_deflated(const InputFile& file, const ZipEntry& entry, std::uint64_t offset_bytes) {
-  if (entry.size_bytes / max_inflation > entry.compressed_bytes) {
-    fail<BadContent>("its {} compressed bytes cannot inflate to its stated size of {}", entry.compressed_bytes,
-                     entry.size_bytes);
-  }
-  const Deflated stream{offset_bytes, entry.compressed_bytes, entry.size_bytes, entry.checksum};
+Payload find_deflated(const InputFile& file, const Deflated& stream) {
   Inflater inflater(file, stream);
-  Payload payload = read_npy_header([&](std::size_t max_bytes) { return inflater.read_text(max_bytes); });
+  Payload payload = read_npy_header([&](std::size_t max_bytes) { return inflater.read_text(max_bytes); }).payload;
   payload.deflated = stream;
   return payload;
 }
 
 }  // namespace
 
-Listing list_npz(const std::shared_ptr<const InputFile>& file) {
+Listing list_npz(const std::shared_ptr<const InputFile>& file, std::vector<ZipEntry> entries) {
   Listing listing;
   std::set<std::string> names;
-  for (ZipEntry& entry : read_zip_directory(*file)) {
-    if (entry.name.ends_with("/data.pkl")) {
-      fail<BadContent>("it is a PyTorch checkpoint, which is a pickle and is never loaded; save it as .safetensors");
-    }
+  for (ZipEntry& entry : entries) {
     std::string name = entry.name;
     if (name.ends_with(zip::member_suffix)) name.resize(name.size() - zip::member_suffix.size());
     if (!names.insert(name).second) fail<BadContent>("it has the duplicate key {}", in_quotes(name));
@@ -67,12 +53,9 @@ Listing list_npz(const std::shared_ptr<const InputFile>& file) {
 }
 
 Payload find_npz_payload(const InputFile& file, const ZipEntry& entry) {
-  if ((entry.flags & zip::flag_encrypted) != 0) fail<BadContent>("it is encrypted");
-  const bool is_stored = entry.method == zip::method_stored;
-  if (!is_stored && entry.method != zip::method_deflated)
-    fail<BadContent>("zip's compression method {} is not supported; stored and deflated members are", entry.method);
-  const std::uint64_t offset_bytes = find_zip_data(file, entry);
-  Payload payload = is_stored ? find_stored(file, entry, offset_bytes) : find_deflated(file, entry, offset_bytes);
+  const auto [offset_bytes, stream] = find_zip_data(file, entry);
+  const bool is_stored = !stream;
+  Payload payload = is_stored ? find_stored(file, entry, offset_bytes) : find_deflated(file, *stream);
 
   const ArrayHeader& array = payload.array;
   const std::uint64_t present_bytes = entry.size_bytes - (payload.start_bytes - (is_stored ? offset_bytes : 0));

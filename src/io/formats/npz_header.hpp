@@ -6,7 +6,7 @@
 
 namespace tenure::io {
 
-Listing list_npz(const std::shared_ptr<const InputFile>& file);
+Listing list_npz(const std::shared_ptr<const InputFile>& file, std::vector<ZipEntry> entries);
 /// Reads the entry's own headers.
 Payload find_npz_payload(const InputFile& file, const ZipEntry& entry);
 

@@ -55,6 +55,21 @@ Range range_of(const Json& entry) {
   return {static_cast<std::uint64_t>(offsets[0]), static_cast<std::uint64_t>(offsets[1]), entry.key};
 }
 
+/// Its bytes have the member's shape, if the last axis is a whole number of them.
+Payload narrow_payload(const std::string& dtype_text, const Shape& shape, std::uint64_t size_bytes,
+                       std::uint64_t start_bytes) {
+  Payload payload = foreign_payload({{FileFormat::Safetensors, dtype_text, false, size_bytes},
+                                     shape,
+                                     formatted("dtype {} is not supported", in_quotes(dtype_text))},
+                                    start_bytes);
+  if (size_bytes == 0 || shape.empty() || element_count(shape) == 0) return payload;
+  const auto rows = static_cast<std::uint64_t>(element_count(shape) / shape.back());
+  if (size_bytes % rows != 0) return payload;
+  payload.array.shape = shape;
+  payload.array.shape[shape.size() - 1] = static_cast<std::int64_t>(size_bytes / rows);
+  return payload;
+}
+
 decltype(Member::content) content_of(const Json& entry, const Range& range, std::uint64_t data_start_bytes) {
   const std::string& dtype_text = field_of(entry, "dtype", Json::Kind::String).text;
   const Shape shape = counts_of(entry, "shape");
@@ -67,8 +82,7 @@ decltype(Member::content) content_of(const Json& entry, const Range& range, std:
     fail<BadContent>("tensor {}: {}", in_quotes(entry.key), error.what());
   }
   const std::optional<DType> named = detail::find_outside(&detail::OutsideNames::safetensors, dtype_text);
-  if (!named)
-    return Unreadable{formatted("dtype {} is not supported", in_quotes(dtype_text)), dtype_text, shape, size_bytes};
+  if (!named) return narrow_payload(dtype_text, shape, size_bytes, data_start_bytes + range.begin_bytes);
   if (const std::size_t needed_bytes = byte_size(shape, *named); needed_bytes != size_bytes) {
     fail<BadContent>("the size of tensor {} disagrees with its shape: {} of {} needs {} bytes, but its offsets give {}",
                      in_quotes(entry.key), to_string(shape), dtype_name(*named), needed_bytes, size_bytes);
@@ -95,13 +109,13 @@ void check_ranges_tile(std::vector<Range> ranges, std::uint64_t data_bytes) {
     fail<BadContent>("its last {} bytes belong to no tensor", data_bytes - last.end_bytes);
 }
 
-Metadata metadata_of(const Json& entry) {
+Attributes metadata_of(const Json& entry) {
   if (entry.kind != Json::Kind::Object && entry.kind != Json::Kind::Null)
     fail<BadContent>("its metadata is not an object");
-  Metadata metadata;
+  Attributes metadata;
   for (const Json& item : entry.items) {
     if (item.kind != Json::Kind::String) fail<BadContent>("its metadata {} is not a string", in_quotes(item.key));
-    metadata.emplace(item.key, item.text);
+    metadata.emplace(item.key, json_string(item.text));
   }
   return metadata;
 }
@@ -135,7 +149,7 @@ Listing list_safetensors(const std::shared_ptr<const InputFile>& file) {
   std::vector<Range> ranges;
   for (const Json& entry : header.items) {
     if (entry.key == metadata_key) {
-      listing.metadata = metadata_of(entry);
+      listing.attributes = metadata_of(entry);
     } else {
       ranges.push_back(range_of(entry));
       listing.members.push_back({entry.key, file, content_of(entry, ranges.back(), data_start_bytes)});
@@ -145,12 +159,10 @@ Listing list_safetensors(const std::shared_ptr<const InputFile>& file) {
   return listing;
 }
 
-bool safetensors_can_name(DType dtype) { return !outside_names(dtype).safetensors.empty(); }
-
 std::vector<std::size_t> safetensors_data_order(std::span<const Declaration> members) {
   std::vector<std::size_t> order(members.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return itemsize(members[at].dtype); });
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return members[at].foreign ? 1 : itemsize(members[at].dtype); });
   return order;
 }
 
@@ -160,9 +172,10 @@ std::string format_safetensors_header(std::span<const Declaration> members, cons
   for (const std::size_t at : safetensors_data_order(members)) {
     const Declaration& member = members[at];
     if (member.name == metadata_key) fail<BadContent>("the format keeps the name '{}' for itself", metadata_key);
-    const std::uint64_t end_bytes = begin_bytes + byte_size(member.shape, member.dtype);
-    entries[at] = formatted(R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})", checked_string(member.name),
-                            outside_names(member.dtype).safetensors, joined(member.shape, ","), begin_bytes, end_bytes);
+    const std::uint64_t end_bytes = begin_bytes + member.size_bytes();
+    const std::string_view dtype = member.foreign ? member.foreign->name : outside_names(member.dtype).safetensors;
+    entries[at] = formatted(R"({}:{{"dtype":{},"shape":[{}],"data_offsets":[{},{}]}})", checked_string(member.name),
+                            checked_string(dtype), joined(member.shape, ","), begin_bytes, end_bytes);
     begin_bytes = end_bytes;
   }
   if (!metadata.empty()) {

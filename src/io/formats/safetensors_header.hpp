@@ -13,7 +13,6 @@ bool starts_as_safetensors(std::string_view start);
 /// Throws BadContent.
 Listing list_safetensors(const std::shared_ptr<const InputFile>& file);
 
-bool safetensors_can_name(DType dtype);
 /// The positions of the members, in the order in which their bytes must be written so that each is aligned.
 std::vector<std::size_t> safetensors_data_order(std::span<const Declaration> members);
 /// Everything before those bytes. Throws BadContent for what the format cannot hold.

@@ -24,12 +24,12 @@ const std::string& shard_path_of(const Json& entry) {
   return path;
 }
 
-Shard read_shard(const std::string& path, const ShardOpener& open_shard, Metadata& metadata) {
+Shard read_shard(const std::string& path, const ShardOpener& open_shard, Attributes& attributes) {
   Shard shard;
   try {
     Listing listing = open_shard(path);
     for (Member& member : listing.members) shard.members[member.name] = std::move(member);
-    metadata.merge(listing.metadata);
+    attributes.merge(listing.attributes);
   } catch (const FileError& error) {
     shard.problem = error.what();
   }
@@ -37,6 +37,12 @@ Shard read_shard(const std::string& path, const ShardOpener& open_shard, Metadat
 }
 
 }  // namespace
+
+bool starts_as_json(std::string_view start) {
+  if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
+  const std::size_t first = start.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && start[first] == '{' && is_text(start);
+}
 
 Listing list_shards(const std::shared_ptr<const InputFile>& index, const ShardOpener& open_shard) {
   if (index->size_bytes() > max_index_bytes) fail<BadContent>("it is JSON, and too large for a checkpoint's index");
@@ -49,13 +55,13 @@ Listing list_shards(const std::shared_ptr<const InputFile>& index, const ShardOp
   if (const Json* metadata = document.find("metadata"); metadata != nullptr && metadata->kind == Json::Kind::Object) {
     for (const Json& item : metadata->items) {
       // The size would be wrong in any file that the metadata is carried to.
-      if (!item.text.empty() && item.key != "total_size") listing.metadata.emplace(item.key, item.text);
+      if (!item.text.empty() && item.key != "total_size") listing.attributes.emplace(item.key, json_text(item));
     }
   }
   std::map<std::string, Shard> shards;
   for (const Json& entry : weight_map->items) {
     const std::string& path = shard_path_of(entry);
-    if (!shards.contains(path)) shards[path] = read_shard(path, open_shard, listing.metadata);
+    if (!shards.contains(path)) shards[path] = read_shard(path, open_shard, listing.attributes);
     const Shard& shard = shards[path];
     if (const auto found = shard.members.find(entry.key); found != shard.members.end()) {
       listing.members.push_back(found->second);

@@ -8,6 +8,8 @@
 
 namespace tenure::io {
 
+bool starts_as_json(std::string_view start);
+
 /// Lists a shard, given its path from the index's folder. Throws FileError.
 using ShardOpener = std::function<Listing(const std::string& relative_path)>;
 

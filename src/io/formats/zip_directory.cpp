@@ -15,6 +15,8 @@ using std::uint32_t;
 using std::uint64_t;
 
 constexpr uint64_t max_directory_bytes = uint64_t{128} << 20;
+/// Deflate's best: 258 bytes for two bits.
+constexpr uint64_t max_inflation = 1032;
 
 struct Directory {
   uint64_t entry_count = 0;
@@ -145,7 +147,11 @@ std::vector<ZipEntry> read_zip_directory(const InputFile& file) {
   return entries;
 }
 
-std::uint64_t find_zip_data(const InputFile& file, const ZipEntry& entry) {
+ZipData find_zip_data(const InputFile& file, const ZipEntry& entry) {
+  if ((entry.flags & zip::flag_encrypted) != 0) fail<BadContent>("it is encrypted");
+  const bool is_stored = entry.method == zip::method_stored;
+  if (!is_stored && entry.method != zip::method_deflated)
+    fail<BadContent>("zip's compression method {} is not supported; stored and deflated members are", entry.method);
   const std::string header = file.read_text(entry.header_offset_bytes, zip::local_header_bytes + entry.name.size());
   FieldReader fields(header, "its local header");
   const std::string_view magic = fields.bytes(4);
@@ -156,7 +162,15 @@ std::uint64_t find_zip_data(const InputFile& file, const ZipEntry& entry) {
     fail<BadContent>("its local header is corrupt, or another member's");
   const uint64_t header_bytes = zip::local_header_bytes + name_bytes + extra_bytes;
   if (!fits(entry, header_bytes)) fail<BadContent>("its offsets overlap what follows it");
-  return entry.header_offset_bytes + header_bytes;
+  const uint64_t offset_bytes = entry.header_offset_bytes + header_bytes;
+  if (is_stored && entry.size_bytes != entry.compressed_bytes)
+    fail<BadContent>("it is not compressed, yet its sizes disagree: {} and {}", entry.size_bytes, entry.compressed_bytes);
+  if (is_stored) return {offset_bytes};
+  if (entry.size_bytes / max_inflation > entry.compressed_bytes) {
+    fail<BadContent>("its {} compressed bytes cannot inflate to its stated size of {}", entry.compressed_bytes,
+                     entry.size_bytes);
+  }
+  return {offset_bytes, Deflated{offset_bytes, entry.compressed_bytes, entry.size_bytes, entry.checksum}};
 }
 
 }  // namespace tenure::io

@@ -4,7 +4,12 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/shape.hpp"
+#include "base/suggestion.hpp"
+#include "io/formats/cf_packing.hpp"
+#include "io/formats/json.hpp"
 #include "io/formats/listing.hpp"
+#include "io/loading/meaning.hpp"
+#include "io/loading/payload_source.hpp"
 #include "io/loading/pipe.hpp"
 #include "io/loading/transfer.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -13,18 +18,17 @@
 namespace tenure {
 
 struct Archive::State {
-  /// `open` gives the file, whose path or name is `path`.
-  template <class Open>
-  State(std::string given_path, const Open& open) : path(std::move(given_path)) {
+  /// `list` lists the file whose path or name is `path`.
+  template <class List>
+  State(std::string given_path, const List& list) : path(std::move(given_path)) {
     const runtime::WaitScope scope;
     try {
-      const std::shared_ptr<const io::InputFile> file = open();
-      format = io::recognize(file->read_text(0, io::recognized_bytes));
-      if (format != FileFormat::Npy) runtime::may_block();
-      listing = io::list_members(file, format);
+      listing = list();
     } catch (const io::BadContent& cause) {
       io::fail_file("load", path, cause.what());
     }
+    for (const auto& [key, json] : listing.attributes)
+      metadata.emplace(key, json.starts_with('"') ? io::parse_json(json).text : json);
     by_name.reserve(listing.members.size());
     for (const io::Member& member : listing.members) {
       names.push_back(member.name);
@@ -43,22 +47,23 @@ struct Archive::State {
 
   const io::Member& member(std::string_view name) const {
     if (const auto found = by_name.find(name); found != by_name.end()) return *found->second;
-    const std::string holds =
-        format == FileFormat::Npy ? "a .npy file holds one tensor, with no name" : describe_names();
+    const std::string holds = !listing.is_one_array ? describe_names() + key_suggestion(name, names)
+                              : listing.format == FileFormat::Npy ? "a .npy file holds one tensor, with no name"
+                                                                  : "it is one array, with no name";
     io::fail_file("load", path, formatted("it has no tensor {}: {}", in_quotes(name), holds));
   }
 
   std::string path;
-  FileFormat format = FileFormat::Npy;
   io::Listing listing;
+  Metadata metadata;
   std::vector<std::string> names;
   std::unordered_map<std::string_view, const io::Member*> by_name;
 };
 
 Archive::Archive(const std::string& path)
-    : state_(std::make_shared<const State>(path, [&] { return std::make_shared<const io::InputFile>(path); })) {
+    : state_(std::make_shared<const State>(path, [&] { return io::list_path(path); })) {
   // A `.npy` is usually read at once, so it does not wait for the modification time's next tick.
-  if (format() == FileFormat::Npy) return;
+  if (format() == FileFormat::Npy && is_one_array()) return;
   const io::InputFile* last = nullptr;
   for (const io::Member& member : state_->listing.members) {
     if (std::exchange(last, member.file.get()) != member.file.get()) member.file->wait_for_next_tick();
@@ -66,11 +71,13 @@ Archive::Archive(const std::string& path)
 }
 
 Archive::Archive(const OpenFile& file, const Progress& progress)
-    : state_(std::make_shared<const State>(file.name, [&] { return io::receive_file(file, progress); })) {}
+    : state_(std::make_shared<const State>(file.name, [&] { return io::list_file(io::receive_file(file, progress)); })) {}
 
 const std::string& Archive::path() const { return state_->path; }
-FileFormat Archive::format() const { return state_->format; }
-const Metadata& Archive::metadata() const { return state_->listing.metadata; }
+FileFormat Archive::format() const { return state_->listing.format; }
+bool Archive::is_one_array() const { return state_->listing.is_one_array; }
+const Metadata& Archive::metadata() const { return state_->metadata; }
+const Attributes& Archive::attributes() const { return state_->listing.attributes; }
 const std::vector<std::string>& Archive::names() const { return state_->names; }
 bool Archive::contains(std::string_view name) const { return state_->by_name.contains(name); }
 
@@ -79,7 +86,7 @@ const std::string& Archive::only_name() const {
   return names()[0];
 }
 
-MemberInfo Archive::info(std::string_view name) const {
+MemberInfo Archive::info(std::string_view name, bool decode) const {
   const io::Member& member = state_->member(name);
   const std::variant<io::Payload, io::Unreadable> examined = io::examine(member);
   if (const auto* unreadable = std::get_if<io::Unreadable>(&examined)) {
@@ -89,14 +96,25 @@ MemberInfo Archive::info(std::string_view name) const {
             .size_bytes = unreadable->size_bytes,
             .problem = unreadable->cause};
   }
-  const auto& payload = std::get<io::Payload>(examined);
-  const io::ArrayHeader& array = payload.array;
+  MemberInfo info = io::describe(std::get<io::Payload>(examined), decode);
+  info.name = member.name;
+  return info;
+}
+
+DeferredTensor Archive::defer(std::string_view name, const LoadOptions& options) const {
+  MemberInfo member = info(name);
+  if (!member.foreign && !options.decode) member = info(name, false);
+  if (!member.dtype && !member.foreign) io::reject_member(state_->member(name), member.problem);
+  if (options.decode) std::erase_if(member.attributes, [](const auto& attribute) { return io::is_packing_attribute(attribute.first); });
+  LoadOptions own = options;
+  own.decode = options.decode && !member.foreign;
   return {.name = member.name,
-          .dtype_name = std::string(dtype_name(array.dtype)),
-          .dtype = array.dtype,
-          .shape = array.shape,
-          .size_bytes = byte_size(array.shape, array.dtype),
-          .is_compressed = payload.deflated.has_value()};
+          .dtype = member.dtype.value_or(uint8),
+          .shape = member.shape.value(),
+          .make = [archive = *this, key = member.name, own] { return archive.read(key, own); },
+          .foreign = std::move(member.foreign),
+          .dimensions = std::move(member.dimensions),
+          .attributes = std::move(member.attributes)};
 }
 
 Tensor Archive::read(std::string_view name, const LoadOptions& options) const {

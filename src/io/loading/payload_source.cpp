@@ -59,6 +59,10 @@ void reject_member(const Member& member, std::string_view cause) {
   member.file->reject(is_whole_file ? std::string(cause) : formatted("tensor {}: {}", in_quotes(member.name), cause));
 }
 
+std::string name_for_people(const Member& member) {
+  return in_quotes(member.name.empty() ? member.file->path() : member.file->path() + ':' + member.name);
+}
+
 std::size_t PayloadSource::size_bytes() const { return byte_size(array().shape, array().dtype); }
 
 void PayloadSource::check_if_suspicious() const try {
@@ -76,10 +80,10 @@ void PayloadSource::check_if_suspicious() const try {
 void PayloadSource::inflate_next(std::span<std::byte> destination) const {
   if (!inflater_) {
     inflater_ = std::make_unique<Inflater>(*member_.file, *payload_.deflated);
-    inflater_->read_text(payload_.start_bytes);
+    inflater_->skip(payload_.start_bytes);
   }
   inflater_->read(destination);
-  if (inflater_->left_bytes() == 0) inflater_.reset();
+  if (inflater_->inflated_bytes() == payload_.start_bytes + size_bytes()) inflater_.reset();
 }
 
 void PayloadSource::read_at(std::uint64_t offset_bytes, std::span<std::byte> destination) const {

@@ -14,6 +14,8 @@ namespace tenure::io {
 
 /// Throws FileError, which names the file and the member.
 [[noreturn]] void reject_member(const Member& member, std::string_view cause);
+/// As FILE:KEY, in quotes.
+std::string name_for_people(const Member& member);
 
 /// Puts whole elements, as a file has them, in the host's byte order, and makes every bool 0 or 1.
 void decode_elements(const ArrayHeader& array, std::span<std::byte> bytes);

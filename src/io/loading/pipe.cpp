@@ -43,7 +43,8 @@ class Spool {
     std::string bytes(max_bytes, '\0');
     std::size_t filled_bytes = 0;
     while (filled_bytes < max_bytes) {
-      const ssize_t read_bytes = ::read(source_.descriptor, &bytes[filled_bytes], max_bytes - filled_bytes);
+      const std::span room = std::as_writable_bytes(std::span(bytes)).subspan(filled_bytes);
+      const ssize_t read_bytes = source_.read ? static_cast<ssize_t>(source_.read(room)) : ::read(source_.descriptor, room.data(), room.size());
       if (read_bytes == 0) break;
       if (read_bytes < 0 && !may_retry(source_.descriptor, POLLIN)) fail_file_errno("load", source_.name);
       filled_bytes += static_cast<std::size_t>(std::max<ssize_t>(read_bytes, 0));
@@ -80,7 +81,7 @@ std::shared_ptr<const InputFile> open_in_place(const OpenFile& source) {
   // As with a pipe, the next reader gets what follows.
   std::uint64_t end_bytes = file->size_bytes();
   if (file->read_text(0, npy_magic.size()) == npy_magic) {
-    const Payload payload = read_npy_header(*file);
+    const Payload payload = read_npy_header(*file).payload;
     end_bytes = std::min(end_bytes, payload.start_bytes + byte_size(payload.array.shape, payload.array.dtype));
   }
   ::lseek(source.descriptor, static_cast<off_t>(end_bytes), SEEK_SET);
@@ -91,7 +92,7 @@ std::shared_ptr<const InputFile> open_in_place(const OpenFile& source) {
 
 std::shared_ptr<const InputFile> receive_file(const OpenFile& source, const Progress& progress) {
   struct stat status {};
-  if (::fstat(source.descriptor, &status) != 0) fail_file_errno("load", source.name);
+  if (!source.read && ::fstat(source.descriptor, &status) != 0) fail_file_errno("load", source.name);
   if (S_ISREG(status.st_mode) && ::lseek(source.descriptor, 0, SEEK_CUR) == 0) return open_in_place(source);
 
   // Use at most half of the memory, since the tensor needs as much again.
@@ -103,12 +104,12 @@ std::shared_ptr<const InputFile> receive_file(const OpenFile& source, const Prog
     const ArrayHeader array = read_npy_header([&](std::size_t size_bytes) {
                                 const std::string known = std::exchange(start, {});
                                 return known + spool.read(size_bytes - known.size());
-                              }).array;
+                              }).payload.array;
     const std::uint64_t size_bytes = byte_size(array.shape, array.dtype);
     if (size_bytes > max_bytes) fail<BadContent>("{}", too_large);
     spool.pass(size_bytes, progress);
   } else {
-    recognize(start + spool.read(recognized_bytes));
+    check_recognized(start + spool.read(recognized_bytes));
     if (spool.pass(max_bytes, progress)) fail<BadContent>("{}", too_large);
   }
   return spool.finish();

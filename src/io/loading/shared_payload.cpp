@@ -40,6 +40,7 @@ void check_shareable(const Member& member, const Payload& payload) {
   const ArrayHeader& array = payload.array;
   const std::size_t element_bytes = itemsize(array.dtype);
   if (element_count(array.shape) == 0) return;
+  if (payload.grid) refuse(member, "it is not stored in one run of bytes", rewrite_it);
   if (payload.deflated) refuse(member, "it is compressed", rewrite_it);
   if (array.byte_order != std::endian::native && element_bytes > 1)
     refuse(member, "its byte order is not the host's", rewrite_it);

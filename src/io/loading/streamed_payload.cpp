@@ -4,7 +4,6 @@
 #include <deque>
 #include <mutex>
 
-#include "base/escape.hpp"
 #include "base/format.hpp"
 #include "io/loading/payload_source.hpp"
 #include "runtime/threads/waiting.hpp"
@@ -91,9 +90,7 @@ class StreamedPayload final : public graph::FileElements {
   void check_unchanged() const override { member_.file->check_unchanged(); }
   bool allows_one_piece() const override { return allows_one_piece_; }
 
-  std::string name() const override {
-    return in_quotes(member_.name.empty() ? member_.file->path() : member_.file->path() + ':' + member_.name);
-  }
+  std::string name() const override { return name_for_people(member_); }
 
  private:
   const Member member_;

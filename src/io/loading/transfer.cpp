@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
+#include <map>
 #include <set>
 
 #include "engine/evaluation/read_back.hpp"
 #include "io/formats/listing.hpp"
+#include "io/loading/chunk_reader.hpp"
+#include "io/loading/meaning.hpp"
 #include "io/loading/payload_source.hpp"
 #include "io/loading/shared_payload.hpp"
 #include "io/loading/streamed_payload.hpp"
@@ -23,93 +25,79 @@ namespace {
 constexpr std::uint64_t min_part_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t max_part_bytes = std::uint64_t{64} << 20;
 
-Shape reversed(Shape shape) {
-  std::reverse(shape.begin(), shape.end());
-  return shape;
-}
-
-// Column-major elements are the row-major ones of the transpose.
-
-Shape stored_shape(const ArrayHeader& array) { return array.fortran_order ? reversed(array.shape) : array.shape; }
-
-Tensor in_own_order(const Tensor& stored, const ArrayHeader& array) {
-  if (!array.fortran_order) return stored;
-  Shape axes = array.shape;
-  std::iota(axes.begin(), axes.end(), 0);
-  return permute_dims(stored, reversed(axes));
-}
-
 Payload payload_of(const Member& member, const LoadOptions& options) try {
   std::variant<Payload, Unreadable> examined = examine(member);
   if (const auto* unreadable = std::get_if<Unreadable>(&examined)) throw BadContent(unreadable->cause);
+  auto& payload = std::get<Payload>(examined);
+  if (const auto* foreign = payload.meaning && options.decode ? std::get_if<Foreign>(&payload.meaning->encoding) : nullptr)
+    throw BadContent(foreign->cause);
+  if (element_count(payload.array.shape) == 0) payload.grid = nullptr;
   // Copied and streamed members are verified as they are read. Kernels read a shared mapping directly, so it is
   // verified now.
   if (options.mode == LoadMode::Shared || (options.verify && options.mode != LoadMode::Copy))
-    StoredReader(*member.file, std::get<Payload>(examined)).verify();
-  return std::get<Payload>(std::move(examined));
+    StoredReader(*member.file, payload).verify();
+  return std::move(payload);
 } catch (const BadContent& cause) {
   reject_member(member, cause.what());
 }
 
-std::vector<Tensor> copy_members(std::span<const Member* const> members, const LoadOptions& options) {
+/// A member that is to be read, and at the end what it stores.
+struct Reading {
+  const Member& member;
+  Payload payload;
+  std::optional<Tensor> stored = std::nullopt;
+};
+
+void copy_members(std::span<Reading> readings, const LoadOptions& options) {
   std::deque<PayloadSource> payloads;
-  for (const Member* member : members) payloads.emplace_back(*member, payload_of(*member, options), options.progress);
+  std::vector<Reading*> packed;
+  for (Reading& reading : readings) {
+    if (reading.payload.grid) continue;
+    payloads.emplace_back(reading.member, reading.payload, options.progress);
+    packed.push_back(&reading);
+  }
   if (!runtime::is_dry_run()) std::ranges::for_each(payloads, &PayloadSource::check_if_suspicious);
 
   runtime::Context& context = core::context_for(options.device);
-  std::vector<runtime::TypedSource> sources;
-  for (const PayloadSource& payload : payloads) {
-    context.check_dtype(payload.array().dtype);
-    sources.push_back({&payload, {payload.array().dtype, stored_shape(payload.array())}});
+  for (const Reading& reading : readings) context.check_dtype(reading.payload.array.dtype);
+  for (auto& [member, payload, stored] : readings) {
+    if (payload.grid) stored = copy_of(*chunk_reader(member, payload, options), payload.array.dtype, payload.array.shape, context);
   }
+  std::vector<runtime::TypedSource> sources;
+  for (const PayloadSource& payload : payloads) sources.push_back({&payload, {payload.array().dtype, stored_shape(payload.array())}});
   const runtime::SerialLock turn(context);
   const std::vector<runtime::BufferPtr> buffers = runtime::upload(context, sources);
-  std::vector<Tensor> tensors;
-  for (const PayloadSource& payload : payloads) {
-    const ArrayHeader& array = payload.array();
-    const graph::NodePtr stored = graph::make_input(context, array.dtype, stored_shape(array), buffers[tensors.size()]);
-    tensors.push_back(in_own_order(core::wrap(stored), array));
-    context.counters().file_read_bytes += static_cast<std::int64_t>(payload.size_bytes());
-    if (context.properties().holds_values) payload.finish();
+  for (std::size_t i = 0; i < packed.size(); ++i) {
+    packed[i]->stored = core::wrap(graph::make_input(context, sources[i].type.dtype, sources[i].type.shape, buffers[i]));
+    context.counters().file_read_bytes += static_cast<std::int64_t>(payloads[i].size_bytes());
+    if (context.properties().holds_values) payloads[i].finish();
   }
-  return tensors;
 }
 
-std::vector<Tensor> share_members(std::span<const Member* const> members, const LoadOptions& options) {
-  std::vector<Payload> payloads;
-  for (const Member* member : members) check_shareable(*member, payloads.emplace_back(payload_of(*member, options)));
+void share_members(std::span<Reading> readings, const LoadOptions& options) {
+  for (const Reading& reading : readings) check_shareable(reading.member, reading.payload);
   runtime::Context& context = core::context_for(options.device);
-  if (!context.properties().holds_values) return copy_members(members, options);
-
-  std::vector<Tensor> tensors;
-  for (const Payload& payload : payloads) {
-    const auto member = members.subspan(tensors.size(), 1);
-    const ArrayHeader& array = payload.array;
+  if (!context.properties().holds_values) return copy_members(readings, options);
+  for (Reading& reading : readings) {
     runtime::poll();
-    tensors.push_back(element_count(array.shape) == 0
-                          ? copy_members(member, options)[0]
-                          : in_own_order(share_payload(*member[0], payload, stored_shape(array), context), array));
+    const ArrayHeader& array = reading.payload.array;
+    if (element_count(array.shape) == 0) {
+      copy_members({&reading, 1}, options);
+    } else {
+      reading.stored = share_payload(reading.member, reading.payload, stored_shape(array), context);
+    }
   }
-  return tensors;
 }
 
-std::vector<Tensor> stream_members(std::span<const Member* const> members, const LoadOptions& options) {
-  std::vector<Payload> payloads;
-  for (const Member* member : members) {
-    payloads.push_back(payload_of(*member, options));
-    if (!runtime::is_dry_run()) PayloadSource(*member, payloads.back(), options.progress).check_if_suspicious();
-  }
+void stream_members(std::span<Reading> readings, const LoadOptions& options) {
+  for (const Reading& reading : runtime::is_dry_run() ? readings.first(0) : readings)
+    PayloadSource(reading.member, reading.payload, options.progress).check_if_suspicious();
   runtime::Context& context = core::context_for(options.device);
-  std::vector<Tensor> tensors;
-  for (const Payload& payload : payloads) {
-    const Member& member = *members[tensors.size()];
-    const ArrayHeader& array = payload.array;
+  for (auto& [member, payload, stored] : readings) {
     member.file->wait_for_next_tick();
-    tensors.push_back(in_own_order(streaming::streamed_tensor(context, array.dtype, stored_shape(array),
-                                                              streamed_payload(member, payload, options)),
-                                   array));
+    stored = streaming::streamed_tensor(context, payload.array.dtype, stored_shape(payload.array),
+                                        payload.grid ? chunk_reader(member, payload, options) : streamed_payload(member, payload, options));
   }
-  return tensors;
 }
 
 class ReportingSink final : public runtime::ByteSink {
@@ -164,10 +152,27 @@ std::vector<Tensor> read_tensors(std::span<const Member* const> members, const L
   std::set<const InputFile*> files;
   for (const Member* member : members) files.insert(member->file.get());
   std::ranges::for_each(files, &InputFile::check_unchanged);
+  // Members that are one tensor under several names are read once.
+  std::vector<Reading> readings;
+  std::vector<std::size_t> positions;
+  std::map<std::pair<const InputFile*, std::string>, std::size_t> known;
+  for (const Member* member : members) {
+    Payload payload = payload_of(*member, options);
+    positions.push_back(readings.size());
+    if (payload.meaning) {
+      const std::pair identity(member->file.get(), payload.meaning->same_as.value_or(member->name));
+      positions.back() = known.emplace(identity, readings.size()).first->second;
+    }
+    if (positions.back() == readings.size()) readings.push_back({*member, std::move(payload)});
+  }
   const auto read = options.mode == LoadMode::Copy     ? copy_members
                     : options.mode == LoadMode::Shared ? share_members
                                                        : stream_members;
-  std::vector<Tensor> tensors = read(members, options);
+  read(readings, options);
+  std::vector<Tensor> tensors;
+  tensors.reserve(positions.size());
+  for (const std::size_t position : positions)
+    tensors.push_back(interpreted(readings[position].stored.value(), readings[position].payload, options.decode));
   std::ranges::for_each(files, &InputFile::check_unchanged);
   return tensors;
 }

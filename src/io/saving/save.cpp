@@ -1,13 +1,16 @@
 #include <set>
 
+#include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "io/files/atomic_file.hpp"
+#include "io/formats/listing.hpp"
 #include "io/formats/npy_header.hpp"
-#include "io/formats/safetensors_header.hpp"
 #include "io/formats/zip_format.hpp"
 #include "io/loading/pipe.hpp"
 #include "io/loading/transfer.hpp"
+#include "io/saving/safetensors_writer.hpp"
+#include "io/saving/zarr_writer.hpp"
 #include "io/saving/zip_writer.hpp"
 #include "library/core/tensor_nodes.hpp"
 #include "library/streaming/streamer.hpp"
@@ -19,56 +22,35 @@ namespace tenure {
 namespace {
 
 using io::BadContent;
+using io::Content;
 using io::Declaration;
+using io::write_text;
 
 /// So that the elements can be mapped by themselves.
 constexpr std::size_t npy_header_bytes = 4096;
 
-/// What is to be saved: the declarations, and what writes the elements of the one at a position.
-struct Content {
-  std::vector<Declaration> members;
-  std::function<void(std::size_t position, runtime::ByteSink& sink)> write;
-
-  std::uint64_t size_bytes() const {
-    std::uint64_t total_bytes = 0;
-    for (const Declaration& member : members) {
-      if (__builtin_add_overflow(total_bytes, byte_size(member.shape, member.dtype), &total_bytes) ||
-          total_bytes >> 62 != 0) {
-        fail<BadContent>("the tensors are too large for a file");
-      }
-    }
-    return total_bytes;
-  }
-};
-
-void write_text(runtime::ByteSink& sink, std::string_view text) { sink.write(std::as_bytes(std::span(text))); }
-
 FileFormat format_of(const std::string& path, const SaveOptions& options) {
-  const std::optional<FileFormat> format = path.ends_with(".npy")           ? std::optional(FileFormat::Npy)
-                                           : path.ends_with(".npz")         ? std::optional(FileFormat::Npz)
-                                           : path.ends_with(".safetensors") ? std::optional(FileFormat::Safetensors)
-                                                                            : std::nullopt;
-  if (!format) io::fail_file("save", path, "the extension chooses the format, and must be .npy, .npz or .safetensors");
-  if (options.compress && format != FileFormat::Npz) io::fail_file("save", path, "only a .npz can be compressed");
-  if (!options.metadata.empty() && format != FileFormat::Safetensors)
-    io::fail_file("save", path, "only .safetensors has a place for metadata");
-  return *format;
+  const FileFormat format = io::format_to_write(path);
+  const bool is_zarr = format == FileFormat::Zarr;
+  if (options.compress && format != FileFormat::Npz && !is_zarr) fail<BadContent>("only a .npz can be compressed, and a .zarr");
+  if (!options.metadata.empty() && (format == FileFormat::Npy || format == FileFormat::Npz))
+    fail<BadContent>("only .safetensors has a place for metadata, and .zarr");
+  if (options.shard_bytes && format != FileFormat::ShardedSafetensors) fail<BadContent>("with a size of shards, the path must be their .safetensors.index.json");
+  if (options.zarr != ZarrOptions{} && !is_zarr) fail<BadContent>("only a .zarr has a version, a codec, chunks and attributes to choose");
+  return format;
 }
+
+bool is_safetensors(FileFormat format) { return format == FileFormat::Safetensors || format == FileFormat::ShardedSafetensors; }
 
 /// Links are treated as each format's own library treats them. In a model hub's cache, a `.safetensors` is a link to a
 /// file that several revisions share.
 io::Destination destination_of(const std::string& path, FileFormat format, const SaveOptions& options) {
   return {path, options.overwrite,
-          format == FileFormat::Safetensors ? io::LinkPolicy::ReplaceLink : io::LinkPolicy::ReplaceTarget};
+          is_safetensors(format) ? io::LinkPolicy::ReplaceLink : io::LinkPolicy::ReplaceTarget};
 }
 
 void check_dtype(FileFormat format, const Declaration& member) {
-  const bool is_safetensors = format == FileFormat::Safetensors;
-  if (is_safetensors ? io::safetensors_can_name(member.dtype) : io::npy_can_name(member.dtype)) return;
-  fail<BadContent>("{} has no name for {}{}; convert it with astype, to {} for example, or save a {}",
-                   is_safetensors ? ".safetensors" : ".npy", dtype_name(member.dtype),
-                   format == FileFormat::Npy ? "" : ", the dtype of " + in_quotes(member.name),
-                   is_safetensors ? "complex64" : "float32", is_safetensors ? ".npz" : ".safetensors");
+  if (const auto cause = why_not_held(format, {.name = member.name, .dtype = member.dtype, .foreign = member.foreign})) throw BadContent(*cause);
 }
 
 void check_members(FileFormat format, const std::vector<Declaration>& members) {
@@ -88,7 +70,7 @@ void check_members(FileFormat format, const std::vector<Declaration>& members) {
 
 void write_npy(io::AtomicFile& file, const Content& content) {
   const Declaration& member = content.members.at(0);
-  const std::string header = io::format_npy_header(member.dtype, member.shape, npy_header_bytes);
+  const std::string header = io::format_npy_header(member, npy_header_bytes);
   file.reserve(header.size() + content.size_bytes());
   write_text(file, header);
   content.write(0, file);
@@ -100,21 +82,13 @@ void write_npz(io::AtomicFile& file, const Content& content, bool compress) {
   io::ZipWriter zip(file, compress);
   for (std::size_t position = 0; position < content.members.size(); ++position) {
     const Declaration& member = content.members[position];
-    const std::string header = io::format_npy_header(member.dtype, member.shape, io::ZipWriter::alignment_bytes);
-    zip.begin(member.name + std::string(io::zip::member_suffix), header.size() + byte_size(member.shape, member.dtype));
+    const std::string header = io::format_npy_header(member, io::ZipWriter::alignment_bytes);
+    zip.begin(member.name + std::string(io::zip::member_suffix), header.size() + member.size_bytes());
     write_text(zip, header);
     content.write(position, zip);
     zip.end();
   }
   zip.finish();
-}
-
-void write_safetensors(io::AtomicFile& file, const Content& content, const Metadata& metadata) {
-  const std::uint64_t size_bytes = content.size_bytes();
-  const std::string header = io::format_safetensors_header(content.members, metadata);
-  file.reserve(header.size() + size_bytes);
-  write_text(file, header);
-  for (const std::size_t position : io::safetensors_data_order(content.members)) content.write(position, file);
 }
 
 /// A dry run counts the work, and writes nothing.
@@ -131,7 +105,8 @@ void save_members(const std::string& path, std::vector<Declaration> members,
   const runtime::WaitScope scope;
   runtime::may_block();
   const FileFormat format = format_of(path, options);
-  io::Destination destination = destination_of(path, format, options);
+  std::optional<io::Destination> destination;
+  format == FileFormat::Zarr ? io::check_zarr_destination(path, options) : void(destination = destination_of(path, format, options));
   for (Declaration& member : members) std::tie(member.dtype, member.shape) = as_words(member.dtype, member.shape);
   check_members(format, members);
   if (prepare) prepare();
@@ -142,17 +117,25 @@ void save_members(const std::string& path, std::vector<Declaration> members,
   const Content content{std::move(members), [&](std::size_t position, runtime::ByteSink& sink) {
                           io::write_tensor(canonical(make(position)), sink, options.progress);
                         }};
-  io::AtomicFile file(std::move(destination));
+  if (!destination) return io::write_zarr(path, content, options);
+  if (format == FileFormat::ShardedSafetensors) return io::write_shards(path, content, options);
+  io::AtomicFile file(*std::move(destination));
   if (format == FileFormat::Npy) write_npy(file, content);
   if (format == FileFormat::Npz) write_npz(file, content, options.compress);
-  if (format == FileFormat::Safetensors) write_safetensors(file, content, options.metadata);
+  if (format == FileFormat::Safetensors) io::write_safetensors(file, content, options.metadata);
   file.commit();
 } catch (const BadContent& cause) {
   io::fail_file("save", path, cause.what());
 }
 
+FileFormat format_for(const std::string& path, const SaveOptions& options) try {
+  return format_of(path, options);
+} catch (const BadContent& cause) {
+  io::fail_file("save", path, cause.what());
+}
+
 void check_holds_names(const std::string& path, const SaveOptions& options) {
-  if (format_of(path, options) == FileFormat::Npy)
+  if (format_for(path, options) == FileFormat::Npy)
     io::fail_file("save", path, "a .npy file holds one tensor, with no name; save a .npz or a .safetensors");
 }
 
@@ -175,8 +158,9 @@ class DescriptorSink final : public runtime::ByteSink {
 }  // namespace
 
 void save(const std::string& path, const Tensor& tensor, const SaveOptions& options) {
+  const char* name = format_for(path, options) == FileFormat::Zarr ? "" : "arr_0";
   save_members(
-      path, {{"arr_0", tensor.dtype(), tensor.shape()}}, [&](std::size_t /*position*/) { return tensor; }, options);
+      path, {{name, tensor.dtype(), tensor.shape()}}, [&](std::size_t /*position*/) { return tensor; }, options);
 }
 
 void save(const std::string& path, const NamedTensors& tensors, const SaveOptions& options) {
@@ -198,17 +182,19 @@ void save(const std::string& path, const NamedTensors& tensors, const SaveOption
 }
 
 void save_deferred(const std::string& path, const std::vector<DeferredTensor>& tensors, const SaveOptions& options) {
-  check_holds_names(path, options);
+  if (tensors.size() != 1 || !tensors[0].name.empty()) check_holds_names(path, options);
   std::vector<Declaration> members;
   members.reserve(tensors.size());
   for (const DeferredTensor& tensor : tensors) {
     if (!tensor.make) fail<ValueError>("save: {} has no function that makes it", in_quotes(tensor.name));
-    members.push_back({tensor.name, tensor.dtype, tensor.shape});
+    members.push_back({tensor.name, tensor.foreign ? uint8 : tensor.dtype, tensor.shape, tensor.foreign, tensor.dimensions, tensor.attributes});
   }
   const auto make = [&](std::size_t position) {
     const DeferredTensor& declared = tensors[position];
     const Tensor made = declared.make();
-    if (made.dtype() != declared.dtype || made.shape() != declared.shape) {
+    const bool is_as_declared = declared.foreign ? made.dtype() == uint8 && std::cmp_equal(made.size(), declared.foreign->size_bytes)
+                                                 : made.dtype() == declared.dtype && made.shape() == declared.shape;
+    if (!is_as_declared) {
       fail<ValueError>("save: {} was declared as {} of {}, but made as {} of {}", in_quotes(declared.name),
                        to_string(declared.shape), dtype_name(declared.dtype), to_string(made.shape()),
                        dtype_name(made.dtype()));
@@ -222,17 +208,35 @@ void save(const OpenFile& file, const Tensor& tensor, const Progress& progress) 
   if (is_field(tensor.dtype())) return save(file, canonical(tensor), progress);
   check_dtype(FileFormat::Npy, {"", tensor.dtype()});
   if (runtime::is_dry_run()) return count_write(tensor);
-  DescriptorSink sink(file, io::format_npy_header(tensor.dtype(), tensor.shape(), npy_header_bytes));
+  DescriptorSink sink(file, io::format_npy_header({"", tensor.dtype(), tensor.shape()}, npy_header_bytes));
   io::write_tensor(tensor, sink, progress);
   sink.write({});
 } catch (const BadContent& cause) {
   io::fail_file("save", file.name, cause.what());
 }
 
-FileFormat check_save(const std::string& path, const SaveOptions& options) {
+FileFormat check_save(const std::string& path, const SaveOptions& options) try {
   const FileFormat format = format_of(path, options);
-  destination_of(path, format, options);
+  format == FileFormat::Zarr ? io::check_zarr_destination(path, options) : void(destination_of(path, format, options));
   return format;
+} catch (const BadContent& cause) {
+  io::fail_file("save", path, cause.what());
+}
+
+std::optional<std::string> why_not_held(FileFormat format, const DeferredTensor& member) {
+  const std::string whose = format == FileFormat::Npy ? "" : ", the dtype of " + in_quotes(member.name);
+  const std::string_view extension = is_safetensors(format) ? ".safetensors" : format == FileFormat::Zarr ? ".zarr" : ".npy";
+  if (const std::optional<ForeignDType>& foreign = member.foreign) {
+    const bool is_numpys = foreign->format == FileFormat::Npy;
+    if (is_numpys ? extension == ".npy" : foreign->format == FileFormat::Safetensors && is_safetensors(format)) return std::nullopt;
+    return formatted("{} has no name for {}{}{}", extension, escaped(foreign->name.substr(0, 100)), whose,
+                     is_numpys ? "; a .npz has" : foreign->format == FileFormat::Safetensors ? "; a .safetensors has" : "");
+  }
+  const DType dtype = as_words(member.dtype, {}).first;
+  if (format == FileFormat::Zarr || !(is_safetensors(format) ? std::string(outside_names(dtype).safetensors) : io::format_numpy_type(dtype)).empty())
+    return std::nullopt;
+  return formatted("{} has no name for {}{}; convert it with astype, to {} for example, or save a {}", extension, dtype_name(dtype), whose,
+                   is_safetensors(format) ? "complex64" : "float32", is_safetensors(format) ? ".npz" : ".safetensors");
 }
 
 void abandon_saves() noexcept { io::remove_temporary_names(); }

@@ -31,13 +31,20 @@ class Product {
   }
 
   Tensor record() const {
+    std::optional<Tensor> product = over_blocks();
+    return product ? *std::move(product) : record_as_it_is();
+  }
+
+ private:
+  Tensor record_as_it_is() const {
     if (!is_tiled()) return composed();
     if (is_extension(dtype_)) return over_extension();
     if (is_complex(dtype_)) return over_complex_numbers();
     // Products of narrow floats are exact in `float32`, so keeping the operands narrow loses nothing.
     const bool are_narrow = is_narrow_float(a_.dtype()) && a_.dtype() == b_.dtype() &&
                             compute_dtype(dtype_) == float32 && (dtype_ == float32 || dtype_ == a_.dtype());
-    if (std::optional<Tensor> product = by_library(are_narrow ? a_.dtype() : compute_dtype(dtype_)))
+    const bool are_halves = are_narrow && itemsize(a_.dtype()) == 2;
+    if (std::optional<Tensor> product = by_library(are_halves ? a_.dtype() : compute_dtype(dtype_)))
       return *std::move(product);
     const bool stay_narrow = are_narrow && schedules::uses_matrix_instructions(sizes_, a_.dtype(), context().target());
     const auto operand = [&](const Tensor& x) { return node_of(stay_narrow ? x : widened(x)); };
@@ -48,7 +55,6 @@ class Product {
     return astype(wrap(engine::record(std::move(contraction), {operand(a_), operand(b_)})), dtype_);
   }
 
- private:
   runtime::Context& context() const { return context_of(a_); }
 
   bool is_tiled() const {
@@ -56,6 +62,40 @@ class Product {
     // A plugin chooses its own kernels.
     if (is_inexact(dtype_) && !context().properties().runs_kernels) return std::min(sizes_.rows, sizes_.columns) > 1;
     return schedules::suits_contraction(sizes_, dtype_, context().target());
+  }
+
+  /// Splits the axis along which an operand has blocks of quantised weights, as decoding them does. They are then decoded
+  /// inside the product, and are not stored. Weights that very many lines share are better decoded once beforehand.
+  std::optional<Tensor> over_blocks() const {
+    constexpr std::int64_t max_lines = 256;
+    for (const Tensor* operand : {&b_, &a_}) {
+      const graph::NodePtr& node = node_of(*operand);
+      const unsigned strides = graph::base_of(node)->block_strides;
+      if (strides == 0 || (operand == &b_ ? sizes_.rows : sizes_.columns) >= max_lines) continue;
+      const std::int64_t block = std::bit_floor(strides);
+      const ir::Layout layout = graph::layout_of(*node);
+      for (std::size_t axis = 0; axis < node->shape().size(); ++axis) {
+        const std::int64_t extent = node->shape()[axis];
+        if (layout.stride(axis) != 1 || extent % block != 0 || layout.offset % block != 0) continue;
+        Shape parts = {extent / block};
+        for (unsigned rest = strides; rest > 1; rest -= std::bit_floor(rest))
+          parts.push_back(std::bit_floor(rest) / std::max(std::bit_floor(rest - std::bit_floor(rest)), 1U));
+        if (a_.shape().size() + parts.size() <= max_rank) return with_split_axis(axis, parts);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Tensor with_split_axis(std::size_t axis, const Shape& parts) const {
+    const auto split = [&](const Tensor& x) {
+      Shape shape(std::span(x.shape().begin(), axis));
+      for (const std::int64_t part : parts) shape.push_back(x.shape()[axis] == 1 ? 1 : part);
+      for (std::size_t later = axis + 1; later < x.shape().size(); ++later) shape.push_back(x.shape()[later]);
+      return reshape(x, shape);
+    };
+    const AxisMask own = has_axis(axes_, axis) ? first_axes(parts.size()) << axis : 0;
+    const AxisMask axes = (axes_ & first_axes(axis)) | own | (axes_ >> (axis + 1) << (axis + parts.size()));
+    return reshape(Product(split(a_), split(b_), axes, dtype_).record_as_it_is(), shape_);
   }
 
   /// An operand from the base of an extension field stays in it.

@@ -5,6 +5,7 @@
 
 #include "base/constants.hpp"
 #include "base/error.hpp"
+#include "library/streaming/chunked_elements.hpp"
 #include "library/streaming/passes.hpp"
 #include "runtime/threads/thread_pool.hpp"
 
@@ -23,6 +24,17 @@ std::size_t useful_bytes(runtime::Context& context) {
   const runtime::DeviceProperties& device = context.properties();
   if (!device.is_host && !device.is_software) return 1024 * mebibyte;
   return std::clamp(16 * mebibyte * runtime::thread_count(), 64 * mebibyte, 256 * mebibyte);
+}
+
+/// The same for decoding: each thread needs a chunk of its own, in each of the two segments that overlap.
+std::size_t useful_bytes_for_chunks(const JobGraph& graph) {
+  std::size_t chunk_bytes = 0;
+  for (std::size_t position = 0; position < graph.size(); ++position) {
+    const Vertex& vertex = graph[position];
+    if (const ChunkedElements* file = vertex.strategy == Strategy::File ? as_chunked(*vertex.file) : nullptr)
+      chunk_bytes = std::max(chunk_bytes, byte_size(file->chunk_shape(), vertex.dtype()));
+  }
+  return 2 * runtime::thread_count() * chunk_bytes;
 }
 
 /// The size of the results that a pass assembles from several blocks. A result that is a single box is left out,
@@ -81,7 +93,10 @@ SegmentedPass with_fitting_blocks(const JobGraph& graph, const SegmentedPass& se
 SegmentedPass fit_pass(const JobGraph& graph, Pass pass, std::size_t free_bytes, std::size_t most_bytes) {
   // Leave a margin: only some blocks were measured, and others can be a little larger.
   const std::size_t safe_bytes = free_bytes - free_bytes / 16;
-  const std::size_t wanted_bytes = std::min(safe_bytes, filled_bytes(graph, pass) + useful_bytes(graph.context()));
+  // Decoding takes up to as much memory again, beside the segments.
+  const std::size_t moving_bytes =
+      std::max(useful_bytes(graph.context()), std::min(useful_bytes_for_chunks(graph), safe_bytes / 2));
+  const std::size_t wanted_bytes = std::min(safe_bytes, filled_bytes(graph, pass) + moving_bytes);
   SegmentedPass segmented = segment_pass(graph, std::move(pass), true);
   if (segmented.pass.block_count() > 1 && !segmented.pass.carries && is_exact(graph, segmented.pass))
     segmented = with_fitting_blocks(graph, segmented, wanted_bytes, most_bytes);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/evaluation/streamer.hpp"
+#include "library/streaming/chunk_extents.hpp"
 #include "library/streaming/file_runs.hpp"
 #include "library/streaming/rules.hpp"
 
@@ -36,24 +37,26 @@ void cut(const JobGraph& graph, Goal& goal, std::size_t axis, std::int64_t lengt
 }
 
 /// Goes through `axes` in order. While a single row along an axis is still too large, that axis is cut into single
-/// rows. The next axis is then cut into the longest blocks that fit `sizes`.
-Goal cut_along(const JobGraph& graph, Goal goal, std::span<const std::size_t> axes, const BlockSizes& sizes) {
+/// rows. The next axis is then cut into the longest blocks that fit `sizes`. With `units`, a row is that long.
+Goal cut_along(const JobGraph& graph, Goal goal, std::span<const std::size_t> axes, const BlockSizes& sizes,
+               const Shape& units = {}) {
   // Bound the number of blocks. Some tensors stay large however short a block is, which must not make all blocks tiny.
   const double max_pieces = 8 * largest_tensor_bytes(graph, goal) / sizes.block_bytes + 2;
   const std::int64_t count_before = goal.tiling.count();
   for (const std::size_t& axis : axes) {
-    cut(graph, goal, axis, 1);
+    const std::int64_t unit = units.empty() ? 1 : units[axis];
+    cut(graph, goal, axis, unit);
     if (&axis != &axes.back() && largest_tensor_bytes(graph, goal) > sizes.row_bytes) continue;
     // Search for a power of two, so that slices of tensors in memory stay aligned.
     int fitting = 0;
-    auto too_large = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(goal.space[axis].extent - 1)));
+    auto too_large = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(ceil_div(goal.space[axis].extent, unit) - 1)));
     while (too_large - fitting > 1) {
       const int power = (fitting + too_large) / 2;
-      cut(graph, goal, axis, std::int64_t{1} << power);
+      cut(graph, goal, axis, unit << power);
       (largest_tensor_bytes(graph, goal) <= sizes.block_bytes ? fitting : too_large) = power;
     }
     do {
-      cut(graph, goal, axis, std::int64_t{1} << fitting++);
+      cut(graph, goal, axis, unit << fitting++);
     } while (static_cast<double>(goal.tiling.count()) > max_pieces * static_cast<double>(count_before) &&
              goal.tiling.block_shape()[axis] < goal.space[axis].extent);
     break;
@@ -83,6 +86,22 @@ std::optional<Goal> cut_into_tiles(const JobGraph& graph, Goal goal, std::span<c
   cut(graph, goal, *innermost,
       static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(2 * std::sqrt(elements)))));
   return cut_along(graph, std::move(goal), {innermost + 1, axes.end()}, sizes);
+}
+
+/// For chunks that are larger than a block may be: cuts the outermost axis last, and into parts of a chunk. Blocks that
+/// follow each other then lie in one chunk.
+Goal cut_within_chunks(const JobGraph& graph, Goal goal, std::vector<std::size_t> axes, const Shape& units,
+                       double max_bytes) {
+  const auto outermost = std::ranges::find_if(axes, [&](std::size_t axis) { return units[axis] > 1; });
+  if (outermost != axes.end()) std::rotate(outermost, outermost + 1, axes.end());
+  for (const std::size_t axis : axes) {
+    if (units[axis] < goal.space[axis].extent || axis == axes.back()) cut(graph, goal, axis, units[axis]);
+  }
+  for (std::int64_t length = units[axes.back()]; length > 1 && largest_tensor_bytes(graph, goal) > max_bytes;) {
+    length = ceil_div(length, 2);
+    cut(graph, goal, axes.back(), length);
+  }
+  return goal;
 }
 
 double memory_of(const JobGraph& graph, const Goal& goal) {
@@ -198,6 +217,26 @@ void cut_into_blocks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes)
   if (tiled && memory_of(graph, *tiled) <= std::max(memory_of(graph, goal), modest_bytes) &&
       worthwhile_saving * effort_of(graph, *tiled) < effort_of(graph, goal))
     goal = std::move(*tiled);
+}
+
+void follow_chunks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes) {
+  const Vertex& vertex = graph[goal.part.vertex];
+  Shape units = goal.merges(graph) ? loops_of(graph, vertex).chunk_extents : vertex.chunk_extents;
+  if (goal.tiling.count() == 1 || element_count(units) == 1) return;
+  for (std::size_t axis = 0; axis < units.size(); ++axis)
+    units[axis] = std::clamp<std::int64_t>(units[axis] / goal.space[axis].step, 1, goal.space[axis].extent);
+
+  const double max_bytes = std::max(sizes.row_bytes, std::min(max_chunk_rows * sizes.block_bytes, BlockSizes::max_block_bytes));
+  BlockSizes chunk_sizes = sizes;
+  // A block that is written out of order takes a system call for each of its rows, so those should be long.
+  if (goal.is_written) chunk_sizes.block_bytes = chunk_sizes.row_bytes = max_bytes;
+  const Goal uncut(graph, goal.part, goal.is_written);
+  const std::vector<std::size_t> axes = axes_by_span(graph, goal);
+  Goal chunked = cut_along(graph, uncut, axes, chunk_sizes, units);
+  if (largest_tensor_bytes(graph, chunked) > max_bytes) chunked = cut_within_chunks(graph, uncut, axes, units, max_bytes);
+  if (chunked.tiling.count() == 1) chunked = uncut;
+  if (goal.is_written && !sizes.may_write_by_chunks && !chunked.tiling.is_in_order()) return;
+  if (memory_of(graph, chunked) <= std::max(memory_of(graph, goal), 2 * max_bytes)) goal = std::move(chunked);
 }
 
 }  // namespace tenure::streaming

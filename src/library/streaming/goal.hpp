@@ -42,6 +42,8 @@ struct BlockSizes {
   double block_bytes;
   /// A row up to this long is not cut, even if that makes the block larger.
   double row_bytes;
+  /// Whether the blocks of a result that is written may follow the chunks of its files, even out of order.
+  bool may_write_by_chunks = true;
 };
 
 /// The vertices that the goal's blocks may use: its own, and its inputs back to the External and materialised ones.
@@ -52,5 +54,7 @@ double largest_tensor_bytes(const JobGraph& graph, const Goal& goal);
 
 /// Sets the goal's tiling, and what its blocks share.
 void cut_into_blocks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes);
+/// For a goal that has been cut so: cuts it anew along the chunks of its files, if they have any.
+void follow_chunks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes);
 
 }  // namespace tenure::streaming

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "library/streaming/chunked_elements.hpp"
+#include "library/streaming/chunk_extents.hpp"
 #include "base/error.hpp"
 #include "runtime/threads/waiting.hpp"
 
@@ -65,7 +67,7 @@ bool is_external(const graph::Node& node) {
 /// both in full, so the file is given the new shape instead.
 bool reshapes_long_rows(const graph::Node& view, const Vertex& source) {
   constexpr std::size_t long_row_bytes = 64 << 10;
-  if (source.strategy != Strategy::File || !graph::is_whole(view)) return false;
+  if (source.strategy != Strategy::File || !graph::is_whole(view) || as_chunked(*source.file) != nullptr) return false;
   const auto is_long = [](std::int64_t extent) { return extent > 1; };
   const auto outer = [&](const Shape& shape) { return *std::ranges::find_if(shape, is_long); };
   const std::size_t size_bytes = byte_size(source.shape(), source.dtype());
@@ -160,8 +162,12 @@ Strategy strategy_of_reduction(const JobGraph& graph, const Vertex& vertex, doub
   for (std::size_t axis = 0; axis < loops.spans.size(); ++axis) {
     if (has_axis(loops.reduced, axis)) span_bytes = std::max(span_bytes, loops.spans[axis]);
   }
-  if (span_bytes <= row_bytes || (vertex.rows && vertex.rows->has_long_rows)) return Strategy::Local;
   const auto result_bytes = static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
+  // Whole rows would take a little of many chunks each, and so decode those again and again.
+  const double slab_bytes = span_bytes * rows_in_chunks(loops);
+  if (!vertex.rows && slab_bytes > std::max(span_bytes, max_chunk_rows * row_bytes) && result_bytes <= row_bytes)
+    return Strategy::Merged;
+  if (span_bytes <= row_bytes || (vertex.rows && vertex.rows->has_long_rows)) return Strategy::Local;
   if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows)
     return Strategy::Local;
   if (vertex.rows && !vertex.rows->merge) return Strategy::Whole;
@@ -321,6 +327,7 @@ void JobGraph::split_at(double row_bytes) {
   for (std::size_t position = 0; position < size(); ++position) {
     Vertex& vertex = vertices_[position];
     vertex.spans = spans_of(*this, vertex);
+    vertex.chunk_extents = chunk_extents_of(*this, vertex);
     if (vertex.strategy == Strategy::Local) {
       const NodeKind kind = vertex.kind();
       if (kind == NodeKind::Scan) vertex.strategy = strategy_of_scan(vertex, row_bytes);
@@ -332,7 +339,10 @@ void JobGraph::split_at(double row_bytes) {
     if (vertex.strategy == Strategy::Whole) std::ranges::for_each(vertex.inputs, keep);
     vertex.is_materialized =
         vertex.is_kept || vertex.strategy == Strategy::Merged || vertex.strategy == Strategy::Whole;
-    if (vertex.is_materialized) std::ranges::fill(vertex.spans, 0);
+    if (vertex.is_materialized) {
+      std::ranges::fill(vertex.spans, 0);
+      std::ranges::fill(vertex.chunk_extents, 1);
+    }
     const auto depends_on_file = [&](std::size_t input) { return vertices_[input].depends_on_file; };
     vertex.depends_on_file = vertex.strategy == Strategy::File ||
                              (!vertex.is_materialized && std::ranges::any_of(vertex.inputs, depends_on_file));
@@ -341,13 +351,14 @@ void JobGraph::split_at(double row_bytes) {
 
 Loops loops_of(const JobGraph& graph, const Vertex& vertex) {
   const Vertex& first = graph[vertex.inputs[0]];
-  if (vertex.kind() == NodeKind::Reduce) return {first.shape(), first.spans, vertex.operation.axes};
-  if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1)};
+  if (vertex.kind() == NodeKind::Reduce) return {first.shape(), first.spans, vertex.operation.axes, first.chunk_extents};
+  if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1), first.chunk_extents};
   const Vertex& second = graph[vertex.inputs[1]];
-  Loops loops{first.shape(), first.spans, vertex.operation.axes};
+  Loops loops{first.shape(), first.spans, vertex.operation.axes, first.chunk_extents};
   for (std::size_t axis = 0; axis < loops.extents.size(); ++axis)
     loops.extents[axis] = std::max(loops.extents[axis], second.shape()[axis]);
   widen(loops.spans, second.spans);
+  widen_chunks(loops.chunk_extents, second.chunk_extents);
   return loops;
 }
 

@@ -46,6 +46,8 @@ struct Vertex {
   /// How much it adds to the size of a fused kernel, including the views that it reads. See `Node::own_work`.
   std::int64_t work = 0;
   Spans spans = {};
+  /// For each axis, how many indices one chunk of the files covers, which is 1 where they have no chunks.
+  Shape chunk_extents = {};
   /// Whether its values come from a file, not counting paths through a materialised vertex.
   bool depends_on_file = false;
   /// Whether it is computed whole and held in memory before anything uses it.
@@ -113,6 +115,7 @@ struct Loops {
   Shape extents;
   Spans spans;
   AxisMask reduced = 0;
+  Shape chunk_extents = {};
 };
 
 Loops loops_of(const JobGraph& graph, const Vertex& vertex);

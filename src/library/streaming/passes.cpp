@@ -70,7 +70,7 @@ RankedGoal prepared(const JobGraph& graph, Goal goal, const BlockSizes& job_size
     });
   };
   const bool carries = uses(Strategy::Carried);
-  if (carries) make_scans_follow(graph, goal, sizes);
+  carries ? make_scans_follow(graph, goal, sizes) : follow_chunks(graph, goal, sizes);
   goal.needs = goal.shared;
   for (const std::size_t vertex : used) {
     if (graph[vertex].is_materialized && (goal.is_written || vertex != goal.part.vertex))

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "library/streaming/background.hpp"
+#include "library/streaming/chunked_elements.hpp"
 #include "library/streaming/file_runs.hpp"
 #include "runtime/threads/waiting.hpp"
 
@@ -42,36 +43,54 @@ std::vector<runtime::BufferPtr> upload_all(runtime::Context& context, std::span<
 
 std::vector<ReadBlock> SegmentReader::read(std::int64_t first_block, std::int64_t count) const {
   std::vector<ReadBlock> blocks;
-  std::deque<BoxSource> boxes;
-  std::vector<runtime::TypedSource> sources;
-  std::set<const graph::FileElements*> files;
   for (std::int64_t number = first_block; number < std::min(first_block + count, segmented_.pass.block_count());
        ++number) {
     ReadBlock& block = blocks.emplace_back(ReadBlock{number, segmented_.pass.demand(graph_, number)});
     for (const VertexBox& part : reads_of(graph_, block.demand)) block.reads.emplace(part, nullptr);
-    for (const auto& [part, unread] : block.reads) {
-      const Vertex& file = graph_[part.vertex];
-      // A software driver crashes if a mapped file is truncated, so map a file only where this read is the equivalent
-      // of a plain load.
-      const bool may_be_mapped = segmented_.pass.block_count() == 1 && file.file->allows_one_piece();
-      sources.push_back(
-          {&boxes.emplace_back(graph_, part, may_be_mapped, is_abandoned_), {file.dtype(), extents_of(part.box)}});
-      files.insert(file.file.get());
+  }
+  std::vector<Read*> packed;
+  std::map<std::size_t, std::vector<Read*>> chunked;
+  std::set<const graph::FileElements*> files;
+  for (ReadBlock& block : blocks) {
+    for (Read& read : block.reads) {
+      const graph::FileElements& file = *graph_[read.first.vertex].file;
+      (as_chunked(file) != nullptr ? chunked[read.first.vertex] : packed).push_back(&read);
+      files.insert(&file);
     }
   }
-  if (sources.empty()) return blocks;
+  if (files.empty()) return blocks;
 
   // Check before reading as well as after, so that a truncated file is reported as changed.
   std::ranges::for_each(files, &graph::FileElements::check_unchanged);
-  std::vector<runtime::BufferPtr> buffers = upload_all(graph_.context(), sources);
+  if (!packed.empty()) read_packed(packed);
+  for (const auto& [vertex, reads] : chunked) read_chunked(graph_[vertex], reads);
   std::ranges::for_each(files, &graph::FileElements::check_unchanged);
-  std::ranges::for_each(boxes, &BoxSource::finish);
   ++graph_.context().counters().segments;
-  auto next = buffers.begin();
-  for (ReadBlock& block : blocks) {
-    for (auto& [part, buffer] : block.reads) buffer = std::move(*next++);
-  }
   return blocks;
+}
+
+void SegmentReader::read_packed(std::span<Read* const> reads) const {
+  std::deque<BoxSource> boxes;
+  std::vector<runtime::TypedSource> sources;
+  for (const Read* read : reads) {
+    const VertexBox& part = read->first;
+    const Vertex& file = graph_[part.vertex];
+    // A software driver crashes if a mapped file is truncated, so map a file only where this read is the equivalent of
+    // a plain load.
+    const bool may_be_mapped = segmented_.pass.block_count() == 1 && file.file->allows_one_piece();
+    sources.push_back(
+        {&boxes.emplace_back(graph_, part, may_be_mapped, is_abandoned_), {file.dtype(), extents_of(part.box)}});
+  }
+  std::vector<runtime::BufferPtr> buffers = upload_all(graph_.context(), sources);
+  std::ranges::for_each(boxes, &BoxSource::finish);
+  for (std::size_t i = 0; i < reads.size(); ++i) reads[i]->second = std::move(buffers[i]);
+}
+
+void SegmentReader::read_chunked(const Vertex& file, std::span<Read* const> reads) const {
+  std::vector<Box> boxes;
+  for (const Read* read : reads) boxes.push_back(read->first.box);
+  std::vector<runtime::BufferPtr> buffers = upload_boxes(graph_.context(), *as_chunked(*file.file), file.dtype(), boxes);
+  for (std::size_t i = 0; i < reads.size(); ++i) reads[i]->second = std::move(buffers[i]);
 }
 
 std::vector<ReadBlock> SegmentReader::take(std::int64_t segment) {

@@ -32,6 +32,11 @@ class SegmentReader {
   std::vector<ReadBlock> read(std::int64_t first_block, std::int64_t count) const;
 
  private:
+  using Read = std::pair<const VertexBox, runtime::BufferPtr>;
+
+  void read_packed(std::span<Read* const> reads) const;
+  void read_chunked(const Vertex& file, std::span<Read* const> reads) const;
+
   const JobGraph& graph_;
   const SegmentedPass& segmented_;
   std::atomic<bool> is_abandoned_ = false;

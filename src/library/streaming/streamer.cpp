@@ -43,7 +43,7 @@ class PassStreamer final : public engine::Streamer {
   void write(const NodePtr& root, runtime::ByteSink& sink) const override {
     const runtime::WaitScope scope;
     runtime::may_block();
-    Job job({&in_same_order(root), 1}, Delivery::Written);
+    Job job({&in_same_order(root), 1}, Delivery::Written, {}, sink.can_write_ahead());
     const bool suits_sink = job.writes_in_order() || sink.can_write_ahead() || !root->context.properties().holds_values;
     suits_sink || !job.refusal().empty() ? std::move(job).run(&sink) : write_from_memory(in_same_order(root), sink);
   }

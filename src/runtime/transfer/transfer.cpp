@@ -1,6 +1,7 @@
 #include "runtime/transfer/transfer.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/constants.hpp"
 #include "base/format.hpp"
@@ -214,6 +215,39 @@ std::vector<BufferPtr> upload(Context& context, std::span<const TypedSource> sou
   }
   if (!uploads.empty()) fill(context, uploads);
   for (const BufferPtr& buffer : buffers) count_upload(place_of(context, buffer));
+  return buffers;
+}
+
+std::vector<BufferPtr> upload(Context& context, std::span<const TensorType> types,
+                              std::span<const Production> productions) {
+  const WaitScope scope;
+  may_block();
+  // An array is made in one go, from all of its bytes.
+  const MemorySpace space = keeps_arrays(context) ? MemorySpace::Host : MemorySpace::Device;
+  std::vector<Place> places;
+  for (const TensorType& type : types) places.push_back(new_place(context, space, byte_size(type.shape, type.dtype)));
+  for (const Production& production : context.properties().holds_values ? productions : productions.first(0)) {
+    std::vector<Place> staged;
+    std::deque<MemorySource> sources;
+    std::vector<Upload> uploads;
+    std::vector<std::byte*> memory;
+    for (const auto& [buffer, offset_bytes, size_bytes] : production.stretches) {
+      const Place destination{places[buffer].part(offset_bytes, size_bytes), &context};
+      const bool is_on_host = destination.buffer->is_on_host();
+      const Place& filled = is_on_host ? destination : staged.emplace_back(new_place(context, MemorySpace::Host, size_bytes));
+      filled.buffer->wait_to_write();
+      memory.push_back(filled.bytes().data());
+      if (!is_on_host) uploads.push_back({destination, &sources.emplace_back(filled.bytes())});
+    }
+    production.produce(memory);
+    if (!uploads.empty()) fill(context, uploads);
+  }
+  std::vector<BufferPtr> buffers;
+  for (const Place& place : places) {
+    count_upload(place);
+    buffers.push_back(space == MemorySpace::Device ? place.buffer
+                                                   : copy(place, types[buffers.size()], context, MemorySpace::Device));
+  }
   return buffers;
 }
 

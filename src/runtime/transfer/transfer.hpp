@@ -29,6 +29,22 @@ struct TypedSource {
 BufferPtr upload(Context& context, const TypedSource& source);
 /// The same for several, through one pipeline.
 std::vector<BufferPtr> upload(Context& context, std::span<const TypedSource> sources);
+/// Fills some bytes of a list of new buffers, through one pointer to host memory for each stretch.
+struct Production {
+  struct Stretch {
+    std::size_t buffer = 0;
+    std::size_t offset_bytes = 0;
+    std::size_t size_bytes = 0;
+  };
+
+  std::vector<Stretch> stretches;
+  std::function<void(std::span<std::byte* const> memory)> produce;
+};
+
+/// New buffers that `productions` fill in turn, for bytes that can only be made many at a time. A device whose memory
+/// is not the host's needs host memory for one production. The bytes have arrived when this returns.
+std::vector<BufferPtr> upload(Context& context, std::span<const TensorType> types,
+                              std::span<const Production> productions);
 /// Gives the bytes to `sink`, once the work that makes them is done.
 void download(ByteSink& sink, const Place& source);
 

@@ -1,11 +1,12 @@
-#include "frontend/functions/suggestion.hpp"
+#include "base/suggestion.hpp"
 
 #include <algorithm>
 #include <cctype>
 
+#include "base/escape.hpp"
 #include "base/format.hpp"
 
-namespace tenure::functions {
+namespace tenure {
 namespace {
 
 /// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. Case is ignored.
@@ -53,4 +54,29 @@ std::string suggestion(std::string_view name, const std::vector<std::string_view
   return best.empty() ? "" : formatted("; did you mean '{}'?", best);
 }
 
-}  // namespace tenure::functions
+std::string key_suggestion(std::string_view key, const std::vector<std::string>& known) {
+  // The comparison is quadratic. These keep it within a second.
+  constexpr std::size_t max_compared_bytes = 256;
+  std::size_t steps_left = std::size_t{1} << 27;
+  if (key.empty() || key.size() > max_compared_bytes) return "";
+
+  const std::string* best = nullptr;
+  std::size_t best_distance = key.size() / 3 + 1;
+  for (const std::string& candidate : known) {
+    // Checkpoints differ in a prefix, such as "model.".
+    const auto [shorter, longer] = std::minmax<std::string_view>({key, candidate}, [](auto a, auto b) { return a.size() < b.size(); });
+    const std::size_t extra_bytes = longer.size() - shorter.size();
+    const bool lacks_prefix = extra_bytes > 0 && longer.ends_with(shorter) && !shorter.empty() &&
+                              (longer[extra_bytes - 1] == '.' || longer[extra_bytes - 1] == '/');
+    const std::size_t steps = key.size() * candidate.size();
+    if (!lacks_prefix && (extra_bytes >= best_distance || steps > steps_left)) continue;
+    steps_left -= lacks_prefix ? 0 : steps;
+    const std::size_t distance = lacks_prefix ? 0 : edit_distance(key, candidate);
+    if (distance >= best_distance) continue;
+    best = &candidate;
+    best_distance = distance;
+  }
+  return best == nullptr ? "" : formatted("; did you mean {}?", in_quotes(*best));
+}
+
+}  // namespace tenure
