@@ -31,13 +31,20 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std:
 void add_output_flags(CLI::App& app, OutputFlags& flags) {
   app.add_flag("--force", flags.force, "Replace the output if it exists");
   app.add_flag("--compress", flags.compress, "Deflate the members of a .npz, or compress a .zarr with zstd");
-  add_text(app, "--shard-size", flags.shard_size, "The size of the shards of a .safetensors.index.json; by default 5GB")->type_name("SIZE");
-  app.add_option("--chunks", flags.chunks, "The chunks of a .zarr's arrays of that rank, such as 10,256,256")->delimiter(',')->allow_extra_args(false)->type_name("SHAPE");
-  app.add_option_function<int>("--zarr-format", [&flags](int version) { flags.zarr_format = version; }, "2, or 3, the default")->type_name("N");
+  add_text(app, "--shard-size", flags.shard_size, "The size of the shards of a .safetensors.index.json; by default 5GB")
+      ->type_name("SIZE");
+  app.add_option("--chunks", flags.chunks, "The chunks of a .zarr's arrays of that rank, such as 10,256,256")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("SHAPE");
+  app.add_option_function<int>(
+         "--zarr-format", [&flags](int version) { flags.zarr_format = version; }, "2, or 3, the default")
+      ->type_name("N");
 }
 
 /// Each use of the option adds one pattern.
-CLI::Option* add_globs(CLI::App& app, const std::string& name, std::vector<std::string>& globs, const std::string& help) {
+CLI::Option* add_globs(CLI::App& app, const std::string& name, std::vector<std::string>& globs,
+                       const std::string& help) {
   return app.add_option(name, globs, help)->allow_extra_args(false)->type_name("GLOB");
 }
 
@@ -48,7 +55,7 @@ std::array<CLI::Option*, 2> add_selection(CLI::App& app, Selection& selection) {
 
 CLI::Option* add_memory_limit(CLI::App& app, std::optional<std::string>& limit) {
   return add_text(app, "--memory-limit", limit,
-           "The most device memory to hold, such as 2GiB; by default most of what is free")
+                  "The most device memory to hold, such as 2GiB; by default most of what is free")
       ->type_name("SIZE");
 }
 
@@ -59,7 +66,8 @@ CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
       ->type_name("");
   add_text(*eval, "-o,--output", command.output, "Save the result as .npy, .npz, .safetensors or .zarr; - is stdout")
       ->type_name("FILE");
-  CLI::Option* each = add_globs(*eval, "--each", command.each, "Run the program on each matching member of the first input; may be repeated");
+  CLI::Option* each = add_globs(*eval, "--each", command.each,
+                                "Run the program on each matching member of the first input; may be repeated");
   for (CLI::Option* option : add_selection(*eval, command.selection)) option->needs(each);
   add_output_flags(*eval, command.flags);
   eval->add_flag("--shared", command.shared, "Compute on the inputs' mappings, with no copy");
@@ -79,7 +87,8 @@ CLI::App* add_info(CLI::App& app, InfoCommand& command) {
   info->add_option("FILE", command.files, "A tensor file, a Zarr store, or the folder of a model")
       ->required()
       ->type_name("");
-  CLI::Option* stats = info->add_flag("--stats", command.stats, "Read each tensor, and add its range, mean, deviation, NaNs and infinities");
+  CLI::Option* stats = info->add_flag("--stats", command.stats,
+                                      "Read each tensor, and add its range, mean, deviation, NaNs and infinities");
   add_memory_limit(*info, command.memory_limit)->needs(stats);
   info->add_flag("--json", command.json, "Print the lists as JSON");
   return info;
@@ -88,7 +97,8 @@ CLI::App* add_info(CLI::App& app, InfoCommand& command) {
 CLI::App* add_convert(CLI::App& app, ConvertCommand& command) {
   CLI::App* convert = app.add_subcommand("convert", "Change a file's format or dtype");
   convert->add_option("IN", command.input, "FILE or FILE:KEY; - is stdin")->required()->type_name("");
-  convert->add_option("OUT", command.output, "A .npy, .npz, .safetensors, .safetensors.index.json or .zarr; - is stdout")
+  convert
+      ->add_option("OUT", command.output, "A .npy, .npz, .safetensors, .safetensors.index.json or .zarr; - is stdout")
       ->required()
       ->type_name("");
   CLI::Option* dtype = add_text(*convert, "--dtype", command.dtype, "Convert every tensor to this")->type_name("T");

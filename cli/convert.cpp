@@ -69,7 +69,7 @@ class Conversion {
     const bool is_one = source_.key || archive_.is_one_array();
     if (target_.format() != FileFormat::Npy) return write_all(names, target_.format() == FileFormat::Zarr && is_one);
     const std::string name = selects && names.size() == 1 ? names[0] : source_.one_name_in(archive_);
-    archive_.info(name).foreign && target_.path() != "-" ? write_all({name}, true) : write_one(name);
+    archive_.info(name).foreign&& target_.path() != "-" ? write_all({name}, true) : write_one(name);
   }
 
  private:
@@ -84,8 +84,7 @@ class Conversion {
   }
 
   Tensor read(const MemberInfo& member, ProgressBar& bar) const {
-    const Tensor stored =
-        archive_.read(member.name, load_options(bar));
+    const Tensor stored = archive_.read(member.name, load_options(bar));
     const Tensor converted = astype(stored, dtype_for(member));
     if (const std::optional<Loss> loss = find_loss(stored, converted)) refuse(member, *loss);
     return converted;
@@ -99,9 +98,9 @@ class Conversion {
       const std::string input = "x=" + source_.path + (is_named ? ':' + member.name : "");
       return "tenure eval " + shell_word(program) + ' ' + shell_word(input) + " -o " + shell_word(target_.path());
     };
-    std::string message = "--dtype: " + std::to_string(loss.count) + " of the " +
-                          std::to_string(count_of(member)) + ' ' + member.dtype_name +
-                          " values" + (is_named ? " of '" + printable(member.name) + "'" : "") +
+    std::string message = "--dtype: " + std::to_string(loss.count) + " of the " + std::to_string(count_of(member)) +
+                          ' ' + member.dtype_name + " values" +
+                          (is_named ? " of '" + printable(member.name) + "'" : "") +
                           (loss.is_of_fractions ? " would lose their fractions in " : " do not fit ") + name;
     const bool is_float = kind_of(*member.dtype) == DTypeKind::Float;
     if (!is_float) message += "; --floats-only leaves such tensors as they are";
@@ -124,13 +123,15 @@ class Conversion {
     for (const std::string& name : names) {
       const MemberInfo& member = members.emplace_back(archive_.info(name));
       const std::uint64_t passes = !member.dtype || dtype_for(member) == member.dtype ? 1 : 2;
-      moved_bytes += passes * member.size_bytes + (member.dtype ? count_of(member) * itemsize(dtype_for(member)) : member.size_bytes);
+      moved_bytes += passes * member.size_bytes +
+                     (member.dtype ? count_of(member) * itemsize(dtype_for(member)) : member.size_bytes);
     }
     ProgressBar bar("converting", moved_bytes);
     std::vector<DeferredTensor> tensors;
     tensors.reserve(members.size());
     for (const MemberInfo& member : members) {
-      DeferredTensor& tensor = tensors.emplace_back(carried_over(archive_, member.name, load_options(bar), target_.format()));
+      DeferredTensor& tensor =
+          tensors.emplace_back(carried_over(archive_, member.name, load_options(bar), target_.format()));
       tensor.name = is_one_array ? "" : archive_.is_one_array() ? "arr_0" : member.name;
       if (tensor.foreign) continue;
       tensor.dtype = dtype_for(member);
@@ -139,7 +140,9 @@ class Conversion {
     target_.write(tensors, archive_, bar.callback());
   }
 
-  LoadOptions load_options(ProgressBar& bar) const { return {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()}; }
+  LoadOptions load_options(ProgressBar& bar) const {
+    return {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()};
+  }
 
   std::optional<DType> dtype_;
   bool floats_only_;

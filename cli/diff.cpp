@@ -49,10 +49,13 @@ std::vector<Pair> pair_up(const Side& a, const Side& b, const Selection& selecti
     return {{name.empty() ? "tensor" : name, first, second}};
   }
   std::vector<std::string> names = a.archive.names();
-  std::ranges::copy_if(b.archive.names(), std::back_inserter(names), [&](const std::string& name) { return !a.archive.contains(name); });
+  std::ranges::copy_if(b.archive.names(), std::back_inserter(names),
+                       [&](const std::string& name) { return !a.archive.contains(name); });
   std::vector<Pair> pairs;
   for (const std::string& name : selected(names, selection)) {
-    const auto info_in = [&](const Side& side) { return side.archive.contains(name) ? std::optional(side.archive.info(name)) : std::nullopt; };
+    const auto info_in = [&](const Side& side) {
+      return side.archive.contains(name) ? std::optional(side.archive.info(name)) : std::nullopt;
+    };
     pairs.push_back({name, info_in(a), info_in(b)});
   }
   return pairs;
@@ -86,7 +89,9 @@ std::string describe(std::string_view kind, const ErrorPlace& place) {
 
 std::string describe(const Finding& finding) {
   const std::string line = printable(finding.name) + ": " + finding.reason + '\n';
-  return finding.values ? line + describe("absolute", finding.values->absolute) + describe("relative", finding.values->relative) : line;
+  return finding.values
+             ? line + describe("absolute", finding.values->absolute) + describe("relative", finding.values->relative)
+             : line;
 }
 
 class Differ {
@@ -107,7 +112,8 @@ class Differ {
     ProgressBar bar("comparing", total_bytes);
     std::vector<Finding> findings;
     for (const Pair& pair : pairs) {
-      Finding& finding = findings.emplace_back(examine(pair, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()}));
+      Finding& finding = findings.emplace_back(
+          examine(pair, {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()}));
       finding.name = pair.label;
       if (finding.verdict == Verdict::Equal || finding.verdict == Verdict::Close) continue;
       bar.wipe();
@@ -128,7 +134,8 @@ class Differ {
     const auto can_be_read = [](const MemberInfo& member) { return member.dtype || member.foreign; };
     const bool has_bytes = (pair.a->foreign || pair.b->foreign) && can_be_read(*pair.a) && can_be_read(*pair.b);
     if (has_bytes && pair.a->dtype_name != pair.b->dtype_name)
-      return {Verdict::Different, "dtypes differ: " + printable(pair.a->dtype_name) + " and " + printable(pair.b->dtype_name)};
+      return {Verdict::Different,
+              "dtypes differ: " + printable(pair.a->dtype_name) + " and " + printable(pair.b->dtype_name)};
     options.decode = !has_bytes || pair.a->foreign != pair.b->foreign;
     try {
       const Tensor a = a_.archive.read(pair.a->name, options);
@@ -136,7 +143,8 @@ class Differ {
       return has_bytes ? examine_bytes(reshape(a, {-1}), reshape(b, {-1})) : examine_values(a, b);
     } catch (const FileError& error) {
       const bool can_skip = !a_.is_one_tensor() && !b_.is_one_tensor() && !(pair.a->dtype && pair.b->dtype);
-      return {Verdict::Unreadable, error.what() + (can_skip ? "; --skip " + shell_word(glob_for(pair.label)) + " leaves it out" : "")};
+      return {Verdict::Unreadable,
+              error.what() + (can_skip ? "; --skip " + shell_word(glob_for(pair.label)) + " leaves it out" : "")};
     }
   }
 
@@ -161,16 +169,20 @@ class Differ {
     }
     Finding finding{is_exact_ || comparison.beyond_tolerance > 0 ? Verdict::Different : Verdict::Close, text.str()};
     if (!are_values_equal && (command_.json || finding.verdict == Verdict::Different))
-      finding.values = {a.size(), comparison.beyond_tolerance, place_of(comparison.absolute, a, b), place_of(comparison.relative, a, b)};
+      finding.values = {a.size(), comparison.beyond_tolerance, place_of(comparison.absolute, a, b),
+                        place_of(comparison.relative, a, b)};
     return finding;
   }
 
   static std::string summary_of(const std::vector<Finding>& findings) {
-    constexpr std::array<std::string_view, all_verdicts.size()> words = {"equal", "within the tolerance", "different", "not compared"};
+    constexpr std::array<std::string_view, all_verdicts.size()> words = {"equal", "within the tolerance", "different",
+                                                                         "not compared"};
     std::string counts;
     for (const Verdict verdict : all_verdicts) {
       const auto found = std::ranges::count(findings, verdict, &Finding::verdict);
-      if (found > 0) (counts += (counts.empty() ? ": " : ", ") + std::to_string(found) + ' ') += words.at(static_cast<std::size_t>(verdict));
+      if (found > 0)
+        (counts += (counts.empty() ? ": " : ", ") + std::to_string(found) + ' ') +=
+            words.at(static_cast<std::size_t>(verdict));
     }
     return count_of_tensors(findings.size()) + counts + '\n';
   }

@@ -13,8 +13,12 @@
 
 namespace tenure::cli {
 
-EachJob::EachJob(const EvalCommand& command, Program program, const MemoryLimit& limit, std::optional<Target> target, const std::vector<Input>& inputs)
-    : command_(command), mode_(command.shared ? LoadMode::Shared : limit.load_mode()), program_(std::move(program)), target_(std::move(target)) {
+EachJob::EachJob(const EvalCommand& command, Program program, const MemoryLimit& limit, std::optional<Target> target,
+                 const std::vector<Input>& inputs)
+    : command_(command),
+      mode_(command.shared ? LoadMode::Shared : limit.load_mode()),
+      program_(std::move(program)),
+      target_(std::move(target)) {
   if (inputs.empty()) throw ValueError("--each needs an archive as the first input");
   std::map<std::string, Archive> by_path;
   for (const Input& input : inputs) {
@@ -22,13 +26,15 @@ EachJob::EachJob(const EvalCommand& command, Program program, const MemoryLimit&
     if (!by_path.contains(source.path)) by_path.emplace(source.path, source.open());
     const Archive& archive = by_path.at(source.path);
     if (!first_) {
-      if (source.key || archive.is_one_array()) throw ValueError("--each: the first input must be a whole archive, and '" + input.argument + "' is one tensor");
+      if (source.key || archive.is_one_array())
+        throw ValueError("--each: the first input must be a whole archive, and '" + input.argument + "' is one tensor");
       first_ = archive;
       const std::vector<std::string> names = selected(archive.names(), command.selection);
       check_all_match("--each", command.each, names);
       for (const std::string& name : names) {
         Step& step = steps_.emplace_back(Step{name, std::nullopt});
-        for (auto glob = command.each.begin(); glob != command.each.end() && !step.parts; ++glob) step.parts = match_glob(*glob, name);
+        for (auto glob = command.each.begin(); glob != command.each.end() && !step.parts; ++glob)
+          step.parts = match_glob(*glob, name);
       }
     }
     if (program_.uses(input.name)) add_operands(input, source, archive);
@@ -38,17 +44,21 @@ EachJob::EachJob(const EvalCommand& command, Program program, const MemoryLimit&
 void EachJob::add_operands(const Input& input, const Source& source, const Archive& archive) {
   for (Step& step : steps_) {
     if (!step.parts) continue;
-    const std::string key = !source.key ? (archive.is_one_array() ? "" : step.name) : archive.contains(*source.key) ? *source.key : filled_in(*source.key, *step.parts);
+    const std::string key = !source.key                     ? (archive.is_one_array() ? "" : step.name)
+                            : archive.contains(*source.key) ? *source.key
+                                                            : filled_in(*source.key, *step.parts);
     step.operands.emplace(input.name, Operand{archive, loadable_info(archive, key).name});
   }
 }
 
 NamedTensors EachJob::results_of(const Step& step, const Device& device) const try {
   Program::Inputs tensors;
-  for (const auto& [name, operand] : step.operands) tensors.emplace(name, operand.archive.read(operand.key, {device, mode_}));
+  for (const auto& [name, operand] : step.operands)
+    tensors.emplace(name, operand.archive.read(operand.key, {device, mode_}));
   if (!program_.gives_dict()) return {{step.name, program_.run_to_tensor(std::move(tensors), {.device = device})}};
   NamedTensors results = program_.run_to_tensors(std::move(tensors), {.device = device});
-  for (auto& [name, tensor] : results) name = name.find('*') == std::string::npos ? step.name + name : filled_in(name, step.parts.value());
+  for (auto& [name, tensor] : results)
+    name = name.find('*') == std::string::npos ? step.name + name : filled_in(name, step.parts.value());
   return results;
 } catch (const ProgramError& error) {
   throw ProgramError("for '" + printable(step.name) + "': " + error.what(), error.offset_bytes(), error.size_bytes());
@@ -72,7 +82,8 @@ void EachJob::dry_run(const Device& device) const {
   for (const Step& step : steps_) {
     if (!step.parts) continue;
     // In a dry run, a save only counts its work. A `.npy` has no name for some dtypes, but has one for their bytes.
-    for (const auto& [name, tensor] : results_of(step, device)) save(OpenFile{}, itemsize(tensor.dtype()) == 1 ? view(tensor, uint8) : tensor);
+    for (const auto& [name, tensor] : results_of(step, device))
+      save(OpenFile{}, itemsize(tensor.dtype()) == 1 ? view(tensor, uint8) : tensor);
   }
 }
 
@@ -86,7 +97,9 @@ void EachJob::save_all(const Device& device) const {
     if (step.parts) {
       std::ranges::move(deferred_results(step, device), std::back_inserter(members));
     } else {
-      members.push_back(carried_over(first_.value(), step.name, {Device("cpu"), command_.shared ? LoadMode::StreamIfLarge : mode_}, target.format()));
+      members.push_back(carried_over(first_.value(), step.name,
+                                     {Device("cpu"), command_.shared ? LoadMode::StreamIfLarge : mode_},
+                                     target.format()));
     }
   }
   target.write(members, first_.value(), bar.callback());
@@ -97,7 +110,8 @@ void EachJob::print_all(const Device& device) const {
   for (const Step& step : steps_) {
     if (!step.parts) continue;
     ProgramValue::Dict entries;
-    for (const auto& [name, tensor] : results_of(step, device)) entries.emplace_back(name, ProgramValue{command_.json ? contiguous(tensor) : tensor});
+    for (const auto& [name, tensor] : results_of(step, device))
+      entries.emplace_back(name, ProgramValue{command_.json ? contiguous(tensor) : tensor});
     const ProgramValue value{entries};
     if (command_.explain) print_note(explain(value.tensors()));
     command_.json ? eval(value.tensors()) : print(to_string(value) + '\n');

@@ -9,11 +9,13 @@
 
 namespace tenure::cli {
 
-/// `eval --each`: runs a program on one member of an archive after another, so that memory does not grow with their number.
+/// `eval --each`: runs a program on one member of an archive after another, so that memory does not grow with their
+/// number.
 class EachJob {
  public:
   /// Reads the headers, and throws if an input lacks a member. `command` must outlive this.
-  EachJob(const EvalCommand& command, Program program, const MemoryLimit& limit, std::optional<Target> target, const std::vector<Input>& inputs);
+  EachJob(const EvalCommand& command, Program program, const MemoryLimit& limit, std::optional<Target> target,
+          const std::vector<Input>& inputs);
 
   /// What `run` asks of a device, with nothing printed.
   void dry_run(const Device& device) const;

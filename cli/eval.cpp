@@ -186,7 +186,8 @@ Device place(const AnyJob& job, const EvalCommand& command) {
 }
 
 template <class AnyJob>
-void run_job(const AnyJob& job, const EvalCommand& command, const std::optional<Device>& named, const MemoryLimit& limit) {
+void run_job(const AnyJob& job, const EvalCommand& command, const std::optional<Device>& named,
+             const MemoryLimit& limit) {
   std::optional<Trace> trace;
   if (command.trace) {
     for (const std::string extension : {".npy", ".npz", ".safetensors"}) {

@@ -14,7 +14,8 @@ std::vector<std::string> tokens_of(const std::string& glob) {
   std::vector<std::string> tokens;
   for (std::size_t start = 0; start < glob.size(); start += tokens.back().size()) {
     // The first character of a set may be its closing bracket.
-    const std::size_t set_end = glob[start] == '[' ? glob.find(']', start + (glob[start + 1] == '!' ? 3 : 2)) : std::string::npos;
+    const std::size_t set_end =
+        glob[start] == '[' ? glob.find(']', start + (glob[start + 1] == '!' ? 3 : 2)) : std::string::npos;
     tokens.push_back(glob.substr(start, set_end == std::string::npos ? 1 : set_end + 1 - start));
   }
   return tokens;
@@ -33,7 +34,10 @@ std::optional<std::vector<std::string>> match_glob(const std::string& glob, cons
   while (starts.size() <= tokens.size() || starts.back() < name.size()) {
     const std::string* token = starts.size() <= tokens.size() ? &tokens[starts.size() - 1] : nullptr;
     const std::size_t next = starts.back();
-    if (token != nullptr && (*token == "*" || (next < name.size() && (*token == name.substr(next, 1) || ::fnmatch(token->c_str(), name.substr(next, 1).c_str(), FNM_NOESCAPE) == 0)))) {
+    if (token != nullptr &&
+        (*token == "*" ||
+         (next < name.size() && (*token == name.substr(next, 1) ||
+                                 ::fnmatch(token->c_str(), name.substr(next, 1).c_str(), FNM_NOESCAPE) == 0)))) {
       starts.push_back(next + (*token == "*" ? 0 : 1));
       continue;
     }
@@ -42,7 +46,8 @@ std::optional<std::vector<std::string>> match_glob(const std::string& glob, cons
   }
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i] == "*" || tokens[i] == "?" || tokens[i].size() > 1) parts.push_back(name.substr(starts[i], starts[i + 1] - starts[i]));
+    if (tokens[i] == "*" || tokens[i] == "?" || tokens[i].size() > 1)
+      parts.push_back(name.substr(starts[i], starts[i + 1] - starts[i]));
   }
   return parts;
 }
@@ -58,16 +63,19 @@ std::string filled_in(const std::string& text, const std::vector<std::string>& p
 
 std::string glob_for(const std::string& name) {
   std::string glob;
-  for (const char letter : name) glob += letter == '*' || letter == '?' || letter == '[' ? std::string{'[', letter, ']'} : std::string(1, letter);
+  for (const char letter : name)
+    glob += letter == '*' || letter == '?' || letter == '[' ? std::string{'[', letter, ']'} : std::string(1, letter);
   return glob;
 }
 
-void check_all_match(const std::string& option, const std::vector<std::string>& globs, const std::vector<std::string>& names) {
+void check_all_match(const std::string& option, const std::vector<std::string>& globs,
+                     const std::vector<std::string>& names) {
   const auto is_idle = [&](const std::string& glob) {
     return std::ranges::none_of(names, [&](const std::string& name) { return match_glob(glob, name).has_value(); });
   };
   if (const auto idle = std::ranges::find_if(globs, is_idle); idle != globs.end())
-    throw ValueError(option + ": no member matches '" + *idle + "'" + (names.empty() ? "" : "; the first is '" + names[0] + "'"));
+    throw ValueError(option + ": no member matches '" + *idle + "'" +
+                     (names.empty() ? "" : "; the first is '" + names[0] + "'"));
 }
 
 std::vector<std::string> selected(std::vector<std::string> names, const Selection& selection) {

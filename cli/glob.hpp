@@ -20,7 +20,8 @@ std::string filled_in(const std::string& text, const std::vector<std::string>& p
 std::string glob_for(const std::string& name);
 
 /// Throws ValueError if a pattern matches no name, which is likely a slip. `option` is for that message.
-void check_all_match(const std::string& option, const std::vector<std::string>& globs, const std::vector<std::string>& names);
+void check_all_match(const std::string& option, const std::vector<std::string>& globs,
+                     const std::vector<std::string>& names);
 
 /// The names that are left, in their order. It makes the same check of `--only`.
 std::vector<std::string> selected(std::vector<std::string> names, const Selection& selection);

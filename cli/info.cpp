@@ -30,7 +30,8 @@ FileInfo read_info(const Source& source, const InfoCommand& command, const Memor
   for (const MemberInfo& member : file.members) {
     std::optional<Summary>& summary = file.summaries.emplace_back();
     try {
-      if (member.dtype) summary = summary_of(archive.read(member.name, {Device("cpu"), limit.load_mode(), bar.callback()}));
+      if (member.dtype)
+        summary = summary_of(archive.read(member.name, {Device("cpu"), limit.load_mode(), bar.callback()}));
     } catch (const FileError& error) {
       bar.wipe();
       print_error(error.what());
@@ -80,13 +81,15 @@ struct Row {
 };
 
 Row row_of(const MemberInfo& member, const std::optional<Summary>& summary) {
-  Row row{{printable(member.name), member.dtype_name.empty() ? "?" : shortened(member.dtype_name), shape_of(member), format_size(member.size_bytes)}};
+  Row row{{printable(member.name), member.dtype_name.empty() ? "?" : shortened(member.dtype_name), shape_of(member),
+           format_size(member.size_bytes)}};
   for (std::size_t i = 0; summary && i < summary->size(); ++i) {
     const auto& [name, value] = (*summary)[i];
     if (value) row.cells.at(4 + i) = std::string(name) + ' ' + figure_text(*value);
   }
   row.cells.back() = notes_of(member);
-  for (const auto& [key, json] : member.attributes) row.details += "      " + printable(key) + ": " + shortened(json) + '\n';
+  for (const auto& [key, json] : member.attributes)
+    row.details += "      " + printable(key) + ": " + shortened(json) + '\n';
   return row;
 }
 
@@ -118,11 +121,13 @@ std::string to_table(const std::vector<Row>& rows) {
 std::string to_text(const FileInfo& file) {
   std::vector<Row> rows;
   rows.reserve(file.members.size());
-  for (const MemberInfo& member : file.members) rows.push_back(row_of(member, file.summaries.empty() ? std::nullopt : file.summaries[rows.size()]));
+  for (const MemberInfo& member : file.members)
+    rows.push_back(row_of(member, file.summaries.empty() ? std::nullopt : file.summaries[rows.size()]));
   std::string text = printable(file.path) + ": " + std::string(file.format) + ", " + count_of_tensors(rows.size()) +
                      ", " + format_size(file.size_bytes) + '\n';
   // Those of a file that is one array follow with that array.
-  const bool is_one_array = file.members.size() == 1 && file.members[0].name.empty() && !file.members[0].attributes.empty();
+  const bool is_one_array =
+      file.members.size() == 1 && file.members[0].name.empty() && !file.members[0].attributes.empty();
   for (const auto& [key, value] : is_one_array ? Metadata() : file.metadata)
     text += "  metadata " + printable(key) + ": " + shortened(value) + '\n';
   return text + to_table(rows);

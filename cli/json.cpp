@@ -24,7 +24,10 @@ std::string dump(const Json& json, int indent = -1) {
 }
 
 Json json_of(double number) {
-  return std::isfinite(number) ? Json(number) : Json(std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+  return std::isfinite(number) ? Json(number)
+                               : Json(std::isnan(number) ? "NaN"
+                                      : number > 0       ? "Infinity"
+                                                         : "-Infinity");
 }
 
 Json json_of(const Attributes& attributes) {
@@ -236,10 +239,13 @@ std::string to_json(const std::vector<FileInfo>& files) {
 
 std::string to_json(const std::vector<Finding>& findings) {
   Json counts = Json::object();
-  for (const Verdict verdict : all_verdicts) counts[std::string(name_of(verdict))] = std::ranges::count(findings, verdict, &Finding::verdict);
+  for (const Verdict verdict : all_verdicts)
+    counts[std::string(name_of(verdict))] = std::ranges::count(findings, verdict, &Finding::verdict);
   Json tensors = Json::array();
   for (const Finding& finding : findings) {
-    Json tensor = {{"name", finding.name}, {"verdict", name_of(finding.verdict)}, {"reason", finding.reason.empty() ? Json() : Json(finding.reason)}};
+    Json tensor = {{"name", finding.name},
+                   {"verdict", name_of(finding.verdict)},
+                   {"reason", finding.reason.empty() ? Json() : Json(finding.reason)}};
     if (finding.values) {
       tensor["count"] = finding.values->count;
       tensor["differing"] = finding.values->differing;

@@ -20,7 +20,8 @@ Tensor differ_exactly(const Tensor& integers, const Tensor& floats) {
 Tensor is_lost(const Tensor& old, const Tensor& now) {
   if (now.dtype() == bool_) return astype(now, old.dtype()) != old;
   // A float without infinities overflows to NaN.
-  if (is_inexact(old.dtype()) && is_inexact(now.dtype())) return (isinf(now) & ~isinf(old)) | (isnan(now) & ~isnan(old));
+  if (is_inexact(old.dtype()) && is_inexact(now.dtype()))
+    return (isinf(now) & ~isinf(old)) | (isnan(now) & ~isnan(old));
   if (is_inexact(old.dtype())) return differ_exactly(now, old);
   return is_inexact(now.dtype()) ? differ_exactly(old, real(now)) : now != old;
 }

@@ -76,9 +76,11 @@ MemberInfo loadable_info(const Archive& archive, const std::string& name) {
   return info;
 }
 
-DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options, FileFormat target) try {
+DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options,
+                            FileFormat target) try {
   DeferredTensor member = archive.defer(name, options);
-  if (const std::optional<std::string> cause = member.foreign ? why_not_held(target, member) : std::nullopt) throw FileError(*cause);
+  if (const std::optional<std::string> cause = member.foreign ? why_not_held(target, member) : std::nullopt)
+    throw FileError(*cause);
   return member;
 } catch (const FileError& error) {
   if (archive.names().size() == 1) throw;

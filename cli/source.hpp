@@ -36,6 +36,7 @@ struct Source {
 MemberInfo loadable_info(const Archive& archive, const std::string& name);
 
 /// The member as `target` is to get it. Throws FileError, which names `--skip`, if it cannot be read or held.
-DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options, FileFormat target);
+DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options,
+                            FileFormat target);
 
 }  // namespace tenure::cli

@@ -33,7 +33,8 @@ std::pair<double, double> moments_of(const Tensor& values, double count, double 
 }  // namespace
 
 Summary summary_of(const Tensor& x) {
-  Summary summary = {{{"min", {}}, {"max", {}}, {"mean", {}}, {"std", {}}, {"nan", std::int64_t{0}}, {"inf", std::int64_t{0}}}};
+  Summary summary = {
+      {{"min", {}}, {"max", {}}, {"mean", {}}, {"std", {}}, {"nan", std::int64_t{0}}, {"inf", std::int64_t{0}}}};
   if (x.size() == 0) return summary;
   const DTypeKind kind = kind_of(x.dtype());
   const auto as_real = [&] { return kind == DTypeKind::Complex ? abs(astype(x, complex128)) : astype(x, float64); };

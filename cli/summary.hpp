@@ -13,7 +13,8 @@ namespace tenure::cli {
 
 using Figure = std::variant<std::int64_t, std::uint64_t, double>;
 
-/// "min", "max", "mean" and "std" are of the finite values, and none if there is no such value. "nan" and "inf" count the others.
+/// "min", "max", "mean" and "std" are of the finite values, and none if there is no such value. "nan" and "inf" count
+/// the others.
 using Summary = std::array<std::pair<std::string_view, std::optional<Figure>>, 6>;
 
 /// A complex number counts by its magnitude. It takes two passes.

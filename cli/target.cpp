@@ -17,7 +17,8 @@ std::uint64_t bytes_of(const Tensor& tensor) { return tensor.size() * itemsize(t
 
 }  // namespace
 
-Target::Target(std::string path, const OutputFlags& flags) : path_(std::move(path)), options_{.compress = flags.compress} {
+Target::Target(std::string path, const OutputFlags& flags)
+    : path_(std::move(path)), options_{.compress = flags.compress} {
   try {
     if (flags.shard_size) options_.shard_bytes = parse_size(*flags.shard_size);
   } catch (const ValueError& error) {
@@ -27,7 +28,8 @@ Target::Target(std::string path, const OutputFlags& flags) : path_(std::move(pat
   options_.zarr.version = flags.zarr_format.value_or(options_.zarr.version);
   if (path_ == "-") {
     if (flags.compress) throw FileError("cannot save 'stdout': only a .npz can be compressed");
-    if (flags.shard_size || options_.zarr != ZarrOptions{}) throw FileError("cannot save 'stdout': it takes a .npy, which has no shards and no chunks");
+    if (flags.shard_size || options_.zarr != ZarrOptions{})
+      throw FileError("cannot save 'stdout': it takes a .npy, which has no shards and no chunks");
     if (::isatty(STDOUT_FILENO) != 0) throw FileError("cannot save 'stdout': it is a terminal; pipe or redirect it");
     return;
   }
@@ -68,9 +70,12 @@ void Target::write(const std::vector<DeferredTensor>& members, const Archive& or
   }
   save_deferred(path_, members, own);
   note_lost_metadata(origin);
-  const auto is_described = [](const DeferredTensor& member) { return !member.attributes.empty() || !member.dimensions.empty(); };
+  const auto is_described = [](const DeferredTensor& member) {
+    return !member.attributes.empty() || !member.dimensions.empty();
+  };
   if (format_ != FileFormat::Zarr && std::ranges::any_of(members, is_described))
-    print_note("tenure: note: the attributes and the dimensions' names are left out, since only .zarr has a place for them");
+    print_note(
+        "tenure: note: the attributes and the dimensions' names are left out, since only .zarr has a place for them");
 }
 
 void Target::note_lost_metadata(const Archive& origin) const {

@@ -18,7 +18,8 @@ class Target {
 
   void write(const Tensor& tensor) const;
   void write(const NamedTensors& tensors) const;
-  /// Writes members that were made from `origin`, with its metadata if the format has a place for that; else a note says so.
+  /// Writes members that were made from `origin`, with its metadata if the format has a place for that; else a note
+  /// says so.
   void write(const std::vector<DeferredTensor>& members, const Archive& origin, Progress progress) const;
   void note_lost_metadata(const Archive& origin) const;
 

@@ -72,7 +72,8 @@ LoadMode to_mode(std::string_view name) {
   return name == "shared" ? LoadMode::Shared : name == "stream" ? LoadMode::Stream : LoadMode::Copy;
 }
 
-nb::list read_members(const Archive& archive, const nb::list& names, nb::handle device, const nb::str& mode, bool decode) {
+nb::list read_members(const Archive& archive, const nb::list& names, nb::handle device, const nb::str& mode,
+                      bool decode) {
   std::vector<std::string> wanted;
   for (const nb::handle name : names) wanted.push_back(to_text(name));
   const LoadOptions options{.device = to_device(device), .mode = to_mode(mode.c_str()), .decode = decode};
@@ -83,7 +84,10 @@ nb::list read_members(const Archive& archive, const nb::list& names, nb::handle 
 
 /// Keeps a Python function for the library, which may drop it on any thread.
 struct Callback {
-  explicit Callback(nb::handle callable) : function(callable), owner(deferred_owner([callable] { callable.dec_ref(); })) { callable.inc_ref(); }
+  explicit Callback(nb::handle callable)
+      : function(callable), owner(deferred_owner([callable] { callable.dec_ref(); })) {
+    callable.inc_ref();
+  }
 
   nb::handle function;
   std::shared_ptr<const void> owner;
@@ -109,19 +113,23 @@ Archive open_stream(nb::handle source, const nb::bytes& name) {
 }
 
 /// `fill` takes the starts, the extents and the steps of a slice, and a view of the bytes to fill.
-nb::object load_sliced(nb::handle fill, const nb::bytes& name, const nb::bytes& dtype, nb::handle shape, nb::handle chunks, nb::handle device, const nb::str& mode) {
-  const auto read = [callback = Callback(fill)](const Shape& starts, const Shape& extents, const Shape& steps, std::span<std::byte> elements) {
+nb::object load_sliced(nb::handle fill, const nb::bytes& name, const nb::bytes& dtype, nb::handle shape,
+                       nb::handle chunks, nb::handle device, const nb::str& mode) {
+  const auto read = [callback = Callback(fill)](const Shape& starts, const Shape& extents, const Shape& steps,
+                                                std::span<std::byte> elements) {
     const nb::gil_scoped_acquire gil;
     constexpr int writable = 0x200;
-    const nb::object view = checked(PyMemoryView_FromMemory(reinterpret_cast<char*>(elements.data()), std::ssize(elements), writable));
+    const nb::object view =
+        checked(PyMemoryView_FromMemory(reinterpret_cast<char*>(elements.data()), std::ssize(elements), writable));
     call_user_function(callback.function, nb::make_tuple(wrap(starts), wrap(extents), wrap(steps), view));
   };
-  return wrap(load(SlicedArray{to_text(name), dtype_from_name(to_text(dtype)).value(), to_extents(shape), to_extents(chunks), read},
-                   {.device = to_device(device), .mode = to_mode(mode.c_str())}));
+  return wrap(load(
+      SlicedArray{to_text(name), dtype_from_name(to_text(dtype)).value(), to_extents(shape), to_extents(chunks), read},
+      {.device = to_device(device), .mode = to_mode(mode.c_str())}));
 }
 
-SaveOptions save_options(bool overwrite, bool compress, const nb::dict& metadata, nb::handle shard_bytes, int version, const nb::bytes& codec,
-                         nb::handle chunks, nb::handle shards, const nb::dict& attributes) {
+SaveOptions save_options(bool overwrite, bool compress, const nb::dict& metadata, nb::handle shard_bytes, int version,
+                         const nb::bytes& codec, nb::handle chunks, nb::handle shards, const nb::dict& attributes) {
   return {.overwrite = overwrite,
           .compress = compress,
           .metadata = to_texts(metadata),
@@ -137,14 +145,16 @@ void give_value(DeferredTensor& member, nb::handle value) {
   member.dtype = tensor.dtype();
   // The bytes of a foreign member do not have its shape.
   if (is_foreign || !member.foreign) member.shape = is_foreign ? to_extents(value[1]) : tensor.shape();
-  if (is_foreign) member.foreign = {FileFormat::Npy, to_text(value[0]), false, static_cast<std::uint64_t>(tensor.size())};
+  if (is_foreign)
+    member.foreign = {FileFormat::Npy, to_text(value[0]), false, static_cast<std::uint64_t>(tensor.size())};
 }
 
 /// `content` is a tensor, or a dict of such values.
 void save_file(const nb::bytes& path, nb::handle content, const SaveOptions& options) {
   if (!nb::isinstance<nb::dict>(content)) return save(to_text(path), to_handle(content, "save").value(), options);
   std::vector<DeferredTensor> members;
-  for (const auto [name, value] : nb::borrow<nb::dict>(content)) give_value(members.emplace_back(DeferredTensor{to_text(name)}), value);
+  for (const auto [name, value] : nb::borrow<nb::dict>(content))
+    give_value(members.emplace_back(DeferredTensor{to_text(name)}), value);
   if (std::ranges::any_of(members, [](const DeferredTensor& member) { return member.foreign.has_value(); }))
     return save_deferred(to_text(path), members, options);
   NamedTensors tensors;
@@ -153,10 +163,12 @@ void save_file(const nb::bytes& path, nb::handle content, const SaveOptions& opt
 }
 
 /// `kept` has the members that have been read, and may have been assigned to. The others are streamed.
-void save_archive(const Archive& archive, const nb::bytes& path, const nb::dict& kept, bool decode, const SaveOptions& options) {
+void save_archive(const Archive& archive, const nb::bytes& path, const nb::dict& kept, bool decode,
+                  const SaveOptions& options) {
   std::vector<DeferredTensor> members;
   for (const std::string& name : archive.names()) {
-    members.push_back(archive.defer(name, {.device = Device("cpu"), .mode = LoadMode::StreamIfLarge, .decode = decode}));
+    members.push_back(
+        archive.defer(name, {.device = Device("cpu"), .mode = LoadMode::StreamIfLarge, .decode = decode}));
     if (kept.contains(to_bytes(name))) give_value(members.back(), kept[to_bytes(name)]);
   }
   save_deferred(to_text(path), members, options);
@@ -166,7 +178,8 @@ void save_archive(const Archive& archive, const nb::bytes& path, const nb::dict&
 
 void bind_files(nb::module_& module) {
   nb::class_<SaveOptions>(module, "_SaveOptions");
-  module.def("_save_options", save_options, "overwrite"_a, "compress"_a, "metadata"_a, "shard_size"_a.none(), "version"_a, "codec"_a, "chunks"_a, "shards"_a, "attributes"_a);
+  module.def("_save_options", save_options, "overwrite"_a, "compress"_a, "metadata"_a, "shard_size"_a.none(),
+             "version"_a, "codec"_a, "chunks"_a, "shards"_a, "attributes"_a);
   nb::class_<Archive>(module, "_Archive")
       .def("__init__", [](Archive* self, const nb::bytes& path) { new (self) Archive(to_text(path)); })
       .def("format", [](const Archive& self) { return wrap(std::string(format_name(self.format()))); })
@@ -176,12 +189,16 @@ void bind_files(nb::module_& module) {
       .def("attributes", [](const Archive& self) { return dict_of(self.attributes()); })
       .def("info", member_info)
       .def("numpy_form", numpy_form)
-      .def("first_name", [](const Archive& self, const nb::bytes& name) { return to_bytes(self.info(to_text(name)).same_as.value_or(to_text(name))); })
+      .def("first_name",
+           [](const Archive& self, const nb::bytes& name) {
+             return to_bytes(self.info(to_text(name)).same_as.value_or(to_text(name)));
+           })
       .def("size_bytes", [](const Archive& self, std::size_t at) { return self.info(self.names().at(at)).size_bytes; })
       .def("read", read_members, "names"_a, "device"_a.none(), "mode"_a, "decode"_a)
       .def("save", save_archive);
   module.def("_open_stream", open_stream);
-  module.def("_load_sliced", load_sliced, "fill"_a, "name"_a, "dtype"_a, "shape"_a, "chunks"_a, "device"_a.none(), "mode"_a);
+  module.def("_load_sliced", load_sliced, "fill"_a, "name"_a, "dtype"_a, "shape"_a, "chunks"_a, "device"_a.none(),
+             "mode"_a);
   module.def("_save", save_file, "path"_a, "content"_a.none(), "options"_a);
 }
 

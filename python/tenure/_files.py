@@ -30,7 +30,9 @@ def _values(attributes: dict[bytes, bytes]) -> dict[str, Any]:
 
     special = {"NaN", "Infinity", "-Infinity"}
     values = {_text(key): json.loads(value) for key, value in attributes.items()}
-    return {key: float(value) if isinstance(value, str) and value in special else value for key, value in values.items()}
+    return {
+        key: float(value) if isinstance(value, str) and value in special else value for key, value in values.items()
+    }
 
 
 def _open_stream(file: IO[bytes]) -> _core._Archive:

@@ -72,7 +72,9 @@ def save(
         if name.lower().rstrip(b"/").endswith(b".zarr"):
             # What the user has not changed keeps its type.
             texts, values = content._open_file().metadata(), content._open_file().attributes()
-            attributes = {key: values[key] for key in values if metadata.get(os.fsdecode(key)) == os.fsdecode(texts[key])}
+            attributes = {
+                key: values[key] for key in values if metadata.get(os.fsdecode(key)) == os.fsdecode(texts[key])
+            }
     role = "save: a key or a value of the metadata"
     options = _core._save_options(
         bool(overwrite),

@@ -64,9 +64,7 @@ class _Member:
 
     def _check_unchanged(self) -> None:
         if _stamp_of(self.path, self.key) != self.stamp:
-            raise OSError(
-                f"{self.path}: it has changed since it was opened: its size or modification time differs"
-            )
+            raise OSError(f"{self.path}: it has changed since it was opened: its size or modification time differs")
 
 
 def _is_fortran_order(path: str) -> bool:

@@ -62,8 +62,8 @@ constexpr bool can_be_converted(const DTypeRow& row) {
   const auto [exponent_bits, fraction_bits, has_infinity] = row.layout;
   return row.compute == row.dtype ||
          (row.compute == float32 && row.size_bytes <= 2 &&
-          1 + exponent_bits + fraction_bits == 8 * static_cast<int>(row.size_bytes) && exponent_bits <= (has_infinity ? 8 : 7) &&
-          fraction_bits >= 1 && (fraction_bits <= 8 || exponent_bits <= 5));
+          1 + exponent_bits + fraction_bits == 8 * static_cast<int>(row.size_bytes) &&
+          exponent_bits <= (has_infinity ? 8 : 7) && fraction_bits >= 1 && (fraction_bits <= 8 || exponent_bits <= 5));
 }
 static_assert(std::ranges::all_of(number_rows, can_be_converted), "a narrow float has a layout that kernels lack");
 

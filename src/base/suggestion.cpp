@@ -64,7 +64,8 @@ std::string key_suggestion(std::string_view key, const std::vector<std::string>&
   std::size_t best_distance = key.size() / 3 + 1;
   for (const std::string& candidate : known) {
     // Checkpoints differ in a prefix, such as "model.".
-    const auto [shorter, longer] = std::minmax<std::string_view>({key, candidate}, [](auto a, auto b) { return a.size() < b.size(); });
+    const auto [shorter, longer] =
+        std::minmax<std::string_view>({key, candidate}, [](auto a, auto b) { return a.size() < b.size(); });
     const std::size_t extra_bytes = longer.size() - shorter.size();
     const bool lacks_prefix = extra_bytes > 0 && longer.ends_with(shorter) && !shorter.empty() &&
                               (longer[extra_bytes - 1] == '.' || longer[extra_bytes - 1] == '/');

@@ -1,6 +1,6 @@
 # One libFuzzer target for each parser. Without TENURE_BUILD_FUZZERS they are only compiled, so that they keep up.
 add_custom_target(fuzzers)
-foreach(name npy npz safetensors shard_index program)
+foreach(name npy npz safetensors shard_index gguf pytorch zarr codecs program)
   if(TENURE_BUILD_FUZZERS)
     add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

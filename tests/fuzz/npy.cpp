@@ -1,5 +1,6 @@
+#include "io/formats/npy.hpp"
 #include "support.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size_bytes) {
-  return tenure::fuzz::check_format(tenure::FileFormat::Npy, data, size_bytes);
+  return tenure::fuzz::check_format(tenure::io::list_npy, data, size_bytes);
 }

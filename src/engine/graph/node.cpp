@@ -86,7 +86,8 @@ Node::Node(runtime::Context& context, ir::Operation&& operation, Inputs&& inputs
     total_work = std::min(total_work + input_work, max_work);
     if (input->is_streamed()) streamed.store(true, std::memory_order_relaxed);
     if (input->checks) checks = merged(checks, input->checks);
-    if (input->block_strides != 0 && input->size == size && (is_view() ? is_whole(*this) : kind() == NodeKind::Elementwise))
+    if (input->block_strides != 0 && input->size == size &&
+        (is_view() ? is_whole(*this) : kind() == NodeKind::Elementwise))
       block_strides |= input->block_strides;
   }
   work.store(operation_work + total_work, std::memory_order_relaxed);

@@ -344,7 +344,8 @@ void Subgraph::commit(std::vector<runtime::Slot>& slots, bool counts) {
     runtime::Slot& slot = slots[position];
     if (counts) node.times_computed = std::min(node.times_computed + 1, 1000);
     // A node that is not claimed here may be another evaluation's output by now.
-    if (!node.buffer && slot.buffer && (entry.is_claimed || !node.is_claimed)) {
+    if (!node.buffer && slot.buffer && (entry.is_output || !node.is_decoding) &&
+        (entry.is_claimed || !node.is_claimed)) {
       slot.buffer->producer = std::move(slot.producer);
       node.is_reused = entry.is_reused;
       set_buffer(entry.node, std::move(slot.buffer));

@@ -6,8 +6,8 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
-#include "frontend/functions/host_array.hpp"
 #include "base/suggestion.hpp"
+#include "frontend/functions/host_array.hpp"
 #include "library/ops/selection.hpp"
 #include "tenure/joining.hpp"
 

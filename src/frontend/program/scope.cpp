@@ -6,7 +6,6 @@
 namespace tenure::program {
 namespace {
 
-
 std::vector<std::string_view> member_names() {
   std::vector<std::string_view> names = attribute_names();
   for (const std::string_view name : function_names()) {

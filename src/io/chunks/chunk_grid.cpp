@@ -59,8 +59,8 @@ Shape run_shaped_chunk(const Shape& shape, std::size_t element_bytes, std::size_
   return chunk;
 }
 
-void copy_strided(std::byte* to, const Shape& to_strides, const std::byte* from, const Shape& from_strides, const Shape& extents,
-                  std::size_t element_bytes) {
+void copy_strided(std::byte* to, const Shape& to_strides, const std::byte* from, const Shape& from_strides,
+                  const Shape& extents, std::size_t element_bytes) {
   auto run_bytes = static_cast<std::int64_t>(element_bytes);
   std::vector<Line> lines;
   for (std::size_t axis = extents.size(); axis-- > 0;) {

@@ -37,8 +37,8 @@ void check_chunk_shape(const Shape& chunk_shape, std::size_t rank, std::uint64_t
 Shape run_shaped_chunk(const Shape& shape, std::size_t element_bytes, std::size_t max_bytes);
 
 /// Copies `extents` elements between two strided arrays. The strides are in bytes.
-void copy_strided(std::byte* to, const Shape& to_strides, const std::byte* from, const Shape& from_strides, const Shape& extents,
-                  std::size_t element_bytes);
+void copy_strided(std::byte* to, const Shape& to_strides, const std::byte* from, const Shape& from_strides,
+                  const Shape& extents, std::size_t element_bytes);
 /// The strides in bytes of a row-major array.
 Shape byte_strides(const Shape& shape, std::size_t element_bytes);
 /// The index of the element at a row-major position.

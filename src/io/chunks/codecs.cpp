@@ -41,7 +41,8 @@ Word take_word(Input& input) {
 }
 
 Output part_of(Output output, std::uint64_t start_bytes, std::uint64_t size_bytes) {
-  if (size_bytes > output.size() - start_bytes) fail<BadContent>("it inflates past its size of {} bytes", output.size());
+  if (size_bytes > output.size() - start_bytes)
+    fail<BadContent>("it inflates past its size of {} bytes", output.size());
   return output.subspan(start_bytes, size_bytes);
 }
 
@@ -98,7 +99,10 @@ std::size_t unshuffle_runs(const std::byte* __restrict planes, std::byte* __rest
 std::size_t unshuffle(Input input, Output output, std::size_t element_bytes) {
   output = part_of(output, 0, input.size());
   const std::size_t count = input.size() / element_bytes;
-  const auto runs = element_bytes == 2 ? unshuffle_runs<2> : element_bytes == 4 ? unshuffle_runs<4> : element_bytes == 8 ? unshuffle_runs<8> : nullptr;
+  const auto runs = element_bytes == 2   ? unshuffle_runs<2>
+                    : element_bytes == 4 ? unshuffle_runs<4>
+                    : element_bytes == 8 ? unshuffle_runs<8>
+                                         : nullptr;
   for (std::size_t i = runs != nullptr ? runs(input.data(), output.data(), count) : 0; i < count; ++i) {
     for (std::size_t byte = 0; byte < element_bytes; ++byte) output[i * element_bytes + byte] = input[byte * count + i];
   }

@@ -50,8 +50,8 @@ struct Blosc {
   VendorLibrary library = load_compressor("Blosc", "libblosc.so.1", "libblosc1");
   int (*validate)(const void*, std::size_t, std::size_t*) = library["blosc_cbuffer_validate"];
   int (*decompress)(const void*, void*, std::size_t, int) = library["blosc_decompress_ctx"];
-  int (*compress)(int, int, std::size_t, std::size_t, const void*, void*, std::size_t, const char*, std::size_t, int) =
-      library["blosc_compress_ctx"];
+  int (*compress)(int, int, std::size_t, std::size_t, const void*, void*, std::size_t, const char*, std::size_t,
+                  int) = library["blosc_compress_ctx"];
 };
 
 template <class Library>
@@ -75,7 +75,8 @@ std::size_t inflate_whole(Compressor wrapper, Input input, Output output) {
   if (!state) throw std::bad_alloc();
   const auto run = wrapper == Compressor::Gzip ? libdeflate_gzip_decompress : libdeflate_zlib_decompress;
   std::size_t size_bytes = 0;
-  const libdeflate_result result = run(state.get(), input.data(), input.size(), output.data(), output.size(), &size_bytes);
+  const libdeflate_result result =
+      run(state.get(), input.data(), input.size(), output.data(), output.size(), &size_bytes);
   if (result == LIBDEFLATE_INSUFFICIENT_SPACE) fail<BadContent>("it inflates past its size of {} bytes", output.size());
   if (result != LIBDEFLATE_SUCCESS) fail<BadContent>("its deflated data is corrupt or truncated");
   return size_bytes;
@@ -120,7 +121,8 @@ std::size_t decompress(Compressor compressor, Input input, Output output) {
 
 std::size_t compress(Compressor compressor, Input input, Output output, std::size_t element_bytes) {
   constexpr std::size_t max_input_bytes = 2'000'000'000;
-  if (input.size() > max_input_bytes) fail<BadContent>("a chunk of over {} bytes cannot be compressed", max_input_bytes);
+  if (input.size() > max_input_bytes)
+    fail<BadContent>("a chunk of over {} bytes cannot be compressed", max_input_bytes);
   switch (compressor) {
     case Compressor::Zstd: {
       const Zstd& zstd = loaded<Zstd>();
@@ -131,8 +133,8 @@ std::size_t compress(Compressor compressor, Input input, Output output, std::siz
           loaded<Lz4>().compress(input.data(), output.data(), int_size(input.size()), int_size(output.size())),
           "LZ4 failed");
     case Compressor::Blosc:
-      return checked_size(loaded<Blosc>().compress(blosc_level, 1, element_bytes, input.size(), input.data(), output.data(),
-                                                   int_size(output.size()), blosc_inner, 0, 1),
+      return checked_size(loaded<Blosc>().compress(blosc_level, 1, element_bytes, input.size(), input.data(),
+                                                   output.data(), int_size(output.size()), blosc_inner, 0, 1),
                           "Blosc failed");
     default: return deflate_whole(compressor, input, output);
   }

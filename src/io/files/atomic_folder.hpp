@@ -43,7 +43,8 @@ class AtomicFolder {
   Descriptor folder_;
 };
 
-/// Where a folder that is saved to `path` will be: at the end of its links. Throws FileError if nothing can be made there.
+/// Where a folder that is saved to `path` will be: at the end of its links. Throws FileError if nothing can be made
+/// there.
 std::filesystem::path folder_destination(const std::string& path);
 
 }  // namespace tenure::io

@@ -77,8 +77,8 @@ std::shared_ptr<const InputFile> InputFile::standing_for(const std::string& fold
 
 bool InputFile::is_at_path() const {
   struct statx now {};
-  return ::statx(AT_FDCWD, path_.c_str(), 0, STATX_BASIC_STATS, &now) == 0 && !path_.starts_with("/dev/") && !path_.starts_with("/proc/") &&
-         std::tuple(now.stx_dev_major, now.stx_dev_minor, now.stx_ino) == status_.inode;
+  return ::statx(AT_FDCWD, path_.c_str(), 0, STATX_BASIC_STATS, &now) == 0 && !path_.starts_with("/dev/") &&
+         !path_.starts_with("/proc/") && std::tuple(now.stx_dev_major, now.stx_dev_minor, now.stx_ino) == status_.inode;
 }
 
 InputFile::Status InputFile::status_of(int descriptor, int statx_flags) const {

@@ -60,7 +60,8 @@ void remove_tree(int parent, const char* name) noexcept {
     const int folder = ::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0) return;
     alignas(dirent64) std::array<char, 1024> entries{};
-    for (long size_bytes = 0; (size_bytes = ::syscall(SYS_getdents64, folder, entries.data(), entries.size() - sizeof(dirent64))) > 0;) {
+    for (long size_bytes = 0;
+         (size_bytes = ::syscall(SYS_getdents64, folder, entries.data(), entries.size() - sizeof(dirent64))) > 0;) {
       for (const char* next = entries.data(); next < entries.data() + size_bytes;) {
         const auto* entry = reinterpret_cast<const dirent64*>(next);
         const std::string_view own = static_cast<const char*>(entry->d_name);

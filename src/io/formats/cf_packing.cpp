@@ -9,7 +9,8 @@ namespace {
 
 /// xarray's choice. `scale` and `offset` may be null.
 DType unpacked_dtype(DType stored, const Numbers* scale, const Numbers* offset) {
-  if (scale == nullptr && offset == nullptr) return is_float(stored) ? stored : itemsize(stored) <= 2 ? float32 : float64;
+  if (scale == nullptr && offset == nullptr)
+    return is_float(stored) ? stored : itemsize(stored) <= 2 ? float32 : float64;
   if (scale == nullptr || scale->dtype != float32) return float64;
   if (offset == nullptr) return float32;
   return offset->dtype == float32 && !(is_integer(stored) && itemsize(stored) == 4) ? float32 : float64;

@@ -71,7 +71,8 @@ class GgufHeader {
 
   /// Appends a value of that type as JSON.
   void append_value(std::string& json, std::uint32_t type, int depth = 0) {
-    if (++values_ > max_gguf_values) fail<BadContent>("its header has more values than the limit of {}", max_gguf_values);
+    if (++values_ > max_gguf_values)
+      fail<BadContent>("its header has more values than the limit of {}", max_gguf_values);
     constexpr std::uint32_t array_type = 9;
     if (type != array_type) {
       json += scalar(type);
@@ -137,23 +138,27 @@ struct TensorEntry {
 TensorEntry take_tensor_entry(GgufHeader& header) {
   TensorEntry entry{header.text()};
   const auto rank = header.number<std::uint32_t>();
-  if (rank > max_rank) fail<BadContent>("the rank of tensor {} is over the limit of {}", in_quotes(entry.name), max_rank);
+  if (rank > max_rank)
+    fail<BadContent>("the rank of tensor {} is over the limit of {}", in_quotes(entry.name), max_rank);
   // The innermost axis comes first.
   entry.shape = Shape::filled(rank, 0);
-  for (std::size_t axis = rank; axis-- > 0;) entry.shape[axis] = static_cast<std::int64_t>(header.number<std::uint64_t>());
+  for (std::size_t axis = rank; axis-- > 0;)
+    entry.shape[axis] = static_cast<std::int64_t>(header.number<std::uint64_t>());
   check_stated_shape(entry.shape);
   entry.type = header.number<std::uint32_t>();
   entry.offset_bytes = header.number<std::uint64_t>();
   return entry;
 }
 
-decltype(Member::content) gguf_content(const TensorEntry& entry, std::uint64_t data_start_bytes, std::uint64_t file_bytes) {
+decltype(Member::content) gguf_content(const TensorEntry& entry, std::uint64_t data_start_bytes,
+                                       std::uint64_t file_bytes) {
   const auto* type = std::ranges::find(ggml_types, entry.type, &GgmlType::number);
-  if (type == ggml_types.end()) return Unreadable{formatted("GGUF's type {} is not supported", entry.type), "", entry.shape};
+  if (type == ggml_types.end())
+    return Unreadable{formatted("GGUF's type {} is not supported", entry.type), "", entry.shape};
   Shape blocks = entry.shape.empty() ? Shape{1} : entry.shape;
   if (blocks.back() % type->block_length != 0) {
-    fail<BadContent>("the rows of tensor {} have {} weights, but a block of {} has {}", in_quotes(entry.name), blocks.back(),
-                     type->name, type->block_length);
+    fail<BadContent>("the rows of tensor {} have {} weights, but a block of {} has {}", in_quotes(entry.name),
+                     blocks.back(), type->name, type->block_length);
   }
   blocks[blocks.size() - 1] /= type->block_length;
   const std::uint64_t size_bytes = stated_bytes(blocks, static_cast<std::uint64_t>(type->block_bytes));
@@ -233,7 +238,8 @@ Listing list_gguf(const std::shared_ptr<const InputFile>& file) {
   const std::optional<PartName> name = parse_part_name(file->path());
   const bool has_parts = name && name->number == 1 && listing.attributes.contains("split.count");
   for (std::uint64_t number = 2; has_parts && number <= name->count; ++number) {
-    const auto part = std::make_shared<const InputFile>(formatted("{}-{:05}-of-{:05}.gguf", name->stem, number, name->count));
+    const auto part =
+        std::make_shared<const InputFile>(formatted("{}-{:05}-of-{:05}.gguf", name->stem, number, name->count));
     try {
       if (!starts_as_gguf(part->read_text(0, 4))) fail<BadContent>("it is no GGUF file");
       std::ranges::move(list_gguf_part(part).members, std::back_inserter(listing.members));

@@ -58,7 +58,8 @@ std::size_t Inflater::inflate_into(std::span<std::byte> destination) {
 void Inflater::read(std::span<std::byte> destination) {
   ensure(destination.size() <= left_bytes(), "a read stays within the stated size");
   // zlib counts in 32 bits.
-  for (constexpr std::size_t step_bytes = std::size_t{1} << 30; destination.size() > step_bytes; destination = destination.subspan(step_bytes))
+  for (constexpr std::size_t step_bytes = std::size_t{1} << 30; destination.size() > step_bytes;
+       destination = destination.subspan(step_bytes))
     read(destination.first(step_bytes));
   if (destination.empty()) return;
   const std::size_t filled_bytes = inflate_into(destination);

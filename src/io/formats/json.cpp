@@ -141,7 +141,8 @@ std::string json_text(const Json& value) {
   if (!is_object && value.kind != Json::Kind::Array) return value.text;
   std::vector<std::string> items;
   items.reserve(value.items.size());
-  for (const Json& item : value.items) items.push_back((is_object ? json_string(item.key) + ": " : "") + json_text(item));
+  for (const Json& item : value.items)
+    items.push_back((is_object ? json_string(item.key) + ": " : "") + json_text(item));
   return (is_object ? '{' : '[') + joined(items) + (is_object ? '}' : ']');
 }
 

@@ -107,7 +107,8 @@ Listing list_as(const File& file, const Format* format) {
   std::vector<ZipEntry> entries;
   if (format == nullptr) {
     entries = read_zip_directory(*file);
-    format = std::ranges::find_if(formats, [&](const Format& row) { return row.has_entries != nullptr && row.has_entries(entries); });
+    format = std::ranges::find_if(
+        formats, [&](const Format& row) { return row.has_entries != nullptr && row.has_entries(entries); });
   }
   Listing listing = format->list != nullptr ? format->list(file) : format->list_entries(file, std::move(entries));
   listing.format = format->id;

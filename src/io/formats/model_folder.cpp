@@ -23,14 +23,16 @@ std::string find_model_in(const std::string& folder) {
 
   // A snapshot often has one model in several formats, and a trainer's other state in further pickles. So the first
   // ending that any file has decides.
-  constexpr std::array endings = {".safetensors.index.json", ".safetensors", ".bin.index.json", "model.bin", ".gguf", ".pt", ".pth", ".ckpt"};
+  constexpr std::array endings = {
+      ".safetensors.index.json", ".safetensors", ".bin.index.json", "model.bin", ".gguf", ".pt", ".pth", ".ckpt"};
   for (const std::string_view ending : endings) {
     std::vector<std::string> found;
-    std::ranges::copy_if(names, std::back_inserter(found), [&](const std::string& name) { return has_extension(name, ending); });
+    std::ranges::copy_if(names, std::back_inserter(found),
+                         [&](const std::string& name) { return has_extension(name, ending); });
     if (found.size() == 1) return std::filesystem::path(folder) / found[0];
     if (found.size() > 1) {
-      fail<BadContent>("it is a directory with {} models, such as {} and {}; name one", found.size(), in_quotes(found[0]),
-                       in_quotes(found[1]));
+      fail<BadContent>("it is a directory with {} models, such as {} and {}; name one", found.size(),
+                       in_quotes(found[0]), in_quotes(found[1]));
     }
   }
   fail<BadContent>("it is a directory that is no Zarr store, and holds no model and no index of one");

@@ -71,7 +71,9 @@ Payload field_payload(const Records& records, const Foreign& whole, const Record
   const DType dtype = field.type.dtype.value_or(uint8);
   const auto row_length = static_cast<std::int64_t>(field_bytes / itemsize(dtype));
   return {.array = {dtype, field.type.byte_order, false, {records.count, row_length}},
-          .grid = size_bytes == 0 ? nullptr : std::make_shared<const FieldGrid>(records, field.offset_bytes, field_bytes, row_length),
+          .grid = size_bytes == 0
+                      ? nullptr
+                      : std::make_shared<const FieldGrid>(records, field.offset_bytes, field_bytes, row_length),
           .meaning = std::make_shared<const Meaning>(std::move(meaning))};
 }
 

@@ -52,7 +52,8 @@ class DictParser {
     if (!rest_.empty()) reject("only spaces after the dict");
     if (!missing.empty()) fail<BadContent>("the header is corrupt: it has no '{}'", missing.front());
     if (type_.dtype) return {{{*type_.dtype, type_.byte_order, fortran_order_, shape_}, start_bytes}};
-    const ForeignDType foreign{FileFormat::Npy, std::string(descr_), fortran_order_, stated_bytes(shape_, type_.size_bytes)};
+    const ForeignDType foreign{FileFormat::Npy, std::string(descr_), fortran_order_,
+                               stated_bytes(shape_, type_.size_bytes)};
     return {foreign_payload({foreign, shape_, type_.cause}, start_bytes), std::move(fields_)};
   }
 
@@ -220,7 +221,8 @@ std::string format_npy_header(const Declaration& array, std::size_t alignment_by
                                foreign ? foreign->name : '\'' + format_numpy_type(array.dtype) + '\'',
                                foreign && foreign->fortran_order ? "True" : "False", to_string(array.shape));
   // What could not be read back must not be written.
-  if (const ArrayHeader read = DictParser(dict).parse(0).payload.array; byte_size(read.shape, read.dtype) != array.size_bytes())
+  if (const ArrayHeader read = DictParser(dict).parse(0).payload.array;
+      byte_size(read.shape, read.dtype) != array.size_bytes())
     fail<BadContent>("{} of {} does not take {} bytes", to_string(array.shape), dict, array.size_bytes());
   // Version 3.0 has a longer length, and is in UTF-8.
   const bool is_plain = dict.size() + alignment_bytes < 0xffff && latin1_as_utf8(dict) == dict;

@@ -18,12 +18,12 @@ Payload find_stored(const InputFile& file, const ZipEntry& entry, std::uint64_t 
   StoredChecksum checksum{.stated = entry.checksum};
   std::uint64_t header_bytes = 0;
   Payload payload = read_npy_header([&](std::size_t max_bytes) {
-    std::string text =
-        file.read_text(offset_bytes + header_bytes, std::min(max_bytes, entry.size_bytes - header_bytes));
-    header_bytes += text.size();
-    checksum.of_header = checksum_after(checksum.of_header, std::as_bytes(std::span(text)));
-    return text;
-  }).payload;
+                      std::string text = file.read_text(offset_bytes + header_bytes,
+                                                        std::min(max_bytes, entry.size_bytes - header_bytes));
+                      header_bytes += text.size();
+                      checksum.of_header = checksum_after(checksum.of_header, std::as_bytes(std::span(text)));
+                      return text;
+                    }).payload;
   // No read of elements will follow.
   if (header_bytes == entry.size_bytes) check_checksum(checksum.of_header, checksum.stated);
   payload.start_bytes += offset_bytes;

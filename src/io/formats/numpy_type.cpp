@@ -17,8 +17,9 @@ constexpr std::string_view bfloat16_code = "V2";
 /// The codes of C's types have the sizes of 64-bit Linux.
 std::string_view with_size(std::string_view code) {
   constexpr std::string_view letters = "?bBhHiIlLqQpPefdgFDG";
-  constexpr std::array<std::string_view, letters.size()> sized = {
-      "b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "i8", "u8", "i8", "u8", "f2", "f4", "f8", "f16", "c8", "c16", "c32"};
+  constexpr std::array<std::string_view, letters.size()> sized = {"b1", "i1", "u1",  "i2", "u2",  "i4", "u4",
+                                                                  "i8", "u8", "i8",  "u8", "i8",  "u8", "f2",
+                                                                  "f4", "f8", "f16", "c8", "c16", "c32"};
   const std::size_t found = code.size() == 1 ? letters.find(code[0]) : std::string_view::npos;
   return found == std::string_view::npos ? code : sized.at(found);
 }
@@ -40,7 +41,8 @@ constexpr std::array<ForeignKind, 7> foreign_kinds = {{{'f', "long double"},
 /// Whether NumPy has a dtype of that kind and count, which `rest` follows.
 bool is_numpy_type(char letter, std::uint32_t count, std::string_view rest) {
   if (letter == 'M' || letter == 'm') {
-    const bool is_unit = rest.starts_with('[') && rest.find_first_not_of("0123456789YMWDhmsunpfa", 1) == rest.size() - 1;
+    const bool is_unit =
+        rest.starts_with('[') && rest.find_first_not_of("0123456789YMWDhmsunpfa", 1) == rest.size() - 1;
     return count == 8 && (rest.empty() || (is_unit && rest.ends_with(']')));
   }
   const std::uint32_t parts = letter == 'c' ? 2 : 1;

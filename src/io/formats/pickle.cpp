@@ -41,7 +41,8 @@ class Unpickler {
       case 0x8a: push_long(sized<std::uint8_t>()); break;
       case 0x8b: push_long(sized<std::uint32_t>()); break;
       case 'G':  // BINFLOAT
-        push({.kind = Kind::Float, .integer = static_cast<std::int64_t>(__builtin_bswap64(fields_.number<std::uint64_t>()))});
+        push({.kind = Kind::Float,
+              .integer = static_cast<std::int64_t>(__builtin_bswap64(fields_.number<std::uint64_t>()))});
         break;
       case 'U':  // SHORT_BINSTRING, SHORT_BINUNICODE
       case 0x8c: push_string(sized<std::uint8_t>()); break;
@@ -165,7 +166,8 @@ class Unpickler {
 
   void add_to_top(Kind container, const Ids& items) {
     PickleValue& value = values_[top()];
-    if ((value.kind != container && value.kind != Kind::Call) || (container == Kind::Dict && items.size() % 2 != 0)) reject();
+    if ((value.kind != container && value.kind != Kind::Call) || (container == Kind::Dict && items.size() % 2 != 0))
+      reject();
     value.items.insert(value.items.end(), items.begin(), items.end());
   }
 

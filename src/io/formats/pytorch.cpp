@@ -47,7 +47,8 @@ class TorchRecords {
     if (entry->size_bytes > max_pickle_bytes)
       fail<BadContent>("its {} of {} bytes is over the limit of {}", name, entry->size_bytes, max_pickle_bytes);
     const auto [offset_bytes, deflated] = find_zip_data(file_, *entry);
-    return deflated ? Inflater(file_, *deflated).read_text(entry->size_bytes) : file_.read_text(offset_bytes, entry->size_bytes);
+    return deflated ? Inflater(file_, *deflated).read_text(entry->size_bytes)
+                    : file_.read_text(offset_bytes, entry->size_bytes);
   }
 
  private:
@@ -58,10 +59,18 @@ class TorchRecords {
 
 /// For "torch.float32" and "torch.FloatStorage".
 DType torch_dtype(const std::string& global) {
-  constexpr std::array<std::pair<std::string_view, DType>, 12> storages = {
-      {{"Float", float32}, {"Double", float64}, {"Half", float16}, {"BFloat16", bfloat16}, {"Long", int64}, {"Int", int32},
-       {"Short", int16}, {"Char", int8}, {"Byte", uint8}, {"Bool", bool_}, {"ComplexFloat", complex64},
-       {"ComplexDouble", complex128}}};
+  constexpr std::array<std::pair<std::string_view, DType>, 12> storages = {{{"Float", float32},
+                                                                            {"Double", float64},
+                                                                            {"Half", float16},
+                                                                            {"BFloat16", bfloat16},
+                                                                            {"Long", int64},
+                                                                            {"Int", int32},
+                                                                            {"Short", int16},
+                                                                            {"Char", int8},
+                                                                            {"Byte", uint8},
+                                                                            {"Bool", bool_},
+                                                                            {"ComplexFloat", complex64},
+                                                                            {"ComplexDouble", complex128}}};
   for (const auto& [name, dtype] : storages) {
     if (global == formatted("torch.{}Storage", name)) return dtype;
   }
@@ -112,7 +121,8 @@ class CheckpointWalk {
   }
 
   Listing run() && {
-    if (const PickleValue& root = at(pickle_.root); root.kind == PickleKind::Call && !is_tensor(root) && !is_dict(root)) {
+    if (const PickleValue& root = at(pickle_.root);
+        root.kind == PickleKind::Call && !is_tensor(root) && !is_dict(root)) {
       fail<BadContent>("it holds the Python object {}, and a pickle is never executed; save its state_dict()",
                        in_quotes(callee_of(root)));
     }
@@ -133,10 +143,13 @@ class CheckpointWalk {
   std::string name_of(const PickleValue& global) const {
     constexpr std::size_t max_bytes = 200;
     if (global.kind != PickleKind::Global) return "?";
-    return formatted("{}.{}", at(global.items[0]).text.substr(0, max_bytes), at(global.items[1]).text.substr(0, max_bytes));
+    return formatted("{}.{}", at(global.items[0]).text.substr(0, max_bytes),
+                     at(global.items[1]).text.substr(0, max_bytes));
   }
 
-  std::string callee_of(const PickleValue& call) const { return call.kind == PickleKind::Call ? name_of(at(call.items[0])) : ""; }
+  std::string callee_of(const PickleValue& call) const {
+    return call.kind == PickleKind::Call ? name_of(at(call.items[0])) : "";
+  }
 
   bool is_tensor(const PickleValue& value) const {
     const std::string callee = callee_of(value);
@@ -146,7 +159,8 @@ class CheckpointWalk {
   bool is_dict(const PickleValue& value) const {
     const std::string callee = callee_of(value);
     // Python 2 gave an OrderedDict its items as an argument.
-    const bool has_items_put = callee == "collections.OrderedDict" ? at(value.items[1]).items.empty() : callee == "collections.defaultdict";
+    const bool has_items_put =
+        callee == "collections.OrderedDict" ? at(value.items[1]).items.empty() : callee == "collections.defaultdict";
     return value.kind == PickleKind::Dict || (has_items_put && value.items.size() % 2 == 0);
   }
 
@@ -165,13 +179,15 @@ class CheckpointWalk {
       open.pop_back();
       if (holds_storage_[id]) continue;
       holds_storage_[id] = true;
-      for (auto edge = std::ranges::lower_bound(holders, std::pair(id, 0U)); edge != holders.end() && edge->first == id; ++edge)
+      for (auto edge = std::ranges::lower_bound(holders, std::pair(id, 0U)); edge != holders.end() && edge->first == id;
+           ++edge)
         open.push_back(edge->second);
     }
   }
 
   void spend(std::size_t size_bytes, int depth) {
-    if (depth > max_container_depth) fail<BadContent>("its pickle is nested past the limit of {} levels", max_container_depth);
+    if (depth > max_container_depth)
+      fail<BadContent>("its pickle is nested past the limit of {} levels", max_container_depth);
     // A visit costs something even if it gives no text.
     if ((unfolded_bytes_ += size_bytes + 16) > max_unfolded_bytes || listing_.members.size() > max_members) {
       fail<BadContent>("its pickle unfolds past the limit of {} bytes or {} tensors", max_unfolded_bytes, max_members);
@@ -248,7 +264,8 @@ class CheckpointWalk {
                        in_quotes(callee_of(value)));
     }
     const PickleValue* call = &value;
-    if (callee_of(*call).starts_with("torch._utils._rebuild_parameter")) call = &item(item(*call, 1, PickleKind::Sequence), 0, PickleKind::Call);
+    if (callee_of(*call).starts_with("torch._utils._rebuild_parameter"))
+      call = &item(item(*call, 1, PickleKind::Sequence), 0, PickleKind::Call);
     std::string callee = callee_of(*call);
     const PickleValue* arguments = &item(*call, 1, PickleKind::Sequence);
     // A subclass, or a tensor with attributes: the function that makes the tensor, its class, and the arguments.
@@ -264,19 +281,24 @@ class CheckpointWalk {
     if (flags < arguments->items.size() && !at(arguments->items[flags]).items.empty())
       fail<BadContent>("it is a conjugated or negated view; save it after resolve_conj() and resolve_neg()");
     const PickleValue& storage = item(item(*arguments, 0, PickleKind::Persistent), 0, PickleKind::Sequence);
-    const DType dtype = torch_dtype(name_of(names_dtype ? item(*arguments, 6, PickleKind::Global) : item(storage, 1, PickleKind::Global)));
-    return view_of_storage(name, item(storage, 2, PickleKind::String).text, dtype, item(*arguments, 1, PickleKind::Integer).integer,
-                           {integers_of(item(*arguments, 2, PickleKind::Sequence)), integers_of(item(*arguments, 3, PickleKind::Sequence))});
+    const DType dtype = torch_dtype(
+        name_of(names_dtype ? item(*arguments, 6, PickleKind::Global) : item(storage, 1, PickleKind::Global)));
+    return view_of_storage(name, item(storage, 2, PickleKind::String).text, dtype,
+                           item(*arguments, 1, PickleKind::Integer).integer,
+                           {integers_of(item(*arguments, 2, PickleKind::Sequence)),
+                            integers_of(item(*arguments, 3, PickleKind::Sequence))});
   }
 
   Shape integers_of(const PickleValue& tuple) const {
     if (tuple.items.size() > max_rank) fail<BadContent>("its rank is over the limit of {}", max_rank);
     Shape integers;
-    while (integers.size() < tuple.items.size()) integers.push_back(item(tuple, integers.size(), PickleKind::Integer).integer);
+    while (integers.size() < tuple.items.size())
+      integers.push_back(item(tuple, integers.size(), PickleKind::Integer).integer);
     return integers;
   }
 
-  Payload view_of_storage(const std::string& name, std::string_view key, DType dtype, std::int64_t offset, StridedView view) {
+  Payload view_of_storage(const std::string& name, std::string_view key, DType dtype, std::int64_t offset,
+                          StridedView view) {
     const ZipEntry* entry = records_.find(formatted("data/{}", key.substr(0, 256)));
     if (entry == nullptr) fail<BadContent>("its storage {} is missing", in_quotes(key));
     const std::int64_t count = elements_spanned(view);
@@ -289,9 +311,12 @@ class CheckpointWalk {
     const auto [data_bytes, deflated] = find_zip_data(*file_, *entry);
     const std::optional<Shape> packed = packed_shape_of(view);
     const ArrayHeader array{dtype, byte_order_, false, packed.value_or(Shape{count})};
-    Payload payload{array, (deflated ? 0 : data_bytes) + static_cast<std::uint64_t>(offset) * itemsize(dtype), deflated};
-    const auto [first, is_first] = first_names_.emplace(
-        formatted("{} {} {} {} {}", data_bytes, dtype_name(dtype), offset, to_string(view.shape), to_string(view.strides)), name);
+    Payload payload{array, (deflated ? 0 : data_bytes) + static_cast<std::uint64_t>(offset) * itemsize(dtype),
+                    deflated};
+    const auto [first, is_first] =
+        first_names_.emplace(formatted("{} {} {} {} {}", data_bytes, dtype_name(dtype), offset, to_string(view.shape),
+                                       to_string(view.strides)),
+                             name);
     for (std::size_t axis = 0; axis < view.shape.size(); ++axis) view.strides[axis] *= view.shape[axis] > 1 ? 1 : 0;
     payload.meaning = std::make_shared<const Meaning>(
         Meaning{.view = std::move(view), .same_as = is_first ? std::nullopt : std::optional(first->second)});

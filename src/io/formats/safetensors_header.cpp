@@ -162,7 +162,8 @@ Listing list_safetensors(const std::shared_ptr<const InputFile>& file) {
 std::vector<std::size_t> safetensors_data_order(std::span<const Declaration> members) {
   std::vector<std::size_t> order(members.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return members[at].foreign ? 1 : itemsize(members[at].dtype); });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t at) { return members[at].foreign ? 1 : itemsize(members[at].dtype); });
   return order;
 }
 

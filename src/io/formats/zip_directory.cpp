@@ -164,7 +164,8 @@ ZipData find_zip_data(const InputFile& file, const ZipEntry& entry) {
   if (!fits(entry, header_bytes)) fail<BadContent>("its offsets overlap what follows it");
   const uint64_t offset_bytes = entry.header_offset_bytes + header_bytes;
   if (is_stored && entry.size_bytes != entry.compressed_bytes)
-    fail<BadContent>("it is not compressed, yet its sizes disagree: {} and {}", entry.size_bytes, entry.compressed_bytes);
+    fail<BadContent>("it is not compressed, yet its sizes disagree: {} and {}", entry.size_bytes,
+                     entry.compressed_bytes);
   if (is_stored) return {offset_bytes};
   if (entry.size_bytes / max_inflation > entry.compressed_bytes) {
     fail<BadContent>("its {} compressed bytes cannot inflate to its stated size of {}", entry.compressed_bytes,

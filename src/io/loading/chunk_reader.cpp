@@ -36,7 +36,8 @@ class PartlyReadChunks {
 
   Bytes find(const void* reader, const Shape& position) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(kept_, [&](const Kept& kept) { return kept.reader == reader && kept.position == position; });
+    const auto found = std::ranges::find_if(
+        kept_, [&](const Kept& kept) { return kept.reader == reader && kept.position == position; });
     return found != kept_.end() ? found->bytes : nullptr;
   }
 
@@ -44,7 +45,10 @@ class PartlyReadChunks {
     const std::lock_guard lock(mutex_);
     kept_.push_back({reader, position, std::move(bytes), size_bytes});
     // Two files that are read side by side each keep one, however large it is.
-    const auto total_bytes = [&] { return std::accumulate(kept_.begin(), kept_.end(), std::size_t{0}, [](std::size_t sum, const Kept& kept) { return sum + kept.size_bytes; }); };
+    const auto total_bytes = [&] {
+      return std::accumulate(kept_.begin(), kept_.end(), std::size_t{0},
+                             [](std::size_t sum, const Kept& kept) { return sum + kept.size_bytes; });
+    };
     while (kept_.size() > max_count || (kept_.size() > 2 && total_bytes() > max_bytes)) kept_.pop_front();
   }
 
@@ -89,7 +93,8 @@ class ChunkReader final : public streaming::ChunkedElements {
         chunk_bytes_(byte_size(grid_.chunk_shape, payload_.array.dtype)),
         chunk_strides_(byte_strides(grid_.chunk_shape, element_bytes_)),
         clipped_shape_(grid_.chunk_shape) {
-    for (std::size_t axis = 0; axis < clipped_shape_.size(); ++axis) clipped_shape_[axis] = std::min(clipped_shape_[axis], payload_.array.shape[axis]);
+    for (std::size_t axis = 0; axis < clipped_shape_.size(); ++axis)
+      clipped_shape_[axis] = std::min(clipped_shape_[axis], payload_.array.shape[axis]);
   }
   ChunkReader(const ChunkReader&) = delete;
   ChunkReader& operator=(const ChunkReader&) = delete;
@@ -111,11 +116,14 @@ class ChunkReader final : public streaming::ChunkedElements {
   }
 
   void read_boxes(std::span<const Request> requests) const override {
-    // A task is one of the chunks that one request touches. They are numbered, and not listed, since they may be very many.
+    // A task is one of the chunks that one request touches. They are numbered, and not listed, since they may be very
+    // many.
     std::vector<std::int64_t> ends;
-    for (const Request& request : requests) ends.push_back((ends.empty() ? 0 : ends.back()) + element_count(touched_counts(request.box)));
+    for (const Request& request : requests)
+      ends.push_back((ends.empty() ? 0 : ends.back()) + element_count(touched_counts(request.box)));
     constexpr std::size_t max_scratch_bytes = std::size_t{2} << 30;
-    const std::size_t workers = std::min({runtime::thread_count(), static_cast<std::size_t>(ends.back()), 1 + max_scratch_bytes / chunk_bytes_});
+    const std::size_t workers = std::min(
+        {runtime::thread_count(), static_cast<std::size_t>(ends.back()), 1 + max_scratch_bytes / chunk_bytes_});
     std::atomic<std::int64_t> next = 0;
     const auto serve = [&](std::size_t /*worker*/) {
       Worker worker;
@@ -169,7 +177,9 @@ class ChunkReader final : public streaming::ChunkedElements {
     };
     for (std::size_t axis = 0; axis < position.size(); ++axis) {
       const std::int64_t extent = grid_.chunk_shape[axis];
-      if (request.box[axis].last() < position[axis] * extent || request.box[axis].start >= (position[axis] + 1) * extent) return std::nullopt;
+      if (request.box[axis].last() < position[axis] * extent ||
+          request.box[axis].start >= (position[axis] + 1) * extent)
+        return std::nullopt;
     }
     Overlap overlap{request.elements, byte_strides(streaming::extents_of(request.box), element_bytes_)};
     for (std::size_t axis = 0; axis < position.size(); ++axis) {
@@ -203,7 +213,6 @@ class ChunkReader final : public streaming::ChunkedElements {
       taken += element_count(overlap->extents);
       overlaps.push_back(*std::move(overlap));
     }
-    const runtime::TraceSpan span("read", [&] { return "decode " + format_bytes(static_cast<double>(chunk_bytes_)); });
     PartlyReadChunks::Bytes chunk;
     if (overlaps.size() > 1 || !is_whole_and_packed(overlaps[0])) {
       chunk = decoded_apart(position, taken < elements_in(position), worker);
@@ -244,6 +253,7 @@ class ChunkReader final : public streaming::ChunkedElements {
 
   /// False if the chunk is missing.
   bool decode(const Shape& position, std::span<std::byte> chunk, Scratch& scratch) const {
+    const runtime::TraceSpan span("read", [&] { return "decode " + format_bytes(static_cast<double>(chunk_bytes_)); });
     if (grid_.read_chunk(position, chunk, scratch)) {
       decode_elements(payload_.array, chunk);
       return true;
@@ -266,7 +276,8 @@ class ChunkReader final : public streaming::ChunkedElements {
 
 }  // namespace
 
-std::shared_ptr<const streaming::ChunkedElements> chunk_reader(const Member& member, const Payload& payload, const LoadOptions& options) {
+std::shared_ptr<const streaming::ChunkedElements> chunk_reader(const Member& member, const Payload& payload,
+                                                               const LoadOptions& options) {
   return std::make_shared<const ChunkReader>(member, payload, options);
 }
 
@@ -274,7 +285,8 @@ Tensor copy_of(const streaming::ChunkedElements& elements, DType dtype, const Sh
   context.check_dtype(dtype);
   const runtime::SerialLock turn(context);
   elements.check_unchanged();
-  const runtime::BufferPtr buffer = streaming::upload_boxes(context, elements, dtype, std::array{streaming::whole_box(shape)})[0];
+  const runtime::BufferPtr buffer =
+      streaming::upload_boxes(context, elements, dtype, std::array{streaming::whole_box(shape)})[0];
   elements.check_unchanged();
   return core::wrap(graph::make_input(context, dtype, shape, buffer));
 }

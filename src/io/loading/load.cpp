@@ -47,7 +47,7 @@ struct Archive::State {
 
   const io::Member& member(std::string_view name) const {
     if (const auto found = by_name.find(name); found != by_name.end()) return *found->second;
-    const std::string holds = !listing.is_one_array ? describe_names() + key_suggestion(name, names)
+    const std::string holds = !listing.is_one_array               ? describe_names() + key_suggestion(name, names)
                               : listing.format == FileFormat::Npy ? "a .npy file holds one tensor, with no name"
                                                                   : "it is one array, with no name";
     io::fail_file("load", path, formatted("it has no tensor {}: {}", in_quotes(name), holds));
@@ -71,7 +71,8 @@ Archive::Archive(const std::string& path)
 }
 
 Archive::Archive(const OpenFile& file, const Progress& progress)
-    : state_(std::make_shared<const State>(file.name, [&] { return io::list_file(io::receive_file(file, progress)); })) {}
+    : state_(
+          std::make_shared<const State>(file.name, [&] { return io::list_file(io::receive_file(file, progress)); })) {}
 
 const std::string& Archive::path() const { return state_->path; }
 FileFormat Archive::format() const { return state_->listing.format; }
@@ -105,7 +106,8 @@ DeferredTensor Archive::defer(std::string_view name, const LoadOptions& options)
   MemberInfo member = info(name);
   if (!member.foreign && !options.decode) member = info(name, false);
   if (!member.dtype && !member.foreign) io::reject_member(state_->member(name), member.problem);
-  if (options.decode) std::erase_if(member.attributes, [](const auto& attribute) { return io::is_packing_attribute(attribute.first); });
+  if (options.decode)
+    std::erase_if(member.attributes, [](const auto& attribute) { return io::is_packing_attribute(attribute.first); });
   LoadOptions own = options;
   own.decode = options.decode && !member.foreign;
   return {.name = member.name,

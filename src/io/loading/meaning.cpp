@@ -40,7 +40,8 @@ Shape chunks_of(const Payload& payload) {
   Shape chunks = Shape::filled(view->shape.size(), 1);
   for (std::size_t axis = 0; axis < chunks.size(); ++axis) {
     for (std::size_t own = 0; own < stored.size(); ++own) {
-      if (strides[own] == view->strides[axis] && stored[own] == view->shape[axis]) chunks[axis] = payload.grid->chunk_shape[own];
+      if (strides[own] == view->strides[axis] && stored[own] == view->shape[axis])
+        chunks[axis] = payload.grid->chunk_shape[own];
     }
   }
   return chunks;
@@ -100,7 +101,8 @@ Tensor interpreted(const Tensor& stored, const Payload& payload, bool decode) {
   }
   if (const std::optional<StridedView>& view = meaning.view)
     values = stored.size() == 0 ? reshape(stored, view->shape) : core::view(stored, view->shape, {view->strides});
-  if (const auto* quantized = std::get_if<Quantized>(&meaning.encoding); quantized != nullptr && decode) return dequantized(values, *quantized);
+  if (const auto* quantized = std::get_if<Quantized>(&meaning.encoding); quantized != nullptr && decode)
+    return dequantized(values, *quantized);
   const auto* packed = std::get_if<Packed>(&meaning.encoding);
   return packed != nullptr && decode ? unpacked(values, *packed) : values;
 }

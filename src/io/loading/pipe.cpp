@@ -44,7 +44,8 @@ class Spool {
     std::size_t filled_bytes = 0;
     while (filled_bytes < max_bytes) {
       const std::span room = std::as_writable_bytes(std::span(bytes)).subspan(filled_bytes);
-      const ssize_t read_bytes = source_.read ? static_cast<ssize_t>(source_.read(room)) : ::read(source_.descriptor, room.data(), room.size());
+      const ssize_t read_bytes = source_.read ? static_cast<ssize_t>(source_.read(room))
+                                              : ::read(source_.descriptor, room.data(), room.size());
       if (read_bytes == 0) break;
       if (read_bytes < 0 && !may_retry(source_.descriptor, POLLIN)) fail_file_errno("load", source_.name);
       filled_bytes += static_cast<std::size_t>(std::max<ssize_t>(read_bytes, 0));

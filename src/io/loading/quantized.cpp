@@ -33,11 +33,17 @@ class Blocks {
     return core::view(bytes_, shape, layout);
   }
 
-  Tensor byte(std::int64_t offset_bytes, const Shape& strides = {}) const { return astype(bytes_at(offset_bytes, strides), int32); }
-  Tensor signed_byte(std::int64_t offset_bytes, const Shape& strides) const { return astype(astype(bytes_at(offset_bytes, strides), int8), float32); }
+  Tensor byte(std::int64_t offset_bytes, const Shape& strides = {}) const {
+    return astype(bytes_at(offset_bytes, strides), int32);
+  }
+  Tensor signed_byte(std::int64_t offset_bytes, const Shape& strides) const {
+    return astype(astype(bytes_at(offset_bytes, strides), int8), float32);
+  }
   Tensor word16(std::int64_t offset_bytes) const { return byte(offset_bytes) | (byte(offset_bytes + 1) << 8); }
   Tensor word32(std::int64_t offset_bytes) const { return word16(offset_bytes) | (word16(offset_bytes + 2) << 16); }
-  Tensor half(std::int64_t offset_bytes) const { return astype(ops::reinterpreted(astype(word16(offset_bytes), uint16), float16), float32); }
+  Tensor half(std::int64_t offset_bytes) const {
+    return astype(ops::reinterpreted(astype(word16(offset_bytes), uint16), float16), float32);
+  }
 
   /// The index along one of the block's axes.
   Tensor index(std::size_t axis) const {
@@ -62,16 +68,20 @@ Tensor as_float(const Tensor& integers) { return astype(integers, float32); }
 
 // Blocks of 32 weights, as (2, 16): the low halves of 16 bytes, and then their high halves.
 
-Tensor nibbles(const Blocks& b, std::int64_t offset_bytes) { return bit_field(b.byte(offset_bytes, {0, 1}), b.index(0), 4); }
+Tensor nibbles(const Blocks& b, std::int64_t offset_bytes) {
+  return bit_field(b.byte(offset_bytes, {0, 1}), b.index(0), 4);
+}
 
 /// A word of the fifth bits comes first.
 Tensor five_bits(const Blocks& b, std::int64_t offset_bytes) {
   return nibbles(b, offset_bytes + 4) | (bit_field(b.word32(offset_bytes), b.index(0) * 16 + b.index(1), 1) << 4);
 }
 
-/// The 16 levels of the IQ4 types, which are not evenly spaced. They are picked from four words, with no table in memory.
+/// The 16 levels of the IQ4 types, which are not evenly spaced. They are picked from four words, with no table in
+/// memory.
 Tensor iq4_level(const Tensor& code) {
-  constexpr std::array<std::int8_t, 16> levels = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
+  constexpr std::array<std::int8_t, 16> levels = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                                  1,    13,   25,  38,  53,  69,  89,  113};
   constexpr auto words = std::bit_cast<std::array<std::int32_t, 4>>(levels);
   Tensor word = full_like(code, words[0]);
   for (std::size_t next = 1; next < words.size(); ++next) word = where(code >= 4 * next, words.at(next), word);
@@ -88,9 +98,11 @@ Tensor q2_k(const Blocks& b) {
 
 Tensor q3_k(const Blocks& b) {
   const Tensor part = b.index(0) * 8 + b.index(1) * 2 + b.index(2);
-  const Tensor scale = bit_field(b.byte(96, {0, 2, 1}), b.index(0), 4) | (bit_field(b.word32(104), (part & 3) * 4 + (part >> 2), 2) << 4);
+  const Tensor scale = bit_field(b.byte(96, {0, 2, 1}), b.index(0), 4) |
+                       (bit_field(b.word32(104), (part & 3) * 4 + (part >> 2), 2) << 4);
   const Tensor high = bit_field(b.byte(0, {0, 0, 16, 1}), b.index(0) * 4 + b.index(1), 1);
-  return b.half(108) * as_float(scale - 32) * as_float((bit_field(b.byte(32, {32, 0, 16, 1}), b.index(1), 2) | (high << 2)) - 4);
+  return b.half(108) * as_float(scale - 32) *
+         as_float((bit_field(b.byte(32, {32, 0, 16, 1}), b.index(1), 2) | (high << 2)) - 4);
 }
 
 /// For Q4_K and Q5_K, whose eight parts each have a scale and a minimum of six bits. Those of the first four parts are
@@ -118,7 +130,8 @@ Tensor q6_k(const Blocks& b) {
 }
 
 Tensor iq4_xs(const Blocks& b) {
-  const Tensor scale = bit_field(b.byte(4, {1}), b.index(1), 4) | (bit_field(b.word16(2), b.index(0) * 2 + b.index(1), 2) << 4);
+  const Tensor scale =
+      bit_field(b.byte(4, {1}), b.index(1), 4) | (bit_field(b.word16(2), b.index(0) * 2 + b.index(1), 2) << 4);
   return b.half(0) * as_float(scale - 32) * iq4_level(bit_field(b.byte(8, {32, 16, 0, 1}), b.index(2), 4));
 }
 
@@ -167,7 +180,8 @@ Tensor dequantized(const Tensor& bytes, const Quantized& quantized) {
   const graph::NodePtr& node = core::node_of(weights);
   mark_as_decoding(node);
   std::int64_t stride = 1;
-  for (std::size_t axis = decoder.axes.size(); axis-- > 0;) node->block_strides |= static_cast<std::uint16_t>(stride *= decoder.axes[axis]);
+  for (std::size_t axis = decoder.axes.size(); axis-- > 0;)
+    node->block_strides |= static_cast<std::uint16_t>(stride *= decoder.axes[axis]);
   return reshape(weights, quantized.shape);
 }
 

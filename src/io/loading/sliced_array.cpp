@@ -19,9 +19,12 @@ namespace {
 class SlicedElements final : public streaming::ChunkedElements {
  public:
   SlicedElements(SlicedArray array, const LoadOptions& options)
-      : array_(std::move(array)), progress_(options.progress), allows_one_piece_(options.mode == LoadMode::StreamIfLarge) {
+      : array_(std::move(array)),
+        progress_(options.progress),
+        allows_one_piece_(options.mode == LoadMode::StreamIfLarge) {
     if (array_.chunks.empty()) array_.chunks = Shape::filled(array_.shape.size(), 1);
-    for (std::size_t axis = 0; axis < array_.shape.size(); ++axis) array_.chunks[axis] = std::clamp<std::int64_t>(array_.chunks[axis], 1, array_.shape[axis]);
+    for (std::size_t axis = 0; axis < array_.shape.size(); ++axis)
+      array_.chunks[axis] = std::clamp<std::int64_t>(array_.chunks[axis], 1, array_.shape[axis]);
   }
 
   const Shape& chunk_shape() const override { return array_.chunks; }
@@ -67,14 +70,16 @@ Tensor load(SlicedArray array, const LoadOptions& options) {
   check_shape("load", array.shape);
   if (!array.read) fail<ValueError>("load: the array has no function that reads it");
   if (!array.chunks.empty() && array.chunks.size() != array.shape.size())
-    fail<ValueError>("load: chunks of shape {} do not suit an array of shape {}", to_string(array.chunks), to_string(array.shape));
+    fail<ValueError>("load: chunks of shape {} do not suit an array of shape {}", to_string(array.chunks),
+                     to_string(array.shape));
   if (options.mode == LoadMode::Shared) fail<ValueError>("load: only a file can be shared; copy or stream the array");
   const DType dtype = array.dtype;
   const Shape shape = array.shape;
   if (element_count(shape) == 0) return zeros(shape, {.dtype = dtype, .device = options.device});
   runtime::Context& context = core::context_for(options.device);
   const auto elements = std::make_shared<const SlicedElements>(std::move(array), options);
-  return options.mode == LoadMode::Copy ? io::copy_of(*elements, dtype, shape, context) : streaming::streamed_tensor(context, dtype, shape, elements);
+  return options.mode == LoadMode::Copy ? io::copy_of(*elements, dtype, shape, context)
+                                        : streaming::streamed_tensor(context, dtype, shape, elements);
 }
 
 }  // namespace tenure

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/error.hpp"
 #include "engine/evaluation/read_back.hpp"
 #include "io/formats/listing.hpp"
 #include "io/loading/chunk_reader.hpp"
@@ -29,8 +30,9 @@ Payload payload_of(const Member& member, const LoadOptions& options) try {
   std::variant<Payload, Unreadable> examined = examine(member);
   if (const auto* unreadable = std::get_if<Unreadable>(&examined)) throw BadContent(unreadable->cause);
   auto& payload = std::get<Payload>(examined);
-  if (const auto* foreign = payload.meaning && options.decode ? std::get_if<Foreign>(&payload.meaning->encoding) : nullptr)
-    throw BadContent(foreign->cause);
+  if (const auto* foreign =
+          payload.meaning && options.decode ? std::get_if<Foreign>(&payload.meaning->encoding) : nullptr)
+    fail<BadContent>("{}; decode=False gives its bytes", foreign->cause);
   if (element_count(payload.array.shape) == 0) payload.grid = nullptr;
   // Copied and streamed members are verified as they are read. Kernels read a shared mapping directly, so it is
   // verified now.
@@ -61,14 +63,17 @@ void copy_members(std::span<Reading> readings, const LoadOptions& options) {
   runtime::Context& context = core::context_for(options.device);
   for (const Reading& reading : readings) context.check_dtype(reading.payload.array.dtype);
   for (auto& [member, payload, stored] : readings) {
-    if (payload.grid) stored = copy_of(*chunk_reader(member, payload, options), payload.array.dtype, payload.array.shape, context);
+    if (payload.grid)
+      stored = copy_of(*chunk_reader(member, payload, options), payload.array.dtype, payload.array.shape, context);
   }
   std::vector<runtime::TypedSource> sources;
-  for (const PayloadSource& payload : payloads) sources.push_back({&payload, {payload.array().dtype, stored_shape(payload.array())}});
+  for (const PayloadSource& payload : payloads)
+    sources.push_back({&payload, {payload.array().dtype, stored_shape(payload.array())}});
   const runtime::SerialLock turn(context);
   const std::vector<runtime::BufferPtr> buffers = runtime::upload(context, sources);
   for (std::size_t i = 0; i < packed.size(); ++i) {
-    packed[i]->stored = core::wrap(graph::make_input(context, sources[i].type.dtype, sources[i].type.shape, buffers[i]));
+    packed[i]->stored =
+        core::wrap(graph::make_input(context, sources[i].type.dtype, sources[i].type.shape, buffers[i]));
     context.counters().file_read_bytes += static_cast<std::int64_t>(payloads[i].size_bytes());
     if (context.properties().holds_values) payloads[i].finish();
   }
@@ -95,8 +100,9 @@ void stream_members(std::span<Reading> readings, const LoadOptions& options) {
   runtime::Context& context = core::context_for(options.device);
   for (auto& [member, payload, stored] : readings) {
     member.file->wait_for_next_tick();
-    stored = streaming::streamed_tensor(context, payload.array.dtype, stored_shape(payload.array),
-                                        payload.grid ? chunk_reader(member, payload, options) : streamed_payload(member, payload, options));
+    stored = streaming::streamed_tensor(
+        context, payload.array.dtype, stored_shape(payload.array),
+        payload.grid ? chunk_reader(member, payload, options) : streamed_payload(member, payload, options));
   }
 }
 

@@ -38,7 +38,8 @@ ChunkWriter::ChunkWriter(const AtomicFolder& folder, const std::string& prefix, 
     has_rows = has_rows || extent > 1;
   }
   const auto slab_bytes = static_cast<std::int64_t>(start_of(files_in_slab_));
-  const std::int64_t batch_bytes = std::clamp(2 * static_cast<std::int64_t>(runtime::thread_count()) * file_bytes, min_batch_bytes, max_batch_bytes);
+  const std::int64_t batch_bytes =
+      std::clamp(2 * static_cast<std::int64_t>(runtime::thread_count()) * file_bytes, min_batch_bytes, max_batch_bytes);
   files_in_batch_ = std::max<std::int64_t>(batch_bytes / slab_bytes, 1) * files_in_slab_;
   if (slab_bytes <= max_batch_bytes) return;
   scratch_file_ = folder_.create_scratch();
@@ -46,10 +47,12 @@ ChunkWriter::ChunkWriter(const AtomicFolder& folder, const std::string& prefix, 
 }
 
 std::uint64_t ChunkWriter::start_of(std::int64_t file) const {
-  if (file >= element_count(file_counts_)) return static_cast<std::uint64_t>(element_count(array_.shape)) * array_.type.size_bytes;
+  if (file >= element_count(file_counts_))
+    return static_cast<std::uint64_t>(element_count(array_.shape)) * array_.type.size_bytes;
   const Shape position = index_at(file / files_in_slab_ * files_in_slab_, file_counts_);
   std::int64_t start_bytes = 0;
-  for (std::size_t axis = 0; axis < position.size(); ++axis) start_bytes += position[axis] * chunk_counts_[axis] * array_.chunk_shape[axis] * strides_[axis];
+  for (std::size_t axis = 0; axis < position.size(); ++axis)
+    start_bytes += position[axis] * chunk_counts_[axis] * array_.chunk_shape[axis] * strides_[axis];
   return static_cast<std::uint64_t>(start_bytes);
 }
 
@@ -96,15 +99,18 @@ void ChunkWriter::finish() {
 
 void ChunkWriter::write_files(std::int64_t end, const std::byte* elements, std::uint64_t start_bytes) {
   std::atomic<std::int64_t> next = written_files_;
-  runtime::parallel_for(std::min(runtime::thread_count(), static_cast<std::size_t>(end - written_files_)), [&](std::size_t /*worker*/) {
-    HostBytes chunk;
-    Scratch scratch;
-    for (std::int64_t file = next++; file < end; file = next++) write_file(index_at(file, file_counts_), elements, start_bytes, chunk, scratch);
-  });
+  runtime::parallel_for(std::min(runtime::thread_count(), static_cast<std::size_t>(end - written_files_)),
+                        [&](std::size_t /*worker*/) {
+                          HostBytes chunk;
+                          Scratch scratch;
+                          for (std::int64_t file = next++; file < end; file = next++)
+                            write_file(index_at(file, file_counts_), elements, start_bytes, chunk, scratch);
+                        });
   written_files_ = end;
 }
 
-void ChunkWriter::write_file(const Shape& position, const std::byte* elements, std::uint64_t start_bytes, HostBytes& chunk, Scratch& scratch) const {
+void ChunkWriter::write_file(const Shape& position, const std::byte* elements, std::uint64_t start_bytes,
+                             HostBytes& chunk, Scratch& scratch) const {
   const std::size_t element_bytes = array_.type.size_bytes;
   const Shape& chunk_shape = array_.chunk_shape;
   Descriptor file = folder_.create(prefix_ + zarr::chunk_key(array_, position));
@@ -127,7 +133,8 @@ void ChunkWriter::write_file(const Shape& position, const std::byte* elements, s
     if (element_count(extents) == 0) continue;
     const Output whole = chunk.room_for(static_cast<std::size_t>(element_count(chunk_shape)) * element_bytes);
     if (extents != chunk_shape) std::ranges::fill(whole, std::byte{0});
-    copy_strided(whole.data(), byte_strides(chunk_shape, element_bytes), elements + offset_bytes, strides_, extents, element_bytes);
+    copy_strided(whole.data(), byte_strides(chunk_shape, element_bytes), elements + offset_bytes, strides_, extents,
+                 element_bytes);
     index[entry] = append(encode_chunk(array_.codecs, whole, scratch));
   }
   if (array_.sharding) append(encode_chunk(array_.sharding->index_codecs, std::as_bytes(std::span(index)), scratch));

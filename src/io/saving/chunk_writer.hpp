@@ -27,7 +27,8 @@ class ChunkWriter final : public runtime::ByteSink {
   std::uint64_t start_of(std::int64_t file) const;
   /// Writes the next files, up to `end`. `elements` are those from `start_bytes` on.
   void write_files(std::int64_t end, const std::byte* elements, std::uint64_t start_bytes);
-  void write_file(const Shape& position, const std::byte* elements, std::uint64_t start_bytes, HostBytes& chunk, Scratch& scratch) const;
+  void write_file(const Shape& position, const std::byte* elements, std::uint64_t start_bytes, HostBytes& chunk,
+                  Scratch& scratch) const;
 
   const AtomicFolder& folder_;
   const std::string& prefix_;

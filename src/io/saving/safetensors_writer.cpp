@@ -14,7 +14,9 @@ std::vector<Content> shards_of(const Content& content, std::uint64_t max_bytes) 
   for (std::size_t position = 0; position < content.members.size(); ++position) {
     const Declaration& member = content.members[position];
     if (shards.empty() || (size_bytes > 0 && size_bytes + member.size_bytes() > max_bytes)) {
-      shards.push_back({{}, [&content, position](std::size_t later, runtime::ByteSink& sink) { content.write(position + later, sink); }});
+      shards.push_back({{}, [&content, position](std::size_t later, runtime::ByteSink& sink) {
+                          content.write(position + later, sink);
+                        }});
       size_bytes = 0;
     }
     shards.back().members.push_back(member);
@@ -45,9 +47,11 @@ void write_shards(const std::string& path, const Content& content, const SaveOpt
   std::vector<std::string> names;
   std::vector<std::string> entries;
   for (const Content& shard : shards) {
-    const std::string& name = names.emplace_back(formatted("{}-{:05}-of-{:05}.safetensors", stem, names.size() + 1, shards.size()));
+    const std::string& name =
+        names.emplace_back(formatted("{}-{:05}-of-{:05}.safetensors", stem, names.size() + 1, shards.size()));
     const Destination checked(index_path.parent_path() / name, options.overwrite, LinkPolicy::ReplaceLink);
-    for (const Declaration& member : shard.members) entries.push_back(formatted("    {}: {}", json_string(member.name), json_string(name)));
+    for (const Declaration& member : shard.members)
+      entries.push_back(formatted("    {}: {}", json_string(member.name), json_string(name)));
   }
   names.push_back(index_name);
 
@@ -59,7 +63,8 @@ void write_shards(const std::string& path, const Content& content, const SaveOpt
     if (number < shards.size()) {
       write_safetensors(file, shards[number], options.metadata);
     } else {
-      write_text(file, formatted("{{\n  \"metadata\": {{\"total_size\": {}}},\n  \"weight_map\": {{\n{}\n  }}\n}}\n", total_bytes, joined(entries, ",\n")));
+      write_text(file, formatted("{{\n  \"metadata\": {{\"total_size\": {}}},\n  \"weight_map\": {{\n{}\n  }}\n}}\n",
+                                 total_bytes, joined(entries, ",\n")));
     }
     file.commit();
   }

@@ -32,15 +32,20 @@ constexpr std::size_t npy_header_bytes = 4096;
 FileFormat format_of(const std::string& path, const SaveOptions& options) {
   const FileFormat format = io::format_to_write(path);
   const bool is_zarr = format == FileFormat::Zarr;
-  if (options.compress && format != FileFormat::Npz && !is_zarr) fail<BadContent>("only a .npz can be compressed, and a .zarr");
+  if (options.compress && format != FileFormat::Npz && !is_zarr)
+    fail<BadContent>("only a .npz can be compressed, and a .zarr");
   if (!options.metadata.empty() && (format == FileFormat::Npy || format == FileFormat::Npz))
     fail<BadContent>("only .safetensors has a place for metadata, and .zarr");
-  if (options.shard_bytes && format != FileFormat::ShardedSafetensors) fail<BadContent>("with a size of shards, the path must be their .safetensors.index.json");
-  if (options.zarr != ZarrOptions{} && !is_zarr) fail<BadContent>("only a .zarr has a version, a codec, chunks and attributes to choose");
+  if (options.shard_bytes && format != FileFormat::ShardedSafetensors)
+    fail<BadContent>("with a size of shards, the path must be their .safetensors.index.json");
+  if (options.zarr != ZarrOptions{} && !is_zarr)
+    fail<BadContent>("only a .zarr has a version, a codec, chunks and attributes to choose");
   return format;
 }
 
-bool is_safetensors(FileFormat format) { return format == FileFormat::Safetensors || format == FileFormat::ShardedSafetensors; }
+bool is_safetensors(FileFormat format) {
+  return format == FileFormat::Safetensors || format == FileFormat::ShardedSafetensors;
+}
 
 /// Links are treated as each format's own library treats them. In a model hub's cache, a `.safetensors` is a link to a
 /// file that several revisions share.
@@ -50,7 +55,8 @@ io::Destination destination_of(const std::string& path, FileFormat format, const
 }
 
 void check_dtype(FileFormat format, const Declaration& member) {
-  if (const auto cause = why_not_held(format, {.name = member.name, .dtype = member.dtype, .foreign = member.foreign})) throw BadContent(*cause);
+  if (const auto cause = why_not_held(format, {.name = member.name, .dtype = member.dtype, .foreign = member.foreign}))
+    throw BadContent(*cause);
 }
 
 void check_members(FileFormat format, const std::vector<Declaration>& members) {
@@ -106,7 +112,8 @@ void save_members(const std::string& path, std::vector<Declaration> members,
   runtime::may_block();
   const FileFormat format = format_of(path, options);
   std::optional<io::Destination> destination;
-  format == FileFormat::Zarr ? io::check_zarr_destination(path, options) : void(destination = destination_of(path, format, options));
+  format == FileFormat::Zarr ? io::check_zarr_destination(path, options)
+                             : void(destination = destination_of(path, format, options));
   for (Declaration& member : members) std::tie(member.dtype, member.shape) = as_words(member.dtype, member.shape);
   check_members(format, members);
   if (prepare) prepare();
@@ -187,13 +194,15 @@ void save_deferred(const std::string& path, const std::vector<DeferredTensor>& t
   members.reserve(tensors.size());
   for (const DeferredTensor& tensor : tensors) {
     if (!tensor.make) fail<ValueError>("save: {} has no function that makes it", in_quotes(tensor.name));
-    members.push_back({tensor.name, tensor.foreign ? uint8 : tensor.dtype, tensor.shape, tensor.foreign, tensor.dimensions, tensor.attributes});
+    members.push_back({tensor.name, tensor.foreign ? uint8 : tensor.dtype, tensor.shape, tensor.foreign,
+                       tensor.dimensions, tensor.attributes});
   }
   const auto make = [&](std::size_t position) {
     const DeferredTensor& declared = tensors[position];
     const Tensor made = declared.make();
-    const bool is_as_declared = declared.foreign ? made.dtype() == uint8 && std::cmp_equal(made.size(), declared.foreign->size_bytes)
-                                                 : made.dtype() == declared.dtype && made.shape() == declared.shape;
+    const bool is_as_declared = declared.foreign
+                                    ? made.dtype() == uint8 && std::cmp_equal(made.size(), declared.foreign->size_bytes)
+                                    : made.dtype() == declared.dtype && made.shape() == declared.shape;
     if (!is_as_declared) {
       fail<ValueError>("save: {} was declared as {} of {}, but made as {} of {}", in_quotes(declared.name),
                        to_string(declared.shape), dtype_name(declared.dtype), to_string(made.shape()),
@@ -225,18 +234,25 @@ FileFormat check_save(const std::string& path, const SaveOptions& options) try {
 
 std::optional<std::string> why_not_held(FileFormat format, const DeferredTensor& member) {
   const std::string whose = format == FileFormat::Npy ? "" : ", the dtype of " + in_quotes(member.name);
-  const std::string_view extension = is_safetensors(format) ? ".safetensors" : format == FileFormat::Zarr ? ".zarr" : ".npy";
+  const std::string_view extension = is_safetensors(format)       ? ".safetensors"
+                                     : format == FileFormat::Zarr ? ".zarr"
+                                                                  : ".npy";
   if (const std::optional<ForeignDType>& foreign = member.foreign) {
     const bool is_numpys = foreign->format == FileFormat::Npy;
-    if (is_numpys ? extension == ".npy" : foreign->format == FileFormat::Safetensors && is_safetensors(format)) return std::nullopt;
+    if (is_numpys ? extension == ".npy" : foreign->format == FileFormat::Safetensors && is_safetensors(format))
+      return std::nullopt;
     return formatted("{} has no name for {}{}{}", extension, escaped(foreign->name.substr(0, 100)), whose,
-                     is_numpys ? "; a .npz has" : foreign->format == FileFormat::Safetensors ? "; a .safetensors has" : "");
+                     is_numpys                                    ? "; a .npz has"
+                     : foreign->format == FileFormat::Safetensors ? "; a .safetensors has"
+                                                                  : "");
   }
   const DType dtype = as_words(member.dtype, {}).first;
-  if (format == FileFormat::Zarr || !(is_safetensors(format) ? std::string(outside_names(dtype).safetensors) : io::format_numpy_type(dtype)).empty())
+  if (format == FileFormat::Zarr ||
+      !(is_safetensors(format) ? std::string(outside_names(dtype).safetensors) : io::format_numpy_type(dtype)).empty())
     return std::nullopt;
-  return formatted("{} has no name for {}{}; convert it with astype, to {} for example, or save a {}", extension, dtype_name(dtype), whose,
-                   is_safetensors(format) ? "complex64" : "float32", is_safetensors(format) ? ".npz" : ".safetensors");
+  return formatted("{} has no name for {}{}; convert it with astype, to {} for example, or save a {}", extension,
+                   dtype_name(dtype), whose, is_safetensors(format) ? "complex64" : "float32",
+                   is_safetensors(format) ? ".npz" : ".safetensors");
 }
 
 void abandon_saves() noexcept { io::remove_temporary_names(); }

@@ -36,11 +36,12 @@ std::string codec_json(const ZarrOptions& options, std::size_t element_bytes) {
   const std::string& name = options.codec;
   const bool is_new = options.version == 3;
   const std::string settings =
-      name == "zstd"    ? formatted(R"("level": {}{})", zstd_level, is_new ? R"(, "checksum": false)" : "")
-      : name == "gzip"  ? formatted(R"("level": {})", deflate_level)
-      : name == "blosc" ? formatted(R"("cname": "{}", "clevel": {}, "blocksize": 0, "shuffle": {})", blosc_inner, blosc_level,
-                                    is_new ? formatted(R"("shuffle", "typesize": {})", element_bytes) : "1")
-                        : R"("acceleration": 1)";
+      name == "zstd"   ? formatted(R"("level": {}{})", zstd_level, is_new ? R"(, "checksum": false)" : "")
+      : name == "gzip" ? formatted(R"("level": {})", deflate_level)
+      : name == "blosc"
+          ? formatted(R"("cname": "{}", "clevel": {}, "blocksize": 0, "shuffle": {})", blosc_inner, blosc_level,
+                      is_new ? formatted(R"("shuffle", "typesize": {})", element_bytes) : "1")
+          : R"("acceleration": 1)";
   if (!is_new) return formatted(R"({{"id": "{}", {}}})", name, settings);
   return named(name == "lz4" ? "numcodecs.lz4" : name, '{' + settings + '}');
 }
@@ -51,26 +52,44 @@ std::string array_json(const Declaration& member, const SaveOptions& save, const
   const std::size_t rank = member.shape.size();
   const std::size_t element_bytes = itemsize(member.dtype);
   const bool has_chunks = rank > 0 && options.chunks.size() == rank;
-  const std::string chunks = json_list(has_chunks ? options.chunks : run_shaped_chunk(member.shape, element_bytes, default_chunk_bytes));
+  const std::string chunks =
+      json_list(has_chunks ? options.chunks : run_shaped_chunk(member.shape, element_bytes, default_chunk_bytes));
   const std::string compressor = save.compress ? codec_json(options, element_bytes) : "null";
   if (options.version == 2) {
-    return json_object({{"zarr_format", "2"}, {"shape", json_list(member.shape)}, {"chunks", chunks},
-                        {"dtype", json_string(is_in_numpy(member.dtype) ? format_numpy_type(member.dtype) : std::string(dtype_name(member.dtype)))},
-                        {"compressor", compressor}, {"fill_value", "null"}, {"order", "\"C\""}, {"filters", "null"}});
+    return json_object({{"zarr_format", "2"},
+                        {"shape", json_list(member.shape)},
+                        {"chunks", chunks},
+                        {"dtype", json_string(is_in_numpy(member.dtype) ? format_numpy_type(member.dtype)
+                                                                        : std::string(dtype_name(member.dtype)))},
+                        {"compressor", compressor},
+                        {"fill_value", "null"},
+                        {"order", "\"C\""},
+                        {"filters", "null"}});
   }
   const std::string bytes = named("bytes", R"({"endian": "little"})");
   std::string codecs = '[' + bytes + (save.compress ? ", " + compressor : "") + ']';
   const bool has_shards = has_chunks && !options.shards.empty();
   if (has_shards) {
-    codecs = '[' + named("sharding_indexed", json_object({{"chunk_shape", chunks}, {"codecs", codecs},
-                         {"index_codecs", '[' + bytes + R"(, {"name": "crc32c"}])"}, {"index_location", "\"end\""}})) + ']';
+    codecs = '[' +
+             named("sharding_indexed", json_object({{"chunk_shape", chunks},
+                                                    {"codecs", codecs},
+                                                    {"index_codecs", '[' + bytes + R"(, {"name": "crc32c"}])"},
+                                                    {"index_location", "\"end\""}})) +
+             ']';
   }
   std::vector<std::pair<std::string, std::string>> fields = {
-      {"zarr_format", "3"}, {"node_type", "\"array\""}, {"shape", json_list(member.shape)}, {"data_type", json_string(dtype_name(member.dtype))},
+      {"zarr_format", "3"},
+      {"node_type", "\"array\""},
+      {"shape", json_list(member.shape)},
+      {"data_type", json_string(dtype_name(member.dtype))},
       {"chunk_grid", named("regular", json_object({{"chunk_shape", has_shards ? json_list(options.shards) : chunks}}))},
       {"chunk_key_encoding", named("default", R"({"separator": "/"})")},
-      {"fill_value", member.dtype == bool_ ? "false" : is_complex(member.dtype) ? "[0.0, 0.0]" : is_float(member.dtype) ? "0.0" : "0"},
-      {"codecs", codecs}, {"attributes", attributes}};
+      {"fill_value", member.dtype == bool_      ? "false"
+                     : is_complex(member.dtype) ? "[0.0, 0.0]"
+                     : is_float(member.dtype)   ? "0.0"
+                                                : "0"},
+      {"codecs", codecs},
+      {"attributes", attributes}};
   std::vector<std::string> names;
   for (const std::string& name : member.dimensions) names.push_back(name.empty() ? "null" : json_string(name));
   if (!names.empty()) fields.emplace_back("dimension_names", '[' + joined(names) + ']');
@@ -88,7 +107,8 @@ std::string base64_of(double number) {
 
 class StoreWriter {
  public:
-  StoreWriter(const std::string& path, const SaveOptions& options) : options_(options), root_attributes_(options.zarr.attributes), folder_(path, folder_destination(path)) {
+  StoreWriter(const std::string& path, const SaveOptions& options)
+      : options_(options), root_attributes_(options.zarr.attributes), folder_(path, folder_destination(path)) {
     for (const auto& [key, text] : options.metadata) root_attributes_.emplace(key, json_string(text));
   }
 
@@ -123,13 +143,15 @@ class StoreWriter {
 
   zarr::ArrayMetadata write_array_metadata(const Declaration& member) const {
     if (!member.dimensions.empty() && member.dimensions.size() != member.shape.size())
-      fail<BadContent>("{} has {} axes, but {} names for them", in_quotes(member.name), member.shape.size(), member.dimensions.size());
+      fail<BadContent>("{} has {} axes, but {} names for them", in_quotes(member.name), member.shape.size(),
+                       member.dimensions.size());
     const std::string prefix = member.name.empty() ? "" : member.name + '/';
     Attributes attributes = member.attributes;
     if (member.name.empty()) attributes.insert(root_attributes_.begin(), root_attributes_.end());
     const bool is_new = options_.zarr.version == 3;
     if (const auto fill = attributes.find("_FillValue"); fill != attributes.end() && is_new && is_float(member.dtype)) {
-      if (const std::optional<double> number = number_in(parse_json(fill->second))) fill->second = json_string(base64_of(*number));
+      if (const std::optional<double> number = number_in(parse_json(fill->second)))
+        fill->second = json_string(base64_of(*number));
     }
     // xarray wants the list even for an array with no axes.
     if (!is_new && member.dimensions.size() == member.shape.size()) {
@@ -140,7 +162,8 @@ class StoreWriter {
     const std::string json = array_json(member, options_, attributes_json(attributes));
     write_json(prefix + (is_new ? "zarr.json" : ".zarray"), json);
     if (!is_new && !attributes.empty()) write_json(prefix + ".zattrs", attributes_json(attributes));
-    zarr::ArrayMetadata array = is_new ? zarr::parse_version_3(parse_json(json)) : zarr::parse_version_2(parse_json(json));
+    zarr::ArrayMetadata array =
+        is_new ? zarr::parse_version_3(parse_json(json)) : zarr::parse_version_2(parse_json(json));
     for (Codec& codec : array.codecs) codec.element_bytes = itemsize(member.dtype);
     require_libraries(array.codecs);
     return array;
@@ -157,7 +180,8 @@ class StoreWriter {
     for (const std::string& prefix : prefixes) {
       const std::string attributes = attributes_json(by_group[prefix]);
       if (options_.zarr.version == 3) {
-        write_json(prefix + "zarr.json", json_object({{"zarr_format", "3"}, {"node_type", "\"group\""}, {"attributes", attributes}}));
+        write_json(prefix + "zarr.json",
+                   json_object({{"zarr_format", "3"}, {"node_type", "\"group\""}, {"attributes", attributes}}));
       } else {
         write_json(prefix + ".zgroup", json_object({{"zarr_format", "2"}}));
         write_json(prefix + ".zattrs", attributes);
@@ -178,14 +202,16 @@ std::set<std::string> groups_of(const std::vector<Declaration>& members) {
     const std::string prefix = member.name + '/';
     for (std::size_t start = 0; start < prefix.size(); start = prefix.find('/', start) + 1) {
       const std::string part = prefix.substr(start, prefix.find('/', start) - start);
-      const bool is_reserved = std::ranges::count(zarr::metadata_names, part) > 0 || part == ".zattrs" || part == ".zmetadata";
+      const bool is_reserved =
+          std::ranges::count(zarr::metadata_names, part) > 0 || part == ".zattrs" || part == ".zmetadata";
       if (is_reserved || part.find_first_not_of('.') == std::string::npos || part.find('\0') != std::string::npos)
         fail<BadContent>("the name {} cannot be a path in a Zarr store", in_quotes(member.name));
       groups.insert(prefix.substr(0, start));
     }
   }
   for (const Declaration& member : members) {
-    if (groups.contains(member.name + '/')) fail<BadContent>("{} would be both an array and a group", in_quotes(member.name));
+    if (groups.contains(member.name + '/'))
+      fail<BadContent>("{} would be both an array and a group", in_quotes(member.name));
   }
   return groups;
 }
@@ -213,7 +239,9 @@ void check_zarr_destination(const std::string& path, const SaveOptions& options)
 void write_zarr(const std::string& path, const Content& content, const SaveOptions& options) {
   content.size_bytes();
   const Shape& chunks = options.zarr.chunks;
-  if (!chunks.empty() && std::ranges::none_of(content.members, [&](const Declaration& member) { return member.shape.size() == chunks.size(); }))
+  if (!chunks.empty() && std::ranges::none_of(content.members, [&](const Declaration& member) {
+        return member.shape.size() == chunks.size();
+      }))
     fail<BadContent>("chunks of shape {} suit no array, since none has {} axes", to_string(chunks), chunks.size());
   const std::set<std::string> groups = groups_of(content.members);
   StoreWriter(path, options).write(content, groups);

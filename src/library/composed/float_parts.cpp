@@ -113,7 +113,8 @@ std::pair<Tensor, Tensor> modf(const Tensor& x) {
 
 Tensor spacing(const Tensor& x) {
   const Tensor value = as_real_float("spacing", x);
-  return nextafter(value, where(value < 0, -infinity, full_like(value, infinity))) - value;
+  const double farthest = float_value(value.dtype(), highest_bits(value.dtype()));
+  return nextafter(value, where(value < 0, -farthest, full_like(value, farthest))) - value;
 }
 
 Tensor fabs(const Tensor& x) { return abs(as_real_float("fabs", x)); }

@@ -28,12 +28,14 @@ Tensor nan_variance(std::string_view name, const Tensor& x, const VarianceOption
   return where(divisor > 0, sum(squares, {.axis = options.axis, .keepdims = options.keepdims}) / divisor, not_a_number);
 }
 
+Tensor with_infinity(const Tensor& x) { return float_layout(x.dtype()).has_infinity ? x : ops::as_computed(x); }
+
 using Extreme = Tensor (*)(const Tensor&, const ReduceOptions&);
 
 Tensor nan_extreme(std::string_view name, Extreme reduce, double loser, const Tensor& x, const ReduceOptions& options) {
   ops::refuse_unordered(name, x);
   resolve_axes(name, options.axis, x.shape().size());
-  const Tensor extreme = reduce(nans_replaced(x, loser), options);
+  const Tensor extreme = astype(reduce(nans_replaced(with_infinity(x), loser), options), x.dtype());
   return is_float(x.dtype()) ? where(all(isnan(x), options), not_a_number, extreme) : extreme;
 }
 
@@ -41,7 +43,7 @@ Tensor nan_position(std::string_view name, Extreme find, double loser, const Ten
   ops::refuse_unordered(name, x);
   resolve_axes(name, options.axis, x.shape().size());
   if (!is_float(x.dtype())) return find(x, options);
-  const Tensor position = find(nans_replaced(x, loser), options);
+  const Tensor position = find(nans_replaced(with_infinity(x), loser), options);
   const Tensor lacks_numbers = any(all(isnan(x), options));
   eval(position, lacks_numbers);
   if (lacks_numbers.item<bool>()) fail<ValueError>("{}: All-NaN slice encountered", name);

@@ -64,8 +64,9 @@ class Product {
     return schedules::suits_contraction(sizes_, dtype_, context().target());
   }
 
-  /// Splits the axis along which an operand has blocks of quantised weights, as decoding them does. They are then decoded
-  /// inside the product, and are not stored. Weights that very many lines share are better decoded once beforehand.
+  /// Splits the axis along which an operand has blocks of quantised weights, as decoding them does. They are then
+  /// decoded inside the product, and are not stored. Weights that very many lines share are better decoded once
+  /// beforehand.
   std::optional<Tensor> over_blocks() const {
     constexpr std::int64_t max_lines = 256;
     for (const Tensor* operand : {&b_, &a_}) {

@@ -1,5 +1,7 @@
 #include "library/ops/operands.hpp"
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "tenure/elementwise.hpp"
 
@@ -8,6 +10,12 @@ namespace {
 
 void check_dtype(std::string_view operation, ir::Op op, DType dtype) {
   if (!ir::accepts(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, dtype_name(dtype));
+}
+
+/// Whether the operand is a number beyond a float that has no infinity. As NaN it would spoil `x < inf` and `x / 1000`.
+bool overflows_to_nan(const Operand& operand, DType dtype) {
+  return operand.scalar() != nullptr && !float_layout(dtype).has_infinity &&
+         std::abs(to_double(*operand.scalar())) > finfo(dtype).max;
 }
 
 DType raised(Promotion promotion, DType common) {
@@ -66,6 +74,10 @@ std::pair<Tensor, Tensor> promoted_pair(std::string_view operation, const Operan
 Tensor binary(std::string_view operation, ir::Op op, const Operand& a, const Operand& b, DType dtype) {
   const Tensor& beside = tensor_among(operation, a, b);
   check_dtype(operation, op, dtype);
+  if (overflows_to_nan(a, dtype) || overflows_to_nan(b, dtype)) {
+    const Tensor wide = binary(operation, op, a, b, compute_dtype(dtype));
+    return ir::is_comparison(op) ? wide : astype(wide, dtype);
+  }
   const auto node_for = [&](const Operand& operand) {
     if (operand.tensor() != nullptr && operand.tensor()->dtype() == dtype) return node_of(*operand.tensor());
     return TensorAccess::take(as_tensor(operation, operand, dtype, beside));

@@ -67,9 +67,12 @@ Shape chunk_extents_of(const JobGraph& graph, const Vertex& vertex) {
 double rows_in_chunks(const Loops& loops) {
   bool crosses_chunks = false;
   for (std::size_t axis = 0; axis < loops.extents.size(); ++axis) {
-    crosses_chunks = crosses_chunks || (has_axis(loops.reduced, axis) && loops.chunk_extents[axis] < loops.extents[axis]);
+    crosses_chunks =
+        crosses_chunks || (has_axis(loops.reduced, axis) && loops.chunk_extents[axis] < loops.extents[axis]);
   }
-  return crosses_chunks ? static_cast<double>(element_count(loops.chunk_extents, first_axes(loops.extents.size()) & ~loops.reduced)) : 1;
+  return crosses_chunks ? static_cast<double>(
+                              element_count(loops.chunk_extents, first_axes(loops.extents.size()) & ~loops.reduced))
+                        : 1;
 }
 
 }  // namespace tenure::streaming

@@ -32,8 +32,9 @@ std::vector<std::size_t> axes_by_span(const JobGraph& graph, const Goal& goal) {
 void cut(const JobGraph& graph, Goal& goal, std::size_t axis, std::int64_t length) {
   goal.tiling.cut(axis, length);
   const std::int64_t count = goal.tiling.count();
+  goal.shared.clear();
   // Do not compare the first block: its box of a file would absorb a row that all blocks use, such as `x[0]`.
-  goal.shared = common_parts(graph, goal.requests(graph, count / 3), goal.requests(graph, count - 1));
+  if (count > 1) goal.shared = common_parts(graph, goal.requests(graph, count / 3), goal.requests(graph, count - 1));
 }
 
 /// Goes through `axes` in order. While a single row along an axis is still too large, that axis is cut into single
@@ -49,7 +50,8 @@ Goal cut_along(const JobGraph& graph, Goal goal, std::span<const std::size_t> ax
     if (&axis != &axes.back() && largest_tensor_bytes(graph, goal) > sizes.row_bytes) continue;
     // Search for a power of two, so that slices of tensors in memory stay aligned.
     int fitting = 0;
-    auto too_large = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(ceil_div(goal.space[axis].extent, unit) - 1)));
+    auto too_large =
+        static_cast<int>(std::bit_width(static_cast<std::uint64_t>(ceil_div(goal.space[axis].extent, unit) - 1)));
     while (too_large - fitting > 1) {
       const int power = (fitting + too_large) / 2;
       cut(graph, goal, axis, unit << power);
@@ -226,14 +228,16 @@ void follow_chunks(const JobGraph& graph, Goal& goal, const BlockSizes& sizes) {
   for (std::size_t axis = 0; axis < units.size(); ++axis)
     units[axis] = std::clamp<std::int64_t>(units[axis] / goal.space[axis].step, 1, goal.space[axis].extent);
 
-  const double max_bytes = std::max(sizes.row_bytes, std::min(max_chunk_rows * sizes.block_bytes, BlockSizes::max_block_bytes));
+  const double max_bytes =
+      std::max(sizes.row_bytes, std::min(max_chunk_rows * sizes.block_bytes, BlockSizes::max_block_bytes));
   BlockSizes chunk_sizes = sizes;
   // A block that is written out of order takes a system call for each of its rows, so those should be long.
   if (goal.is_written) chunk_sizes.block_bytes = chunk_sizes.row_bytes = max_bytes;
   const Goal uncut(graph, goal.part, goal.is_written);
   const std::vector<std::size_t> axes = axes_by_span(graph, goal);
   Goal chunked = cut_along(graph, uncut, axes, chunk_sizes, units);
-  if (largest_tensor_bytes(graph, chunked) > max_bytes) chunked = cut_within_chunks(graph, uncut, axes, units, max_bytes);
+  if (largest_tensor_bytes(graph, chunked) > max_bytes)
+    chunked = cut_within_chunks(graph, uncut, axes, units, max_bytes);
   if (chunked.tiling.count() == 1) chunked = uncut;
   if (goal.is_written && !sizes.may_write_by_chunks && !chunked.tiling.is_in_order()) return;
   if (memory_of(graph, chunked) <= std::max(memory_of(graph, goal), 2 * max_bytes)) goal = std::move(chunked);

@@ -98,7 +98,8 @@ bool allows_one_piece(const JobGraph& graph) {
   return true;
 }
 
-Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view needed_by, bool can_write_ahead) : graph_(roots, needed_by) {
+Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view needed_by, bool can_write_ahead)
+    : graph_(roots, needed_by) {
   for (std::size_t position = 0; position < graph_.size(); ++position) {
     const Vertex& vertex = graph_[position];
     if (vertex.strategy != Strategy::External || vertex.takes_no_memory()) continue;

@@ -13,7 +13,8 @@ class Job {
  public:
   /// `needed_by` names the operation that needs the roots whole in memory, if any. It is used in error messages.
   /// `can_write_ahead` tells whether the sink takes a result out of order.
-  Job(std::span<const graph::NodePtr> roots, Delivery delivery, std::string_view needed_by = {}, bool can_write_ahead = true);
+  Job(std::span<const graph::NodePtr> roots, Delivery delivery, std::string_view needed_by = {},
+      bool can_write_ahead = true);
 
   /// Whether the job is computed without cutting it into blocks, which the files' load mode must allow.
   bool is_one_piece() const { return is_one_piece_; }

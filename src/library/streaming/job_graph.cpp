@@ -4,9 +4,9 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "library/streaming/chunked_elements.hpp"
-#include "library/streaming/chunk_extents.hpp"
 #include "base/error.hpp"
+#include "library/streaming/chunk_extents.hpp"
+#include "library/streaming/chunked_elements.hpp"
 #include "runtime/threads/waiting.hpp"
 
 namespace tenure::streaming {
@@ -351,7 +351,8 @@ void JobGraph::split_at(double row_bytes) {
 
 Loops loops_of(const JobGraph& graph, const Vertex& vertex) {
   const Vertex& first = graph[vertex.inputs[0]];
-  if (vertex.kind() == NodeKind::Reduce) return {first.shape(), first.spans, vertex.operation.axes, first.chunk_extents};
+  if (vertex.kind() == NodeKind::Reduce)
+    return {first.shape(), first.spans, vertex.operation.axes, first.chunk_extents};
   if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1), first.chunk_extents};
   const Vertex& second = graph[vertex.inputs[1]];
   Loops loops{first.shape(), first.spans, vertex.operation.axes, first.chunk_extents};

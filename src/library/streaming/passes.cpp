@@ -7,6 +7,7 @@
 
 #include "engine/evaluation/streamer.hpp"
 #include "library/streaming/carrying.hpp"
+#include "library/streaming/chunked_elements.hpp"
 #include "library/streaming/file_runs.hpp"
 #include "runtime/threads/waiting.hpp"
 
@@ -17,8 +18,11 @@ using ir::NodeKind;
 
 double read_bytes_of(const JobGraph& graph, const Demand& demand) {
   double total_bytes = 0;
-  for (const VertexBox& read : reads_of(graph, demand))
-    total_bytes += Runs(graph[read.vertex].shape(), graph[read.vertex].dtype(), read.box).read_bytes();
+  for (const VertexBox& read : reads_of(graph, demand)) {
+    const Vertex& file = graph[read.vertex];
+    total_bytes += as_chunked(*file.file) != nullptr ? static_cast<double>(file.bytes_of(read.box))
+                                                     : Runs(file.shape(), file.dtype(), read.box).read_bytes();
+  }
   return total_bytes;
 }
 

@@ -89,7 +89,8 @@ void SegmentReader::read_packed(std::span<Read* const> reads) const {
 void SegmentReader::read_chunked(const Vertex& file, std::span<Read* const> reads) const {
   std::vector<Box> boxes;
   for (const Read* read : reads) boxes.push_back(read->first.box);
-  std::vector<runtime::BufferPtr> buffers = upload_boxes(graph_.context(), *as_chunked(*file.file), file.dtype(), boxes);
+  std::vector<runtime::BufferPtr> buffers =
+      upload_boxes(graph_.context(), *as_chunked(*file.file), file.dtype(), boxes);
   for (std::size_t i = 0; i < reads.size(); ++i) reads[i]->second = std::move(buffers[i]);
 }
 

@@ -234,7 +234,8 @@ std::vector<BufferPtr> upload(Context& context, std::span<const TensorType> type
     for (const auto& [buffer, offset_bytes, size_bytes] : production.stretches) {
       const Place destination{places[buffer].part(offset_bytes, size_bytes), &context};
       const bool is_on_host = destination.buffer->is_on_host();
-      const Place& filled = is_on_host ? destination : staged.emplace_back(new_place(context, MemorySpace::Host, size_bytes));
+      const Place& filled =
+          is_on_host ? destination : staged.emplace_back(new_place(context, MemorySpace::Host, size_bytes));
       filled.buffer->wait_to_write();
       memory.push_back(filled.bytes().data());
       if (!is_on_host) uploads.push_back({destination, &sources.emplace_back(filled.bytes())});

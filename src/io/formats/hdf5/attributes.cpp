@@ -35,7 +35,8 @@ class Attribute {
     if (h5_->Tis_variable_str(type_) == 0) {
       const std::size_t size_bytes = h5_->Tget_size(type_);
       const std::vector<char> all = read<char>(type_, count_ * size_bytes);
-      for (std::size_t i = 0; i < count_; ++i) texts.emplace_back(&all[i * size_bytes], ::strnlen(&all[i * size_bytes], size_bytes));
+      for (std::size_t i = 0; i < count_; ++i)
+        texts.emplace_back(&all[i * size_bytes], ::strnlen(&all[i * size_bytes], size_bytes));
       return texts;
     }
     std::vector<char*> pointers = read<char*>(type_, count_);
@@ -74,7 +75,9 @@ class Attribute {
       const std::uint64_t* addresses;
     };
     std::vector<std::uint64_t> addresses;
-    if (kind() != TypeClass::Vlen || count_ == 0 || h5_->Tget_class(Handle(h5_->Tget_super(type_))) != TypeClass::Reference) return addresses;
+    if (kind() != TypeClass::Vlen || count_ == 0 ||
+        h5_->Tget_class(Handle(h5_->Tget_super(type_))) != TypeClass::Reference)
+      return addresses;
     const Handle type(h5_->Tvlen_create(h5_->constant("H5T_STD_REF_OBJ_g")));
     std::vector<List> lists = read<List>(type, count_);
     for (const List& list : lists) addresses.push_back(list.length > 0 ? list.addresses[0] : 0);
@@ -126,10 +129,13 @@ std::pair<Numbers, std::vector<std::string>> values_of(const Attribute& attribut
   numbers.dtype = *dtype;
   for (const Bits bits : attribute.bits()) {
     const std::int64_t integer = is_float(*dtype) ? 0 : integer_value(*dtype, bits);
-    numbers.values.push_back(is_float(*dtype) ? float_value(*dtype, bits) : is_signed(*dtype) ? static_cast<double>(integer) : static_cast<double>(bits));
-    texts.push_back(is_float(*dtype) ? json_number(numbers.values.back())
-                    : *dtype == bool_ ? (bits != 0 ? "true" : "false")
-                    : is_signed(*dtype) ? std::to_string(integer) : std::to_string(bits));
+    numbers.values.push_back(is_float(*dtype)    ? float_value(*dtype, bits)
+                             : is_signed(*dtype) ? static_cast<double>(integer)
+                                                 : static_cast<double>(bits));
+    texts.push_back(is_float(*dtype)    ? json_number(numbers.values.back())
+                    : *dtype == bool_   ? (bits != 0 ? "true" : "false")
+                    : is_signed(*dtype) ? std::to_string(integer)
+                                        : std::to_string(bits));
   }
   return {numbers, texts};
 }

@@ -31,8 +31,13 @@ Id open_file(const Session& h5, const InputFile& file) {
 std::optional<Codecs> codecs_of(const Session& h5, Id creation, std::size_t element_bytes) {
   using Kind = Codec::Kind;
   // The numbers are those of The HDF Group's register of filters.
-  constexpr std::array<std::pair<int, Kind>, 7> kinds = {{{1, Kind::Zlib}, {2, Kind::Shuffle}, {3, Kind::Fletcher32},
-      {32000, Kind::Lzf}, {32001, Kind::Blosc}, {32004, Kind::Lz4Blocks}, {32015, Kind::Zstd}}};
+  constexpr std::array<std::pair<int, Kind>, 7> kinds = {{{1, Kind::Zlib},
+                                                          {2, Kind::Shuffle},
+                                                          {3, Kind::Fletcher32},
+                                                          {32000, Kind::Lzf},
+                                                          {32001, Kind::Blosc},
+                                                          {32004, Kind::Lz4Blocks},
+                                                          {32015, Kind::Zstd}}};
   Codecs codecs;
   unsigned options = 0;
   // Its one option is to leave the chunks at the edge unfiltered.
@@ -40,14 +45,16 @@ std::optional<Codecs> codecs_of(const Session& h5, Id creation, std::size_t elem
   for (int position = 0; position < h5.checked(h5->Pget_nfilters(creation)); ++position) {
     std::array<char, 64> name{};
     std::size_t no_values = 0;
-    const int number = h5.checked(h5->Pget_filter2(creation, static_cast<unsigned>(position), nullptr, &no_values, nullptr, name.size() - 1, name.data(), nullptr));
+    const int number = h5.checked(h5->Pget_filter2(creation, static_cast<unsigned>(position), nullptr, &no_values,
+                                                   nullptr, name.size() - 1, name.data(), nullptr));
     const auto* known = std::ranges::find(kinds, number, [](const auto& row) { return row.first; });
     if (known != kinds.end()) {
       codecs.push_back({known->second, element_bytes});
     } else if (h5->Zfilter_avail(number) > 0) {
       needs_library = true;
     } else {
-      fail<BadContent>("its filter {}, {}, is not supported; HDF5_PLUGIN_PATH may name a folder with a plugin for it", number, in_quotes(name.data()));
+      fail<BadContent>("its filter {}, {}, is not supported; HDF5_PLUGIN_PATH may name a folder with a plugin for it",
+                       number, in_quotes(name.data()));
     }
   }
   if (needs_library) return std::nullopt;
@@ -68,7 +75,8 @@ class DatasetGrid final : public ChunkGrid {
       start.at(axis) = static_cast<Size>(position[axis] * chunk_shape[axis]);
     }
     try {
-      if (const auto stored = read_stored(start, chunk, scratch)) decode_chunk(stored->first, stored->second, chunk, scratch);
+      if (const auto stored = read_stored(start, chunk, scratch))
+        decode_chunk(stored->first, stored->second, chunk, scratch);
       return true;
     } catch (const BadContent& cause) {
       fail<BadContent>("the chunk at [{}]: {}", joined(std::span(start).first(shape_.size())), cause.what());
@@ -128,12 +136,15 @@ class DatasetGrid final : public ChunkGrid {
 }  // namespace
 
 OpenedFile::OpenedFile(const Session& h5, std::shared_ptr<const InputFile> opened)
-    : input(std::move(opened)), link_access(h5->Pcreate(h5->constant("H5P_CLS_LINK_ACCESS_ID_g"))), id(open_file(h5, *input)) {
+    : input(std::move(opened)),
+      link_access(h5->Pcreate(h5->constant("H5P_CLS_LINK_ACCESS_ID_g"))),
+      id(open_file(h5, *input)) {
   const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, Id, void*) { return -1; };
   h5.checked(h5->Pset_elink_cb(link_access, refuse, nullptr));
 }
 
-Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFile>& file, const std::string& name, const Shape& shape) {
+Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFile>& file, const std::string& name,
+                        const Shape& shape) {
   const Handle dataset(file->open_object(h5, name));
   const Handle creation(h5->Dget_create_plist(dataset));
   const Handle stored_type(h5->Dget_type(dataset));
@@ -145,10 +156,12 @@ Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFil
   if (size_bytes == 0) return payload;
 
   const Layout layout = h5.checked(h5->Pget_layout(creation));
-  const std::uint64_t start_bytes = layout == Layout::Contiguous && h5->Dget_storage_size(dataset) > 0 ? h5->Dget_offset(dataset) : 0;
+  const std::uint64_t start_bytes =
+      layout == Layout::Contiguous && h5->Dget_storage_size(dataset) > 0 ? h5->Dget_offset(dataset) : 0;
   if (start_bytes != 0) {
     const std::uint64_t file_bytes = file->input->size_bytes();
-    if (h5->Dget_storage_size(dataset) < size_bytes || start_bytes > file_bytes || size_bytes > file_bytes - start_bytes)
+    if (h5->Dget_storage_size(dataset) < size_bytes || start_bytes > file_bytes ||
+        size_bytes > file_bytes - start_bytes)
       fail<BadContent>("the file is truncated or corrupt: the elements reach past its end");
     payload.start_bytes = start_bytes;
     return payload;
@@ -160,12 +173,14 @@ Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFil
   constexpr std::size_t run_bytes = std::size_t{1} << 20;
   Sizes extents{};
   const int rank = is_chunked ? h5.checked(h5->Pget_chunk(creation, max_rank, extents.data())) : 0;
-  grid->chunk_shape = is_chunked ? Shape(std::vector<std::int64_t>(extents.begin(), extents.begin() + rank)) : run_shaped_chunk(shape, type.size_bytes, run_bytes);
+  grid->chunk_shape = is_chunked ? Shape(std::vector<std::int64_t>(extents.begin(), extents.begin() + rank))
+                                 : run_shaped_chunk(shape, type.size_bytes, run_bytes);
   check_chunk_shape(grid->chunk_shape, shape.size(), type.size_bytes);
   if (!type.dtype) grid->chunk_shape.push_back(static_cast<std::int64_t>(type.size_bytes));
   grid->is_compressed = h5->Pget_nfilters(creation) > 0;
   grid->fill_value.resize(itemsize(payload.array.dtype));
-  if (type.dtype && h5->Pget_fill_value(creation, stored_type, grid->fill_value.data()) >= 0 && type.byte_order != std::endian::native)
+  if (type.dtype && h5->Pget_fill_value(creation, stored_type, grid->fill_value.data()) >= 0 &&
+      type.byte_order != std::endian::native)
     std::ranges::reverse(grid->fill_value);
   payload.grid = grid;
   return payload;

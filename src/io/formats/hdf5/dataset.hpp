@@ -22,6 +22,7 @@ struct OpenedFile {
 
 /// A contiguous dataset is a run of the file, and any other a grid. `shape` may be larger than the dataset's own, and
 /// the rest is then its fill value. A string is its bytes, along one more axis. Throws BadContent.
-Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFile>& file, const std::string& name, const Shape& shape);
+Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFile>& file, const std::string& name,
+                        const Shape& shape);
 
 }  // namespace tenure::io::hdf5

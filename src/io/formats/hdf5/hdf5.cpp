@@ -49,7 +49,8 @@ std::string last_name(const std::string& path) { return path.substr(path.rfind('
 
 class FileWalk {
  public:
-  explicit FileWalk(const std::shared_ptr<const InputFile>& input) : file_(std::make_shared<const OpenedFile>(h5_, input)) {}
+  explicit FileWalk(const std::shared_ptr<const InputFile>& input)
+      : file_(std::make_shared<const OpenedFile>(h5_, input)) {}
 
   Listing run() && {
     add_group_attributes(Handle(file_->open_object(h5_, "/")), "");
@@ -60,7 +61,8 @@ class FileWalk {
       runtime::poll();
       if (dataset.attributes.is_only_dimension) continue;
       std::string name = dataset.link.name;
-      if (const std::size_t start = name.rfind('/') + 1; last_name(name).starts_with(hidden_prefix)) name.erase(start, hidden_prefix.size());
+      if (const std::size_t start = name.rfind('/') + 1; last_name(name).starts_with(hidden_prefix))
+        name.erase(start, hidden_prefix.size());
       if (names.insert(name).second) listing_.members.push_back({std::move(name), file_->input, content_of(dataset)});
     }
     return std::move(listing_);
@@ -68,7 +70,8 @@ class FileWalk {
 
  private:
   void add_group_attributes(Id group, const std::string& prefix) {
-    for (auto& [name, json] : read_attributes(h5_, group, left_bytes_).json) listing_.attributes.emplace(prefix + name, std::move(json));
+    for (auto& [name, json] : read_attributes(h5_, group, left_bytes_).json)
+      listing_.attributes.emplace(prefix + name, std::move(json));
   }
 
   void visit(Dataset dataset) {
@@ -76,10 +79,12 @@ class FileWalk {
     const Link& link = dataset.link;
     constexpr std::string_view is_outside = "and no path is followed outside the file";
     try {
-      if (link.type != LinkType::Hard && link.type != LinkType::Soft) fail<BadContent>("it is a link to another file, {}", is_outside);
+      if (link.type != LinkType::Hard && link.type != LinkType::Soft)
+        fail<BadContent>("it is a link to another file, {}", is_outside);
       const Handle object(file_->open_object(h5_, link.name));
       const ObjectType type = h5_->Iget_type(object);
-      if (type == ObjectType::Group && link.type == LinkType::Hard) add_group_attributes(object, link.name + '/');
+      if (type == ObjectType::Group && link.type == LinkType::Hard && groups_.insert(link.address).second)
+        add_group_attributes(object, link.name + '/');
       if (type != ObjectType::Dataset) return;
       // Even asking a virtual dataset for its shape may open its sources.
       const Handle creation(h5_->Dget_create_plist(object));
@@ -110,9 +115,10 @@ class FileWalk {
       Dataset& dataset = datasets_[position];
       const ObjectAttributes& attributes = dataset.attributes;
       for (std::size_t axis = 0; axis < dataset.space.shape.size(); ++axis) {
-        const std::optional<std::size_t> scale = !attributes.is_scale ? find(by_address, attributes.scale_addresses, axis)
-                                                 : axis == 0          ? position
-                                                                      : find(by_id, attributes.dimension_ids, axis);
+        const std::optional<std::size_t> scale = !attributes.is_scale
+                                                     ? find(by_address, attributes.scale_addresses, axis)
+                                                 : axis == 0 ? position
+                                                             : find(by_id, attributes.dimension_ids, axis);
         dataset.scales.push_back(scale);
         if (scale && dataset.space.is_unlimited[axis] && !datasets_[*scale].attributes.dimension_id.empty())
           lengths_[*scale] = std::max(lengths_[*scale], dataset.space.shape[axis]);
@@ -138,7 +144,9 @@ class FileWalk {
         find_cf_packing(meaning, array.dtype, dataset.attributes.numbers);
       } else {
         const std::string type = formatted("|S{}", array.shape.back());
-        meaning.encoding = Foreign{{FileFormat::Npy, '\'' + type + '\'', false, byte_size(array.shape, uint8)}, shape, parse_numpy_type(type).cause};
+        meaning.encoding = Foreign{{FileFormat::Npy, '\'' + type + '\'', false, byte_size(array.shape, uint8)},
+                                   shape,
+                                   parse_numpy_type(type).cause};
       }
       payload.meaning = std::make_shared<const Meaning>(std::move(meaning));
       return payload;
@@ -150,6 +158,8 @@ class FileWalk {
   const Session h5_;
   const std::shared_ptr<const OpenedFile> file_;
   std::uint64_t left_bytes_ = max_attribute_bytes;
+  /// The addresses of those that have been seen, since one may have several names.
+  std::set<std::uint64_t> groups_;
   std::vector<Dataset> datasets_;
   /// In NetCDF, an unlimited dimension is as long as the longest of its variables. These are by the scale's position.
   std::map<std::size_t, std::int64_t> lengths_;
@@ -160,7 +170,8 @@ class FileWalk {
 }  // namespace hdf5
 
 bool starts_as_hdf5(std::string_view start) {
-  for (std::size_t offset_bytes = 0; offset_bytes < start.size(); offset_bytes = std::max<std::size_t>(2 * offset_bytes, 512)) {
+  for (std::size_t offset_bytes = 0; offset_bytes < start.size();
+       offset_bytes = std::max<std::size_t>(2 * offset_bytes, 512)) {
     if (start.substr(offset_bytes).starts_with("\x89HDF\r\n\x1a\n")) return true;
   }
   return false;

@@ -16,7 +16,8 @@ std::optional<std::string> find_in_wheels() {
   for (const std::filesystem::path& packages : wheel_folders()) {
     for (const char* folder : {"h5py.libs", "netcdf4.libs", "netCDF4.libs"}) {
       std::error_code error;
-      for (std::filesystem::directory_iterator entry(packages / folder, error); !error && entry != end(entry); entry.increment(error)) {
+      for (std::filesystem::directory_iterator entry(packages / folder, error); !error && entry != end(entry);
+           entry.increment(error)) {
         if (entry->path().filename().string().starts_with("libhdf5-")) return entry->path();
       }
     }
@@ -26,7 +27,8 @@ std::optional<std::string> find_in_wheels() {
 
 VendorLibrary load_library() {
   constexpr std::string_view remedy = "'pip install h5py' brings it, as does 'apt install libhdf5-dev'";
-  if (const std::optional<std::string> named = environment_variable("TENURE_HDF5")) return {"libhdf5", {*named}, remedy};
+  if (const std::optional<std::string> named = environment_variable("TENURE_HDF5"))
+    return {"libhdf5", {*named}, remedy};
   // A wheel's library is the newer, but is not safe for threads, and its package may be using it on another.
   if (const std::optional<std::string> path = find_in_wheels()) {
     try {
@@ -37,7 +39,8 @@ VendorLibrary load_library() {
   }
   std::vector<std::string> candidates;
   for (const std::string_view prefix : {"libhdf5_serial.so.", "libhdf5.so."}) {
-    for (const std::vector<std::string>& names : installed_libraries(prefix)) std::ranges::copy(names, std::back_inserter(candidates));
+    for (const std::vector<std::string>& names : installed_libraries(prefix))
+      std::ranges::copy(names, std::back_inserter(candidates));
   }
   candidates.emplace_back("libhdf5.so");
   return {"libhdf5", candidates, remedy};
@@ -87,7 +90,8 @@ void Session::fail_with_reason() const {
   // From the innermost error, which is the cause.
   api_.Ewalk2(by_default, 0, take_first, &reason);
   constexpr std::size_t max_bytes = 200;
-  fail<BadContent>("libhdf5 cannot read it: {}", escaped(reason.empty() ? "it is corrupt" : reason.substr(0, max_bytes)));
+  fail<BadContent>("libhdf5 cannot read it: {}",
+                   escaped(reason.empty() ? "it is corrupt" : reason.substr(0, max_bytes)));
 }
 
 Handle::~Handle() {

@@ -21,7 +21,17 @@ inline constexpr Id by_default = 0;
 
 // The library's enumerations, with the values that are used.
 enum class ObjectType : int { Group = 2, Dataset = 5 };
-enum class TypeClass : int { Integer = 0, Float = 1, String = 3, Bitfield = 4, Compound = 6, Reference = 7, Enum = 8, Vlen = 9, Complex = 11 };
+enum class TypeClass : int {
+  Integer = 0,
+  Float = 1,
+  String = 3,
+  Bitfield = 4,
+  Compound = 6,
+  Reference = 7,
+  Enum = 8,
+  Vlen = 9,
+  Complex = 11
+};
 enum class Layout : int { Contiguous = 1, Chunked = 2, Virtual = 3 };
 enum class LinkType : int { Hard = 0, Soft = 1 };
 
@@ -61,20 +71,23 @@ struct Api {
   ObjectType (*Iget_type)(Id) = library["H5Iget_type"];
   Id (*Fopen)(const char*, unsigned, Id) = library["H5Fopen"];
   Id (*Oopen)(Id, const char*, Id) = library["H5Oopen"];
-  int (*Lvisit)(Id, int, int, int (*)(Id, const char*, const LinkInfo*, void*), void*) = either("H5Lvisit2", "H5Lvisit");
+  int (*Lvisit)(Id, int, int, int (*)(Id, const char*, const LinkInfo*, void*), void*) = either("H5Lvisit2",
+                                                                                                "H5Lvisit");
 
   Id (*Pcreate)(Id) = library["H5Pcreate"];
   /// Null before version 1.10.7.
   int (*Pset_file_locking)(Id, bool, bool) = library.find("H5Pset_file_locking");
   int (*Pset_fapl_stdio)(Id) = library["H5Pset_fapl_stdio"];
-  int (*Pset_elink_cb)(Id, int (*)(const char*, const char*, const char*, const char*, unsigned*, Id, void*), void*) = library["H5Pset_elink_cb"];
+  int (*Pset_elink_cb)(Id, int (*)(const char*, const char*, const char*, const char*, unsigned*, Id, void*),
+                       void*) = library["H5Pset_elink_cb"];
   Layout (*Pget_layout)(Id) = library["H5Pget_layout"];
   int (*Pget_external_count)(Id) = library["H5Pget_external_count"];
   int (*Pget_chunk)(Id, int, Size*) = library["H5Pget_chunk"];
   int (*Pget_chunk_opts)(Id, unsigned*) = library["H5Pget_chunk_opts"];
   int (*Pget_fill_value)(Id, Id, void*) = library["H5Pget_fill_value"];
   int (*Pget_nfilters)(Id) = library["H5Pget_nfilters"];
-  int (*Pget_filter2)(Id, unsigned, unsigned*, std::size_t*, unsigned*, std::size_t, char*, unsigned*) = library["H5Pget_filter2"];
+  int (*Pget_filter2)(Id, unsigned, unsigned*, std::size_t*, unsigned*, std::size_t, char*,
+                      unsigned*) = library["H5Pget_filter2"];
   int (*Zfilter_avail)(int) = library["H5Zfilter_avail"];
 
   Id (*Dget_type)(Id) = library["H5Dget_type"];
@@ -89,14 +102,16 @@ struct Api {
   Id (*Screate_simple)(int, const Size*, const Size*) = library["H5Screate_simple"];
   int (*Sget_simple_extent_dims)(Id, Size*, Size*) = library["H5Sget_simple_extent_dims"];
   std::int64_t (*Sget_simple_extent_npoints)(Id) = library["H5Sget_simple_extent_npoints"];
-  int (*Sselect_hyperslab)(Id, int, const Size*, const Size*, const Size*, const Size*) = library["H5Sselect_hyperslab"];
+  int (*Sselect_hyperslab)(Id, int, const Size*, const Size*, const Size*,
+                           const Size*) = library["H5Sselect_hyperslab"];
 
   TypeClass (*Tget_class)(Id) = library["H5Tget_class"];
   std::size_t (*Tget_size)(Id) = library["H5Tget_size"];
   std::size_t (*Tget_precision)(Id) = library["H5Tget_precision"];
   int (*Tget_order)(Id) = library["H5Tget_order"];
   int (*Tget_sign)(Id) = library["H5Tget_sign"];
-  int (*Tget_fields)(Id, std::size_t*, std::size_t*, std::size_t*, std::size_t*, std::size_t*) = library["H5Tget_fields"];
+  int (*Tget_fields)(Id, std::size_t*, std::size_t*, std::size_t*, std::size_t*,
+                     std::size_t*) = library["H5Tget_fields"];
   std::size_t (*Tget_ebias)(Id) = library["H5Tget_ebias"];
   Id (*Tget_super)(Id) = library["H5Tget_super"];
   int (*Tget_nmembers)(Id) = library["H5Tget_nmembers"];

@@ -33,10 +33,12 @@ NumpyType number_type(const Session& h5, Id type) {
     fail<BadContent>("its datatype is not supported: it is no number and no string of fixed length");
   const int order = h5.checked(h5->Tget_order(type));
   const bool is_signed = kind == TypeClass::Integer && h5->Tget_sign(type) == 1;
-  const std::optional<DType> dtype = kind == TypeClass::Float ? float_dtype(h5, type, size_bytes)
-                                                              : find_dtype(is_signed ? DTypeKind::Signed : DTypeKind::Unsigned, size_bytes);
+  const std::optional<DType> dtype = kind == TypeClass::Float
+                                         ? float_dtype(h5, type, size_bytes)
+                                         : find_dtype(is_signed ? DTypeKind::Signed : DTypeKind::Unsigned, size_bytes);
   if (!dtype || order > 1 || h5->Tget_precision(type) != 8 * size_bytes)
-    fail<BadContent>("its datatype is not supported: it is a number of {} bits in {} bytes", h5->Tget_precision(type), size_bytes);
+    fail<BadContent>("its datatype is not supported: it is a number of {} bits in {} bytes", h5->Tget_precision(type),
+                     size_bytes);
   return {dtype, order == 1 ? std::endian::big : std::endian::little, size_bytes};
 }
 
@@ -63,7 +65,8 @@ NumpyType type_of(const Session& h5, Id type) {
   const std::size_t size_bytes = h5->Tget_size(type);
   switch (h5.checked(h5->Tget_class(type))) {
     case TypeClass::String:
-      if (h5->Tis_variable_str(type) != 0) fail<BadContent>("it holds strings of varying length, which are not supported");
+      if (h5->Tis_variable_str(type) != 0)
+        fail<BadContent>("it holds strings of varying length, which are not supported");
       return parse_numpy_type(formatted("|S{}", size_bytes));
     case TypeClass::Enum:
       if (size_bytes == 1 && has_members(h5, type, "FALSE", "TRUE")) return {bool_, std::endian::little, 1};
@@ -74,7 +77,8 @@ NumpyType type_of(const Session& h5, Id type) {
         fail<BadContent>("it holds a structured array, which is not supported");
       const NumpyType real = number_type(h5, Handle(h5->Tget_member_type(type, 0)));
       const NumpyType imaginary = number_type(h5, Handle(h5->Tget_member_type(type, 1)));
-      return complex_type(real.dtype == imaginary.dtype && real.byte_order == imaginary.byte_order ? real : NumpyType{}, size_bytes);
+      return complex_type(real.dtype == imaginary.dtype && real.byte_order == imaginary.byte_order ? real : NumpyType{},
+                          size_bytes);
     }
     default: return number_type(h5, type);
   }
@@ -84,7 +88,8 @@ Space space_of(const Session& h5, Id space) {
   // HDF5 has the same limit.
   std::array<Size, max_rank> extents{};
   std::array<Size, max_rank> limits{};
-  const auto rank = static_cast<std::size_t>(h5.checked(h5->Sget_simple_extent_dims(space, extents.data(), limits.data())));
+  const auto rank =
+      static_cast<std::size_t>(h5.checked(h5->Sget_simple_extent_dims(space, extents.data(), limits.data())));
   Space result;
   for (std::size_t axis = 0; axis < rank; ++axis) {
     result.shape.push_back(static_cast<std::int64_t>(extents.at(axis)));

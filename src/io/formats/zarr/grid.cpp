@@ -26,7 +26,8 @@ class ZarrGrid final : public ChunkGrid {
 
   bool read_chunk(const Shape& stored_position, std::span<std::byte> chunk, Scratch& scratch) const override {
     Shape position = array_.axes;
-    for (std::size_t place = 0; place < position.size(); ++place) position[static_cast<std::size_t>(array_.axes[place])] = stored_position[place];
+    for (std::size_t place = 0; place < position.size(); ++place)
+      position[static_cast<std::size_t>(array_.axes[place])] = stored_position[place];
     std::int64_t entry = 0;
     for (const std::int64_t axis : array_.sharding ? array_.sharding->axes : Shape()) {
       const std::int64_t count = array_.sharding->counts[static_cast<std::size_t>(axis)];
@@ -37,7 +38,8 @@ class ZarrGrid final : public ChunkGrid {
     try {
       const std::optional<StoredFile> file = store_->open(prefix_ + key);
       if (!file) return false;
-      const ShardEntry place = array_.sharding ? (*index_of(key, *file, scratch))[static_cast<std::size_t>(entry)] : ShardEntry{0, file->size_bytes};
+      const ShardEntry place = array_.sharding ? (*index_of(key, *file, scratch))[static_cast<std::size_t>(entry)]
+                                               : ShardEntry{0, file->size_bytes};
       if (place.offset_bytes == ShardEntry::no_chunk && place.size_bytes == ShardEntry::no_chunk) return false;
       read_decoded(*file, place, array_.codecs, chunk, scratch);
       return true;
@@ -55,7 +57,8 @@ class ZarrGrid final : public ChunkGrid {
  private:
   using Index = std::shared_ptr<const std::vector<ShardEntry>>;
 
-  static void read_decoded(const StoredFile& file, const ShardEntry& place, const Codecs& codecs, Output decoded, Scratch& scratch) {
+  static void read_decoded(const StoredFile& file, const ShardEntry& place, const Codecs& codecs, Output decoded,
+                           Scratch& scratch) {
     const Output stored = room_for_stored(codecs, place.size_bytes, decoded, scratch);
     file.read_at(place.offset_bytes, stored);
     decode_chunk(codecs, stored, decoded, scratch);
@@ -94,7 +97,8 @@ std::string chunk_key(const ArrayMetadata& array, const Shape& position) {
   return (array.key_start.empty() ? "" : array.key_start + array.separator) + joined(position, array.separator);
 }
 
-std::shared_ptr<const ChunkGrid> grid_of(std::shared_ptr<const Store> store, const std::string& metadata_key, ArrayMetadata array) {
+std::shared_ptr<const ChunkGrid> grid_of(std::shared_ptr<const Store> store, const std::string& metadata_key,
+                                         ArrayMetadata array) {
   return std::make_shared<const ZarrGrid>(std::move(store), metadata_key, std::move(array));
 }
 

@@ -20,7 +20,8 @@ struct ShardEntry {
 std::string chunk_key(const ArrayMetadata& array, const Shape& position);
 
 /// Its axes are in the order of `array.axes`. A foreign dtype adds one, for an element's bytes.
-std::shared_ptr<const ChunkGrid> grid_of(std::shared_ptr<const Store> store, const std::string& metadata_key, ArrayMetadata array);
+std::shared_ptr<const ChunkGrid> grid_of(std::shared_ptr<const Store> store, const std::string& metadata_key,
+                                         ArrayMetadata array);
 
 /// The entries of `values` in the order of `axes`.
 Shape in_order(const Shape& values, const Shape& axes);

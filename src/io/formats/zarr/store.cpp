@@ -31,7 +31,8 @@ class FolderStore final : public Store {
     auto file = std::make_shared<const InputFile>(*path);
     // A time that is still to come is from another clock.
     std::error_code unknown;
-    if (const fs::file_time_type written = fs::last_write_time(*path, unknown); written > opened_ && written <= fs::file_time_type::clock::now())
+    if (const fs::file_time_type written = fs::last_write_time(*path, unknown);
+        written > opened_ && written <= fs::file_time_type::clock::now())
       fail<BadContent>("the store was changed in place after it was opened; load it again");
     const std::uint64_t size_bytes = file->size_bytes();
     return StoredFile{std::move(file), 0, size_bytes};
@@ -98,7 +99,8 @@ class ZipStore final : public Store {
 
   std::vector<std::string> folders_in(const std::string& prefix) const override {
     std::vector<std::string> names;
-    for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix); ++entry) {
+    for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix);
+         ++entry) {
       const std::size_t end = entry->first.find('/', prefix.size());
       if (end == std::string::npos) continue;
       std::string name = entry->first.substr(prefix.size(), end - prefix.size());

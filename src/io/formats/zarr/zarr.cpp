@@ -33,7 +33,8 @@ std::map<std::string, Numbers> packing_numbers(const Json& attributes) {
   std::map<std::string, Numbers> numbers;
   for (const Json& attribute : attributes.items) {
     if (!is_packing_attribute(attribute.key)) continue;
-    for (const Json& item : attribute.kind == Json::Kind::Array ? std::span(attribute.items) : std::span(&attribute, 1)) {
+    for (const Json& item :
+         attribute.kind == Json::Kind::Array ? std::span(attribute.items) : std::span(&attribute, 1)) {
       if (const std::optional<double> number = number_in(item) ? number_in(item) : base64_number(item.text))
         numbers[attribute.key].values.push_back(*number);
     }
@@ -43,7 +44,8 @@ std::map<std::string, Numbers> packing_numbers(const Json& attributes) {
 
 class StoreWalk {
  public:
-  StoreWalk(std::shared_ptr<const Store> store, std::shared_ptr<const InputFile> file) : store_(std::move(store)), file_(std::move(file)) {}
+  StoreWalk(std::shared_ptr<const Store> store, std::shared_ptr<const InputFile> file)
+      : store_(std::move(store)), file_(std::move(file)) {}
 
   Listing run() && {
     listing_.format = FileFormat::Zarr;
@@ -80,10 +82,13 @@ class StoreWalk {
       const bool is_version_3 = name == metadata_names[0];
       const Json* version = json->find("zarr_format");
       if (version == nullptr || version->count != (is_version_3 ? 3 : 2)) {
-        fail<BadContent>("Zarr version {} is not supported in {}", in_quotes(version != nullptr ? version->text : ""), in_quotes(key));
+        fail<BadContent>("Zarr version {} is not supported in {}", in_quotes(version != nullptr ? version->text : ""),
+                         in_quotes(key));
       }
       const Json* own_attributes = is_version_3 ? json->find("attributes") : nullptr;
-      const Json attributes = own_attributes != nullptr ? *own_attributes : is_version_3 ? Json{} : read_json(prefix + ".zattrs").value_or(Json{});
+      const Json attributes = own_attributes != nullptr ? *own_attributes
+                              : is_version_3            ? Json{}
+                                                        : read_json(prefix + ".zattrs").value_or(Json{});
       const Json* type = json->find("node_type");
       const bool is_group = is_version_3 ? type != nullptr && type->text == "group" : name == metadata_names[2];
       if (is_group || depth == 0) {
@@ -108,10 +113,12 @@ class StoreWalk {
   }
 
   void add(const std::string& prefix, decltype(Member::content) content) {
-    listing_.members.push_back({prefix.substr(0, prefix.find_last_of('/') + (prefix.empty() ? 1 : 0)), file_, std::move(content)});
+    listing_.members.push_back(
+        {prefix.substr(0, prefix.find_last_of('/') + (prefix.empty() ? 1 : 0)), file_, std::move(content)});
   }
 
-  decltype(Member::content) array_payload(const std::string& key, const Json& json, const Json& attributes, bool is_version_3) const {
+  decltype(Member::content) array_payload(const std::string& key, const Json& json, const Json& attributes,
+                                          bool is_version_3) const {
     const ArrayMetadata array = is_version_3 ? parse_version_3(json) : parse_version_2(json);
     const DType dtype = array.type.dtype.value_or(uint8);
     try {
@@ -139,7 +146,8 @@ class StoreWalk {
       }
       find_cf_packing(meaning, dtype, numbers);
     } else {
-      const ForeignDType foreign{FileFormat::Npy, '\'' + array.type_text + '\'', false, stated_bytes(array.shape, array.type.size_bytes)};
+      const ForeignDType foreign{FileFormat::Npy, '\'' + array.type_text + '\'', false,
+                                 stated_bytes(array.shape, array.type.size_bytes)};
       meaning.encoding = Foreign{foreign, array.shape, array.type.cause};
       axes.push_back(static_cast<std::int64_t>(axes.size()));
       stored_shape.push_back(static_cast<std::int64_t>(array.type.size_bytes));
