@@ -8,7 +8,7 @@ option(TENURE_BUILD_NUSHELL "Build the Nushell plugin" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(TENURE_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL}
   "NOT BUILD_SHARED_LIBS" OFF)
 option(TENURE_BUILD_PYTHON "Build the Python package; it needs nanobind" OFF)
-option(TENURE_BUNDLE_LLVM "Link a private LLVM for the wheel; it needs LLVM's static libraries" OFF)
+option(TENURE_BUNDLE_LLVM "Link a private LLVM and compressors for the wheel; it needs their static libraries" OFF)
 option(TENURE_BUILD_FUZZERS "Build the libFuzzer targets; it needs clang" OFF)
 option(TENURE_SANITIZE "Build everything under ASan and UBSan" ${TENURE_BUILD_FUZZERS})
 option(TENURE_SANITIZE_THREADS "Build everything under ThreadSanitizer" OFF)
@@ -87,6 +87,7 @@ install(FILES cmake/tenure-config.cmake cmake/libdeflate.cmake ${PROJECT_BINARY_
 
 if(TENURE_BUNDLE_LLVM)
   include(cmake/bundled_llvm.cmake)
+  include(cmake/bundled_codecs.cmake)
 endif()
 
 if(TENURE_BUILD_CLI)

@@ -57,7 +57,7 @@ test-devices: export TENURE_TEST_PART = rest
 test-devices: CTEST_FLAGS = -R conformance
 
 build-tests: configure-python
-	@tools/install_packages.sh vulkan strace
+	@tools/install_packages.sh vulkan formats strace
 	@tools/install_nushell.sh $(BUILD) $(NU_VERSION)
 	cmake --build $(BUILD) --parallel $(JOBS)
 

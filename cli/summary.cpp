@@ -18,6 +18,10 @@ Figure figure_of(const Tensor& number) {
   return number.dtype() == uint64 ? Figure(number.item<std::uint64_t>()) : Figure(number.item<std::int64_t>());
 }
 
+double magnitude_of(const Figure& figure) {
+  return std::visit([](auto number) { return std::abs(static_cast<double>(number)); }, figure);
+}
+
 /// The mean and the deviation. The values are scaled and shifted first, so that the sums neither overflow nor cancel.
 std::pair<double, double> moments_of(const Tensor& values, double count, double largest, double rough_mean) {
   const int exponent = std::clamp(largest == 0 ? 0 : std::ilogb(largest), -1000, 1000);
@@ -54,7 +58,7 @@ Summary summary_of(const Tensor& x) {
   summary[5].second = figure_of(found[4]);
   const auto count = static_cast<double>(x.size() - found[3].item<std::int64_t>() - found[4].item<std::int64_t>());
   if (count == 0) return summary;
-  const double largest = std::max(std::abs(found[0].item<double>()), std::abs(found[1].item<double>()));
+  const double largest = std::max(magnitude_of(figure_of(found[0])), magnitude_of(figure_of(found[1])));
   const auto [mean, deviation] = moments_of(as_real(), count, largest, found[2].item<double>() / count);
   summary[0].second = figure_of(found[0]);
   summary[1].second = figure_of(found[1]);

@@ -9,7 +9,7 @@ fail() {
 }
 [ $# -eq 1 ] || fail "give the folder to build in"
 [ "$(uname -m)" = x86_64 ] || fail "the wheel is for x86-64; on this machine use 'pip install .'"
-command -v dpkg >/dev/null || fail "this needs Debian or Ubuntu, for their static libdeflate"
+command -v dpkg >/dev/null || fail "this needs Debian or Ubuntu, for their static libdeflate and Blosc"
 command -v micromamba >/dev/null || fail "this needs micromamba, to get a compiler and LLVM from conda-forge"
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -18,6 +18,8 @@ work=$(cd "$1" && pwd)
 recipe=$root/tools/wheel
 toolchain=$work/toolchain
 prefix=$work/prefix
+# conda-forge has no static builds of most of these. The system's need only malloc and the like from the C library.
+system_libraries="libblosc libdeflate liblz4 libsnappy"
 # nanobind links to the stable ABI from 3.12 on, so that wheel serves all later versions.
 pythons=${PYTHONS:-3.10 3.11 3.12}
 export TENURE_WHEEL_TOOLCHAIN="$toolchain" CMAKE_TOOLCHAIN_FILE="$recipe/toolchain.cmake" CMAKE_GENERATOR=Ninja
@@ -26,25 +28,27 @@ unset CXXFLAGS LDFLAGS LIBRARY_PATH CPATH CPLUS_INCLUDE_PATH PYTHONPATH
 
 create_environment() { micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"; }
 
-# Those of the packages that conda-packages.txt lists after the word "licences", of libstdc++ and of libdeflate.
+# Those of the packages that conda-packages.txt lists after the word "licences", of libstdc++ and of the system's.
 collect_licences() {
   licences=$toolchain/licenses
-  mkdir -p "$licences/libstdc++" "$licences/libdeflate"
+  mkdir -p "$licences/libstdc++"
   sed -n '/licences/,$s/=/ /p' "$recipe/conda-packages.txt" | while read -r name release; do
     package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$toolchain/conda-meta/$name-$release"-*.json)
     cp -R "$package/info/licenses" "$licences/$name"
   done
   cp "$toolchain/share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION" /usr/share/common-licenses/GPL-3 "$licences/libstdc++"
-  cp /usr/share/doc/libdeflate-dev/copyright "$licences/libdeflate"
+  for name in $system_libraries; do
+    mkdir -p "$licences/$name"
+    cp "/usr/share/doc/$name-dev/copyright" "$licences/$name"
+  done
 }
 
 install_toolchain() {
-  cmp -s "$recipe/conda-packages.txt" "$toolchain/installed.txt" && return
+  cmp -s "$recipe/conda-packages.txt" "$toolchain/installed.txt" && [ -e "$toolchain/lib/libblosc.a" ] && return
   echo "Installing the compiler and LLVM into $toolchain"
   rm -rf "$toolchain" "$prefix" "$work"/objects-*
   create_environment "$toolchain" --file "$recipe/conda-packages.txt"
-  # conda-forge has no static libdeflate. The system's needs only malloc and the like from the C library.
-  cp "$(g++ -print-file-name=libdeflate.a)" "$toolchain/lib"
+  for name in $system_libraries; do cp "$(g++ -print-file-name="$name.a")" "$toolchain/lib"; done
   cp /usr/include/libdeflate.h "$toolchain/include"
   collect_licences
   cp "$recipe/conda-packages.txt" "$toolchain/installed.txt"
@@ -77,7 +81,7 @@ build_wheel() (
   auditwheel repair --plat manylinux_2_17_x86_64 --wheel-dir "$work/dist" "$work"/unrepaired/*.whl
 )
 
-"$root/tools/install_packages.sh"
+"$root/tools/install_packages.sh" wheel
 install_toolchain
 build_common_part
 rm -rf "$work/dist"

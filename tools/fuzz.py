@@ -80,7 +80,7 @@ def gguf_seeds() -> list[bytes]:
 
 
 def pytorch_seeds() -> list[bytes]:
-    checkpoints = filter(zipfile.is_zipfile, (ROOT / "tests/python/fixtures/pytorch").glob("*.pt"))
+    checkpoints = filter(zipfile.is_zipfile, (ROOT / "tests/python/torch_checkpoints").glob("*.pt"))
     return [zipfile.ZipFile(path).read(f"{path.stem}/data.pkl") + NEXT + bytes(96) for path in checkpoints]
 
 

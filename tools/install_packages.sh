@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing, and says which.
-# Usage: install_packages.sh [python] [vulkan] [strace] [shells] [clang] [lint] [debootstrap].
+# Usage: install_packages.sh [python] [vulkan] [formats] [strace] [shells] [clang] [lint] [wheel] [debootstrap].
 # What the build needs is always included.
 set -eu
 
@@ -40,6 +40,19 @@ for group in "$@"; do
       ls /usr/share/vulkan/icd.d/lvp_icd* >/dev/null 2>&1 || need mesa-vulkan-drivers
       [ -e /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json ] || need vulkan-validationlayers
       has_command spirv-val || need spirv-tools
+      ;;
+    formats)
+      # They are loaded at their first use. The tests also read with the libhdf5 in h5py's wheel.
+      has_library libzstd.so.1 || need libzstd1
+      has_library liblz4.so.1 || need liblz4-1
+      has_library libblosc.so.1 || need libblosc1
+      has_library 'libhdf5(_serial)?\.so' || need 'libhdf5-310|libhdf5-103-1t64|libhdf5-103-1|libhdf5-103'
+      ;;
+    wheel)
+      # Their static libraries.
+      has_header blosc.h || need libblosc-dev
+      has_header lz4.h || need liblz4-dev
+      has_header snappy-c.h || need libsnappy-dev
       ;;
     strace)
       # It fails each system call of a save in turn.

@@ -31,7 +31,7 @@ AREAS = {
     "src/base": Area("python/dtype_table python/arguments python/package python/faults", "internal"),
     "src/compiler": Area("", "conformance|internal"),
     "src/compiler/math": Area(
-        "python/oracle_elementwise python/field_arithmetic python/range python/dtype_table", "internal"
+        "python/oracle_elementwise python/field_arithmetic python/range python/dtype_table python/float8", "internal"
     ),
     "src/compiler/schedules/fft": FFT,
     "src/compiler/schedules/linalg": LINALG,
@@ -49,18 +49,16 @@ AREAS = {
     "src/library/lang": Area("python/kernel* python/random_kernels python/associative"),
     "src/library/fft": FFT,
     "src/library/linalg": LINALG,
-    "src/library/streaming": Area("python/streamed_* cli/streaming"),
+    "src/library/streaming": Area("python/streamed_* python/zarr_files cli/streaming"),
     "src/io": Area(
-        "python/*files python/checksums python/earlier_releases cli/load cli/save cli/bad_archives cli/file_commands"
+        "python/*files python/checksums python/earlier_releases cli/load cli/save cli/bad_* cli/file_commands"
     ),
     "src/frontend": Area(
         "python/arguments python/package python/numpy_dispatch python/oracle_extras "
         "project/function_table cli/program cli/print cli/mistakes"
     ),
     "src/frontend/placement": Area("python/placement cli/runtime", "internal"),
-    "cli": Area(
-        "cli/command cli/completions cli/convert_dtype cli/file_commands cli/m* cli/print cli/runtime cli/streaming"
-    ),
+    "cli": Area("cli/c* cli/file_commands cli/m* cli/print cli/runtime cli/streaming"),
     "nushell": Area("nushell/*"),
     "python": Area(
         "python/arguments python/package python/tensor python/numpy_dispatch python/other_types "

@@ -345,6 +345,8 @@ babybear: DType
 babybear4: DType
 goldilocks: DType
 goldilocks2: DType
+float8_e4m3fn: DType
+float8_e5m2: DType
 # End dtypes.
 
 # Begin functions: tools/generate.py writes these from the function table.

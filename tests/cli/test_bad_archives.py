@@ -76,7 +76,7 @@ BAD_FILES = {
     "bzip2": (zipped(X, method=zipfile.ZIP_BZIP2), "compression method 12"),
     "no array": (zipped(("notes.txt", "some words")), "not a .npy file"),
     "object member": (zipped(("x.npy", npy(np.array([None])))), "pickle"),
-    "pytorch": (zipped(("model/data.pkl", b"\x80\x02.")), "PyTorch checkpoint, which is a pickle"),
+    "pytorch": (zipped(("model/data.pkl", b"\x80\x02.")), "its pickle is corrupt"),
     "offsets and shape": (tensors({"x": entry((3,))}), "disagrees with its shape"),
     "overflow": (tensors({"x": entry((2**40, 2**40))}), "overflows"),
     "past 64 bits": (tensors({"x": entry(offsets=(0, 2**64 + 8))}), "no whole number"),

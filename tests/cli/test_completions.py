@@ -62,7 +62,7 @@ def offers(request, host):
     ("line", "expected"),
     [
         ("tenure d", ["devices", "diff"]),
-        ("tenure eval --s", ["--shared", "--stats"]),
+        ("tenure eval --sh", ["--shard-size", "--shared"]),
         ("tenure eval x --device c", ["cpu", "cuda"]),
         ("tenure convert a b --dtype uint", ["uint16", "uint32", "uint64", "uint8"]),
         ("tenure completions ", ["bash", "fish", "zsh"]),

@@ -57,7 +57,7 @@ def test_info_reads_only_headers_and_goes_on_after_a_bad_file(host):
     result = host.run("info", "missing", "huge.npy", "odd.npz")
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert "1.0 TiB" in result.stdout
-    assert "cannot be loaded: dtype '<U1' (strings) is not supported" in result.stdout
+    assert "only as bytes: dtype '<U1' (strings) is not supported" in result.stdout
 
 
 def test_names_from_a_file_cannot_command_the_terminal(host):
@@ -97,8 +97,8 @@ def test_convert_dtypes_in_place(files):
         ("convert m.npz o.npy", "it holds 'h.0/w', 'ids', 'a:b'; choose one with FILE:KEY"),
         ("convert m.npz:w o.npy", "it has no tensor 'w'"),
         ("convert z.npy:w o.npy", "one tensor, with no name"),
-        ("convert m.npz o.npz --dtype half", "there is no dtype 'half'"),
-        ("convert m.npz o.npz --dtype bfloat16", "no name for bfloat16"),
+        ("convert m.npz o.npz --dtype quarter", "there is no dtype 'quarter'"),
+        ("convert m.npz o.npz --dtype float8_e5m2", "no name for float8_e5m2"),
         ("convert z.npy o.npy --dtype float32", "imaginary parts"),
         ("convert m.npz o.safetensors --compress", "only a .npz"),
         ("convert m.npz", "see 'tenure convert --help'"),
@@ -184,7 +184,7 @@ def test_diff_of_archives(files):
         ],
     )
     files.succeed("diff", "m.npz:ids", "n.npz:ids")
-    np.savez(files.folder / "n.npz", text=["a"], ids=[1])
+    np.savez(files.folder / "n.npz", objects=[None], ids=[1])
     result = files.run("diff", "n.npz", "n.npz")
     assert (result.returncode, result.stdout) == (2, "2 tensors: 1 equal, 1 not compared\n")
 

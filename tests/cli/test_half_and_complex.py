@@ -29,9 +29,9 @@ def test_fortran_order(tenure, code):
     np.testing.assert_array_equal(tenure.saved("x", x=x), x)
 
 
-def test_npy_has_no_bfloat16(host):
-    message = host.fail("eval", "astype(arange(3), bfloat16)", "-o", "x.npy")
-    assert "x.npy" in message and ".npy has no name for bfloat16" in message
+def test_npy_has_no_float8(host):
+    message = host.fail("eval", "astype(arange(3), float8_e5m2)", "-o", "x.npy")
+    assert "x.npy" in message and ".npy has no name for float8_e5m2" in message
     assert host.files() == []
 
 

@@ -99,7 +99,7 @@ BAD_FILES = {
     "text": (b"1,2,3\n4,5,6\n", "such as a CSV"),
     "pickle": (pickle.dumps(np.ones(3)), "pickle"),
     "object": (written(np.save, np.array([None, 1])), "object array"),
-    "structured": (written(np.save, np.zeros(2, [("a", "f4"), ("b", "i2")])), "structured array"),
+    "structured": (written(np.save, np.zeros(2, [("a", "f4"), ("b", "O")])), "object array"),
     "long complex": (written(np.save, np.ones(2, np.clongdouble)), "(complex long double) is not supported"),
     "strings": (written(np.save, np.array(["a"])), "(strings) is not supported"),
     "dates": (written(np.save, np.zeros(2, "M8[s]")), "(dates) is not supported"),
@@ -118,7 +118,7 @@ BAD_FILES = {
     "repeated-key": (npy(PLAIN.replace("}", "'shape': (6,)}")), "'shape' is unknown or repeated"),
     "order": (npy(PLAIN.replace("False", "0")), "expected True or False"),
     "trailing": (npy(PLAIN + "x"), "only spaces after the dict"),
-    "escapes": (npy(PLAIN.replace("<i4", "\x1b[2J\n\x9b")), r"'\x1b[2J\x0a\x9b'"),
+    "escapes": (npy(PLAIN.replace("<i4", "\x1b[2J\n\x9b")), r"'\x1b[2J\x0a\xc2\x9b'"),
 }
 
 

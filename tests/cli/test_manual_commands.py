@@ -7,6 +7,7 @@ import struct
 import subprocess
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -60,6 +61,35 @@ def test_command_line(run):
     assert b'"BF16"' in Path("small.safetensors").read_bytes()
 
 
+def test_checkpoints(run):
+    generator = np.random.default_rng(1)
+    layers = [f"model.layers.{layer}.self_attn.{kind}_proj" for layer in range(2) for kind in "qkv"]
+    base, tuned = ({f"{name}.weight": generator.standard_normal((8, 16)).astype("f2") for name in layers} for _ in "ab")
+    base["ids"] = tuned["ids"] = np.arange(3)
+    factors = {"A": generator.standard_normal((2, 16), "f4"), "B": generator.standard_normal((8, 2), "f4")}
+    adapted = [name for name in layers if "k_proj" not in name]
+    adapter = {
+        f"base_model.model.{name}.lora_{key}.weight": value for name in adapted for key, value in factors.items()
+    }
+    for folder, tensors in {"base": base, "tuned": tuned, "adapter": adapter}.items():
+        Path(folder).mkdir()
+        safetensors.numpy.save_file(tensors, f"{folder}/model.safetensors")
+    assert "3 tensors: 3 equal" in run("docs/checkpoints.md")
+
+    soup, merged = map(safetensors.numpy.load_file, ["soup.safetensors", "merged-00001-of-00001.safetensors"])
+    quantised = dict(safetensors.deserialize(Path("fp8.safetensors").read_bytes()))
+    for name, w in base.items():
+        assert (soup[name].dtype, merged[name].dtype) == (w.dtype, w.dtype)
+        np.testing.assert_array_equal(soup[name], ((w.astype("f8") + tuned[name]) / 2).astype(w.dtype))
+        expected = w + 2 * factors["B"] @ factors["A"] if name.removesuffix(".weight") in adapted else w
+        np.testing.assert_allclose(merged[name], expected, rtol=1e-3, atol=1e-5)
+        if name != "ids":
+            codes = np.frombuffer(quantised[name]["data"], ml_dtypes.float8_e4m3fn).reshape(w.shape).astype("f4")
+            np.testing.assert_allclose(
+                codes * np.frombuffer(quantised[name + "_scale"]["data"], "f4")[:, None], w, rtol=1 / 16, atol=1e-4
+            )
+
+
 def test_fields(run):
     integers = np.arange(60).reshape(6, 10) ** 5
     np.save("integers.npy", integers)
@@ -83,7 +113,7 @@ def write_what_the_transcripts_read(folder):
     header = {
         "__metadata__": {"format": "pt"},
         "weight": {"dtype": "BF16", "shape": [64, 64], "data_offsets": [0, 8192]},
-        "scale": {"dtype": "F8_E4M3", "shape": [1], "data_offsets": [8192, 8193]},
+        "scale": {"dtype": "F8_E8M0", "shape": [1], "data_offsets": [8192, 8193]},
     }
     text = json.dumps(header).encode()
     (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + bytes(8193))

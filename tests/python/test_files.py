@@ -182,17 +182,17 @@ def test_only_the_members_asked_for_are_read_and_only_once(device, tmp_path, kin
 
 
 def test_one_unsupported_member_does_not_stop_the_others(tmp_path):
-    arrays = {f"t{i}": np.array(["text"] if i == 20 else [i]) for i in range(40)}
+    arrays = {f"t{i}": np.array([None] if i == 20 else [i]) for i in range(40)}
     archive = tn.load(written(tmp_path, "npz", arrays), device="cpu")
     for i, name in enumerate(archive):
         if i != 20:
             assert archive[name].tolist() == [i]
             continue
-        with pytest.raises(OSError, match="tensor 't20': dtype '<U4' .strings. is not supported"):
+        with pytest.raises(OSError, match="tensor 't20': it holds an object array"):
             archive[name]
-    eight = np.ones(4, oracle.ml_dtypes.float8_e4m3fn)
+    eight = np.ones(4, oracle.ml_dtypes.float8_e8m0fnu)
     archive = tn.load(written(tmp_path, "safetensors", {"a": eight, "b": np.ones(1)}), device="cpu")
-    assert (archive.info("a").shape, archive.info("a").problem) == ((4,), "dtype 'F8_E4M3' is not supported")
+    assert (archive.info("a").shape, archive.info("a").problem) == ((4,), "dtype 'F8_E8M0' is not supported")
     assert archive["b"].tolist() == [1]
 
 

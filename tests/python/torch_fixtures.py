@@ -1,10 +1,10 @@
-"""Run with PyTorch installed, this writes the checkpoints in fixtures/pytorch/, which the tests read without it."""
+"""Run with PyTorch installed, this writes the checkpoints in torch_checkpoints/, which the tests read without it."""
 
 import argparse
 import collections
 from pathlib import Path
 
-FOLDER = Path(__file__).parent / "fixtures/pytorch"
+FOLDER = Path(__file__).parent / "torch_checkpoints"
 DTYPES = "bool uint8 int8 int16 int32 int64 uint16 float16 bfloat16 float32 float64 complex64 float8_e4m3fn float8_e5m2"
 
 

@@ -28,6 +28,7 @@ def unpacked(wheel, tmp_path_factory):
 @pytest.fixture(scope="module")
 def binaries(unpacked):
     patterns = {"module": "tenure/_core.*.so", "llvm": "tenure/libLLVM*", "command": "*.data/scripts/tenure"}
+    patterns["codecs"] = "tenure/libtenure-codecs.so"
     return {name: next(unpacked.glob(pattern)) for name, pattern in patterns.items()}
 
 
@@ -80,5 +81,6 @@ def test_it_holds_the_licences(unpacked):
     (licences,) = unpacked.glob("*.dist-info/licenses")
     files = [path for path in (licences / "bundled").rglob("*") if path.is_file() and path.stat().st_size > 500]
     linked = "cli11 fmt libdeflate libstdc++ libvulkan-headers llvmdev nanobind nlohmann_json robin-map spirv-headers"
+    linked += " libblosc liblz4 libsnappy"
     assert {path.relative_to(licences).parts[1] for path in files} == {*linked.split(), "xxhash", "zlib", "zstd-static"}
     assert (licences / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()

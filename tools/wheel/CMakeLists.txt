@@ -1,5 +1,5 @@
 # The contents of one wheel: the Python package, built against the installed Tenure that all wheels share, with that
-# Tenure's command and LLVM, and the licences of what they hold.
+# Tenure's command, LLVM and compressors, and the licences of what they hold.
 cmake_minimum_required(VERSION 3.22)
 project(tenure_wheel LANGUAGES CXX)
 
@@ -9,7 +9,7 @@ find_package(tenure REQUIRED PATHS ${TENURE_PREFIX} NO_DEFAULT_PATH)
 add_subdirectory(../../python python)
 
 file(GLOB llvm ${TENURE_PREFIX}/lib/libLLVM-tenure-*.so)
-install(PROGRAMS ${llvm} DESTINATION tenure COMPONENT wheel)
+install(PROGRAMS ${llvm} ${TENURE_PREFIX}/lib/libtenure-codecs.so DESTINATION tenure COMPONENT wheel)
 install(PROGRAMS ${TENURE_PREFIX}/bin/tenure DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 
 set(licences ${SKBUILD_METADATA_DIR}/licenses/bundled)

@@ -19,7 +19,7 @@ VendorLibrary load_compressor(std::string_view title, const std::string& file, s
   std::vector<std::string> candidates;
   for (const std::filesystem::path& folder : python_package_folders()) {
     std::error_code unknown;
-    if (const auto path = folder / "tenure" / "codecs" / file; exists(path, unknown)) candidates.push_back(path);
+    if (const auto path = folder / "tenure" / "libtenure-codecs.so"; exists(path, unknown)) candidates.push_back(path);
   }
   candidates.push_back(file);
   return {title, candidates, formatted("install it, as with 'apt install {}'", package)};

@@ -55,7 +55,7 @@ Listing list_shards(const std::shared_ptr<const InputFile>& index, const ShardOp
   if (const Json* metadata = document.find("metadata"); metadata != nullptr && metadata->kind == Json::Kind::Object) {
     for (const Json& item : metadata->items) {
       // The size would be wrong in any file that the metadata is carried to.
-      if (!item.text.empty() && item.key != "total_size") listing.attributes.emplace(item.key, json_text(item));
+      if (!item.text.empty() && item.key != "total_size") listing.attributes.emplace(item.key, json_string(item.text));
     }
   }
   std::map<std::string, Shard> shards;
