@@ -291,7 +291,7 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path):
     x = tn.ones(2, device="cpu")
     for name, content, options, cause in [
         ("a.npy", {"x": x}, {}, "holds one tensor"),
-        ("a.npz", {"x": tn.astype(x, tn.bfloat16)}, {}, "no name for bfloat16, the dtype of 'x'"),
+        ("a.npz", {"x": tn.astype(x, tn.float8_e5m2)}, {}, "no name for float8_e5m2, the dtype of 'x'"),
         ("a.safetensors", {"x": x * 1j}, {}, "no name for complex128"),
         ("a.safetensors", {"__metadata__": x}, {}, "keeps the name"),
         ("a.safetensors", {"\udcff": x}, {}, "not UTF-8"),

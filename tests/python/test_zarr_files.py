@@ -193,7 +193,7 @@ PROGRAMS = {
 def field(tmp_path_factory):
     folder = tmp_path_factory.mktemp("field")
     a = np.random.default_rng(0).integers(0, 9, (300, 90, 200), "i4")
-    for name, chunks in {"tiles": (20, 30, 64), "series": (300, 10, 12), "large": (128, 90, 100)}.items():
+    for name, chunks in {"tiles": (20, 30, 64), "series": (300, 10, 12), "large": (128, 90, 100), "maps": (1, 90, 200)}.items():
         tn.save(folder / f"{name}.zarr", tn.asarray(a, device="cpu"), chunks=chunks, compress="lz4")
     return folder, a
 
@@ -216,16 +216,27 @@ def test_tiles_reach_a_sink_that_takes_bytes_only_in_order(field, tmp_path):
     assert_same(np.load(tmp_path / "out.npz")["arr_0"], a)
 
 
-@pytest.mark.parametrize("chunks", ["tiles", "series", "large"])
+def test_a_large_result_across_chunks_is_quick_with_room_and_right_without(tmp_path):
+    a = np.random.default_rng(0).integers(0, 9, (40, 512, 512), "i4")
+    tn.save(tmp_path / "a.zarr", tn.asarray(a, device="cpu"), chunks=(1, 512, 512))
+    for limit in (12 * MIB, 2 * MIB):
+        with room_for(limit, "cpu"), tn.trace(tmp_path / f"{limit}.json"):
+            assert_same(tn.load(tmp_path / "a.zarr", device="cpu", mode="stream").max(axis=0), a.max(axis=0))
+    assert chunks_decoded_in(tmp_path / f"{12 * MIB}.json") == len(a)
+
+
+def chunks_decoded_in(trace):
+    return sum(event["name"].startswith("decode") for event in json.loads(trace.read_text())["traceEvents"])
+
+
+@pytest.mark.parametrize("chunks", ["tiles", "series", "large", "maps"])
 @pytest.mark.parametrize("axis", [None, 0, (1, 2)])
 def test_a_reduction_decodes_each_chunk_once(field, tmp_path, chunks, axis):
     folder, _ = field
     x = tn.load(folder / f"{chunks}.zarr", device="cpu", mode="stream")
     with room_for(4 * MIB, "cpu"), tn.trace(tmp_path / "trace.json"):
         tn.eval(x.max(axis=axis))
-    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    decoded = sum(event["name"].startswith("decode") for event in events)
-    assert decoded == len(list((folder / f"{chunks}.zarr/c").glob("*/*/*")))
+    assert chunks_decoded_in(tmp_path / "trace.json") == len(list((folder / f"{chunks}.zarr/c").glob("*/*/*")))
 
 
 def test_the_limit_does_not_change_the_bits(tmp_path):

@@ -12,7 +12,7 @@ namespace {
 Shape chunk_extents_of_view(const Vertex& view, const Vertex& source) {
   Shape extents = Shape::filled(view.shape().size(), 1);
   const ir::Layout packed = ir::packed_layout(source.shape());
-  for (std::size_t axis = 0; axis < extents.size() && element_count(source.chunk_extents) > 1; ++axis) {
+  for (std::size_t axis = 0; axis < extents.size() && element_count(chunks_seen_in(source)) > 1; ++axis) {
     const std::int64_t stride = std::abs(view.operation.layout.stride(axis));
     if (stride == 0) continue;
     Shape line = Shape::filled(extents.size(), 1);
@@ -54,25 +54,31 @@ Shape chunk_extents_of(const JobGraph& graph, const Vertex& vertex) {
       return chunked != nullptr ? chunked->chunk_shape() : extents;
     }
     case ir::NodeKind::View: return chunk_extents_of_view(vertex, graph[vertex.inputs[0]]);
-    case ir::NodeKind::Gather: widen_chunks(extents, graph[vertex.inputs[1]].chunk_extents); return extents;
+    case ir::NodeKind::Gather: widen_chunks(extents, chunks_seen_in(graph[vertex.inputs[1]])); return extents;
     case ir::NodeKind::Reduce:
     case ir::NodeKind::Contraction:
     case ir::NodeKind::Rows: return chunk_extents_of_kept_axes(vertex, loops_of(graph, vertex));
     default:
-      for (const std::size_t input : vertex.inputs) widen_chunks(extents, graph[input].chunk_extents);
+      for (const std::size_t input : vertex.inputs) widen_chunks(extents, chunks_seen_in(graph[input]));
       return extents;
   }
 }
 
-double rows_in_chunks(const Loops& loops) {
-  bool crosses_chunks = false;
-  for (std::size_t axis = 0; axis < loops.extents.size(); ++axis) {
-    crosses_chunks =
-        crosses_chunks || (has_axis(loops.reduced, axis) && loops.chunk_extents[axis] < loops.extents[axis]);
-  }
-  return crosses_chunks ? static_cast<double>(
-                              element_count(loops.chunk_extents, first_axes(loops.extents.size()) & ~loops.reduced))
-                        : 1;
+Shape chunks_seen_in(const Vertex& vertex) {
+  return vertex.is_materialized ? Shape::filled(vertex.shape().size(), 1) : vertex.chunk_extents;
+}
+
+bool is_better_merged(const JobGraph& graph, const Vertex& reduction, double row_bytes) {
+  if (reduction.rows) return false;
+  const Loops loops = loops_of(graph, reduction);
+  const auto rows = static_cast<double>(element_count(loops.chunk_extents, first_axes(loops.extents.size()) & ~loops.reduced));
+  const std::int64_t length = element_count(loops.extents, loops.reduced);
+  if (rows == 1 || element_count(loops.chunk_extents, loops.reduced) >= length) return false;
+  // The result is then held whole, and a few times over, so it must be much smaller than the chunks that whole rows need.
+  const double slab_bytes = rows * static_cast<double>(length) * static_cast<double>(itemsize(graph[reduction.inputs[0]].dtype()));
+  const auto result_bytes = static_cast<double>(byte_size(reduction.shape(), reduction.dtype()));
+  constexpr double max_result_bytes = 1 << 30;
+  return slab_bytes > max_chunk_rows * std::max(row_bytes, result_bytes) && result_bytes <= max_result_bytes;
 }
 
 }  // namespace tenure::streaming

@@ -15,7 +15,10 @@ Shape chunk_extents_of(const JobGraph& graph, const Vertex& vertex);
 /// Raises each extent to at least that in `other`. Axes are matched from the last, as in broadcasting.
 void widen_chunks(Shape& extents, const Shape& other);
 
-/// How many rows of a reduction share a chunk, if a row crosses several chunks; otherwise 1.
-double rows_in_chunks(const Loops& loops);
+/// Those that matter to a user of the vertex: none, if it is materialised.
+Shape chunks_seen_in(const Vertex& vertex);
+
+/// Whether a reduction should merge partial results, because a block of whole rows would take a little of many chunks.
+bool is_better_merged(const JobGraph& graph, const Vertex& reduction, double row_bytes);
 
 }  // namespace tenure::streaming

@@ -120,11 +120,16 @@ Job::Job(std::span<const NodePtr> roots, Delivery delivery, std::string_view nee
   }
   BlockSizes sizes(total_bytes);
   sizes.may_write_by_chunks = can_write_ahead;
+  const JobGraph unsplit = graph_;
   plan(delivery, sizes);
+  if (refusal().empty() || !graph_.merges_chunks()) return;
+  // Decoding chunks several times is slow, but takes less memory.
+  graph_ = unsplit;
+  plan(delivery, sizes, false);
 }
 
-void Job::plan(Delivery delivery, const BlockSizes& sizes) {
-  graph_.split_at(sizes.row_bytes);
+void Job::plan(Delivery delivery, const BlockSizes& sizes, bool may_merge_chunks) {
+  graph_.split_at(sizes.row_bytes, may_merge_chunks);
   budget_ = fit(graph_, plan_passes(graph_, delivery, sizes), available_memory(graph_.context()), external_bytes_);
 }
 

@@ -29,7 +29,7 @@ class Job {
   std::string describe() const;
 
  private:
-  void plan(Delivery delivery, const BlockSizes& sizes);
+  void plan(Delivery delivery, const BlockSizes& sizes, bool may_merge_chunks = true);
 
   JobGraph graph_;
   /// References to the buffers of the External inputs, which keep them from being evicted.

@@ -162,12 +162,8 @@ Strategy strategy_of_reduction(const JobGraph& graph, const Vertex& vertex, doub
   for (std::size_t axis = 0; axis < loops.spans.size(); ++axis) {
     if (has_axis(loops.reduced, axis)) span_bytes = std::max(span_bytes, loops.spans[axis]);
   }
-  const auto result_bytes = static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
-  // Whole rows would take a little of many chunks each, and so decode those again and again.
-  const double slab_bytes = span_bytes * rows_in_chunks(loops);
-  if (!vertex.rows && slab_bytes > std::max(span_bytes, max_chunk_rows * row_bytes) && result_bytes <= row_bytes)
-    return Strategy::Merged;
   if (span_bytes <= row_bytes || (vertex.rows && vertex.rows->has_long_rows)) return Strategy::Local;
+  const auto result_bytes = static_cast<double>(byte_size(vertex.shape(), vertex.dtype()));
   if (result_bytes > row_bytes && element_count(loops.extents, loops.reduced) <= max_parallel_rows)
     return Strategy::Local;
   if (vertex.rows && !vertex.rows->merge) return Strategy::Whole;
@@ -318,7 +314,7 @@ std::size_t JobGraph::base_of(std::size_t vertex) const {
   return vertex;
 }
 
-void JobGraph::split_at(double row_bytes) {
+void JobGraph::split_at(double row_bytes, bool may_merge_chunks) {
   const auto keep = [&](std::size_t input) {
     Vertex& base = vertices_[base_of(input)];
     base.is_materialized = base.is_materialized || base.depends_on_file;
@@ -332,6 +328,10 @@ void JobGraph::split_at(double row_bytes) {
       const NodeKind kind = vertex.kind();
       if (kind == NodeKind::Scan) vertex.strategy = strategy_of_scan(vertex, row_bytes);
       if (is_reduction(vertex)) vertex.strategy = strategy_of_reduction(*this, vertex, row_bytes);
+      if (is_reduction(vertex) && vertex.strategy == Strategy::Local && may_merge_chunks && is_better_merged(*this, vertex, row_bytes)) {
+        vertex.strategy = Strategy::Merged;
+        merges_chunks_ = true;
+      }
       if (kind == NodeKind::Gather) keep(vertex.inputs[0]);
       if (is_reduction(vertex) && vertex.strategy == Strategy::Local && std::isfinite(row_bytes))
         vertex.is_kept = is_batch_step(*this, vertex, later_uses[position]);
@@ -339,10 +339,7 @@ void JobGraph::split_at(double row_bytes) {
     if (vertex.strategy == Strategy::Whole) std::ranges::for_each(vertex.inputs, keep);
     vertex.is_materialized =
         vertex.is_kept || vertex.strategy == Strategy::Merged || vertex.strategy == Strategy::Whole;
-    if (vertex.is_materialized) {
-      std::ranges::fill(vertex.spans, 0);
-      std::ranges::fill(vertex.chunk_extents, 1);
-    }
+    if (vertex.is_materialized) std::ranges::fill(vertex.spans, 0);
     const auto depends_on_file = [&](std::size_t input) { return vertices_[input].depends_on_file; };
     vertex.depends_on_file = vertex.strategy == Strategy::File ||
                              (!vertex.is_materialized && std::ranges::any_of(vertex.inputs, depends_on_file));
@@ -352,14 +349,14 @@ void JobGraph::split_at(double row_bytes) {
 Loops loops_of(const JobGraph& graph, const Vertex& vertex) {
   const Vertex& first = graph[vertex.inputs[0]];
   if (vertex.kind() == NodeKind::Reduce)
-    return {first.shape(), first.spans, vertex.operation.axes, first.chunk_extents};
-  if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1), first.chunk_extents};
+    return {first.shape(), first.spans, vertex.operation.axes, chunks_seen_in(first)};
+  if (vertex.kind() == NodeKind::Rows) return {first.shape(), first.spans, axis_bit(1), chunks_seen_in(first)};
   const Vertex& second = graph[vertex.inputs[1]];
-  Loops loops{first.shape(), first.spans, vertex.operation.axes, first.chunk_extents};
+  Loops loops{first.shape(), first.spans, vertex.operation.axes, chunks_seen_in(first)};
   for (std::size_t axis = 0; axis < loops.extents.size(); ++axis)
     loops.extents[axis] = std::max(loops.extents[axis], second.shape()[axis]);
   widen(loops.spans, second.spans);
-  widen_chunks(loops.chunk_extents, second.chunk_extents);
+  widen_chunks(loops.chunk_extents, chunks_seen_in(second));
   return loops;
 }
 

@@ -99,7 +99,10 @@ class JobGraph {
   void load(std::size_t file) { vertices_[file].is_kept = true; }
   /// Chooses the final strategies. Reductions, scans and sorts start as Local; those whose rows span more than
   /// `row_bytes` of a file may become Merged, Carried or Whole. It also marks the vertices that must be materialised.
-  void split_at(double row_bytes);
+  /// With `may_merge_chunks`, so may a reduction whose whole rows would decode each chunk many times.
+  void split_at(double row_bytes, bool may_merge_chunks = true);
+  /// Whether that was chosen for any.
+  bool merges_chunks() const { return merges_chunks_; }
 
  private:
   void append(const graph::NodePtr& node, std::vector<std::size_t> inputs);
@@ -108,6 +111,7 @@ class JobGraph {
   std::string needed_by_;
   std::vector<Vertex> vertices_;
   std::vector<std::size_t> roots_;
+  bool merges_chunks_ = false;
 };
 
 /// The iteration space of a Reduce, a Contraction or a row function, including the axes that it reduces.
