@@ -37,9 +37,20 @@ void add_output_flags(CLI::App& app, OutputFlags& flags) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("SHAPE");
+  app.add_option("--dimensions", flags.dimensions,
+                 "The names of the axes of a .zarr's arrays of that rank, such as y,x")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAMES");
   app.add_option_function<int>(
          "--zarr-format", [&flags](int version) { flags.zarr_format = version; }, "2, or 3, the default")
       ->type_name("N");
+}
+
+void add_no_decode(CLI::App& app, bool& decode) {
+  app.add_flag_callback(
+      "--no-decode", [&decode] { decode = false; },
+      "Take what is stored: packed values, and the bytes of quantised weights");
 }
 
 /// Each use of the option adds one pattern.
@@ -73,6 +84,7 @@ CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
   eval->add_flag("--shared", command.shared, "Compute on the inputs' mappings, with no copy");
   eval->add_option("--device", command.device, "auto (the default), cpu, cuda[:N], vulkan[:N] or pjrt[:N]")
       ->type_name("D");
+  add_no_decode(*eval, command.decode);
   add_memory_limit(*eval, command.memory_limit);
   add_text(*eval, "--trace", command.trace, "Write a Chrome trace, which Perfetto opens")->type_name("FILE");
   eval->add_flag("--explain", command.explain, "Show the choice of device, the passes and the kernels on stderr");
@@ -105,6 +117,7 @@ CLI::App* add_convert(CLI::App& app, ConvertCommand& command) {
   convert->add_flag("--floats-only", command.floats_only, "Convert only the real floating tensors")->needs(dtype);
   add_selection(*convert, command.selection);
   add_output_flags(*convert, command.flags);
+  add_no_decode(*convert, command.decode);
   add_memory_limit(*convert, command.memory_limit);
   return convert;
 }

@@ -14,6 +14,7 @@ struct OutputFlags {
   bool compress = false;
   std::optional<std::string> shard_size;
   std::vector<std::int64_t> chunks;
+  std::vector<std::string> dimensions;
   std::optional<int> zarr_format;
 };
 
@@ -34,6 +35,7 @@ struct EvalCommand {
   std::vector<std::string> each;
   Selection selection;
   OutputFlags flags;
+  bool decode = true;
   bool shared = false;
   bool explain = false;
   bool stats = false;
@@ -54,6 +56,7 @@ struct ConvertCommand {
   std::optional<std::string> memory_limit;
   Selection selection;
   OutputFlags flags;
+  bool decode = true;
   bool floats_only = false;
 };
 

@@ -54,6 +54,7 @@ class Conversion {
  public:
   explicit Conversion(const ConvertCommand& command)
       : dtype_(parse_dtype(command.dtype)),
+        decode_(command.decode),
         floats_only_(command.floats_only),
         limit_(command.memory_limit),
         selection_(command.selection),
@@ -84,7 +85,11 @@ class Conversion {
   }
 
   Tensor read(const MemberInfo& member, ProgressBar& bar) const {
-    const Tensor stored = archive_.read(member.name, load_options(bar));
+    LoadOptions options = load_options(bar);
+    // Decoded values take several times as much memory as the file, by which one piece would be chosen.
+    constexpr std::uint64_t max_one_piece_count = 1 << 24;
+    if (!member.stored_as.empty() && count_of(member) > max_one_piece_count) options.mode = LoadMode::Stream;
+    const Tensor stored = archive_.read(member.name, options);
     const Tensor converted = astype(stored, dtype_for(member));
     if (const std::optional<Loss> loss = find_loss(stored, converted)) refuse(member, *loss);
     return converted;
@@ -111,8 +116,9 @@ class Conversion {
   }
 
   void write_one(const std::string& name) const {
-    const MemberInfo member = loadable_info(archive_, name);
+    const MemberInfo member = loadable_info(archive_, name, decode_);
     ProgressBar bar("reading", member.size_bytes);
+    check_decoding_is_exact(archive_, member, load_options(bar));
     target_.write(read(member, bar));
     target_.note_lost_metadata(archive_);
   }
@@ -121,7 +127,7 @@ class Conversion {
     std::vector<MemberInfo> members;
     std::uint64_t moved_bytes = 0;
     for (const std::string& name : names) {
-      const MemberInfo& member = members.emplace_back(archive_.info(name));
+      const MemberInfo& member = members.emplace_back(archive_.info(name, decode_ || archive_.info(name).foreign));
       const std::uint64_t passes = !member.dtype || dtype_for(member) == member.dtype ? 1 : 2;
       moved_bytes += passes * member.size_bytes +
                      (member.dtype ? count_of(member) * itemsize(dtype_for(member)) : member.size_bytes);
@@ -141,10 +147,11 @@ class Conversion {
   }
 
   LoadOptions load_options(ProgressBar& bar) const {
-    return {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback()};
+    return {.device = Device("cpu"), .mode = limit_.load_mode(), .progress = bar.callback(), .decode = decode_};
   }
 
   std::optional<DType> dtype_;
+  bool decode_;
   bool floats_only_;
   MemoryLimit limit_;
   Selection selection_;

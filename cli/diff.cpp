@@ -61,6 +61,17 @@ std::vector<Pair> pair_up(const Side& a, const Side& b, const Selection& selecti
   return pairs;
 }
 
+/// Decoding could round two integers to one float. Where both only have the same fill value, it adds nothing.
+bool are_better_compared_as_stored(const MemberInfo& a, const MemberInfo& b) {
+  const auto value_in = [](const MemberInfo& member, const char* key) {
+    return member.attributes.contains(key) ? member.attributes.at(key) : "";
+  };
+  const auto is_shared = [&](const char* key) { return value_in(a, key) == value_in(b, key); };
+  const auto is_absent = [&](const char* key) { return is_shared(key) && value_in(a, key).empty(); };
+  return may_round_in_decoding(a) && may_round_in_decoding(b) && is_shared("_FillValue") &&
+         is_shared("missing_value") && is_shared("_Unsigned") && is_absent("scale_factor") && is_absent("add_offset");
+}
+
 double checked_tolerance(const std::string& option, double value) {
   if (!std::isfinite(value) || value < 0) throw ValueError(option + " must be a number of at least 0");
   return value;
@@ -136,7 +147,7 @@ class Differ {
     if (has_bytes && pair.a->dtype_name != pair.b->dtype_name)
       return {Verdict::Different,
               "dtypes differ: " + printable(pair.a->dtype_name) + " and " + printable(pair.b->dtype_name)};
-    options.decode = !has_bytes || pair.a->foreign != pair.b->foreign;
+    options.decode = has_bytes ? pair.a->foreign != pair.b->foreign : !are_better_compared_as_stored(*pair.a, *pair.b);
     try {
       const Tensor a = a_.archive.read(pair.a->name, options);
       const Tensor b = b_.archive.read(pair.b->name, options);

@@ -1,6 +1,7 @@
 #include "each.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "glob.hpp"
 #include "json.hpp"
@@ -47,14 +48,15 @@ void EachJob::add_operands(const Input& input, const Source& source, const Archi
     const std::string key = !source.key                     ? (archive.is_one_array() ? "" : step.name)
                             : archive.contains(*source.key) ? *source.key
                                                             : filled_in(*source.key, *step.parts);
-    step.operands.emplace(input.name, Operand{archive, loadable_info(archive, key).name});
+    step.operands.emplace(input.name, Operand{archive, loadable_info(archive, key, command_.decode).name});
   }
 }
 
 NamedTensors EachJob::results_of(const Step& step, const Device& device) const try {
   Program::Inputs tensors;
   for (const auto& [name, operand] : step.operands)
-    tensors.emplace(name, operand.archive.read(operand.key, {device, mode_}));
+    tensors.emplace(name,
+                    operand.archive.read(operand.key, {.device = device, .mode = mode_, .decode = command_.decode}));
   if (!program_.gives_dict()) return {{step.name, program_.run_to_tensor(std::move(tensors), {.device = device})}};
   NamedTensors results = program_.run_to_tensors(std::move(tensors), {.device = device});
   for (auto& [name, tensor] : results)
@@ -73,7 +75,9 @@ std::vector<DeferredTensor> EachJob::deferred_results(const Step& step, const De
     if (command_.explain) print_note(printable(name) + ": " + explain(tensor));
     const auto make = [=, this, &step, position = members.size()] { return results_of(step, device)[position].second; };
     members.push_back({name, tensor.dtype(), tensor.shape(), make});
-    if (tensor.shape() == origin.shape) members.back().dimensions = origin.dimensions;
+    // Axes of one extent may have changed places.
+    const bool are_told_apart = std::set(tensor.shape().begin(), tensor.shape().end()).size() == tensor.shape().size();
+    if (tensor.shape() == origin.shape && are_told_apart) members.back().dimensions = origin.dimensions;
   }
   return members;
 }
@@ -98,7 +102,9 @@ void EachJob::save_all(const Device& device) const {
       std::ranges::move(deferred_results(step, device), std::back_inserter(members));
     } else {
       members.push_back(carried_over(first_.value(), step.name,
-                                     {Device("cpu"), command_.shared ? LoadMode::StreamIfLarge : mode_},
+                                     {.device = Device("cpu"),
+                                      .mode = command_.shared ? LoadMode::StreamIfLarge : mode_,
+                                      .decode = command_.decode},
                                      target.format()));
     }
   }

@@ -44,7 +44,7 @@ struct OpenInput {
 };
 
 /// Those that the program uses. A mistyped path is reported first, even if the program does not use it.
-std::vector<OpenInput> open_inputs(const std::vector<Input>& inputs, const Program& program) {
+std::vector<OpenInput> open_inputs(const std::vector<Input>& inputs, const Program& program, bool decode) {
   std::vector<Source> sources;
   sources.reserve(inputs.size());
   for (const Input& input : inputs) sources.emplace_back(input.argument);
@@ -58,7 +58,7 @@ std::vector<OpenInput> open_inputs(const std::vector<Input>& inputs, const Progr
     if (!program.uses(inputs[i].name)) continue;
     if (!by_path.contains(source.path)) by_path.emplace(source.path, source.open());
     const Archive& archive = by_path.at(source.path);
-    opened.push_back({inputs[i].name, archive, loadable_info(archive, source.one_name_in(archive))});
+    opened.push_back({inputs[i].name, archive, loadable_info(archive, source.one_name_in(archive), decode)});
   }
   return opened;
 }
@@ -66,8 +66,9 @@ std::vector<OpenInput> open_inputs(const std::vector<Input>& inputs, const Progr
 std::optional<Target> checked_target(const EvalCommand& command, const Program& program) {
   if (!command.output) {
     if (command.flags.compress) throw ValueError("--compress needs -o with a .npz file or a .zarr");
-    if (command.flags.shard_size || command.flags.zarr_format || !command.flags.chunks.empty())
-      throw ValueError("--shard-size, --chunks and --zarr-format need -o");
+    if (command.flags.shard_size || command.flags.zarr_format || !command.flags.chunks.empty() ||
+        !command.flags.dimensions.empty())
+      throw ValueError("--shard-size, --chunks, --dimensions and --zarr-format need -o");
     return std::nullopt;
   }
   Target target(*command.output, command.flags);
@@ -128,7 +129,10 @@ class Job {
   Program::Inputs open_tensors(const Device& device, const Progress& progress) const {
     Program::Inputs tensors;
     for (const OpenInput& input : inputs_)
-      tensors.emplace(input.name, input.archive.read(input.member.name, {device, mode_, progress}));
+      tensors.emplace(
+          input.name,
+          input.archive.read(input.member.name,
+                             {.device = device, .mode = mode_, .progress = progress, .decode = command_.decode}));
     return tensors;
   }
 
@@ -214,7 +218,7 @@ Status run(const EvalCommand& command) {
   const MemoryLimit limit(command.memory_limit);
   const std::optional<Target> target = checked_target(command, program);
   if (command.each.empty()) {
-    run_job(Job(command, program, limit, target, open_inputs(inputs, program)), command, named, limit);
+    run_job(Job(command, program, limit, target, open_inputs(inputs, program, command.decode)), command, named, limit);
   } else {
     run_job(EachJob(command, program, limit, target, inputs), command, named, limit);
   }

@@ -80,9 +80,10 @@ void check_all_match(const std::string& option, const std::vector<std::string>& 
 
 std::vector<std::string> selected(std::vector<std::string> names, const Selection& selection) {
   check_all_match("--only", selection.only, names);
-  std::erase_if(names, [&](const std::string& name) {
+  const std::size_t removed = std::erase_if(names, [&](const std::string& name) {
     return (!selection.only.empty() && !matches_any(selection.only, name)) || matches_any(selection.skip, name);
   });
+  if (removed > 0 && names.empty()) throw ValueError("--skip leaves no member");
   return names;
 }
 

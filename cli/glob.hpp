@@ -23,7 +23,7 @@ std::string glob_for(const std::string& name);
 void check_all_match(const std::string& option, const std::vector<std::string>& globs,
                      const std::vector<std::string>& names);
 
-/// The names that are left, in their order. It makes the same check of `--only`.
+/// The names that are left, in their order. It makes the same check of `--only`, and that some name is left.
 std::vector<std::string> selected(std::vector<std::string> names, const Selection& selection);
 
 }  // namespace tenure::cli

@@ -8,8 +8,10 @@
 #include <system_error>
 
 #include "glob.hpp"
+#include "loss.hpp"
 #include "output.hpp"
 #include "progress_bar.hpp"
+#include "tenure/elementwise.hpp"
 #include "tenure/error.hpp"
 
 namespace tenure::cli {
@@ -70,10 +72,29 @@ std::string Source::one_name_in(const Archive& archive) const {
   }
 }
 
-MemberInfo loadable_info(const Archive& archive, const std::string& name) {
-  MemberInfo info = archive.info(name);
-  if (!info.dtype) throw FileError("cannot load '" + archive.path() + "': tensor '" + name + "': " + info.problem);
+MemberInfo loadable_info(const Archive& archive, const std::string& name, bool decode) {
+  MemberInfo info = archive.info(name, decode);
+  if (!info.dtype) {
+    throw FileError("cannot load '" + archive.path() +
+                    "': " + (archive.is_one_array() ? "" : "tensor '" + name + "': ") + info.problem +
+                    (info.foreign ? "; --no-decode gives its bytes" : ""));
+  }
   return info;
+}
+
+void check_decoding_is_exact(const Archive& archive, const MemberInfo& member, LoadOptions options) {
+  // A scaled value is rounded anyway.
+  if (!may_round_in_decoding(member) || member.attributes.contains("scale_factor") ||
+      member.attributes.contains("add_offset"))
+    return;
+  options.progress = nullptr;
+  const Tensor decoded = archive.read(member.name, options);
+  options.decode = false;
+  const Tensor stored = where(isnan(astype(decoded, float64)), 0, archive.read(member.name, options));
+  if (const std::optional<Loss> loss = find_loss(stored, astype(stored, float64))) {
+    throw ValueError("marking the missing values of '" + member.name + "' as NaN would round " +
+                     std::to_string(loss->count) + " of its integers; --no-decode keeps them as they are stored");
+  }
 }
 
 DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options,
@@ -81,6 +102,7 @@ DeferredTensor carried_over(const Archive& archive, const std::string& name, con
   DeferredTensor member = archive.defer(name, options);
   if (const std::optional<std::string> cause = member.foreign ? why_not_held(target, member) : std::nullopt)
     throw FileError(*cause);
+  if (options.decode) check_decoding_is_exact(archive, archive.info(name), options);
   return member;
 } catch (const FileError& error) {
   if (archive.names().size() == 1) throw;

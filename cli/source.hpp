@@ -33,7 +33,15 @@ struct Source {
 };
 
 /// Throws the member's FileError if it cannot be loaded.
-MemberInfo loadable_info(const Archive& archive, const std::string& name);
+MemberInfo loadable_info(const Archive& archive, const std::string& name, bool decode);
+
+/// Whether it is stored in integers of which `float64`, its decoded dtype, holds only some.
+inline bool may_round_in_decoding(const MemberInfo& member) {
+  return member.stored_as == "int64" || member.stored_as == "uint64";
+}
+
+/// For a member that is to be copied: throws ValueError if that rounds any.
+void check_decoding_is_exact(const Archive& archive, const MemberInfo& member, LoadOptions options);
 
 /// The member as `target` is to get it. Throws FileError, which names `--skip`, if it cannot be read or held.
 DeferredTensor carried_over(const Archive& archive, const std::string& name, const LoadOptions& options,

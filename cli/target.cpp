@@ -25,6 +25,7 @@ Target::Target(std::string path, const OutputFlags& flags)
     throw ValueError(std::string("--shard-size: ") + error.what());
   }
   options_.zarr.chunks = flags.chunks;
+  options_.zarr.dimensions = flags.dimensions;
   options_.zarr.version = flags.zarr_format.value_or(options_.zarr.version);
   if (path_ == "-") {
     if (flags.compress) throw FileError("cannot save 'stdout': only a .npz can be compressed");

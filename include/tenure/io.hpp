@@ -163,6 +163,8 @@ struct ZarrOptions {
   Shape chunks = {};
   /// In version 3, the part that one file holds: a whole number of chunks. By default a file is one chunk.
   Shape shards = {};
+  /// The names of the axes, for the arrays of that rank.
+  std::vector<std::string> dimensions = {};
   /// Of the root. They take precedence over `metadata`.
   Attributes attributes = {};
 

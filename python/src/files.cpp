@@ -6,6 +6,7 @@
 #include "bindings.hpp"
 #include "objects.hpp"
 #include "tenure/detail/text.hpp"
+#include "tenure/error.hpp"
 #include "tenure/io.hpp"
 
 namespace tenure::python {
@@ -36,6 +37,12 @@ Metadata to_texts(const nb::dict& dict) {
   Metadata texts;
   for (const auto [key, value] : dict) texts.emplace(to_text(key), to_text(value));
   return texts;
+}
+
+std::vector<std::string> to_names(const nb::list& list) {
+  std::vector<std::string> names;
+  for (const nb::handle name : list) names.push_back(to_text(name));
+  return names;
 }
 
 Shape to_extents(nb::handle integers) {
@@ -74,11 +81,9 @@ LoadMode to_mode(std::string_view name) {
 
 nb::list read_members(const Archive& archive, const nb::list& names, nb::handle device, const nb::str& mode,
                       bool decode) {
-  std::vector<std::string> wanted;
-  for (const nb::handle name : names) wanted.push_back(to_text(name));
   const LoadOptions options{.device = to_device(device), .mode = to_mode(mode.c_str()), .decode = decode};
   nb::list tensors;
-  for (const auto& [name, tensor] : archive.read_many(wanted, options)) tensors.append(wrap(tensor));
+  for (const auto& [name, tensor] : archive.read_many(to_names(names), options)) tensors.append(wrap(tensor));
   return tensors;
 }
 
@@ -129,12 +134,14 @@ nb::object load_sliced(nb::handle fill, const nb::bytes& name, const nb::bytes& 
 }
 
 SaveOptions save_options(bool overwrite, bool compress, const nb::dict& metadata, nb::handle shard_bytes, int version,
-                         const nb::bytes& codec, nb::handle chunks, nb::handle shards, const nb::dict& attributes) {
+                         const nb::bytes& codec, nb::handle chunks, nb::handle shards, const nb::list& dimensions,
+                         const nb::dict& attributes) {
   return {.overwrite = overwrite,
           .compress = compress,
           .metadata = to_texts(metadata),
           .shard_bytes = shard_bytes.is_none() ? std::nullopt : std::optional(parse_size(to_text(shard_bytes))),
-          .zarr = {version, to_text(codec), to_extents(chunks), to_extents(shards), to_texts(attributes)}};
+          .zarr = {version, to_text(codec), to_extents(chunks), to_extents(shards), to_names(dimensions),
+                   to_texts(attributes)}};
 }
 
 /// A tensor; or an array that only NumPy can hold, as its dtype's literal, its shape and a tensor of its bytes.
@@ -179,7 +186,7 @@ void save_archive(const Archive& archive, const nb::bytes& path, const nb::dict&
 void bind_files(nb::module_& module) {
   nb::class_<SaveOptions>(module, "_SaveOptions");
   module.def("_save_options", save_options, "overwrite"_a, "compress"_a, "metadata"_a, "shard_size"_a.none(),
-             "version"_a, "codec"_a, "chunks"_a, "shards"_a, "attributes"_a);
+             "version"_a, "codec"_a, "chunks"_a, "shards"_a, "dimensions"_a, "attributes"_a);
   nb::class_<Archive>(module, "_Archive")
       .def("__init__", [](Archive* self, const nb::bytes& path) { new (self) Archive(to_text(path)); })
       .def("format", [](const Archive& self) { return wrap(std::string(format_name(self.format()))); })

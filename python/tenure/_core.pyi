@@ -956,6 +956,7 @@ def _save_options(
     codec: bytes,
     chunks: list[int],
     shards: list[int],
+    dimensions: list[bytes],
     attributes: dict[bytes, bytes],
 ) -> _SaveOptions: ...
 def _open_stream(source: int | Callable[[int], bytes], name: bytes, /) -> _Archive: ...

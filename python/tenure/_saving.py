@@ -45,6 +45,7 @@ def save(
     shard_size: int | str | None = None,
     chunks: Sequence[int] | int | None = None,
     shards: Sequence[int] | int | None = None,
+    dimensions: Sequence[str] = (),
     zarr_format: int = 3,
 ) -> None:
     """Writes a .npy, .npz or .safetensors file, shards with their .safetensors.index.json, or a .zarr store.
@@ -52,12 +53,12 @@ def save(
     The path holds the whole old file or the whole new one at every moment. An open file gets a .npy, or a .npz.
 
     compress deflates the members of a .npz. For a .zarr it may also be "zstd", which True means, "blosc", "gzip" or
-    "lz4"; chunks and shards are for its arrays of that rank. Only .safetensors and .zarr have a place for metadata, by
-    default an Archive's own. shard_size is in bytes, or a text such as "2GB".
+    "lz4"; chunks, shards and the names of dimensions are for its arrays of that rank. Only .safetensors and .zarr have
+    a place for metadata, by default an Archive's own. shard_size is in bytes, or a text such as "2GB".
     """
     content = tensor_or_mapping
     if not isinstance(path, (str, bytes, os.PathLike)) and hasattr(path, "write"):
-        zarr = {"chunks": chunks, "shards": shards, "zarr_format": zarr_format}
+        zarr = {"chunks": chunks, "shards": shards, "dimensions": dimensions, "zarr_format": zarr_format}
         return _save_to_stream(path, content, compress=compress, metadata=metadata, shard_size=shard_size, **zarr)
     name = os.fsencode(path)
     if b"\0" in name:
@@ -85,6 +86,7 @@ def save(
         compress.encode() if isinstance(compress, str) and compress else b"zstd",
         _extents(chunks),
         _extents(shards),
+        [_encoded(axis, "save: a dimension") for axis in ([dimensions] if isinstance(dimensions, str) else dimensions)],
         attributes,
     )
     if isinstance(content, Archive):

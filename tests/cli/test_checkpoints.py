@@ -204,6 +204,52 @@ def test_netcdf_becomes_a_zarr_store_that_xarray_opens(host):
     assert host.succeed("eval", "nanmax(t)", "t=a.zarr:t").stdout == "300.0\n"
 
 
+def test_decoding_never_rounds_integers_in_silence(host):
+    h5py = pytest.importorskip("h5py")
+    for name, first in {"a.h5": 2**60 + 1, "b.h5": 2**60 + 2, "small.h5": 5}.items():
+        with h5py.File(host.folder / name, "w") as file:
+            file.create_dataset("ids", data=[first, -(2**63) + 2]).attrs["_FillValue"] = -(2**63) + 2
+    for output in ("o.npy", "o.zarr"):
+        assert "would round 1 of its integers; --no-decode" in host.fail("convert", "a.h5", output)
+    host.succeed("convert", "a.h5", "o.zarr", "--no-decode")
+    assert host.succeed("eval", "x[0]", "x=o.zarr", "--no-decode").stdout == f"{2**60 + 1}\n"
+    assert [host.run("diff", "o.zarr", other).returncode for other in ("a.h5", "b.h5")] == [0, 1]
+    host.succeed("convert", "small.h5", "o.npy")
+    np.testing.assert_array_equal(np.load(host.folder / "o.npy"), [5, np.nan])
+
+
+def test_results_have_only_the_names_and_attributes_that_still_hold(host):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(host.folder / "a.h5", "w") as file:
+        for name, shape in {"wide": (2, 3), "square": (2, 2)}.items():
+            stored = file.create_dataset(name, data=np.ones(shape, "i2"))
+            stored.dims[0].label, stored.dims[1].label = "y", "x"
+            stored.attrs.update({"scale_factor": 0.5, "valid_range": [0, 9], "units": "K"})
+
+    def described(*arguments):
+        host.succeed(*arguments, "--force")
+        (listing,) = json.loads(host.succeed("info", "o.zarr", "--json").stdout)
+        return [(tensor.get("dimensions"), tensor.get("attributes")) for tensor in listing["tensors"]]
+
+    assert described("convert", "a.h5", "o.zarr") == [(["y", "x"], {"units": "K"})] * 2
+    each = ["a=a.h5", "--each", "*", "-o", "o.zarr"]
+    assert described("eval", "a + 1", *each) == [(None, None), (["y", "x"], None)]
+    assert described("eval", "sum(a, 0)", *each, "--dimensions", "x") == [(["x"], None)] * 2
+
+
+def test_a_folder_never_stands_for_a_stale_model_or_a_trainers_state(host):
+    np.savez(host.folder / "a.npz", **model(0))
+    (host.folder / "m").mkdir()
+    (host.folder / "m/optimizer.pt").write_bytes(b"")
+    assert "holds no model" in host.fail("info", "m")
+    host.succeed("convert", "a.npz", "m/model.safetensors")
+    (host.folder / "m/model.safetensors.index.json").write_text('{"weight_map": {"steps": "model.safetensors"}}')
+    assert "1 tensor" in host.succeed("info", "m").stdout
+    host.succeed("convert", "a.npz", "m/model.safetensors.index.json", "--force")
+    assert "2 models" in host.fail("info", "m")
+    assert "leaves no member" in host.fail("diff", "a.npz", "a.npz", "--skip", "*")
+
+
 def test_gguf_is_written_decoded(host):
     gguf = pytest.importorskip("gguf")
     kind = gguf.GGMLQuantizationType.Q8_0

@@ -189,6 +189,20 @@ def test_streaming_holds_no_lock_and_sees_a_change(tmp_path):
         np.asarray(x)
 
 
+def test_a_file_that_was_rewritten_in_place_is_read_anew(tmp_path):
+    def write(scale, length):
+        with h5py.File(tmp_path / "a.h5", "w") as file:
+            file.create_dataset("a", data=np.arange(length), chunks=(2,)).attrs["scale_factor"] = scale
+
+    write(0.5, 4)
+    old = tn.load(tmp_path / "a.h5", device="cpu", mode="stream")
+    assert old["a"][:2].tolist() == [0, 0.5]
+    write(2.0, 6)
+    assert tn.load(tmp_path / "a.h5", device="cpu")["a"].tolist() == [0, 2, 4, 6, 8, 10]
+    with pytest.raises(OSError, match="changed in place"):
+        old["a"].tolist()
+
+
 def test_a_damaged_chunk_is_named(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         stored = file.create_dataset("a", data=np.arange(100), chunks=(10,), fletcher32=True)

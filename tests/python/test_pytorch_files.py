@@ -46,6 +46,7 @@ def test_dtypes_containers_and_other_values():
     }
     for name, cause in {
         "sparse": "only dense",
+        "statistics.mean": "NumPy array",
         "conjugated": "resolve_conj",
         "layer": "Linear.*never executed",
     }.items():

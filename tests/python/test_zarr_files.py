@@ -193,7 +193,12 @@ PROGRAMS = {
 def field(tmp_path_factory):
     folder = tmp_path_factory.mktemp("field")
     a = np.random.default_rng(0).integers(0, 9, (300, 90, 200), "i4")
-    for name, chunks in {"tiles": (20, 30, 64), "series": (300, 10, 12), "large": (128, 90, 100), "maps": (1, 90, 200)}.items():
+    for name, chunks in {
+        "tiles": (20, 30, 64),
+        "series": (300, 10, 12),
+        "large": (128, 90, 100),
+        "maps": (1, 90, 200),
+    }.items():
         tn.save(folder / f"{name}.zarr", tn.asarray(a, device="cpu"), chunks=chunks, compress="lz4")
     return folder, a
 

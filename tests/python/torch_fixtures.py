@@ -32,6 +32,7 @@ def main():
         "dtypes": {name: torch.arange(4).to(getattr(torch, name)) for name in DTYPES.split()},
         "optimizer": {"state": {0: [base[:2], (base[2:4],)]}, "groups": [{"lr": 0.5, "params": [0, None]}]},
         "epoch": 2**40,
+        "statistics": {"mean": base.numpy()},
         "arguments": argparse.Namespace(seed=1),
         "sparse": torch.eye(2).to_sparse(),
         "conjugated": torch.ones(2, dtype=torch.complex64).conj(),

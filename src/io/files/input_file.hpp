@@ -27,6 +27,11 @@ class InputFile {
   const std::string& path() const { return path_; }
   /// Whether the path still leads to this file.
   bool is_at_path() const;
+  /// Whether both are one file, which was written between their openings.
+  bool is_later_version_of(const InputFile& other) const {
+    return status_.inode == other.status_.inode &&
+           (status_.size_bytes != other.status_.size_bytes || status_.modified != other.status_.modified);
+  }
   /// The size when the file was opened.
   std::uint64_t size_bytes() const { return status_.size_bytes; }
   /// Fills all of `destination`, or throws. Threads may read at once.

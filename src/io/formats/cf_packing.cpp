@@ -23,6 +23,17 @@ bool is_packing_attribute(std::string_view name) {
          name == "_Unsigned";
 }
 
+void remove_packing(Attributes& attributes) {
+  // The valid range is in the stored units.
+  const bool is_rescaled =
+      attributes.contains("scale_factor") || attributes.contains("add_offset") || attributes.contains("_Unsigned");
+  std::erase_if(attributes, [&](const auto& attribute) {
+    const std::string& name = attribute.first;
+    return is_packing_attribute(name) ||
+           (is_rescaled && (name == "valid_range" || name == "valid_min" || name == "valid_max"));
+  });
+}
+
 void find_cf_packing(Meaning& meaning, DType dtype, const std::map<std::string, Numbers>& numbers) {
   if (!is_integer(dtype) && !is_float(dtype)) return;
   const auto find = [&](const std::string& name) {

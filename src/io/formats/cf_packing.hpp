@@ -17,6 +17,9 @@ struct Numbers {
 /// Whether decoding uses up the attribute of that name.
 bool is_packing_attribute(std::string_view name);
 
+/// Removes the attributes that no longer hold once the values are decoded.
+void remove_packing(Attributes& attributes);
+
 /// Sets the encoding of an array of `dtype` as xarray reads its attributes, of which `numbers` has the numeric ones.
 void find_cf_packing(Meaning& meaning, DType dtype, const std::map<std::string, Numbers>& numbers);
 

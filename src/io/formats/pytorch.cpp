@@ -156,6 +156,12 @@ class CheckpointWalk {
     return callee.starts_with("torch._utils._rebuild_") || callee.starts_with("torch._tensor._rebuild_");
   }
 
+  /// It is not read. But it is data, so it must not pass for an attribute and be lost in silence.
+  bool is_numpy_array(const PickleValue& value) const {
+    const std::string callee = callee_of(value);
+    return callee.starts_with("numpy.") && (callee.ends_with("._reconstruct") || callee.ends_with("._frombuffer"));
+  }
+
   bool is_dict(const PickleValue& value) const {
     const std::string callee = callee_of(value);
     // Python 2 gave an OrderedDict its items as an argument.
@@ -171,7 +177,7 @@ class CheckpointWalk {
     for (std::uint32_t id = 0; id < pickle_.values.size(); ++id) {
       for (const std::uint32_t held : at(id).items) holders.emplace_back(held, id);
       if (at(id).state != 0) holders.emplace_back(at(id).state, id);
-      if (at(id).kind == PickleKind::Persistent) open.push_back(id);
+      if (at(id).kind == PickleKind::Persistent || is_numpy_array(at(id))) open.push_back(id);
     }
     std::ranges::sort(holders);
     while (!open.empty()) {
@@ -259,6 +265,7 @@ class CheckpointWalk {
   }
 
   Payload payload_of(const PickleValue& value, const std::string& name) {
+    if (is_numpy_array(value)) fail<BadContent>("it is a NumPy array within the pickle, and only tensors are read");
     if (!is_tensor(value)) {
       fail<BadContent>("it is the Python object {} with tensors inside, and a pickle is never executed",
                        in_quotes(callee_of(value)));
@@ -328,7 +335,7 @@ class CheckpointWalk {
   const std::endian byte_order_;
   const std::string bytes_;
   const Pickle pickle_;
-  /// For each value, whether a storage can be reached from it.
+  /// For each value, whether a storage or a NumPy array can be reached from it.
   std::vector<bool> holds_storage_;
   std::size_t unfolded_bytes_ = 0;
   std::set<std::string> names_;

@@ -106,8 +106,7 @@ DeferredTensor Archive::defer(std::string_view name, const LoadOptions& options)
   MemberInfo member = info(name);
   if (!member.foreign && !options.decode) member = info(name, false);
   if (!member.dtype && !member.foreign) io::reject_member(state_->member(name), member.problem);
-  if (options.decode)
-    std::erase_if(member.attributes, [](const auto& attribute) { return io::is_packing_attribute(attribute.first); });
+  if (options.decode) io::remove_packing(member.attributes);
   LoadOptions own = options;
   own.decode = options.decode && !member.foreign;
   return {.name = member.name,

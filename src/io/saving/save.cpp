@@ -39,7 +39,7 @@ FileFormat format_of(const std::string& path, const SaveOptions& options) {
   if (options.shard_bytes && format != FileFormat::ShardedSafetensors)
     fail<BadContent>("with a size of shards, the path must be their .safetensors.index.json");
   if (options.zarr != ZarrOptions{} && !is_zarr)
-    fail<BadContent>("only a .zarr has a version, a codec, chunks and attributes to choose");
+    fail<BadContent>("only a .zarr has a version, a codec, chunks, dimensions and attributes to choose");
   return format;
 }
 

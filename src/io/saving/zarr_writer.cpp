@@ -141,7 +141,8 @@ class StoreWriter {
     return json_object({attributes.begin(), attributes.end()});
   }
 
-  zarr::ArrayMetadata write_array_metadata(const Declaration& member) const {
+  zarr::ArrayMetadata write_array_metadata(Declaration member) const {
+    if (options_.zarr.dimensions.size() == member.shape.size()) member.dimensions = options_.zarr.dimensions;
     if (!member.dimensions.empty() && member.dimensions.size() != member.shape.size())
       fail<BadContent>("{} has {} axes, but {} names for them", in_quotes(member.name), member.shape.size(),
                        member.dimensions.size());
@@ -238,11 +239,13 @@ void check_zarr_destination(const std::string& path, const SaveOptions& options)
 
 void write_zarr(const std::string& path, const Content& content, const SaveOptions& options) {
   content.size_bytes();
-  const Shape& chunks = options.zarr.chunks;
-  if (!chunks.empty() && std::ranges::none_of(content.members, [&](const Declaration& member) {
-        return member.shape.size() == chunks.size();
-      }))
-    fail<BadContent>("chunks of shape {} suit no array, since none has {} axes", to_string(chunks), chunks.size());
+  const auto check_rank = [&](std::string_view what, std::size_t rank) {
+    if (rank > 0 &&
+        std::ranges::none_of(content.members, [&](const Declaration& member) { return member.shape.size() == rank; }))
+      fail<BadContent>("the {} suit no array, since none has {} axes", what, rank);
+  };
+  check_rank("chunks", options.zarr.chunks.size());
+  check_rank("dimensions", options.zarr.dimensions.size());
   const std::set<std::string> groups = groups_of(content.members);
   StoreWriter(path, options).write(content, groups);
 }

@@ -64,8 +64,9 @@ Tensor with_lines_reduced(const ir::Operation& whole, const Tensor& x) {
   const ir::ReductionOrder order = node->patterns.order_for(whole, x.shape(), target);
   const auto last = static_cast<std::size_t>(std::bit_width(whole.axes)) - 1;
   const std::int64_t length = x.shape()[last];
-  const bool are_short =
-      order.by_lines && length <= schedules::max_short_row && length < schedules::row_accumulators(order, target);
+  // A lane for each line of quantised weights would have to gather their bytes.
+  const bool are_short = order.by_lines && node->block_strides == 0 && length <= schedules::max_short_row &&
+                         length < schedules::row_accumulators(order, target);
   const bool are_of_product =
       node->patterns.large_product_depth() > 0 && whole.reducer == Reducer::Sum && length > schedules::max_short_row;
   if (!are_short && !are_of_product) return x;

@@ -71,11 +71,14 @@ Shape chunks_seen_in(const Vertex& vertex) {
 bool is_better_merged(const JobGraph& graph, const Vertex& reduction, double row_bytes) {
   if (reduction.rows) return false;
   const Loops loops = loops_of(graph, reduction);
-  const auto rows = static_cast<double>(element_count(loops.chunk_extents, first_axes(loops.extents.size()) & ~loops.reduced));
+  const auto rows =
+      static_cast<double>(element_count(loops.chunk_extents, first_axes(loops.extents.size()) & ~loops.reduced));
   const std::int64_t length = element_count(loops.extents, loops.reduced);
   if (rows == 1 || element_count(loops.chunk_extents, loops.reduced) >= length) return false;
-  // The result is then held whole, and a few times over, so it must be much smaller than the chunks that whole rows need.
-  const double slab_bytes = rows * static_cast<double>(length) * static_cast<double>(itemsize(graph[reduction.inputs[0]].dtype()));
+  // The result is then held whole, and a few times over, so it must be much smaller than the chunks that whole rows
+  // need.
+  const double slab_bytes =
+      rows * static_cast<double>(length) * static_cast<double>(itemsize(graph[reduction.inputs[0]].dtype()));
   const auto result_bytes = static_cast<double>(byte_size(reduction.shape(), reduction.dtype()));
   constexpr double max_result_bytes = 1 << 30;
   return slab_bytes > max_chunk_rows * std::max(row_bytes, result_bytes) && result_bytes <= max_result_bytes;

@@ -328,7 +328,8 @@ void JobGraph::split_at(double row_bytes, bool may_merge_chunks) {
       const NodeKind kind = vertex.kind();
       if (kind == NodeKind::Scan) vertex.strategy = strategy_of_scan(vertex, row_bytes);
       if (is_reduction(vertex)) vertex.strategy = strategy_of_reduction(*this, vertex, row_bytes);
-      if (is_reduction(vertex) && vertex.strategy == Strategy::Local && may_merge_chunks && is_better_merged(*this, vertex, row_bytes)) {
+      if (is_reduction(vertex) && vertex.strategy == Strategy::Local && may_merge_chunks &&
+          is_better_merged(*this, vertex, row_bytes)) {
         vertex.strategy = Strategy::Merged;
         merges_chunks_ = true;
       }

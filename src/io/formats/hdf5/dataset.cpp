@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
@@ -13,6 +14,12 @@ namespace tenure::io::hdf5 {
 namespace {
 
 using Sizes = std::array<Size, max_rank>;
+
+/// The library's lock guards it.
+std::set<const OpenedFile*>& opened_files() {
+  static auto& files = *new std::set<const OpenedFile*>();
+  return files;
+}
 
 Id open_file(const Session& h5, const InputFile& file) {
   const Handle access(h5->Pcreate(h5->constant("H5P_CLS_FILE_ACCESS_ID_g")));
@@ -87,16 +94,16 @@ class DatasetGrid final : public ChunkGrid {
   /// The stored bytes and their codecs, which are decoded outside the library's lock; or none if `chunk` is filled.
   std::optional<std::pair<Codecs, Input>> read_stored(const Sizes& start, Output chunk, Scratch& scratch) const {
     const Session h5;
-    if (!dataset_) dataset_.emplace(file_->open_object(h5, name_));
+    const Id dataset = file_->dataset(h5, name_);
     Size size_bytes = 0;
     // The library tells a missing chunk from a damaged index only when it is asked for the elements.
-    if (!codecs_ || h5->Dget_chunk_storage_size(*dataset_, start.data(), &size_bytes) < 0 || size_bytes == 0) {
-      read_decoded(h5, *dataset_, start, chunk);
+    if (!codecs_ || h5->Dget_chunk_storage_size(dataset, start.data(), &size_bytes) < 0 || size_bytes == 0) {
+      read_decoded(h5, dataset, start, chunk);
       return std::nullopt;
     }
     const Output stored = room_for_stored(*codecs_, size_bytes, chunk, scratch);
     std::uint32_t skipped = 0;
-    h5.checked(h5->Dread_chunk(*dataset_, by_default, start.data(), &skipped, stored.data()));
+    h5.checked(h5->Dread_chunk(dataset, by_default, start.data(), &skipped, stored.data()));
     // A filter that did not help is left out, chunk by chunk.
     Codecs applied;
     for (std::size_t position = 0; position < codecs_->size(); ++position) {
@@ -129,18 +136,43 @@ class DatasetGrid final : public ChunkGrid {
   const std::string name_;
   const Shape shape_;
   const std::optional<Codecs> codecs_;
-  /// From the first read on. The library's lock guards it.
-  mutable std::optional<Handle> dataset_;
 };
 
 }  // namespace
 
-OpenedFile::OpenedFile(const Session& h5, std::shared_ptr<const InputFile> opened)
-    : input(std::move(opened)),
-      link_access(h5->Pcreate(h5->constant("H5P_CLS_LINK_ACCESS_ID_g"))),
-      id(open_file(h5, *input)) {
+OpenedFile::OpenedFile(const Session& h5, std::shared_ptr<const InputFile> input)
+    : input_(std::move(input)), link_access_(h5->Pcreate(h5->constant("H5P_CLS_LINK_ACCESS_ID_g"))) {
   const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, Id, void*) { return -1; };
-  h5.checked(h5->Pset_elink_cb(link_access, refuse, nullptr));
+  h5.checked(h5->Pset_elink_cb(link_access_, refuse, nullptr));
+  // The library has one cache for all the ids of a file, and would answer from it with what the file held before.
+  for (const OpenedFile* other : opened_files()) {
+    if (!input_->is_later_version_of(*other->input_)) continue;
+    other->datasets_.clear();
+    other->id_.reset();
+  }
+  id_.emplace(open_file(h5, *input_));
+  opened_files().insert(this);
+}
+
+OpenedFile::~OpenedFile() {
+  try {
+    const Session h5;
+    opened_files().erase(this);
+    datasets_.clear();
+    id_.reset();
+  } catch (const Error&) {
+    // The library is loaded, so only a fork that has made Tenure unusable leads here.
+  }
+}
+
+Id OpenedFile::id() const {
+  if (!id_) fail<BadContent>("the file was changed in place after it was opened; load it again");
+  return *id_;
+}
+
+Id OpenedFile::dataset(const Session& h5, const std::string& name) const {
+  const auto known = datasets_.find(name);
+  return known != datasets_.end() ? known->second : datasets_.try_emplace(name, open_object(h5, name)).first->second;
 }
 
 Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFile>& file, const std::string& name,
@@ -159,7 +191,7 @@ Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFil
   const std::uint64_t start_bytes =
       layout == Layout::Contiguous && h5->Dget_storage_size(dataset) > 0 ? h5->Dget_offset(dataset) : 0;
   if (start_bytes != 0) {
-    const std::uint64_t file_bytes = file->input->size_bytes();
+    const std::uint64_t file_bytes = file->input()->size_bytes();
     if (h5->Dget_storage_size(dataset) < size_bytes || start_bytes > file_bytes ||
         size_bytes > file_bytes - start_bytes)
       fail<BadContent>("the file is truncated or corrupt: the elements reach past its end");

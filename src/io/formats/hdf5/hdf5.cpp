@@ -54,7 +54,7 @@ class FileWalk {
 
   Listing run() && {
     add_group_attributes(Handle(file_->open_object(h5_, "/")), "");
-    for (Link& link : links_of(h5_, file_->id)) visit({std::move(link)});
+    for (Link& link : links_of(h5_, file_->id())) visit({std::move(link)});
     find_scales();
     std::set<std::string> names;
     for (const Dataset& dataset : datasets_) {
@@ -63,7 +63,7 @@ class FileWalk {
       std::string name = dataset.link.name;
       if (const std::size_t start = name.rfind('/') + 1; last_name(name).starts_with(hidden_prefix))
         name.erase(start, hidden_prefix.size());
-      if (names.insert(name).second) listing_.members.push_back({std::move(name), file_->input, content_of(dataset)});
+      if (names.insert(name).second) listing_.members.push_back({std::move(name), file_->input(), content_of(dataset)});
     }
     return std::move(listing_);
   }
