@@ -149,8 +149,8 @@ def time_compressed(table: Table, folder: Path, data: Field, layout: str, device
             table.time(name, read, runs=1 if name == "h5py" else None)
 
 
-def time_reductions(store: Path, data: Field) -> None:
-    limit_bytes, expected = data.nbytes // 10, data.mean(dtype=np.float64)
+def time_reductions(store: Path, data: Field, limit_bytes: int) -> None:
+    expected = data.mean(dtype=np.float64)
     print(f"\n| mean of {store.name}, limit {limit_bytes >> 20} MiB | seconds | resident MiB |\n|---|---:|---:|")
     for axis in (0, (1, 2)):
         for name, script in REDUCERS.items():
@@ -192,6 +192,7 @@ def main() -> None:
     parser.add_argument("devices", nargs="+")
     parser.add_argument("--days", type=int, default=1024, help="a multiple of 64; each is 4 MB")
     parser.add_argument("--side", type=int, default=8192, help="of the quantised matrices")
+    parser.add_argument("--limit-mib", type=int, default=405, help="of the reductions: a tenth of 1024 days")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
@@ -207,7 +208,7 @@ def main() -> None:
             if "reductions" in arguments.parts:
                 if "compressed" not in arguments.parts:
                     write_zarr(folder / f"{layout}.zarr", data, chunks)
-                time_reductions(folder / f"{layout}.zarr", data)
+                time_reductions(folder / f"{layout}.zarr", data, arguments.limit_mib << 20)
         for device in arguments.devices if "quantised" in arguments.parts else []:
             time_quantised(folder, device, arguments.side)
 

@@ -60,7 +60,8 @@ NamedTensors EachJob::results_of(const Step& step, const Device& device) const t
   if (!program_.gives_dict()) return {{step.name, program_.run_to_tensor(std::move(tensors), {.device = device})}};
   NamedTensors results = program_.run_to_tensors(std::move(tensors), {.device = device});
   for (auto& [name, tensor] : results)
-    name = name.find('*') == std::string::npos ? step.name + name : filled_in(name, step.parts.value());
+    name =
+        name.find('*') == std::string::npos ? std::string(step.name).append(name) : filled_in(name, step.parts.value());
   return results;
 } catch (const ProgramError& error) {
   throw ProgramError("for '" + printable(step.name) + "': " + error.what(), error.offset_bytes(), error.size_bytes());

@@ -69,6 +69,7 @@ std::string notes_of(const MemberInfo& member) {
 std::string shape_of(const MemberInfo& member) {
   if (!member.shape || member.dimensions.empty()) return member.shape ? to_string(*member.shape) : "?";
   std::vector<std::string> axes;
+  axes.reserve(member.dimensions.size());
   for (const std::string& name : member.dimensions)
     axes.push_back((name.empty() ? "" : printable(name) + ": ") + std::to_string((*member.shape)[axes.size()]));
   return '(' + listed(axes) + ')';

@@ -16,6 +16,7 @@ import numcodecs
 import numpy as np
 import safetensors.numpy
 import zarr
+import zarr.codecs
 
 ROOT = Path(__file__).parent.parent
 # The targets for archives take their files from the parts between these.

@@ -184,7 +184,7 @@ void save_archive(const Archive& archive, const nb::bytes& path, const nb::dict&
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  nb::class_<SaveOptions>(module, "_SaveOptions");
+  const nb::class_<SaveOptions> options(module, "_SaveOptions");
   module.def("_save_options", save_options, "overwrite"_a, "compress"_a, "metadata"_a, "shard_size"_a.none(),
              "version"_a, "codec"_a, "chunks"_a, "shards"_a, "dimensions"_a, "attributes"_a);
   nb::class_<Archive>(module, "_Archive")

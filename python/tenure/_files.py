@@ -58,7 +58,7 @@ def _open_stream(file: IO[bytes]) -> _core._Archive:
     return archive
 
 
-def _open(path: Path | IO[bytes]) -> _core._Archive:
+def _open(path: Any) -> _core._Archive:
     if not isinstance(path, (str, bytes, os.PathLike)) and hasattr(path, "read"):
         return _open_stream(path)
     name = os.fspath(path)

@@ -57,7 +57,9 @@ def save(
     a place for metadata, by default an Archive's own. shard_size is in bytes, or a text such as "2GB".
     """
     content = tensor_or_mapping
-    if not isinstance(path, (str, bytes, os.PathLike)) and hasattr(path, "write"):
+    if not isinstance(path, (str, bytes, os.PathLike)):
+        if not hasattr(path, "write"):
+            raise TypeError(f"save: expected a path or an open file, not {type(path).__name__}")
         zarr = {"chunks": chunks, "shards": shards, "dimensions": dimensions, "zarr_format": zarr_format}
         return _save_to_stream(path, content, compress=compress, metadata=metadata, shard_size=shard_size, **zarr)
     name = os.fsencode(path)

@@ -1,4 +1,4 @@
-"""Damaged and hostile Zarr, HDF5, GGUF and PyTorch files are refused by their cause, within a little memory and time."""
+"""Bad Zarr, HDF5, GGUF and PyTorch files are refused by their cause, within caps on memory and time."""
 
 import gzip
 import io

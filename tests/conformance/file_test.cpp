@@ -69,6 +69,39 @@ TEST_P(Files, DeferredTensorsAreHeldOneAtATime) {
   EXPECT_EQ(Archive(path("a.npz")).read("7", {.device = device()})[1].item<std::int32_t>(), 8);
 }
 
+TEST_P(Files, AZarrStoreKeepsItsDescriptionAndStreams) {
+  const Tensor x = reshape(counting(30'000), {100, 300});
+  const DeferredTensor member{.name = "g/x",
+                              .dtype = int32,
+                              .shape = x.shape(),
+                              .make = [&] { return x; },
+                              .dimensions = {"y", "x"},
+                              .attributes = {{"units", R"("K")"}}};
+  save_deferred(path("a.zarr"), {member},
+                {.compress = true, .zarr = {.codec = "gzip", .chunks = {7, 64}, .shards = {14, 128}}});
+  const Archive archive(path("a.zarr"));
+  const MemberInfo info = archive.info("g/x");
+  EXPECT_EQ(std::tie(info.dimensions, info.attributes), std::tie(member.dimensions, member.attributes));
+  EXPECT_EQ(info.chunks, (Shape{7, 64}));
+  for (const LoadMode mode : {LoadMode::Copy, LoadMode::Stream}) {
+    const Tensor read = archive.read("g/x", {.device = device(), .mode = mode});
+    EXPECT_EQ((read.index({slice(13, 15), slice(63, 200, 70)}).to_vector<std::int32_t>()),
+              (std::vector{3963, 4033, 4263, 4333}));
+    EXPECT_EQ(sum(read).item<std::int64_t>(), 29'999 * 15'000);
+  }
+}
+
+TEST_P(Files, AnArrayThatGivesSlicesStreams) {
+  const auto read = [](const Shape& starts, const Shape& extents, const Shape& steps, std::span<std::byte> elements) {
+    for (std::int64_t i = 0; i < extents[0]; ++i)
+      elements[i] = static_cast<std::byte>((starts[0] + i * steps[0]) % 100);
+  };
+  const Tensor x =
+      load(SlicedArray{"ramp", uint8, {200'000}, {}, read}, {.device = device(), .mode = LoadMode::Stream});
+  EXPECT_EQ(x[slice(98, 105, 3)].to_vector<std::uint8_t>(), (std::vector<std::uint8_t>{98, 1, 4}));
+  EXPECT_EQ(sum(x, {.dtype = int64}).item<std::int64_t>(), 2000 * 4950);
+}
+
 TEST_P(Files, APipeCarriesOneArrayAfterAnother) {
   std::array<int, 2> ends{};
   ASSERT_EQ(::pipe2(ends.data(), O_NONBLOCK), 0);

@@ -160,7 +160,7 @@ def test_netcdfs_dimensions(tmp_path):
         for name, length in {"time": None, "y": 2, "x": 3}.items():
             file.createDimension(name, length)
         file.createVariable("time", "f8", ("time",))[:] = [0, 1, 2, 3]
-        file.createVariable("short", "f4", ("time", "x"), fill_value=-1)[:2] = 7
+        file.createVariable("short", "f4", ("time", "x"), fill_value=-1, chunksizes=(3, 2))[:2, :2] = 7
         file.createVariable("y", "i4", ("y", "x"))[:] = 1
         file.createVariable("x", "i4", ("y",))[:] = 2
         file.createGroup("inner").createVariable("v", "i2", ("x", "y"))[:] = 3

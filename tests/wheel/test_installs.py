@@ -49,6 +49,18 @@ def test_a_target_folder(target, llvms_of):
     assert llvms_of(target / "bin/tenure", "eval", PROGRAM) == bundled_in(target)
 
 
+@pytest.mark.parametrize("codec", ["zstd", "blosc", "lz4"])
+def test_the_compressors_are_the_wheels_own(target, run, codec):
+    script = f"import tenure as tn; tn.save('a.zarr', tn.arange(500) // 100, compress={codec!r})"
+    written = run(sys.executable, "-c", script, PYTHONPATH=str(target), LD_DEBUG="libs")
+    read = run(target / "bin/tenure", "eval", "sum(x)", "x=a.zarr", LD_DEBUG="libs")
+    assert read.stdout == "1000\n"
+    for result in (written, read):
+        assert re.findall(r"calling init: \S*/(lib(?:zstd|lz4|blosc|tenure-codecs))", result.stderr) == [
+            "libtenure-codecs"
+        ]
+
+
 def test_a_link_to_the_command(target, llvms_of, tmp_path):
     (tmp_path / "link").symlink_to(target / "bin/tenure")
     assert llvms_of(tmp_path / "link", "eval", PROGRAM) == bundled_in(target)

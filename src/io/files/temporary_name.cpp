@@ -8,8 +8,8 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <random>
-#include <string_view>
 #include <utility>
 
 #include "base/format.hpp"
@@ -64,8 +64,8 @@ void remove_tree(int parent, const char* name) noexcept {
          (size_bytes = ::syscall(SYS_getdents64, folder, entries.data(), entries.size() - sizeof(dirent64))) > 0;) {
       for (const char* next = entries.data(); next < entries.data() + size_bytes;) {
         const auto* entry = reinterpret_cast<const dirent64*>(next);
-        const std::string_view own = static_cast<const char*>(entry->d_name);
-        if (own != "." && own != "..") remove_tree(folder, own.data());
+        const auto* own = static_cast<const char*>(entry->d_name);
+        if (std::strcmp(own, ".") != 0 && std::strcmp(own, "..") != 0) remove_tree(folder, own);
         next += entry->d_reclen;
       }
     }

@@ -133,7 +133,8 @@ class DictParser {
     expect(",");
     skip_spaces();
     RecordField field{prefix + std::string(name), {}, {}, {}, offset_bytes};
-    if ((name_bytes_ += field.name.size()) > 16 * max_dict_bytes)
+    name_bytes_ += field.name.size();
+    if (name_bytes_ > 16 * max_dict_bytes)
       fail<BadContent>("the names of its fields are over the limit of {} bytes", 16 * max_dict_bytes);
     const std::size_t first_inner = fields_.size();
     const std::string_view start = rest_;

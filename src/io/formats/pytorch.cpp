@@ -195,7 +195,8 @@ class CheckpointWalk {
     if (depth > max_container_depth)
       fail<BadContent>("its pickle is nested past the limit of {} levels", max_container_depth);
     // A visit costs something even if it gives no text.
-    if ((unfolded_bytes_ += size_bytes + 16) > max_unfolded_bytes || listing_.members.size() > max_members) {
+    unfolded_bytes_ += size_bytes + 16;
+    if (unfolded_bytes_ > max_unfolded_bytes || listing_.members.size() > max_members) {
       fail<BadContent>("its pickle unfolds past the limit of {} bytes or {} tensors", max_unfolded_bytes, max_members);
     }
   }

@@ -53,6 +53,7 @@ class PartlyReadChunks {
   }
 
   void forget(const void* reader) {
+    const runtime::WaitScope scope;
     const std::lock_guard lock(mutex_);
     std::erase_if(kept_, [&](const Kept& kept) { return kept.reader == reader; });
   }

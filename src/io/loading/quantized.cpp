@@ -14,8 +14,8 @@ namespace {
 /// at even strides. Each function gives a tensor with the axes (row, block, those), of extent 1 where it is constant.
 class Blocks {
  public:
-  Blocks(Tensor bytes, const Shape& shape, Shape axes)
-      : bytes_(std::move(bytes)),
+  Blocks(const Tensor& bytes, const Shape& shape, Shape axes)
+      : bytes_(bytes),
         axes_(std::move(axes)),
         in_row_(shape.back() / element_count(axes_)),
         block_bytes_(bytes_.shape().back() / in_row_) {}

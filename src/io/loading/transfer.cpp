@@ -67,6 +67,7 @@ void copy_members(std::span<Reading> readings, const LoadOptions& options) {
       stored = copy_of(*chunk_reader(member, payload, options), payload.array.dtype, payload.array.shape, context);
   }
   std::vector<runtime::TypedSource> sources;
+  sources.reserve(payloads.size());
   for (const PayloadSource& payload : payloads)
     sources.push_back({&payload, {payload.array().dtype, stored_shape(payload.array())}});
   const runtime::SerialLock turn(context);

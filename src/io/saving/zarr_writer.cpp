@@ -91,6 +91,7 @@ std::string array_json(const Declaration& member, const SaveOptions& save, const
       {"codecs", codecs},
       {"attributes", attributes}};
   std::vector<std::string> names;
+  names.reserve(member.dimensions.size());
   for (const std::string& name : member.dimensions) names.push_back(name.empty() ? "null" : json_string(name));
   if (!names.empty()) fields.emplace_back("dimension_names", '[' + joined(names) + ']');
   return json_object(fields);

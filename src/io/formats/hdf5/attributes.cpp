@@ -42,7 +42,7 @@ class Attribute {
     std::vector<char*> pointers = read<char*>(type_, count_);
     std::size_t total_bytes = 0;
     for (const char* text : pointers) total_bytes += texts.emplace_back(text != nullptr ? text : "").size();
-    h5_->Treclaim(type_, space_, by_default, pointers.data());
+    h5_->Treclaim(type_, space_, by_default, static_cast<void*>(pointers.data()));
     spend(total_bytes);
     return texts;
   }
@@ -101,7 +101,7 @@ class Attribute {
   template <class T>
   std::vector<T> read(Id type, std::size_t count) const {
     std::vector<T> values(count);
-    if (count > 0) h5_.checked(h5_->Aread(id_, type, values.data()));
+    if (count > 0) h5_.checked(h5_->Aread(id_, type, static_cast<void*>(values.data())));
     return values;
   }
 

@@ -78,8 +78,9 @@ class DatasetGrid final : public ChunkGrid {
   bool read_chunk(const Shape& position, std::span<std::byte> chunk, Scratch& scratch) const override {
     Sizes start{};
     for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
-      if (position[axis] * chunk_shape[axis] >= shape_[axis]) return false;
-      start.at(axis) = static_cast<Size>(position[axis] * chunk_shape[axis]);
+      const std::int64_t first = position[axis] * chunk_shape[axis];
+      if (first >= shape_[axis]) return false;
+      start.at(axis) = static_cast<Size>(first);
     }
     try {
       if (const auto stored = read_stored(start, chunk, scratch))
@@ -89,6 +90,9 @@ class DatasetGrid final : public ChunkGrid {
       fail<BadContent>("the chunk at [{}]: {}", joined(std::span(start).first(shape_.size())), cause.what());
     }
   }
+
+  /// `fill_value` in the file's byte order.
+  std::string stored_fill_value;
 
  private:
   /// The stored bytes and their codecs, which are decoded outside the library's lock; or none if `chunk` is filled.
@@ -127,8 +131,9 @@ class DatasetGrid final : public ChunkGrid {
       h5.checked(h5->Sselect_hyperslab(from, 0, start.data(), nullptr, present.data(), nullptr));
       h5.checked(h5->Sselect_hyperslab(to, 0, origin.data(), nullptr, present.data(), nullptr));
     }
-    // The library leaves the memory alone where a dataset asks never to be filled.
-    std::ranges::fill(chunk, std::byte{0});
+    // The library leaves the memory alone beyond the dataset's own shape, and where that asks never to be filled.
+    copy_strided(chunk.data(), {std::ssize(stored_fill_value)}, std::as_bytes(std::span(stored_fill_value)).data(), {0},
+                 {std::ssize(chunk) / std::ssize(stored_fill_value)}, stored_fill_value.size());
     h5.checked(h5->Dread(dataset, type, to, from, by_default, chunk.data()));
   }
 
@@ -210,10 +215,11 @@ Payload dataset_payload(const Session& h5, const std::shared_ptr<const OpenedFil
   check_chunk_shape(grid->chunk_shape, shape.size(), type.size_bytes);
   if (!type.dtype) grid->chunk_shape.push_back(static_cast<std::int64_t>(type.size_bytes));
   grid->is_compressed = h5->Pget_nfilters(creation) > 0;
-  grid->fill_value.resize(itemsize(payload.array.dtype));
-  if (type.dtype && h5->Pget_fill_value(creation, stored_type, grid->fill_value.data()) >= 0 &&
-      type.byte_order != std::endian::native)
-    std::ranges::reverse(grid->fill_value);
+  grid->stored_fill_value.resize(itemsize(payload.array.dtype));
+  // It fails, and leaves the zeros, if the dataset has none.
+  if (type.dtype) h5->Pget_fill_value(creation, stored_type, grid->stored_fill_value.data());
+  grid->fill_value = grid->stored_fill_value;
+  if (type.byte_order != std::endian::native) std::ranges::reverse(grid->fill_value);
   payload.grid = grid;
   return payload;
 }

@@ -62,7 +62,7 @@ class FolderStore final : public Store {
   /// Without links, or none if nothing is there.
   std::optional<std::string> resolved(const std::string& key) const {
     std::error_code error;
-    const std::string path = fs::canonical(root_ + key, error);
+    std::string path = fs::canonical(root_ + key, error);
     if (error == std::errc::no_such_file_or_directory) {
       // Taking such a link for a missing chunk would give the fill value in place of data that was not fetched.
       if (fs::is_symlink(root_ + key, error)) fail<BadContent>("{} is a link to nothing", in_quotes(key));
