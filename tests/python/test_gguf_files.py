@@ -140,3 +140,14 @@ def test_a_split_model_opens_by_its_first_file_or_its_folder(tmp_path):
     (tmp_path / "m-00003-of-00003.gguf").unlink()
     with pytest.raises(OSError, match="m-00003-of-00003"):
         tn.load(tmp_path)
+
+
+def test_weights_can_be_assigned_to_and_looked_up(device, tmp_path):
+    stored, weights = random_blocks("Q5_K", (64, 512))
+    w = tn.load(write(tmp_path / "m.gguf", {"w": stored}), device=device)["w"]
+    earlier = w * 2
+    assert_same(w[[3, 60, 3]], weights[[3, 60, 3]])
+    w[1, :300] = 7
+    assert_same(earlier, weights * 2)
+    weights[1, :300] = 7
+    assert_same(w, weights)

@@ -15,7 +15,7 @@ namespace tenure::io {
 namespace {
 
 /// The wheel's own copy, or else the system's.
-VendorLibrary load_compressor(std::string_view title, const std::string& file, std::string_view package) try {
+VendorLibrary load_compressor(std::string_view title, const std::string& file, std::string_view package) {
   std::vector<std::string> candidates;
   for (const std::filesystem::path& folder : python_package_folders()) {
     std::error_code unknown;
@@ -23,8 +23,6 @@ VendorLibrary load_compressor(std::string_view title, const std::string& file, s
   }
   candidates.push_back(file);
   return {title, candidates, formatted("install it, as with 'apt install {}'", package)};
-} catch (const DeviceError& error) {
-  throw BadContent(error.what());
 }
 
 struct Zstd {
@@ -55,9 +53,11 @@ struct Blosc {
 };
 
 template <class Library>
-const Library& loaded() {
+const Library& loaded() try {
   static const Library& library = *new Library();
   return library;
+} catch (const DeviceError& error) {
+  throw BadContent(error.what());
 }
 
 int int_size(std::size_t size_bytes) {
