@@ -1,6 +1,7 @@
 """Times reading Zarr, HDF5, GGUF and PyTorch files from the page cache, beside the peers that are installed."""
 
 import argparse
+import functools
 import importlib
 import importlib.util
 import os
@@ -106,6 +107,10 @@ def write_uncompressed(folder: Path, data: Field) -> dict[str, Path]:
     return paths
 
 
+def load_member(path: Path, device: str) -> Any:
+    return tn.load(path, device=device)["t"]
+
+
 def time_checked(table: Table, name: str, read: Callable[[], Any], data: Field) -> None:
     result = read()
     parts = list(result.values()) if isinstance(result, dict) else [result]
@@ -144,7 +149,7 @@ def time_compressed(table: Table, folder: Path, data: Field, layout: str, device
         stored_bytes = sum(each.stat().st_size for each in [path, *path.rglob("*")] if each.is_file())
         table.start(f"{title}, in {layout}, {data.nbytes / stored_bytes:.1f} to 1")
         for device in devices:
-            time_checked(table, f"Tenure, to {device}", lambda p=path, d=device: tn.load(p, device=d)["t"], data)  # type: ignore[misc]
+            time_checked(table, f"Tenure, to {device}", functools.partial(load_member, path, device), data)
         for name, read in peers[path].items():
             table.time(name, read, runs=1 if name == "h5py" else None)
 

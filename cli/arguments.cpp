@@ -19,7 +19,7 @@ Examples:
   tenure eval 'std(x, axis=0)' x=data.npy
   tenure eval 'e = exp(x - max(x, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)' x=logits.npy -o p.npy
   tenure eval '{"mean": mean(w, axis=0), "norm": norm(w)}' w=model.safetensors:wte.weight -o stats.npz
-  tenure eval 'astype((float32(a) + b) / 2, a.dtype)' a=one.safetensors b=two.safetensors --each '*' -o mean.safetensors)";
+  tenure eval 'astype((float32(a) + b) / 2, a.dtype)' a=a.safetensors b=b.safetensors --each '*' -o ab.safetensors)";
 
 /// An option whose value may be empty, and still counts as given.
 CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std::string>& value,

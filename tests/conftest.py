@@ -17,6 +17,9 @@ PART = os.environ.get("TENURE_TEST_PART", "")
 KINDS = [kind for kind in os.environ.get("TENURE_TEST_DEVICES", "").split(",") if kind]
 SAMPLED_SHARE = 1 / 6
 
+# SciPy reads this as it is first imported, by any test, and then keeps to the namespace of its arguments.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 
 def pytest_configure(config):
     config.addinivalue_line(

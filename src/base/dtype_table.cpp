@@ -80,6 +80,7 @@ constexpr auto dtype_table = [] {
   }
   return table;
 }();
+static_assert(dtype_table.size() == detail::dtype_count, "dtype_count must count the rows");
 static_assert(std::ranges::none_of(dtype_table, [](const DTypeRow& row) { return row.name.empty(); }),
               "each DType needs exactly one row");
 

@@ -72,6 +72,14 @@ def with_raw_chunk(file, data, **filters):
     )
 
 
+def with_damaged_heap(offset, damage):
+    """The heap's size is at 8 bytes from its start, and its first object's index and size at 16 and 24."""
+    content = bytearray(hdf5(lambda file: file.create_dataset("a", data=[1]).attrs.create("units", "kelvin")))
+    start = content.index(b"GCOL") + offset
+    content[start : start + len(damage)] = damage
+    return bytes(content)
+
+
 GROUP = json.dumps({"zarr_format": 2}).encode()
 BAD_FILES = {
     "zarr: not JSON": (lambda: {"zarr.json": b"{"}, "not valid JSON"),
@@ -117,6 +125,9 @@ BAD_FILES = {
     "hdf5: truncated": (lambda: hdf5(lambda file: file.create_dataset("a", data=np.ones(1000)))[:-100], "truncated"),
     "hdf5: only a signature": (lambda: b"\x89HDF\r\n\x1a\n" + bytes(600), "libhdf5 cannot read it"),
     "hdf5: nesting": (lambda: hdf5(lambda file: file.create_group("g/" * 100)), "64 levels"),
+    "hdf5: vast heap": (lambda: with_damaged_heap(8, struct.pack("<Q", 2**40)), "attributes is over the limit"),
+    "hdf5: empty object in the heap": (lambda: with_damaged_heap(16, bytes(16)), "heap of its attributes"),
+    "hdf5: vast object in the heap": (lambda: with_damaged_heap(24, b"\xff" * 8), "heap of its attributes"),
     "hdf5: filter": (lambda: hdf5(lambda file: with_raw_chunk(file, bytes(16), compression=31999)), "filter 31999"),
     "hdf5: LZF": (
         lambda: hdf5(lambda file: with_raw_chunk(file, b"\x20\x05", compression="lzf")),

@@ -14,8 +14,6 @@ import pytest
 if "TENURE_CACHE_DIR" not in os.environ:
     CACHE = tempfile.TemporaryDirectory(prefix="tenure-kernels-")
     os.environ["TENURE_CACHE_DIR"] = CACHE.name
-# SciPy reads this as it is imported, and then keeps to the namespace of its arguments.
-os.environ["SCIPY_ARRAY_API"] = "1"
 
 import oracle
 import tenure as tn

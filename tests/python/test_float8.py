@@ -83,3 +83,12 @@ def test_safetensors_has_their_names(tmp_path, name):
     tn.save(tmp_path / "a.safetensors", {"a": tn.asarray(a, device="cpu")})
     ((_, stored),) = safetensors.deserialize((tmp_path / "a.safetensors").read_bytes())
     assert (stored["dtype"], bytes(stored["data"])) == ("F8_" + name[7:11].upper(), a.tobytes())
+
+
+def test_single_elements_meet_those_of_other_dtypes(name):
+    x = tn.asarray([3], dtype=name, device="cpu")
+    others = [tn.asarray([2], dtype=kind, device="cpu") for kind in ("i1", "i2", "i4", "u1", "f2", "f4", "f8", name)]
+    for y in others:
+        for a, b in [(x, y), (y, x), *((y, z) for z in others)]:
+            difference = a[0] - b[0]
+            assert (float(difference), difference.dtype) == (float(a[0]) - float(b[0]), (a - b).dtype)

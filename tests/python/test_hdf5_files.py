@@ -213,6 +213,21 @@ def test_a_damaged_chunk_is_named(tmp_path):
         tn.load(tmp_path / "a.h5")["a"]
 
 
+def test_the_environment_may_grow_between_loads(tmp_path, run_script):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["a"] = np.arange(3)
+    script = """
+        import io, os, pathlib
+        import tenure as tn
+        os.environ["FIRST"] = "1"
+        tn.load("a.h5", device="cpu")
+        os.environ.update({f"MORE_{i}": "x" * 50 for i in range(2000)})
+        over_freed_memory = [b"\\xff" * size for size in range(500, 3000, 8)]
+        print(tn.load(io.BytesIO(pathlib.Path("a.h5").read_bytes()), device="cpu")["a"])
+    """
+    assert run_script(script) == "[0 1 2]"
+
+
 def test_a_missing_library_disables_only_its_format(tmp_path, run_script):
     h5py.File(tmp_path / "a.h5", "w").close()
     np.save(tmp_path / "a.npy", np.arange(3))

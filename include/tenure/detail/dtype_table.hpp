@@ -60,6 +60,9 @@ struct DTypeRow {
   OutsideNames outside = {};
 };
 
+/// The table's length, which is checked where it is made.
+inline constexpr std::size_t dtype_count = 23;
+
 /// The first row of the table.
 extern const DTypeRow* const dtype_rows;
 #pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "tenure/detail/dtype_table.hpp"
 #include "tenure/tensor.hpp"
 
 // Scalars of `cpu` that are computed at the call, with no node in the graph. A loop over elements spends its time here.
@@ -62,14 +63,14 @@ class ScalarFunction {
  private:
   struct Case;
 
-  static constexpr std::size_t max_kinds = 40;
+  static constexpr std::size_t kind_count = 2 * detail::dtype_count;
 
   const Case& find_case(const HostScalar& a, const HostScalar& b) const;
 
   Unary unary_;
   Binary binary_;
   /// For each dtype of each operand, weak or not. Each is made at its first use.
-  mutable std::array<std::atomic<const Case*>, max_kinds * max_kinds> cases_{};
+  mutable std::array<std::array<std::atomic<const Case*>, kind_count>, kind_count> cases_{};
 };
 
 }  // namespace tenure

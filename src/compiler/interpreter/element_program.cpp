@@ -34,9 +34,8 @@ std::vector<DType> operand_dtypes(Op op, DType result, DType first) {
 }  // namespace
 
 const ElementProgram& ElementProgram::of(Op op, DType result, DType first, const ir::Target& target) {
-  constexpr std::size_t max_dtypes = 32;
   constexpr auto op_count = static_cast<std::size_t>(Op::Barrier) + 1;
-  using Programs = std::array<std::array<std::atomic<const ElementProgram*>, max_dtypes>, max_dtypes>;
+  using Programs = std::array<std::array<std::atomic<const ElementProgram*>, detail::dtype_count>, detail::dtype_count>;
   // No lock guards it, so that a fork at any moment leaves it usable.
   static constinit std::array<Programs, op_count> programs{};
   std::atomic<const ElementProgram*>& entry =

@@ -194,7 +194,7 @@ Tensor ScalarFunction::record(const Operand& a, const Operand& b) const {
 // gives.
 const ScalarFunction::Case& ScalarFunction::find_case(const HostScalar& a, const HostScalar& b) const {
   const auto kind_of = [](const HostScalar& x) { return 2 * static_cast<std::size_t>(x.dtype) + (x.is_weak ? 1 : 0); };
-  std::atomic<const Case*>& entry = cases_.at(kind_of(a) * max_kinds + kind_of(b));
+  std::atomic<const Case*>& entry = cases_[kind_of(a)][kind_of(b)];
   const Case* known = entry.load(std::memory_order_acquire);
   if (known != nullptr) return *known;
 

@@ -14,13 +14,14 @@ namespace {
 
 class Attribute {
  public:
-  Attribute(const Session& h5, Id object, const std::string& name, std::uint64_t& left_bytes)
+  Attribute(const Session& h5, Id object, const std::string& name, GlobalHeap& heap, std::uint64_t& left_bytes)
       : h5_(h5),
         id_(h5->Aopen(object, name.c_str(), by_default)),
         type_(h5->Aget_type(id_)),
         space_(h5->Aget_space(id_)),
         shape_(space_of(h5, space_).shape),
         count_(static_cast<std::size_t>(element_count(shape_))),
+        heap_(heap),
         left_bytes_(left_bytes) {
     // Each value takes about this much as text.
     constexpr std::uint64_t value_bytes = 32;
@@ -34,16 +35,15 @@ class Attribute {
     if (kind() != TypeClass::String || count_ == 0) return texts;
     if (h5_->Tis_variable_str(type_) == 0) {
       const std::size_t size_bytes = h5_->Tget_size(type_);
-      const std::vector<char> all = read<char>(type_, count_ * size_bytes);
+      const std::vector<char> all = bytes();
       for (std::size_t i = 0; i < count_; ++i)
         texts.emplace_back(&all[i * size_bytes], ::strnlen(&all[i * size_bytes], size_bytes));
       return texts;
     }
-    std::vector<char*> pointers = read<char*>(type_, count_);
-    std::size_t total_bytes = 0;
-    for (const char* text : pointers) total_bytes += texts.emplace_back(text != nullptr ? text : "").size();
-    h5_->Treclaim(type_, space_, by_default, static_cast<void*>(pointers.data()));
-    spend(total_bytes);
+    for (const std::string_view text : heap_.values_of(h5_, id_, count_)) {
+      spend(text.size());
+      texts.emplace_back(text.substr(0, text.find('\0')));
+    }
     return texts;
   }
 
@@ -58,10 +58,10 @@ class Attribute {
   /// The bits of the values, which have a real dtype.
   std::vector<Bits> bits() const {
     const NumpyType type = type_of(h5_, type_);
-    std::vector<char> bytes = read<char>(type_, count_ * type.size_bytes);
+    std::vector<char> all = bytes();
     std::vector<Bits> values(count_);
     for (std::size_t i = 0; i < count_; ++i) {
-      const std::span own(&bytes[i * type.size_bytes], type.size_bytes);
+      const std::span own(&all[i * type.size_bytes], type.size_bytes);
       if (type.byte_order != std::endian::native) std::ranges::reverse(own);
       std::memcpy(&values[i], own.data(), own.size());
     }
@@ -70,18 +70,11 @@ class Attribute {
 
   /// Of a list of references for each axis, the first of each.
   std::vector<std::uint64_t> first_addresses() const {
-    struct List {
-      std::size_t length;
-      const std::uint64_t* addresses;
-    };
     std::vector<std::uint64_t> addresses;
     if (kind() != TypeClass::Vlen || count_ == 0 ||
         h5_->Tget_class(Handle(h5_->Tget_super(type_))) != TypeClass::Reference)
       return addresses;
-    const Handle type(h5_->Tvlen_create(h5_->constant("H5T_STD_REF_OBJ_g")));
-    std::vector<List> lists = read<List>(type, count_);
-    for (const List& list : lists) addresses.push_back(list.length > 0 ? list.addresses[0] : 0);
-    h5_->Treclaim(type, space_, by_default, lists.data());
+    for (const std::string_view list : heap_.values_of(h5_, id_, count_)) addresses.push_back(heap_.address_in(list));
     return addresses;
   }
 
@@ -98,11 +91,11 @@ class Attribute {
   }
 
  private:
-  template <class T>
-  std::vector<T> read(Id type, std::size_t count) const {
-    std::vector<T> values(count);
-    if (count > 0) h5_.checked(h5_->Aread(id_, type, static_cast<void*>(values.data())));
-    return values;
+  /// For a type of fixed size.
+  std::vector<char> bytes() const {
+    std::vector<char> all(count_ * h5_->Tget_size(type_));
+    if (count_ > 0) h5_.checked(h5_->Aread(id_, type_, all.data()));
+    return all;
   }
 
   void spend(std::uint64_t size_bytes) const {
@@ -116,6 +109,7 @@ class Attribute {
   const Handle space_;
   const Shape shape_;
   const std::size_t count_;
+  GlobalHeap& heap_;
   std::uint64_t& left_bytes_;
 };
 
@@ -142,7 +136,7 @@ std::pair<Numbers, std::vector<std::string>> values_of(const Attribute& attribut
 
 }  // namespace
 
-ObjectAttributes read_attributes(const Session& h5, Id object, std::uint64_t& left_bytes) {
+ObjectAttributes read_attributes(const Session& h5, Id object, GlobalHeap& heap, std::uint64_t& left_bytes) {
   std::vector<std::string> names;
   const auto add_name = [](Id /*object*/, const char* name, const void* /*info*/, void* list) {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
@@ -153,7 +147,7 @@ ObjectAttributes read_attributes(const Session& h5, Id object, std::uint64_t& le
   ObjectAttributes found;
   for (const std::string& name : names) {
     if (name == "REFERENCE_LIST" || name == "_NCProperties" || name == "_nc3_strict") continue;
-    const Attribute attribute(h5, object, name, left_bytes);
+    const Attribute attribute(h5, object, name, heap, left_bytes);
     auto [numbers, texts] = values_of(attribute);
     if (name == "DIMENSION_LIST") {
       found.scale_addresses = attribute.first_addresses();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/formats/cf_packing.hpp"
+#include "io/formats/hdf5/global_heap.hpp"
 #include "io/formats/hdf5/library.hpp"
 
 // The attributes of a group or a dataset.
@@ -25,6 +26,6 @@ struct ObjectAttributes {
 };
 
 /// `left_bytes` is what the file's attributes may still take. Throws BadContent.
-ObjectAttributes read_attributes(const Session& h5, Id object, std::uint64_t& left_bytes);
+ObjectAttributes read_attributes(const Session& h5, Id object, GlobalHeap& heap, std::uint64_t& left_bytes);
 
 }  // namespace tenure::io::hdf5

@@ -70,7 +70,7 @@ class FileWalk {
 
  private:
   void add_group_attributes(Id group, const std::string& prefix) {
-    for (auto& [name, json] : read_attributes(h5_, group, left_bytes_).json)
+    for (auto& [name, json] : read_attributes(h5_, group, heap_, left_bytes_).json)
       listing_.attributes.emplace(prefix + name, std::move(json));
   }
 
@@ -86,12 +86,14 @@ class FileWalk {
       if (type == ObjectType::Group && link.type == LinkType::Hard && groups_.insert(link.address).second)
         add_group_attributes(object, link.name + '/');
       if (type != ObjectType::Dataset) return;
+      // The properties of a type of varying length have a fill value in the heap, so such a type is refused first.
+      type_of(h5_, Handle(h5_->Dget_type(object)));
       // Even asking a virtual dataset for its shape may open its sources.
       const Handle creation(h5_->Dget_create_plist(object));
       if (h5_->Pget_layout(creation) == Layout::Virtual || h5_->Pget_external_count(creation) > 0)
         fail<BadContent>("it is a virtual dataset or has external storage, {}", is_outside);
       dataset.space = space_of(h5_, Handle(h5_->Dget_space(object)));
-      dataset.attributes = read_attributes(h5_, object, left_bytes_);
+      dataset.attributes = read_attributes(h5_, object, heap_, left_bytes_);
     } catch (const BadContent& cause) {
       dataset.problem = cause.what();
     }
@@ -157,6 +159,7 @@ class FileWalk {
 
   const Session h5_;
   const std::shared_ptr<const OpenedFile> file_;
+  GlobalHeap heap_{h5_, *file_->input(), file_->id()};
   std::uint64_t left_bytes_ = max_attribute_bytes;
   /// The addresses of those that have been seen, since one may have several names.
   std::set<std::uint64_t> groups_;

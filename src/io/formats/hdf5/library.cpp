@@ -1,5 +1,7 @@
 #include "io/formats/hdf5/library.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <clocale>
 
@@ -52,6 +54,9 @@ const Api& loaded_api() try {
   // locale that a thread has sets them.
   static locale_t (*const use_locale)(locale_t) = api.library["uselocale"];
   use_locale(use_locale(nullptr));
+  // That C library also keeps the address that the environment had, which `setenv` may since have freed.
+  static auto* const own_environment = static_cast<char***>(api.library["environ"].address);
+  if (*own_environment != environ) *own_environment = environ;
   return api;
 } catch (const DeviceError& error) {
   throw BadContent(error.what());

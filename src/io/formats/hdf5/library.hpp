@@ -26,6 +26,7 @@ enum class TypeClass : int {
   Float = 1,
   String = 3,
   Bitfield = 4,
+  Opaque = 5,
   Compound = 6,
   Reference = 7,
   Enum = 8,
@@ -70,6 +71,7 @@ struct Api {
   int (*Idec_ref)(Id) = library["H5Idec_ref"];
   ObjectType (*Iget_type)(Id) = library["H5Iget_type"];
   Id (*Fopen)(const char*, unsigned, Id) = library["H5Fopen"];
+  Id (*Fget_create_plist)(Id) = library["H5Fget_create_plist"];
   Id (*Oopen)(Id, const char*, Id) = library["H5Oopen"];
   int (*Lvisit)(Id, int, int, int (*)(Id, const char*, const LinkInfo*, void*), void*) = either("H5Lvisit2",
                                                                                                 "H5Lvisit");
@@ -80,6 +82,8 @@ struct Api {
   int (*Pset_fapl_stdio)(Id) = library["H5Pset_fapl_stdio"];
   int (*Pset_elink_cb)(Id, int (*)(const char*, const char*, const char*, const char*, unsigned*, Id, void*),
                        void*) = library["H5Pset_elink_cb"];
+  int (*Pget_userblock)(Id, Size*) = library["H5Pget_userblock"];
+  int (*Pget_sizes)(Id, std::size_t*, std::size_t*) = library["H5Pget_sizes"];
   Layout (*Pget_layout)(Id) = library["H5Pget_layout"];
   int (*Pget_external_count)(Id) = library["H5Pget_external_count"];
   int (*Pget_chunk)(Id, int, Size*) = library["H5Pget_chunk"];
@@ -120,7 +124,12 @@ struct Api {
   std::size_t (*Tget_member_offset)(Id, unsigned) = library["H5Tget_member_offset"];
   int (*Tis_variable_str)(Id) = library["H5Tis_variable_str"];
   Id (*Tvlen_create)(Id) = library["H5Tvlen_create"];
-  int (*Treclaim)(Id, Id, Id, void*) = either("H5Treclaim", "H5Dvlen_reclaim");
+  Id (*Tcreate)(TypeClass, std::size_t) = library["H5Tcreate"];
+  int (*Tset_tag)(Id, const char*) = library["H5Tset_tag"];
+  char* (*Tget_tag)(Id) = library["H5Tget_tag"];
+  int (*Tregister)(int, const char*, Id, Id,
+                   int (*)(Id, Id, const int*, std::size_t, std::size_t, std::size_t, void*, void*,
+                           Id)) = library["H5Tregister"];
 
   int (*Aiterate2)(Id, int, int, Size*, int (*)(Id, const char*, const void*, void*), void*) = library["H5Aiterate2"];
   Id (*Aopen)(Id, const char*, Id) = library["H5Aopen"];
