@@ -115,6 +115,15 @@ def test_attributes_links_and_other_types(tmp_path):
             archive[name]
 
 
+def test_a_coordinate_of_strings_names_its_dimension(tmp_path):
+    with netcdf.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("station", 2)
+        file.createVariable("station", str, ("station",))[:] = np.array(["north", "south"], object)
+        file.createVariable("rain", "f4", ("station",))[:] = [1, 2]
+    archive = tn.load(tmp_path / "a.nc", device="cpu")
+    assert (archive.info("rain").dimensions, archive.info("station").shape) == (("station",), (2,))
+
+
 PACKINGS = [
     ("i2", {"_FillValue": np.int16(5), "scale_factor": np.float32(0.1), "add_offset": np.float32(273.15)}),
     ("i2", {"_FillValue": np.int16(5), "scale_factor": 0.1, "add_offset": 273.15}),

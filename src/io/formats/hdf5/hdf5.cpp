@@ -86,14 +86,19 @@ class FileWalk {
       if (type == ObjectType::Group && link.type == LinkType::Hard && groups_.insert(link.address).second)
         add_group_attributes(object, link.name + '/');
       if (type != ObjectType::Dataset) return;
+      dataset.attributes = read_attributes(h5_, object, heap_, left_bytes_);
       // The properties of a type of varying length have a fill value in the heap, so such a type is refused first.
-      type_of(h5_, Handle(h5_->Dget_type(object)));
-      // Even asking a virtual dataset for its shape may open its sources.
+      // Asking a virtual dataset for its shape may open its sources; one that stores something is not virtual.
+      try {
+        type_of(h5_, Handle(h5_->Dget_type(object)));
+      } catch (const BadContent&) {
+        if (h5_->Dget_storage_size(object) > 0) dataset.space = space_of(h5_, Handle(h5_->Dget_space(object)));
+        throw;
+      }
       const Handle creation(h5_->Dget_create_plist(object));
       if (h5_->Pget_layout(creation) == Layout::Virtual || h5_->Pget_external_count(creation) > 0)
         fail<BadContent>("it is a virtual dataset or has external storage, {}", is_outside);
       dataset.space = space_of(h5_, Handle(h5_->Dget_space(object)));
-      dataset.attributes = read_attributes(h5_, object, heap_, left_bytes_);
     } catch (const BadContent& cause) {
       dataset.problem = cause.what();
     }
@@ -129,9 +134,10 @@ class FileWalk {
   }
 
   decltype(Member::content) content_of(const Dataset& dataset) const {
-    if (!dataset.problem.empty()) return Unreadable{dataset.problem};
-    Meaning meaning{.attributes = dataset.attributes.json};
     Shape shape = dataset.space.shape;
+    if (!dataset.problem.empty())
+      return Unreadable{dataset.problem, "", shape.empty() ? std::nullopt : std::optional(shape)};
+    Meaning meaning{.attributes = dataset.attributes.json};
     const std::vector<std::string>& labels = dataset.attributes.labels;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       const std::optional<std::size_t> scale = dataset.scales[axis];
