@@ -89,7 +89,7 @@ MISTAKES = {
         ('$m | tenure save "a\\u{0}.npy"', '"a\\u{0}.npy"', "NUL"),
         ("$m | tenure save out.csv", "out.csv", ".npy"),
         ("{a: $m, b: 25} | tenure save out.npz", "25", "expected a tensor"),
-        ("tenure zeros 1 --dtype babybear | tenure to-npy out.npy", "out.npy", "babybear"),
+        ("tenure zeros 1 --dtype float8_e5m2 | tenure to-npy out.npy", "out.npy", "float8_e5m2"),
         ("$v | tenure eval 'x[arange(9)]' | tenure save cut.npy --force", "tenure save", "index"),
     ],
 }
