@@ -123,6 +123,7 @@ lint: configure-python $(VENV)/lint.installed
 	@tools/install_packages.sh lint
 	$(VENV)/bin/python tools/check_layers.py
 	$(VENV)/bin/python tools/derive_coefficients.py --check
+	$(VENV)/bin/python tools/derive_poseidon2.py --check
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict $(TYPED_PYTHON_FILES)

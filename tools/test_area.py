@@ -23,7 +23,8 @@ class Area:
 
 
 PJRT = Area("python/pjrt_* python/overlapping_assignments", "conformance", "pjrt")
-FFT = Area("python/fft python/fft_programs python/fft_random_programs python/convolution")
+FIELDS = Area("python/field_* python/mle python/ntt python/hashing")
+FFT = Area("python/fft python/fft_programs python/fft_random_programs python/convolution python/ntt")
 LINALG = Area("python/factorisations python/linalg")
 # A path belongs to the longest of these that it starts with.
 AREAS = {
@@ -34,6 +35,7 @@ AREAS = {
         "python/oracle_elementwise python/field_arithmetic python/range python/dtype_table python/float8", "internal"
     ),
     "src/compiler/schedules/fft": FFT,
+    "src/compiler/schedules/fields": FIELDS,
     "src/compiler/schedules/linalg": LINALG,
     "src/compiler/stablehlo": PJRT,
     "src/runtime": Area(
@@ -45,7 +47,7 @@ AREAS = {
     "src/backends/vulkan": Area("cli/vulkan python/lesser_gpus", "conformance", "vulkan"),
     "src/engine": Area("python/aliasing python/stateful python/overlapping_assignments python/spilling", "conformance"),
     "src/library": Area("python/oracle_* python/faults python/range python/aliasing python/streams python/buffers"),
-    "src/library/fields": Area("python/field_* python/mle"),
+    "src/library/fields": FIELDS,
     "src/library/lang": Area("python/kernel* python/random_kernels python/associative"),
     "src/library/fft": FFT,
     "src/library/linalg": LINALG,

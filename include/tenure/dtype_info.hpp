@@ -55,6 +55,8 @@ struct FieldInfo {
   std::uint64_t nonresidue;
   DType base;
   DType extension;
+  /// The root of unity of order 2 to the `two_adicity`, whose powers are the roots that `ntt` takes.
+  std::uint64_t two_adic_root;
 };
 
 /// These throw ValueError for a dtype of another kind.

@@ -12,6 +12,7 @@
 #include "tenure/evaluation.hpp"
 #include "tenure/fft.hpp"
 #include "tenure/field.hpp"
+#include "tenure/hashing.hpp"
 #include "tenure/histogram.hpp"
 #include "tenure/indexing.hpp"
 #include "tenure/io.hpp"

@@ -29,7 +29,15 @@ Value integer_to_value(nb::handle object) {
   if (const auto high = small_integer(checked(PyNumber_Rshift(object.ptr(), nb::int_(64).ptr())))) {
     return {Number(Integer{*high} * (Integer{1} << 64) + PyLong_AsUnsignedLongLongMask(object.ptr()))};
   }
-  return {functions::HugeInteger{PyFloat_AsDouble(checked(PyNumber_Float(object.ptr())).ptr())}};
+  const nb::object size = checked(PyNumber_Absolute(object.ptr()));
+  const auto bytes =
+      nb::cast<nb::bytes>(size.attr("to_bytes")(nb::cast<std::size_t>(size.attr("bit_length")()) / 8 + 1, "big"));
+  double rounded = PyLong_AsDouble(size.ptr());
+  if (rounded < 0) {
+    PyErr_Clear();
+    rounded = std::numeric_limits<double>::infinity();
+  }
+  return {functions::HugeInteger{size.equal(object) ? rounded : -rounded, {bytes.c_str(), bytes.size()}}};
 }
 
 std::optional<Value> number_to_value(nb::handle object) {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _core
 
 if TYPE_CHECKING:
     from ._core import Device, DType, Tensor
@@ -24,7 +26,7 @@ class IntegerInfo(NamedTuple):
     dtype: DType
 
 
-class FieldInfo(NamedTuple):
+class _FieldFacts(NamedTuple):
     modulus: int
     generator: int
     two_adicity: int
@@ -32,6 +34,49 @@ class FieldInfo(NamedTuple):
     nonresidue: int
     base: DType
     extension: DType
+    two_adic_root: int
+
+
+class FieldInfo(_FieldFacts):
+    __slots__ = ()
+
+    def __new__(cls, *facts: Any) -> FieldInfo:
+        # Pickles of format version 1 lack the root.
+        modulus, generator, two_adicity = facts[:3]
+        return tuple.__new__(cls, (*facts[:7], pow(generator, (modulus - 1) >> two_adicity, modulus)))
+
+
+class Poseidon2Constants(NamedTuple):
+    """One instance of the permutation. `_replace` gives another."""
+
+    external: list[list[int]]
+    internal: list[int]
+    diagonal: list[int]
+    matrix: list[list[int]]
+    degree: int
+
+
+class MerkleOpening(NamedTuple):
+    row: Tensor
+    path: Tensor
+
+
+class MerkleTree(NamedTuple):
+    root: Tensor
+    rows: Tensor
+    digests: Tensor
+    compression: Poseidon2Constants | None
+    sponge: Poseidon2Constants | None
+
+    def open(self, index: Any) -> MerkleOpening:
+        """The row at an index, or at each of several, and the digests that lead from it to the root."""
+        return _core.merkle_open(self, index)
+
+    def verify(self, index: Any, row: Any, path: Any) -> Tensor:
+        """For each index, whether its row and path lead to this tree's root."""
+        return _core.merkle_verify(
+            self.root, self.rows.shape, index, row, path, compression=self.compression, sponge=self.sponge
+        )
 
 
 class TopkResult(NamedTuple):

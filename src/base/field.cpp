@@ -1,7 +1,5 @@
 #include "base/field.hpp"
 
-#include <bit>
-
 #include "base/error.hpp"
 
 namespace tenure {
@@ -28,16 +26,36 @@ std::uint64_t field_bits(const Field& field, __int128_t integer) {
   return field.is_montgomery() ? (canonical << 32) % field.modulus : canonical;
 }
 
+std::uint64_t field_power(const Field& field, std::uint64_t base, std::uint64_t exponent) {
+  std::uint64_t result = 1;
+  for (; exponent > 0; exponent /= 2, base = field_product(field, base, base)) {
+    if (exponent % 2 == 1) result = field_product(field, result, base);
+  }
+  return result;
+}
+
+std::uint64_t field_root(const Field& field, std::int64_t k, std::int64_t n) {
+  const std::uint64_t step = (field.modulus - 1) / static_cast<std::uint64_t>(n);
+  return field_power(field, field.generator, step * static_cast<std::uint64_t>((k % n + n) % n));
+}
+
+__uint128_t group_order(DType dtype) {
+  __uint128_t size = 1;
+  for (int part = 0; part < field_info(dtype).degree; ++part) size *= field_of(dtype).modulus;
+  return size - 1;
+}
+
 FieldInfo field_info(DType dtype) {
   if (!is_field(dtype)) fail<ValueError>("field_info: {} is not a field", dtype_name(dtype));
   const Field& field = field_of(dtype);
   return {.modulus = field.modulus,
           .generator = field.generator,
-          .two_adicity = std::countr_zero(field.modulus - 1),
+          .two_adicity = field.two_adicity(),
           .degree = is_extension(dtype) ? field.degree : 1,
           .nonresidue = field.nonresidue,
           .base = field.base,
-          .extension = field.extension};
+          .extension = field.extension,
+          .two_adic_root = field_root(field, 1, std::int64_t{1} << field.two_adicity())};
 }
 
 }  // namespace tenure

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,8 @@ struct Field {
   /// If so, an element is stored in Montgomery form: times 2^32, in a `uint32`. Otherwise it is stored as a plain
   /// `uint64`.
   constexpr bool is_montgomery() const { return modulus < std::uint64_t{1} << 31; }
+  /// The group of the elements that are not zero has an odd order times 2 to this.
+  constexpr int two_adicity() const { return std::countr_zero(modulus - 1); }
   constexpr DType word() const { return is_montgomery() ? uint32 : uint64; }
 };
 
@@ -48,5 +51,20 @@ std::pair<DType, Shape> as_words(DType dtype, Shape shape);
 std::uint64_t residue(const Field& field, __int128_t integer);
 /// That residue in the form in which it is stored.
 std::uint64_t field_bits(const Field& field, __int128_t integer);
+
+// Arithmetic on the host, on residues.
+
+inline std::uint64_t field_product(const Field& field, std::uint64_t a, std::uint64_t b) {
+  return static_cast<std::uint64_t>(__uint128_t{a} * b % field.modulus);
+}
+std::uint64_t field_power(const Field& field, std::uint64_t base, std::uint64_t exponent);
+inline std::uint64_t field_inverse(const Field& field, std::uint64_t x) {
+  return field_power(field, x, field.modulus - 2);
+}
+/// `w^k`, where `w = generator^((modulus - 1) / n)` has the order `n`. `k` may be negative.
+std::uint64_t field_root(const Field& field, std::int64_t k, std::int64_t n);
+
+/// The number of a field's elements that are not zero.
+__uint128_t group_order(DType dtype);
 
 }  // namespace tenure

@@ -32,6 +32,20 @@ TEST_P(Fields, KnownAnswers) {
   EXPECT_THROW(v.to_vector<std::uint32_t>(), TypeError);
 }
 
+TEST_P(Fields, ATraceIsExtendedAndCommittedTo) {
+  const Tensor coefficients = asarray(Words{1, 2, 3, 4}, {4, 1}, on_device(koalabear));
+  const Tensor extended = low_degree_extension(ntt(coefficients, {.axis = 0}), 2, {.axis = 0, .shift = 10});
+  const MerkleTree tree = merkle_tree(extended);
+  const auto [row, path] = tree.open(0);
+  EXPECT_EQ(read(row), Words{4321});
+  EXPECT_TRUE(tree.verify(0, row, path).item<bool>());
+  EXPECT_FALSE(tree.verify(0, row + 1, path).item<bool>());
+
+  Poseidon2Constants constants = poseidon2_constants(koalabear, 16);
+  constants.internal[0] = modulus;
+  EXPECT_THROW(merkle_tree(extended, {.compression = constants}), ValueError);
+}
+
 TEST_P(Fields, MemoryIsInMontgomeryFormAndBytesAreCanonical) {
   const Words plain = {1, 2, 3, 4, 5, 6, 7, modulus - 1};
   Words kept = in_montgomery_form(plain);

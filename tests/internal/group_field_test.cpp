@@ -48,5 +48,24 @@ TEST(GroupFields, ScansAndTransposesOfAnExtension) {
   });
 }
 
+TEST(GroupFields, TransformsInBothOrders) {
+  check_field({64, 256}, [](const Tensor& x, const Tensor& across, const Tensor& down) {
+    const Tensor values = ntt(ntt(x, {.bit_reversed = true}), {.axis = 0});
+    const Tensor lines = values.index({slice(0, 3)}) * across + down.index({slice(0, 3)});
+    return ntt(lines, {.inverse = true, .bit_reversed = true}) +
+           reshape(ntt(reshape(x, {-1}), {.bit_reversed = true}), x.shape())[5];
+  });
+}
+
+TEST(GroupFields, SharedInversions) {
+  check_field({90, 93},
+              [](const Tensor& x, const Tensor& across, const Tensor& down) { return 1 / (1 / x + across) + down; });
+}
+
+TEST(GroupFields, MerkleTrees) {
+  check_field({3, 5},
+              [](const Tensor& x, const Tensor& across, const Tensor&) { return merkle_tree(x * across).digests; });
+}
+
 }  // namespace
 }  // namespace tenure::testing

@@ -118,6 +118,7 @@ void run_fields(runtime::Context& context) {
     eval(vecdot(x, weights));
     eval(vecdot(x, reshape(weights, {-1, 1}), {.axis = -2}));
     eval(x * x + x, cumulative_sum(x / weights, {.axis = 1}), matmul(x, x));
+    eval(1 / x, ntt(weights, {.bit_reversed = true}), merkle_tree(ntt(x, {.axis = 0})).root);
   }
 }
 

@@ -163,3 +163,62 @@ def test_an_expression_and_its_sum_are_one_kernel(native_device):
     before = tn.stats(native_device)["launches"]
     tn.eval(tn.sum((x * x + 1) * y - 2, axis=1))
     assert tn.stats(native_device)["launches"] == before + 1
+
+
+@pytest.mark.parametrize("dtype", FIELDS)
+def test_exponents_of_any_size(device, dtype):
+    a, x = pair(dtype, (7,), device)
+    x[0], a[0] = 0, Element(dtype, [0])
+    modulus, degree, _ = FIELDS[dtype]
+    order = modulus**degree - 1
+    for exponent in (2**64, -(2**64) - 3, order - 1, order, 5 * order, 2**127, -(2**127), 3**700):
+        assert_equal(x**exponent, a**exponent, dtype)
+
+
+def test_integers_of_any_size_are_elements(device):
+    modulus, numbers = FIELDS["goldilocks"][0], [2**127, -(3**700), 5]
+    x = tn.asarray(numbers, dtype=tn.goldilocks, device=device)
+    assert (x * 7**90 + numbers).tolist() == [(number * 7**90 + number) % modulus for number in numbers]
+    with pytest.raises(OverflowError):
+        tn.ones(3, device=device, dtype=tn.float32) * 3**700
+
+
+@pytest.mark.parametrize(
+    ("dtype", "exponent_dtype"), [("koalabear", "int64"), ("goldilocks", "uint64"), ("babybear4", "int16")]
+)
+def test_many_powers_of_a_few_elements(device, dtype, exponent_dtype):
+    a, x = pair(dtype, (3, 1), device, seed=5)
+    x[0], a[0] = 0, Element(dtype, [0])
+    limits = np.iinfo(exponent_dtype)
+    exponents = np.arange(5000).astype(exponent_dtype)
+    exponents[1::50] = np.random.default_rng(0).integers(limits.min, limits.max, 100, exponent_dtype)
+    exponents[[1, 51]] = limits.min, limits.max
+    places = [*range(0, 5000, 450), *range(1, 500, 50), 4999]
+    result = x ** tn.asarray(exponents, device=device)
+    tn.eval(result)
+    assert_equal(result[:, places], a ** exponents[places].astype(object), dtype)
+
+
+@pytest.mark.parametrize("dtype", FIELDS)
+def test_shared_inversions(device, dtype):
+    """With zeros among the elements, in lines that fill no vector, and with one inversion after another."""
+    x = tn.random.uniform((1301, 14), seed=1, dtype=dtype, device=device)
+    x[::3, ::5] = 0
+    x[600:1200] = 0
+    x = x[:, 1:]
+    first, second = 1 / x, 2 / (1 / (x + 1) + x[0])
+    assert device.startswith("pjrt") or "inversions" in tn.explain(first, second)
+    tn.eval(first, second)
+    assert tn.all(tn.where(x == 0, first == 0, first * x == 1))
+    a = np.asarray(x[::100]).astype(object).reshape(14, 13, -1)
+    a = np.array([[Element(dtype, terms) for terms in row] for row in a.tolist()])
+    assert_equal(first[::100, 10:], 1 / a[:, 10:], dtype)
+    assert_equal(second[::100, 10:], 2 / (1 / (a[:, 10:] + 1) + a[0, 10:]), dtype)
+
+
+def test_a_sum_of_fractions_shares_its_inversions(native_device):
+    modulus, count = FIELDS["koalabear"][0], 20000
+    k = tn.arange(count, dtype=tn.koalabear, device=native_device)
+    total = tn.sum(k / (77 - k))
+    assert "inversions" in tn.explain(total)
+    assert int(total) == sum(j * pow(77 - j, modulus - 2, modulus) for j in range(count)) % modulus

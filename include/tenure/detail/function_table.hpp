@@ -28,9 +28,12 @@ __extension__ using Integer = __int128;
 /// A number on the host. It is weak, as in NumPy 2: it takes the dtype of the tensor that it is combined with.
 using Number = std::variant<bool, Integer, double, Scalar::Complex>;
 
-/// An integer too large even for `Integer`. Only a floating dtype can take it.
+/// An integer too large even for `Integer`. Only a floating dtype or a field can take it.
 struct HugeInteger {
+  /// Infinite if the integer is beyond `double`.
   double rounded = 0;
+  /// The bytes of its absolute value, with the most significant first.
+  std::string magnitude;
 };
 
 /// Packed row-major elements in host memory. They are copied to the device of the call that uses them.

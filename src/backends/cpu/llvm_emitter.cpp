@@ -300,6 +300,7 @@ class Emitter {
       case Op::Insert:
         return define(formatted("insertelement {}, {}, i32 {}", typed(a), typed(instruction.operands[1]), attribute));
       case Op::AnyLane: return call("i1", "vector.reduce.or." + mangled(kernel_[a].type), {argument(a)});
+      case Op::BitcastLanes: return define(formatted("bitcast {} to {}", typed(a), type_name(type)));
       case Op::LanesXor: return shuffle(name(a), type, [&](int lane) { return lane ^ attribute; });
       default: return shuffle(name(a), type, [&](int lane) { return lane < attribute ? lane : lane - attribute; });
     }

@@ -107,6 +107,7 @@
   X(DropTerm,    Field,      1, P)             /* the other terms move down */                                       \
   X(PushTerm,    Field,      2, P)             /* a new constant term, and the element whose terms move up */        \
   X(FieldPow,    Field,      2, P)             /* a uint64 exponent, and the element */                              \
+  X(FieldInverse, Field,     1, P)             /* that of zero is zero */                                            \
   /* Across the lanes of one vector. The attribute is a lane, or a distance. */                                      \
   X(Splat,       Lanes,      1, B | I | F | C | P)                                                                   \
   X(Extract,     Lanes,      1, B | I | F | C | P)                                                                   \
@@ -114,6 +115,7 @@
   X(AnyLane,     Lanes,      1, B)                                                                                   \
   X(LanesXor,    Lanes,      1, B | I | F | C | P) /* lane i gets lane i ^ distance */                               \
   X(LanesUp,     Lanes,      1, B | I | F | C | P) /* lane i gets lane i - distance, or keeps its own */             \
+  X(BitcastLanes, Lanes,     1, I)             /* as lanes of another size; only with vector arithmetic */           \
   /* The same across the items of a subgroup, all of which must take part; 32- and 64-bit scalars only. */           \
   X(ItemsXor,    Subgroup,   1, I | F | C | P)                                                                       \
   X(ItemsUp,     Subgroup,   1, I | F | C | P)                                                                       \

@@ -84,6 +84,9 @@ class Verifier {
 
   void check_lanes(const Instruction& instruction) const {
     const Op op = instruction.op;
+    const auto bits_of = [](Type type) { return bit_width(type.dtype) * type.lanes; };
+    if (op == Op::BitcastLanes)
+      return require(bits_of(type_of(0)) == bits_of(instruction.type), "a bitcast keeps the size");
     const Type scalar{instruction.type.dtype, 1};
     const Type vector = op == Op::Splat ? instruction.type : type_of(0);
     require(vector.dtype == scalar.dtype && vector.lanes > 1, "the op needs a vector");

@@ -11,9 +11,12 @@ namespace tenure::lowering {
 
 ir::Kernel lower(ir::Kernel kernel, const ir::Target& target) {
   ir::verify(kernel);
-  kernel = math::swap_float_atomics(math::represent(kernel, target), target);
-  if (!target.has_groups() && needs_item_loops(kernel))
-    kernel = loop_over_items(ir::simplify(ir::scalarize_fully(kernel)), target);
+  const bool has_item_loops = !target.has_groups() && needs_item_loops(kernel);
+  // The lanes of the CPU's vectors are then the items, and an item's own vectors become scalars.
+  ir::Target item_target = target;
+  if (has_item_loops) item_target.vector_bytes = 0;
+  kernel = math::swap_float_atomics(math::represent(kernel, item_target), target);
+  if (has_item_loops) kernel = loop_over_items(ir::simplify(ir::scalarize_fully(kernel)), target);
   // Scalarise before expanding the functions, so that each lane branches to a function's slow path on its own. But the
   // circular functions have so long a slow path that the lanes share one copy of it.
   if (target.vector_bytes == 0) {

@@ -45,6 +45,8 @@ std::vector<PrimeField::Products> terms_of(const PrimeField& prime, const FieldP
 }
 
 FieldParts multiply(const PrimeField& prime, const FieldParts& a, const FieldParts& b) {
+  if (a.size() == 1 && b.size() > 1) return multiply(prime, b, a);
+  if (b.size() == 1) return mapped<Value>(a, [&](const Value& each) { return prime.multiply(each, b[0]); });
   return mapped<Value>(terms_of(prime, a, b),
                        [&](const PrimeField::Products& terms) { return prime.reduce(prime.accumulate({}, terms)); });
 }
@@ -112,6 +114,7 @@ FieldParts leading_coefficients(const PrimeField& prime, Op op, DType from, DTyp
     case Op::Neg: return mapped<Value>(a, [&](const Value& each) { return prime.negate(each); });
     case Op::Mul: return multiply(prime, a, b);
     case Op::Div: return multiply(prime, a, inverse(prime, b));
+    case Op::FieldInverse: return inverse(prime, a);
     case Op::FieldPow: return power(prime, b, a[0]);
     case Op::Equal: return {~differs(a, b)};
     case Op::NotEqual: return {differs(a, b)};

@@ -19,6 +19,11 @@ FieldParts field_operation(ir::Op op, DType from, ir::Type to, const FieldParts&
 
 // The declarations below work on values that still have a field dtype, before `represent`.
 
+/// A residue as an element. Multiplying by one takes fewer instructions than a general product.
+inline tracing::Value field_constant(DType dtype, std::uint64_t residue) {
+  return tracing::constant_bits({dtype}, field_bits(field_of(dtype), residue));
+}
+
 /// The coefficients as elements of the base field, with the constant term first.
 std::vector<tracing::Value> coefficients_of(const tracing::Value& x);
 tracing::Value from_coefficients(const std::vector<tracing::Value>& coefficients, DType dtype);

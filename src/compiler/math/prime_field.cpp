@@ -1,5 +1,7 @@
 #include "compiler/math/prime_field.hpp"
 
+#include <algorithm>
+
 #include "compiler/math/full_product.hpp"
 #include "compiler/trace/trace.hpp"
 
@@ -11,7 +13,31 @@ using tracing::Value;
 constexpr std::uint64_t low_half = 0xffff'ffff;
 
 Value wide(const Value& x) { return convert(x, uint64); }
-Value high_word(const Value& x) { return convert(x >> 32, uint32); }
+
+/// The scalar that a vector repeats, or else `x` itself.
+Value without_splat(const Value& x) {
+  const ir::Instruction& source = tracing::current_kernel()[x.id()];
+  return source.op == ir::Op::Splat ? Value::from_id(source.operands[0]) : x;
+}
+
+/// A CPU multiplies the even lanes of two vectors into 64 bits each with one instruction. So it keeps such products as
+/// two vectors, of the even and of the odd lanes, and needs no shuffle. Otherwise they are one value.
+std::size_t halves_of(int lanes) { return lanes > 1 && tracing::current_target().has_vector_loops() ? 2 : 1; }
+
+/// One of those halves of a `uint32` value, widened.
+Value wide_half(const Value& x, std::size_t half, std::size_t halves) {
+  const Value source = without_splat(x);
+  if (halves == 1 || source.lanes() == 1)
+    return wide(source).as({uint64, std::max(x.lanes() / static_cast<int>(halves), 1)});
+  const Value pairs = bitcast_lanes(x, uint64);
+  return half == 0 ? pairs & low_half : pairs >> 32;
+}
+
+/// The high words of the halves, as one `uint32` value.
+Value high_words(const std::vector<Value>& halves) {
+  if (halves.size() == 1) return convert(halves[0] >> 32, uint32);
+  return bitcast_lanes((halves[0] >> 32) | (halves[1] & ~low_half), uint32);
+}
 
 /// The inverse of an odd number modulo 2^32. The first guess has three correct bits, and each Newton step doubles that.
 std::uint32_t inverse_word(std::uint64_t odd) {
@@ -61,11 +87,53 @@ Value PrimeField::subtract(const Value& a, const Value& b) const {
   return field_.is_montgomery() ? lesser(difference, raised) : select(a < b, raised, difference);
 }
 
-// In Montgomery form, an unreduced sum is one word below `modulus * 2^32`, which is passed through `trimmed` if more
-// will be added to it. Otherwise it is a three-word integer.
+std::optional<std::uint64_t> PrimeField::known_residue(const Value& x) const {
+  const ir::Instruction& source = tracing::current_kernel()[without_splat(x).id()];
+  if (source.op != ir::Op::Constant) return std::nullopt;
+  return field_product(field_, source.attribute, field_inverse(field_, field_bits(field_, 1)));
+}
+
+std::optional<Value> PrimeField::scaled(const Value& x, std::uint64_t factor) const {
+  const std::uint64_t p = field_.modulus;
+  if (factor == 0) return constant(0, x.lanes());
+  if (factor == 1) return x;
+  if (factor == p - 1) return negate(x);
+  if (factor <= 4) {
+    const Value twice = add(x, x);
+    return factor == 2 ? twice : add(twice, factor == 3 ? x : twice);
+  }
+  // (p - 1) / 2^k is -1 / 2^k. So with x = high * 2^k + low, x / 2^k is high - low * (p - 1) / 2^k.
+  for (int k = 1; k <= field_.two_adicity(); ++k) {
+    const std::uint64_t step = (p - 1) >> k;
+    if (factor != step && factor != p - step) continue;
+    const Value high = x >> k;
+    const Value low = (x & ((std::uint64_t{1} << k) - 1)) * step;
+    return factor == step ? subtract(low, high) : subtract(high, low);
+  }
+  if (!field_.is_montgomery()) return std::nullopt;
+  // Shoup's method: the quotient by the modulus is estimated from one product, and is at most 1 too small.
+  std::vector<Value> estimate(halves_of(x.lanes()));
+  for (std::size_t half = 0; half < estimate.size(); ++half)
+    estimate[half] = wide_half(x, half, estimate.size()) * ((factor << 32) / p);
+  const Value product = x * factor;
+  return below_modulus(product - high_words(estimate) * p);
+}
+
+Value PrimeField::multiply(const Value& a, const Value& b) const {
+  for (const auto& [x, other] : {std::pair(a, b), std::pair(b, a)}) {
+    const std::optional<std::uint64_t> factor = known_residue(other);
+    if (const std::optional<Value> product = factor ? scaled(x, *factor) : std::nullopt) return *product;
+  }
+  return reduce(accumulate({}, {{a, b}}));
+}
+
+// In Montgomery form, an unreduced sum has in each half one word below `modulus * 2^32`, which is passed through
+// `trimmed` if more will be added to it. Otherwise it is a three-word integer.
 
 PrimeField::Unreduced PrimeField::zero_sum(int lanes) const {
-  Unreduced words(field_.is_montgomery() ? 1 : 3, tracing::constant_bits({uint64, lanes}, 0));
+  const std::size_t halves = field_.is_montgomery() ? halves_of(lanes) : 1;
+  Unreduced words(field_.is_montgomery() ? halves : 3,
+                  tracing::constant_bits({uint64, lanes / static_cast<int>(halves)}, 0));
   return words;
 }
 
@@ -73,18 +141,23 @@ PrimeField::Unreduced PrimeField::accumulate(Unreduced sum, const Products& prod
   if (field_.is_montgomery()) {
     const __uint128_t largest_product = (field_.modulus - 1) * (field_.modulus - 1);
     const __uint128_t largest_trimmed = low_half * (field_bits(field_, 1) + 1);
-    __uint128_t largest = sum.empty() ? 0 : largest_trimmed;
-    Value total = sum.empty() ? Value(0) : sum[0];
-    for (const auto& [a, b] : products) {
-      if ((largest + largest_product) >> 64 != 0) {
-        total = trimmed(total);
-        largest = largest_trimmed;
+    Unreduced totals = sum;
+    if (sum.empty()) totals.resize(halves_of(std::max(products[0].first.lanes(), products[0].second.lanes())), 0);
+    for (std::size_t half = 0; half < totals.size(); ++half) {
+      Value& total = totals[half];
+      __uint128_t largest = sum.empty() ? 0 : largest_trimmed;
+      for (const auto& [a, b] : products) {
+        if ((largest + largest_product) >> 64 != 0) {
+          total = trimmed(total);
+          largest = largest_trimmed;
+        }
+        const Value left = wide_half(a, half, totals.size());
+        total = left * wide_half(b, half, totals.size()) + total;
+        largest += largest_product;
       }
-      const Value left = wide(a);
-      total = left * wide(b) + total;
-      largest += largest_product;
+      if (!sum.empty() || largest >> 32 >= field_.modulus) total = trimmed(total);
     }
-    return {sum.empty() && largest >> 32 < field_.modulus ? total : trimmed(total)};
+    return totals;
   }
   for (const auto& [a, b] : products) {
     const auto [low, high] = full_product(a, b);
@@ -103,9 +176,15 @@ PrimeField::Unreduced PrimeField::accumulate(Unreduced sum, const Products& prod
 
 Value PrimeField::reduce(const Unreduced& sum) const {
   if (field_.is_montgomery()) {
-    const Value multiple = wide(convert(sum[0], uint32) * inverse_word(field_.modulus)) * field_.modulus;
-    const Value high = high_word(sum[0]);
-    return subtract(high, high_word(multiple));
+    // Adding a multiple of the modulus clears the low word.
+    const std::uint32_t factor = 0 - inverse_word(field_.modulus);
+    Unreduced cleared = sum;
+    for (Value& word : cleared) {
+      const Value multiple =
+          sum.size() == 1 ? wide(convert(word, uint32) * factor) : (word & low_half) * factor & low_half;
+      word = multiple * field_.modulus + word;
+    }
+    return below_modulus(high_words(cleared));
   }
   // Modulo 2^64 - 2^32 + 1, the powers 2^64, 2^96 and 2^128 are 2^32 - 1, -1 and -2^32.
   const Value middle = sum[1] & low_half;

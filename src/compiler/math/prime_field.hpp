@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -31,7 +32,7 @@ class PrimeField {
   Value add(const Value& a, const Value& b) const;
   Value subtract(const Value& a, const Value& b) const;
   Value negate(const Value& x) const { return subtract(constant(0), x); }
-  Value multiply(const Value& a, const Value& b) const { return reduce(accumulate({}, {{a, b}})); }
+  Value multiply(const Value& a, const Value& b) const;
 
   Unreduced zero_sum(int lanes) const;
   /// `sum` must be empty, `zero_sum`, or the result of accumulating onto `zero_sum`.
@@ -39,6 +40,10 @@ class PrimeField {
   Value reduce(const Unreduced& sum) const;
 
  private:
+  /// `x` times a residue that is known while tracing, if that has a shorter form than a general product.
+  std::optional<Value> scaled(const Value& x, std::uint64_t factor) const;
+  /// The residue that `x` holds, if it is a constant.
+  std::optional<std::uint64_t> known_residue(const Value& x) const;
   /// `x` is below twice the modulus.
   Value below_modulus(const Value& x) const;
   /// Partly reduces a `uint64`: returns a congruent one to which at least two more products can be added without

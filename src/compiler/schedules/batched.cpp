@@ -154,8 +154,8 @@ CompositeLaunch BatchedComposite::plan_fused(const Chain& chain, const ir::Targe
     start.group_size = spread.group_size;
     return lowering::lower(tracing::build_kernel(device, start, trace_all), device);
   };
-  call.describe = [launches, name = name(), count = entry_count()] {
-    return formatted("{} of {} matrices, {}", name, count, describe_parts(*launches));
+  call.describe = [launches, name = name(), count = entry_count(), entries = entries_name()] {
+    return formatted("{} of {} {}, {}", name, count, entries, describe_parts(*launches));
   };
   return {std::move(call), spread.operations * static_cast<double>(entry_count())};
 }

@@ -69,6 +69,8 @@ class BatchedComposite : public FusingComposite {
     double operations = 0;
   };
 
+  /// What `explain` calls the entries.
+  virtual std::string_view entries_name() const { return "matrices"; }
   virtual Grid grid(const ir::Target& target) const = 0;
   /// It may depend only on the attributes and the target.
   virtual std::function<void(BatchFrames&)> body() const = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "compiler/schedules/schedules.hpp"
 
 namespace tenure::schedules {
 namespace {
@@ -64,7 +65,7 @@ bool has_only_short_work(const Region& region) {
            expr.kind != ExprKind::Attention;
   };
   return std::ranges::all_of(region.exprs, is_plain) && region.mask_of(AxisRole::Depth) == 0 &&
-         region.count_of(AxisRole::Row) <= max_short_row;
+         region.count_of(AxisRole::Row) <= max_short_row && !has_many_inversions(region);
 }
 
 Launch launch_of(BatchRegion work) {

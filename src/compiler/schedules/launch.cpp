@@ -60,6 +60,8 @@ class Planner {
       plan_tiles(std::move(region));
     } else if (const Schedule* scatter = target_.has_groups() ? nullptr : scatter_schedule_for(region, target_)) {
       add(std::move(region), *scatter, false);
+    } else if (has_many_inversions(region)) {
+      add(std::move(region), inversion_schedule);
     } else if (!target_.has_groups() && has_short_lines(region, target_)) {
       add(std::move(region), short_lines_schedule, false);
     } else if (region.count_of(AxisRole::Row) <= max_short_row) {

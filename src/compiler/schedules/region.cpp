@@ -126,9 +126,9 @@ std::optional<ExprId> find_attention(const Region& region) {
 int op_cost(ir::Op op, DType dtype) {
   using ir::Op;
   if (op == Op::Copy) return 0;
-  if (ir::op_class(op) == ir::OpClass::Field && op != Op::FieldPow) return 0;
+  if (op == Op::FieldInverse || op == Op::FieldPow) return 300;
+  if (ir::op_class(op) == ir::OpClass::Field) return 0;
   if (is_field(dtype) && op == Op::Mul) return (field_of(dtype).is_montgomery() ? 3 : 8) * (2 * part_count(dtype) - 1);
-  if (is_field(dtype) && (op == Op::Div || op == Op::FieldPow)) return 300;
   if (op == Op::ScaledMul || op == Op::SignificandMul) return 5;
   if (is_complex(dtype) && op_cost(op, float32) > 1) return op == Op::Div ? 20 : 70;
   if (op == Op::LogAddExp || op == Op::Gcd) return 70;

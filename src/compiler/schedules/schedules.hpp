@@ -50,4 +50,8 @@ inline constexpr int group_vector_lanes = 4;
 bool has_short_lines(const Region& region, const ir::Target& target);
 extern const Schedule short_lines_schedule;
 
+/// Whether a map inverts so many elements of a field that it should share the inversions.
+bool has_many_inversions(const Region& region);
+extern const SchedulePair inversion_schedule;
+
 }  // namespace tenure::schedules

@@ -12,6 +12,7 @@
 #include "compiler/stablehlo/layouts.hpp"
 #include "compiler/stablehlo/overlap.hpp"
 #include "compiler/stablehlo/reductions.hpp"
+#include "compiler/stablehlo/sponge.hpp"
 
 namespace tenure::stablehlo {
 namespace {
@@ -84,7 +85,7 @@ class Emitter {
     std::vector<std::size_t> inputs = graph_[node].inputs;
     if (graph_[node].operation.kind == NodeKind::Gather || sums_rescaled_in_branch(node))
       inputs[0] = graph_[inputs[0]].inputs[0];
-    // StableHLO's op needs no twiddles.
+    // A transform in StableHLO needs no table of twiddles.
     if (dynamic_cast<const schedules::fft::Lines*>(graph_[node].operation.composite.get()) != nullptr) inputs.resize(1);
     return inputs;
   }
@@ -107,8 +108,8 @@ class Emitter {
     std::string digits;
     for (const char byte : constants_->at(node)) digits += formatted("{:02X}", static_cast<unsigned char>(byte));
     // MLIR packs bools into bits.
-    const DType stored = operation.dtype == bool_ ? uint8 : operation.dtype;
-    return builder_.convert(builder_.constant(stored, operation.shape, "\"0x" + digits + "\""), operation.dtype);
+    const auto [word, shape] = as_words(operation.dtype, operation.shape);
+    return builder_.convert(builder_.constant(word == bool_ ? uint8 : word, shape, "\"0x" + digits + "\""), word);
   }
 
   PassNumber number_passer() {
@@ -158,7 +159,7 @@ class Emitter {
     std::vector<Array> inputs;
     for (const std::size_t input : inputs_of(node)) inputs.push_back(values_[input]);
     switch (operation.kind) {
-      case NodeKind::Input: return {dtype, {embed(node)}};
+      case NodeKind::Input: return unpack(builder_, embed(node), dtype);
       case NodeKind::Scalar: return {dtype, {pass({node}, plane_dtype(dtype))}};
       case NodeKind::Iota: return {dtype, {emit_positions(builder_, shape, ir::packed_layout(shape), dtype)}};
       case NodeKind::Empty:
@@ -187,12 +188,16 @@ class Emitter {
         if (operation.composite->name() == schedules::Sort::routine_name)
           return {dtype, {emit_sort(builder_, operation, inputs[0].only())}};
         // Its planes are its results.
-        if (const auto* lines = dynamic_cast<const schedules::fft::Lines*>(operation.composite.get()))
+        if (const auto* lines = dynamic_cast<const schedules::fft::Lines*>(operation.composite.get())) {
+          if (is_field(inputs[0].dtype)) return {dtype, {emit_ntt(builder_, *lines, inputs[0])}};
           return {dtype, {emit_fft(builder_, *lines, inputs[0].only())}};
+        }
+        if (const auto* sponge = dynamic_cast<const schedules::Sponge*>(operation.composite.get()))
+          return {dtype, {emit_sponge(builder_, *sponge, inputs[0].only(), inputs[1].only())}};
         return {dtype, emit_kernels(builder_, *operation.composite, inputs)};
       case NodeKind::Result: break;
     }
-    return {dtype, {inputs[0].planes[operation.result]}};
+    return unpack(builder_, inputs[0].planes[operation.result], dtype);
   }
 
   const ir::Graph& graph_;

@@ -168,6 +168,10 @@ Value bitcast(const Value& x, DType dtype) {
   return x.dtype() == dtype ? x : emit(Op::Bitcast, {dtype, x.lanes()}, {x});
 }
 
+Value bitcast_lanes(const Value& vector, DType dtype) {
+  return emit(Op::BitcastLanes, {dtype, vector.lanes() * bit_width(vector.dtype()) / bit_width(dtype)}, {vector});
+}
+
 Value lane_ids(ir::Type type) { return type.lanes == 1 ? Value(0) : emit(Op::LaneIds, type); }
 
 Value extract(const Value& vector, int lane) {

@@ -97,6 +97,9 @@ Value multiply_add(const Value& a, const Value& b, const Value& c);
 Value convert(const Value& x, DType dtype);
 Value bitcast(const Value& x, DType dtype);
 
+/// A vector's bits as lanes of another size, of which the first has the lowest bits. See Op::BitcastLanes.
+Value bitcast_lanes(const Value& vector, DType dtype);
+
 /// 0, 1, 2, ... in the lanes.
 Value lane_ids(ir::Type type);
 Value extract(const Value& vector, int lane);

@@ -215,6 +215,13 @@ class Fuser {
     // Keep a reduction's epilogue with the reduction: either both are fused, or the epilogue's result is materialised.
     if (traits.reduction) return uses.size() == 1 && (repeats <= 0 || claim_row(*traits.reduction, uses[0]));
     const bool is_expansion = traits.size > 2 * traits.footprint;
+    // Only a plain map shares the inversions in a field, which gains far more than storing them costs.
+    const auto is_in_map = [&](const Use& use) {
+      const std::vector<schedules::Axis>& axes = fusion_.kernels[use.kernel].axes;
+      return std::ranges::count(axes, AxisRole::Outer, &schedules::Axis::role) == std::ssize(axes);
+    };
+    if (operation(node).op == ir::Op::FieldInverse && !is_expansion && !std::ranges::all_of(uses, is_in_map))
+      return false;
     // An expansion, a value much larger than its inputs such as an outer product, may cost more to recompute, because
     // materialising it would take much more memory than anything else in the graph.
     const double allowed_cost = is_expansion ? max_repeated_cost : round_trip_cost(target_);

@@ -21,6 +21,7 @@ bool changes_nothing(std::string_view function, std::string_view keyword, const 
 bool has_wide_integer(const Value& value) {
   if (const auto* sequence = value.get<Sequence>()) return std::ranges::any_of(sequence->items(), has_wide_integer);
   const auto* integer = std::get_if<Integer>(value.get<Number>());
+  if (value.is<HugeInteger>()) return true;
   return integer != nullptr && *integer != static_cast<std::int64_t>(*integer);
 }
 
@@ -145,10 +146,11 @@ Index Argument::index() const {
 Scalar Argument::scalar() const {
   const auto* weak = value.get<Number>();
   // An exponent and the ends of a range are no elements.
-  const bool is_wide_element =
-      weak != nullptr && !fits_scalar(*weak) && name.function != "pow" && name.function != "arange";
+  const auto* huge = value.get<HugeInteger>();
+  const bool is_wide_element = (huge != nullptr || (weak != nullptr && !fits_scalar(*weak))) &&
+                               name.function != "pow" && name.function != "arange";
   if (const std::optional<DType> dtype = is_wide_element ? call.field() : std::nullopt)
-    return to_scalar(reduced(*weak, *dtype));
+    return to_scalar(huge != nullptr ? reduced(*huge, *dtype) : reduced(*weak, *dtype));
   return to_scalar(value, name, call.has_inexact_dtype());
 }
 

@@ -170,7 +170,7 @@ std::vector<std::pair<Value, Value>> to_pairs(const Value& value, const Argument
 }
 
 Scalar to_scalar(const Value& value, const ArgumentName& subject, bool is_for_floats) {
-  if (const auto* huge = value.get<HugeInteger>(); huge != nullptr && is_for_floats) return huge->rounded;
+  if (const auto* huge = value.get<HugeInteger>(); huge != nullptr && is_for_floats) return real_value(*huge);
   const Number number = to_number(value, subject);
   return is_for_floats && !fits_scalar(number) ? Scalar(real_value(number)) : to_scalar(number);
 }

@@ -5,6 +5,7 @@
 #include "base/constants.hpp"
 #include "base/dtype.hpp"
 #include "frontend/functions/row.hpp"
+#include "library/ops/field.hpp"
 #include "tenure/mathematics.hpp"
 
 namespace tenure::functions {
@@ -35,6 +36,20 @@ Entry binary_row(std::string_view names, Function::Binary function, std::string_
                                                                                 "x1, x2, /", description));
   entry.binary = function;
   return entry;
+}
+
+/// A field takes exponents that no Scalar holds.
+Tensor apply_power(Function::Binary function, const AnyOperand& a, const AnyOperand& b) {
+  if (!is_field(dtype_in(a.value).value_or(bool_))) return apply_binary(function, a, b);
+  if (const auto* huge = b.value.get<HugeInteger>())
+    return ops::field_power(a.tensor(), huge->rounded < 0, huge->magnitude);
+  const auto* exponent = std::get_if<Integer>(b.value.get<Number>());
+  if (exponent == nullptr || fits_scalar(*exponent)) return apply_binary(function, a, b);
+  std::string magnitude;
+  for (auto rest = *exponent < 0 ? -static_cast<__uint128_t>(*exponent) : static_cast<__uint128_t>(*exponent); rest > 0;
+       rest >>= 8)
+    magnitude.insert(magnitude.begin(), static_cast<char>(rest & 255));
+  return ops::field_power(a.tensor(), *exponent < 0, magnitude);
 }
 
 /// An integer beyond 64 bits compares with every integer element as an infinity does.
@@ -107,7 +122,7 @@ Entries elementwise_entries() {
       binary_row("divide|true_divide", divide, "x1 / x2. Integers give float64."),
       binary_row("floor_divide", floor_divide, "x1 // x2, rounded towards minus infinity. For integers x // 0 is 0."),
       binary_row("remainder|mod", remainder, "x1 % x2, with the sign of x2. For integers x % 0 is 0."),
-      binary_row("pow|power", pow, "x1 ** x2."),
+      binary_row("pow|power", pow, "x1 ** x2.", apply_power),
       binary_row("float_power", float_power, "x1 ** x2 in float64 or complex128."),
       binary_row("fmod", fmod, "The remainder with the sign of x1, as in C."),
       row("divmod", python_divmod, "x1, x2, /", "x1 // x2 and x1 % x2."),

@@ -49,6 +49,7 @@ Entries diagonal_entries();
 Entries dtype_entries();
 Entries elementwise_entries();
 Entries field_entries();
+Entries hashing_entries();
 Entries joining_entries();
 Entries layout_entries();
 Entries linalg_entries();

@@ -32,6 +32,7 @@ struct Table {
     add("Conditions and positions", picking_entries());
     add("Random numbers", random_entries());
     add("Fields", field_entries());
+    add("Hashing", hashing_entries());
     add("Methods only", method_entries());
     for (const Entry& entry : entries) {
       for (const std::string_view name : split(entry.names, "|"))

@@ -91,8 +91,9 @@ Number load(DType dtype, const std::byte* element) {
 Number number_of(const Value& leaf, DType dtype) {
   if (const auto* number = leaf.get<Number>()) return *number;
   if (const HostArray* array = host_array_of(leaf)) return load(array->dtype, array->bytes.data());
-  if (is_integer(dtype) || is_field(dtype)) reject_huge_integer();
-  return leaf.get<HugeInteger>()->rounded;
+  if (is_integer(dtype)) reject_huge_integer();
+  const HugeInteger& huge = *leaf.get<HugeInteger>();
+  return is_field(dtype) ? reduced(huge, dtype) : Number(real_value(huge));
 }
 
 }  // namespace
@@ -101,6 +102,13 @@ Number reduced(const Number& number, DType field) {
   if (is_real(number) || has_imaginary_part(number))
     fail<TypeError>("{} cannot become {}", describe({number}), dtype_name(field));
   return Integer{residue(field_of(field), integer_value(number))};
+}
+
+Number reduced(const HugeInteger& integer, DType field) {
+  Integer rest = 0;
+  for (const char byte : integer.magnitude)
+    rest = residue(field_of(field), rest * 256 + static_cast<unsigned char>(byte));
+  return reduced(integer.rounded < 0 ? -rest : rest, field);
 }
 
 bool holds_only_numbers(const Value& value) {

@@ -13,6 +13,7 @@ namespace tenure::functions {
 bool holds_only_numbers(const Value& value);
 /// An integer's residue in that field. Throws TypeError for any other number.
 Number reduced(const Number& number, DType field);
+Number reduced(const HugeInteger& integer, DType field);
 
 /// For a value that holds only numbers. By default the dtype is the one that NumPy would infer.
 HostArray pack_numbers(const Value& value, const ArgumentName& subject, std::optional<DType> dtype);

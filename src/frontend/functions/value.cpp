@@ -28,6 +28,11 @@ double real_value(const Number& number) {
   return static_cast<double>(integer_value(number));
 }
 
+double real_value(const HugeInteger& integer) {
+  if (std::isinf(integer.rounded)) fail<OverflowError>("int too large to convert to float");
+  return integer.rounded;
+}
+
 Scalar::Complex complex_value(const Number& number) {
   if (const auto* complex = std::get_if<Scalar::Complex>(&number)) return *complex;
   return {real_value(number), 0};

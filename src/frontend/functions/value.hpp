@@ -11,6 +11,8 @@ inline bool is_real(const Number& number) { return std::holds_alternative<double
 inline bool has_imaginary_part(const Number& number) { return std::holds_alternative<Scalar::Complex>(number); }
 /// Throws TypeError for a complex number.
 double real_value(const Number& number);
+/// Throws OverflowError beyond `double`.
+double real_value(const HugeInteger& integer);
 Scalar::Complex complex_value(const Number& number);
 /// Truncates a real. Throws if it is complex, not finite or too large.
 Integer integer_value(const Number& number);

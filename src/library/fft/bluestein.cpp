@@ -39,8 +39,8 @@ Tensor filter_for(const Home& home, const Roots& chirp, std::int64_t count, std:
       const Tensor k = core::iota({length}, home.context);
       const Tensor distances = where(k < count, k, length - k);
       const Tensor taps = ops::take_unchecked(table_of(home, chirp), minimum(distances, chirp.count - 1), 0);
-      return complex_dft(where(distances < chirp.count, conj(taps), 0),
-                         {.length = length, .scale = 1 / static_cast<double>(length)});
+      return plain_dft(where(distances < chirp.count, conj(taps), 0),
+                       {.length = length, .scale = 1 / static_cast<double>(length)});
     }
     const std::vector<Wide> entries = chirp.on_host();
     std::vector<Wide> taps(length);
@@ -66,9 +66,9 @@ Tensor bluestein(const Tensor& x, const Dft& dft, std::int64_t count) {
     return y * aligned_with(ops::along(factors, 0, slice(0, y.shape()[axis])), y, axis);
   };
   const Tensor filter = aligned_with(filter_for(home, chirp, count, length), x, axis);
-  const Tensor filtered = complex_dft(times_chirp(x), {length, axis, false, 1, dft.lines}) * filter;
+  const Tensor filtered = plain_dft(times_chirp(x), {length, axis, false, 1, dft.lines}) * filter;
   return times_chirp(
-      ops::along(complex_dft(filtered, {length, axis, true, dft.scale, dft.lines}), axis, slice(0, count)));
+      ops::along(plain_dft(filtered, {length, axis, true, dft.scale, dft.lines}), axis, slice(0, count)));
 }
 
 std::int64_t next_fast_len(std::int64_t target) {

@@ -1,5 +1,6 @@
 #include "library/fft/tables.hpp"
 
+#include <array>
 #include <bit>
 
 #include "compiler/schedules/fft/butterfly.hpp"
@@ -13,14 +14,29 @@ namespace {
 
 using schedules::fft::root_of_unity;
 
-template <class Part>
-Tensor uploaded_as(const Home& home, const std::vector<Wide>& entries) {
-  const std::vector<std::complex<Part>> rounded(entries.begin(), entries.end());
-  const runtime::MemorySource source(std::as_bytes(std::span(rounded)));
+template <class Stored, class Entry>
+Tensor uploaded_as(const Home& home, const std::vector<Entry>& entries) {
+  const std::vector<Stored> stored(entries.begin(), entries.end());
+  const runtime::MemorySource source(std::as_bytes(std::span(stored)));
   const runtime::SerialLock turn(home.context);
   const Shape shape = {std::ssize(entries)};
   return core::wrap(graph::make_input(home.context, home.dtype, shape,
                                       runtime::upload(home.context, {&source, {home.dtype, shape}})));
+}
+
+/// Each is a product of one root for each byte of its exponent.
+std::vector<std::uint64_t> field_roots(const Field& field, const schedules::fft::RootPowers& roots) {
+  std::vector<std::uint64_t> residues(roots.exponents.size(), 1);
+  for (int shift = 0; std::int64_t{1} << shift < roots.order; shift += 8) {
+    const std::uint64_t step = field_root(field, std::int64_t{1} << shift, roots.order);
+    std::array<std::uint64_t, 256> factors = {1};
+    for (std::size_t digit = 1; digit < factors.size(); ++digit)
+      factors[digit] = field_product(field, factors[digit - 1], step);
+    for (std::size_t at = 0; at < residues.size(); ++at)
+      residues[at] =
+          field_product(field, residues[at], factors[(roots.exponents[at] & (roots.order - 1)) >> shift & 255]);
+  }
+  return residues;
 }
 
 /// Each root is the product of two from short tables. The second is near 1, and only its difference from 1 is stored,
@@ -63,7 +79,23 @@ Tensor remembered(const Home& home, KeyBuilder key, const std::function<Tensor()
 }
 
 Tensor uploaded(const Home& home, const std::vector<Wide>& entries) {
-  return home.dtype == complex64 ? uploaded_as<float>(home, entries) : uploaded_as<double>(home, entries);
+  return home.dtype == complex64 ? uploaded_as<std::complex<float>>(home, entries)
+                                 : uploaded_as<std::complex<double>>(home, entries);
+}
+
+Tensor uploaded(const Home& home, const std::vector<std::uint64_t>& residues) {
+  const Field& field = field_of(home.dtype);
+  std::vector<std::uint64_t> words = residues;
+  for (std::uint64_t& word : words) word = field_bits(field, word);
+  return field.word() == uint32 ? uploaded_as<std::uint32_t>(home, words) : uploaded_as<std::uint64_t>(home, words);
+}
+
+Tensor uploaded(const Home& home, const schedules::fft::RootPowers& roots) {
+  if (is_field(home.dtype)) return uploaded(home, field_roots(field_of(home.dtype), roots));
+  std::vector<Wide> entries;
+  entries.reserve(roots.exponents.size());
+  for (const std::int64_t exponent : roots.exponents) entries.push_back(root_of_unity(exponent, roots.order));
+  return uploaded(home, entries);
 }
 
 Tensor tabulated(std::string_view name, std::int64_t parameter, std::int64_t count, const Tensor& beside,
@@ -89,16 +121,17 @@ Tensor table_of(const Home& home, const Roots& roots) {
   });
 }
 
-Tensor twiddle_matrix(const Home& home, std::int64_t rows, std::int64_t columns, std::int64_t step,
-                      std::int64_t order) {
+Tensor twiddle_matrix(const Home& home, std::int64_t rows, std::int64_t columns, std::int64_t step, std::int64_t order,
+                      bool is_bit_reversed) {
   KeyBuilder key;
-  key.add(std::string_view("matrix of roots"), rows, columns, step, order);
+  key.add(std::string_view("matrix of roots"), rows, columns, step, order, is_bit_reversed);
   return remembered(home, key, [&] {
-    std::vector<Wide> entries;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      for (const Wide& entry : Roots{columns, order, 0, row * step}.on_host()) entries.push_back(entry);
+    schedules::fft::RootPowers roots{{}, order};
+    for (std::int64_t position = 0; position < rows; ++position) {
+      const std::int64_t row = is_bit_reversed ? schedules::fft::bit_reversed(position, rows) : position;
+      for (std::int64_t column = 0; column < columns; ++column) roots.exponents.push_back(row * column * step);
     }
-    return reshape(uploaded(home, entries), {rows, columns});
+    return reshape(uploaded(home, roots), {rows, columns});
   });
 }
 

@@ -4,9 +4,11 @@
 #include <functional>
 #include <vector>
 
+#include "compiler/schedules/fft/transform.hpp"
 #include "library/ops/support.hpp"
 
-// Tables of roots of unity. They are computed in the host's widest precision, rounded once, and kept on the device.
+// Tables of roots of unity. Complex ones are computed in the host's widest precision, and rounded once. All are kept on
+// the device.
 
 namespace tenure::fft {
 
@@ -24,6 +26,10 @@ inline constexpr std::int64_t max_host_entries = 1 << 15;
 /// What `make` gives, or gave earlier for the same key.
 Tensor remembered(const Home& home, KeyBuilder key, const std::function<Tensor()>& make);
 Tensor uploaded(const Home& home, const std::vector<Wide>& entries);
+/// Of a prime field.
+Tensor uploaded(const Home& home, const std::vector<std::uint64_t>& residues);
+/// Of either.
+Tensor uploaded(const Home& home, const schedules::fft::RootPowers& roots);
 
 /// `function` of the integers below `count`, on the device of `beside`. `name` and `parameter` tell it from others. A
 /// short one is remembered, since fusion would otherwise give it a kernel of its own wherever it is broadcast.
@@ -43,7 +49,8 @@ struct Roots {
 
 Tensor table_of(const Home& home, const Roots& roots);
 
-/// The matrix of `exp(-2 pi i row * column * step / order)`.
-Tensor twiddle_matrix(const Home& home, std::int64_t rows, std::int64_t columns, std::int64_t step, std::int64_t order);
+/// The matrix of `w^(row * column * step)`, where `w` is the root of that order. Its rows may be in bit-reversed order.
+Tensor twiddle_matrix(const Home& home, std::int64_t rows, std::int64_t columns, std::int64_t step, std::int64_t order,
+                      bool is_bit_reversed);
 
 }  // namespace tenure::fft

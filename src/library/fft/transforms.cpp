@@ -59,7 +59,7 @@ Tensor alternating(const Tensor& x, std::size_t axis) {
 Tensor in_memory(const Request& request, const Tensor& x, Dft dft) {
   const bool is_fourier = request.kind != Kind::Cosine && request.kind != Kind::Sine;
   dft.scale = std::pow(static_cast<double>(is_fourier ? dft.length : 2 * dft.length), -request.norm_power);
-  if (request.kind == Kind::Complex) return complex_dft(x, dft);
+  if (request.kind == Kind::Complex) return plain_dft(x, dft);
   if (request.kind == Kind::FromReal) return dft_from_real(x, dft);
   if (request.kind == Kind::ToReal) return dft_to_real(x, dft);
 
@@ -70,20 +70,6 @@ Tensor in_memory(const Request& request, const Tensor& x, Dft dft) {
   const FlipOptions reverse{.axis = static_cast<std::int64_t>(dft.axis)};
   if (dft.is_inverse) return alternating(cosine_dft(flip(whole, reverse), dft, first_scale), dft.axis);
   return contiguous(flip(cosine_dft(alternating(whole, dft.axis), dft, first_scale), reverse));
-}
-
-/// Defers the transform, which streaming later applies to a few whole lines at a time.
-Tensor streamed(const Request& request, const Tensor& x, Dft dft, DType dtype, std::int64_t result_length) {
-  const auto axis = static_cast<std::int64_t>(std::exchange(dft.axis, 1));
-  const Tensor lines = moveaxis(x, {axis}, {-1});
-  const auto apply = [request, dft](const graph::NodePtr& rows, std::int64_t /*first_column*/) {
-    return core::node_of(in_memory(request, core::wrap(rows), dft));
-  };
-  const Tensor results = core::wrap(
-      engine::record_rows({.name = request.name, .apply = apply, .has_long_rows = true},
-                          core::node_of(reshape(lines, {dft.lines, lines.shape().back()})), dtype, result_length));
-  return moveaxis(reshape(results, ops::with_extent(lines.shape(), lines.shape().size() - 1, result_length)), {-1},
-                  {axis});
 }
 
 Tensor along_axis(const Request& request, const Tensor& given, std::int64_t given_axis, std::optional<std::int64_t> n) {
@@ -109,13 +95,8 @@ Tensor along_axis(const Request& request, const Tensor& given, std::int64_t give
   if (memory_bytes > 0 && static_cast<std::uint64_t>(length) > memory_bytes / itemsize(part_dtype(dtype)))
     fail<MemoryError>("{}: a line of {} elements is larger than the memory of {}", request.name, length,
                       context.device().name());
-  Dft dft{.length = length, .axis = axis, .is_inverse = request.is_inverse, .lines = x.size() / x.shape()[axis]};
-  if (core::node_of(x)->is_streamed()) return streamed(request, x, dft, dtype, shape[axis]);
-  // A long transform needs a few more axes.
-  if (x.ndim() < max_rank / 2) return in_memory(request, x, dft);
-  dft.axis = 1;
-  const std::int64_t outer = element_count(shape, first_axes(axis));
-  return reshape(in_memory(request, reshape(x, {outer, x.shape()[axis], dft.lines / outer}), dft), shape);
+  return transformed(request.name, x, {.length = length, .axis = axis, .is_inverse = request.is_inverse},
+                     {dtype, shape}, std::bind_front(in_memory, request));
 }
 
 Tensor along_axis(const Request& request, const Tensor& x, const Options& options) {

@@ -71,7 +71,8 @@ Tensor field_quotient(const Operand& a, const Operand& b, DType dtype) {
   const Tensor& beside = ops::tensor_among("divide", a, b);
   const DType own = b.tensor() != nullptr && is_field(b.tensor()->dtype()) ? b.tensor()->dtype() : part_dtype(dtype);
   if (b.tensor() != nullptr) ops::promoted("divide", *b.tensor(), dtype);
-  const Tensor inverse = binary("divide", Op::Div, 1, ops::as_tensor("divide", b, own, beside), own);
+  const Tensor inverse = unary("divide", Op::FieldInverse, ops::as_tensor("divide", b, own, beside), own);
+  if (ops::is_one(a) && own == dtype) return inverse;
   return binary("divide", Op::Mul, a, inverse, dtype);
 }
 

@@ -9,6 +9,7 @@
 #include "library/ops/host_scalar.hpp"
 #include "library/ops/support.hpp"
 #include "runtime/threads/waiting.hpp"
+#include "tenure/field.hpp"
 #include "tenure/pjrt.hpp"
 
 namespace tenure::pjrt {
@@ -41,7 +42,10 @@ class Exporter {
   std::string finish() && {
     for (const auto& [position, tensor] : embedded_) {
       std::string& bytes = constants_[position] = std::string(byte_size(tensor.shape(), tensor.dtype()), '\0');
-      tensor.to_bytes(std::as_writable_bytes(std::span(bytes)));
+      // A field's words are embedded as they are stored.
+      const Tensor words =
+          is_field(tensor.dtype()) ? ops::reinterpreted(coefficients(tensor), storage_dtype(tensor.dtype())) : tensor;
+      words.to_bytes(std::as_writable_bytes(std::span(bytes)));
     }
     return stablehlo::emit_closed_module(graph_, signature_, constants_);
   }
@@ -115,7 +119,6 @@ class Exporter {
     }
     const std::size_t position = append(*node, std::move(copy));
     if (kind == NodeKind::Scalar) constants_[position] = stablehlo::bytes_of(node->scalar);
-    if (kind == NodeKind::Input) refuse_field(*node);
     if (kind == NodeKind::Input) embedded_.emplace(position, core::wrap(node));
   }
 

@@ -18,6 +18,9 @@ Tensor binary(std::string_view operation, ir::Op op, const Operand& a, const Ope
 /// Converts `x` to `dtype` first.
 Tensor unary(std::string_view operation, ir::Op op, const Tensor& x, DType dtype);
 
+/// Whether it is the integer 1, and no tensor.
+inline bool is_one(const Operand& x) { return x.scalar() != nullptr && x.scalar()->value() == Scalar(1).value(); }
+
 /// The operand that is a tensor, after checking that there is one and that two are on one device.
 const Tensor& tensor_among(std::string_view operation, const Operand& a, const Operand& b);
 /// The operand with that dtype, on the device of `beside`.

@@ -3,12 +3,51 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <optional>
+
+#include "compiler/math/field.hpp"
 
 namespace tenure::schedules::fft {
 namespace {
 
+Values complex_root(std::int64_t k, std::int64_t n) {
+  const std::complex<long double> w = root_of_unity(k, n);
+  return {static_cast<double>(w.real()), static_cast<double>(w.imag())};
+}
+
+Value complex_product(const Values& a, const Values& b) {
+  return from_parts({multiply_add(a[0], b[0], -(a[1] * b[1])), multiply_add(a[0], b[1], a[1] * b[0])});
+}
+
+/// `x * w^k`.
+Value rotated(const Value& x, std::int64_t k, std::int64_t n) {
+  if (is_field(x.dtype())) return x * math::field_constant(x.dtype(), field_root(field_of(x.dtype()), k, n));
+  Values z = parts_of(x);
+  if (4 * k % n != 0) return complex_product(z, complex_root(k, n));
+  for (std::int64_t turn = 0; turn < 4 * k / n % 4; ++turn) z = {z[1], -z[0]};
+  return from_parts(z);
+}
+
+/// `sum + x * (w^k + w^-k) / 2`.
+Value add_even(const Value& sum, const Value& x, std::int64_t k, std::int64_t n) {
+  const Values z = parts_of(x);
+  const Values s = parts_of(sum);
+  const Value cosine = complex_root(k, n)[0];
+  return from_parts({multiply_add(z[0], cosine, s[0]), multiply_add(z[1], cosine, s[1])});
+}
+
+/// `sum + x * (w^k - w^-k) / 2`.
+Value add_odd(const std::optional<Value>& sum, const Value& x, std::int64_t k, std::int64_t n) {
+  const Values z = parts_of(x);
+  const Value sine = complex_root(k, n)[1];
+  const Value negated = complex_root(-k, n)[1];
+  if (!sum) return from_parts({z[1] * negated, z[0] * sine});
+  const Values s = parts_of(*sum);
+  return from_parts({multiply_add(z[1], negated, s[0]), multiply_add(z[0], sine, s[1])});
+}
+
 /// It pairs `x[j]` with `x[n - j]`, which halves the products.
-Values odd_butterfly(const Ring& ring, const Values& x) {
+Values odd_butterfly(const Values& x) {
   const std::int64_t n = std::ssize(x);
   Values sums = x;
   Values differences = x;
@@ -19,11 +58,11 @@ Values odd_butterfly(const Ring& ring, const Values& x) {
     result[0] = result[0] + sums[j];
   }
   for (std::int64_t k = 1; 2 * k < n; ++k) {
-    Value even = ring.add_even(x[0], sums[1], k, n);
-    Value odd = ring.add_odd(std::nullopt, differences[1], k, n);
+    Value even = add_even(x[0], sums[1], k, n);
+    Value odd = add_odd(std::nullopt, differences[1], k, n);
     for (std::int64_t j = 2; 2 * j < n; ++j) {
-      even = ring.add_even(even, sums[j], j * k, n);
-      odd = ring.add_odd(odd, differences[j], j * k, n);
+      even = add_even(even, sums[j], j * k, n);
+      odd = add_odd(odd, differences[j], j * k, n);
     }
     result[k] = even + odd;
     result[n - k] = even - odd;
@@ -40,54 +79,14 @@ std::int64_t first_factor(std::int64_t n) {
   return power < n ? power : n % 16 == 0 ? 4 : prime;
 }
 
-class ComplexRing final : public Ring {
- public:
-  Value multiply(const Value& x, const Value& twiddle) const override {
-    return product(parts_of(x), parts_of(twiddle));
-  }
-
-  Value rotate(const Value& x, std::int64_t k, std::int64_t n) const override {
-    Values z = parts_of(x);
-    if (4 * k % n != 0) return product(z, root(k, n));
-    for (std::int64_t turn = 0; turn < 4 * k / n % 4; ++turn) z = {z[1], -z[0]};
-    return from_parts(z);
-  }
-
-  Value add_even(const Value& sum, const Value& x, std::int64_t k, std::int64_t n) const override {
-    const Values z = parts_of(x);
-    const Values s = parts_of(sum);
-    const Value cosine = root(k, n)[0];
-    return from_parts({multiply_add(z[0], cosine, s[0]), multiply_add(z[1], cosine, s[1])});
-  }
-
-  Value add_odd(const std::optional<Value>& sum, const Value& x, std::int64_t k, std::int64_t n) const override {
-    const Values z = parts_of(x);
-    const Value sine = root(k, n)[1];
-    const Value negated = root(-k, n)[1];
-    if (!sum) return from_parts({z[1] * negated, z[0] * sine});
-    const Values s = parts_of(*sum);
-    return from_parts({multiply_add(z[1], negated, s[0]), multiply_add(z[0], sine, s[1])});
-  }
-
- private:
-  static Values root(std::int64_t k, std::int64_t n) {
-    const std::complex<long double> w = root_of_unity(k, n);
-    return {static_cast<double>(w.real()), static_cast<double>(w.imag())};
-  }
-
-  static Value product(const Values& a, const Values& b) {
-    return from_parts({multiply_add(a[0], b[0], -(a[1] * b[1])), multiply_add(a[0], b[1], a[1] * b[0])});
-  }
-};
-
 }  // namespace
 
-Values butterfly(const Ring& ring, const Values& x) {
+Values butterfly(const Values& x) {
   const std::int64_t n = std::ssize(x);
   if (n == 1) return x;
   if (n == 2) return {x[0] + x[1], x[0] - x[1]};
   const std::int64_t columns = first_factor(n);
-  if (columns == n) return odd_butterfly(ring, x);
+  if (columns == n) return odd_butterfly(x);
 
   // Good and Thomas's method for coprime factors, and otherwise Cooley and Tukey's.
   const std::int64_t rows = n / columns;
@@ -96,19 +95,18 @@ Values butterfly(const Ring& ring, const Values& x) {
   for (std::int64_t column = 0; column < columns; ++column) {
     Values line(rows);
     for (std::int64_t row = 0; row < rows; ++row) line[row] = x[(row * columns + column * (is_coprime ? rows : 1)) % n];
-    line = butterfly(ring, line);
+    line = butterfly(line);
     for (std::int64_t row = 0; row < rows; ++row)
-      matrix[row].push_back(is_coprime ? line[row] : ring.rotate(line[row], row * column, n));
+      matrix[row].push_back(is_coprime ? line[row] : rotated(line[row], row * column, n));
   }
-  for (Values& line : matrix) line = butterfly(ring, line);
+  for (Values& line : matrix) line = butterfly(line);
   Values result(n);
   for (std::int64_t k = 0; k < n; ++k) result[k] = matrix[k % rows][is_coprime ? k % columns : k / rows];
   return result;
 }
 
-const Ring& complex_ring() {
-  static const ComplexRing ring;
-  return ring;
+Value twiddled(const Value& x, const Value& twiddle) {
+  return is_field(x.dtype()) ? x * convert(twiddle, x.dtype()) : complex_product(parts_of(x), parts_of(twiddle));
 }
 
 std::complex<long double> root_of_unity(std::int64_t k, std::int64_t n) {
@@ -122,13 +120,14 @@ std::complex<long double> root_of_unity(std::int64_t k, std::int64_t n) {
 }
 
 Values parts_of(const Value& x) {
-  if (!is_complex(x.dtype())) return {x};
+  if (!is_complex(x.dtype())) return math::coefficients_of(x);
   const ir::Type part{part_dtype(x.dtype()), x.lanes()};
   return {tracing::emit(ir::Op::Real, part, {x}), tracing::emit(ir::Op::Imag, part, {x})};
 }
 
 Value from_parts(const Values& parts) {
   if (parts.size() == 1) return parts[0];
+  if (is_field(parts[0].dtype())) return math::from_coefficients(parts, field_of(parts[0].dtype()).extension);
   const ir::Type part{parts[0].dtype(), std::max(parts[0].lanes(), parts[1].lanes())};
   return tracing::emit(ir::Op::Complex, {part.dtype == float32 ? complex64 : complex128, part.lanes},
                        {parts[0].as(part), parts[1].as(part)});

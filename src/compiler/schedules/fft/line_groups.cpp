@@ -21,9 +21,8 @@ constexpr std::int64_t bank_bytes = 128;
 std::int64_t point_bytes(DType dtype, int parts) {
   return parts * static_cast<std::int64_t>(itemsize(part_dtype(dtype)));
 }
-std::int64_t points_in_banks(DType dtype, int parts = 2) { return bank_bytes / point_bytes(dtype, parts); }
-/// What an item holds in 32 registers.
-std::int64_t usual_item_points(DType dtype) { return dtype == complex64 ? 16 : 8; }
+std::int64_t points_in_banks(DType dtype, int parts) { return bank_bytes / point_bytes(dtype, parts); }
+std::int64_t points_in_banks(DType dtype) { return points_in_banks(dtype, part_count(dtype)); }
 
 std::int64_t shared_points(DType dtype, int parts, const ir::Target& target) {
   return shared_bytes_of_group(target, 3) / point_bytes(dtype, parts);
@@ -52,12 +51,6 @@ int team_for(const std::vector<Pass>& passes, DType dtype, int limit) {
   return static_cast<int>(best);
 }
 
-bool is_any_across(const LinePlan& plan) {
-  return plan.stages[0].input.is_across || std::ranges::any_of(plan.stages, [](const Stage& stage) {
-           return std::ranges::any_of(stage.epilogues, &Port::is_across);
-         });
-}
-
 /// Left to itself, NVIDIA's compiler gives an item too few registers. On an H100, 2^24 points then take 1.5 ms in place
 /// of 1.2, and lines of 625 take 0.42 in place of 0.37. An item with a whole line may need any number.
 int resident_groups(const LinePlan& plan) {
@@ -81,7 +74,7 @@ class Chip {
 
   Chip(const LinePlan& plan, const std::vector<Pass>& passes)
       : dtype_(plan.stages[0].transform.dtype),
-        parts_(exchanges_by_parts(plan.stages[0].transform, tracing::current_target()) ? 1 : 2),
+        parts_(exchanges_by_parts(plan.stages[0].transform, tracing::current_target()) ? 1 : part_count(dtype_)),
         points_(plan.stages[0].transform.points()),
         room_(shared_points(dtype_, parts_, tracing::current_target()) / plan.lines),
         pitch_(pitch_for(plan, passes)),
@@ -92,8 +85,13 @@ class Chip {
     const std::int64_t banks = points_in_banks(dtype_, parts_);
     const std::int64_t block = pass.span * pass.radix;
     if (pass.span >= banks || block == points_) return {};
-    const Padding padding{block, pass.span == 1 ? 1 - block % 2 : (banks - (block - pass.span) % banks) % banks};
-    return *padding.of(points_).integer() + banks <= room_ ? padding : Padding{};
+    return if_room({block, pass.span == 1 ? 1 - block % 2 : (banks - (block - pass.span) % banks) % banks});
+  }
+
+  /// In bit-reversed order, neighbouring items differ in the highest bits of their positions.
+  Padding padding_for_reversal() const {
+    const std::int64_t banks = points_in_banks(dtype_, parts_);
+    return points_ <= banks ? Padding{} : if_room({std::max(points_ / banks, banks), 1});
   }
 
   /// Replaces the lines by what `write` stores, once all items have read the old ones, and gives them to `read`. Where
@@ -101,10 +99,10 @@ class Chip {
   void exchange(const Padding& padding, const std::function<void(const Store&)>& write,
                 const std::function<void(const Source&)>& read) {
     std::deque<Value> real_parts;
-    for (int part = 0; part < 2; part += parts_) {
+    for (int part = 0; part < part_count(dtype_); part += parts_) {
       if (std::exchange(is_in_use_, true)) tracing::barrier();
       write([&](const Value& line, const Value& place, const Value& point) {
-        array_.store(parts_ * (line * pitch_ + place), parts_ == 2 ? pack(parts_of(point)) : parts_of(point)[part]);
+        array_.store(parts_ * (line * pitch_ + place), parts_ > 1 ? pack(parts_of(point)) : parts_of(point)[part]);
       });
       tracing::barrier();
       read([&](const Value& line, const Position& position) {
@@ -112,7 +110,11 @@ class Chip {
         const Value place =
             is_separable ? padding.of(position.base) + padding.of(position.offset) : padding.of(position.value());
         const Value loaded = array_.load_run(parts_ * (line * pitch_ + place), parts_);
-        if (parts_ == 2) return from_parts({extract(loaded, 0), extract(loaded, 1)});
+        if (parts_ == part_count(dtype_)) {
+          Values parts(parts_);
+          for (int lane = 0; lane < parts_; ++lane) parts[lane] = extract(loaded, lane);
+          return from_parts(parts);
+        }
         if (part == 0) real_parts.push_back(loaded);
         const Value point = from_parts({real_parts.front(), loaded});
         if (part == 1) real_parts.pop_front();
@@ -122,10 +124,16 @@ class Chip {
   }
 
  private:
+  Padding if_room(const Padding& padding) const {
+    return *padding.of(points_).integer() + points_in_banks(dtype_, parts_) <= room_ ? padding : Padding{};
+  }
+
   /// Neighbouring items that are on different lines get different banks.
   std::int64_t pitch_for(const LinePlan& plan, const std::vector<Pass>& passes) const {
     const std::int64_t banks = points_in_banks(dtype_, parts_);
-    std::int64_t length = points_;
+    const auto is_bit_reversed = [](const Stage& stage) { return stage.transform.is_bit_reversed; };
+    std::int64_t length =
+        std::ranges::any_of(plan.stages, is_bit_reversed) ? *padding_for_reversal().of(points_).integer() : points_;
     for (const Pass& pass : passes) length = std::max(length, *padding_after(pass).of(points_).integer());
     const std::int64_t step = is_any_across(plan) ? ceil_div(banks, plan.lines) : plan.team;
     const bool needs_only_odd = step == 1;
@@ -176,19 +184,19 @@ class GroupKernel {
         if (&pass == &stage.passes.back()) break;
         is_across = is_last && !stage.epilogues.empty() && stage.epilogues[0].port.is_across;
         exchange(chip, pass, std::exchange(held, {}),
-                 [&](const Source& points) { held = read_butterflies(*(&pass + 1), points, is_across); });
+                 [&](const Source& points) { held = read_butterflies(stage, *(&pass + 1), points, is_across); });
       }
       const auto is_direct = [&](const TracedPort& port) { return can_write_directly(stage, port.port, is_across); };
       if (is_last && std::ranges::all_of(stage.epilogues, is_direct)) {
         for (TracedPort& epilogue : stage.epilogues) write_directly(stage, epilogue, held);
         return;
       }
-      exchange(chip, stage.passes.back(), std::exchange(held, {}), [&](const Source& points) {
+      exchange_results(chip, stage, std::exchange(held, {}), [&](const Source& points) {
         const Source results = stage.unpacked(points);
         for (TracedPort& epilogue : stage.epilogues) write(epilogue, results);
         if (is_last) return;
         TracedStage& next = stages_[number + 1];
-        held = read_butterflies(next.passes[0], next.packed(elements_of(next.input, results), {}, 1), false);
+        held = read_butterflies(next, next.passes[0], next.packed(elements_of(next.input, results), {}, 1), false);
       });
     }
   }
@@ -262,29 +270,34 @@ class GroupKernel {
       return Values{extract(pair, 0), extract(pair, 1)};
     };
     const Source points = stages_[0].packed(elements_of(input, {}), input.port.is_paired ? pairs : PairSource(), 1);
+    const bool is_reversed = stages_[0].transform.has_reversed_input();
+    const Padding padding = is_reversed ? chip.padding_for_reversal() : Padding{};
     const auto stage_lines = [&](const Chip::Store& store) {
       spread(input.port, stages_[0].transform.points(), [&](const std::vector<Place>& places) {
         Values values;
         for (const Place& place : places) values.push_back(points(place.line, place.position));
         for (std::size_t i = 0; i < places.size(); ++i)
-          tracing::if_then(places[i].is_real, [&] { store(places[i].line, places[i].position.value(), values[i]); });
+          tracing::if_then(places[i].is_real,
+                           [&] { store(places[i].line, padding.of(places[i].position.value()), values[i]); });
       });
     };
     std::vector<Held> held;
     const auto read = [&](const Source& source) {
-      held = read_butterflies(stages_[0].passes[0], source, input.port.is_across);
+      held = read_butterflies(stages_[0], stages_[0].passes[0], source, input.port.is_across);
     };
-    is_coalesced(input.port) && is_light(input.port.launch.region) ? read(points)
-                                                                   : chip.exchange({}, stage_lines, read);
+    const bool is_direct =
+        (is_reversed ? input.port.is_across : is_coalesced(input.port)) && is_light(input.port.launch.region);
+    is_direct ? read(points) : chip.exchange(padding, stage_lines, read);
     return held;
   }
 
-  std::vector<Held> read_butterflies(const Pass& pass, const Source& points, bool is_across) const {
+  std::vector<Held> read_butterflies(const TracedStage& stage, const Pass& pass, const Source& points,
+                                     bool is_across) const {
     std::vector<Held> held;
     for (const Place& place : team_places(pass.butterflies, is_across)) {
       held.push_back({place, {}});
       for (std::int64_t q = 0; q < pass.radix; ++q)
-        held.back().points.push_back(points(place.line, place.position + q * pass.butterflies));
+        held.back().points.push_back(points(place.line, stage.point_position(pass, place.position, q)));
     }
     return held;
   }
@@ -313,12 +326,32 @@ class GroupKernel {
     chip.exchange(padding, write, read);
   }
 
+  /// The same for the last pass.
+  static void exchange_results(Chip& chip, const TracedStage& stage, const std::vector<Held>& held,
+                               const std::function<void(const Source&)>& read) {
+    if (!stage.transform.has_reversed_output()) return exchange(chip, stage.passes.back(), held, read);
+    const Padding padding = chip.padding_for_reversal();
+    const auto write = [&](const Chip::Store& store) {
+      for (const Held& each : held) {
+        tracing::if_then(each.place.is_real, [&] {
+          for (std::int64_t q = 0; q < std::ssize(each.points); ++q) {
+            // No butterfly's results straddle a gap.
+            const Position position = stage.result_position(each.place.position, q);
+            store(each.place.line, padding.of(position.base) + position.offset, each.points[q]);
+          }
+        });
+      }
+    };
+    chip.exchange(padding, write, read);
+  }
+
   bool can_write_directly(const TracedStage& stage, const Port& port, bool is_held_across) const {
     const std::optional<std::int64_t> start = port.run_start();
     const bool is_transposed = plan_.lines > 1 && port.is_across != is_held_across;
     if (!start || !is_light(port.launch.region) || is_transposed || !is_coalesced(port)) return false;
+    if (stage.transform.has_reversed_output()) return port.is_across;
     const bool has_whole_pairs = port.is_paired && *start % 2 == 0 && port.length() % 2 == 0;
-    return stage.transform.kind == Kind::Complex || (stage.transform.kind == Kind::ToReal && has_whole_pairs);
+    return stage.transform.kind == Kind::Plain || (stage.transform.kind == Kind::ToReal && has_whole_pairs);
   }
 
   /// All reads come before the first write, so that the item waits for memory only once.
@@ -342,7 +375,7 @@ class GroupKernel {
       std::vector<std::pair<Point, Value>> points;
       for (const Held& each : held) {
         for (std::int64_t q = 0; q < pass.radix; ++q) {
-          const Position position = each.place.position + (q * pass.span - start);
+          const Position position = stage.result_position(each.place.position, q) + -start;
           const Value is_wanted = position.is_within(0, count);
           if (is_wanted.is(0)) continue;
           const Value result = stage.finished(each.points[q]);
@@ -386,14 +419,15 @@ std::int64_t max_group_points(DType dtype, int parts, const ir::Target& target) 
 }
 
 bool exchanges_by_parts(const Transform& transform, const ir::Target& target) {
-  return target.has_groups() && transform.points() > max_group_points(transform.dtype, 2, target);
+  return target.has_groups() &&
+         transform.points() > max_group_points(transform.dtype, part_count(transform.dtype), target);
 }
 
 void configure_line_groups(LinePlan& plan, const ir::Target& target) {
   const Transform& transform = plan.stages[0].transform;
   const int item_limit = std::min(max_items, target.max_group_size);
-  const std::int64_t most_lines =
-      std::max<std::int64_t>(max_group_points(transform.dtype, 2, target) / transform.points(), 1);
+  const std::int64_t most_lines = std::max<std::int64_t>(
+      max_group_points(transform.dtype, part_count(transform.dtype), target) / transform.points(), 1);
   std::int64_t lines = 1;
   if (is_any_across(plan)) {
     const std::int64_t wanted = std::min({most_lines, points_in_banks(transform.dtype), 2 * plan.line_count - 1});
@@ -411,6 +445,14 @@ void configure_line_groups(LinePlan& plan, const ir::Target& target) {
     if (lines + step > most_lines || (lines + step) * plan.team > item_limit) break;
   }
   plan.lines = static_cast<int>(lines);
+  // With 64-bit indices, a long NTT takes 15% longer on an H100, and a long FFT 6%.
+  for (Stage& stage : plan.stages) {
+    const auto narrow = [](Port& port) {
+      if (has_narrow_indices(port.launch.region)) port.launch.tuning.index = int32;
+    };
+    narrow(stage.input);
+    std::ranges::for_each(stage.epilogues, narrow);
+  }
   plan.is_narrow = ir::position_dtype(plan.line_count) == int32;
   plan.group_count = ceil_div(plan.line_count, lines);
   plan.parameters = {plan.line_count};

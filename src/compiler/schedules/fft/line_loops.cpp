@@ -33,8 +33,10 @@ void for_each_run(std::int64_t count, std::int64_t length, const std::function<v
 /// The lines' elements, a vector for each part of each. It is one half of an array.
 class Buffer {
  public:
-  Buffer(DType part, std::int64_t points, int lanes)
-      : lanes_(lanes), size_((2 * (points + lanes) + spare_vectors) * lanes), array_(Array::shared(part, 2 * size_)) {}
+  Buffer(DType dtype, std::int64_t points, int lanes)
+      : lanes_(lanes),
+        size_((part_count(dtype) * (points + lanes) + spare_vectors) * lanes),
+        array_(Array::shared(part_dtype(dtype), 2 * size_)) {}
 
   /// The half that has the lines after so many passes more.
   Buffer after(const Value& passes) const {
@@ -79,8 +81,11 @@ Values transposed(const Values& vectors) {
   }
   for (Values& plane : planes) transpose_block(plane);
   Values result;
-  for (std::size_t i = 0; i < vectors.size(); ++i)
-    result.push_back(planes.size() == 1 ? planes[0][i] : from_parts({planes[0][i], planes[1][i]}));
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    Values parts(planes.size());
+    for (std::size_t part = 0; part < parts.size(); ++part) parts[part] = planes[part][i];
+    result.push_back(from_parts(parts));
+  }
   return result;
 }
 
@@ -163,6 +168,47 @@ struct Results {
   Source source = {};
 };
 
+/// Prefetches the row of a tile of columns that is so many rows after `point`.
+void prefetch_row(const TracedPort& port, const Point& point, const Value& rows) {
+  const std::size_t line_axis = port.port.line_axis();
+  const std::vector<Access>& accesses = port.frame.region().accesses;
+  for (std::size_t access = 0; access < accesses.size(); ++access) {
+    if (!accesses[access].touches_memory()) continue;
+    // A row that is not aligned starts in a cache line that the tile before has fetched, and ends in a further one.
+    const int skipped =
+        std::min(point.lanes(), tracing::current_target().cache_line_elements(accesses[access].dtype)) - 1;
+    point.at(line_axis - 1, point.coordinate(line_axis - 1) + skipped).prefetch(access, line_axis, rows);
+  }
+}
+
+/// Each row of a tile of columns is in another page, which the hardware does not prefetch. So the butterflies share out
+/// the rows that will be read or written after the passes, and memory works while they compute.
+class Lookahead {
+ public:
+  explicit Lookahead(const TracedStage& stage) : stage_(stage), row_(tracing::constant(int64, 0)) {}
+
+  void add(const TracedPort& port, const Tile& tile, int lanes) {
+    if (port.port.is_across)
+      tiles_.emplace_back(&port, port.at_line(tile.first).across(port.port.line_axis() - 1, lanes));
+  }
+
+  /// For one butterfly.
+  void advance(const Pass& pass) const {
+    const Value first = row_.get();
+    const std::int64_t rows = ceil_div(pass.radix, std::ssize(stage_.passes));
+    for (const auto& [port, lines] : tiles_) {
+      for (std::int64_t row = 0; row < rows; ++row)
+        prefetch_row(*port, lines.at(port->port.line_axis(), lesser(first + row, port->port.length() - 1)), 0);
+    }
+    row_.set(first + rows);
+  }
+
+ private:
+  const TracedStage& stage_;
+  tracing::Variable row_;
+  std::vector<std::pair<const TracedPort*, Point>> tiles_;
+};
+
 class LoopKernel {
  public:
   explicit LoopKernel(const LinePlan& plan) : plan_(plan) {
@@ -175,9 +221,14 @@ class LoopKernel {
     const Value task_tiles = tracing::scalar_argument(int64);
     const Value run_tiles = (run_lines + (lanes_ - 1)) / lanes_;
     const Value first = tracing::group_id(int64) * task_tiles;
-    tracing::for_range(int64, first, lesser(first + task_tiles, tile_count), 1, [&](const Value& number) {
+    const auto tile_at = [&](const Value& number) {
       const Value within = number % run_tiles * lanes_;
-      tile_ = {number / run_tiles * run_lines + within, plan_.is_ragged ? lesser(run_lines - within, lanes_) : lanes_};
+      return Tile{number / run_tiles * run_lines + within,
+                  plan_.is_ragged ? lesser(run_lines - within, lanes_) : lanes_};
+    };
+    tracing::for_range(int64, first, lesser(first + task_tiles, tile_count), 1, [&](const Value& number) {
+      tile_ = tile_at(number);
+      next_tile_ = tile_at(number + 1);
       run_tile();
     });
   }
@@ -185,7 +236,7 @@ class LoopKernel {
  private:
   void run_tile() {
     Results results;
-    Buffer buffer(part_dtype(first_.dtype), first_.points(), lanes_);
+    Buffer buffer(first_.dtype, first_.points(), lanes_);
     for (TracedStage& stage : stages_) {
       run_port(stage.input, results, &buffer);
       run_passes(stage, buffer);
@@ -203,17 +254,22 @@ class LoopKernel {
   /// Later passes of one radix share their code, which takes most of the time to compile.
   void run_passes(const TracedStage& stage, const Buffer& given) const {
     const std::vector<Pass>& passes = stage.passes;
-    run_pass(stage, passes[0], 1, stage.packed(given.source(stage.transform.input_dtype()), {}, lanes_),
-             given.after(1));
+    Lookahead ahead(stage);
+    if (&stage == &stages_.front()) ahead.add(stage.input, next_tile_, lanes_);
+    for (const TracedPort& epilogue : stage.epilogues) ahead.add(epilogue, tile_, lanes_);
+    run_pass(stage, passes[0], 1, stage.packed(given.source(stage.transform.input_dtype()), {}, lanes_), given.after(1),
+             ahead);
     for (std::size_t first = 1, end = 1; first < passes.size(); first = end) {
       const Pass& pass = passes[first];
-      while (end < passes.size() && passes[end].radix == pass.radix) ++end;
+      const std::size_t alike = passes.size() - (stage.transform.has_reversed_output() ? 1 : 0);
+      end = first + 1;
+      while (end < alike && passes[end].radix == pass.radix) ++end;
       const tracing::Variable span(tracing::constant(int64, pass.span));
       tracing::for_range(int64, first, end, 1, [&](const Value& counter) {
         const bool is_alone = end - first == 1;
         const Value number = is_alone ? first : counter;
         run_pass(stage, pass, is_alone ? pass.span : span.get(), given.after(number).source(first_.dtype),
-                 given.after(number + 1));
+                 given.after(number + 1), ahead);
         span.set(span.get() * pass.radix);
       });
     }
@@ -221,14 +277,20 @@ class LoopKernel {
 
   /// `pass` itself, or the one of its radix with this span whose twiddles follow those of `pass`.
   static void run_pass(const TracedStage& stage, const Pass& pass, const Value& span, const Source& source,
-                       const Buffer& buffer) {
+                       const Buffer& buffer, const Lookahead& ahead) {
     const Value earlier_butterflies = (span - pass.span) / std::max<std::int64_t>(pass.radix - 1, 1);
     const auto run_butterfly = [&](const Value& first, const Value& phase) {
+      ahead.advance(pass);
+      const Position butterfly{first + phase, pass.butterflies};
       Values points;
       for (std::int64_t q = 0; q < pass.radix; ++q)
-        points.push_back(source(0, {first + phase, pass.butterflies, q * pass.butterflies}));
+        points.push_back(source(0, stage.point_position(pass, butterfly, q)));
       points = stage.run(pass, points, earlier_butterflies + phase);
-      for (std::int64_t q = 0; q < pass.radix; ++q) buffer.store(first * pass.radix + phase + q * span, points[q]);
+      for (std::int64_t q = 0; q < pass.radix; ++q) {
+        const bool is_last = &pass == &stage.passes.back();
+        buffer.store(is_last ? stage.result_position(butterfly, q).value() : first * pass.radix + phase + q * span,
+                     points[q]);
+      }
     };
     tracing::for_range(int64, 0, pass.butterflies, span, [&](const Value& first) {
       if (span.is(1)) return run_butterfly(first, 0);
@@ -239,18 +301,11 @@ class LoopKernel {
   /// Goes through the positions with the tile's lines in the lanes.
   void run_across(TracedPort& port, const Results& results, const Buffer* buffer) const {
     const std::size_t line_axis = port.port.line_axis();
-    const std::vector<Access>& accesses = port.frame.region().accesses;
     Point lines = port.at_line(tile_.first).across(line_axis - 1, lanes_);
     if (plan_.is_ragged) lines = lines.only_first(tile_.count);
     for_each(port.port.length(), [&](const Position& position) {
       Point point = port.at(lines, position, [&](const Position& at) { return results.source(0, at); });
-      // A vector that is not aligned ends in a further cache line.
-      const Point end = point.at(line_axis - 1, point.coordinate(line_axis - 1) + (lanes_ - 1));
-      for (std::size_t access = 0; access < accesses.size(); ++access) {
-        if (!accesses[access].touches_memory()) continue;
-        point.prefetch(access, line_axis, prefetch_rows);
-        end.prefetch(access, line_axis, prefetch_rows);
-      }
+      prefetch_row(port, point, prefetch_rows);
       buffer != nullptr ? buffer->store(position.base, port.element(point)) : point.store(port.frame.region().outputs);
     });
   }
@@ -305,6 +360,7 @@ class LoopKernel {
   const Transform& first_ = plan_.stages[0].transform;
   std::deque<TracedStage> stages_;
   Tile tile_;
+  Tile next_tile_;
 };
 
 /// A large write along the lines bypasses the caches, if each starts at a cache line.
@@ -346,7 +402,15 @@ void configure_line_loops(LinePlan& plan, const ir::Target& target) {
     }
   }
   const Transform& transform = plan.stages[0].transform;
-  const std::int64_t widest = target.vector_bytes / static_cast<std::int64_t>(itemsize(part_dtype(transform.dtype)));
+  std::int64_t widest = target.vector_bytes / static_cast<std::int64_t>(itemsize(part_dtype(transform.dtype)));
+  const std::int64_t line_elements = target.cache_line_elements(transform.dtype);
+  if (is_any_across(plan)) widest = std::max(widest, line_elements);
+  // Each row costs a walk of the page table. With two cache lines of it, a long NTT takes a sixth less time on Zen.
+  // A point of several parts would need too many registers for that.
+  const Stage& last = plan.stages.back();
+  if (plan.stages[0].input.is_across && std::ranges::all_of(last.epilogues, &Port::is_across) &&
+      part_count(transform.dtype) == 1 && run_lines % (2 * line_elements) == 0)
+    widest = 2 * line_elements;
   plan.lines = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::min(widest, run_lines))));
   plan.is_ragged = run_lines % plan.lines != 0;
   for (Stage& stage : plan.stages) {
@@ -357,7 +421,9 @@ void configure_line_loops(LinePlan& plan, const ir::Target& target) {
     }
   }
   const std::int64_t tiles = plan.line_count / run_lines * ceil_div(run_lines, plan.lines);
-  const std::int64_t task_tiles = ceil_div(task_elements / 2, transform.points() * plan.lines);
+  // A tile prefetches the next, so a task has several if that leaves enough tasks for all threads.
+  const std::int64_t task_tiles = std::max(ceil_div(task_elements / 2, transform.points() * plan.lines),
+                                           std::min<std::int64_t>(16, tiles / 8 / target.workers));
   plan.group_count = ceil_div(tiles, task_tiles);
   plan.parameters = {run_lines, tiles, task_tiles};
 }

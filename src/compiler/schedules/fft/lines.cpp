@@ -102,8 +102,10 @@ std::int64_t max_points(Transform::Kind kind, DType dtype, bool is_across, const
   // A CPU has a line in each lane in any case. So many points fill the last-level cache's share of a core.
   if (!target.has_groups()) return is_across ? 2048 : 16384;
   constexpr std::int64_t sector_bytes = 32;
-  if (is_across) return max_group_points(dtype, 2, target) * static_cast<std::int64_t>(itemsize(dtype)) / sector_bytes;
-  return max_group_points(dtype, kind == Transform::Kind::Complex ? 1 : 2, target);
+  const int parts = part_count(dtype);
+  if (is_across)
+    return max_group_points(dtype, parts, target) * static_cast<std::int64_t>(itemsize(dtype)) / sector_bytes;
+  return max_group_points(dtype, kind == Transform::Kind::Plain && is_complex(dtype) ? 1 : parts, target);
 }
 
 Lines::Lines(const Transform& transform, const Shape& batch, std::size_t axis) : transform(transform), axis(axis) {

@@ -1,5 +1,6 @@
 #include "compiler/schedules/fft/stage.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace tenure::schedules::fft {
@@ -7,8 +8,10 @@ namespace {
 
 using Kind = Transform::Kind;
 
-/// The inverse transform is the forward one, with the parts swapped before and after.
+/// The inverse transform of complex numbers is the forward one, with the parts swapped before and after. A field has
+/// the inverse roots instead.
 Value swapped(const Value& z) {
+  if (!is_complex(z.dtype())) return z;
   const Values parts = parts_of(z);
   return from_parts({parts[1], parts[0]});
 }
@@ -19,14 +22,35 @@ Value conjugate(const Value& z) {
 }
 
 Value scaled(const Value& z, double factor) {
+  if (factor == 1) return z;
   const Values parts = parts_of(z);
-  return factor == 1 ? z : from_parts({parts[0] * factor, parts[1] * factor});
+  return from_parts({parts[0] * factor, parts[1] * factor});
 }
 
 /// `last - position`.
 Position mirrored(const Position& position, std::int64_t last) {
   const std::int64_t most = position.count - 1;
   return {most - position.base, position.count, last - position.offset - most};
+}
+
+/// `bit_reversed`, for a count of up to 2^16. Each step swaps neighbouring runs of bits.
+Value traced_bit_reversed(Value k, std::int64_t count) {
+  if (k.is_literal()) return bit_reversed(*k.integer(), count);
+  const auto bits = static_cast<unsigned>(std::countr_zero(static_cast<std::uint64_t>(count)));
+  const unsigned width = std::bit_ceil(bits);
+  for (unsigned run = 1; run < width; run *= 2) {
+    const unsigned mask = 0xffff / ((1U << run) + 1);
+    const Value raised = (k & mask) << run;
+    k = raised | ((k >> run) & mask);
+  }
+  return k >> (width - bits);
+}
+
+/// Element `q` of a butterfly that spans the whole line. In bit-reversed order, a butterfly's elements are neighbours.
+Position spanning_position(const Pass& pass, const Position& butterfly, std::int64_t q, bool is_bit_reversed) {
+  if (!is_bit_reversed) return butterfly + q * pass.butterflies;
+  return {traced_bit_reversed(butterfly.value(), pass.butterflies) * pass.radix,
+          (pass.butterflies - 1) * pass.radix + 1, bit_reversed(q, pass.radix)};
 }
 
 bool is_on_chip(const Region& region, const Expr& expr) {
@@ -59,6 +83,12 @@ std::vector<Launch> LinePlan::launches() const {
     for (const Port& epilogue : stage.epilogues) all.push_back(epilogue.launch);
   }
   return all;
+}
+
+bool is_any_across(const LinePlan& plan) {
+  return plan.stages[0].input.is_across || std::ranges::any_of(plan.stages, [](const Stage& stage) {
+           return std::ranges::any_of(stage.epilogues, &Port::is_across);
+         });
 }
 
 Value Position::is_within(std::int64_t first, std::int64_t end) const {
@@ -115,7 +145,7 @@ TracedStage::TracedStage(const Stage& stage)
 Value TracedStage::twiddle(const Value& index) const { return table_.access(0).array.value().load(index); }
 
 Value TracedStage::mixed(const Value& a, const Value& b, const Value& factor) {
-  return a + conjugate(b) + complex_ring().multiply(a - conjugate(b), factor);
+  return a + conjugate(b) + twiddled(a - conjugate(b), factor);
 }
 
 Source TracedStage::packed(const Source& elements, const PairSource& pairs, int lanes) const {
@@ -126,7 +156,7 @@ Source TracedStage::packed(const Source& elements, const PairSource& pairs, int 
     return is_given.is(0) ? zero() : select(is_given, elements(line, position.kept_below(length)), zero());
   };
   return [=, this](const Value& line, const Position& k) {
-    if (transform.kind == Kind::Complex) return transform.is_inverse ? swapped(padded(line, k)) : padded(line, k);
+    if (transform.kind == Kind::Plain) return transform.is_inverse ? swapped(padded(line, k)) : padded(line, k);
     if (transform.kind == Kind::FromReal) {
       const Position even{k.base * 2, 2 * k.count - 1, 2 * k.offset};
       const bool is_pair = pairs && (even + 1).is_within(0, length).is(1);
@@ -143,12 +173,22 @@ Source TracedStage::packed(const Source& elements, const PairSource& pairs, int 
   };
 }
 
+Position TracedStage::point_position(const Pass& pass, const Position& butterfly, std::int64_t q) const {
+  return spanning_position(pass, butterfly, q, pass.span == 1 && transform.has_reversed_input());
+}
+
+Position TracedStage::result_position(const Position& butterfly, std::int64_t q) const {
+  return spanning_position(passes.back(), butterfly, q, transform.has_reversed_output());
+}
+
 Values TracedStage::run(const Pass& pass, Values points, const Value& phase) const {
   for (std::int64_t q = 1; q < pass.radix && pass.span > 1; ++q) {
     const Value index = phase * pass.butterfly_stride + (pass.first_twiddle + (q - 1) * pass.point_stride);
-    points[q] = complex_ring().multiply(points[q], twiddle(index));
+    points[q] = twiddled(points[q], twiddle(index));
   }
-  return butterfly(complex_ring(), points);
+  Values results = butterfly(points);
+  if (transform.is_inverse && is_field(transform.dtype)) std::reverse(results.begin() + 1, results.end());
+  return results;
 }
 
 Value TracedStage::finished(const Value& point) const {
@@ -158,7 +198,7 @@ Value TracedStage::finished(const Value& point) const {
 Source TracedStage::unpacked(const Source& points) const {
   return [=, this](const Value& line, Position k) {
     k.count = std::min(k.count, transform.output_length() - k.offset);
-    if (transform.kind == Kind::Complex) return finished(points(line, k));
+    if (transform.kind == Kind::Plain) return finished(points(line, k));
     if (transform.kind == Kind::ToReal) {
       const Value low = k.base + k.offset % 2;
       const Values pair = parts_of(finished(points(line, {low / 2, k.count / 2 + 1, k.offset / 2})));

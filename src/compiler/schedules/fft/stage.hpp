@@ -54,6 +54,9 @@ struct LinePlan {
   std::vector<std::int64_t> parameters = {};
 };
 
+/// Whether the kernel reads or writes memory across its lines.
+bool is_any_across(const LinePlan& plan);
+
 /// A position within a line: `base + offset`, where `base` is below `count`. Keeping the constant apart lets accesses
 /// share their addresses, and decides most tests of a range while tracing.
 struct Position {
@@ -102,9 +105,12 @@ class TracedStage {
 
   /// The points that the first pass takes, from the elements of the input. `pairs` may be empty.
   Source packed(const Source& elements, const PairSource& pairs, int lanes) const;
+  /// Where a butterfly of a pass reads its point `q`, and where one of the last pass puts its result `q`.
+  Position point_position(const Pass& pass, const Position& butterfly, std::int64_t q) const;
+  Position result_position(const Position& butterfly, std::int64_t q) const;
   /// The results of a butterfly, from its points and its number modulo the pass's span.
   Values run(const Pass& pass, Values points, const Value& phase) const;
-  /// A result of the last pass as one of a complex line, or as two of a real one.
+  /// A result of the last pass as one of a plain line, or as two of a real one.
   Value finished(const Value& point) const;
   /// The results of the transform, from those of the last pass.
   Source unpacked(const Source& points) const;
