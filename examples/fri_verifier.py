@@ -40,7 +40,7 @@ class Transcript:
     """Fiat and Shamir's challenges: hashes of all that the prover has said."""
 
     def __init__(self, shape: tuple[int, int], total: int) -> None:
-        self.said = repr((shape, total))
+        self.said = repr([*shape, total])
 
     def draw(self, message: list[int], count: int, bound: int) -> list[int]:
         self.said += repr(message)
@@ -123,12 +123,15 @@ def verify(proof: Proof, constants: Sequence[Any]) -> bool:
 
     hasher = Hasher(constants)
     for tree, indices in enumerate(opened_indices(queries, size, layers)):
-        for index, row, path in zip(
-            indices, proof["openings"][tree]["rows"], proof["openings"][tree]["paths"], strict=True
-        ):
-            words = row if tree == 0 else row[0] + row[1]
-            if (len(words), 2 ** len(path)) != (width + 1 if tree == 0 else 8, size >> tree):
+        rows, paths = proof["openings"][tree]["rows"], proof["openings"][tree]["paths"]
+        if not len(rows) == len(paths) == len(indices):
+            return False
+        for index, row, path in zip(indices, rows, paths, strict=True):
+            # The hashes do not fix any length.
+            has_shape = len(row) == width + 1 if tree == 0 else list(map(len, row)) == [4, 4]
+            if not has_shape or list(map(len, path)) != [8] * (size.bit_length() - 1 - tree):
                 return False
+            words = row if tree == 0 else row[0] + row[1]
             if hasher.root_of(index, words, path) != proof["roots"][tree]:
                 return False
 

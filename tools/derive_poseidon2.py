@@ -48,7 +48,7 @@ INSTANCES = [
 
 
 def grain_bits(seed: str) -> Iterator[int]:
-    """The output of an 80-bit shift register after 160 steps. Of each two bits, the first says whether the second counts."""
+    """An 80-bit shift register's output, after 160 steps. Of two bits, the first says whether the second counts."""
     register = deque(map(int, seed), maxlen=80)
 
     def step() -> int:

@@ -53,12 +53,12 @@ struct MerkleOpening {
 struct MerkleTree {
   /// An integer, or a tensor of integers, whose shape then comes first in the results.
   MerkleOpening open(const Operand& index) const;
-  /// `merkle_verify` against this tree's root and shape.
+  /// `merkle_verify` against this tree.
   Tensor verify(const Operand& index, const Tensor& row, const Tensor& path) const;
 
   Tensor root;
   Tensor rows;
-  /// All levels from the rows' digests to the root. Zeros follow a level of odd length below the root.
+  /// All levels from the rows' digests to the root. Below the root, a level of odd length is padded with zeros.
   Tensor digests;
   MerkleOptions options;
 };
@@ -66,9 +66,9 @@ struct MerkleTree {
 /// Commits to the rows along the first axis. An extension's elements are hashed as their coefficients.
 MerkleTree merkle_tree(const Tensor& rows, const MerkleOptions& options = {});
 
-/// For each index, whether its row and path lead to the root of a tree over rows of that `shape`. An index outside the
-/// tree gives false. Throws ValueError if a row or a path has another shape than such a tree gives.
-Tensor merkle_verify(const Tensor& root, const Shape& shape, const Operand& index, const Tensor& row,
+/// For each index, whether its row and path lead to the root of a tree over rows of that shape and dtype. An index
+/// outside the tree gives false. Throws if a row or a path has another shape or dtype than such a tree gives.
+Tensor merkle_verify(const Tensor& root, const Shape& shape, DType dtype, const Operand& index, const Tensor& row,
                      const Tensor& path, const MerkleOptions& options = {});
 
 }  // namespace tenure

@@ -698,6 +698,7 @@ def merkle_tree(
 def merkle_verify(
     root: _ArrayLike,
     shape: _Axes,
+    dtype: _DTypeLike,
     index: _ArrayLike,
     row: _ArrayLike,
     path: _ArrayLike,

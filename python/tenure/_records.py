@@ -26,7 +26,7 @@ class IntegerInfo(NamedTuple):
     dtype: DType
 
 
-class _FieldFacts(NamedTuple):
+class FieldInfo(NamedTuple):
     modulus: int
     generator: int
     two_adicity: int
@@ -34,16 +34,11 @@ class _FieldFacts(NamedTuple):
     nonresidue: int
     base: DType
     extension: DType
-    two_adic_root: int
 
-
-class FieldInfo(_FieldFacts):
-    __slots__ = ()
-
-    def __new__(cls, *facts: Any) -> FieldInfo:
-        # Pickles of format version 1 lack the root.
-        modulus, generator, two_adicity = facts[:3]
-        return tuple.__new__(cls, (*facts[:7], pow(generator, (modulus - 1) >> two_adicity, modulus)))
+    @property
+    def two_adic_root(self) -> int:
+        """The root of unity of order 2 to the two-adicity, whose powers are the roots that `ntt` takes."""
+        return pow(self.generator, (self.modulus - 1) >> self.two_adicity, self.modulus)
 
 
 class Poseidon2Constants(NamedTuple):
@@ -65,8 +60,8 @@ class MerkleTree(NamedTuple):
     root: Tensor
     rows: Tensor
     digests: Tensor
-    compression: Poseidon2Constants | None
-    sponge: Poseidon2Constants | None
+    # Those of the compression and of the sponge, unless both are the default ones.
+    constants: tuple[Poseidon2Constants | None, ...] = ()
 
     def open(self, index: Any) -> MerkleOpening:
         """The row at an index, or at each of several, and the digests that lead from it to the root."""
@@ -74,9 +69,9 @@ class MerkleTree(NamedTuple):
 
     def verify(self, index: Any, row: Any, path: Any) -> Tensor:
         """For each index, whether its row and path lead to this tree's root."""
-        return _core.merkle_verify(
-            self.root, self.rows.shape, index, row, path, compression=self.compression, sponge=self.sponge
-        )
+        compression, sponge = self.constants or (None, None)
+        shape, dtype = self.rows.shape, self.rows.dtype
+        return _core.merkle_verify(self.root, shape, dtype, index, row, path, compression=compression, sponge=sponge)
 
 
 class TopkResult(NamedTuple):

@@ -173,6 +173,8 @@ def test_exponents_of_any_size(device, dtype):
     order = modulus**degree - 1
     for exponent in (2**64, -(2**64) - 3, order - 1, order, 5 * order, 2**127, -(2**127), 3**700):
         assert_equal(x**exponent, a**exponent, dtype)
+    x[1:] **= 2**200
+    assert_equal(x, [a[0], *a[1:] ** 2**200], dtype)
 
 
 def test_integers_of_any_size_are_elements(device):
@@ -222,3 +224,16 @@ def test_a_sum_of_fractions_shares_its_inversions(native_device):
     total = tn.sum(k / (77 - k))
     assert "inversions" in tn.explain(total)
     assert int(total) == sum(j * pow(77 - j, modulus - 2, modulus) for j in range(count)) % modulus
+
+
+@pytest.mark.parametrize("dtype", BASES)
+def test_products_of_sums_and_of_products_in_vectors(device, dtype):
+    """Such a factor is not fully reduced, and a number beside a vector has a method of its own."""
+    modulus = FIELDS[dtype][0]
+    x, y = (pair(dtype, (9001,), device, seed)[1] for seed in (1, 2))
+    a, b = (np.asarray(each).astype(object) for each in (x, y))
+    for number in (0, 1, modulus - 1, modulus // 3):
+        results = [(x + y) * (x - y) * (y - x), (x - y) * number, (x + y) * number * y, x * y * y * number]
+        expected = [(a + b) * (a - b) * (b - a), (a - b) * number, (a + b) * number * b, a * b * b * number]
+        tn.eval(*results)
+        assert [result.tolist() for result in results] == [(each % modulus).tolist() for each in expected]

@@ -16,10 +16,8 @@ from field_oracle import BASES, EXTENSIONS, FIELDS, Element, assert_equal, base_
 def test_a_field_is_described(dtype, generator, two_adicity, factors):
     info = tn.field_info(dtype)
     p, degree, nonresidue = FIELDS[info.extension.name]
-    assert info[:7] == (p, generator, two_adicity, 1, nonresidue, dtype, info.extension)
+    assert info == (p, generator, two_adicity, 1, nonresidue, dtype, info.extension)
     assert tn.field_info(info.extension) == info._replace(degree=degree)
-    # What a pickle of format version 1 calls.
-    assert type(info).__new__(type(info), *info[:7]) == info
     assert all(pow(generator, (p - 1) // factor, p) != 1 for factor in factors)
     assert tn.isdtype(dtype, "field") and not tn.isdtype(dtype, "numeric")
 

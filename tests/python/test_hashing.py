@@ -1,6 +1,7 @@
-"""Poseidon2 and Merkle trees, against published answers and Python's integers; and the example that proves with them."""
+"""Poseidon2 and Merkle trees, against published answers and Python's integers; and the example of a prover."""
 
 import copy
+import json
 import pickle
 import sys
 from pathlib import Path
@@ -105,7 +106,10 @@ def test_trees_and_their_paths(device, dtype, shape, compression_width, sponge_w
     assert [part.tolist() for part in tree.open(-1)] == [x[-1].tolist(), paths[-1]]
     assert tree.verify(indices, rows, found).tolist() == [True] * count
     if x.size > 0:
-        assert tn.merkle_verify(tree.root, shape, indices, x.tolist(), paths, **options).tolist() == [True] * count
+        assert (
+            tn.merkle_verify(levels[-1][0], shape, dtype, indices, x.tolist(), paths, **options).tolist()
+            == [True] * count
+        )
 
 
 def test_changed_openings_are_rejected(device):
@@ -117,6 +121,19 @@ def test_changed_openings_are_rejected(device):
     paths[2, 0, 7] += 1
     paths[3, 1, 0] += 1
     assert tree.verify(indices, rows, paths).tolist() == [True] + [False] * 7
+    assert not tree.verify(2**64 + 2, rows[0], paths[0])
+    assert [part.shape for part in tree.open([])] == [(0, 10), (0, 2, 8)]
+
+
+def test_a_row_cannot_choose_its_field():
+    """The sponge has no padding, so these two rows have one digest."""
+    rows = {tn.babybear: [3, 4], tn.babybear4: [[3, 4, 0, 0], [0, 0, 0, 0]]}
+    for dtype, other in (list(rows), list(rows)[::-1]):
+        tree = tn.merkle_tree(tn.asarray([rows[dtype]] * 2, dtype=dtype))
+        assert tree.verify(1, rows[dtype], tree.open(1).path)
+        for forged in (rows[other], tn.asarray(rows[other], dtype=other)):
+            with pytest.raises((TypeError, ValueError), match="must be of|shape"):
+                tree.verify(1, forged, tree.open(1).path)
 
 
 def test_a_tree_keeps_its_rows_and_hashes_them_once(native_device):
@@ -166,9 +183,14 @@ def test_a_file_is_committed_to_in_pieces(device, tmp_path):
             "`external` needs 16 constants, not 4",
         ),
         ("tn.poseidon2(x, constants=c._replace(diagonal=[1] * 10))", ValueError, "multiple of 4 from 8 to 32, not 10"),
-        ("tn.poseidon2(x, constants=c._replace(internal=c.matrix))", TypeError, "internal must be a list of integers"),
+        (
+            "tn.poseidon2(x, constants=c._replace(internal=c.matrix))",
+            TypeError,
+            "internal must have one row of integers",
+        ),
         ("tn.merkle_tree(x[:0])", ValueError, "at least one row"),
         ("tn.merkle_tree(tn.ones((2, 2)))", TypeError, "needs a field, not float64"),
+        ("tn.merkle_verify(tree.root, (2**63 - 1, 16), x.dtype, 0, *tree.open(0))", ValueError, r"shape \(63, 8\)"),
         ("tree.open(4)", IndexError, "index 4 is out of range for 4 rows"),
         ("tree.open([0, 4]).row.tolist()", IndexError, "4"),
         ("tree.open(0.5)", TypeError, "an index must be an integer"),
@@ -198,7 +220,8 @@ def test_a_proof_is_the_same_on_every_device_and_notices_tampering(device):
     assert (
         proof["total"] == sum(word**2 for row in fri.make_table(8, 3, "cpu").tolist() for word in row) % fri_verifier.P
     )
-    assert fri.is_accepted(proof)
+    assert fri.is_accepted(json.loads(json.dumps(proof)))
+    assert not fri.is_accepted({**proof, "openings": [{"rows": [], "paths": []}, *proof["openings"][1:]]})
     for places in (
         ("total",),
         ("roots", 0, 7),

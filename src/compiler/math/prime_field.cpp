@@ -26,11 +26,9 @@ std::size_t halves_of(int lanes) { return lanes > 1 && tracing::current_target()
 
 /// One of those halves of a `uint32` value, widened.
 Value wide_half(const Value& x, std::size_t half, std::size_t halves) {
-  const Value source = without_splat(x);
-  if (halves == 1 || source.lanes() == 1)
-    return wide(source).as({uint64, std::max(x.lanes() / static_cast<int>(halves), 1)});
+  if (halves == 1 || x.lanes() == 1) return wide(x);
   const Value pairs = bitcast_lanes(x, uint64);
-  return half == 0 ? pairs & low_half : pairs >> 32;
+  return half == 0 || without_splat(x).lanes() == 1 ? pairs & low_half : pairs >> 32;
 }
 
 /// The high words of the halves, as one `uint32` value.
@@ -111,20 +109,49 @@ std::optional<Value> PrimeField::scaled(const Value& x, std::uint64_t factor) co
     return factor == step ? subtract(low, high) : subtract(high, low);
   }
   if (!field_.is_montgomery()) return std::nullopt;
-  // Shoup's method: the quotient by the modulus is estimated from one product, and is at most 1 too small.
+  return shoup_product(x, tracing::constant(uint32, factor), tracing::constant(uint32, (factor << 32) / p));
+}
+
+// The quotient by the modulus is estimated from one product, and is at most 1 too small.
+Value PrimeField::shoup_product(const Value& x, const Value& factor, const Value& fraction) const {
+  const Value word = before_reduction(x);
+  const Value fractions = fraction.as({uint32, x.lanes()});
   std::vector<Value> estimate(halves_of(x.lanes()));
-  for (std::size_t half = 0; half < estimate.size(); ++half)
-    estimate[half] = wide_half(x, half, estimate.size()) * ((factor << 32) / p);
-  const Value product = x * factor;
-  return below_modulus(product - high_words(estimate) * p);
+  for (std::size_t half = 0; half < estimate.size(); ++half) {
+    const Value left = wide_half(word, half, estimate.size());
+    estimate[half] = left * wide_half(fractions, half, estimate.size());
+  }
+  const Value product = word * factor;
+  return below_modulus(product - high_words(estimate) * field_.modulus);
+}
+
+// Sums, differences and products all end in the lesser of a word, and that word plus or minus the modulus.
+Value PrimeField::before_reduction(const Value& x) const {
+  const ir::Kernel& kernel = tracing::current_kernel();
+  if (kernel[x.id()].op != ir::Op::Select) return x;
+  const auto [test, word, moved] = kernel[x.id()].operands;
+  const ir::Instruction& move = kernel[moved];
+  const bool is_reduction = kernel[test].op == ir::Op::Less && kernel[test].operands[0] == word &&
+                            kernel[test].operands[1] == moved && (move.op == ir::Op::Add || move.op == ir::Op::Sub) &&
+                            move.operands[0] == word && kernel[move.operands[1]].op == ir::Op::Constant &&
+                            kernel[move.operands[1]].attribute == field_.modulus;
+  return is_reduction ? Value::from_id(move.op == ir::Op::Add ? moved : word) : x;
 }
 
 Value PrimeField::multiply(const Value& a, const Value& b) const {
   for (const auto& [x, other] : {std::pair(a, b), std::pair(b, a)}) {
     const std::optional<std::uint64_t> factor = known_residue(other);
     if (const std::optional<Value> product = factor ? scaled(x, *factor) : std::nullopt) return *product;
+    const Value scalar = without_splat(other);
+    if (!field_.is_montgomery() || halves_of(x.lanes()) == 1 || scalar.lanes() > 1) continue;
+    // The factor is stored as the remainder of `factor * 2^32` by the modulus, so the quotient follows from it.
+    const Value fraction = scalar * (0 - inverse_word(field_.modulus));
+    return shoup_product(x, high_words({wide(fraction) * field_.modulus + wide(scalar)}), fraction);
   }
-  return reduce(accumulate({}, {{a, b}}));
+  if (!field_.is_montgomery() || a.id() == b.id()) return reduce(accumulate({}, {{a, b}}));
+  // One factor may be up to twice the modulus. The newer one is less likely to be needed in its reduced form too.
+  const bool is_a_newer = a.id() > b.id();
+  return reduce(accumulate({}, {{is_a_newer ? b : a, before_reduction(is_a_newer ? a : b)}}));
 }
 
 // In Montgomery form, an unreduced sum has in each half one word below `modulus * 2^32`, which is passed through
@@ -180,8 +207,9 @@ Value PrimeField::reduce(const Unreduced& sum) const {
     const std::uint32_t factor = 0 - inverse_word(field_.modulus);
     Unreduced cleared = sum;
     for (Value& word : cleared) {
-      const Value multiple =
-          sum.size() == 1 ? wide(convert(word, uint32) * factor) : (word & low_half) * factor & low_half;
+      // As a product of 64-bit lanes, LLVM would make this AVX-512's slow `vpmullq`.
+      const Value multiple = sum.size() == 1 ? wide(convert(word, uint32) * factor)
+                                             : bitcast_lanes(bitcast_lanes(word, uint32) * factor, uint64) & low_half;
       word = multiple * field_.modulus + word;
     }
     return below_modulus(high_words(cleared));

@@ -42,6 +42,10 @@ class PrimeField {
  private:
   /// `x` times a residue that is known while tracing, if that has a shorter form than a general product.
   std::optional<Value> scaled(const Value& x, std::uint64_t factor) const;
+  /// Shoup's product with a scalar residue. `fraction` is that times 2^32 over the modulus, rounded down.
+  Value shoup_product(const Value& x, const Value& factor, const Value& fraction) const;
+  /// In Montgomery form: a congruent word below twice the modulus, which may spare the last step that made `x`.
+  Value before_reduction(const Value& x) const;
   /// The residue that `x` holds, if it is a constant.
   std::optional<std::uint64_t> known_residue(const Value& x) const;
   /// `x` is below twice the modulus.

@@ -25,6 +25,8 @@ constexpr std::int64_t trivial_cost = 4;
 constexpr double tile_reuse = 256;
 /// A mask or a bias of attention that costs this little is computed for each head again.
 constexpr std::int64_t cheap_mask_cost = 32;
+/// Inverses in a field may be stored if they are at most so many times as large as what they are made from.
+constexpr std::int64_t max_inverse_growth = 8;
 /// These bound the size of a kernel.
 constexpr std::size_t max_fused_uses = 8;
 constexpr double max_repeated_cost = 256;
@@ -220,7 +222,8 @@ class Fuser {
       const std::vector<schedules::Axis>& axes = fusion_.kernels[use.kernel].axes;
       return std::ranges::count(axes, AxisRole::Outer, &schedules::Axis::role) == std::ssize(axes);
     };
-    if (operation(node).op == ir::Op::FieldInverse && !is_expansion && !std::ranges::all_of(uses, is_in_map))
+    if (operation(node).op == ir::Op::FieldInverse && traits.size <= max_inverse_growth * traits.footprint &&
+        !std::ranges::all_of(uses, is_in_map))
       return false;
     // An expansion, a value much larger than its inputs such as an outer product, may cost more to recompute, because
     // materialising it would take much more memory than anything else in the graph.

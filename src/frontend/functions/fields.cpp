@@ -16,7 +16,7 @@ Tensor python_powers(const Given<"_ArrayLike">& x, std::int64_t n, const CreateO
 Entries field_entries() {
   return {
       row("field_info", python_field_info, "type, /",
-          "The modulus, generator, two_adicity, degree, nonresidue, base, extension and two_adic_root of a field."),
+          "The modulus, generator, two_adicity, degree, nonresidue, base and extension of a field."),
       row("coefficients", coefficients, "x, /",
           "An extension's elements as those of its base along a new last axis, with the constant term first."),
       row("from_coefficients", from_coefficients, "x, /, dtype=None",

@@ -3,6 +3,7 @@
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "base/field.hpp"
 #include "frontend/functions/row.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/matmul.hpp"
@@ -120,6 +121,13 @@ Handle Function::call_in_place(const Handle& x, const Value& other) const {
   if (name() != "matmul" && binary() == nullptr) fail<TypeError>("{} has no in-place form", name());
   const std::array values = {Value{x}, other};
   if (x.is_scalar()) return *call(values).get<Handle>();
+  // A field takes exponents that no Operand holds.
+  if (name() == "pow" && is_field(x.dtype()) && is_weak(other)) {
+    x.update([&](const Tensor& before) {
+      return call(std::array{Value{Handle(before)}, other}).get<Handle>()->value();
+    });
+    return x;
+  }
   // The other operand may alias `x`, so it is read before `x` is locked.
   update_in_place(x, Arguments(name(), entry_->signature, values, {}, std::nullopt)[1].operand());
   return x;

@@ -1,10 +1,10 @@
 #include "tenure/hashing.hpp"
 
 #include "base/field.hpp"
-#include "frontend/functions/host_array.hpp"
 #include "frontend/functions/records.hpp"
 #include "frontend/functions/row.hpp"
-#include "tenure/field.hpp"
+#include "tenure/elementwise.hpp"
+#include "tenure/manipulation.hpp"
 
 namespace tenure::functions {
 namespace {
@@ -22,10 +22,10 @@ Value list_of(const std::vector<Item>& items) {
   return {Sequence(Sequence::Kind::List, std::move(values))};
 }
 
-/// The entries of one of the named tuples below, or of a plain tuple in that order.
+/// The entries of one of the named tuples below, or of a plain tuple in that order. It may have further ones.
 const std::vector<Value>& entries_of(const Argument& argument, const Record& record) {
   const auto* given = argument.value.get<Sequence>();
-  if (given == nullptr || given->items().size() != record.fields.size())
+  if (given == nullptr || given->items().size() < record.fields.size())
     reject(argument.value, argument.name, formatted("a {}", record.name));
   return given->items();
 }
@@ -61,7 +61,7 @@ template <>
 struct Result<MerkleTree> {
   static constexpr std::string_view annotation = "MerkleTree";
   static const Record& record() {
-    static const Record& type = *new Record{annotation, {"root", "rows", "digests", "compression", "sponge"}};
+    static const Record& type = *new Record{annotation, {"root", "rows", "digests"}};
     return type;
   }
   static Value write(const MerkleTree& tree) {
@@ -69,10 +69,13 @@ struct Result<MerkleTree> {
     const auto written = [](const std::optional<Poseidon2Constants>& constants) {
       return constants ? Result<Poseidon2Constants>::write(*constants) : Value{};
     };
-    return {Sequence(Sequence::Kind::Tuple,
-                     {fixed(tree.root), fixed(tree.rows), fixed(tree.digests), written(tree.options.compression),
-                      written(tree.options.sponge)},
-                     &record())};
+    std::vector<Value> members = {fixed(tree.root), fixed(tree.rows), fixed(tree.digests)};
+    // A tree with the default constants is only tensors, so a PROGRAM can print and save it.
+    if (!tree.options.compression && !tree.options.sponge) return {Sequence(Sequence::Kind::Tuple, members, &record())};
+    static const Record& with_constants = *new Record{annotation, {"root", "rows", "digests", "constants"}};
+    members.push_back(
+        {Sequence(Sequence::Kind::Tuple, {written(tree.options.compression), written(tree.options.sponge)})});
+    return {Sequence(Sequence::Kind::Tuple, members, &with_constants)};
   }
 };
 
@@ -89,8 +92,9 @@ std::optional<Poseidon2Constants> constants_in(const Argument& argument, DType d
   const auto rows_of = [&](std::size_t member, int rank) {
     const ArgumentName name{argument.name.function, record.fields[member]};
     const Tensor given = to_tensor(members[member], name, {.dtype = part_dtype(dtype), .device = Device("cpu")});
-    if (given.ndim() != rank)
-      reject(members[member], name, rank == 1 ? "a list of integers" : "a list of rows of integers");
+    if (given.ndim() != rank && given.size() > 0)
+      fail<TypeError>("{} must have {} of integers, not the shape {}", name.text(), rank == 1 ? "one row" : "rows",
+                      to_string(given.shape()));
     const std::vector<std::uint64_t> all = astype(given, uint64).to_vector<std::uint64_t>();
     const std::int64_t length = given.shape().back();
     std::vector<std::vector<std::uint64_t>> rows;
@@ -114,10 +118,14 @@ MerkleTree python_merkle_tree(const Tensor& rows, const GivenConstants& compress
   return merkle_tree(rows, {constants_in(compression, rows.dtype()), constants_in(sponge, rows.dtype())});
 }
 
-/// An index is no element of the field, so a large one is not reduced.
+/// An index is no element of the field, so a large one is not reduced. It stays out of range.
 Operand index_in(const Argument& index) {
-  if (is_weak(index.value)) return to_scalar(index.value, index.name, false);
-  return to_tensor(index.value, index.name, {.device = device_of(index.value) ? std::nullopt : index.call.device()});
+  const auto* number = index.value.get<Number>();
+  if (is_weak(index.value))
+    return number != nullptr && fits_scalar(*number) ? to_scalar(*number) : Scalar(~std::uint64_t{0});
+  const Tensor given =
+      to_tensor(index.value, index.name, {.device = device_of(index.value) ? std::nullopt : index.call.device()});
+  return given.size() == 0 && !is_field(given.dtype()) ? astype(given, int64) : given;
 }
 
 MerkleOpening python_merkle_open(const Given<"MerkleTree">& tree, const GivenElements& index) {
@@ -126,31 +134,25 @@ MerkleOpening python_merkle_open(const Given<"MerkleTree">& tree, const GivenEle
   return MerkleTree{member(0), member(1), member(2), {}}.open(index_in(index));
 }
 
-/// A proof often arrives as integers, which are taken as elements of the root's field.
-Tensor python_merkle_verify(const Tensor& root, const Shape& shape, const GivenElements& index,
+/// A proof often arrives as integers.
+Tensor python_merkle_verify(const GivenElements& root, const Shape& shape, DType dtype, const GivenElements& index,
                             const GivenElements& row, const GivenElements& path, const GivenConstants& compression,
                             const GivenConstants& sponge) {
-  if (!is_field(root.dtype()))
-    fail<TypeError>("merkle_verify: the root must be of a field, not {}", dtype_name(root.dtype()));
-  const auto elements = [&](const Argument& given) {
+  if (!is_field(dtype)) fail<TypeError>("merkle_verify: needs a field, not {}", dtype_name(dtype));
+  const auto elements = [](const Argument& given, DType field) {
     if (is_field(dtype_in(given.value).value_or(bool_))) return given.tensor();
-    return to_tensor(given.value, given.name, {.dtype = root.dtype(), .device = root.device()});
+    return to_tensor(given.value, given.name, {.dtype = field, .device = given.call.device()});
   };
-  const Operand positions = index_in(index);
-  const int batch_rank = positions.tensor() != nullptr ? positions.tensor()->ndim() : 0;
-  Tensor opened = elements(row);
-  const bool has_coefficients =
-      !is_field(dtype_in(row.value).value_or(bool_)) && opened.ndim() == batch_rank + std::ssize(shape);
-  if (has_coefficients) opened = from_coefficients(opened);
-  Tensor digests = elements(path);
+  const Tensor top = elements(root, part_dtype(dtype));
+  Tensor digests = elements(path, part_dtype(dtype));
   // An empty list does not show the length of a digest.
-  if (digests.ndim() == batch_rank + 1 && digests.size() == 0) {
+  if (digests.ndim() > 0 && digests.shape().back() == 0) {
     Shape whole = digests.shape();
-    whole.push_back(root.size());
+    whole.push_back(top.size());
     digests = reshape(digests, whole);
   }
-  return merkle_verify(root, shape, positions, opened, digests,
-                       {constants_in(compression, root.dtype()), constants_in(sponge, root.dtype())});
+  return merkle_verify(top, shape, dtype, index_in(index), elements(row, dtype), digests,
+                       {constants_in(compression, dtype), constants_in(sponge, dtype)});
 }
 
 }  // namespace
@@ -166,8 +168,9 @@ Entries hashing_entries() {
           "verify."),
       row("merkle_open", python_merkle_open, "tree, index, /",
           "The row at each index, and the path of digests from it to the root."),
-      row("merkle_verify", python_merkle_verify, "root, shape, index, row, path, /, *, compression=None, sponge=None",
-          "For each index, whether its row and path lead to the root of a tree over rows of that shape."),
+      row("merkle_verify", python_merkle_verify,
+          "root, shape, dtype, index, row, path, /, *, compression=None, sponge=None",
+          "For each index, whether its row and path lead to the root of a tree over rows of that shape and dtype."),
   };
 }
 

@@ -49,14 +49,13 @@ template <>
 struct Result<FieldInfo> {
   static constexpr std::string_view annotation = "FieldInfo";
   static const Record& record() {
-    static const Record& type = *new Record{
-        annotation,
-        {"modulus", "generator", "two_adicity", "degree", "nonresidue", "base", "extension", "two_adic_root"}};
+    static const Record& type =
+        *new Record{annotation, {"modulus", "generator", "two_adicity", "degree", "nonresidue", "base", "extension"}};
     return type;
   }
   static Value write(const FieldInfo& result) {
     return named_tuple(record(), result.modulus, result.generator, result.two_adicity, result.degree, result.nonresidue,
-                       result.base, result.extension, result.two_adic_root);
+                       result.base, result.extension);
   }
 };
 

@@ -1,5 +1,8 @@
 // Merkle trees, composed of sponges and gathers.
 
+#include <algorithm>
+#include <bit>
+
 #include "base/error.hpp"
 #include "library/fft/methods.hpp"
 #include "library/fields/poseidon2.hpp"
@@ -24,12 +27,10 @@ class Hasher {
       : digest_length(digest_bytes / static_cast<std::int64_t>(itemsize(part_dtype(dtype)))),
         compression_(ops::constants_for(operation, part_dtype(dtype), options.compression, 2 * digest_length)),
         sponge_(options.sponge ? ops::constants_for(operation, part_dtype(dtype), options.sponge, 0) : compression_) {
-    if (std::ssize(compression_.diagonal) < 2 * digest_length)
-      fail<ValueError>("{}: the compression needs a width of at least {}, not {}", operation, 2 * digest_length,
-                       compression_.diagonal.size());
-    if (std::ssize(sponge_.diagonal) <= digest_length)
-      fail<ValueError>("{}: the sponge needs a width of over {}, not {}", operation, digest_length,
-                       sponge_.diagonal.size());
+    const std::int64_t width = std::min(std::ssize(compression_.diagonal), std::ssize(sponge_.diagonal));
+    if (width < 2 * digest_length)
+      fail<ValueError>("{}: a permutation needs the width of two digests, {}, but has {}", operation, 2 * digest_length,
+                       width);
   }
 
   /// A digest for each of so many rows, which make up the tensor.
@@ -129,26 +130,27 @@ MerkleOpening MerkleTree::open(const Operand& index) const {
 }
 
 Tensor MerkleTree::verify(const Operand& index, const Tensor& row, const Tensor& path) const {
-  return merkle_verify(root, rows.shape(), index, row, path, options);
+  return merkle_verify(root, rows.shape(), rows.dtype(), index, row, path, options);
 }
 
-Tensor merkle_verify(const Tensor& root, const Shape& shape, const Operand& index, const Tensor& row,
+Tensor merkle_verify(const Tensor& root, const Shape& shape, DType dtype, const Operand& index, const Tensor& row,
                      const Tensor& path, const MerkleOptions& options) {
   constexpr std::string_view name = "merkle_verify";
-  require_rows(name, row.dtype(), shape);
-  const Hasher hasher(name, row.dtype(), options);
+  require_rows(name, dtype, shape);
+  const Hasher hasher(name, dtype, options);
   const Tensor given = indices_of(name, index, root);
-  const Shape path_shape = {std::ssize(level_starts(shape[0])), hasher.digest_length};
-  const auto check = [&](std::string_view what, const Tensor& x, DType dtype, const Shape& wanted) {
+  const Shape path_shape = {static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(shape[0] - 1))),
+                            hasher.digest_length};
+  const auto check = [&](std::string_view what, const Tensor& x, DType field, const Shape& wanted) {
     core::check_same_device(name, root, x);
-    if (x.dtype() != dtype)
-      fail<TypeError>("{}: the {} must be of {}, not {}", name, what, dtype_name(dtype), dtype_name(x.dtype()));
+    if (x.dtype() != field)
+      fail<TypeError>("{}: the {} must be of {}, not {}", name, what, dtype_name(field), dtype_name(x.dtype()));
     if (x.shape() != wanted)
       fail<ValueError>("{}: the {} must have the shape {}, not {}", name, what, to_string(wanted),
                        to_string(x.shape()));
   };
-  check("root", root, part_dtype(row.dtype()), {hasher.digest_length});
-  check("row", row, row.dtype(), followed_by(given.shape(), std::span(shape.begin(), shape.size()).subspan(1)));
+  check("root", root, part_dtype(dtype), {hasher.digest_length});
+  check("row", row, dtype, followed_by(given.shape(), std::span(shape.begin(), shape.size()).subspan(1)));
   check("path", path, root.dtype(), followed_by(given.shape(), std::span(path_shape.begin(), path_shape.size())));
 
   const std::int64_t count = given.size();

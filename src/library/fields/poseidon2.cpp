@@ -67,8 +67,8 @@ void check_constants(std::string_view operation, DType dtype, const Poseidon2Con
   if (constants.degree < 3 || constants.degree > max_degree)
     fail<ValueError>("{}: the degree must be from 3 to {}, not {}", operation, max_degree, constants.degree);
   if (std::gcd(static_cast<std::uint64_t>(constants.degree), modulus - 1) != 1)
-    fail<ValueError>("{}: the power {} does not permute {}, since it shares a factor with the modulus less 1",
-                     operation, constants.degree, dtype_name(dtype));
+    fail<ValueError>("{}: the power {} does not permute {}, since it shares a factor with p - 1", operation,
+                     constants.degree, dtype_name(dtype));
 }
 
 }  // namespace

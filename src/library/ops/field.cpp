@@ -133,7 +133,8 @@ Tensor field_power(const Tensor& base, const Operand& exponent) {
 }
 
 Tensor field_power(const Tensor& base, bool is_negative, std::string_view magnitude) {
-  // The powers of an element repeat with the group's order. That itself stands for its multiples, so zero stays zero.
+  // The powers of an element repeat with the group's order. The exponent is reduced to between 1 and that order, and
+  // never to 0, since the power 0 of zero is 1.
   const __uint128_t order = group_order(base.dtype());
   __uint128_t exponent = 0;
   const auto add = [&](__uint128_t term) {
