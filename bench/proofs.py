@@ -4,6 +4,7 @@ That C++ has one thread, so compare it under `taskset -c 0`. It also checks the 
 """
 
 import ctypes
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import tenure as tn
 from numpy.typing import NDArray
-from timing import copy_bandwidth, median_seconds
+from timing import copy_bandwidth, median_seconds, seconds_per_call
 
 FIELD = tn.field_info(tn.koalabear)
 Words = NDArray[np.uint32]
@@ -105,23 +106,31 @@ def cases(device: str) -> Iterator[Case]:
     yield Case("  by a running product", random(), lambda w: tn.cumulative_prod(tn.broadcast_to(w, (count,))))
 
 
+def in_turns(first: Callable[[], object], second: Callable[[], object]) -> tuple[float, float]:
+    """The median seconds of each. They take turns, because the speed of a shared core drifts."""
+    samples = [[seconds_per_call(call, lambda: None, 1) for call in (first, second)] for _ in range(9)]
+    return statistics.median(each[0] for each in samples), statistics.median(each[1] for each in samples)
+
+
 def measure(case: Case, device: str, bandwidth: float) -> None:
+    def run() -> None:
+        tn.eval(case.compute(case.x))
+
     tn.eval(case.x)
     result = case.compute(case.x)
     tn.eval(result)
-    seconds = median_seconds(lambda: tn.eval(case.compute(case.x)), lambda: tn.synchronize(device))
-    floor = (case.x.nbytes + result.nbytes) / bandwidth
-    line = f"{case.name:36} {seconds * 1e3:9.3f} ms {seconds / floor:6.2f} x floor"
+    seconds, comparison = median_seconds(run, lambda: tn.synchronize(device)), ""
     if case.peer is not None:
         x = in_montgomery_form(case.x)
         expected = np.empty_like(x)
-        run = case.peer(x, expected)
-        run()
+        run_peer = case.peer(x, expected)
+        run_peer()
         np.testing.assert_array_equal(in_montgomery_form(result), expected)
         if device.startswith("cpu"):
-            peer = median_seconds(run, lambda: None)
-            line += f"   C++ {peer * 1e3:7.1f} ms ({peer / seconds:.2f}x)"
-    print(line, flush=True)
+            seconds, peer = in_turns(run, run_peer)
+            comparison = f"   C++ {peer * 1e3:7.1f} ms ({peer / seconds:.2f}x)"
+    floor = (case.x.nbytes + result.nbytes) / bandwidth
+    print(f"{case.name:36} {seconds * 1e3:9.3f} ms {seconds / floor:6.2f} x floor{comparison}", flush=True)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/matrix.hpp"

@@ -1,6 +1,6 @@
 #include "tenure/hashing.hpp"
 
-#include "base/field.hpp"
+#include "base/dtype.hpp"
 #include "frontend/functions/records.hpp"
 #include "frontend/functions/row.hpp"
 #include "tenure/elementwise.hpp"
@@ -97,9 +97,9 @@ std::optional<Poseidon2Constants> constants_in(const Argument& argument, DType d
                       to_string(given.shape()));
     const std::vector<std::uint64_t> all = astype(given, uint64).to_vector<std::uint64_t>();
     const std::int64_t length = given.shape().back();
-    std::vector<std::vector<std::uint64_t>> rows;
-    for (std::int64_t row = 0; row < (rank == 1 ? 1 : given.shape()[0]); ++row)
-      rows.emplace_back(all.begin() + row * length, all.begin() + (row + 1) * length);
+    std::vector<std::vector<std::uint64_t>> rows(rank == 1 ? 1 : given.shape()[0]);
+    for (std::int64_t row = 0; row < std::ssize(rows); ++row)
+      rows[row].assign(all.begin() + row * length, all.begin() + (row + 1) * length);
     return rows;
   };
   return Poseidon2Constants{rows_of(0, 2), rows_of(1, 1)[0], rows_of(2, 1)[0], rows_of(3, 2),

@@ -181,6 +181,10 @@ void prefetch_row(const TracedPort& port, const Point& point, const Value& rows)
   }
 }
 
+/// Whether the passes are slow enough to hide memory's latency behind them. A long complex FFT on 16 cores waits for
+/// its bandwidth, and takes a quarter longer if it looks ahead.
+bool looks_ahead(const Transform& transform) { return is_field(transform.dtype); }
+
 /// Each row of a tile of columns is in another page, which the hardware does not prefetch. So the butterflies share out
 /// the rows that will be read or written after the passes, and memory works while they compute.
 class Lookahead {
@@ -188,7 +192,7 @@ class Lookahead {
   explicit Lookahead(const TracedStage& stage) : stage_(stage), row_(tracing::constant(int64, 0)) {}
 
   void add(const TracedPort& port, const Tile& tile, int lanes) {
-    if (port.port.is_across)
+    if (port.port.is_across && looks_ahead(stage_.transform))
       tiles_.emplace_back(&port, port.at_line(tile.first).across(port.port.line_axis() - 1, lanes));
   }
 
@@ -421,9 +425,9 @@ void configure_line_loops(LinePlan& plan, const ir::Target& target) {
     }
   }
   const std::int64_t tiles = plan.line_count / run_lines * ceil_div(run_lines, plan.lines);
-  // A tile prefetches the next, so a task has several if that leaves enough tasks for all threads.
-  const std::int64_t task_tiles = std::max(ceil_div(task_elements / 2, transform.points() * plan.lines),
-                                           std::min<std::int64_t>(16, tiles / 8 / target.workers));
+  std::int64_t task_tiles = ceil_div(task_elements / 2, transform.points() * plan.lines);
+  // A tile that prefetches the next one shares a task with it, if that leaves enough tasks for all threads.
+  if (looks_ahead(transform)) task_tiles = std::max(task_tiles, std::min<std::int64_t>(16, tiles / 8 / target.workers));
   plan.group_count = ceil_div(tiles, task_tiles);
   plan.parameters = {run_lines, tiles, task_tiles};
 }
