@@ -51,7 +51,7 @@ struct MerkleOpening {
 };
 
 struct MerkleTree {
-  /// An integer, or a tensor of integers, whose shape then comes first in the results.
+  /// `merkle_open` of this tree.
   MerkleOpening open(const Operand& index) const;
   /// `merkle_verify` against this tree.
   Tensor verify(const Operand& index, const Tensor& row, const Tensor& path) const;
@@ -65,6 +65,9 @@ struct MerkleTree {
 
 /// Commits to the rows along the first axis. An extension's elements are hashed as their coefficients.
 MerkleTree merkle_tree(const Tensor& rows, const MerkleOptions& options = {});
+
+/// The index is an integer, or a tensor of integers, whose shape then comes first in the results.
+MerkleOpening merkle_open(const MerkleTree& tree, const Operand& index);
 
 /// For each index, whether its row and path lead to the root of a tree over rows of that shape and dtype. An index
 /// outside the tree gives false. Throws if a row or a path has another shape or dtype than such a tree gives.

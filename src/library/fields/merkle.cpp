@@ -112,7 +112,10 @@ MerkleTree merkle_tree(const Tensor& rows, const MerkleOptions& options) {
   return {digests.index({-1}), committed, digests, options};
 }
 
-MerkleOpening MerkleTree::open(const Operand& index) const {
+MerkleOpening MerkleTree::open(const Operand& index) const { return merkle_open(*this, index); }
+
+MerkleOpening merkle_open(const MerkleTree& tree, const Operand& index) {
+  const Tensor& rows = tree.rows;
   const std::int64_t row_count = rows.shape()[0];
   const Tensor given = indices_of("merkle_open", index, rows);
   if (const Scalar* number = index.scalar()) {
@@ -126,7 +129,7 @@ MerkleOpening MerkleTree::open(const Operand& index) const {
   const Shape depth = {std::ssize(starts)};
   const Tensor siblings = (expand_dims(positions, -1) >> ops::count_up(depth[0], rows)) ^ 1;
   const Tensor offsets = asarray(starts, depth, {.device = rows.device()});
-  return {rows_at(rows, positions), ops::take_unchecked(digests, offsets + siblings, 0)};
+  return {rows_at(rows, positions), ops::take_unchecked(tree.digests, offsets + siblings, 0)};
 }
 
 Tensor MerkleTree::verify(const Operand& index, const Tensor& row, const Tensor& path) const {
