@@ -13,6 +13,9 @@ namespace tenure {
 
 /// The name of a device: "cpu", "cuda:N", "vulkan:N" or "pjrt:N". Without ":N" it is the first of its kind. Naming a
 /// device does not start it; a device that the machine lacks is a DeviceError at its first use.
+///
+/// "auto" is for Python's arrays, which then move between the host and a GPU; a Tensor cannot, and stays on "cpu". On a
+/// machine without a GPU it is another name for "cpu".
 class Device {
  public:
   /// Throws ValueError for a name of no known form.

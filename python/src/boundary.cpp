@@ -6,6 +6,7 @@
 #include <cstring>
 #include <new>
 
+#include "tenure/detail/automatic.hpp"
 #include "tenure/detail/waiting.hpp"
 #include "tenure/error.hpp"
 #include "tenure/placement.hpp"
@@ -109,6 +110,8 @@ void connect_interpreter() {
   Py_AtExit(stop_other_threads);
   call_python("os", "register_at_fork", nb::arg("before") = nb::cpp_function(begin_fork),
               nb::arg("after_in_parent") = nb::cpp_function(end_fork));
+  // What is registered later runs earlier.
+  call_python("os", "register_at_fork", nb::arg("before") = nb::cpp_function(detail::move_automatic_arrays_to_host));
 }
 
 PyObject* dry_run_end_type() {

@@ -79,7 +79,7 @@ nb::object to_capsule(Managed header, const SharedMemory& shared) {
 nb::object lend(nb::handle tensor, bool is_versioned, bool is_copy, bool may_be_written, bool on_host,
                 nb::handle stream) {
   const Handle& x = to_handle(tensor, "__dlpack__");
-  const Device device = x.device();
+  const Device device = x.is_automatic() ? Device("cpu") : x.device();
   // What is deleted has an error of its own.
   if (device_type_of(device) == DeviceType::Other && !x.is_deleted())
     refuse("memory on " + device.name() + " cannot be shared; ask for a copy on the CPU");
@@ -150,12 +150,12 @@ Handle from_capsule(nb::handle capsule, bool frozen) {
   return is_writable ? handle : handle.read_only();
 }
 
-nb::object borrow(nb::handle capsule, bool frozen) {
+nb::object borrow(nb::handle capsule, bool frozen, nb::handle device) {
   if (PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::capsule_name) != 0) {
-    return wrap(from_capsule<dlpack::Versioned>(capsule, frozen));
+    return wrap_new(from_capsule<dlpack::Versioned>(capsule, frozen), to_device(device));
   }
   if (PyCapsule_IsValid(capsule.ptr(), dlpack::Legacy::capsule_name) != 0) {
-    return wrap(from_capsule<dlpack::Legacy>(capsule, frozen));
+    return wrap_new(from_capsule<dlpack::Legacy>(capsule, frozen), to_device(device));
   }
   refuse("__dlpack__ must give a capsule that was not used before");
 }
@@ -179,7 +179,7 @@ nb::object or_none(const std::optional<T>& value) {
 void bind_dlpack(nb::module_& module) {
   module.def("_lend", lend, "x"_a, "is_versioned"_a, "is_copy"_a, "may_be_written"_a, "on_host"_a, "stream"_a.none())
       .def("_has_negative_strides", [](nb::handle x) { return to_handle(x, "tenure").has_negative_strides(); })
-      .def("_borrow", borrow, "capsule"_a.none(), "frozen"_a)
+      .def("_borrow", borrow, "capsule"_a.none(), "frozen"_a, nb::arg().none())
       .def("_borrow_address", borrow_address)
       .def("_dlpack_device_type", [](const Device& device) { return static_cast<int>(device_type_of(device)); })
       .def("_dlpack_device", [](int type, int index) { return or_none(find_device(DeviceType{type}, index)); })

@@ -90,7 +90,9 @@ nb::object stack_host_scalars(nb::handle list) {
     if (item == nullptr || item->handle || (position > 0 && item->scalar.dtype != scalars[0]->dtype)) return {};
     scalars.push_back(&item->scalar);
   }
-  return wrap(Handle(HostScalar::stack(scalars)));
+  const Handle stacked(HostScalar::stack(scalars));
+  if (scalars[0]->is_automatic) stacked.make_automatic();
+  return wrap(stacked);
 }
 
 /// Only `asarray` takes the arrays of every other library, and only it can share their memory.
@@ -99,7 +101,7 @@ nb::object call_asarray(const Function& function, const Call& call) {
   if (handle_in(source) != nullptr || source.is_none()) return call_table(function, {}, call);
   const nb::handle copy = keyword_value(call, "copy");
   nb::object adopted = copy.ptr() != Py_False ? stack_host_scalars(source) : nb::object();
-  if (!adopted) adopted = call_python("tenure._interop", "adopt", source, copy);
+  if (!adopted) adopted = call_python("tenure._interop", "adopt", source, copy, keyword_value(call, "device"));
   return call_table(function, adopted, {call.self, call.arguments.subspan(1), call.keywords});
 }
 

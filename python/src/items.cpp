@@ -136,12 +136,14 @@ PyObject* get_item(PyObject* self, PyObject* index) {
       if (element.is_computed) scalar.forget_origin();
       return wrap(scalar);
     }
-    if (const std::vector<Index>* entries = plain_entries(index)) return wrap(x.index_by_scalars(*entries));
+    if (const std::vector<Index>* entries = plain_entries(index))
+      return place_result(self, {}, [&] { return wrap(x.index_by_scalars(*entries)); });
     return wrap(functions::get_item(x, to_index(index)));
   });
 }
 
-void assign_item(const Handle& x, PyObject* index, PyObject* value) {
+void assign_item(nb::handle self, PyObject* index, PyObject* value) {
+  const Handle& x = to_handle(self, "tenure");
   HostScalar scalar;
   if (const ElementIndex element(index);
       element.is_valid && to_host_scalar(value, scalar) && x.write_element(element.positions(), scalar))
@@ -150,15 +152,17 @@ void assign_item(const Handle& x, PyObject* index, PyObject* value) {
   const bool is_plain_float = PyFloat_CheckExact(value) && kind_of(x.dtype()) == DTypeKind::Float;
   const std::vector<Index>* entries = tensor != nullptr || is_plain_float ? plain_entries(index) : nullptr;
   if (entries == nullptr) return functions::set_item(x, to_index(index), to_value(value, "an assignment"));
-  if (is_plain_float) return x.set(*entries, float_value(value));
-  tensor->handle ? x.set(*entries, *tensor->handle) : x.set(*entries, tensor->scalar.tensor());
+  place_call(detail::CallKind::Assigns, self, value, [&] {
+    if (is_plain_float) return x.set(*entries, float_value(value));
+    tensor->handle ? x.set(*entries, *tensor->handle) : x.set(*entries, tensor->scalar.tensor());
+  });
 }
 
 int set_item(PyObject* self, PyObject* index, PyObject* value) {
   return guarded(-1, [&] {
     if (value == nullptr) throw TypeError("a tensor's elements cannot be deleted");
     const auto attempt = [&] {
-      assign_item(*handle_in(self), index, value);
+      assign_item(self, index, value);
       return nb::object();
     };
     with_retry(attempt, [&] {
@@ -173,7 +177,7 @@ PyObject* get_row(PyObject* self, Py_ssize_t position) {
     const Handle& x = *handle_in(self);
     const std::int64_t row = position;
     if (HostScalar scalar; x.read_element({&row, 1}, scalar)) return wrap(scalar);
-    if (x.shape().empty() || row != x.shape()[0]) return wrap(x.index({row}));
+    if (x.shape().empty() || row != x.shape()[0]) return place_result(self, {}, [&] { return wrap(x.index({row})); });
     // Every iteration ends here, and a C++ exception takes longer than several operations.
     PyErr_Format(PyExc_IndexError, "index: %zd is out of range for axis 0", position);
     return nb::object();
@@ -197,7 +201,7 @@ void bind_items(nb::module_& module) {
   module.def(
       "_assign",
       [](nb::handle x, nb::handle index, nb::handle value) {
-        assign_item(to_handle(x, "tenure"), index.ptr(), value.ptr());
+        assign_item(x, index.ptr(), value.ptr());
       },
       nb::arg(), nb::arg().none(), nb::arg());
 }

@@ -3,6 +3,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "bindings.hpp"
 #include "tenure/error.hpp"
 #include "tenure/kernel.hpp"
@@ -114,7 +117,7 @@ void bind_arrays(nb::module_& module) {
       .def(
           "uninitialized",
           [](const Extents& shape, nb::handle dtype, nb::handle device) {
-            return wrap(lang::uninitialized(shape, {to_dtype(dtype), to_device(device)}));
+            return wrap_new(Handle(lang::uninitialized(shape, {to_dtype(dtype), to_device(device)})), to_device(device));
           },
           nb::arg(), nb::arg(), nb::arg().none());
 }
@@ -170,20 +173,40 @@ struct Call {
   const KernelOptions& options;
   Grid grid;
   std::vector<Argument> arguments = {};
+  /// Whether its tensors are all automatic.
+  bool is_automatic = false;
 };
+
+/// Nothing is known of a kernel's work before it is traced. A few loops, or a few calls of `sin`, take this much.
+constexpr double assumed_operations_per_item = 200;
 
 /// Each entry is a tensor or a number, whether it is an Output, and a strong number's dtype or None.
 void make_call(Call* self, const KernelOptions& options, const Extents& groups, const Extents& items,
                const nb::list& entries) {
   Call call{options, {groups, items}};
+  std::vector<const Handle*> handles;
+  double size_bytes = 0;
+  const auto count_of = [](const Shape& shape) { return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()); };
   for (const nb::handle entry : entries) {
-    const nb::object value = entry[0];
-    const nb::object dtype = entry[2];
-    const Handle* handle = handle_in(value);
-    call.arguments.push_back({handle != nullptr ? Operand(handle->value()) : Operand(to_scalar(value)),
+    const Handle* handle = handle_in(nb::object(entry[0]));
+    if (handle == nullptr) continue;
+    handles.push_back(handle);
+    size_bytes += count_of(handle->shape()) * static_cast<double>(itemsize(handle->dtype()));
+  }
+  const auto take_arguments = [&] {
+    call.arguments.clear();
+    for (const nb::handle entry : entries) {
+      const nb::object value = entry[0];
+      const nb::object dtype = entry[2];
+      const Handle* handle = handle_in(value);
+      call.arguments.push_back({handle != nullptr ? Operand(handle->value()) : Operand(to_scalar(value)),
                               nb::cast<bool>(entry[1]), dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)),
                               call.arguments.size()});
-  }
+    }
+    detail::expect_work(assumed_operations_per_item * count_of(call.grid.groups) * count_of(call.grid.items), size_bytes);
+  };
+  std::ranges::any_of(handles, &Handle::is_automatic) ? detail::run_placed(handles, detail::CallKind::Computes, take_arguments) : take_arguments();
+  call.is_automatic = std::ranges::all_of(handles, &Handle::is_automatic);
   new (self) Call(std::move(call));
 }
 
@@ -202,9 +225,15 @@ TracedKernel trace_call(const Call& call, nb::handle body) {
           }};
 }
 
+nb::object wrap_result(const Tensor& result, bool is_automatic) {
+  const Handle handle(result);
+  if (is_automatic) handle.make_automatic();
+  return wrap(handle);
+}
+
 nb::list launch_call(const Call& call, const TracedKernel& kernel) {
   nb::list results;
-  for (const Tensor& result : kernel.launch(call.grid, call.arguments)) results.append(wrap(result));
+  for (const Tensor& result : kernel.launch(call.grid, call.arguments)) results.append(wrap_result(result, call.is_automatic));
   return results;
 }
 
@@ -230,7 +259,8 @@ void bind_calls(nb::module_& module) {
   for (const auto& [name, walk] :
        {std::pair("associative_scan", &associative_scan), {"associative_reduce", &associative_reduce}}) {
     module.def(name, [name = name, walk = walk](nb::handle x, nb::handle combine, std::int64_t axis) {
-      return wrap(walk(to_handle(x, name).value(), to_combine(combine), {axis}));
+      const Handle& given = to_handle(x, name);
+      return wrap_result(walk(given.value(), to_combine(combine), {axis}), given.is_automatic());
     });
   }
 }

@@ -113,7 +113,7 @@ void bind_devices(nb::module_& module) {
   type.def(
           "__init__", [](Device* self, nb::handle name) { new (self) Device(*to_device(name)); }, nb::arg("name"))
       .def_prop_ro(
-          "kind", [](const Device& self) { return wrap(self.kind()); }, "'cpu', 'cuda', 'vulkan' or 'pjrt'.")
+          "kind", [](const Device& self) { return wrap(self.kind()); }, "'cpu', 'cuda', 'vulkan', 'pjrt' or 'auto'.")
       .def_prop_ro("index", &Device::index, "Its number among the devices of its kind.")
       .def("__eq__", device_equals, nb::arg("other").none())
       .def("__hash__", [=](const Device& self) { return nb::hash(name(self)); })
@@ -155,6 +155,11 @@ nb::object wrap(Handle handle) {
   const Handle& held = tensor_in(object)->handle.emplace(std::move(handle));
   if (held.owns_cell() && held.owner() == nullptr) held.owner() = object.ptr();
   return object;
+}
+
+nb::object wrap_new(Handle handle, const std::optional<Device>& asked) {
+  if (detail::means_automatic(asked) && handle.location() == Device("cpu")) handle.make_automatic();
+  return wrap(std::move(handle));
 }
 
 void free_tensor(PyObject* object) {

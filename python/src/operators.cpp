@@ -69,7 +69,7 @@ nb::object update(const Elementwise& elementwise, nb::handle self, nb::handle ot
   if (!own || own->is_scalar()) {
     if (nb::object result = elementwise.try_call(self, other)) return result;
   } else if (is_plain_operand(other)) {
-    function.update_in_place(*own, plain_operand(other));
+    place_call(detail::CallKind::Assigns, self, other, [&] { function.update_in_place(*own, plain_operand(other)); });
     return nb::borrow(self);
   }
   const std::optional<Value> operand = to_operand(other, function, true);

@@ -92,7 +92,8 @@ nb::object from_buffer(nb::handle source, const DTypeObject& dtype, const nb::tu
   const Buffer buffer(source, PyBUF_SIMPLE);
   Shape shape;
   for (const nb::handle extent : extents) shape.push_back(nb::cast<std::int64_t>(extent));
-  return wrap(from_bytes(buffer.bytes(), dtype.dtype, shape, {.device = to_device(device)}));
+  const std::optional<Device> asked = to_device(device);
+  return wrap_new(Handle(from_bytes(buffer.bytes(), dtype.dtype, shape, {.device = asked})), asked);
 }
 
 }  // namespace
@@ -114,6 +115,8 @@ void bind_runtime(nb::module_& module) {
            })
       .def("_dtype_names", dtype_names_of)
       .def("_default_device", default_device)
+      .def("_use_automatic_default", detail::use_automatic_default)
+      .def("_set_automatic_default_of_thread", detail::set_automatic_default_of_thread)
       .def(
           "_synchronize",
           [](nb::handle device) {
@@ -129,7 +132,7 @@ void bind_runtime(nb::module_& module) {
       .def("_choose_device", place)
       .def("_read_into", read_into)
       .def("_from_buffer", from_buffer)
-      .def("_share_buffer", [](nb::handle object) { return wrap(share_buffer(object)); });
+      .def("_share_buffer", [](nb::handle object, nb::handle device) { return wrap_new(share_buffer(object), to_device(device)); }, "source"_a, "device"_a.none());
 }
 
 }  // namespace tenure::python

@@ -71,7 +71,7 @@ nb::list stop_profile() {
     rows.append(nb::make_tuple(wrap(std::string_view(line != nullptr ? line->file : "")),
                                line != nullptr ? line->number : 0, cost.kernel_seconds, cost.compile_seconds,
                                cost.transfer_seconds, cost.launches, cost.compiles, cost.uploaded_bytes,
-                               cost.downloaded_bytes));
+                               cost.downloaded_bytes, cost.moves));
   }
   return rows;
 }

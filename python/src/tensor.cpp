@@ -64,6 +64,7 @@ void set_shape(nb::handle x, nb::handle shape) { call_python("tenure._layout", "
 nb::object shape_of(const Handle& x) { return wrap(x.shape()); }
 nb::object dtype_attribute(const Handle& x) { return wrap(x.dtype()); }
 nb::object device_of(const Handle& x) { return nb::cast(x.device()); }
+nb::object location_of(const Handle& x) { return nb::cast(x.location()); }
 nb::object space_of(const Handle& x) { return wrap(memory_space_name(x.value().memory_space())); }
 nb::object rank_of(const Handle& x) { return nb::int_(x.shape().size()); }
 nb::object count_of(const Handle& x) { return nb::int_(size_of(x)); }
@@ -85,7 +86,8 @@ PyObject* class_of_tensor(PyObject* self, void* /*closure*/) {
 std::array attributes = {
     writable<shape_of, set_shape>("shape", "The extent of each axis."),
     attribute<dtype_attribute>("dtype", "The type of the elements."),
-    attribute<device_of>("device", "Where the elements are."),
+    attribute<device_of>("device", "The device, which is 'auto' for an array that moves by itself."),
+    attribute<location_of>("location", "Where the elements are now. Unlike device, it is never 'auto'."),
     attribute<space_of>("memory_space", "Which of the device's memories: 'device', 'pinned_host' or 'host'."),
     attribute<rank_of>("ndim", "The number of axes."),
     attribute<count_of>("size", "The number of elements."),
@@ -189,9 +191,14 @@ PyObject* tensor_text(PyObject* self) {
 PyObject* to_representation(PyObject* self) {
   return guarded([&] {
     const Handle& x = *handle_in(self);
-    if (!x.is_deleted()) return wrap(repr(x.value()));
-    return wrap("Tensor(<deleted>, shape=" + to_string(x.shape()) + ", dtype=" + std::string(dtype_name(x.dtype())) +
-                ", device='" + x.device().name() + "')");
+    const std::string device = "device='" + x.device().name() + "')";
+    if (x.is_deleted()) {
+      return wrap("Tensor(<deleted>, shape=" + to_string(x.shape()) + ", dtype=" + std::string(dtype_name(x.dtype())) +
+                ", " + device);
+    }
+    // The value's own text names where an automatic array is now.
+    const std::string text = repr(x.value());
+    return wrap(x.is_automatic() ? text.substr(0, text.rfind("device='")) + device : text);
   });
 }
 

@@ -109,8 +109,7 @@ nb::object from_sequence(const Sequence& sequence) {
 
 /// An elementwise result. Either operand may be null.
 nb::object wrap_result(Tensor&& result, const TensorObject* a, const TensorObject* b) {
-  const auto handle_of = [](const TensorObject* x) { return x != nullptr && x->handle ? &*x->handle : nullptr; };
-  return wrap(Handle::like(std::move(result), std::array{handle_of(a), handle_of(b)}));
+  return wrap(Handle::like(std::move(result), std::array{held_handle(a), held_handle(b)}));
 }
 
 /// NumPy's types of real scalars are static, and known by their names. Nothing for any other type.
@@ -205,7 +204,7 @@ nb::object Elementwise::try_call(nb::handle x) const {
   HostScalar operand;
   HostScalar result;
   if (to_host_scalar(x, operand) && on_scalars_.apply(operand, HostScalar::weak(false), result)) return wrap(result);
-  return wrap_result(function.unary()(value_of(*tensor)), tensor, nullptr);
+  return place_result(x, {}, [&] { return wrap_result(function.unary()(value_of(*tensor)), tensor, nullptr); });
 }
 
 nb::object Elementwise::try_call(nb::handle a, nb::handle b) const {
@@ -223,11 +222,13 @@ nb::object Elementwise::try_call(nb::handle a, nb::handle b) const {
   if (to_host_scalar(a, first) && to_host_scalar(b, second) && on_scalars_.apply(first, second, result))
     return wrap(result);
   if (is_plain_operand(a) && is_plain_operand(b))
-    return wrap_result(apply(plain_operand(a), plain_operand(b)), left, right);
+    return place_result(a, b, [&] { return wrap_result(apply(plain_operand(a), plain_operand(b)), left, right); });
   if (!to_numpy_scalar(left != nullptr ? b : a, first)) return {};
-  const Tensor x = value_of(left != nullptr ? *left : *right);
-  const Tensor number = first.tensor_beside(x);
-  return wrap_result(left != nullptr ? apply(x, number) : apply(number, x), left, right);
+  return place_result(a, b, [&] {
+    const Tensor x = value_of(left != nullptr ? *left : *right);
+    const Tensor number = first.tensor_beside(x);
+    return wrap_result(left != nullptr ? apply(x, number) : apply(number, x), left, right);
+  });
 }
 
 }  // namespace tenure::python

@@ -81,7 +81,7 @@ def run(script: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m tenure", description=__doc__, allow_abbrev=False)
-    parser.add_argument("--device", help="where arrays are created, such as cpu or cuda; by default as for any tensor")
+    parser.add_argument("--device", help="where arrays are created, such as cpu or cuda; by default auto")
     parser.add_argument("--profile", action="store_true", help="prints the cost of each line to stderr at the end")
     parser.add_argument("script", nargs=argparse.PARSER, help="the script, and then its own arguments")
     options = parser.parse_args()
@@ -93,6 +93,7 @@ def main() -> None:
     try:
         if options.device is not None:
             os.environ["TENURE_DEVICE"] = str(Device(options.device))
+        _core._use_automatic_default()
         _core.zeros(0, dtype=_core.uint8)
     except (ValueError, RuntimeError) as error:
         parser.error(str(error))

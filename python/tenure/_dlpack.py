@@ -17,8 +17,14 @@ _NO_STREAM = -1
 _LEGACY_DEFAULT_STREAM = 1
 
 
+def lending_device(x: Tensor) -> Device:
+    """Where another library finds the tensor's memory. An automatic array moves to the host for that."""
+    return Device("cpu") if x.device.kind == "auto" else x.device
+
+
 def device_of(x: Tensor) -> tuple[int, int]:
-    return _core._dlpack_device_type(x.device), x.device.index
+    device = lending_device(x)
+    return _core._dlpack_device_type(device), device.index
 
 
 def _waiting_stream(device: Device, stream: Any) -> int | None:
@@ -38,7 +44,7 @@ def _waiting_stream(device: Device, stream: Any) -> int | None:
 def lend(
     x: Tensor, stream: Any, max_version: tuple[int, int] | None, dl_device: tuple[Any, int] | None, copy: bool | None
 ) -> object:
-    device = x.device
+    device = own = lending_device(x)
     if dl_device is not None:
         wanted = (int(getattr(dl_device[0], "value", dl_device[0])), dl_device[1])
         found = _core._dlpack_device(*wanted)
@@ -46,14 +52,14 @@ def lend(
             raise BufferError(f"DLPack: the device {wanted} is not supported")
         device = found
     is_versioned = max_version is not None and max_version[0] >= 1
-    if copy is False and device != x.device:
+    if copy is False and device != own:
         if device == Device("cpu"):
             # The host can read an integrated GPU's memory.
             with suppress(ValueError, BufferError):
                 return _core._lend(x, is_versioned, is_copy=False, may_be_written=True, on_host=True, stream=None)
         raise BufferError(f"DLPack: copy is False, but the tensor is on {x.device}, not on {device}")
     waiting = _waiting_stream(device, stream)
-    is_copy = bool(copy) or device != x.device
+    is_copy = bool(copy) or device != own
     # PyTorch aborts on a negative stride, and a view as another dtype has no memory of its own. The copy is
     # read-only, since a write would not reach the tensor.
     is_packed_unasked = copy is None and not is_copy and (_core._has_negative_strides(x) or _core._is_converted(x))
@@ -99,7 +105,7 @@ def from_dlpack(
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: an object of type {type(x).__name__} has no __dlpack__")
     capsule = _request(x, None if device is None else Device(device), copy)
-    shared = _core._borrow(capsule, bool(frozen) and not copy)
+    shared = _core._borrow(capsule, bool(frozen) and not copy, device)
     result = _core.asarray(shared, device=device, copy=copy)
     if result is not shared:
         # The other library may write as soon as this returns.

@@ -184,7 +184,7 @@ def _has_buffer(obj: Any) -> bool:
     return True
 
 
-def adopt(obj: Any, copy: bool | None) -> object:
+def adopt(obj: Any, copy: bool | None, device: Any) -> object:
     """What asarray goes on with. With copy=False it shares the memory of obj, where that can be done."""
     if type(obj) in (list, tuple, bool, int, float, complex):
         return obj
@@ -192,7 +192,7 @@ def adopt(obj: Any, copy: bool | None) -> object:
         is_on_host = any(hasattr(obj, name) for name in ("__array__", "__array_interface__", "__array_struct__"))
         if hasattr(obj, "__dlpack__"):
             try:
-                return from_dlpack(obj, copy=copy is not False)
+                return from_dlpack(obj, device=device if copy is False else None, copy=copy is not False)
             except (BufferError, TypeError, ValueError):
                 # DLPack cannot describe nulls, bits or misaligned memory, but NumPy can convert them.
                 if not is_on_host or copy is False:
@@ -209,4 +209,4 @@ def adopt(obj: Any, copy: bool | None) -> object:
                 return obj
             obj = numpy.array(obj, copy=False, subok=True) if copy is False else numpy.asanyarray(obj)
     refuse_masked_array(obj)
-    return _core._share_buffer(obj) if copy is False and _has_buffer(obj) else obj
+    return _core._share_buffer(obj, device) if copy is False and _has_buffer(obj) else obj

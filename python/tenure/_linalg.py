@@ -31,7 +31,7 @@ def _announcing_host(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
         for x in (*args, *kwargs.values()):
-            if isinstance(x, _core.Tensor) and x.device != _core.Device("cpu"):
+            if isinstance(x, _core.Tensor) and x.device.kind not in ("cpu", "auto"):
                 message = f"linalg.{function.__name__} runs in LAPACK on the host, so its data leaves {x.device}"
                 warnings.warn(message, _fallbacks.FallbackWarning, stacklevel=_fallbacks.users_frame()[1])
         return function(*args, **kwargs)

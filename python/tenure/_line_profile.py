@@ -29,6 +29,7 @@ class LineCost(NamedTuple):
     compiles: int
     uploaded_bytes: int
     downloaded_bytes: int
+    moves: int
     fallbacks: int = 0
     fallback_seconds: float = 0.0
 
@@ -52,6 +53,7 @@ def _cells(cost: LineCost) -> list[str]:
         str(cost.launches),
         str(cost.compiles),
         str(cost.fallbacks),
+        str(cost.moves),
         _size(cost.uploaded_bytes),
         _size(cost.downloaded_bytes),
         f"{place}  {linecache.getline(cost.file, cost.line).strip()}".rstrip(),
@@ -66,7 +68,7 @@ class LineProfile:
 
     def __str__(self) -> str:
         heading = ["ms", "kernels", "compiling", "transfers", "launches", "compiles", "fallbacks"]
-        heading += ["uploaded", "downloaded", "line"]
+        heading += ["moves", "uploaded", "downloaded", "line"]
         rows = [heading, *map(_cells, self.lines)]
         widths = [max(len(row[column]) for row in rows) for column in range(len(heading) - 1)]
         return "\n".join("  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows)
@@ -90,6 +92,6 @@ def line_profile() -> Iterator[LineProfile]:
         _fallbacks.by_line = None
         costs = {row[:2]: LineCost(*row) for row in _core._stop_line_profile()}
         for place, times in list(fallbacks.items()):
-            cost = costs.get(place, LineCost(*place, 0.0, 0.0, 0.0, 0, 0, 0, 0))
+            cost = costs.get(place, LineCost(*place, 0.0, 0.0, 0.0, 0, 0, 0, 0, 0))
             costs[place] = cost._replace(fallbacks=len(times), fallback_seconds=sum(times))
         profile.lines = sorted(costs.values(), key=lambda cost: -cost.seconds)

@@ -74,6 +74,17 @@ auto found_once() {
 
 std::vector<Device> usable_fixed_devices() { return usable_devices(false); }
 
+std::optional<Device> device_named_by(const char* variable) {
+  const std::optional<std::string> name = environment_variable(variable);
+  try {
+    return name && *name != automatic_kind ? std::optional(Device(*name)) : std::nullopt;
+  } catch (const ValueError& error) {
+    fail<ValueError>("{}: {}", variable, error.what());
+  }
+}
+
+bool prefers_automatic() { return thread_prefers_automatic || process_prefers_automatic; }
+
 }  // namespace
 
 bool probe_keeps_subnormals(runtime::Context& context) {
@@ -145,13 +156,13 @@ std::string why_not_automatic(const Device& device) {
   return reason.empty() ? reason : reason + ", so it is used only by its name";
 }
 
-std::optional<Device> device_from_environment() {
-  const std::optional<std::string> name = environment_variable("TENURE_DEVICE");
-  try {
-    return name && *name != "auto" ? std::optional(Device(*name)) : std::nullopt;
-  } catch (const ValueError& error) {
-    fail<ValueError>("TENURE_DEVICE: {}", error.what());
-  }
+std::optional<Device> device_from_environment() { return device_named_by("TENURE_DEVICE"); }
+std::optional<Device> automatic_gpu_from_environment() { return device_named_by("TENURE_AUTO_GPU"); }
+Device first_gpu_or_host() { return found_once<first_fit_gpu_or_cpu>(); }
+
+bool is_default_automatic() {
+  return prefers_automatic() && Device(automatic_kind).kind() == automatic_kind && !runtime::is_dry_run() &&
+         !device_from_environment();
 }
 
 }  // namespace backends
@@ -172,7 +183,7 @@ std::vector<Device> devices() {
 Device default_device() {
   if (runtime::is_dry_run()) return Device(dry_run_kind);
   if (const std::optional<Device> named = backends::device_from_environment()) return *named;
-  return backends::found_once<backends::first_fit_gpu_or_cpu>();
+  return backends::prefers_automatic() ? Device(automatic_kind) : backends::first_gpu_or_host();
 }
 
 }  // namespace tenure

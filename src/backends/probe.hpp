@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "runtime/context.hpp"
@@ -17,5 +18,15 @@ DeviceReport probe(const Device& device);
 std::string why_not_automatic(const Device& device);
 /// What `TENURE_DEVICE` names.
 std::optional<Device> device_from_environment();
+/// What `TENURE_AUTO_GPU` names.
+std::optional<Device> automatic_gpu_from_environment();
+/// The first GPU that may be chosen without its name, else "cpu". It starts that GPU.
+Device first_gpu_or_host();
+
+/// With either, the default device is "auto", unless `TENURE_DEVICE` names one.
+inline std::atomic<bool> process_prefers_automatic = false;
+inline constinit thread_local bool thread_prefers_automatic = false;
+/// It starts no device.
+bool is_default_automatic();
 
 }  // namespace tenure::backends

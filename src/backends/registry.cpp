@@ -66,6 +66,7 @@ runtime::Context& dry_run_context() {
 runtime::Context& context_of(const Device& device) {
   runtime::check_not_forked_in_use();
   if (device.kind() == dry_run_kind) return dry_run_context();
+  if (device.kind() == automatic_kind) return context_of(Device(host_kind));
   Registry& all = registry();
   const runtime::InterruptibleLock lock(all.mutex);
   const auto found = std::ranges::find(all.contexts, device, &runtime::Context::device);

@@ -1,10 +1,13 @@
 #include "base/device_name.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <ostream>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "tenure/device.hpp"
 
@@ -13,20 +16,34 @@ namespace {
 
 constexpr std::array<std::string_view, 3> space_names = {"device", "pinned_host", "host"};
 
-bool is_numbered(std::string_view kind) { return kind != host_kind && kind != dry_run_kind; }
+bool is_numbered(std::string_view kind) { return kind != host_kind && kind != dry_run_kind && kind != automatic_kind; }
+
+/// Whether the system has the driver of a GPU, or the user has named one. It starts nothing.
+bool may_have_gpu() {
+  static const bool answer = [] {
+    const auto exists = [](const char* path) { return access(path, F_OK) == 0; };
+    return environment_variable("TENURE_AUTO_GPU") ||
+           std::ranges::any_of(std::array{"/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dri", "/dev/dxg"}, exists);
+  }();
+  return answer;
+}
 
 [[noreturn]] void reject_device_name(std::string_view name) {
   std::string forms;
   for (const std::string_view kind : device_kinds) {
-    if (!forms.empty()) forms += kind == device_kinds.back() ? " or " : ", ";
+    if (!forms.empty()) forms += ", ";
     forms += formatted("'{}{}'", kind, is_numbered(kind) ? "[:N]" : "");
   }
-  fail<ValueError>("unknown device '{}': a device is {}", name, forms);
+  fail<ValueError>("unknown device '{}': a device is {} or '{}'", name, forms, automatic_kind);
 }
 
 }  // namespace
 
 Device::Device(std::string_view name) {
+  if (name == automatic_kind) {
+    kind_ = may_have_gpu() ? automatic_kind : host_kind;
+    return;
+  }
   const std::size_t colon = name.find(':');
   const std::string_view kind = name.substr(0, colon);
   const auto* known = std::ranges::find(device_kinds, kind);

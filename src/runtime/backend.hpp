@@ -65,6 +65,12 @@ struct DeviceProperties {
   bool allocates_only_from_pool = true;
   /// Whether small work is interpreted on the calling thread, with no kernel. Only for a host with the loop schedules.
   bool interprets_small_work = false;
+  /// What a GPU can do by its specification, for estimates where it has no profile. The defaults are a modest card's.
+  struct PeakRates {
+    double bandwidth_bytes_per_second = 2.5e11;
+    double float32_flops = 6e12;
+    double float64_flops = 2e11;
+  } peak_rates = {};
 };
 
 /// The pool memory that running a graph needs, not counting its inputs.

@@ -77,6 +77,7 @@ void add_to_profile(const LineCost& cost) {
   last.compiles += cost.compiles;
   last.uploaded_bytes += cost.uploaded_bytes;
   last.downloaded_bytes += cost.downloaded_bytes;
+  last.moves += cost.moves;
 }
 
 }  // namespace runtime

@@ -11,6 +11,10 @@
 #include "tenure/detail/shared_memory.hpp"
 #include "tenure/tensor.hpp"
 
+namespace tenure::core {
+class Placing;
+}
+
 #pragma GCC visibility push(default)
 namespace tenure {
 
@@ -40,7 +44,13 @@ class Handle {
 
   const Shape& shape() const;
   DType dtype() const;
+  /// "auto" for an automatic array, which moves between the host and a GPU: see `automatic.hpp`.
   Device device() const;
+  /// Where the value is now.
+  Device location() const;
+  bool is_automatic() const;
+  /// For a new cell that no second thread can see. Its value is on the host, or where a placed call has put it.
+  void make_automatic() const;
   /// Whether this stands for one of NumPy's scalars: it has rank 0, and is no view. An in-place operator makes a new
   /// one in its place. `index({ellipsis})` gives an array of rank 0.
   bool is_scalar() const { return !view_ && shape().empty(); }
@@ -107,7 +117,8 @@ class Handle {
   void delete_() const;
   bool is_deleted() const;
 
-  /// Evaluates the value, and lends its memory to another library; see `SharedMemory`.
+  /// Evaluates the value, and lends its memory to another library; see `SharedMemory`. An automatic array moves to the
+  /// host, and stays there meanwhile.
   SharedMemory share(const ShareOptions& options = {}) const;
   /// False if `share` would read a streamed file, or compute far more of the cell than this handle shows.
   bool is_cheap_to_share() const;
@@ -115,6 +126,8 @@ class Handle {
   bool has_negative_strides() const;
 
  private:
+  friend struct HandleAccess;
+
   struct Cell;
   struct View;
 
@@ -130,7 +143,13 @@ class Handle {
   Tensor positions() const;
   Handle alias_at(const Tensor& positions) const;
   Tensor part_of(const Tensor& whole) const;
-  /// For a thread that holds the cell's lock.
+  /// The value of an automatic array, on the device of the call.
+  Tensor placed_value(core::Placing& call) const;
+  /// Lets the call that this thread is in make a new cell automatic.
+  void offer_to_call() const;
+  /// These four are for a thread that holds the cell's lock.
+  void list_if_on_gpu() const;
+  void prepare_to_write() const;
   void assign(const std::vector<Index>& entries, const Operand& value) const;
   void assign_converted(const std::vector<Index>& entries, const Operand& value) const;
 

@@ -43,6 +43,8 @@ struct HostScalar {
   bool was_read = false;
   /// Whether it is an element of a tensor that the host has assigned to, which `to_stablehlo` cannot export.
   bool is_assigned = false;
+  /// Whether it comes from an automatic array. Within a placed call, its tensor is then on the device of the call.
+  bool is_automatic = false;
 };
 
 /// An elementwise function of the library, for host scalars. Its bits are those that it gives for tensors. Thread-safe.

@@ -36,6 +36,8 @@ struct LineCost {
   std::int64_t compiles = 0;
   std::int64_t uploaded_bytes = 0;
   std::int64_t downloaded_bytes = 0;
+  /// Automatic arrays, or parts of them, that were copied to another device.
+  std::int64_t moves = 0;
 };
 
 /// Starts adding up the work of all threads and devices by line. Until it stops, each kernel is waited for. Throws

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Device, DType, Tensor
+from .._dlpack import lending_device
 from .._info import DTYPES
 
 Array: TypeAlias = np.ndarray[Any, Any]
@@ -34,10 +35,10 @@ def to_array(x: Tensor, dtype: Any, copy: bool | None) -> Array:
     own = dtype_named(x.dtype.name)
     wanted = own if dtype is None else np.dtype(dtype)
     if copy is False:
-        if x.device.kind != "cpu" or wanted != own or not x.dtype._is_in_numpy:
+        if lending_device(x).kind != "cpu" or wanted != own or not x.dtype._is_in_numpy:
             raise ValueError(f"copy is False, but {x.dtype} on {x.device} needs a copy to become NumPy's {wanted}")
         return np.from_dlpack(x, copy=False)
-    if x.device.kind == "cpu" or x.size == 0:
+    if lending_device(x).kind == "cpu" or x.size == 0:
         # An array on the tensor's own memory would keep that from being freed, or assigned to in place.
         array = np.empty(x.shape, own)
         _core._read_into(x, array.reshape(-1).view(np.uint8))
@@ -52,7 +53,7 @@ def to_array(x: Tensor, dtype: Any, copy: bool | None) -> Array:
 
 def shared_array(x: Tensor) -> Array | None:
     """An array on the tensor's own memory, if it has some that NumPy can use."""
-    if x.device.kind != "cpu" or not x.dtype._is_in_numpy or _core.isscalar(x) or x.size == 0:
+    if lending_device(x).kind != "cpu" or not x.dtype._is_in_numpy or _core.isscalar(x) or x.size == 0:
         return None
     try:
         return np.from_dlpack(x, copy=False) if _core._is_cheap_to_share(x) else None

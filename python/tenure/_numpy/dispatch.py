@@ -13,6 +13,7 @@ from .. import _core, _fallbacks
 from .._core import Device, DType, Tensor
 from .._subclasses import overrides
 from .conversion import NUMBERS, is_field, to_array
+from .default_device import on_auto
 from .fallback import fall_back
 
 Native = Callable[..., Any]
@@ -147,6 +148,7 @@ def _as_number(result: Tensor, args: tuple[Any, ...], kwargs: Mapping[str, Any])
     return to_array(result, None, None)[()]
 
 
+@on_auto
 def call(name: str, reference: Native, native: Native | None, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
     reason = None
     if native is not None and not is_foreign(args) and not (kwargs and is_foreign(kwargs.values())):

@@ -15,6 +15,7 @@ from .._core import Device, Tensor
 from .._layout import FlatIterator
 from .._subclasses import overrides
 from .conversion import Array, can_hold, is_field, shared_array, to_array, to_tensor
+from .default_device import on_auto
 
 _warned: set[str] = set()
 
@@ -95,11 +96,14 @@ class _Call:
         if is_field(x.dtype):
             raise self.reason or TypeError(f"{self.name}: not defined for {x.dtype}")
         self.count(x.device)
-        if x.device != self.device:
+        if self.device is not None and self.device.kind == "auto":
+            self.device = x.device
+        if x.device != self.device and x.device.kind != "auto":
             raise RuntimeError(f"{self.name}: the tensors are on {self.device} and {x.device}; move one with to_device")
 
     def warn(self) -> None:
-        leaves = self.device is not None and self.device.kind != "cpu" and any(x.ndim for x, _ in self.arrays.values())
+        leaves = self.device is not None and self.device.kind not in ("cpu", "auto")
+        leaves = leaves and any(x.ndim for x, _ in self.arrays.values())
         if leaves and self.name not in _warned:
             _warned.add(self.name)
             message = f"{self.name} ran in NumPy, so its tensors were copied from {self.device} to the host"
@@ -133,6 +137,7 @@ class _Call:
         return to_tensor(value, device)
 
 
+@on_auto
 def fall_back(
     name: str,
     function: Callable[..., Any],

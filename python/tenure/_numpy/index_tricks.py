@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .._core import Tensor
 from .conversion import PYTHON_NUMBERS, beside
+from .default_device import on_auto
 from .dispatch import is_foreign
 from .fallback import fall_back
 
@@ -27,6 +28,7 @@ class _Trick:
     def _native(self, key: Any) -> Any:
         raise NotImplementedError
 
+    @on_auto
     def __getitem__(self, key: Any) -> Any:
         try:
             if is_foreign([key]):

@@ -11,6 +11,7 @@ from .. import _core, _files, _saving
 from .._core import DType, Tensor
 from .._dlpack import from_dlpack
 from .conversion import can_hold, shared_array, to_tensor
+from .default_device import on_auto
 from .dispatch import Native
 from .scalar_types import plain_type
 
@@ -51,6 +52,7 @@ def min_scalar_type(a: Any, /) -> Any:
 class _Archive(np.lib.npyio.NpzFile):
     """NumPy's reader of .npz files, whose numeric members are tensors."""
 
+    @on_auto
     def __getitem__(self, key: str) -> Any:
         member, device = super().__getitem__(key), _core._default_device()
         return (

@@ -16,6 +16,7 @@ from .. import _core
 from .._core import Tensor
 from .._installed import is_installed
 from .conversion import can_hold, to_tensor
+from .default_device import on_auto
 from .fallback import fall_back
 from .scalar_types import plain_type
 
@@ -55,6 +56,7 @@ def _draw(source: Callable[[str], Draw], name: str, args: tuple[Any, ...], kwarg
     return fall_back(f"numpy.random.{name}", source(name), args, kwargs)
 
 
+@on_auto
 def _sample(source: Callable[[str], Draw], name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     result, device = _draw(source, name, args, kwargs), _core._default_device()
     is_new = type(result) is np.ndarray and result is not kwargs.get("out")

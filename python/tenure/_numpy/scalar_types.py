@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._core import Tensor
 from .conversion import can_hold, to_array, to_tensor
+from .default_device import on_auto
 from .creating import in_order
 
 # From each class of this file to NumPy's.
@@ -52,6 +53,7 @@ class _StandsForNumPys(type):
     def __repr__(cls) -> str:
         return repr(plain_type(cls))
 
+    @on_auto
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         original = plain_type(cls)
         if original is np.ndarray:

@@ -13,6 +13,7 @@ from .. import _core
 from .._core import Tensor
 from . import errors, ufunc_methods
 from .conversion import NUMBERS, PYTHON_NUMBERS, beside
+from .default_device import on_auto
 from .creating import in_order
 from .dispatch import NO_VALUE, Native, check_cast, has_rival, is_foreign, store
 from .fallback import fall_back
@@ -84,6 +85,7 @@ class ufunc(metaclass=_CountsNumPys):
     def at(self, *args: Any) -> Any:
         return self._run("at", args, {})
 
+    @on_auto
     def _run(self, method: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
         reference = getattr(self._reference, method)
         out = kwargs.get("out")

@@ -158,6 +158,18 @@ class WholeContextQueue final : public runtime::Queue {
   EventPool& events_;
 };
 
+runtime::DeviceProperties::PeakRates peak_rates_of(const Driver& driver, int device) {
+  const auto read = [&](int attribute) {
+    int value = 0;
+    driver.check(driver.DeviceGetAttribute(&value, attribute, device), "query the GPU");
+    return static_cast<double>(std::max(value, 1));
+  };
+  // Memory transfers twice in a cycle. A multiprocessor makes at least 64 multiply-adds in one.
+  const double flops = 2 * 64 * read(Driver::attribute_multiprocessors) * 1e3 * read(Driver::attribute_clock_kilohertz);
+  return {2e3 * read(Driver::attribute_memory_clock_kilohertz) * read(Driver::attribute_memory_bus_bits) / 8, flops,
+          flops / read(Driver::attribute_float32_over_float64)};
+}
+
 class CudaBackend final : public runtime::Backend {
  public:
   explicit CudaBackend(int index) {
@@ -176,6 +188,7 @@ class CudaBackend final : public runtime::Backend {
     libraries_.emplace(driver_.version(), architecture_);
     properties_ = {formatted("{}, compute capability {}.{}", name.data(), major, minor), memory_bytes, false,
                    target_for(architecture_)};
+    properties_.peak_rates = peak_rates_of(driver_, device_);
     // The primary context is the one that other libraries in the process use, so memory can be shared with them.
     driver_.check(driver_.DevicePrimaryCtxRetain(&context_, device_), "start the GPU");
     events_.emplace(context_);

@@ -24,6 +24,11 @@ struct Driver {
   static constexpr Result invalid_ptx = 218;
   static constexpr Result not_ready = 600;
   static constexpr int function_max_dynamic_shared_bytes = 8;
+  static constexpr int attribute_clock_kilohertz = 13;
+  static constexpr int attribute_multiprocessors = 16;
+  static constexpr int attribute_memory_clock_kilohertz = 36;
+  static constexpr int attribute_memory_bus_bits = 37;
+  static constexpr int attribute_float32_over_float64 = 87;
   static constexpr int attribute_compute_major = 75;
   static constexpr int attribute_compute_minor = 76;
   static constexpr int capture_mode_relaxed = 2;

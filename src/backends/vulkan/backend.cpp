@@ -31,6 +31,9 @@ class VulkanBackend final : public runtime::Backend {
     }
     properties_ = {physical.properties.deviceName, allocator_.heap_bytes(), false, abilities_.target(), dtypes_};
     properties_.is_software = physical.is_software();
+    // An integrated GPU shares the host's memory, and so its speed.
+    if (physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU)
+      properties_.peak_rates = {.bandwidth_bytes_per_second = 5e10, .float32_flops = 1e12, .float64_flops = 6e10};
     // A submission costs several times what a launch on CUDA does.
     properties_.staging_piece_bytes = std::size_t{4} << 20;
     properties_.max_buffer_bytes = allocator_.max_buffer_bytes();

@@ -52,6 +52,8 @@ class Composite {
   virtual bool stores_results() const { return true; }
   /// Whether it takes this input by value, instead of reading it from memory.
   virtual bool takes_number(std::size_t /*input*/) const { return false; }
+  /// About how many multiply-adds it makes in matrix products, for a first input and a result of these shapes.
+  virtual double multiplications(const Shape& /*first*/, const Shape& /*result*/) const { return 0; }
   /// Tenure's own kernels for it. One that has none is recorded only on a device with a routine for it, and is
   /// decomposed into other nodes elsewhere.
   virtual std::vector<CompositeLaunch> plan(const std::vector<CompositeOperand>& inputs,

@@ -9,6 +9,7 @@
 #include "engine/evaluation/pending_work.hpp"
 #include "engine/evaluation/scope.hpp"
 #include "engine/evaluation/streamed_loops.hpp"
+#include "engine/evaluation/work_tally.hpp"
 #include "engine/small/interpret.hpp"
 
 namespace tenure::engine {
@@ -72,6 +73,7 @@ NodePtr admit(NodePtr node, bool may_share) {
   if (node->checks) node->checks = bounded(node->checks);
   if (node->is_streamed()) return admit_streamed(node);
   small::classify(*node);
+  if (WorkTally::current != nullptr) WorkTally::current->add(node);
   if (std::ranges::any_of(node->inputs, is_volatile)) return read_at_once(std::move(node));
 
   PendingWork& pending = PendingWork::of_this_thread(node->context);
@@ -159,6 +161,7 @@ std::vector<NodePtr> record_results(const std::shared_ptr<const schedules::Compo
     for (const NodePtr& result : results) result->checks = graph::merged(result->checks, own);
   }
   if (record_only_depth > 0) return results;
+  if (WorkTally::current != nullptr) WorkTally::current->add(launch);
   if (reads_volatile) evaluate(all);
   for (const NodePtr& result : all) {
     if (must_finish) buffer_of(result)->wait_to_read();

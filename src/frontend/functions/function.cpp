@@ -4,6 +4,7 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/field.hpp"
+#include "frontend/functions/operands.hpp"
 #include "frontend/functions/row.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/matmul.hpp"
@@ -114,22 +115,38 @@ Value Function::call(std::span<const Value> arguments, std::span<const std::stri
                      const std::optional<Device>& device) const {
   const Entry* other = entry_->other_form != nullptr ? entry_->other_form(arguments, keywords) : nullptr;
   const Entry& form = other != nullptr ? *other : *entry_;
-  return form.apply(Arguments(name(), form.signature, arguments, keywords, device));
+  const Arguments bound(name(), form.signature, arguments, keywords, device);
+  if (!detail::has_automatic_arrays()) return form.apply(bound);
+  const Value* named = bound.find("device");
+  const auto* device_name = named != nullptr ? named->get<std::string>() : nullptr;
+  if (named != nullptr && (device_name == nullptr || !detail::means_automatic(Device(*device_name))))
+    return form.apply(bound);
+  const Operands operands(arguments);
+  const bool makes_automatic = named != nullptr || (operands.handles.empty() && detail::means_automatic(device));
+  if (!makes_automatic && !operands.has_automatic) return form.apply(bound);
+  const auto kind = makes_automatic ? detail::CallKind::MakesAutomatic
+                    : form.writes   ? detail::CallKind::Assigns
+                                    : detail::CallKind::Computes;
+  Value result;
+  const auto apply = [&] { result = form.apply(bound); };
+  detail::run_placed(operands.handles, kind, std::cref(apply));
+  return result;
 }
 
 Handle Function::call_in_place(const Handle& x, const Value& other) const {
   if (name() != "matmul" && binary() == nullptr) fail<TypeError>("{} has no in-place form", name());
   const std::array values = {Value{x}, other};
   if (x.is_scalar()) return *call(values).get<Handle>();
-  // A field takes exponents that no Operand holds.
-  if (name() == "pow" && is_field(x.dtype()) && is_weak(other)) {
-    x.update([&](const Tensor& before) {
-      return call(std::array{Value{Handle(before)}, other}).get<Handle>()->value();
-    });
-    return x;
-  }
-  // The other operand may alias `x`, so it is read before `x` is locked.
-  update_in_place(x, Arguments(name(), entry_->signature, values, {}, std::nullopt)[1].operand());
+  Operands(values).place(detail::CallKind::Assigns, [&] {
+    // A field takes exponents that no Operand holds.
+    if (name() == "pow" && is_field(x.dtype()) && is_weak(other)) {
+      return x.update([&](const Tensor& before) {
+        return call(std::array{Value{Handle(before)}, other}).get<Handle>()->value();
+      });
+    }
+    // The other operand may alias `x`, so it is read before `x` is locked.
+    update_in_place(x, Arguments(name(), entry_->signature, values, {}, std::nullopt)[1].operand());
+  });
   return x;
 }
 

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 
 #include "base/dtype.hpp"
 #include "frontend/functions/convert.hpp"
+#include "frontend/functions/operands.hpp"
 
 namespace tenure::functions {
 namespace {
@@ -33,13 +35,21 @@ Operand to_assigned(const Value& value, const Handle& x) {
 }  // namespace
 
 Handle get_item(const Handle& x, const Value& index) {
-  const std::vector<Index> entries = to_entries(index, x.device());
-  return has_only_scalars(index) ? x.index_by_scalars(entries) : x.index(entries);
+  std::optional<Handle> result;
+  const std::array values = {Value{x}, index};
+  Operands(values).place(detail::CallKind::Computes, [&] {
+    const std::vector<Index> entries = to_entries(index, x.device());
+    result = has_only_scalars(index) ? x.index_by_scalars(entries) : x.index(entries);
+  });
+  return std::move(result).value();
 }
 
 void set_item(const Handle& x, const Value& index, const Value& value) {
-  if (const auto* handle = value.get<Handle>()) return x.set(to_entries(index, x.device()), *handle);
-  x.set(to_entries(index, x.device()), to_assigned(value, x));
+  const std::array values = {Value{x}, index, value};
+  Operands(values).place(detail::CallKind::Assigns, [&] {
+    if (const auto* handle = value.get<Handle>()) return x.set(to_entries(index, x.device()), *handle);
+    x.set(to_entries(index, x.device()), to_assigned(value, x));
+  });
 }
 
 }  // namespace tenure::functions

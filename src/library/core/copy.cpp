@@ -37,8 +37,8 @@ graph::NodePtr start_copy(const graph::NodePtr& node, runtime::Context& context,
 }  // namespace
 
 Tensor Tensor::to_device(const Device& target, const CopyOptions& options) const {
-  if (options.memory_space == memory_space() && target == device()) return *this;
-  runtime::Context& context = core::context_for(target);
+  runtime::Context& context = target == device() ? node_->context : core::context_for(target);
+  if (options.memory_space == memory_space() && &context == &node_->context) return *this;
   const runtime::WaitScope scope;
   Tensor copy = core::wrap(
       options.blocking ? copy_now(node_, context, options.memory_space)

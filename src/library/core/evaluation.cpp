@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/registry.hpp"
+#include "base/device_name.hpp"
 #include "engine/evaluation/explain.hpp"
 #include "engine/evaluation/pending_checks.hpp"
 #include "library/core/tensor_nodes.hpp"
@@ -46,7 +47,7 @@ constexpr std::array<StatsField, 20> stats_fields = {{
 }};
 
 std::vector<Context*> contexts_for(const std::optional<Device>& device) {
-  return device ? std::vector{&backends::context_of(*device)} : backends::started_contexts();
+  return device && device->kind() != automatic_kind ? std::vector{&backends::context_of(*device)} : backends::started_contexts();
 }
 
 std::vector<std::vector<graph::NodePtr>> by_device(const std::vector<Tensor>& tensors) {

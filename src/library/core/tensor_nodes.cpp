@@ -1,14 +1,18 @@
 #include "library/core/tensor_nodes.hpp"
 
 #include "backends/registry.hpp"
+#include "base/device_name.hpp"
 #include "base/error.hpp"
+#include "library/core/placing.hpp"
 
 namespace tenure::core {
 
 void fail_deleted() { fail<ValueError>("the tensor has been deleted"); }
 
 runtime::Context& context_for(const std::optional<Device>& device) {
-  return backends::context_of(device ? *device : default_device());
+  const Device chosen = device ? *device : default_device();
+  if (chosen.kind() == automatic_kind && Placing::current != nullptr) return Placing::current->context();
+  return backends::context_of(chosen);
 }
 
 void check_can_lend(std::string_view operation, runtime::Context& context, MemorySpace space) {

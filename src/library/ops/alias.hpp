@@ -18,8 +18,12 @@ struct Alias {
 
   static Alias all_of(const Shape& shape) { return {shape, ir::packed_layout(shape)}; }
 
+  /// The same with its shift on this device, to which an automatic array may have moved since.
+  Alias on(runtime::Context& context) const;
+
   Tensor of(const Tensor& whole) const {
-    return shift ? gather(contiguous(whole), shape, layout, *shift) : view(whole, shape, layout);
+    if (!shift) return view(whole, shape, layout);
+    return gather(contiguous(whole), shape, layout, *on(core::context_of(whole)).shift);
   }
 };
 

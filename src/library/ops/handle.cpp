@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/constants.hpp"
+#include "base/device_name.hpp"
 #include "base/error.hpp"
 #include "base/recycling.hpp"
 #include "base/spin_lock.hpp"
@@ -87,6 +88,7 @@ std::shared_ptr<const ops::Loan> Handle::Cell::lend() {
 }
 
 Handle::Handle(Tensor&& value) : cell_(make_recycled<Cell>(independent(std::move(value)))) {
+  offer_to_call();
   engine::finish_if_eager(core::node_of(cell_->value));
 }
 
@@ -114,7 +116,7 @@ DType Handle::dtype() const {
 }
 
 bool Handle::is_converted() const { return view_ && (view_->element || view_->component); }
-Device Handle::device() const { return cell_->context.device(); }
+Device Handle::device() const { return cell_->is_automatic ? Device(automatic_kind) : location(); }
 bool Handle::is_writable() const { return !view_ || view_->is_writable; }
 
 Handle::View Handle::own_view() const { return view_ ? *view_ : View{ops::Alias::all_of(cell_->shape)}; }
@@ -126,10 +128,13 @@ Tensor Handle::part_of(const Tensor& whole) const {
   return !view_->component ? elements : *view_->component == 0 ? real(elements) : imag(elements);
 }
 
-Tensor Handle::value() const { return view_ ? part_of(cell_->read()) : cell_->read(); }
+Tensor Handle::value() const {
+  if (cell_->is_automatic && core::Placing::current != nullptr) return placed_value(*core::Placing::current);
+  return view_ ? part_of(cell_->read()) : cell_->read();
+}
 
 Operand Handle::operand() const {
-  if (view_) return value();
+  if (view_ || cell_->is_automatic) return value();
   runtime::check_not_forked_in_use();
   const std::lock_guard lock(cell_->value_mutex);
   if (TensorAccess::node(cell_->value)->is_deleted) core::fail_deleted();
@@ -143,11 +148,15 @@ Handle Handle::index(const std::vector<Index>& entries) const {
 Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
   if (!ops::is_basic(entries, ops::Scalars::AreBasic)) return Handle(value().index(entries));
   if (is_deleted()) core::fail_deleted();
-  ops::Selection chosen = view_ ? ops::select("index", shape(), view_->part.layout, entries, cell_->context)
-                                : ops::select("index", shape(), ir::packed_layout(shape()), entries, cell_->context);
+  const bool is_placed = cell_->is_automatic && core::Placing::current != nullptr && !ops::is_basic(entries);
+  runtime::Context& context = is_placed ? core::Placing::current->context() : cell_->context();
+  ops::Selection chosen = view_ ? ops::select("index", shape(), view_->part.layout, entries, context)
+                                : ops::select("index", shape(), ir::packed_layout(shape()), entries, context);
   std::optional<Tensor> shift = view_ ? view_->part.shift : std::nullopt;
-  if (!chosen.picks.empty())
-    shift = core::snapshot_if_shared(shift ? *shift + chosen.picked_offsets() : chosen.picked_offsets());
+  if (!chosen.picks.empty()) {
+    const Tensor offsets = chosen.picked_offsets();
+    shift = core::snapshot_if_shared(shift ? *view_->part.on(context).shift + offsets : offsets);
+  }
   ops::Alias part{std::move(chosen.shape), std::move(chosen.layout), shift};
   auto view = view_ ? make_recycled<View>(view_->moved_to(std::move(part))) : make_recycled<View>(std::move(part));
   const auto is_ellipsis = [](const Index& entry) { return std::holds_alternative<Ellipsis>(entry.value()); };
@@ -172,8 +181,9 @@ void Handle::assign(const std::vector<Index>& entries, const Operand& value) con
       return engine::finish_if_eager(core::node_of(cell_->value));
     }
   }
-  const std::optional<ops::Alias> all = view_ ? std::nullopt : std::optional(ops::Alias::all_of(cell_->shape));
-  const ops::Alias& part = view_ ? view_->part : *all;
+  std::optional<ops::Alias> made;
+  if (!view_ || view_->part.shift) made = view_ ? view_->part.on(cell_->context()) : ops::Alias::all_of(cell_->shape);
+  const ops::Alias& part = made ? *made : view_->part;
   if (cell_->is_shared()) {
     cell_->follow_other_libraries();
     return ops::assign_in_place(cell_->value, part, entries, value);
@@ -200,6 +210,7 @@ void Handle::assign_converted(const std::vector<Index>& entries, const Operand& 
 
 void Handle::set(const std::vector<Index>& entries, const Operand& value) const {
   const runtime::InterruptibleLock lock(cell_->writer_mutex);
+  prepare_to_write();
   assign(entries, value);
 }
 
@@ -209,13 +220,14 @@ void Handle::set(const std::vector<Index>& entries, const Handle& value) const {
     // The last step of `x[a:b] += 1` assigns a part to itself.
     const ops::Alias& given = value.view_->part;
     const ops::Selection part = ops::select("assign", shape(), view_ ? view_->part.layout : ir::packed_layout(shape()),
-                                            entries, cell_->context);
+                                            entries, cell_->context());
     if (!(view_ && view_->part.shift) && !given.shift && part.shape == given.shape && part.layout == given.layout)
       return;
   }
   const runtime::InterruptibleLock lock(cell_->writer_mutex);
+  prepare_to_write();
   // A view of the cell itself would keep its memory from being overwritten.
-  const Tensor source = value.cell_ == cell_ ? core::wrap(independent(value.value())) : value.value();
+  const Tensor source = value.cell_ == cell_ ? core::wrap(independent(value.part_of(cell_->value))) : value.value();
   assign(entries, source);
 }
 
@@ -234,16 +246,18 @@ std::int64_t Handle::position_of(std::span<const std::int64_t> positions) const 
 }
 
 bool Handle::read_element(std::span<const std::int64_t> positions, HostScalar& element) const {
-  if (!cell_->context.properties().interprets_small_work) return false;
   const std::int64_t position = position_of(positions);
   if (position < 0) return false;
   runtime::check_not_forked_in_use();
   std::unique_lock lock(cell_->value_mutex);
   const graph::NodePtr& node = TensorAccess::node(cell_->value);
   const graph::Node& base = *graph::base_of(node);
-  if (node->checks && !graph::have_passed(node->checks)) return false;
+  if (!base.context.properties().interprets_small_work || (node->checks && !graph::have_passed(node->checks)))
+    return false;
   if (const std::byte* data = small::data_of(base)) {
     element = ops::element_of(base, data, graph::is_whole(*node) ? position : position_in_base(*node, position));
+    element.is_automatic = cell_->is_automatic;
+    cell_->residence.note_small_use();
     return true;
   }
   // A scalar that a loop keeps adding to joins the host scalars, once it is too long to be an expression.
@@ -259,29 +273,32 @@ void Handle::evaluate_small_scalar() const {
   if (view_ || !cell_->shape.empty() || is_deleted()) return;
   const Tensor value = cell_->read();
   const graph::NodePtr& base = graph::base_of(core::node_of(value));
-  if (base->is_small) small::Interpreter(cell_->context).evaluate(base);
+  if (base->is_small) small::Interpreter(base->context).evaluate(base);
 }
 
 bool Handle::write_element(std::span<const std::int64_t> positions, const HostScalar& value) const {
-  if (!cell_->context.properties().interprets_small_work || !is_writable() || runtime::is_dry_run()) return false;
+  const runtime::Context& context = cell_->context();
+  if (!context.properties().interprets_small_work || !is_writable() || runtime::is_dry_run()) return false;
   const std::int64_t position = position_of(positions);
   const std::optional<Bits> bits =
-      position >= 0 ? ops::converted(value, cell_->dtype, cell_->context.target()) : std::nullopt;
+      position >= 0 ? ops::converted(value, cell_->dtype, context.target()) : std::nullopt;
   if (!bits) return false;
   runtime::check_not_forked_in_use();
   const std::unique_lock writer_lock(cell_->writer_mutex, std::try_to_lock);
   const std::lock_guard lock(cell_->value_mutex);
   const graph::NodePtr& node = TensorAccess::node(cell_->value);
-  if (!writer_lock || !engine::can_overwrite(node)) return false;
+  if (!writer_lock || cell_->spare || !engine::can_overwrite(node)) return false;
   graph::Node& base = *graph::base_of(node);
   interpreter::copy_line(1, itemsize(cell_->dtype),
                          base.host_data + position * static_cast<std::int64_t>(itemsize(cell_->dtype)), 1, &*bits, 1);
   engine::note_overwritten(base);
+  cell_->residence.note_small_use();
   return true;
 }
 
 void Handle::update(const Function& change) const {
   const runtime::InterruptibleLock lock(cell_->writer_mutex);
+  prepare_to_write();
   if (cell_->is_shared()) cell_->follow_other_libraries();
   const Tensor changed = change(part_of(cell_->value));
   assign({}, changed);
@@ -322,10 +339,11 @@ SharedMemory Handle::share(const ShareOptions& options) const {
   if (is_deleted()) core::fail_deleted();
   if (is_converted())
     fail<ValueError>("sharing memory: a view as another dtype, or of a complex part, has none of its own");
-  core::check_can_lend("sharing memory", cell_->context, MemorySpace::Device);
+  if (!cell_->is_automatic) core::check_can_lend("sharing memory", cell_->context(), MemorySpace::Device);
   ops::Alias part = own_view().part;
   if (part.shift) part.layout.offset += std::exchange(part.shift, std::nullopt)->item<std::int64_t>();
   const runtime::InterruptibleLock lock(cell_->writer_mutex);
+  cell_->move_to_host();
   std::shared_ptr<const ops::Loan> loan = cell_->lend();
   const Tensor lent = part.of(cell_->value);
   engine::check_indices(*core::node_of(lent));

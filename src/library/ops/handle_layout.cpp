@@ -124,7 +124,7 @@ Handle Handle::in_order(Tensor&& value, const Shape& axes) {
 }
 
 Tensor Handle::positions() const {
-  const Tensor all = core::iota({cell_elements()}, cell_->context);
+  const Tensor all = core::iota({cell_elements()}, cell_->context());
   return view_ ? core::view(all, view_->part.shape, view_->part.layout) : reshape(all, shape());
 }
 

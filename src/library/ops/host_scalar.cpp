@@ -7,6 +7,7 @@
 #include "base/float_mode.hpp"
 #include "compiler/interpreter/element_program.hpp"
 #include "engine/evaluation/pending_checks.hpp"
+#include "library/core/placing.hpp"
 #include "runtime/line_profile.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/elementwise.hpp"
@@ -135,7 +136,8 @@ class Replay {
 }  // namespace
 
 Tensor HostScalar::tensor() const {
-  graph::NodePtr node = graph::make_scalar(host_context(), dtype, bits);
+  core::Placing* call = is_automatic ? core::Placing::current : nullptr;
+  graph::NodePtr node = graph::make_scalar(call != nullptr ? call->context() : host_context(), dtype, bits);
   node->is_anonymous = false;
   node->is_from_host = true;
   node->value_id.store(id, std::memory_order_relaxed);
@@ -240,7 +242,7 @@ bool ScalarFunction::apply(const HostScalar& a, const HostScalar& b, HostScalar&
     return false;
   Bits bits = 0;
   found.program->run(&bits, {operands.data(), operands.data() + 1}, 1, 0);
-  result = {bits, remember(this, a, b), found.dtype};
+  result = {.bits = bits, .id = remember(this, a, b), .dtype = found.dtype, .is_automatic = a.is_automatic || b.is_automatic};
   return true;
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "base/shape.hpp"
 #include "compiler/schedules/composite.hpp"
 
 // The factorisations that LAPACK, or cuSOLVER with cuBLAS, may run. Operands have one batch axis first. The first input
@@ -43,6 +46,14 @@ class Routine final : public Composite {
 
   std::string_view name() const override { return name_; }
   std::uint32_t routine_flags() const override { return flags_; }
+  /// A factorisation takes a third of a product's multiplications, and an iteration several times as many. Both run at a
+  /// fraction of a product's speed.
+  double multiplications(const Shape& first, const Shape& /*result*/) const override {
+    const bool iterates = name_ == routine::syevd || name_ == routine::gesdd;
+    const std::int64_t side = std::min(first[first.size() - 1], first[first.size() - 2]);
+    // No GPU has a routine for `geev`.
+    return name_ == routine::geev ? 0 : (iterates ? 10 : 1) * static_cast<double>(element_count(first) * side);
+  }
   std::vector<CompositeLaunch> plan(const std::vector<CompositeOperand>& /*inputs*/,
                                     const std::vector<CompositeOperand>& /*outputs*/, const ir::Target& /*target*/,
                                     const NewSlot& /*new_slot*/) const override {
