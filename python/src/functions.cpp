@@ -107,6 +107,12 @@ nb::object call_asarray(const Function& function, const Call& call) {
 
 std::function<nb::object(const Call&)> plain_body_of(const Function& function) {
   if (function.name() == "asarray") return [function](const Call& call) { return call_asarray(function, call); };
+  if (function.name() == "dot") {
+    return [function](const Call& call) {
+      nb::object product = call.arguments.size() == 2 && !call.keywords.is_valid() ? try_dot(call.arguments[0], call.arguments[1]) : nb::object();
+      return product ? product : call_table(function, {}, call);
+    };
+  }
   if (function.unary() == nullptr && function.binary() == nullptr)
     return [function](const Call& call) { return call_table(function, {}, call); };
   const auto elementwise = std::make_shared<const Elementwise>(function);
@@ -143,6 +149,32 @@ nb::object call_method(const Function& function, const char* name, const Call& c
                     });
 }
 
+/// NumPy's ufuncs of two operands that are functions of the table. It holds a reference to each.
+std::map<PyObject*, const Elementwise*>& binary_ufuncs() {
+  static auto& known = *new std::map<PyObject*, const Elementwise*>();
+  return known;
+}
+
+void add_binary_ufunc(nb::handle ufunc, const nb::str& name) {
+  const std::optional<Function> function = functions::find_function(text_of(name));
+  if (function && function->binary() != nullptr) binary_ufuncs()[ufunc.inc_ref().ptr()] = new Elementwise(*function);
+}
+
+/// This is also how a scalar of NumPy's calls an operator, as in `alpha * x`. That case does not go through Python.
+nb::object call_ufunc(const Call& call) {
+  const auto in_python = [&] {
+    const auto [positional, named] = unpacked({}, call);
+    return call_python("tenure._numpy.protocols", "call_ufunc", *positional, **named);
+  };
+  const std::span arguments = call.arguments;
+  if (HostScalar first; call.keywords.is_valid() || arguments.size() != 4 || !to_numpy_scalar(arguments[2], first))
+    return in_python();
+  const auto known = binary_ufuncs().find(arguments[0]);
+  if (known == binary_ufuncs().end() || text_of(arguments[1]) != "__call__") return in_python();
+  const nb::object result = with_retry([&] { return known->second->try_call(arguments[2], arguments[3]); }, in_python);
+  return result ? result : in_python();
+}
+
 std::string without_first_parameter(const std::string& signature) {
   const std::size_t comma = signature.find(", ");
   return comma == std::string::npos ? "" : signature.substr(comma + 2);
@@ -170,6 +202,7 @@ nb::list describe_functions() {
 }
 
 void define_methods() {
+  define_method(tensor_type, {"__array_ufunc__", "ufunc, method, /, *inputs, **kwargs", "Runs one of NumPy's ufuncs on the tensor's device.", call_ufunc});
   for (const char* name : method_names) {
     const Function function = functions::find_function(name).value();
     define_method(tensor_type, {name, without_first_parameter(function.numpy_signature()), function.description(),
@@ -207,6 +240,7 @@ void bind_functions(nb::module_& module) {
   }
   define_function(module, "tenure._core", {"_call", "name, /, *args, **kwargs", "", call_by_name});
   module.def("_watch_errors", [](bool flag) { watches_errors = flag; });
+  module.def("_add_binary_ufunc", add_binary_ufunc);
   module.def("_describe_functions", describe_functions);
   nb::list methods;
   for (const char* name : method_names) methods.append(name);

@@ -145,10 +145,12 @@ PyObject* get_item(PyObject* self, PyObject* index) {
 void assign_item(nb::handle self, PyObject* index, PyObject* value) {
   const Handle& x = to_handle(self, "tenure");
   HostScalar scalar;
-  if (const ElementIndex element(index);
-      element.is_valid && to_host_scalar(value, scalar) && x.write_element(element.positions(), scalar))
-    return;
   const TensorObject* tensor = tensor_in(value);
+  if (const ElementIndex element(index); element.is_valid) {
+    if (tensor != nullptr && tensor->handle && tensor->handle->is_scalar() && x.is_assigned_by_host())
+      tensor->handle->evaluate_small_scalar();
+    if (to_host_scalar(value, scalar) && x.write_element(element.positions(), scalar)) return;
+  }
   const bool is_plain_float = PyFloat_CheckExact(value) && kind_of(x.dtype()) == DTypeKind::Float;
   const std::vector<Index>* entries = tensor != nullptr || is_plain_float ? plain_entries(index) : nullptr;
   if (entries == nullptr) return functions::set_item(x, to_index(index), to_value(value, "an assignment"));

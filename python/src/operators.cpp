@@ -68,6 +68,8 @@ nb::object update(const Elementwise& elementwise, nb::handle self, nb::handle ot
   const std::optional<Handle>& own = tensor_in(self)->handle;
   if (!own || own->is_scalar()) {
     if (nb::object result = elementwise.try_call(self, other)) return result;
+  } else if (const Handle* given = held_handle(tensor_in(other)); given != nullptr && own->update_at_once(elementwise.on_scalars, *given)) {
+    return nb::borrow(self);
   } else if (is_plain_operand(other)) {
     place_call(detail::CallKind::Assigns, self, other, [&] { function.update_in_place(*own, plain_operand(other)); });
     return nb::borrow(self);
@@ -107,6 +109,13 @@ PyObject* in_place(PyObject* self, PyObject* other) {
 template <PyObject* (*Power)(PyObject*, PyObject*)>
 PyObject* without_modulus(PyObject* a, PyObject* b, PyObject* modulus) {
   return modulus == Py_None ? Power(a, b) : Py_NewRef(Py_NotImplemented);
+}
+
+PyObject* multiply_matrices(PyObject* a, PyObject* b) {
+  return guarded([&] {
+    nb::object product = try_dot(a, b);
+    return product ? product : nb::steal(binary<"matmul">(a, b));
+  });
 }
 
 PyObject* divide_with_remainder(PyObject* a, PyObject* b) {
@@ -176,6 +185,8 @@ std::vector<PyType_Slot> operator_slots() {
       slot(Py_nb_inplace_multiply, unless_repetition<in_place<"multiply">>),
       slot(Py_nb_power, without_modulus<binary<"pow">>),
       slot(Py_nb_inplace_power, without_modulus<in_place<"pow">>),
+      slot(Py_nb_matrix_multiply, multiply_matrices),
+      slot(Py_nb_inplace_matrix_multiply, in_place<"matmul">),
       slot(Py_nb_divmod, divide_with_remainder),
       slot(Py_tp_richcompare, compare),
   };
@@ -184,7 +195,6 @@ std::vector<PyType_Slot> operator_slots() {
   add_operator<"divide">(slots, Py_nb_true_divide, Py_nb_inplace_true_divide);
   add_operator<"floor_divide">(slots, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
   add_operator<"remainder">(slots, Py_nb_remainder, Py_nb_inplace_remainder);
-  add_operator<"matmul">(slots, Py_nb_matrix_multiply, Py_nb_inplace_matrix_multiply);
   add_operator<"bitwise_and">(slots, Py_nb_and, Py_nb_inplace_and);
   add_operator<"bitwise_or">(slots, Py_nb_or, Py_nb_inplace_or);
   add_operator<"bitwise_xor">(slots, Py_nb_xor, Py_nb_inplace_xor);

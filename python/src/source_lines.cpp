@@ -22,8 +22,8 @@ struct KnownLine {
   const SourceLine* line = nullptr;
 };
 
-/// The GIL guards these.
-std::array<KnownLine, 1024> known_lines;
+/// The GIL guards these. A function's instructions take consecutive places, and a long loop has several thousand.
+std::array<KnownLine, 16384> known_lines;
 std::string package_folder;
 
 const SourceLine* look_up_line(PyFrameObject* frame, PyObject* code) {

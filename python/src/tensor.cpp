@@ -70,8 +70,16 @@ nb::object rank_of(const Handle& x) { return nb::int_(x.shape().size()); }
 nb::object count_of(const Handle& x) { return nb::int_(size_of(x)); }
 nb::object itemsize_of(const Handle& x) { return nb::int_(itemsize(x.dtype())); }
 nb::object nbytes_of(const Handle& x) { return nb::int_(static_cast<std::size_t>(size_of(x)) * itemsize(x.dtype())); }
-nb::object transposed(const Handle& x) { return wrap(apply("permute_dims", x)); }
-nb::object matrices_transposed(const Handle& x) { return wrap(apply("matrix_transpose", x)); }
+
+/// The table's functions have the errors, and the rules for scalars.
+bool has_matrices(const Handle& x) { return x.shape().size() >= 2 && !x.is_deleted(); }
+
+nb::object transposed(const Handle& x) { return wrap(has_matrices(x) ? x.with_axes_reversed(0) : apply("permute_dims", x)); }
+
+nb::object matrices_transposed(const Handle& x) {
+  return wrap(has_matrices(x) ? x.with_axes_reversed(x.shape().size() - 2) : apply("matrix_transpose", x));
+}
+
 nb::object real_part(const Handle& x) { return wrap(apply("real", x)); }
 nb::object imaginary_part(const Handle& x) { return wrap(apply("imag", x)); }
 

@@ -198,12 +198,19 @@ bool to_host_scalar(nb::handle object, HostScalar& scalar) {
   return true;
 }
 
+nb::object try_dot(nb::handle a, nb::handle b) {
+  const Handle* left = held_handle(tensor_in(a));
+  const Handle* right = held_handle(tensor_in(b));
+  HostScalar result;
+  return left != nullptr && right != nullptr && !watches_errors && left->dot_at_once(*right, result) ? wrap(result) : nb::object();
+}
+
 nb::object Elementwise::try_call(nb::handle x) const {
   const TensorObject* tensor = tensor_in(x);
   if (tensor == nullptr || function.unary() == nullptr || watches_errors) return {};
   HostScalar operand;
   HostScalar result;
-  if (to_host_scalar(x, operand) && on_scalars_.apply(operand, HostScalar::weak(false), result)) return wrap(result);
+  if (to_host_scalar(x, operand) && on_scalars.apply(operand, HostScalar::weak(false), result)) return wrap(result);
   return place_result(x, {}, [&] { return wrap_result(function.unary()(value_of(*tensor)), tensor, nullptr); });
 }
 
@@ -219,7 +226,7 @@ nb::object Elementwise::try_call(nb::handle a, nb::handle b) const {
   HostScalar first;
   HostScalar second;
   HostScalar result;
-  if (to_host_scalar(a, first) && to_host_scalar(b, second) && on_scalars_.apply(first, second, result))
+  if (to_host_scalar(a, first) && to_host_scalar(b, second) && on_scalars.apply(first, second, result))
     return wrap(result);
   if (is_plain_operand(a) && is_plain_operand(b))
     return place_result(a, b, [&] { return wrap_result(apply(plain_operand(a), plain_operand(b)), left, right); });

@@ -29,16 +29,17 @@ bool to_numpy_scalar(nb::handle object, HostScalar& scalar);
 class Elementwise {
  public:
   explicit Elementwise(const functions::Function& function)
-      : function(function), on_scalars_(function.unary(), function.binary()) {}
+      : function(function), on_scalars(function.unary(), function.binary()) {}
 
   /// Null unless the operands are plain, and one is a tensor.
   nb::object try_call(nb::handle x) const;
   nb::object try_call(nb::handle a, nb::handle b) const;
 
   const functions::Function function;
-
- private:
-  ScalarFunction on_scalars_;
+  const ScalarFunction on_scalars;
 };
+
+/// The product of two short vectors as a host scalar, or null.
+nb::object try_dot(nb::handle a, nb::handle b);
 
 }  // namespace tenure::python

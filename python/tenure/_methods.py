@@ -248,11 +248,6 @@ def _protocols() -> Any:
     return importlib.import_module("tenure._numpy.protocols")
 
 
-def __array_ufunc__(self: Tensor, ufunc: numpy.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
-    """Runs one of NumPy's ufuncs on the tensor's device."""
-    return _protocols().call_ufunc(ufunc, method, inputs, kwargs)
-
-
 def __array_function__(
     self: Tensor,
     function: Callable[..., Any],
@@ -281,7 +276,7 @@ def attach() -> None:
     )
     numpys = (fill, sort, partition, compress, is_integer, as_integer_ratio)
     raw = (tobytes, tofile, getfield, setfield, dump, dumps)
-    arrays = (__array_namespace__, __dlpack__, __dlpack_device__, __array__, __array_ufunc__, __array_function__)
+    arrays = (__array_namespace__, __dlpack__, __dlpack_device__, __array__, __array_function__)
     dask = (_dask_hooks.__sizeof__, _dask_hooks.__dask_tokenize__)
     for method in (*copies, *python, *numpys, *raw, *arrays, *dask, *_buffers.METHODS, *_layout.METHODS):
         method.__qualname__ = f"Tensor.{method.__name__}"

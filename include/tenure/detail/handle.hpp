@@ -67,6 +67,8 @@ class Handle {
   std::optional<Handle> view(const Function& rearrange) const;
   /// The same for a function that gives several views.
   std::vector<Handle> views(const std::function<std::vector<Tensor>(const Tensor&)>& cut) const;
+  /// An alias with the axes from `first` on in the opposite order.
+  Handle with_axes_reversed(std::size_t first) const;
   /// Aliases of the real parts (0) or the imaginary parts (1) of complex elements, and of the bytes as another dtype.
   Handle component(int which) const;
   Handle reinterpreted(DType dtype) const;
@@ -102,6 +104,11 @@ class Handle {
   /// false, and do nothing, where the general function has to be called.
   bool read_element(std::span<const std::int64_t> positions, HostScalar& element) const;
   bool write_element(std::span<const std::int64_t> positions, const HostScalar& value) const;
+  /// The same for short vectors of floats: `dot(x, other)`, and `x = function(x, other)`.
+  bool dot_at_once(const Handle& other, HostScalar& result) const;
+  bool update_at_once(const ScalarFunction& function, const Handle& other) const;
+  /// Whether the host has assigned to the cell in place, as a loop over its elements does.
+  bool is_assigned_by_host() const;
   /// Evaluates a scalar that is small pending work, so that `read_element` can read it.
   void evaluate_small_scalar() const;
 
@@ -138,6 +145,7 @@ class Handle {
   std::int64_t cell_elements() const;
   /// Among the cell's row-major positions; negative if one is out of range, or known only at run time.
   std::int64_t position_of(std::span<const std::int64_t> positions) const;
+  bool is_short_line() const;
   Handle alias(View view) const;
   /// A placeholder that holds this handle's positions in the cell, and the alias for a view of that.
   Tensor positions() const;

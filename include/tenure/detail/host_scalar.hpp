@@ -11,6 +11,10 @@
 
 // Scalars of `cpu` that are computed at the call, with no node in the graph. A loop over elements spends its time here.
 
+namespace tenure::interpreter {
+class ElementProgram;
+}
+
 #pragma GCC visibility push(default)
 namespace tenure {
 
@@ -59,6 +63,8 @@ class ScalarFunction {
   /// Returns false if the function itself has to be called: where it would raise, or is more than one instruction. A
   /// function of one operand ignores `b`. At least one operand must not be weak.
   bool apply(const HostScalar& a, const HostScalar& b, HostScalar& result) const;
+  /// The one instruction that takes two operands of this dtype in their order, and gives that dtype; or null.
+  const interpreter::ElementProgram* program_within(DType dtype) const;
   /// Calls the function itself.
   Tensor record(const Operand& a, const Operand& b) const;
 

@@ -185,6 +185,10 @@ _ALIASING |= {"rot90", "squeeze", "swapaxes", "transpose", "permute_dims", "matr
 _ALIASING |= {"split", "array_split", "hsplit", "vsplit", "dsplit", "unstack"}
 
 
+# The commonest keywords, which take no array.
+_PLAIN_KEYWORDS = frozenset({"axis", "dtype", "keepdims"})
+
+
 def _stays_numpys(value: Any) -> bool:
     """Whether a write to a view of it may well be meant to reach it. A tensor would be a copy."""
     is_shared = type(value) is np.memmap or (type(value) is np.ndarray and _fallbacks.runs_script)
@@ -202,9 +206,12 @@ def function_for(module: str, name: str, reference: Native, native: Native | Non
     is_elementwise, may_alias = name in _ELEMENTWISE, name in _ALIASING
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        if not kwargs and 0 < len(args) < 3 and type(args[0]) is Tensor and type(args[-1]) in PLAIN_TYPES and native:
+        if 0 < len(args) < 3 and type(args[0]) is Tensor and type(args[-1]) in PLAIN_TYPES and native:
             try:
-                return native(*args)
+                if not kwargs:
+                    return native(*args)
+                if _PLAIN_KEYWORDS.issuperset(kwargs):
+                    return native(*args, **kwargs)
             except TypeError:
                 pass
         if is_elementwise and not kwargs and NUMBERS.issuperset(map(type, args)):

@@ -64,6 +64,9 @@ def names_of(path: str) -> dict[str, Any]:
         names |= scalar_types.CLASSES | index_tricks.TRICKS
         names |= {"ufunc": ufunc, "vectorize": vectorize, "errstate": errors.errstate, "seterr": errors.seterr}
         names |= {"frombuffer": _frombuffer, "FallbackWarning": FallbackWarning}
+        # A name that comes from the module's __getattr__ takes longer to find than a small operation takes to run.
+        names |= {name: value for name, value in vars(np).items() if name in np.__all__ and type(value) is float}
+        names["newaxis"] = np.newaxis
     return names
 
 

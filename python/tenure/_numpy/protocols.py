@@ -29,7 +29,7 @@ def _natives() -> dict[Native, Native]:
     return found
 
 
-def call_ufunc(reference: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+def call_ufunc(reference: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
     if has_rival((*inputs, *kwargs.get("out", ()), kwargs.get("where")), "__array_ufunc__"):
         return NotImplemented
     return getattr(ufunc_for(reference), method)(*inputs, **kwargs)

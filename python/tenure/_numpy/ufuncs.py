@@ -188,6 +188,10 @@ _NATIVE = {
 }
 
 
+for _reference in _NATIVE:
+    _core._add_binary_ufunc(_reference, _reference.__name__)
+
+
 def ufunc_for(reference: np.ufunc) -> ufunc:
     """Besides NumPy's own, SciPy's erf and erfc are native."""
     if (known := _NATIVE.get(reference)) is not None:

@@ -89,12 +89,16 @@ class CpuQueue final : public runtime::ImmediateQueue {
     // A thread takes consecutive groups, so that it streams through memory and is the only one to touch its new pages.
     // Interrupts are handled between such runs, so a kernel that needs much scratch, whose groups take long, gets runs
     // of one.
+    const bool has_long_groups = kernel.scratch_bytes >= large_scratch_bytes;
     const std::int64_t run = std::min(ceil_div(group_count, 16 * static_cast<std::int64_t>(runtime::thread_count())),
-                                      kernel.scratch_bytes >= large_scratch_bytes ? 1 : max_run);
-    runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), [&](std::size_t task) {
+                                      has_long_groups ? 1 : max_run);
+    const auto run_task = [&](std::size_t task) {
       const std::int64_t first = static_cast<std::int64_t>(task) * run;
       run_groups(first, std::min(first + run, group_count));
-    });
+    };
+    // Neighbouring groups of a product share an operand's panel, which is then read from memory once.
+    runtime::parallel_for(static_cast<std::size_t>(ceil_div(group_count, run)), std::cref(run_task),
+                          has_long_groups ? runtime::TaskOrder::Ascending : runtime::TaskOrder::ByThread);
   }
 
   void run(const runtime::RoutineCall& call) override { run_lapack(call); }

@@ -26,11 +26,42 @@ struct CopyAxis {
   std::int64_t from_stride;
 };
 
+/// Short lines, for which a call each would take longer than the copy. Runs of 16 bytes are one instruction.
+template <std::int64_t Bytes>
+void copy_short_lines(const CopyAxis& line, const CopyAxis& outer, std::byte* to, const std::byte* from) {
+  constexpr std::int64_t run = 16 / Bytes;
+  const bool has_runs = line.to_stride == 1 && line.extent >= run && (line.from_stride == 0 || line.from_stride == 1);
+  for (std::int64_t i = 0; i < outer.extent; ++i, to += outer.to_stride * Bytes, from += outer.from_stride * Bytes) {
+    if (!has_runs) {
+      for (std::int64_t at = 0; at < line.extent; ++at)
+        std::memcpy(to + at * line.to_stride * Bytes, from + at * line.from_stride * Bytes, Bytes);
+      continue;
+    }
+    std::array<std::byte, 16> repeated;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (std::int64_t at = 0; at < run; ++at) std::memcpy(&repeated[at * Bytes], from, Bytes);
+    // The last run may overlap the one before it.
+    const std::int64_t last = (line.extent - run) * Bytes;
+    if (line.from_stride == 0) {
+      for (std::int64_t at = 0; at < last; at += 16) std::memcpy(to + at, repeated.data(), 16);
+      std::memcpy(to + last, repeated.data(), 16);
+    } else {
+      for (std::int64_t at = 0; at < last; at += 16) std::memcpy(to + at, from + at, 16);
+      std::memcpy(to + last, from + last, 16);
+    }
+  }
+}
+
 /// It recurses once for each axis. They are given innermost first.
 void copy_axes(const CopyAxis* axes, std::size_t count, std::size_t element_bytes, std::byte* to,
                const std::byte* from) {
   const CopyAxis& outer = axes[count - 1];
   if (count == 1) return copy_line(outer.extent, element_bytes, to, outer.to_stride, from, outer.from_stride);
+  constexpr std::int64_t max_short_length = 64;
+  if (count == 2 && axes[0].extent <= max_short_length) {
+    if (element_bytes == 4) return copy_short_lines<4>(axes[0], outer, to, from);
+    if (element_bytes == 8) return copy_short_lines<8>(axes[0], outer, to, from);
+    if (element_bytes == 16) return copy_short_lines<16>(axes[0], outer, to, from);
+  }
   const auto size = static_cast<std::int64_t>(element_bytes);
   for (std::int64_t i = 0; i < outer.extent; ++i)
     copy_axes(axes, count - 1, element_bytes, to + i * outer.to_stride * size, from + i * outer.from_stride * size);
@@ -77,7 +108,7 @@ void copy_strided(const Shape& shape, std::size_t element_bytes, void* to, const
   }
   if (count == 0) axes[count++] = {1, 1, 1};
   // Each line has a fixed cost, so a very short axis does not go innermost.
-  constexpr std::int64_t short_line = 4;
+  constexpr std::int64_t short_line = 3;
   if (count > 1 && axes[0].extent <= short_line && axes[1].extent > axes[0].extent) std::swap(axes[0], axes[1]);
   const auto size = static_cast<std::int64_t>(element_bytes);
   copy_axes(axes.data(), count, element_bytes, static_cast<std::byte*>(to) + to_layout.offset * size,

@@ -107,8 +107,7 @@ void PendingWork::start_period() {
 }
 
 NodePtr PendingWork::find_equal(graph::ValueId value) const {
-  const auto found = positions_.find(value);
-  const std::size_t position = found != positions_.end() ? found->second : results_.size();
+  const std::size_t position = positions_.find(value);
   if (position >= results_.size() || results_[position].value != value || results_[position].node.expired())
     return nullptr;
   // Under the lock, since an evaluation must not find a node unheld that is about to be held again.
@@ -131,7 +130,7 @@ void PendingWork::count_input(Node& input) {
 void PendingWork::append(const NodePtr& result) {
   Node& node = *result;
   const graph::ValueId value = node.is_small ? 0 : node.value_id.load(std::memory_order_relaxed);
-  if (value != 0) positions_[value] = results_.size();
+  if (value != 0) positions_.set(value, results_.size());
   results_.push_back({result, value});
   node.counted_in.store(period_, std::memory_order_relaxed);
   work_ += node.operation_work;
@@ -181,7 +180,7 @@ void PendingWork::collect(PendingGraph& graph, const Node* newest) {
   }
   positions_.clear();
   for (std::size_t position = 0; position < results_.size(); ++position) {
-    if (results_[position].value != 0) positions_[results_[position].value] = position;
+    if (results_[position].value != 0) positions_.set(results_[position].value, position);
   }
   graph.finish(newest != nullptr && !newest->buffer ? newest : nullptr);
 }
@@ -284,7 +283,7 @@ void PendingWork::drop_finished_from_end() {
   }
   work_ = 0;
   is_all_small_ = true;
-  if (!positions_.empty()) positions_.clear();
+  positions_.clear();
 }
 
 void PendingWork::interpret_readers_of(const NodePtr& base, small::Interpreter& interpreter) {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "engine/evaluation/streamed_results.hpp"
+#include "engine/evaluation/value_positions.hpp"
 #include "engine/graph/node.hpp"
 #include "engine/small/interpret.hpp"
 
@@ -70,7 +70,7 @@ class PendingWork {
   std::atomic<Orphans*>* orphans_ = nullptr;
   std::vector<Result> results_;
   /// The position in `results_` of each value that a later operation may share. An entry may be out of date.
-  std::unordered_map<graph::ValueId, std::size_t> positions_;
+  ValuePositions positions_;
   /// Names the time since the last cut.
   std::uint64_t period_ = 0;
   /// The work that was recorded in this period. Some of it may have been evaluated or dropped since.

@@ -21,7 +21,10 @@ std::span<const std::int64_t> positions_of(const Shape& shape, const ir::Layout&
   std::int64_t known = 1;
   for (std::size_t axis = shape.size(); axis-- > 0; known *= shape[axis]) {
     const std::int64_t stride = layout.stride(axis);
-    for (std::int64_t at = known; at < known * shape[axis]; ++at) positions[at] = positions[at - known] + stride;
+    // Each is computed from the first few, since reading the one just written would wait for that store.
+    for (std::int64_t step = 1; step < shape[axis]; ++step) {
+      for (std::int64_t at = 0; at < known; ++at) positions[step * known + at] = positions[at] + step * stride;
+    }
   }
   const Packed packed = broadcast_input(offsets, shape, size, 1);
   const auto* added = reinterpret_cast<const std::int64_t*>(packed.data);

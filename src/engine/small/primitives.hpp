@@ -13,6 +13,9 @@ namespace tenure::small {
 void compute_reduction(const graph::Node& node, std::byte* result);
 void compute_scan(const graph::Node& node, std::byte* result);
 void compute_matmul(const graph::Node& node, std::byte* result);
+/// `sum(a * b)` of two packed vectors of floats, with no node. It takes the first two blocks of scratch memory.
+void compute_dot(DType dtype, const std::byte* a, const std::byte* b, std::int64_t count, const ir::Target& target,
+                 std::byte* result);
 
 // indexing.cpp
 void compute_gather(const graph::Node& node, std::byte* result);

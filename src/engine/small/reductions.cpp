@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "compiler/interpreter/element_program.hpp"
 #include "compiler/interpreter/strided.hpp"
@@ -17,10 +18,19 @@ namespace {
 using interpreter::ElementProgram;
 using ir::Reducer;
 
+/// The sizes of a matrix with a line for each step of a reduction.
+struct Lines {
+  std::size_t bytes_of(std::int64_t lines) const { return static_cast<std::size_t>(lines * width) * element_bytes; }
+
+  std::size_t element_bytes = 0;
+  std::int64_t length = 1;
+  std::int64_t width = 1;
+};
+
 /// The input of a Reduce or a Scan as a matrix, with a line for each step along the reduced axes. So each step is one
 /// elementwise operation on all the results.
-struct Steps {
-  explicit Steps(const graph::Node& node) : input(*node.inputs[0]), element_bytes(itemsize(input.dtype())) {
+struct Steps : Lines {
+  explicit Steps(const graph::Node& node) : Lines{itemsize(node.inputs[0]->dtype())}, input(*node.inputs[0]) {
     const Shape& shape = input.shape();
     length = element_count(shape, node.operation.axes);
     width = input.size / length;
@@ -41,12 +51,7 @@ struct Steps {
     return copy;
   }
 
-  std::size_t bytes_of(std::int64_t lines) const { return static_cast<std::size_t>(lines * width) * element_bytes; }
-
   const graph::Node& input;
-  std::size_t element_bytes;
-  std::int64_t length = 1;
-  std::int64_t width = 1;
   /// Where each element of the input is in the matrix.
   ir::Layout layout;
 };
@@ -54,12 +59,13 @@ struct Steps {
 /// A reducer's identity and its combining step, as `schedules::Reducer` has them.
 class Combiner {
  public:
-  explicit Combiner(const graph::Node& node)
-      : reducer_(node.operation.reducer),
+  explicit Combiner(const graph::Node& node) : Combiner(node.operation.reducer, node.dtype(), node.context.target()) {}
+  Combiner(Reducer reducer, DType dtype, const ir::Target& target)
+      : reducer_(reducer),
         // A sum of complex numbers is two sums, which need not be taken apart.
-        dtype_(reducer_ == Reducer::Sum ? part_dtype(node.dtype()) : node.dtype()),
-        parts_(reducer_ == Reducer::Sum ? part_count(node.dtype()) : 1),
-        program_(ElementProgram::of(ir::combining_op(reducer_), dtype_, dtype_, node.context.target())) {}
+        dtype_(reducer_ == Reducer::Sum ? part_dtype(dtype) : dtype),
+        parts_(reducer_ == Reducer::Sum ? part_count(dtype) : 1),
+        program_(ElementProgram::of(ir::combining_op(reducer_), dtype_, dtype_, target)) {}
 
   bool compares() const { return reducer_ == Reducer::Min || reducer_ == Reducer::Max; }
 
@@ -129,11 +135,10 @@ void find_positions(const graph::Node& node, std::byte* result) {
 }
 
 /// How many accumulators each result has. Element `i` of a row goes to accumulator `i % lanes`.
-std::int64_t lanes_for(const graph::Node& node, const Steps& steps) {
-  const ir::ReductionOrder& order = node.operation.order;
+std::int64_t lanes_for(const ir::ReductionOrder& order, const Lines& steps, const ir::Target& target) {
   if (order.affects_bits()) {
     const bool is_serial = steps.length <= schedules::max_short_row || !order.along_row;
-    return is_serial ? 1 : schedules::row_accumulators(order, node.context.target());
+    return is_serial ? 1 : schedules::row_accumulators(order, target);
   }
   // Any order will do, so take long steps.
   constexpr std::int64_t long_step = 128;
@@ -160,20 +165,32 @@ void multiply_exactly(const graph::Node& node, std::byte* result, const std::byt
   }
 }
 
-}  // namespace
+/// A running sum of a vector, for which a call for each element would take five times as long. False for other scans.
+bool add_up_vector(const graph::Node& node, const Lines& steps, const std::byte* elements, std::byte* result) {
+  const auto add_up = [&]<class T>(T) {
+    const auto* first = reinterpret_cast<const T*>(elements);
+    std::partial_sum(first, first + steps.length, reinterpret_cast<T*>(result));
+    return true;
+  };
+  if (steps.width != 1 || node.operation.reducer != Reducer::Sum) return false;
+  switch (node.dtype()) {
+    case float32: return add_up(float{});
+    case float64: return add_up(double{});
+    case int32: return add_up(std::uint32_t{});
+    case int64: return add_up(std::uint64_t{});
+    default: return false;
+  }
+}
 
-void compute_reduction(const graph::Node& node, std::byte* result) {
-  if (ir::finds_position(node.operation.reducer)) return find_positions(node, result);
-  const Steps steps(node);
-  const Combiner combiner(node);
-  const std::byte* elements = steps.elements();
-  const std::int64_t lanes = lanes_for(node, steps);
+void reduce_lines(const std::byte* elements, const Lines& steps, const Combiner& combiner, const ir::ReductionOrder& order,
+                  const ir::Target& target, std::byte* result) {
+  const std::int64_t lanes = lanes_for(order, steps, target);
   const std::int64_t count = lanes * steps.width;
   std::byte* totals = scratch(1, 2 * steps.bytes_of(lanes));
   std::byte* sums = totals + steps.bytes_of(lanes);
 
   const bool has_blocks =
-      node.operation.order.affects_bits() && !combiner.compares() && steps.length > schedules::max_serial_row;
+      order.affects_bits() && !combiner.compares() && steps.length > schedules::max_serial_row;
   const std::int64_t block_length = has_blocks ? lanes * schedules::block_steps : steps.length;
   for (std::int64_t first = 0; first < steps.length; first += block_length) {
     std::byte* own = first == 0 ? totals : sums;
@@ -189,10 +206,28 @@ void compute_reduction(const graph::Node& node, std::byte* result) {
   std::memcpy(result, totals, steps.bytes_of(1));
 }
 
+}  // namespace
+
+void compute_reduction(const graph::Node& node, std::byte* result) {
+  if (ir::finds_position(node.operation.reducer)) return find_positions(node, result);
+  const Steps steps(node);
+  reduce_lines(steps.elements(), steps, Combiner(node), node.operation.order, node.context.target(), result);
+}
+
+void compute_dot(DType dtype, const std::byte* a, const std::byte* b, std::int64_t count, const ir::Target& target,
+                 std::byte* result) {
+  const Lines lines{itemsize(dtype), count};
+  std::byte* products = scratch(0, lines.bytes_of(count));
+  ElementProgram::of(ir::Op::Mul, dtype, dtype, target).run(products, {a, b}, static_cast<std::size_t>(count), 0);
+  reduce_lines(products, lines, {Reducer::Sum, dtype, target}, {.float_bytes = static_cast<std::uint8_t>(itemsize(dtype))},
+               target, result);
+}
+
 void compute_scan(const graph::Node& node, std::byte* result) {
   const Steps steps(node);
   const Combiner combiner(node);
   const std::byte* elements = steps.elements();
+  if (add_up_vector(node, steps, elements, result)) return;
   const bool is_in_order = ir::is_packed(node.shape(), steps.layout);
   std::byte* running = is_in_order ? result : scratch(1, node.size_bytes());
   const std::size_t line_bytes = steps.bytes_of(1);

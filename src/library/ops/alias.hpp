@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/spin_lock.hpp"
+#include "library/ops/decoded_rows.hpp"
 #include "library/ops/update.hpp"
 
 // Assignment through an index, to a tensor or to a view of it.
@@ -15,6 +16,8 @@ struct Alias {
   ir::Layout layout;
   /// An optional `int64` scalar that is added to every position at run time.
   std::optional<Tensor> shift = std::nullopt;
+  /// A divisor of the shift.
+  std::int64_t shift_step = 1;
 
   static Alias all_of(const Shape& shape) { return {shape, ir::packed_layout(shape)}; }
 
@@ -22,8 +25,12 @@ struct Alias {
   Alias on(runtime::Context& context) const;
 
   Tensor of(const Tensor& whole) const {
-    if (!shift) return view(whole, shape, layout);
-    return gather(contiguous(whole), shape, layout, *on(core::context_of(whole)).shift);
+    const graph::NodePtr& node = node_of(whole);
+    if (shift) return gather(contiguous(whole), shape, layout, *on(node->context).shift, shift_step);
+    if (graph::base_of(node)->is_decoding && graph::is_whole(*node)) {
+      if (const auto rows = view_of_decoded_rows(graph::base_of(node), shape, layout)) return *rows;
+    }
+    return view(whole, shape, layout);
   }
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <limits>
+#include <numeric>
 
 #include "compiler/schedules/contraction/matmul.hpp"
 #include "compiler/schedules/launch.hpp"
@@ -20,6 +22,9 @@
 namespace tenure::ops {
 namespace {
 
+/// Storing an operand in another order pays if each of its elements is used this often.
+constexpr std::int64_t min_uses_of_copy = 64;
+
 class Product {
  public:
   Product(const Tensor& a, const Tensor& b, AxisMask axes, DType dtype)
@@ -32,6 +37,7 @@ class Product {
 
   Tensor record() const {
     std::optional<Tensor> product = over_blocks();
+    if (!product) product = in_memory_order();
     return product ? *std::move(product) : record_as_it_is();
   }
 
@@ -87,6 +93,47 @@ class Product {
     return std::nullopt;
   }
 
+  /// Puts several summed axes in the order that they have in the larger operand's memory, whatever the subscripts say. A
+  /// convolution of images with their channels last then reads whole vectors. The other operand is stored in that order.
+  std::optional<Tensor> in_memory_order() const {
+    if (std::has_single_bit(axes_) || !is_tiled() || !context().properties().runs_kernels) return std::nullopt;
+    const bool a_leads = a_.size() >= b_.size();
+    const graph::Node& leading = *node_of(a_leads ? a_ : b_);
+    if (!leading.is_view() || node_of(a_)->is_streamed() || node_of(b_)->is_streamed()) return std::nullopt;
+    Shape order = Shape::filled(leading.shape().size(), 0);
+    std::iota(order.begin(), order.end(), 0);
+    // An axis along which nothing moves goes first.
+    const auto nearness = [&](std::int64_t axis) {
+      const std::int64_t stride = leading.operation.layout.stride(static_cast<std::size_t>(axis));
+      return stride == 0 ? std::numeric_limits<std::int64_t>::min() : -std::abs(stride);
+    };
+    std::int64_t* innermost = order.begin() + std::bit_width(axes_) - 1;
+    const std::int64_t last = *innermost;
+    std::ranges::stable_sort(order.begin() + std::countr_zero(axes_), innermost + 1, {}, nearness);
+    if (*innermost == last) return std::nullopt;
+    const auto arranged = [&](const Tensor& x, bool leads) {
+      const Tensor view = permute_dims(x, order);
+      const bool is_reused = std::max(sizes_.rows, sizes_.columns) >= min_uses_of_copy;
+      const bool is_strided = graph::layout_of(*node_of(view)).stride(std::bit_width(axes_) - 1) > 1;
+      return leads || !is_reused || !is_strided || x.size() > graph::base_of(node_of(x))->size ? view : with_depth_last(view);
+    };
+    return Product(arranged(a_, a_leads), arranged(b_, !a_leads), axes_, dtype_).record_as_it_is();
+  }
+
+  /// The same values, stored with the summed axes innermost.
+  Tensor with_depth_last(const Tensor& x) const {
+    const auto rank = static_cast<std::int64_t>(x.shape().size());
+    Shape depth;
+    Shape last;
+    for (const std::size_t axis : schedules::axes_in(axes_)) depth.push_back(static_cast<std::int64_t>(axis));
+    for (std::int64_t axis = rank - std::ssize(depth); axis < rank; ++axis) last.push_back(axis);
+    return moveaxis(stored(moveaxis(x, depth, last)), last, depth);
+  }
+
+  Tensor stored(const Tensor& x) const {
+    return update(uninitialised(x.shape(), x.dtype(), context()), ir::packed_layout(x.shape()), x);
+  }
+
   Tensor with_split_axis(std::size_t axis, const Shape& parts) const {
     const auto split = [&](const Tensor& x) {
       Shape shape(std::span(x.shape().begin(), axis));
@@ -123,7 +170,7 @@ class Product {
         sizes_.rows < min_uses || node_of(b)->is_streamed()) {
       return b;
     }
-    return update(uninitialised(b.shape(), b.dtype(), context()), ir::packed_layout(b.shape()), b);
+    return stored(b);
   }
 
   /// The products fuse into the sum, so they are never stored.
@@ -221,6 +268,7 @@ Shape chained(Shape first, const Shape& second) {
 
 /// `x` with `count` axes of extent 1 before the axis `place`.
 Tensor with_unit_axes(const Tensor& x, int place, int count) {
+  if (count == 0) return x;
   const Shape units = Shape::filled(static_cast<std::size_t>(count), 1);
   return reshape(x, chained(chained(extents(x, 0, place), units), extents(x, place, x.ndim() - place)));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "base/constants.hpp"
@@ -157,7 +158,8 @@ Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
     const Tensor offsets = chosen.picked_offsets();
     shift = core::snapshot_if_shared(shift ? *view_->part.on(context).shift + offsets : offsets);
   }
-  ops::Alias part{std::move(chosen.shape), std::move(chosen.layout), shift};
+  const std::int64_t step = std::gcd(chosen.offset_step(), view_ && view_->part.shift ? view_->part.shift_step : 0);
+  ops::Alias part{std::move(chosen.shape), std::move(chosen.layout), shift, step};
   auto view = view_ ? make_recycled<View>(view_->moved_to(std::move(part))) : make_recycled<View>(std::move(part));
   const auto is_ellipsis = [](const Index& entry) { return std::holds_alternative<Ellipsis>(entry.value()); };
   const bool is_element = view->part.shape.empty() && std::ranges::none_of(entries, is_ellipsis);

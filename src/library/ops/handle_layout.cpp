@@ -131,7 +131,7 @@ Tensor Handle::positions() const {
 Handle Handle::alias_at(const Tensor& positions) const {
   if (is_deleted()) core::fail_deleted();
   const View own = own_view();
-  View view = own.moved_to({positions.shape(), graph::layout_of(*core::node_of(positions)), own.part.shift});
+  View view = own.moved_to({positions.shape(), graph::layout_of(*core::node_of(positions)), own.part.shift, own.part.shift_step});
   view.is_writable = view.is_writable && !is_broadcast(view.part);
   return alias(std::move(view));
 }
@@ -243,13 +243,17 @@ bool Handle::is_row_major() const {
   return !view_ || count <= 1 || (!view_->component && ir::is_packed(shape(), view_->part.layout));
 }
 
-bool Handle::is_column_major() const {
+Handle Handle::with_axes_reversed(std::size_t first) const {
   View view = own_view();
-  view.part.layout.set_stride(view.part.shape.size(), 0);
-  std::ranges::reverse(view.part.shape);
-  std::reverse(view.part.layout.strides.begin(), view.part.layout.strides.begin() + view.part.shape.size());
-  return alias(std::move(view)).is_row_major();
+  view.owns_cell = false;
+  ops::Alias& part = view.part;
+  if (!part.shape.empty()) part.layout.set_stride(part.shape.size() - 1, part.layout.stride(part.shape.size() - 1));
+  std::reverse(part.shape.begin() + first, part.shape.end());
+  std::reverse(part.layout.strides.begin() + first, part.layout.strides.begin() + part.shape.size());
+  return alias(std::move(view));
 }
+
+bool Handle::is_column_major() const { return with_axes_reversed(0).is_row_major(); }
 
 bool Handle::owns_cell() const { return !view_ || view_->owns_cell; }
 Handle Handle::base() const { return alias({ops::Alias::all_of(cell_->shape), is_writable()}); }

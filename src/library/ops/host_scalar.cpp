@@ -232,6 +232,13 @@ const ScalarFunction::Case& ScalarFunction::find_case(const HostScalar& a, const
   return entry.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 
+const ElementProgram* ScalarFunction::program_within(DType dtype) const {
+  if (binary_ == nullptr) return nullptr;
+  const Case& found = find_case({.dtype = dtype}, {.dtype = dtype});
+  const bool is_plain = found.program != nullptr && found.dtype == dtype && !found.swaps && found.program->is_one_loop();
+  return is_plain ? found.program : nullptr;
+}
+
 bool ScalarFunction::apply(const HostScalar& a, const HostScalar& b, HostScalar& result) const {
   const Case& found = find_case(a, b);
   if (found.program == nullptr) return false;

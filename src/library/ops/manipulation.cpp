@@ -9,6 +9,7 @@
 namespace tenure {
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
+  if (shape == core::node_of(x)->shape()) return x;
   if (std::ranges::count(shape, -1) > 1) fail<ValueError>("reshape: only one extent may be -1: {}", to_string(shape));
   Shape result = shape;
   auto* unknown = std::ranges::find(result, -1);
@@ -70,6 +71,7 @@ Tensor moveaxis(const Tensor& x, const Shape& source, const Shape& destination) 
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+  if (shape == core::node_of(x)->shape()) return x;
   check_shape("broadcast_to", shape);
   if (broadcast_shapes("broadcast_to", x.shape(), shape) != shape) {
     fail<ValueError>("broadcast_to: shape {} cannot become {}", to_string(x.shape()), to_string(shape));

@@ -34,6 +34,13 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
     if (a.shape().back() != b.size()) refuse("inner sizes differ");
     return ops::contract_trailing(a, b, 0, 1, dtype);
   }
+  if (b.ndim() == 2) {
+    if (a.shape().back() != rows_of(b)) refuse("inner sizes differ");
+    Shape shape = a.shape();
+    shape[shape.size() - 1] = b.shape().back();
+    check_shape("matmul", shape);
+    return ops::contract_trailing(a, b, 0, 1, dtype);
+  }
   const Tensor left = a.ndim() == 1 ? expand_dims(a, 0) : a;
   if (left.shape().back() != rows_of(b)) refuse("inner sizes differ");
   Shape batch;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -238,6 +239,12 @@ Tensor Selection::picked_offsets() const {
   Tensor offsets = offsets_of(picks[0]);
   for (std::size_t i = 1; i < picks.size(); ++i) offsets = offsets + offsets_of(picks[i]);
   return offsets;
+}
+
+std::int64_t Selection::offset_step() const {
+  std::int64_t step = 0;
+  for (const Pick& pick : picks) step = std::gcd(step, pick.stride);
+  return step;
 }
 
 Tensor Selection::aligned(const Tensor& picked) const {

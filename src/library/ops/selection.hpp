@@ -35,6 +35,8 @@ struct Selection {
 
   /// What the picks add to the positions, with `picked_shape`.
   Tensor picked_offsets() const;
+  /// A divisor of all those.
+  std::int64_t offset_step() const;
   /// A tensor with `picked_shape`, made to broadcast to `shape`.
   Tensor aligned(const Tensor& picked) const;
 };
