@@ -2,10 +2,12 @@
 
 #include <array>
 #include <map>
+#include <numeric>
 
 #include "bindings.hpp"
 #include "builtins.hpp"
 #include "numpy_hooks.hpp"
+#include "tenure/detail/process.hpp"
 #include "tenure/error.hpp"
 #include "values.hpp"
 
@@ -102,7 +104,14 @@ nb::object call_asarray(const Function& function, const Call& call) {
   const nb::handle copy = keyword_value(call, "copy");
   nb::object adopted = copy.ptr() != Py_False ? stack_host_scalars(source) : nb::object();
   if (!adopted) adopted = call_python("tenure._interop", "adopt", source, copy, keyword_value(call, "device"));
-  return call_table(function, adopted, {call.self, call.arguments.subspan(1), call.keywords});
+  nb::object result = call_table(function, adopted, {call.self, call.arguments.subspan(1), call.keywords});
+  // Work on so many elements is compiled, and a script usually makes further arrays before it starts on that.
+  constexpr std::int64_t many_elements = 1 << 16;
+  const Handle& made = to_handle(result, "asarray");
+  if (std::accumulate(made.shape().begin(), made.shape().end(), std::int64_t{1}, std::multiplies()) >= many_elements &&
+      made.location().kind() == "cpu")
+    expect_host_kernels();
+  return result;
 }
 
 std::function<nb::object(const Call&)> plain_body_of(const Function& function) {

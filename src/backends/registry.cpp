@@ -1,7 +1,9 @@
 #include "backends/registry.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
+#include <system_error>
 
 #include "backends/dry_run/backend.hpp"
 #include "backends/probe.hpp"
@@ -9,8 +11,11 @@
 #include "base/device_name.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "runtime/cache/background_compiles.hpp"
 #include "runtime/threads/fork.hpp"
+#include "runtime/threads/thread_pool.hpp"
 #include "runtime/threads/waiting.hpp"
+#include "tenure/detail/process.hpp"
 
 namespace tenure {
 namespace backends {
@@ -105,6 +110,19 @@ void load_compiler(runtime::Context& context) {
 }
 
 }  // namespace backends
+
+void expect_host_kernels() {
+  static std::atomic<bool> is_expected = false;
+  if (runtime::thread_count() == 1 || is_expected.exchange(true)) return;
+  runtime::Backend& backend = backends::context_of(Device(host_kind)).backend();
+  const runtime::WaitScope scope;
+  try {
+    runtime::compile_in_background([&backend] { backend.compiler_identity(); });
+  } catch (const std::system_error&) {
+    // At the process's limit of threads, the first kernel loads it.
+    return;
+  }
+}
 
 std::vector<DType> dtypes_of(const Device& device) {
   const std::span<const DType> dtypes = backends::context_of(device).properties().dtypes;

@@ -19,6 +19,9 @@ void offer_wheel_folder(const std::string& folder);
 /// Those that are ignored, as under nohup, stay so.
 void prepare_signals();
 
+/// Starts loading the compiler of `cpu` on another thread, once. That takes as long as compiling a kernel or two.
+void expect_host_kernels();
+
 /// The host memory that this process could still get, within the limits of its cgroups.
 std::uint64_t available_host_bytes();
 

@@ -40,6 +40,7 @@ ir::Target host_target() {
 #if defined(__x86_64__)
   target.vector_bytes = __builtin_cpu_supports("avx512bw") ? 64 : __builtin_cpu_supports("avx2") ? 32 : 16;
   target.cheap_masks = __builtin_cpu_supports("avx512bw");
+  target.prefetches_rows = !__builtin_cpu_is("amd");
   target.fused_multiply_add = __builtin_cpu_supports("fma");
   // Every processor with AVX2 has F16C, which not every compiler can ask for.
   target.half_conversions = __builtin_cpu_supports("avx2");

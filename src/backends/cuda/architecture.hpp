@@ -34,7 +34,9 @@ constexpr ir::Target target_for(int architecture) {
           .asynchronous_copies = architecture >= 80,
           .fast_exp2 = true,
           .packs_floats = architecture >= 80,
-          .optimizes_loops = false};
+          .optimizes_loops = false,
+          // Before 7.0, the threads of a warp cannot wait apart from each other.
+          .groups_can_wait = architecture >= 70};
 }
 
 /// The directives that start a PTX module. A driver compiles PTX for any later GPU too, so they name the latest

@@ -153,9 +153,13 @@ std::string PtxMemory::atomic(const ir::Instruction& access) {
   const auto [index, value, expected] = access.operands;
   const DType dtype = access.type.dtype;
   const Address address = address_of(access);
-  const std::string opcode = formatted("atom.{}.{}", state_space(body_.kernel().memories[access.attribute].space),
-                                       atomic_operation(access.op, dtype));
+  const std::string_view space = state_space(body_.kernel().memories[access.attribute].space);
+  const std::string opcode = formatted("atom.{}.{}", space, atomic_operation(access.op, dtype));
   const std::string place = formatted("[{}+{}]", address.base, address.offset_bytes);
+  // One that changes nothing is how a kernel reads what another group writes. Loads do not queue up as atomics do.
+  const ir::Instruction& operand = body_.kernel()[value];
+  if (access.op == Op::AtomicOr && operand.op == Op::Constant && operand.attribute == 0)
+    return body_.compute(dtype, formatted("ld.volatile.{}.{}", space, register_type(dtype)), place);
   if (access.op == Op::AtomicAdd && dtype == float32 &&
       ir::is_argument(body_.kernel().memories[access.attribute].space))
     return add_keeping_subnormals(place, body_[value]);

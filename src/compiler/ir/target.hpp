@@ -18,6 +18,8 @@ struct Target {
   int vector_bytes = 0;
   /// Whether a masked access to a vector costs about as much as a plain one.
   bool cheap_masks = false;
+  /// Whether a reduction along rows reads memory faster with prefetch instructions. On Zen 3 it is a fifth slower.
+  bool prefetches_rows = true;
   std::int64_t shared_bytes = 0;
   /// What one of Tenure's own kernels may take instead, if that is more.
   std::int64_t extended_shared_bytes = 0;
@@ -62,6 +64,8 @@ struct Target {
   bool overlaps_loads = true;
   /// Whether the driver limits an item to some tens of thousands of loop iterations in total.
   bool limits_loops = false;
+  /// Whether a group that has started keeps running while another spins on a word that it is to write.
+  bool groups_can_wait = false;
   /// The most items in a group of a user's kernel. A target without groups runs them in loops.
   int max_user_group_size = 1024;
 

@@ -2,10 +2,13 @@
 #include "compiler/schedules/launch.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "compiler/schedules/contraction/product.hpp"
 #include "compiler/schedules/contraction/split.hpp"
+#include "compiler/schedules/reduce/scan.hpp"
+#include "compiler/schedules/reduce/teams.hpp"
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/vector_loops.hpp"
 
@@ -45,6 +48,19 @@ AxisMask fixed_axes(const Region& region, bool may_fix_row) {
   for (const Expr& expr : region.exprs) fix_if_small(expr.nested_axes & region.mask_of(AxisRole::Nested));
   if (may_fix_row) fix_if_small(region.mask_of(AxisRole::Row));
   return fixed;
+}
+
+/// The axes of a long row after its first, if they divide it into small blocks whose sizes are powers of two, as those
+/// of quantised weights do. With their extents compiled in, a GPU needs no divisions and the CPU no inner loops.
+AxisMask block_axes(const Region& region) {
+  constexpr std::int64_t min_line = 16;
+  constexpr std::int64_t max_block = 256;
+  const AxisList row = region.axes_of(AxisRole::Row);
+  if (row.size() < 2 || region.axes[row.back()].extent < min_line || !is_light(region)) return 0;
+  const AxisMask inner = region.mask_of(AxisRole::Row) & ~axis_bit(row[0]);
+  const std::int64_t block = region.count_of(inner);
+  const bool is_large = region.count_of(AxisRole::Outer) * region.count_of(AxisRole::Row) > task_elements;
+  return is_large && block <= max_block && std::has_single_bit(static_cast<std::uint64_t>(block)) ? inner : 0;
 }
 
 class Planner {
@@ -128,6 +144,10 @@ class Planner {
     const SchedulePair& schedule = along_row ? scan_schedule : map_schedule;
     const std::int64_t chunk = along_row ? scan_chunk_length(target_) : max_serial_row / 2;
     if (region.count_of(AxisRole::Row) <= 2 * chunk) return add(std::move(region), schedule);
+    if (std::optional<OnePassScan> once = split_for_one_pass(region, target_, new_slot_)) {
+      add(std::move(once->clearing), map_schedule);
+      return add(std::move(once->chunks), one_pass_scan_schedule, false);
+    }
     SplitScan split = split_scan(region, {chunk, along_row}, new_slot_);
     const SchedulePair& for_columns =
         starves_column_groups(region.order, chunk, target_) ? map_schedule : column_schedule;
@@ -151,6 +171,7 @@ class Planner {
     launch.tuning.index = target_.has_groups() && has_narrow_indices(launch.region) ? int32 : int64;
     launch.tuning.fixed_axes = fixed_axes(launch.region, may_fix_row);
     launch.schedule->configure(launch, target_);
+    if (&schedule == &row_schedule.on(target_)) launch.tuning.fixed_axes |= block_axes(launch.region);
     launches.push_back(std::move(launch));
   }
 

@@ -48,10 +48,32 @@ void walk_axis(const Point& start, std::size_t axis, const Range& range, const V
   tracing::if_then(tail < range.end, [&] { visit(tail, range.end); });
 }
 
+/// For axes whose extents are compiled in, but for the first. The range starts and ends where a step of that one does.
+void walk_blocks(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
+                 const VectorBody& body) {
+  const Frame& frame = start.frame();
+  const std::int64_t length = *frame.extent(axes.back()).integer();
+  const AxisList between(axes.begin() + 1, axes.end() - 1);
+  const std::int64_t line_count = *frame.count(between).integer();
+  const std::int64_t block_length = line_count * length;
+  tracing::for_range(frame.index(), range.begin / block_length, range.end / block_length, 1, [&](const Value& block) {
+    for (std::int64_t line = 0; line < line_count; ++line) {
+      for (std::int64_t at = 0; at < length; at += tuning.lanes) {
+        Point point = start.at(axes[0], block).at(between, line).at(axes.back(), at).across(axes.back(), tuning.lanes);
+        if (at + tuning.lanes > length) point = point.only_first(length - at);
+        body(point, block * block_length + (line * length + at));
+      }
+    }
+  });
+}
+
 void walk_axes(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                std::optional<std::size_t> aligned, const VectorBody& body) {
   const std::size_t inner = axes.back();
   if (axes.size() == 1) return walk_axis(start, inner, range, 0, tuning, aligned, body);
+
+  const bool has_blocks = has_axis(tuning.fixed_axes, inner) && !has_axis(tuning.fixed_axes, axes[0]);
+  if (has_blocks && !tuning.follows_positions && !aligned) return walk_blocks(start, axes, range, tuning, body);
 
   // The coordinates count up like an odometer, so only the start needs divisions.
   const Frame& frame = start.frame();

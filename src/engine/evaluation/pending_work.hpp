@@ -32,6 +32,9 @@ class PendingWork {
   /// Takes a result that has just been recorded, and evaluates what the rule asks for.
   void add(const graph::NodePtr& result);
 
+  /// What `Node::counted_in` is for the nodes that results have read since the last cut.
+  std::uint64_t period() const { return period_; }
+
   /// Evaluates the results that keep `base` alive and are at most half its size, so that it can be freed or
   /// overwritten.
   void evaluate_readers_of(const graph::NodePtr& base);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/dtype.hpp"
+#include "engine/evaluation/pending_work.hpp"
 
 namespace tenure::engine {
 namespace {
@@ -19,6 +20,9 @@ constexpr double composite_operations = 100;
 /// What a kernel reads for this input. A pending elementwise value is computed on chip, and its inputs were counted.
 double bytes_read_for(const graph::NodePtr& input) {
   const graph::Node& base = *graph::base_of(input);
+  // The shifted slices of a stencil share their reads. The base has a period once a pending result has read it.
+  const bool is_most = input->size < base.size && 2 * input->size > base.size;
+  if (is_most && base.counted_in.load(std::memory_order_relaxed) == PendingWork::of_this_thread(base.context).period()) return 0;
   const bool is_fused = base.kind() == NodeKind::Elementwise || base.kind() == NodeKind::Gather ||
                         base.kind() == NodeKind::Iota || base.kind() == NodeKind::Scalar;
   if (is_fused && !base.is_evaluated.load(std::memory_order_relaxed)) return 0;
@@ -29,6 +33,11 @@ double bytes_read_for(const graph::NodePtr& input) {
 
 void WorkTally::add(const graph::NodePtr& node) {
   const NodeKind kind = node->kind();
+  if (node->is_small && kind == NodeKind::Elementwise) {
+    launches += launches_per_fused_operation;
+    operations += static_cast<double>(node->size * node->operation_work);
+    return;
+  }
   const graph::Inputs& inputs = node->inputs;
   // An Update touches only what it writes, and a Gather only what it picks.
   const bool skips_first = kind == NodeKind::Update || kind == NodeKind::Gather;

@@ -7,9 +7,7 @@
 
 #include "compiler/lowering/element_kernel.hpp"
 #include "engine/small/operands.hpp"
-#include "runtime/streams/worker.hpp"
-#include "runtime/threads/exit_gate.hpp"
-#include "runtime/threads/waiting.hpp"
+#include "runtime/cache/background_compiles.hpp"
 
 namespace tenure::small {
 namespace {
@@ -26,28 +24,13 @@ struct HotOp {
   std::atomic<bool> is_ready = false;
 };
 
-/// A thread that ends waits for its compiles. For the main thread, that is before the compiler's static objects are
-/// destroyed.
-struct OwnCompiles {
-  // NOLINTNEXTLINE(bugprone-exception-escape): `join` throws only in a forked child, or at an interrupt.
-  ~OwnCompiles() {
-    const runtime::Uninterruptible whole;
-    if (latest && fork_depth == runtime::fork_depth()) latest->join();
-  }
-
-  runtime::TaskPtr latest;
-  int fork_depth = 0;
-};
-
 void start_compiling(HotOp& hot, const graph::Node& node, unsigned uniform) {
-  if (runtime::is_exiting()) return;
   std::vector<DType> operands;
   for (const graph::NodePtr& input : node.inputs) {
     if (input) operands.push_back(input->dtype());
   }
   const auto compile = [&hot, &context = node.context, op = node.operation.op, result = node.dtype(), operands,
                         uniform] {
-    const runtime::WaitScope scope;
     // A cache of its own keeps it out of the device's counters, and out of the way of compiles that are waited for.
     runtime::Counters uncounted;
     hot.kernel = runtime::KernelCache(context.backend(), uncounted).get({}, [&] {
@@ -55,10 +38,8 @@ void start_compiling(HotOp& hot, const graph::Node& node, unsigned uniform) {
     });
     hot.is_ready.store(true, std::memory_order_release);
   };
-  // If it fails, as it does with no LLVM, the op stays interpreted.
-  thread_local OwnCompiles own;
-  own.latest = runtime::Worker::for_compiles().submit([] { return true; }, compile);
-  own.fork_depth = runtime::fork_depth();
+  // If it fails, the op stays interpreted.
+  runtime::compile_in_background(compile);
 }
 
 }  // namespace

@@ -99,7 +99,7 @@ void trace_row_loops(const Frame& frame, const Tuning& tuning) {
       const auto add_range = [&](const Range& part, const std::vector<Accumulator>& sums) {
         const auto walk = sums.empty() ? for_each_stored_vector : for_each_vector;
         walk(row, axes, part, tuning, [&](Point& point, const Value& position) {
-          if (passes.size() == 1) prefetch_streams(point, tuning);
+          if (passes.size() == 1 && tracing::current_target().prefetches_rows) prefetch_streams(point, tuning);
           // The second pass reads its row from the cache, so the idle memory bandwidth is used to prefetch the next
           // row.
           if (pass == 1) prefetch_reads(point, tuning, region.axes_of(AxisRole::Outer).back(), 1);

@@ -1,4 +1,6 @@
 // Each chunk is scanned from zero and its carry is added last, so rounding errors do not pile up along the row.
+#include "compiler/schedules/reduce/scan.hpp"
+
 #include "compiler/schedules/reduce/teams.hpp"
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/schedules/serial.hpp"
@@ -10,16 +12,6 @@ namespace {
 using tracing::Value;
 
 Value combine(const Reducer& reducer, const Value& a, const Value& b) { return reducer.combine({a}, {b}).value; }
-
-/// An inclusive scan over the lanes of a vector, in log2(lanes) steps.
-Value scan_lanes(const Reducer& reducer, Value vector) {
-  const int lanes = vector.lanes();
-  for (int distance = 1; distance < lanes; distance *= 2) {
-    const Value has_partner = tracing::lane_ids({int32, lanes}) >= distance;
-    vector = select(has_partner, combine(reducer, lanes_up(vector, distance), vector), vector);
-  }
-  return vector;
-}
 
 void configure_scan_loops(Launch& launch, const ir::Target& target) {
   tune_vectors(launch, target, launch.region.axes_of(AxisRole::Row).back());
@@ -64,9 +56,7 @@ TeamScan scan_team(const Reducer& reducer, Value running, const TeamMember& memb
   const int span = subgroup_span(tuning);
   const Value place = member.item & (span - 1);
   const Value nothing = reducer.identity(1).value;
-  for (int distance = 1; distance < span; distance *= 2) {
-    running = select(place >= distance, combine(reducer, items_up(running, distance), running), running);
-  }
+  running = scan_items(reducer, running, place, span);
 
   TeamScan scan{nothing, nothing};
   if (span == tuning.team && span == tracing::current_target().subgroup_size) {
@@ -111,6 +101,21 @@ void trace_scan_groups(const Frame& frame, const Tuning& tuning) {
 }
 
 }  // namespace
+
+Value scan_lanes(const Reducer& reducer, Value vector) {
+  const int lanes = vector.lanes();
+  for (int distance = 1; distance < lanes; distance *= 2) {
+    const Value has_partner = tracing::lane_ids({int32, lanes}) >= distance;
+    vector = select(has_partner, combine(reducer, lanes_up(vector, distance), vector), vector);
+  }
+  return vector;
+}
+
+Value scan_items(const Reducer& reducer, Value own, const Value& place, int span) {
+  for (int distance = 1; distance < span; distance *= 2)
+    own = select(place >= distance, combine(reducer, items_up(own, distance), own), own);
+  return own;
+}
 
 std::int64_t scan_chunk_length(const ir::Target& target) { return target.has_groups() ? 8192 : 4096; }
 
