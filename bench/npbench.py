@@ -1,14 +1,16 @@
 """Whole programs: runs NPBench's NumPy programs, unchanged, on NumPy, Tenure and CuPy.
 
-Usage: npbench.py CHECKOUT [--libraries cpu,cuda,cupy] [--preset M] [--only NAME,...]
+Usage: npbench.py CHECKOUT [--libraries cpu,auto,cupy] [--preset M] [--only NAME,...]
 
-CHECKOUT is a copy of github.com/spcl/npbench. Each program runs in a process of its own for each library, with its
-arrays already on the device. Every result and every array argument is forced, and is compared with NumPy's.
+CHECKOUT is a copy of github.com/spcl/npbench. Each program runs in a process of its own for each library, with empty
+caches. Its arrays are already on the device, which for `auto` is the host. Every result and every array argument is
+forced, and is compared with NumPy's.
 """
 
 import argparse
 import builtins
 import json
+import os
 import pickle
 import statistics
 import subprocess
@@ -24,8 +26,11 @@ from typing import Any
 import numpy as np
 
 # A program is repeated until it has run for this long, but at most so often.
-SECONDS = 1.0
-MAX_RUNS = 7
+SECONDS = 0.5
+MAX_RUNS = 6
+# A first run of this length is mostly the program's own time, and is not repeated.
+LONG_SECONDS = 3.0
+CACHES = ("TENURE_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR")
 # NPBench's own bound on the norm of the error, relative to that of the reference. A program may name another.
 TOLERANCE = 1e-5
 
@@ -37,6 +42,7 @@ class Library:
     place: Callable[[Any], Any]
     finish: Callable[[list[Any]], None]
     to_numpy: Callable[[Any], Any]
+    after_first_run: Callable[[], None] = lambda: None
 
 
 def library_named(name: str) -> Library:
@@ -53,7 +59,19 @@ def library_named(name: str) -> Library:
         tn.eval(*(value for value in values if isinstance(value, tn.Tensor)))
         tn.synchronize()
 
-    return Library(tenure.numpy, lambda array: tn.asarray(array, device=name), finish, np.asarray)
+    def start_gpu() -> None:
+        """A longer program would have started it by now, as its work came to repay that."""
+        if name == "auto":
+            tn.eval(tn.zeros(1))
+
+    return Library(tenure.numpy, lambda array: tn.asarray(array, device=name), finish, np.asarray, start_gpu)
+
+
+def is_timed(times: list[float]) -> bool:
+    if len(times) < 2:
+        return sum(times) > LONG_SECONDS
+    # The second run may be the first on a GPU, and compile for it.
+    return len(times) == MAX_RUNS or (len(times) > 3 and sum(times[2:]) > SECONDS) or min(times) > SECONDS
 
 
 def load_module(path: Path, namespace: Any) -> dict[str, Any]:
@@ -88,7 +106,7 @@ def measure(checkout: Path, name: str, preset: str, library_name: str, scratch: 
     program = load_module(folder / f"{info['module_name']}_numpy.py", library.namespace)[info["func_name"]]
 
     times: list[float] = []
-    while len(times) < 2 or (sum(times[1:]) < SECONDS and len(times) < MAX_RUNS):
+    while not is_timed(times):
         placed = [library.place(value) if isinstance(value, np.ndarray) else value for value in arguments]
         arrays = [own for own, given in zip(placed, arguments, strict=True) if isinstance(given, np.ndarray)]
         library.finish(arrays)
@@ -97,6 +115,8 @@ def measure(checkout: Path, name: str, preset: str, library_name: str, scratch: 
         values = [*(result if isinstance(result, tuple) else [] if result is None else [result]), *arrays]
         library.finish(values)
         times.append(time.perf_counter() - start)
+        if len(times) == 1:
+            library.after_first_run()
 
     # A program with a tolerance of its own is chaotic, and only its results meet that.
     is_chaotic = "norm_error" in info and result is not None
@@ -106,7 +126,7 @@ def measure(checkout: Path, name: str, preset: str, library_name: str, scratch: 
     elif not all(is_close(*pair, info.get("norm_error", TOLERANCE)) for pair in zip(found, expected, strict=True)):
         return {"failure": "wrong"}
     fallbacks = sys.modules["tenure"].stats()["fallbacks"] // len(times) if "tenure" in sys.modules else 0
-    return {"first": times[0], "seconds": statistics.median(times[1:]), "fallbacks": fallbacks}
+    return {"first": times[0], "seconds": statistics.median(times[1:] or times), "fallbacks": fallbacks}
 
 
 def is_close(found: Any, expected: Any, tolerance: float) -> bool:
@@ -119,10 +139,12 @@ def is_close(found: Any, expected: Any, tolerance: float) -> bool:
 
 def in_own_process(options: argparse.Namespace, name: str, library: str, scratch: str) -> dict[str, Any]:
     command = [sys.executable, __file__, str(options.checkout), "--preset", options.preset]
-    device = [] if library in ("numpy", "cupy") else ["env", f"TENURE_DEVICE={library}"]
+    environment = {**os.environ, **{cache: tempfile.mkdtemp(dir=scratch) for cache in CACHES}}
+    environment["TENURE_DEVICE"] = "" if library in ("numpy", "cupy", "auto") else library
     try:
         done = subprocess.run(
-            [*device, *command, "--worker", name, library, scratch],
+            [*command, "--worker", name, library, scratch],
+            env=environment,
             capture_output=True,
             text=True,
             timeout=options.timeout,
@@ -138,7 +160,7 @@ def in_own_process(options: argparse.Namespace, name: str, library: str, scratch
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("--libraries", default="cpu", help="Tenure's devices, and cupy")
+    parser.add_argument("--libraries", default="cpu", help="Tenure's devices, auto, and cupy")
     parser.add_argument("--preset", default="M")
     parser.add_argument("--only", help="the programs to run; by default all")
     parser.add_argument("--timeout", type=float, default=120, help="seconds for one program on one library")
@@ -154,7 +176,8 @@ def main() -> None:
         parser.error(f"{options.checkout} is not a checkout of NPBench: it has no bench_info/*.json")
     libraries = options.libraries.split(",")
     speeds: dict[str, list[tuple[float, float, str]]] = {library: [] for library in libraries}
-    print(f"| program | NumPy, ms | {' | '.join(libraries)} |\n|---|---|{'---|' * len(libraries)}")
+    columns = "".join(f" {library} | first |" for library in libraries)
+    print(f"| program | NumPy, ms |{columns}\n|---|---|{'---|---|' * len(libraries)}")
     for name in options.only.split(",") if options.only else every_name:
         with tempfile.TemporaryDirectory() as scratch:
             reference = in_own_process(options, name, "numpy", scratch)
@@ -165,7 +188,9 @@ def main() -> None:
                     speeds[library].append(
                         (reference["seconds"] / own["seconds"], reference["first"] / own["first"], name)
                     )
-                cells.append(own.get("failure") or "{:.2f}x; first {:.2f}x".format(*speeds[library][-1]))
+                    cells += [f"{speed:#.3g}".rstrip(".") for speed in speeds[library][-1][:2]]
+                else:
+                    cells += [own["failure"], ""]
                 if own.get("fallbacks"):
                     cells[-1] += f"; {own['fallbacks']} fallbacks"
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -139,7 +139,7 @@ def numpy_groups(path: str) -> dict[str, list[str]]:
         if name.startswith("_") or not (name in own or namespace.is_function(value)):
             continue
         if not namespace.is_function(value):
-            group = "Classes and index tricks that work with tensors"
+            group = "Constants, classes and index tricks"
         elif namespace.is_native(name, path):
             group = "Native, and in C++ and PROGRAM too" if name in in_table and not path else "Native"
         else:

@@ -83,7 +83,8 @@ nb::list read_members(const Archive& archive, const nb::list& names, nb::handle 
                       bool decode) {
   const LoadOptions options{.device = to_device(device), .mode = to_mode(mode.c_str()), .decode = decode};
   nb::list tensors;
-  for (const auto& [name, tensor] : archive.read_many(to_names(names), options)) tensors.append(wrap_new(Handle(tensor), options.device));
+  for (const auto& [name, tensor] : archive.read_many(to_names(names), options))
+    tensors.append(wrap_new(Handle(tensor), options.device));
   return tensors;
 }
 
@@ -128,7 +129,8 @@ nb::object load_sliced(nb::handle fill, const nb::bytes& name, const nb::bytes& 
         checked(PyMemoryView_FromMemory(reinterpret_cast<char*>(elements.data()), std::ssize(elements), writable));
     call_user_function(callback.function, nb::make_tuple(wrap(starts), wrap(extents), wrap(steps), view));
   };
-  const SlicedArray array{to_text(name), dtype_from_name(to_text(dtype)).value(), to_extents(shape), to_extents(chunks), read};
+  const SlicedArray array{to_text(name), dtype_from_name(to_text(dtype)).value(), to_extents(shape), to_extents(chunks),
+                          read};
   const LoadOptions options{.device = to_device(device), .mode = to_mode(mode.c_str())};
   return wrap_new(Handle(load(array, options)), options.device);
 }

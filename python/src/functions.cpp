@@ -118,7 +118,9 @@ std::function<nb::object(const Call&)> plain_body_of(const Function& function) {
   if (function.name() == "asarray") return [function](const Call& call) { return call_asarray(function, call); };
   if (function.name() == "dot") {
     return [function](const Call& call) {
-      nb::object product = call.arguments.size() == 2 && !call.keywords.is_valid() ? try_dot(call.arguments[0], call.arguments[1]) : nb::object();
+      nb::object product = call.arguments.size() == 2 && !call.keywords.is_valid()
+                               ? try_dot(call.arguments[0], call.arguments[1])
+                               : nb::object();
       return product ? product : call_table(function, {}, call);
     };
   }
@@ -211,7 +213,8 @@ nb::list describe_functions() {
 }
 
 void define_methods() {
-  define_method(tensor_type, {"__array_ufunc__", "ufunc, method, /, *inputs, **kwargs", "Runs one of NumPy's ufuncs on the tensor's device.", call_ufunc});
+  define_method(tensor_type, {"__array_ufunc__", "ufunc, method, /, *inputs, **kwargs",
+                              "Runs one of NumPy's ufuncs on the tensor's device.", call_ufunc});
   for (const char* name : method_names) {
     const Function function = functions::find_function(name).value();
     define_method(tensor_type, {name, without_first_parameter(function.numpy_signature()), function.description(),

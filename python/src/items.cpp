@@ -201,10 +201,7 @@ PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIte
 void bind_items(nb::module_& module) {
   // An assignment that is not tried again.
   module.def(
-      "_assign",
-      [](nb::handle x, nb::handle index, nb::handle value) {
-        assign_item(x, index.ptr(), value.ptr());
-      },
+      "_assign", [](nb::handle x, nb::handle index, nb::handle value) { assign_item(x, index.ptr(), value.ptr()); },
       nb::arg(), nb::arg().none(), nb::arg());
 }
 

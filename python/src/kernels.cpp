@@ -117,7 +117,8 @@ void bind_arrays(nb::module_& module) {
       .def(
           "uninitialized",
           [](const Extents& shape, nb::handle dtype, nb::handle device) {
-            return wrap_new(Handle(lang::uninitialized(shape, {to_dtype(dtype), to_device(device)})), to_device(device));
+            return wrap_new(Handle(lang::uninitialized(shape, {to_dtype(dtype), to_device(device)})),
+                            to_device(device));
           },
           nb::arg(), nb::arg(), nb::arg().none());
 }
@@ -186,7 +187,9 @@ void make_call(Call* self, const KernelOptions& options, const Extents& groups, 
   Call call{options, {groups, items}};
   std::vector<const Handle*> handles;
   double size_bytes = 0;
-  const auto count_of = [](const Shape& shape) { return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()); };
+  const auto count_of = [](const Shape& shape) {
+    return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+  };
   for (const nb::handle entry : entries) {
     const Handle* handle = handle_in(nb::object(entry[0]));
     if (handle == nullptr) continue;
@@ -199,13 +202,16 @@ void make_call(Call* self, const KernelOptions& options, const Extents& groups, 
       const nb::object value = entry[0];
       const nb::object dtype = entry[2];
       const Handle* handle = handle_in(value);
-      call.arguments.push_back({handle != nullptr ? Operand(handle->value()) : Operand(to_scalar(value)),
-                              nb::cast<bool>(entry[1]), dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)),
-                              call.arguments.size()});
+      call.arguments.push_back(
+          {handle != nullptr ? Operand(handle->value()) : Operand(to_scalar(value)), nb::cast<bool>(entry[1]),
+           dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)), call.arguments.size()});
     }
-    detail::expect_work(assumed_operations_per_item * count_of(call.grid.groups) * count_of(call.grid.items), size_bytes);
+    detail::expect_work(assumed_operations_per_item * count_of(call.grid.groups) * count_of(call.grid.items),
+                        size_bytes);
   };
-  std::ranges::any_of(handles, &Handle::is_automatic) ? detail::run_placed(handles, detail::CallKind::Computes, take_arguments) : take_arguments();
+  std::ranges::any_of(handles, &Handle::is_automatic)
+      ? detail::run_placed(handles, detail::CallKind::Computes, take_arguments)
+      : take_arguments();
   call.is_automatic = std::ranges::all_of(handles, &Handle::is_automatic);
   new (self) Call(std::move(call));
 }
@@ -233,7 +239,8 @@ nb::object wrap_result(const Tensor& result, bool is_automatic) {
 
 nb::list launch_call(const Call& call, const TracedKernel& kernel) {
   nb::list results;
-  for (const Tensor& result : kernel.launch(call.grid, call.arguments)) results.append(wrap_result(result, call.is_automatic));
+  for (const Tensor& result : kernel.launch(call.grid, call.arguments))
+    results.append(wrap_result(result, call.is_automatic));
   return results;
 }
 

@@ -68,7 +68,8 @@ nb::object update(const Elementwise& elementwise, nb::handle self, nb::handle ot
   const std::optional<Handle>& own = tensor_in(self)->handle;
   if (!own || own->is_scalar()) {
     if (nb::object result = elementwise.try_call(self, other)) return result;
-  } else if (const Handle* given = held_handle(tensor_in(other)); given != nullptr && own->update_at_once(elementwise.on_scalars, *given)) {
+  } else if (const Handle* given = held_handle(tensor_in(other));
+             given != nullptr && own->update_at_once(elementwise.on_scalars, *given)) {
     return nb::borrow(self);
   } else if (is_plain_operand(other)) {
     place_call(detail::CallKind::Assigns, self, other, [&] { function.update_in_place(*own, plain_operand(other)); });

@@ -132,7 +132,10 @@ void bind_runtime(nb::module_& module) {
       .def("_choose_device", place)
       .def("_read_into", read_into)
       .def("_from_buffer", from_buffer)
-      .def("_share_buffer", [](nb::handle object, nb::handle device) { return wrap_new(share_buffer(object), to_device(device)); }, "source"_a, "device"_a.none());
+      .def(
+          "_share_buffer",
+          [](nb::handle object, nb::handle device) { return wrap_new(share_buffer(object), to_device(device)); },
+          "source"_a, "device"_a.none());
 }
 
 }  // namespace tenure::python

@@ -74,7 +74,9 @@ nb::object nbytes_of(const Handle& x) { return nb::int_(static_cast<std::size_t>
 /// The table's functions have the errors, and the rules for scalars.
 bool has_matrices(const Handle& x) { return x.shape().size() >= 2 && !x.is_deleted(); }
 
-nb::object transposed(const Handle& x) { return wrap(has_matrices(x) ? x.with_axes_reversed(0) : apply("permute_dims", x)); }
+nb::object transposed(const Handle& x) {
+  return wrap(has_matrices(x) ? x.with_axes_reversed(0) : apply("permute_dims", x));
+}
 
 nb::object matrices_transposed(const Handle& x) {
   return wrap(has_matrices(x) ? x.with_axes_reversed(x.shape().size() - 2) : apply("matrix_transpose", x));
@@ -202,7 +204,7 @@ PyObject* to_representation(PyObject* self) {
     const std::string device = "device='" + x.device().name() + "')";
     if (x.is_deleted()) {
       return wrap("Tensor(<deleted>, shape=" + to_string(x.shape()) + ", dtype=" + std::string(dtype_name(x.dtype())) +
-                ", " + device);
+                  ", " + device);
     }
     // The value's own text names where an automatic array is now.
     const std::string text = repr(x.value());

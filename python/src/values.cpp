@@ -202,7 +202,8 @@ nb::object try_dot(nb::handle a, nb::handle b) {
   const Handle* left = held_handle(tensor_in(a));
   const Handle* right = held_handle(tensor_in(b));
   HostScalar result;
-  return left != nullptr && right != nullptr && !watches_errors && left->dot_at_once(*right, result) ? wrap(result) : nb::object();
+  return left != nullptr && right != nullptr && !watches_errors && left->dot_at_once(*right, result) ? wrap(result)
+                                                                                                     : nb::object();
 }
 
 nb::object Elementwise::try_call(nb::handle x) const {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <random>
+#include <thread>
 
 #include "base/constants.hpp"
 #include "internal/test_backend.hpp"
@@ -105,6 +106,18 @@ TEST(ThreadPool, RunsEachTaskOnce) {
   std::vector<int> runs(10000);
   runtime::parallel_for(runs.size(), [&](std::size_t task) { ++runs[task]; });
   EXPECT_EQ(runs, std::vector<int>(runs.size(), 1));
+}
+
+TEST(ThreadPool, KeepsShortJobsOfSeveralCallersApart) {
+  const auto call_often = [] {
+    for (std::size_t count = 0; count < 3000; ++count) {
+      std::vector<int> runs(count % 40);
+      runtime::parallel_for(runs.size(), [&](std::size_t task) { ++runs[task]; });
+      ASSERT_EQ(runs, std::vector<int>(runs.size(), 1));
+    }
+  };
+  const std::jthread other(call_often);
+  call_often();
 }
 
 /// Takes whole graphs, and fills each output with the number of the graph's nodes.

@@ -151,3 +151,17 @@ def test_weights_can_be_assigned_to_and_looked_up(device, tmp_path):
     assert_same(earlier, weights * 2)
     weights[1, :300] = 7
     assert_same(w, weights)
+
+
+@pytest.mark.parametrize("name", ["Q8_0", "Q6_K"])
+def test_a_lookup_decodes_only_its_rows(device, tmp_path, name):
+    stored, weights = random_blocks(name, (512, 512))
+    w = tn.load(write(tmp_path / "m.gguf", {"w": stored}), device=device)["w"]
+    rows = np.array([[3, -1], [500, 3]])
+    with room_for(None, device):
+        before = tn.stats(device)["live_bytes"]
+        assert_same(w[tn.asarray(rows, device=device)], weights[rows])
+        assert_same(w[-7], weights[-7])
+        assert tn.stats(device)["peak_bytes"] - before < weights.nbytes / 8
+    with pytest.raises(IndexError, match="512 is out of range"):
+        np.asarray(w[tn.asarray([0, 512], device=device)])

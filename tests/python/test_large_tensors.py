@@ -194,3 +194,31 @@ def test_a_step_in_place_keeps_the_border(device, shape):
         a[inner] += a[shifted].copy()
     assert_array_equal(x, a)
     assert_array_equal(*before)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+@pytest.mark.parametrize("shape", [(2_000_003,), (3, 300_007)])
+def test_scans_of_long_rows_are_exact(device, dtype, shape):
+    a = small_integers(shape, dtype)
+    assert_array_equal(tn.cumsum(tn.asarray(a, device=device), axis=-1), a.cumsum(axis=-1))
+
+
+def test_a_long_scan_has_the_same_bits_in_every_run(native_device):
+    a = np.random.default_rng(0).standard_normal(1_000_003, dtype=np.float32)
+    first, *others = (np.asarray(tn.cumsum(tn.asarray(a, device=native_device))) for _ in range(5))
+    assert_allclose(first, a.cumsum(dtype=np.float64), atol=0.01)
+    for other in others:
+        assert_array_equal(other, first)
+
+
+@pytest.mark.parametrize("bad", [1000, -1001, 2**40])
+def test_one_bad_index_among_many_is_named_and_then_forgotten(device, bad):
+    a, good = small_integers(1000, "float32"), np.random.default_rng(0).integers(-1000, 1000, 300_001)
+    x, ones = tn.asarray(a, device=device), tn.ones(len(good), dtype=tn.float32, device=device)
+    indices = tn.asarray(np.where(np.arange(len(good)) == 299_999, bad, good), device=device)
+    for result in (x[indices], tn.scatter_add(x, indices, ones)):
+        with pytest.raises(IndexError, match=f"{bad} is out of range"):
+            np.asarray(result)
+    indices = tn.asarray(good, device=device)
+    assert_array_equal(x[indices], a[good])
+    assert_array_equal(tn.scatter_add(x, indices, ones), a + np.bincount(good % 1000, minlength=1000))

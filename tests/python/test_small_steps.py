@@ -202,3 +202,22 @@ def test_what_the_host_has_assigned_is_not_exported_as_a_constant():
     for result in (table + 1, x * table[0]):
         with pytest.raises(ValueError, match="computed already"):
             tn.pjrt.to_stablehlo(result, x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_dot_products_and_updates_of_short_slices_keep_their_bits_in_a_loop(dtype):
+    a = np.random.default_rng(0).standard_normal((40, 300)).astype(dtype)
+    x = tn.asarray(a, device="cpu")
+    for step, length in enumerate([2, 3, 7, 16, 33, 40] * 3):
+        before = x.copy()
+        for target in (a, x):
+            target[step, :length] += target[:length, step + 1]
+            target[step, 1:length] -= target[step, : length - 1]
+            target[:length, -step][::-1] *= target[step + 2, :length]
+            target[step, 50:] /= a.dtype.type(1.5)
+        np.testing.assert_array_equal(x, a)
+        assert not np.array_equal(before, a)
+        for left, right in [(np.s_[step, :length], np.s_[:length, 5]), (np.s_[step], np.s_[1, ::-1])]:
+            untouched = tn.asarray(a, device="cpu")
+            assert float(x[left] @ x[right]) == float(untouched[left] @ untouched[right])
+            assert float(x[left] @ x[right]) == pytest.approx(a[left].astype("g") @ a[right], abs=1e-3)

@@ -86,6 +86,7 @@ ir::Target Abilities::target() const {
           .float32_atomic_add = float32_atomic_add != 0,
           .float64_atomic_add = float64_atomic_add != 0,
           .shared_float_atomic_add = false,
+          .int64_atomics = int64_atomics != 0,
           .float16_fragments = has_matrices() && float16_matrices != 0,
           .bfloat16_fragments = has_matrices() && bfloat16_matrices != 0,
           .int8_fragments = has_matrices() && int8_matrices != 0,

@@ -41,6 +41,8 @@ struct Target {
   bool float32_atomic_add = true;
   bool float64_atomic_add = true;
   bool shared_float_atomic_add = true;
+  /// Whether it has atomics on integers of 64 bits.
+  bool int64_atomics = true;
   /// Whether Op::LoadFragment and Op::MultiplyFragments exist, for factors of each dtype.
   bool float16_fragments = false;
   bool bfloat16_fragments = false;

@@ -6,6 +6,7 @@
 #include "compiler/schedules/launch.hpp"
 #include "engine/fusion/batched.hpp"
 #include "engine/fusion/blocks.hpp"
+#include "engine/fusion/index_checks.hpp"
 
 namespace tenure::engine {
 namespace {
@@ -25,12 +26,19 @@ class StepBuilder {
     const auto locate = [this](std::size_t node) { return operand_of(node); };
     const std::optional<BatchedFusion> batched = fuse_into_batched(graph_, given, regions, locate, target_);
     const Fusion& fusion = batched ? batched->fusion : given;
-    for (const KernelRun& run : runs_in_blocks(graph_, fusion, regions, target_)) {
+    const std::vector<KernelRun> runs = runs_in_blocks(graph_, fusion, regions, target_);
+    const FoldedChecks checks = fold_index_checks(
+        fusion, regions, batched ? std::vector<bool>(regions.size()) : find_plain(fusion, runs), target_);
+    for (const KernelRun& run : runs) {
       const std::size_t kernel = run.kernels[0];
       const std::size_t node = fusion.kernels[kernel].stored[0];
-      if (graph_[node].operation.kind == NodeKind::Result || (batched && batched->is_taken[kernel])) continue;
+      if (graph_[node].operation.kind == NodeKind::Result || (batched && batched->is_taken[kernel]) ||
+          checks.is_folded[kernel])
+        continue;
       steps_.stages.emplace_back();
       kernel_ = kernel;
+      for (auto [reset, end] = checks.resets.equal_range(kernel); reset != end; ++reset)
+        add_region(reset->second, Step::Role::Compute);
       if (run.kernels.size() > 1) {
         add_blocks(run, regions);
         continue;
@@ -54,6 +62,16 @@ class StepBuilder {
   }
 
  private:
+  /// For each kernel, whether its region runs as it is.
+  std::vector<bool> find_plain(const Fusion& fusion, const std::vector<KernelRun>& runs) const {
+    std::vector<bool> is_plain(fusion.kernels.size());
+    for (const KernelRun& run : runs) {
+      const NodeKind kind = graph_[fusion.kernels[run.kernels[0]].stored[0]].operation.kind;
+      is_plain[run.kernels[0]] = run.kernels.size() == 1 && (kind == NodeKind::Update || !ir::is_always_stored(kind));
+    }
+    return is_plain;
+  }
+
   void add(Step step) {
     step.kernel = kernel_;
     if (auto* call = std::get_if<schedules::Call>(&step.work)) remove_planned_offsets(call->arguments);

@@ -43,12 +43,14 @@ class ValuePositions {
   /// That of the value, or else a free one. Ids are hashes, and the size is a power of two.
   std::size_t place_of(graph::ValueId value) const {
     std::size_t place = value & (entries_.size() - 1);
-    while (entries_[place].position != none && entries_[place].value != value) place = (place + 1) & (entries_.size() - 1);
+    while (entries_[place].position != none && entries_[place].value != value)
+      place = (place + 1) & (entries_.size() - 1);
     return place;
   }
 
   void grow() {
-    const std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(std::max(2 * entries_.size(), least_size)));
+    const std::vector<Entry> old =
+        std::exchange(entries_, std::vector<Entry>(std::max(2 * entries_.size(), least_size)));
     for (const Entry& entry : old) {
       if (entry.position != none) entries_[place_of(entry.value)] = entry;
     }

@@ -22,7 +22,8 @@ double bytes_read_for(const graph::NodePtr& input) {
   const graph::Node& base = *graph::base_of(input);
   // The shifted slices of a stencil share their reads. The base has a period once a pending result has read it.
   const bool is_most = input->size < base.size && 2 * input->size > base.size;
-  if (is_most && base.counted_in.load(std::memory_order_relaxed) == PendingWork::of_this_thread(base.context).period()) return 0;
+  if (is_most && base.counted_in.load(std::memory_order_relaxed) == PendingWork::of_this_thread(base.context).period())
+    return 0;
   const bool is_fused = base.kind() == NodeKind::Elementwise || base.kind() == NodeKind::Gather ||
                         base.kind() == NodeKind::Iota || base.kind() == NodeKind::Scalar;
   if (is_fused && !base.is_evaluated.load(std::memory_order_relaxed)) return 0;
@@ -56,8 +57,8 @@ void WorkTally::add(const graph::NodePtr& node) {
   double multiplications = 0;
   double per_element = kind == NodeKind::Elementwise ? node->operation_work : 1;
   if (kind == NodeKind::Contraction) {
-    multiplications = static_cast<double>(node->size) *
-                      static_cast<double>(element_count(inputs[0]->shape(), node->operation.axes));
+    multiplications =
+        static_cast<double>(node->size) * static_cast<double>(element_count(inputs[0]->shape(), node->operation.axes));
   } else if (kind == NodeKind::Composite && inputs[0]) {
     multiplications = node->operation.composite->multiplications(inputs[0]->shape(), node->shape());
     if (multiplications == 0) per_element = composite_operations;

@@ -186,7 +186,10 @@ ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const
                                  (operation.reducer == ir::Reducer::Sum || operation.reducer == ir::Reducer::Min ||
                                   operation.reducer == ir::Reducer::Max);
   const std::optional<ir::ProductShape> sizes =
-      has_tile_schedule && std::popcount(kept) > 1 && order.rows >= schedules::min_tiled_side * schedules::min_tiled_side ? paired_lines(shape, operation.axes) : std::nullopt;
+      has_tile_schedule && std::popcount(kept) > 1 &&
+              order.rows >= schedules::min_tiled_side * schedules::min_tiled_side
+          ? paired_lines(shape, operation.axes)
+          : std::nullopt;
   if (sizes && schedules::suits_tiled_reduction(*sizes)) {
     order.along_row = false;
     order.is_tiled = true;

@@ -182,15 +182,14 @@ bool add_up_vector(const graph::Node& node, const Lines& steps, const std::byte*
   }
 }
 
-void reduce_lines(const std::byte* elements, const Lines& steps, const Combiner& combiner, const ir::ReductionOrder& order,
-                  const ir::Target& target, std::byte* result) {
+void reduce_lines(const std::byte* elements, const Lines& steps, const Combiner& combiner,
+                  const ir::ReductionOrder& order, const ir::Target& target, std::byte* result) {
   const std::int64_t lanes = lanes_for(order, steps, target);
   const std::int64_t count = lanes * steps.width;
   std::byte* totals = scratch(1, 2 * steps.bytes_of(lanes));
   std::byte* sums = totals + steps.bytes_of(lanes);
 
-  const bool has_blocks =
-      order.affects_bits() && !combiner.compares() && steps.length > schedules::max_serial_row;
+  const bool has_blocks = order.affects_bits() && !combiner.compares() && steps.length > schedules::max_serial_row;
   const std::int64_t block_length = has_blocks ? lanes * schedules::block_steps : steps.length;
   for (std::int64_t first = 0; first < steps.length; first += block_length) {
     std::byte* own = first == 0 ? totals : sums;
@@ -219,8 +218,8 @@ void compute_dot(DType dtype, const std::byte* a, const std::byte* b, std::int64
   const Lines lines{itemsize(dtype), count};
   std::byte* products = scratch(0, lines.bytes_of(count));
   ElementProgram::of(ir::Op::Mul, dtype, dtype, target).run(products, {a, b}, static_cast<std::size_t>(count), 0);
-  reduce_lines(products, lines, {Reducer::Sum, dtype, target}, {.float_bytes = static_cast<std::uint8_t>(itemsize(dtype))},
-               target, result);
+  reduce_lines(products, lines, {Reducer::Sum, dtype, target},
+               {.float_bytes = static_cast<std::uint8_t>(itemsize(dtype))}, target, result);
 }
 
 void compute_scan(const graph::Node& node, std::byte* result) {

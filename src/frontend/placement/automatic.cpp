@@ -147,7 +147,8 @@ class PlacedCall final : public core::Placing {
     const bool to_gpu = !array.is_on_gpu;
     const core::MoveSize size = has_spare ? core::MoveSize() : core::size_of_move(node);
     // With nothing to copy, a move still cuts what would have fused.
-    array.whole_seconds = size.copied_bytes > 0 ? rates.move_seconds(size.copied_bytes, to_gpu) : rates.gpu.launch_seconds;
+    array.whole_seconds =
+        size.copied_bytes > 0 ? rates.move_seconds(size.copied_bytes, to_gpu) : rates.gpu.launch_seconds;
     array.new_gpu_bytes = static_cast<double>(size.copied_bytes);
     if (!core::can_move(*node) || size.stores_expansion) array.whole_seconds = never;
     const std::size_t part_bytes = part != nullptr ? byte_size(part->shape(), part->dtype()) : node->size_bytes();
@@ -225,8 +226,9 @@ class PlacedCall final : public core::Placing {
     const auto copy_seconds = [](const Array& array) { return std::min(array.whole_seconds, array.part_seconds); };
     const auto finite = [](const Array& array) { return array.whole_seconds == never ? 0 : array.whole_seconds; };
     const double own_seconds = total_on(is_on_gpu(), finite);
-    return own_seconds > 0 ? (lost_seconds() + std::min(total_on(!is_on_gpu(), copy_seconds), own_seconds)) / own_seconds
-                           : 0;
+    return own_seconds > 0
+               ? (lost_seconds() + std::min(total_on(!is_on_gpu(), copy_seconds), own_seconds)) / own_seconds
+               : 0;
   }
 
   /// A result is the next form of its operands, as the state of a loop is, so it takes over their regret.

@@ -47,7 +47,8 @@ constexpr std::array<StatsField, 20> stats_fields = {{
 }};
 
 std::vector<Context*> contexts_for(const std::optional<Device>& device) {
-  return device && device->kind() != automatic_kind ? std::vector{&backends::context_of(*device)} : backends::started_contexts();
+  return device && device->kind() != automatic_kind ? std::vector{&backends::context_of(*device)}
+                                                    : backends::started_contexts();
 }
 
 std::vector<std::vector<graph::NodePtr>> by_device(const std::vector<Tensor>& tensors) {

@@ -36,7 +36,7 @@ class MovePlan {
       const runtime::InterruptibleLock lock(root->context.evaluation_mutex());
       collect(root);
     }
-    if (size_.copied_bytes <= root->size_bytes() || root->is_expansion()) return;
+    if (!is_worse_than_copy(*root)) return;
     steps_ = {{root, std::nullopt}};
     size_ = {root->size_bytes()};
   }
@@ -66,6 +66,13 @@ class MovePlan {
     std::optional<graph::Inputs> inputs;
   };
 
+  /// Every call on a pending array makes a plan, so a long history is not followed: it is computed where it is.
+  static constexpr std::size_t near_nodes = 12;
+
+  bool is_worse_than_copy(const Node& root) const {
+    return size_.copied_bytes > root.size_bytes() && !root.is_expansion();
+  }
+
   /// Of a small part of a stored tensor, only that part is copied. The source of a Gather has a shape that does not
   /// tell what is read of it.
   static bool is_copied(const Node& node, bool is_gathered) {
@@ -90,7 +97,8 @@ class MovePlan {
         steps_.push_back({node, node->inputs});
         continue;
       }
-      const bool copies = is_copied(*node, visit.is_gathered);
+      const bool is_far = seen.size() >= near_nodes && node->inputs[0] && !node->is_expansion() && !visit.is_gathered;
+      const bool copies = is_far || is_copied(*node, visit.is_gathered);
       const auto [known, is_new] = seen.try_emplace(node.get(), copies);
       // A view that was copied for one use is recorded as well if a Gather needs all of its base.
       if (!is_new && (copies || !std::exchange(known->second, false))) continue;
@@ -98,6 +106,7 @@ class MovePlan {
         steps_.push_back({node, std::nullopt});
         size_.copied_bytes += node->size_bytes();
         size_.stores_expansion = size_.stores_expansion || node->is_expansion();
+        if (is_worse_than_copy(*root)) return;
         continue;
       }
       stack.push_back({visit.node, false, true});

@@ -33,7 +33,8 @@ inline const graph::NodePtr& node_of(const Tensor& tensor) {
 inline Tensor wrap(graph::NodePtr node) { return TensorAccess::wrap(std::move(node)); }
 inline runtime::Context& context_of(const Tensor& tensor) { return node_of(tensor)->context; }
 
-/// The device that the user chose, else the default. "auto" is the device of the call that is being placed, else the host.
+/// The device that the user chose, else the default. "auto" is the device of the call that is being placed, else the
+/// host.
 runtime::Context& context_for(const std::optional<Device>& device);
 /// Throws unless a user may be given an address in that memory of the device.
 void check_can_lend(std::string_view operation, runtime::Context& context, MemorySpace space);

@@ -93,8 +93,9 @@ class Product {
     return std::nullopt;
   }
 
-  /// Puts several summed axes in the order that they have in the larger operand's memory, whatever the subscripts say. A
-  /// convolution of images with their channels last then reads whole vectors. The other operand is stored in that order.
+  /// Puts several summed axes in the order that they have in the larger operand's memory, whatever the subscripts say.
+  /// A convolution of images with their channels last then reads whole vectors. The other operand is stored in that
+  /// order.
   std::optional<Tensor> in_memory_order() const {
     if (std::has_single_bit(axes_) || !is_tiled() || !context().properties().runs_kernels) return std::nullopt;
     const bool a_leads = a_.size() >= b_.size();
@@ -115,7 +116,8 @@ class Product {
       const Tensor view = permute_dims(x, order);
       const bool is_reused = std::max(sizes_.rows, sizes_.columns) >= min_uses_of_copy;
       const bool is_strided = graph::layout_of(*node_of(view)).stride(std::bit_width(axes_) - 1) > 1;
-      return leads || !is_reused || !is_strided || x.size() > graph::base_of(node_of(x))->size ? view : with_depth_last(view);
+      return leads || !is_reused || !is_strided || x.size() > graph::base_of(node_of(x))->size ? view
+                                                                                               : with_depth_last(view);
     };
     return Product(arranged(a_, a_leads), arranged(b_, !a_leads), axes_, dtype_).record_as_it_is();
   }

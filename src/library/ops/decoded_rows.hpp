@@ -9,8 +9,8 @@
 
 namespace tenure::ops {
 
-/// What `layout` gives over `shape`, among the elements of `base`. Nothing unless that is pending decoding of weights, of
-/// which this is at most half the rows.
+/// What `layout` gives over `shape`, among the elements of `base`. Nothing unless that is pending decoding of weights,
+/// of which this is at most half the rows.
 std::optional<Tensor> view_of_decoded_rows(const graph::NodePtr& base, const Shape& shape, const ir::Layout& layout);
 
 /// The same for a gather, if its offsets pick whole rows. They are multiples of `offset_step`.

@@ -282,8 +282,7 @@ bool Handle::write_element(std::span<const std::int64_t> positions, const HostSc
   const runtime::Context& context = cell_->context();
   if (!context.properties().interprets_small_work || !is_writable() || runtime::is_dry_run()) return false;
   const std::int64_t position = position_of(positions);
-  const std::optional<Bits> bits =
-      position >= 0 ? ops::converted(value, cell_->dtype, context.target()) : std::nullopt;
+  const std::optional<Bits> bits = position >= 0 ? ops::converted(value, cell_->dtype, context.target()) : std::nullopt;
   if (!bits) return false;
   runtime::check_not_forked_in_use();
   const std::unique_lock writer_lock(cell_->writer_mutex, std::try_to_lock);

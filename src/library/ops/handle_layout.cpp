@@ -131,7 +131,8 @@ Tensor Handle::positions() const {
 Handle Handle::alias_at(const Tensor& positions) const {
   if (is_deleted()) core::fail_deleted();
   const View own = own_view();
-  View view = own.moved_to({positions.shape(), graph::layout_of(*core::node_of(positions)), own.part.shift, own.part.shift_step});
+  View view = own.moved_to(
+      {positions.shape(), graph::layout_of(*core::node_of(positions)), own.part.shift, own.part.shift_step});
   view.is_writable = view.is_writable && !is_broadcast(view.part);
   return alias(std::move(view));
 }

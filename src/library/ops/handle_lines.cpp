@@ -1,5 +1,6 @@
 // Short cuts of Handle for the statements of a loop over short slices: a dot product, and an update in place. They run
-// at the call and record nothing. They apply only once the host has assigned to a tensor, which then cannot be exported.
+// at the call and record nothing. They apply only once the host has assigned to a tensor, which then cannot be
+// exported.
 
 #include <mutex>
 
@@ -86,8 +87,8 @@ bool Handle::update_at_once(const ScalarFunction& function, const Handle& other)
     return false;
   const interpreter::ElementProgram* program = function.program_within(dtype());
   const graph::NodePtr operand = other.cell_->read_with_spare().first;
-  if (program == nullptr || operand->is_view() || &operand->context != &context || operand->is_volatile() || operand->checks ||
-      !(operand->is_small || small::data_of(*operand) != nullptr))
+  if (program == nullptr || operand->is_view() || &operand->context != &context || operand->is_volatile() ||
+      operand->checks || !(operand->is_small || small::data_of(*operand) != nullptr))
     return false;
 
   const runtime::InterruptibleLock writer_lock(cell_->writer_mutex);

@@ -106,7 +106,8 @@ Tensor Handle::placed_value(core::Placing& call) const {
 }
 
 ops::Alias ops::Alias::on(runtime::Context& context) const {
-  return {shape, layout, shift ? std::optional(core::wrap(core::moved(core::node_of(*shift), context))) : std::nullopt, shift_step};
+  return {shape, layout, shift ? std::optional(core::wrap(core::moved(core::node_of(*shift), context))) : std::nullopt,
+          shift_step};
 }
 
 bool Handle::is_automatic() const { return cell_->is_automatic; }

@@ -235,7 +235,8 @@ const ScalarFunction::Case& ScalarFunction::find_case(const HostScalar& a, const
 const ElementProgram* ScalarFunction::program_within(DType dtype) const {
   if (binary_ == nullptr) return nullptr;
   const Case& found = find_case({.dtype = dtype}, {.dtype = dtype});
-  const bool is_plain = found.program != nullptr && found.dtype == dtype && !found.swaps && found.program->is_one_loop();
+  const bool is_plain =
+      found.program != nullptr && found.dtype == dtype && !found.swaps && found.program->is_one_loop();
   return is_plain ? found.program : nullptr;
 }
 
@@ -249,7 +250,8 @@ bool ScalarFunction::apply(const HostScalar& a, const HostScalar& b, HostScalar&
     return false;
   Bits bits = 0;
   found.program->run(&bits, {operands.data(), operands.data() + 1}, 1, 0);
-  result = {.bits = bits, .id = remember(this, a, b), .dtype = found.dtype, .is_automatic = a.is_automatic || b.is_automatic};
+  result = {
+      .bits = bits, .id = remember(this, a, b), .dtype = found.dtype, .is_automatic = a.is_automatic || b.is_automatic};
   return true;
 }
 

@@ -13,7 +13,8 @@ namespace {
 Tensor selected(std::string_view operation, const Tensor& x, const std::vector<Index>& entries) {
   const graph::NodePtr& node = core::node_of(x);
   const ops::Selection part = ops::select(operation, x.shape(), graph::layout_of(*node), entries, node->context);
-  if (!part.picks.empty()) return ops::gather(x, part.shape, part.layout, part.aligned(part.picked_offsets()), part.offset_step());
+  if (!part.picks.empty())
+    return ops::gather(x, part.shape, part.layout, part.aligned(part.picked_offsets()), part.offset_step());
   if (const auto rows = ops::view_of_decoded_rows(graph::base_of(node), part.shape, part.layout)) return *rows;
   return core::wrap(graph::make_view(graph::base_of(node), part.shape, part.layout));
 }

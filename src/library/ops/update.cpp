@@ -30,8 +30,10 @@ Tensor update(const Tensor& base, const ir::Layout& layout, const Tensor& values
                  base.shape());
 }
 
-Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets, std::int64_t offset_step) {
-  if (const auto rows = gather_of_decoded_rows(graph::base_of(node_of(x)), shape, layout, offsets, offset_step)) return *rows;
+Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets,
+              std::int64_t offset_step) {
+  if (const auto rows = gather_of_decoded_rows(graph::base_of(node_of(x)), shape, layout, offsets, offset_step))
+    return *rows;
   ir::Operation view{.kind = NodeKind::View, .dtype = x.dtype(), .shape = shape, .layout = layout};
   return wrap(engine::record(
       {NodeKind::Gather, x.dtype(), shape},

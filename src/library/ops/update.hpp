@@ -24,7 +24,8 @@ Tensor update(const Tensor& base, const ir::Layout& layout, const Tensor& values
 
 /// The elements that `layout` gives over `shape`, among those of `graph::base_of(x)`, with `offsets` as in `update`.
 /// Those are multiples of `offset_step`.
-Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets, std::int64_t offset_step = 1);
+Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets,
+              std::int64_t offset_step = 1);
 
 /// `take` for `int64` indices that are known to be in range and not negative: it launches no check.
 Tensor take_unchecked(const Tensor& x, const Tensor& indices, std::size_t axis);

@@ -46,8 +46,8 @@ class Routine final : public Composite {
 
   std::string_view name() const override { return name_; }
   std::uint32_t routine_flags() const override { return flags_; }
-  /// A factorisation takes a third of a product's multiplications, and an iteration several times as many. Both run at a
-  /// fraction of a product's speed.
+  /// A factorisation takes a third of a product's multiplications, and an iteration several times as many. Both run at
+  /// a fraction of a product's speed.
   double multiplications(const Shape& first, const Shape& /*result*/) const override {
     const bool iterates = name_ == routine::syevd || name_ == routine::gesdd;
     const std::int64_t side = std::min(first[first.size() - 1], first[first.size() - 2]);

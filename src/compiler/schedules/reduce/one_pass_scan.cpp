@@ -17,8 +17,8 @@ namespace {
 using tracing::Array;
 using tracing::Value;
 
-/// On an H100 a scan then takes 1.03 times as long as a copy. With half the chunk it takes 1.08 times, and with room for
-/// four groups on a multiprocessor 1.05.
+/// On an H100 a scan then takes 1.03 times as long as a copy. With half the chunk it takes 1.08 times, and with room
+/// for four groups on a multiprocessor 1.05.
 constexpr std::int64_t chunk_bytes = 32 << 10;
 constexpr int resident_groups = 6;
 
@@ -36,17 +36,19 @@ class PublishedTotals {
   void publish(const Value& level, const Value& number, const Value& total) const {
     const Value bits = convert(bitcast(total, unsigned_like(dtype_)), uint64);
     for (int word = 0; word < words_of(dtype_); ++word)
-      words_.atomic(ir::Op::AtomicSwap, index_of(level, number) + word, (((bits >> (32 * word)) & low_half) | mark).as({uint64}));
+      words_.atomic(ir::Op::AtomicSwap, index_of(level, number) + word,
+                    (((bits >> (32 * word)) & low_half) | mark).as({uint64}));
   }
 
   Value wait_for(const Value& level, const Value& number) const {
     const Value zero = tracing::constant(uint64, 0);
     std::vector<tracing::Variable> seen;
     while (std::ssize(seen) < words_of(dtype_)) seen.emplace_back(zero);
-    tracing::while_loop([&] { return (seen.front().get() & seen.back().get() & mark) == 0; }, [&] {
-      for (std::size_t word = 0; word < seen.size(); ++word)
-        seen[word].set(words_.atomic(ir::Op::AtomicOr, index_of(level, number) + word, zero));
-    });
+    tracing::while_loop([&] { return (seen.front().get() & seen.back().get() & mark) == 0; },
+                        [&] {
+                          for (std::size_t word = 0; word < seen.size(); ++word)
+                            seen[word].set(words_.atomic(ir::Op::AtomicOr, index_of(level, number) + word, zero));
+                        });
     Value bits = seen.front().get() & low_half;
     if (seen.size() > 1) bits = bits | (seen.back().get() << 32);
     return bitcast(convert(bits, unsigned_like(dtype_)), dtype_);
@@ -100,7 +102,8 @@ void trace_one_pass_scan(const Frame& frame, const Tuning& tuning) {
   const Value group = ticket.load(0);
   const Value row_number = divide_sizes(group, frame.chunk_count());
   const Value chunk = group - row_number * frame.chunk_count();
-  const Point row = Point(frame).at(region.axes_of(AxisRole::Chunk), chunk).at(region.axes_of(AxisRole::Outer), row_number);
+  const Point row =
+      Point(frame).at(region.axes_of(AxisRole::Chunk), chunk).at(region.axes_of(AxisRole::Outer), row_number);
   const Range range = frame.row_range(chunk);
 
   // A subgroup has consecutive elements, so it scans them with no barrier.
@@ -112,9 +115,10 @@ void trace_one_pass_scan(const Frame& frame, const Tuning& tuning) {
       std::vector<Point> points;
       for (int turn = 0; turn < tuning.unroll; ++turn) {
         const Value first = range.begin + own_start + offset + turn * step;
-        points.push_back(tuning.follows_positions
-                             ? row.at_each(axes, first, tuning.lanes).only_if(first < range.end).only_first(range.end - first)
-                             : vector_at(row, axes, first, range.end, tuning.lanes));
+        points.push_back(
+            tuning.follows_positions
+                ? row.at_each(axes, first, tuning.lanes).only_if(first < range.end).only_first(range.end - first)
+                : vector_at(row, axes, first, range.end, tuning.lanes));
       }
       body(points, own_start + offset);
     });

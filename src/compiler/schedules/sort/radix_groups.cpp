@@ -61,7 +61,7 @@ RadixTuning tune_radix_groups(RadixTuning tuning, std::int64_t rows, std::int64_
   const RadixTuning small = with(5, true);
   if (row_length <= small.tile_length() && rows * row_length <= enough_groups * small.tile_length()) return small;
   const RadixTuning large = with(17, true);
-  return row_length <= large.tile_length() ? large : with(tuning.has_positions() ? 17 : 13, false);
+  return row_length <= large.tile_length() ? large : with(tuning.has_positions() ? 17 : 21, false);
 }
 
 void trace_count_groups(const RadixTuning& tuning) {
@@ -104,8 +104,8 @@ Array find_shifts(const RadixTile& tile, const Array& ends) {
 }
 
 void trace_place_groups(const RadixTuning& tuning) {
-  // Left alone, NVIDIA's compiler takes 96 registers and not 64, and a sort of 2^26 floats is 15% slower.
-  if (!tuning.has_positions() && itemsize(tuning.key) <= 4) tracing::current_kernel().resident_groups = 4;
+  // Left alone, NVIDIA's compiler takes so many registers that only two groups run on a multiprocessor.
+  if (!tuning.has_positions() && itemsize(tuning.key) <= 4) tracing::current_kernel().resident_groups = 3;
   const RadixTile tile(tuning);
   const RadixMove move(tuning);
   const SharedTile sorted = shared_tile(tuning);
