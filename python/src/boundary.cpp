@@ -111,7 +111,9 @@ void connect_interpreter() {
   call_python("os", "register_at_fork", nb::arg("before") = nb::cpp_function(begin_fork),
               nb::arg("after_in_parent") = nb::cpp_function(end_fork));
   // What is registered later runs earlier.
-  call_python("os", "register_at_fork", nb::arg("before") = nb::cpp_function(detail::move_automatic_arrays_to_host));
+  call_python("os", "register_at_fork", nb::arg("before") = nb::cpp_function(detail::keep_automatic_arrays_on_host),
+              nb::arg("after_in_parent") = nb::cpp_function(detail::let_automatic_arrays_move),
+              nb::arg("after_in_child") = nb::cpp_function(detail::let_automatic_arrays_move));
 }
 
 PyObject* dry_run_end_type() {

@@ -234,3 +234,92 @@ def test_a_users_kernel_takes_automatic_arrays(run):
         assert (total.device, total.location) == ("auto", GPU)
         check(total, 2 * values)
     """)
+
+
+def test_a_fork_takes_views_errors_and_arrays_that_other_threads_use(run):
+    run("""
+        import threading
+        import warnings
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        start_gpu()
+        a = rng.random((400, 400), dtype="f4")
+        x, busy, stop = on_gpu(a), on_gpu(a), threading.Event()
+        row = x[np.argmax(x.sum(axis=1))]
+
+        def work():
+            while not stop.is_set():
+                busy[1:] = np.sin(busy[:-1]) ** busy[1:]
+                tn.eval(busy)
+
+        def in_child(read):
+            if (child := os.fork()) == 0:
+                try:
+                    read()
+                    os._exit(0)
+                finally:
+                    os._exit(1)
+            assert os.waitpid(child, 0)[1] == 0
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        try:
+            for _ in range(4):
+                while busy.location != GPU:
+                    stop.wait(0.001)
+                in_child(lambda: (check(row, a[a.sum(axis=1).argmax()]), float(busy[3, 3])))
+        finally:
+            stop.set()
+            thread.join()
+
+        y = on_gpu(a)
+        y[on_gpu(numpy.ones(10**5, "f4")).astype(int)[:300] * 400] = 2
+        in_child(lambda: None)
+        try:
+            tn.synchronize()
+        except IndexError as error:
+            assert "400 is out of range" in str(error)
+            check(y, a)
+        else:
+            raise AssertionError("the error was lost")
+    """)
+
+
+def test_a_move_changes_no_bit(run):
+    run("""
+        start_gpu()
+        a = rng.random((400, 400))
+        y, total = np.exp(np.asarray(a) * 10), on_gpu(a)
+        before = y[:20].tolist()
+        for _ in range(10):
+            total += np.sin(y) ** total
+        assert y.location == GPU and numpy.asarray(y)[:20].tolist() == before
+    """)
+
+
+def test_a_named_device_gets_only_the_part_that_it_reads(run):
+    run("""
+        start_gpu()
+        a = rng.random((500, 500), dtype="f4")
+        x = on_gpu(a)
+        x += 1
+        check(x[0] * tn.ones(500, dtype=tn.float32, device="cpu"), a[0] + 1)
+        assert x.location == GPU
+    """)
+
+
+def test_a_gpu_that_cannot_start_is_named_and_no_step_is_half_done(run):
+    run(
+        """
+        x = np.zeros((500, 500))
+        try:
+            for step in range(10**5):
+                np.sin(x) ** x
+                x[0, 0] += 1
+        except tn.DeviceError as error:
+            assert "TENURE_AUTO_GPU" in str(error) and x.tolist()[0][0] == step
+        else:
+            raise AssertionError("it started")
+        """,
+        TENURE_AUTO_GPU="cuda:99",
+    )

@@ -296,3 +296,29 @@ def test_threads_that_need_one_result_compute_it_once(device):
         for thread in threads:
             thread.join()
     assert growth.launches == alone.launches
+
+
+@pytest.mark.parametrize("size", [10, 20000])
+@pytest.mark.parametrize("statement", ["x[ix] = -1", "x[ix] += 1", "x[ix] = x[: len(ix)] * 2", "x[ix[1]] = 0"])
+def test_an_assignment_with_a_bad_index_writes_nothing(device, size, statement):
+    expected = np.arange(size, dtype=np.float32)
+    x, good = tn.asarray(expected, device=device), np.arange(size // 2)[::-1]
+    for step in range(12):
+        exec(
+            statement,
+            {"x": x, "ix": tn.asarray(np.where(good == good[1], size, good) if step == 2 else good, device=device)},
+        )
+        if step != 2:
+            exec(statement, {"x": expected, "ix": good})
+    with pytest.raises(IndexError, match=f"{size} is out of range"):
+        np.asarray(x)
+    np.testing.assert_array_equal(x, expected)
+
+
+def test_a_bad_index_in_another_threads_assignment_is_raised(device):
+    x = tn.zeros(5, dtype=tn.float32, device=device)
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(x.__setitem__, tn.asarray([1, 5], device=device), 1).result()
+    with pytest.raises(IndexError, match="5 is out of range"):
+        np.asarray(x)
+    assert x.tolist() == [0] * 5

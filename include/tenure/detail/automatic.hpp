@@ -38,8 +38,10 @@ void run_placed(std::span<const Handle* const> operands, CallKind kind, const st
 /// Within such a call: counts work that it does not record itself, in additions and in bytes read or written.
 void expect_work(double operations, double traffic_bytes);
 
-/// Moves every automatic array to the host. A forked child cannot use its parent's GPU.
-void move_automatic_arrays_to_host();
+/// Moves every automatic array to the host, where they stay until `let_automatic_arrays_move`, whatever other threads
+/// do. This is for a fork: a child cannot use its parent's GPU.
+void keep_automatic_arrays_on_host();
+void let_automatic_arrays_move();
 
 }  // namespace tenure::detail
 #pragma GCC visibility pop

@@ -25,8 +25,9 @@ void PendingChecks::make() const {
     std::int64_t worst = 0;
     runtime::MemorySink sink(&worst);
     runtime::download(sink, place);
-    check->has_passed = worst == graph::DeferredCheck::none;
-    if (check->has_passed) continue;
+    const auto& has_raised = check->has_guard_raised;
+    check->has_passed = worst == graph::DeferredCheck::none || has_raised;
+    if (worst == graph::DeferredCheck::none || (has_raised && has_raised->exchange(true))) continue;
     check->was_reported = true;
     const bool is_of_matrices = check->describe_any == graph::DeferredCheck::describe_any_matrix;
     std::string message = check->describe(worst);
@@ -48,6 +49,23 @@ void report_at_next_read(const graph::Node& assigned) {
   if (!assigned.checks || assigned.is_streamed() || !assigned.context.properties().holds_values) return;
   graph::Checks& unreported = PendingWork::of_this_thread(assigned.context).unreported_checks;
   unreported = bounded(graph::merged(unreported, assigned.checks));
+}
+
+std::shared_ptr<const graph::DeferredCheck> guard_from(const graph::DeferredCheck& check, const graph::Node& target) {
+  auto guard = std::make_shared<graph::DeferredCheck>(check.worst, check.describe, check.describe_any, check.line);
+  graph::Checks& unreported = PendingWork::of_this_thread(target.context).unreported_checks;
+  // The guards of one line share a flag, so that those of a loop can become one.
+  for (const graph::Checks& earlier : {unreported, target.checks}) {
+    if (!earlier) continue;
+    for (const auto& other : *earlier) {
+      if (other->line == check.line && other->has_guard_raised && !*other->has_guard_raised)
+        guard->has_guard_raised = other->has_guard_raised;
+    }
+  }
+  if (!guard->has_guard_raised) guard->has_guard_raised = std::make_shared<std::atomic<bool>>(false);
+  if (target.context.properties().holds_values)
+    unreported = bounded(graph::merged(unreported, std::make_shared<const graph::CheckList>(1, guard)));
+  return guard;
 }
 
 void check_assignments(runtime::Context& context) {
@@ -73,7 +91,7 @@ graph::Checks bounded(const graph::Checks& checks) {
   for (const auto& check : *checks) {
     const auto alike = std::ranges::find_if(few, [&](const auto& known) {
       return known->describe_any == check->describe_any && known->line == check->line &&
-             known->was_reported == check->was_reported;
+             known->was_reported == check->was_reported && known->has_guard_raised == check->has_guard_raised;
     });
     if (alike == few.end()) {
       few.push_back(check);
@@ -81,8 +99,10 @@ graph::Checks bounded(const graph::Checks& checks) {
     }
     const graph::NodePtr worst =
         record({ir::NodeKind::Elementwise, int64, {}, ir::Op::Maximum}, {(*alike)->worst, check->worst});
-    *alike = std::make_shared<const graph::DeferredCheck>(worst, check->describe_any, check->describe_any, check->line);
-    (*alike)->was_reported = check->was_reported.load();
+    auto both = std::make_shared<graph::DeferredCheck>(worst, check->describe_any, check->describe_any, check->line);
+    both->has_guard_raised = check->has_guard_raised;
+    both->was_reported = check->was_reported.load();
+    *alike = std::move(both);
   }
   return few.size() == checks->size() ? checks : std::make_shared<const graph::CheckList>(std::move(few));
 }

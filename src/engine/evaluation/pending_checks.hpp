@@ -31,6 +31,8 @@ void check_indices(const graph::Node& node);
 
 /// Has this thread's next read on the device make the checks of an assignment, whatever it reads.
 void report_at_next_read(const graph::Node& assigned);
+/// The same for one check, of an assignment to `target` that does nothing if it fails. The result must carry the guard.
+std::shared_ptr<const graph::DeferredCheck> guard_from(const graph::DeferredCheck& check, const graph::Node& target);
 /// Makes those checks. Each that fails is reported only once.
 void check_assignments(runtime::Context& context);
 

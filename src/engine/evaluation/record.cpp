@@ -183,6 +183,13 @@ void evaluate_if_small(std::span<const NodePtr> results) {
     evaluate_unasked(results);
 }
 
+NodePtr record_with_checks(ir::Operation&& operation, graph::Inputs&& inputs, graph::Checks checks) {
+  runtime::Context& context = inputs[0]->context;
+  NodePtr node = graph::make_node(context, std::move(operation), std::move(inputs));
+  node->checks = std::move(checks);
+  return admit(std::move(node), false);
+}
+
 NodePtr record_copy(const NodePtr& node, const graph::Checks& checks) {
   NodePtr copy = make_copy(node);
   if (checks) copy->checks = graph::merged(copy->checks, checks);

@@ -44,6 +44,9 @@ std::vector<graph::NodePtr> record_results(const std::shared_ptr<const schedules
 /// from them is then small work too, and needs no kernel.
 void evaluate_if_small(std::span<const graph::NodePtr> results);
 
+/// Records a new node that has `checks` in the place of its inputs' checks.
+graph::NodePtr record_with_checks(ir::Operation&& operation, graph::Inputs&& inputs, graph::Checks checks);
+
 /// Records a packed copy, which is always a new node. It is given `checks` too.
 graph::NodePtr record_copy(const graph::NodePtr& node, const graph::Checks& checks = nullptr);
 /// The same, but the copy has no index checks at all.

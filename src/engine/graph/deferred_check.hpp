@@ -38,6 +38,9 @@ struct DeferredCheck {
   const DescribeAny describe_any;
   /// The user's line that recorded the operation, if that is known.
   const SourceLine* const line;
+  /// Set for a *guard*: a check whose failure has only made an assignment do nothing. The values that carry it are
+  /// sound, so of all the guards that share this flag, only one raises its error.
+  std::shared_ptr<std::atomic<bool>> has_guard_raised;
   mutable std::atomic<bool> has_passed = false;
   /// Whether a read has thrown its error.
   mutable std::atomic<bool> was_reported = false;

@@ -79,7 +79,7 @@ class PlacedCall final : public core::Placing {
   }
 
   bool moves_whole(const Residence& array) override {
-    if (named_ != nullptr) return named_ == placement::started_gpu() || named_ == &host_context();
+    if (named_ != nullptr && context_ != &host_context() && context_ != gpu_use_.gpu()) return false;
     const auto found = std::ranges::find(arrays(), &array, &Array::residence);
     return found == arrays().end() || found->moves_whole();
   }
@@ -91,8 +91,10 @@ class PlacedCall final : public core::Placing {
   }
 
   void run(const std::function<void()>& call) {
+    placement::throw_if_start_failed();
     call();
-    if (context_ == nullptr || named_ != nullptr) return;
+    if (context_ == nullptr) return;
+    if (named_ != nullptr) return charge_copied_parts();
     if (is_small_on_host()) return note_small_uses();
     Context* better = better_context();
     if (better == nullptr) return charge();
@@ -145,7 +147,8 @@ class PlacedCall final : public core::Placing {
     const auto [node, has_spare] = cell.read_with_spare();
     Array array{&cell.residence, !node->context.properties().is_host};
     const bool to_gpu = !array.is_on_gpu;
-    const core::MoveSize size = has_spare ? core::MoveSize() : core::size_of_move(node);
+    const Context* destination = to_gpu ? placement::started_gpu() : &host_context();
+    const core::MoveSize size = has_spare ? core::MoveSize() : core::size_of_move(node, destination);
     // With nothing to copy, a move still cuts what would have fused.
     array.whole_seconds =
         size.copied_bytes > 0 ? rates.move_seconds(size.copied_bytes, to_gpu) : rates.gpu.launch_seconds;
@@ -186,13 +189,14 @@ class PlacedCall final : public core::Placing {
 
   Context& choose() {
     if (named_ != nullptr) return kind_ == CallKind::MakesAutomatic ? host_context() : *named_;
-    Context* gpu = placement::started_gpu();
     const auto is_settled_on_host = [](const Handle* x) {
       if (x == nullptr) return true;
       const HandleAccess::Cell& cell = HandleAccess::cell(*x);
       return &cell.context() == &host_context() && cell.residence.regret.load(std::memory_order_relaxed) < 1;
     };
-    if (gpu == nullptr || std::ranges::all_of(operands_, is_settled_on_host)) return host_context();
+    if (std::ranges::all_of(operands_, is_settled_on_host)) return host_context();
+    Context* gpu = gpu_use_.gpu();
+    if (gpu == nullptr) return host_context();
     const bool prefers_gpu = total_on(false, &Array::leaving_seconds) < total_on(true, &Array::leaving_seconds);
     return prefers_gpu && fits_gpu(0) ? *gpu : host_context();
   }
@@ -212,8 +216,8 @@ class PlacedCall final : public core::Placing {
     if (arrays().empty() || lost <= 0 ||
         lost + total_on(!is_on_gpu(), &Array::leaving_seconds) < total_on(is_on_gpu(), &Array::leaving_seconds))
       return nullptr;
-    Context* other = is_on_gpu() ? &host_context() : placement::started_gpu();
-    if (other == nullptr) other = placement::start_gpu_if_repaid(work_);
+    if (placement::started_gpu() == nullptr) placement::start_gpu_if_repaid(work_);
+    Context* other = is_on_gpu() ? &host_context() : gpu_use_.gpu();
     const graph::NodePtr heaviest = work_.heaviest.lock();
     const bool is_done = heaviest && heaviest->is_evaluated;
     if (other == nullptr || kind_ == CallKind::Assigns || is_done || lost < least_repeat_seconds) return nullptr;
@@ -246,11 +250,15 @@ class PlacedCall final : public core::Placing {
   void charge() {
     const double share = added_regret();
     for (const Array& array : arrays()) {
-      if (array.is_on_gpu == is_on_gpu()) {
-        add_regret(*array.residence, share);
-      } else if (!array.moves_whole()) {
+      if (array.is_on_gpu == is_on_gpu()) add_regret(*array.residence, share);
+    }
+    charge_copied_parts();
+  }
+
+  void charge_copied_parts() {
+    for (const Array& array : arrays_) {
+      if (array.is_on_gpu != is_on_gpu() && !array.moves_whole())
         add_regret(*array.residence, array.part_seconds / array.whole_seconds);
-      }
     }
   }
 
@@ -260,6 +268,7 @@ class PlacedCall final : public core::Placing {
   Context* named_ = nullptr;
   /// Null until it is decided.
   Context* context_ = nullptr;
+  placement::GpuUse gpu_use_;
   engine::WorkTally work_;
   bool has_arrays_ = false;
   std::vector<Array> arrays_;
@@ -286,6 +295,12 @@ void run_placed(std::span<const Handle* const> operands, CallKind kind, const st
   if (core::Placing::current != nullptr) return call();
   PlacedCall(operands, kind).run(call);
 }
+
+void keep_automatic_arrays_on_host() {
+  if (placement::close_gpu()) ops::move_automatic_arrays_to_host();
+}
+
+void let_automatic_arrays_move() { placement::reopen_gpu(); }
 
 void expect_work(double operations, double traffic_bytes) {
   engine::WorkTally* work = engine::WorkTally::current;

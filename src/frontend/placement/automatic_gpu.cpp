@@ -64,6 +64,10 @@ struct State {
   std::atomic<runtime::Context*> gpu = nullptr;
   std::atomic<bool> has_none = false;
   std::atomic<double> lost_seconds = 0;
+  /// Why the GPU that the user has named could not be started.
+  std::atomic<const std::string*> failure = nullptr;
+  std::atomic<int> users = 0;
+  std::atomic<int> closers = 0;
   // These are set before `gpu` is.
   int fork_depth = 0;
   double room_bytes = 0;
@@ -75,6 +79,8 @@ State& state() {
   static State& own = *new State();
   return own;
 }
+
+thread_local bool is_user = false;
 
 bool is_gpu_started_by_program() {
   const std::optional<Device> named = backends::automatic_gpu_from_environment();
@@ -146,18 +152,54 @@ runtime::Context* started_gpu() {
 
 bool may_use_gpu() { return state().gpu != nullptr ? started_gpu() != nullptr : !state().has_none; }
 
-runtime::Context* start_gpu_if_repaid(const engine::WorkTally& work) {
+void start_gpu_if_repaid(const engine::WorkTally& work) {
   const Rates& rates = automatic_rates();
   const bool multiplies = work.flops_float32 + work.flops_float64 > 0;
   const double start_seconds = rates.gpu.startup_seconds + first_compiles * rates.gpu.compile_seconds +
                                (multiplies ? rates.gpu.matmul_startup_seconds : 0);
-  if ((state().lost_seconds += rates.saved_seconds(work)) >= start_seconds || is_gpu_started_by_program()) start_gpu();
-  return started_gpu();
+  if ((state().lost_seconds += rates.saved_seconds(work)) < start_seconds && !is_gpu_started_by_program()) return;
+  try {
+    start_gpu();
+  } catch (const DeviceError& error) {
+    // A GPU that nobody has asked for, such as one whose memory is full, is done without.
+    if (!state().has_none.exchange(true) && backends::automatic_gpu_from_environment())
+      state().failure = new std::string(error.what());
+  }
+}
+
+void throw_if_start_failed() {
+  if (const std::string* failure = state().failure.load(std::memory_order_acquire))
+    fail<DeviceError>("TENURE_AUTO_GPU names a device that cannot be used: {}", *failure);
 }
 
 bool gpu_has_room(double size_bytes) {
   return static_cast<double>(core::automatic_gpu_bytes.load(std::memory_order_relaxed)) + size_bytes <=
          state().room_bytes;
 }
+
+runtime::Context* GpuUse::gpu() {
+  if (gpu_ != nullptr || started_gpu() == nullptr) return gpu_;
+  ++state().users;
+  is_user = true;
+  if (state().closers == 0) return gpu_ = started_gpu();
+  release();
+  return nullptr;
+}
+
+void GpuUse::release() {
+  is_user = false;
+  --state().users;
+}
+
+bool close_gpu() {
+  ++state().closers;
+  if (started_gpu() == nullptr) return false;
+  const runtime::WaitScope scope;
+  runtime::may_block();
+  runtime::wait_until([] { return state().users == (is_user ? 1 : 0); });
+  return true;
+}
+
+void reopen_gpu() { --state().closers; }
 
 }  // namespace tenure::placement

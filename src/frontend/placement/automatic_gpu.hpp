@@ -26,9 +26,35 @@ runtime::Context* started_gpu();
 /// Whether the GPU has been started or still may be.
 bool may_use_gpu();
 /// Notes that work stays on the host that would have moved to a GPU that had been started. Once the time lost so adds
-/// up to that of starting one, it starts it. Returns `started_gpu()`.
-runtime::Context* start_gpu_if_repaid(const engine::WorkTally& work);
+/// up to that of starting one, it starts it.
+void start_gpu_if_repaid(const engine::WorkTally& work);
+/// The call that tries to start the GPU has done its work by then, so it is the later ones that fail.
+void throw_if_start_failed();
 /// Whether automatic arrays may take this much more of the started GPU's memory.
 bool gpu_has_room(double size_bytes);
+
+/// One call's permission to put arrays on the GPU. It is taken when it is first needed.
+class GpuUse {
+ public:
+  GpuUse() = default;
+  GpuUse(const GpuUse&) = delete;
+  GpuUse& operator=(const GpuUse&) = delete;
+  ~GpuUse() {
+    if (gpu_ != nullptr) release();
+  }
+
+  /// The started GPU. It is null while that is closed.
+  runtime::Context* gpu();
+
+ private:
+  static void release();
+
+  runtime::Context* gpu_ = nullptr;
+};
+
+/// Gives no more permissions until `reopen_gpu`, and waits for those of other threads to end. Returns whether a GPU has
+/// been started.
+bool close_gpu();
+void reopen_gpu();
 
 }  // namespace tenure::placement

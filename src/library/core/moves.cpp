@@ -15,15 +15,20 @@ using graph::Node;
 using graph::NodePtr;
 using ir::NodeKind;
 
-/// Whether the node is pending, and gives the same bits wherever it is computed. It needs the evaluation lock.
-bool can_record_again(const Node& node) {
+bool has_same_bits(ir::Op op, const ir::Target& here, const ir::Target& there) {
+  return ir::op_class(op) == ir::OpClass::Primitive ||
+         (here.fused_multiply_add == there.fused_multiply_add && here.native_functions == there.native_functions);
+}
+
+/// Whether the node is pending, and would give the same bits on that target. It needs the evaluation lock.
+bool can_record_again(const Node& node, const ir::Target& target) {
   if (node.buffer || node.is_claimed || node.checks || node.is_streamed()) return false;
   switch (node.kind()) {
     case NodeKind::Scalar:
     case NodeKind::Iota:
     case NodeKind::Empty:
-    case NodeKind::Elementwise:
     case NodeKind::Gather: return true;
+    case NodeKind::Elementwise: return has_same_bits(node.operation.op, node.context.properties().target, target);
     default: return false;
   }
 }
@@ -31,7 +36,7 @@ bool can_record_again(const Node& node) {
 /// The nodes that a move records again or copies, each after its inputs.
 class MovePlan {
  public:
-  explicit MovePlan(const NodePtr& root) {
+  MovePlan(const NodePtr& root, const runtime::Context& destination) : target_(destination.properties().target) {
     {
       const runtime::InterruptibleLock lock(root->context.evaluation_mutex());
       collect(root);
@@ -75,9 +80,9 @@ class MovePlan {
 
   /// Of a small part of a stored tensor, only that part is copied. The source of a Gather has a shape that does not
   /// tell what is read of it.
-  static bool is_copied(const Node& node, bool is_gathered) {
-    if (!node.is_view()) return !can_record_again(node);
-    return !is_gathered && 2 * node.size < node.inputs[0]->size && !can_record_again(*node.inputs[0]);
+  bool is_copied(const Node& node, bool is_gathered) const {
+    if (!node.is_view()) return !can_record_again(node, target_);
+    return !is_gathered && 2 * node.size < node.inputs[0]->size && !can_record_again(*node.inputs[0], target_);
   }
 
   void collect(const NodePtr& root) {
@@ -131,6 +136,7 @@ class MovePlan {
     return again;
   }
 
+  const ir::Target& target_;
   std::vector<Step> steps_;
   MoveSize size_;
 };
@@ -142,18 +148,18 @@ bool can_move(const Node& node) {
   return !node.is_deleted && !node.is_streamed() && !node.is_volatile() && base.space == MemorySpace::Device;
 }
 
-MoveSize size_of_move(const NodePtr& node) {
+MoveSize size_of_move(const NodePtr& node, const runtime::Context* destination) {
   // Below this size, looking at the graph takes longer than the copy.
   constexpr std::size_t small_bytes = 64 << 10;
   const Node& base = *graph::base_of(node);
   if (base.size_bytes() <= small_bytes || base.is_evaluated.load(std::memory_order_relaxed))
     return {std::min(node->size_bytes(), base.size_bytes())};
-  return MovePlan(node).size();
+  return MovePlan(node, destination != nullptr ? *destination : node->context).size();
 }
 
 NodePtr moved(const NodePtr& node, runtime::Context& context) {
   if (&node->context == &context) return node;
-  const MovePlan plan(node);
+  const MovePlan plan(node, context);
   if (plan.size().copied_bytes > 0) runtime::add_to_profile({.moves = 1});
   return plan.run(context);
 }

@@ -16,7 +16,8 @@ struct MoveSize {
   bool stores_expansion = false;
 };
 
-MoveSize size_of_move(const graph::NodePtr& node);
+/// `destination` is null if it has not been started.
+MoveSize size_of_move(const graph::NodePtr& node, const runtime::Context* destination);
 
 /// The line profile counts it, unless nothing has to be copied.
 graph::NodePtr moved(const graph::NodePtr& node, runtime::Context& context);

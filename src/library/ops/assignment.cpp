@@ -136,6 +136,13 @@ struct Write {
   }
 
   Tensor applied_to(const Tensor& base) const {
+    if (offsets && !graph::have_passed(node_of(*offsets)->checks)) {
+      // Checking the indices of a streamed tensor first would take a pass over its file.
+      const auto is_streamed = [](const Tensor& x) { return node_of(x)->is_streamed(); };
+      if (!is_streamed(base) && !is_streamed(values) && !is_streamed(*offsets))
+        return update_if_valid(base, part.layout, broadcast_to(values, part.shape), *offsets);
+      engine::report_at_next_read(*node_of(*offsets));
+    }
     return update(base, part.layout, broadcast_to(values, part.shape), offsets);
   }
 };
@@ -211,11 +218,8 @@ std::optional<Tensor> assigned(const Tensor& whole, const Alias& alias, const st
       !write->offsets && element_count(part.shape) == whole.size() && ir::is_packed(part.shape, part.layout);
   if (!is_all && write->try_at_once(whole, guard)) return std::nullopt;
   if (!is_all) write->copy_view();
-  Tensor result = is_all
-                      ? reshape(snapshot_if_shared(contiguous(broadcast_to(write->values, part.shape))), whole.shape())
-                      : write->applied_to(wrap(engine::prepare_overwrite(node_of(whole))));
-  if (write->offsets) engine::report_at_next_read(*node_of(*write->offsets));
-  return result;
+  return is_all ? reshape(snapshot_if_shared(contiguous(broadcast_to(write->values, part.shape))), whole.shape())
+                : write->applied_to(wrap(engine::prepare_overwrite(node_of(whole))));
 }
 
 void assign_in_place(const Tensor& whole, const Alias& alias, const std::vector<Index>& entries, const Operand& value) {

@@ -160,9 +160,11 @@ Handle Handle::index_by_scalars(const std::vector<Index>& entries) const {
   }
   const std::int64_t step = std::gcd(chosen.offset_step(), view_ && view_->part.shift ? view_->part.shift_step : 0);
   ops::Alias part{std::move(chosen.shape), std::move(chosen.layout), shift, step};
-  auto view = view_ ? make_recycled<View>(view_->moved_to(std::move(part))) : make_recycled<View>(std::move(part));
   const auto is_ellipsis = [](const Index& entry) { return std::holds_alternative<Ellipsis>(entry.value()); };
-  const bool is_element = view->part.shape.empty() && std::ranges::none_of(entries, is_ellipsis);
+  const bool is_element = part.shape.empty() && std::ranges::none_of(entries, is_ellipsis);
+  // A view does not move with its array, so it keeps nothing on a GPU, which a forked child would lose.
+  if (shift && cell_->is_automatic && !is_element) part = part.on(core::context_for(Device("cpu")));
+  auto view = view_ ? make_recycled<View>(view_->moved_to(std::move(part))) : make_recycled<View>(std::move(part));
   Handle result(cell_, std::move(view));
   return is_element ? Handle(result.value()) : result;
 }

@@ -137,5 +137,7 @@ namespace ops {
 /// False if each axis's stride exceeds the reach of all axes with smaller strides. A sliding window fails that test.
 bool may_overlap_itself(const Alias& part);
 
+void move_automatic_arrays_to_host();
+
 }  // namespace ops
 }  // namespace tenure

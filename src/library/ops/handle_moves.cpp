@@ -3,9 +3,9 @@
 #include <mutex>
 #include <vector>
 
+#include "engine/evaluation/pending_checks.hpp"
 #include "library/core/moves.hpp"
 #include "library/ops/handle_cell.hpp"
-#include "tenure/detail/automatic.hpp"
 
 namespace tenure {
 namespace {
@@ -41,6 +41,21 @@ class GpuCells {
 };
 
 runtime::Context& host() { return core::context_for(Device("cpu")); }
+
+/// A move is a read, and so would use up the error of an assignment with a bad index. This leaves that to the next one.
+void move_with_its_errors(Cell& cell) {
+  try {
+    cell.move_to_host();
+  } catch (const IndexError& error) {
+    cell.move_to_host();
+    const auto describe = [message = std::string(error.what())](std::int64_t) { return message; };
+    const graph::DeferredCheck failed(graph::make_scalar(host(), int64, 0), describe,
+                                      graph::DeferredCheck::describe_any_index, nullptr);
+    const graph::NodePtr value = core::node_of(cell.value);
+    const auto checks = std::make_shared<const graph::CheckList>(1, engine::guard_from(failed, *value));
+    cell.replace(core::wrap(engine::record_copy(value, checks)));
+  }
+}
 
 }  // namespace
 
@@ -121,15 +136,15 @@ void Handle::make_automatic() const {
 
 Device Handle::location() const { return cell_->context().device(); }
 
-void detail::move_automatic_arrays_to_host() {
+void ops::move_automatic_arrays_to_host() {
   for (const std::weak_ptr<Cell>& listed : GpuCells::all().list()) {
     const std::shared_ptr<Cell> cell = listed.lock();
     if (!cell) continue;
     const runtime::InterruptibleLock lock(cell->writer_mutex);
+    // A fork has nobody to raise an error to. The array then stays where it is, and whoever reads it gets the error.
     try {
-      cell->move_to_host();
+      move_with_its_errors(*cell);
     } catch (const Error&) {
-      // It stays where it is, and whoever reads it gets the error.
       continue;
     }
   }

@@ -1,5 +1,8 @@
 #include "library/ops/update.hpp"
 
+#include <algorithm>
+
+#include "engine/evaluation/pending_checks.hpp"
 #include "library/ops/decoded_rows.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/manipulation.hpp"
@@ -28,6 +31,24 @@ Tensor update(const Tensor& base, const ir::Layout& layout, const Tensor& values
   }
   return reshape(wrap(engine::record(std::move(operation), {target, node_of(snapshot_if_shared(values)), moves})),
                  base.shape());
+}
+
+Tensor update_if_valid(const Tensor& base, const ir::Layout& layout, const Tensor& values, const Tensor& offsets) {
+  const Tensor packed = snapshot_if_shared(contiguous(base));
+  const graph::NodePtr& target = graph::base_of(node_of(packed));
+  graph::CheckList kept = target->checks ? *target->checks : graph::CheckList();
+  Tensor guarded = offsets;
+  const graph::Checks given = graph::merged(node_of(offsets)->checks, node_of(values)->checks);
+  for (const auto& check : given ? *given : graph::CheckList()) {
+    if (check->has_passed || std::ranges::count(kept, check) > 0) continue;
+    if (!check->has_guard_raised) guarded = where(wrap(check->worst) == graph::DeferredCheck::none, guarded, skipped);
+    kept.push_back(check->has_guard_raised ? check : engine::guard_from(*check, *target));
+  }
+  const graph::NodePtr result = engine::record_with_checks(
+      {.kind = NodeKind::Update, .dtype = base.dtype(), .shape = target->shape(), .op = ir::Op::Copy, .layout = layout},
+      {target, node_of(snapshot_if_shared(values)), node_of(snapshot_if_shared(guarded))},
+      std::make_shared<const graph::CheckList>(std::move(kept)));
+  return reshape(wrap(result), base.shape());
 }
 
 Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets,

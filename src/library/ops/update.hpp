@@ -22,6 +22,10 @@ Tensor uninitialised(const Shape& shape, DType dtype, runtime::Context& context)
 Tensor update(const Tensor& base, const ir::Layout& layout, const Tensor& values,
               const std::optional<Tensor>& offsets = std::nullopt, ir::Op combine = ir::Op::Copy);
 
+/// An update that writes nothing if an index behind its offsets or values proves to be out of range. The first read of
+/// the result then raises that error, and later ones give the values of `base`.
+Tensor update_if_valid(const Tensor& base, const ir::Layout& layout, const Tensor& values, const Tensor& offsets);
+
 /// The elements that `layout` gives over `shape`, among those of `graph::base_of(x)`, with `offsets` as in `update`.
 /// Those are multiples of `offset_step`.
 Tensor gather(const Tensor& x, const Shape& shape, const ir::Layout& layout, const Tensor& offsets,
