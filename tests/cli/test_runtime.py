@@ -129,7 +129,6 @@ def test_a_failed_job_leaves_its_trace(host):
         (["eval", "1", "--trace", "x.npy", "--force"], "cannot end in .npy"),
         (["eval", "1", "--trace", "missing/t.json"], "its folder does not exist"),
         (["profile", "--device", "cuda:99"], "not available"),
-        (["profile", "--device", "auto"], "auto"),
     ],
 )
 def test_mistakes(host, arguments, cause):

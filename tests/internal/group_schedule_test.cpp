@@ -306,7 +306,14 @@ TEST(GroupSchedules, Scans) {
   check({{2, 4099}}, {"scan", "2 x 256 x 1"}, running_sums(1));
   check({{43, 200}}, {"scan", "6 x 256 x 4"}, running_sums(1));
   check({{3, 1300}, uint8}, {"scan", "3 x 256 x 4"}, running_sums(1));
-  check({{2, 17000}}, {"reduce rows, map, scan", "6 x 256 x 4"}, running_sums(1));
+  check_on(small_target, {{2, 17000}}, {"reduce rows, map, scan", ""}, running_sums(1));
+}
+
+TEST(GroupSchedules, ScansInOnePass) {
+  check_on(cuda_target, {{2, 17000}}, {"map, scan", "1 x 256 x 4"}, running_sums(1));
+  check_on(cuda_target, {{17000, 3}}, {"map, scan", "1 x 256 x 4"}, running_sums(0));
+  // Over 32 chunks, so that the tree has a second level.
+  check_on(cuda_target, {{1, 140000}, int64}, {"map, scan", "1 x 256 x 4"}, running_sums(1));
 }
 
 }  // namespace

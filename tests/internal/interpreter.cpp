@@ -276,7 +276,9 @@ class GroupRunner {
       case Op::CommitCopies: copies_[static_cast<std::size_t>(item)].emplace_back(); break;
       case Op::AwaitCopies: await_copies(item, ir::MatrixAttribute::of(attribute).count); break;
       case Op::AtomicAdd:
-      case Op::AtomicMax: combine(instruction, operand(0), operand(1)); break;
+      case Op::AtomicOr:
+      case Op::AtomicSwap:
+      case Op::AtomicMax: result = combine(instruction, operand(0), operand(1)); break;
       default: result = compute(op, kernel_[operands[0]].type.dtype, type.dtype, operand(0), operand(1), operand(2));
     }
   }
@@ -324,10 +326,13 @@ class GroupRunner {
     }
   }
 
-  void combine(const Instruction& instruction, Bits index, Bits given) {
+  /// Returns the old value.
+  Bits combine(const Instruction& instruction, Bits index, Bits given) {
     const DType dtype = instruction.type.dtype;
     const auto combined = [&](Bits bits) {
       if (instruction.op == Op::AtomicAdd) return compute(Op::Add, dtype, dtype, bits, given, 0);
+      if (instruction.op == Op::AtomicOr) return bits | given;
+      if (instruction.op == Op::AtomicSwap) return given;
       return compute(Op::Less, dtype, bool_, bits, given, 0) != 0 ? given : bits;
     };
     if (kernel_.memories[instruction.attribute].space == ir::Space::Shared) {
@@ -336,8 +341,9 @@ class GroupRunner {
       const bool had_only_atomics = element.writer == SharedElement::nobody || element.writer == SharedElement::several;
       require(had_only_atomics && element.reader == SharedElement::nobody, "race with an atomic of shared memory");
       require(element.value.has_value(), "read of unwritten shared memory");
-      element = {combined(element.value.value_or(0)), SharedElement::several};
-      return;
+      const Bits old = element.value.value_or(0);
+      element = {combined(old), SharedElement::several};
+      return old;
     }
     const Address base = arguments_[static_cast<std::size_t>(kernel_.memories[instruction.attribute].argument_slot)];
     Allocation& allocation = memory_.nearest(base);
@@ -345,8 +351,9 @@ class GroupRunner {
     require(allocation.writer[offset] != 0, "an element was never written");
     Bits bits = 0;
     std::memcpy(&bits, &allocation.bytes[offset], itemsize(dtype));
-    bits = combined(bits);
-    std::memcpy(&allocation.bytes[offset], &bits, itemsize(dtype));
+    const Bits updated = combined(bits);
+    std::memcpy(&allocation.bytes[offset], &updated, itemsize(dtype));
+    return bits;
   }
 
   SharedElement& shared_element(std::size_t memory, std::int64_t index) {

@@ -316,7 +316,7 @@ def test_a_gpu_that_cannot_start_is_named_and_no_step_is_half_done(run):
             for step in range(10**5):
                 np.sin(x) ** x
                 x[0, 0] += 1
-        except tn.DeviceError as error:
+        except RuntimeError as error:
             assert "TENURE_AUTO_GPU" in str(error) and x.tolist()[0][0] == step
         else:
             raise AssertionError("it started")

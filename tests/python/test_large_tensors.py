@@ -197,10 +197,10 @@ def test_a_step_in_place_keeps_the_border(device, shape):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
-@pytest.mark.parametrize("shape", [(2_000_003,), (3, 300_007)])
-def test_scans_of_long_rows_are_exact(device, dtype, shape):
+@pytest.mark.parametrize(("shape", "axis"), [((2_000_003,), 0), ((3, 300_007), 1), ((300_007, 3), 0)])
+def test_scans_of_long_rows_are_exact(device, dtype, shape, axis):
     a = small_integers(shape, dtype)
-    assert_array_equal(tn.cumsum(tn.asarray(a, device=device), axis=-1), a.cumsum(axis=-1))
+    assert_array_equal(tn.cumsum(tn.asarray(a, device=device), axis=axis), a.cumsum(axis=axis))
 
 
 def test_a_long_scan_has_the_same_bits_in_every_run(native_device):

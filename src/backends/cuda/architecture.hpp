@@ -39,6 +39,12 @@ constexpr ir::Target target_for(int architecture) {
           .groups_can_wait = architecture >= 70};
 }
 
+/// How many items one multiprocessor can hold.
+constexpr int resident_items(int architecture) {
+  if (architecture == 75) return 1024;
+  return architecture <= 80 || architecture == 90 || architecture == 100 ? 2048 : 1536;
+}
+
 /// The directives that start a PTX module. A driver compiles PTX for any later GPU too, so they name the latest
 /// architecture that changed the emitted code, which lets old drivers and new GPUs both accept it. Only
 /// kernels with some matrix instructions name a later one.

@@ -24,7 +24,8 @@ class PtxEmitter {
     emit_block(0, {});
     body_.add("ret");
     std::string occupancy = formatted(".maxntid {}\n", kernel_.group_size);
-    if (kernel_.resident_groups > 0) occupancy += formatted(".minnctapersm {}\n", kernel_.resident_groups);
+    const int groups = std::min(kernel_.resident_groups, resident_items(architecture) / kernel_.group_size);
+    if (groups > 0) occupancy += formatted(".minnctapersm {}\n", groups);
     return formatted("{}{}\n.visible .entry {}(.param .align 8 .b8 arguments[{}])\n{}{{\n{}}}\n",
                      ptx_header(architecture, kernel_), dynamic_shared_declaration(kernel_), kernel_symbol,
                      8 * std::max(kernel_.argument_count, 1), occupancy, body_.text());

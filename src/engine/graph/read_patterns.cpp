@@ -205,6 +205,11 @@ ir::ReductionOrder ReadPatterns::order_for(const ir::Operation& operation, const
   const Cost along_columns = cost_along(column, shape, operation.axes);
   const AxisMask after_row = kept & ~(axis_bit(static_cast<std::size_t>(std::bit_width(operation.axes))) - 1);
   order.along_row = after_row == 0 ? !along_row.loses_to(along_columns) : along_columns.loses_to(along_row);
+  // So few columns cannot fill a subgroup's accesses, so each is scanned in one pass as a strided row.
+  constexpr std::int64_t few_columns = 4;
+  if (operation.kind == ir::NodeKind::Scan && target.groups_can_wait && order.rows <= few_columns &&
+      element_count(shape) > ir::max_small_elements)
+    order.along_row = true;
   if (order.along_row) return order;
   order.by_lines = false;
   order.columns = has_axis(after_row, column) ? element_count(shape, after_row) : shape[column];

@@ -100,8 +100,10 @@ void trace_one_pass_scan(const Frame& frame, const Tuning& tuning) {
   });
   tracing::barrier();
   const Value group = ticket.load(0);
-  const Value row_number = divide_sizes(group, frame.chunk_count());
-  const Value chunk = group - row_number * frame.chunk_count();
+  // The rows advance together, since they may be columns that share their lines of the cache.
+  const Value row_count = frame.count(region.axes_of(AxisRole::Outer));
+  const Value chunk = divide_sizes(group, row_count);
+  const Value row_number = group - chunk * row_count;
   const Point row =
       Point(frame).at(region.axes_of(AxisRole::Chunk), chunk).at(region.axes_of(AxisRole::Outer), row_number);
   const Range range = frame.row_range(chunk);
