@@ -9,8 +9,8 @@ import numpy as np
 from .. import _core
 from .._core import Tensor
 from .conversion import can_hold, to_array, to_tensor
-from .default_device import on_auto
 from .creating import in_order
+from .default_device import on_auto
 
 # From each class of this file to NumPy's.
 _ORIGINALS: dict[int, type] = {}

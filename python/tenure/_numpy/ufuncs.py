@@ -13,8 +13,8 @@ from .. import _core
 from .._core import Tensor
 from . import errors, ufunc_methods
 from .conversion import NUMBERS, PYTHON_NUMBERS, beside
-from .default_device import on_auto
 from .creating import in_order
+from .default_device import on_auto
 from .dispatch import NO_VALUE, Native, check_cast, has_rival, is_foreign, store
 from .fallback import fall_back
 from .reducing import mask_for
