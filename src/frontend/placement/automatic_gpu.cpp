@@ -157,7 +157,8 @@ void start_gpu_if_repaid(const engine::WorkTally& work) {
   const bool multiplies = work.flops_float32 + work.flops_float64 > 0;
   const double start_seconds = rates.gpu.startup_seconds + first_compiles * rates.gpu.compile_seconds +
                                (multiplies ? rates.gpu.matmul_startup_seconds : 0);
-  if ((state().lost_seconds += rates.saved_seconds(work)) < start_seconds && !is_gpu_started_by_program()) return;
+  const double lost_seconds = state().lost_seconds += rates.saved_seconds(work);
+  if (lost_seconds < start_seconds && !is_gpu_started_by_program()) return;
   try {
     start_gpu();
   } catch (const DeviceError& error) {
