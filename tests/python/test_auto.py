@@ -41,7 +41,7 @@ def run(run_script, native_device, tmp_path):
 
     def run_with_gpu(source, **more):
         settings = {"TENURE_AUTO_GPU": native_device, "TENURE_DEVICE": "", "TENURE_THREADS": "1", **more}
-        return run_script(PRELUDE + textwrap.dedent(source), **settings)
+        return run_script(PRELUDE + textwrap.dedent(source), TENURE_CACHE_DIR=str(tmp_path / "cache"), **settings)
 
     return run_with_gpu
 
