@@ -80,6 +80,16 @@ def test_weights_are_decoded_inside_a_product_and_stay_quantised(device, tmp_pat
         assert tn.stats(device)["peak_bytes"] - before < weights.nbytes / 4
 
 
+@pytest.mark.parametrize("name", ["Q4_0", "Q8_0"])
+def test_a_product_with_a_vector_reads_the_blocks_once(native_device, tmp_path, name):
+    stored, weights = random_blocks(name, (512, 1024))
+    w = tn.load(write(tmp_path / "m.gguf", {"w": stored}), device=native_device)["w"]
+    x = tn.asarray(np.ones(1024, "f4"), device=native_device)
+    before = tn.stats(native_device)["launches"]
+    np.testing.assert_allclose(w @ x, weights.sum(axis=1, dtype="f8"), atol=0.1)
+    assert tn.stats(native_device)["launches"] - before == 1
+
+
 def test_long_programs_never_store_the_weights(device, tmp_path):
     stored, weights = random_blocks("Q4_0", (256, 256))
     w = tn.load(write(tmp_path / "m.gguf", {"w": stored}), device=device)["w"]

@@ -225,9 +225,11 @@ class Fuser {
     if (operation(node).op == ir::Op::FieldInverse && traits.size <= max_inverse_growth * traits.footprint &&
         !std::ranges::all_of(uses, is_in_map))
       return false;
+    // A kernel of its own would also read the memory between the elements that it uses.
+    const double storing_cost = round_trip_cost(target_) * static_cast<double>(traits.spacing);
     // An expansion, a value much larger than its inputs such as an outer product, may cost more to recompute, because
     // materialising it would take much more memory than anything else in the graph.
-    const double allowed_cost = is_expansion ? max_repeated_cost : round_trip_cost(target_);
+    const double allowed_cost = is_expansion ? max_repeated_cost : storing_cost;
     return traits.cost <= trivial_cost || static_cast<double>(traits.cost) * repeats <= allowed_cost;
   }
 

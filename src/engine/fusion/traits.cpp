@@ -1,6 +1,7 @@
 #include "engine/fusion/traits.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/shape.hpp"
 #include "compiler/schedules/contraction/tiling.hpp"
@@ -14,8 +15,18 @@ using ir::NodeKind;
 /// A cap that prevents overflow: shared inputs are counted once for each path, so costs can double at every node.
 constexpr std::int64_t max_cost = 1 << 20;
 constexpr std::int64_t gather_cost = 8;
+/// Memory is read in lines of about this size, so wider gaps cost no more.
+constexpr std::size_t line_bytes = 64;
 
 Traits stored_traits(const Shape& shape) { return {element_count(shape), element_count(shape)}; }
+
+std::int64_t spacing_of(const ir::Operation& view) {
+  auto spacing = static_cast<std::int64_t>(line_bytes / itemsize(view.dtype));
+  for (const std::int64_t stride : view.layout.strides) {
+    if (stride != 0) spacing = std::min(spacing, std::abs(stride));
+  }
+  return view.layout.moving_axes() != 0 ? spacing : 1;
+}
 
 }  // namespace
 
@@ -50,17 +61,20 @@ std::vector<Traits> find_traits(const ir::Graph& graph, const std::vector<bool>&
       traits.cost = schedules::op_cost(operation.op, operation.dtype);
       traits.footprint = 0;
       bool has_reduced_product = false;
+      std::optional<std::int64_t> spacing;
       for (const std::size_t id : node.inputs) {
         const Traits input = as_input(id);
         traits.cost = std::min(traits.cost + input.cost, max_cost);
         if (!traits.reduction && input.size == traits.size) traits.reduction = input.reduction;
         if (input.size == traits.size) traits.repeatable = std::max(traits.repeatable, input.repeatable);
         traits.footprint = std::max(traits.footprint, std::min(input.footprint, traits.size));
+        if (input.size == traits.size) spacing = std::min(spacing.value_or(input.spacing), input.spacing);
         has_reduced_product = has_reduced_product || (input.product && !input.follows_product);
         if (input.product && (input.size == traits.size || operation.kind == NodeKind::View))
           traits.product = std::max(traits.product, input.product);
       }
       traits.follows_product = traits.product && !has_reduced_product;
+      traits.spacing = operation.kind == NodeKind::View ? spacing_of(operation) : spacing.value_or(1);
     }
     all.push_back(traits);
   }

@@ -17,6 +17,8 @@ struct Traits {
   std::int64_t footprint = 1;
   /// The cost of computing one element, in additions, including everything that may be fused into it.
   std::int64_t cost = 1;
+  /// How many elements of memory its reads pass over for each one that they use, as those of a matrix's column do.
+  std::int64_t spacing = 1;
   /// A reduction of the same size of which the node is an elementwise function: the node is part of its epilogue.
   std::optional<std::size_t> reduction = std::nullopt;
   /// The nearest tiled node behind it that may be fused into the same kernel.
