@@ -81,7 +81,9 @@ void configure_row_loops(Launch& launch, const ir::Target& target) {
     tuning.lanes = row_accumulators(order, target);
     tuning.follows_positions = !order.by_lines && launch.region.axes_of(AxisRole::Row).size() > 1;
   } else if (tuning.lanes <= 16 && body_cost(launch.region) <= 32) {
-    tuning.lanes *= 2;
+    // Without mask registers, LLVM packs a mask of two vectors into one, and unpacks it for each use.
+    const auto has_masks = [](const Expr& expr) { return expr.reduces_row() && ir::finds_position(expr.reducer); };
+    if (target.cheap_masks || std::ranges::none_of(launch.region.exprs, has_masks)) tuning.lanes *= 2;
   }
   find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
   configure_row_tasks(launch);

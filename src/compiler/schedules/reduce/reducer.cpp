@@ -74,7 +74,11 @@ Partial Reducer::combine(const Partial& a, const Partial& b) const {
   Value wins =
       (expr_->reducer == Kind::ArgMin ? b.value < a.value : b.value > a.value) | ((b.value == a.value) & is_earlier);
   if (is_float(value_dtype_)) wins = wins | (is_nan(b.value) & (~is_nan(a.value) | is_earlier));
-  return {select(wins, b.value, a.value), select(wins, b.position, a.position)};
+  if (tracing::current_target().has_groups())
+    return {select(wins, b.value, a.value), select(wins, b.position, a.position)};
+  // A CPU has no other threads to run while each value waits for all the tests on the one before it.
+  const ir::Op extreme = expr_->reducer == Kind::ArgMin ? ir::Op::Minimum : ir::Op::Maximum;
+  return {tracing::apply(extreme, {b.value, a.value}), select(wins, b.position, a.position)};
 }
 
 Partial Reducer::fold_lanes(Partial partial) const {
