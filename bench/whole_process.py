@@ -34,8 +34,12 @@ JOBS = {
     "small_sum": Job("sum(x)", (2**10, 256), 1, lambda block, blocks: block.sum() * blocks),
     "large_sum": Job("sum(x, axis=0)", (2**16, 256), 64, lambda block, blocks: block.sum(axis=0) * blocks),
     "large_std": Job("std(x, axis=0)", (2**16, 256), 64, lambda block, blocks: block.std(axis=0)),
+    # Every row's sum is asked for, since a slice of the result would compute only its own rows.
     "matmul": Job(
-        "sum(x @ x, axis=1)[:256]", (256, 2**14), 64, lambda block, blocks: block @ np.tile(block.sum(axis=1), blocks)
+        "sum(x @ x, axis=1)",
+        (256, 2**14),
+        64,
+        lambda block, blocks: np.tile(block @ np.tile(block.sum(axis=1), blocks), blocks),
     ),
 }
 
