@@ -104,9 +104,12 @@ const char* atomic_mnemonic(Op op, DType dtype) {
   }
 }
 
-Instruction unmasked(Instruction store) {
-  store.operands[2] = ir::no_value;
-  return store;
+std::size_t mask_position(const Instruction& access) { return access.op == Op::Load ? 1 : 2; }
+ValueId mask_of(const Instruction& access) { return access.operands[mask_position(access)]; }
+
+Instruction unmasked(Instruction access) {
+  access.operands[mask_position(access)] = ir::no_value;
+  return access;
 }
 
 /// When LLVM inlines the body, it overlooks a vector of addresses, and may take a gather or a scatter to touch none of
@@ -251,7 +254,10 @@ class Emitter {
       case Op::HalfToFloat: {
         const std::string half = with_lanes("half", type.lanes);
         const std::string value = define(formatted("bitcast {} to {}", typed(a), half));
-        return define(formatted("fpext {} {} to {}", half, value, type_name(type)));
+        const std::string widened = define(formatted("fpext {} {} to {}", half, value, type_name(type)));
+        // The fence is no instruction. Without it LLVM compares the halves instead, which most processors do one lane
+        // at a time.
+        return call(type_name(type), "arithmetic.fence." + mangled(type), {{type_name(type), widened}});
       }
       case Op::FloatToHalf: {
         const std::string half = with_lanes("half", type.lanes);
@@ -323,45 +329,65 @@ class Emitter {
       store_non_temporal(instruction, address, std::min<std::size_t>(size_bytes, 64));
       return "";
     }
-    const bool is_masked_store = instruction.op == Op::Store && instruction.operands[2] != ir::no_value;
-    if (is_masked_store && type.lanes > 1 && !target_.cheap_masks) {
-      if (index_lanes == 1) {
-        store_whole_or_part(instruction, address);
-      } else {
-        scatter_without_branches(instruction, address);
-      }
-      return "";
-    }
-    return load_or_store(instruction, address);
+    if (mask_of(instruction) == ir::no_value || type.lanes == 1) return load_or_store(instruction, address);
+    if (index_lanes > 1 && target_.slow_gathers) return whole_or_part(instruction, address);
+    if (instruction.op == Op::Load || target_.cheap_masks) return load_or_store(instruction, address);
+    return index_lanes == 1 ? whole_or_part(instruction, address) : scatter_without_branches(instruction, address);
   }
 
   std::string all_lanes(ValueId mask) {
     return call("i1", "vector.reduce.and." + mangled(kernel_[mask].type), {argument(mask)});
   }
 
-  /// A masked store that first tests whether all lanes are active, as they usually are, and then uses a plain store.
-  void store_whole_or_part(const Instruction& store, const Argument& address) {
+  /// A masked access that first tests whether all lanes are active, as they usually are, and then needs no mask.
+  std::string whole_or_part(const Instruction& access, const Argument& address) {
     const std::string label = fresh_name();
-    statement(formatted("br i1 {0}, label %{1}.whole, label %{1}.part", all_lanes(store.operands[2]), label));
+    statement(formatted("br i1 {0}, label %{1}.whole, label %{1}.part", all_lanes(mask_of(access)), label));
     start_block(label + ".whole");
-    load_or_store(unmasked(store), address);
+    const std::string whole = load_or_store(unmasked(access), address);
     statement(formatted("br label %{}.end", label));
     start_block(label + ".part");
-    load_or_store(store, address);
+    const std::string part = load_or_store(access, address);
     statement(formatted("br label %{}.end", label));
     start_block(label + ".end");
+    if (access.op == Op::Store) return "";
+    return define(formatted("phi {0} [{1}, %{3}.whole], [{2}, %{3}.part]", type_name(access.type), whole, part, label));
+  }
+
+  /// A gather or scatter without a mask, as one scalar access for each lane. The lanes go in order, as a scatter's do.
+  std::string access_each_lane(const Instruction& access) {
+    const ValueId index = access.operands[0];
+    const std::string element = type_name({access.type.dtype});
+    const std::size_t alignment = itemsize(access.type.dtype);
+    const auto lane_of = [&](ValueId vector, int lane) {
+      return type_name({kernel_[vector].type.dtype}) + " " +
+             define(formatted("extractelement {}, i32 {}", typed(vector), lane));
+    };
+    std::string loaded = "undef";
+    for (int lane = 0; lane < access.type.lanes; ++lane) {
+      const std::string address =
+          define(formatted("getelementptr {}, ptr %m{}, {}", element, access.attribute, lane_of(index, lane)));
+      if (access.op == Op::Store) {
+        statement(formatted("store {}, ptr {}, align {}", lane_of(access.operands[1], lane), address, alignment));
+        continue;
+      }
+      const std::string one = define(formatted("load {}, ptr {}, align {}", element, address, alignment));
+      loaded =
+          define(formatted("insertelement {} {}, {} {}, i32 {}", type_name(access.type), loaded, element, one, lane));
+    }
+    return access.op == Op::Load ? loaded : "";
   }
 
   /// LLVM would expand a masked scatter into a data-dependent branch for each lane. Instead, inactive lanes store to a
   /// dummy stack slot.
-  void scatter_without_branches(const Instruction& store, const Argument& addresses) {
+  std::string scatter_without_branches(const Instruction& store, const Argument& addresses) {
     const std::string sink = stack_slot({store.type.dtype});
     const Type offsets{int64, store.type.lanes};
     const std::string sinks =
         define(formatted("getelementptr i8, ptr {}, {} zeroinitializer", sink, type_name(offsets)));
     const std::string chosen = define(
         formatted("select {0}, {1} {2}, {1} {3}", typed(store.operands[2]), addresses.type, addresses.value, sinks));
-    load_or_store(unmasked(store), {addresses.type, chosen});
+    return load_or_store(unmasked(store), {addresses.type, chosen});
   }
 
   /// A non-temporal store. That needs a whole, aligned vector, so any other falls back to a plain store.
@@ -387,7 +413,7 @@ class Emitter {
 
   std::string load_or_store(const Instruction& instruction, const Argument& address) {
     const bool is_load = instruction.op == Op::Load;
-    const ValueId mask = instruction.operands[is_load ? 1 : 2];
+    const ValueId mask = mask_of(instruction);
     const Type type = instruction.type;
     const std::string vector = formatted("<{} x {}>", type.lanes, type_name({type.dtype}));
     const std::size_t alignment = itemsize(type.dtype);
@@ -397,6 +423,7 @@ class Emitter {
       statement(formatted("store {}, ptr {}, align {}", typed(instruction.operands[1]), address.value, alignment));
       return "";
     }
+    if (mask == ir::no_value && target_.slow_gathers) return access_each_lane(instruction);
 
     // The masked intrinsics take only vectors, so a scalar passes as a vector of one.
     const auto as_vector = [&](const Argument& scalar) -> Argument {

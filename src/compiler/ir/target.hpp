@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "tenure/dtype.hpp"
 
@@ -16,10 +17,16 @@ struct Target {
   int subgroup_size = 1;
   /// The width of vector arithmetic. With 0, only loads and stores take vectors, and those must be aligned.
   int vector_bytes = 0;
-  /// Whether a masked access to a vector costs about as much as a plain one.
+  /// Whether masks have registers of their own, as with AVX-512.
+  bool mask_registers = false;
+  /// Whether a masked access to a vector costs about as much as a plain one. On Zen 5, short lines take three to five
+  /// times as long with masks.
   bool cheap_masks = false;
-  /// Whether a reduction along rows reads memory faster with prefetch instructions. On Zen 3 it is a fifth slower.
-  bool prefetches_rows = true;
+  /// Whether the device's compiler would use gather and scatter instructions that are slower than an access for each
+  /// lane. On Zen 5 they take four to eight times as long.
+  bool slow_gathers = false;
+  /// The longest row that a reduction reads faster with prefetch instructions.
+  std::int64_t max_prefetched_row = std::numeric_limits<std::int64_t>::max();
   std::int64_t shared_bytes = 0;
   /// What one of Tenure's own kernels may take instead, if that is more.
   std::int64_t extended_shared_bytes = 0;

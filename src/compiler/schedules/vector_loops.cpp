@@ -231,7 +231,7 @@ void for_each_vector(const Point& start, const AxisList& axes, const Range& rang
 
 void for_each_stored_vector(const Point& start, const AxisList& axes, const Range& range, const Tuning& tuning,
                             const VectorBody& body) {
-  const bool aligns = !tuning.uncached.empty() && tracing::current_target().cheap_masks &&
+  const bool aligns = !tuning.uncached.empty() && tracing::current_target().mask_registers &&
                       start.frame().region().accesses[tuning.uncached[0]].kind == AccessKind::Write;
   walk_axes(start, axes, range, tuning, aligns ? std::optional(tuning.uncached[0]) : std::nullopt, body);
 }

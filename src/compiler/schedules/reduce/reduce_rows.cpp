@@ -83,9 +83,11 @@ void configure_row_loops(Launch& launch, const ir::Target& target) {
   } else if (tuning.lanes <= 16 && body_cost(launch.region) <= 32) {
     // Without mask registers, LLVM packs a mask of two vectors into one, and unpacks it for each use.
     const auto has_masks = [](const Expr& expr) { return expr.reduces_row() && ir::finds_position(expr.reducer); };
-    if (target.cheap_masks || std::ranges::none_of(launch.region.exprs, has_masks)) tuning.lanes *= 2;
+    if (target.mask_registers || std::ranges::none_of(launch.region.exprs, has_masks)) tuning.lanes *= 2;
   }
   find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
+  if (row_passes(launch.region).size() == 1 && launch.region.count_of(AxisRole::Row) > target.max_prefetched_row)
+    std::erase_if(tuning.uncached, [&](std::size_t id) { return launch.region.accesses[id].kind == AccessKind::Read; });
   configure_row_tasks(launch);
 }
 
@@ -101,7 +103,7 @@ void trace_row_loops(const Frame& frame, const Tuning& tuning) {
       const auto add_range = [&](const Range& part, const std::vector<Accumulator>& sums) {
         const auto walk = sums.empty() ? for_each_stored_vector : for_each_vector;
         walk(row, axes, part, tuning, [&](Point& point, const Value& position) {
-          if (passes.size() == 1 && tracing::current_target().prefetches_rows) prefetch_streams(point, tuning);
+          if (passes.size() == 1) prefetch_streams(point, tuning);
           // The second pass reads its row from the cache, so the idle memory bandwidth is used to prefetch the next
           // row.
           if (pass == 1) prefetch_reads(point, tuning, region.axes_of(AxisRole::Outer).back(), 1);
