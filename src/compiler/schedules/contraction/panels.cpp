@@ -42,8 +42,8 @@ void choose_block(Tiling& tiling, DType dtype, bool is_dot, const ir::Target& ta
 
 void for_each_run(const Point& start, const AxisList& axes, const Range& range, int lanes, const RunBody& body) {
   if (!axes.empty())
-    return for_each_vector(start, axes, range, {.lanes = lanes, .peels_tail = !tracing::current_target().cheap_masks},
-                           body);
+    return for_each_vector(start, axes, range,
+                           {.lanes = lanes, .peels_tail = !tracing::current_target().mask_registers}, body);
   Point only = start.at_each({}, 0, lanes).only_first(1);
   body(only, range.begin);
 }
