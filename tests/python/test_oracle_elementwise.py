@@ -89,6 +89,17 @@ def test_exact_functions_of_two_operands(device, name, dtype):
         assert_same(result, expected, zero_signs=name not in ("minimum", "maximum"))
 
 
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_integer_division_is_exact_next_to_the_largest_multiples(device, dtype):
+    """There a quotient comes closest to the integer that it must not round to."""
+    limits = np.iinfo(dtype)
+    divisors = [int(each) for each in seeded(wild_values, dtype, (500,)) if abs(int(each)) > 1]
+    pairs = [(int(end / b) * b + step, b) for b in divisors for end in (limits.min, limits.max) for step in (-1, 0, 1)]
+    pairs = [(a, b) for a, b in pairs if limits.min <= a <= limits.max]
+    a, b = (tensor(np.array(column, dtype), device) for column in zip(*pairs, strict=True))
+    assert list(zip((a // b).tolist(), (a % b).tolist(), strict=True)) == [divmod(*pair) for pair in pairs]
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_nextafter(device, dtype):
     a, b = seeded(wild_values, dtype, (2, COUNT))

@@ -24,17 +24,32 @@ Value zero_with_sign_of(const Value& x) {
   return bitcast(bitcast(x, bits) & tracing::constant_bits({bits}, lowest_bits(bits)), x.dtype());
 }
 
+/// Processors divide vectors of floats, but not of integers. A constant divisor is better left to the device's
+/// compiler, which multiplies instead.
+bool divides_as_floats(const Value& divisor) {
+  return tracing::current_target().has_vector_loops() && divisor.lanes() > 1 && bit_width(divisor.dtype()) <= 32 &&
+         tracing::current_kernel()[without_splat(divisor).id()].op != ir::Op::Constant;
+}
+
+/// Rounds towards zero. A float that holds the operands exactly gives the exact result: a quotient that is no integer
+/// is at least `1 / b` from the nearest one, and its rounding error is less than that.
+Division divide_truncating(const Value& a, const Value& b, bool as_floats) {
+  if (!as_floats) return {a / b, a % b};
+  const DType exact = bit_width(a.dtype()) <= 16 ? float32 : float64;
+  const Value quotient = convert(convert(a, exact) / convert(b, exact), a.dtype());
+  return {quotient, a - quotient * b};
+}
+
 Division divide_integers(const Value& a, const Value& b) {
   // Dividing by 1 in place of 0 or -1 cannot trap, and leaves the remainder 0 that both need.
   const Value by_zero = b == 0;
   if (is_unsigned(a.dtype())) {
-    const Value divisor = select(by_zero, 1, b);
-    return {select(by_zero, 0, a / divisor), a % divisor};
+    const auto [quotient, rest] = divide_truncating(a, select(by_zero, 1, b), divides_as_floats(b));
+    return {select(by_zero, 0, quotient), rest};
   }
   const Value is_special = by_zero | (b == -1);
-  const Value divisor = select(is_special, 1, b);
-  const Value quotient = select(is_special, a * b, a / divisor);
-  const Value rest = a % divisor;
+  const auto [truncated, rest] = divide_truncating(a, select(is_special, 1, b), divides_as_floats(b));
+  const Value quotient = select(is_special, a * b, truncated);
   const Value rounded_up = (rest != 0) & ((rest ^ b) < 0);
   return {select(rounded_up, quotient - 1, quotient), select(rounded_up, rest + b, rest)};
 }

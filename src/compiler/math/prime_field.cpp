@@ -14,12 +14,6 @@ constexpr std::uint64_t low_half = 0xffff'ffff;
 
 Value wide(const Value& x) { return convert(x, uint64); }
 
-/// The scalar that a vector repeats, or else `x` itself.
-Value without_splat(const Value& x) {
-  const ir::Instruction& source = tracing::current_kernel()[x.id()];
-  return source.op == ir::Op::Splat ? Value::from_id(source.operands[0]) : x;
-}
-
 /// A CPU multiplies the even lanes of two vectors into 64 bits each with one instruction. So it keeps such products as
 /// two vectors, of the even and of the odd lanes, and needs no shuffle. Otherwise they are one value.
 std::size_t halves_of(int lanes) { return lanes > 1 && tracing::current_target().has_vector_loops() ? 2 : 1; }

@@ -172,6 +172,11 @@ Value bitcast_lanes(const Value& vector, DType dtype) {
   return emit(Op::BitcastLanes, {dtype, vector.lanes() * bit_width(vector.dtype()) / bit_width(dtype)}, {vector});
 }
 
+Value without_splat(const Value& x) {
+  const ir::Instruction& source = current_kernel()[x.id()];
+  return source.op == Op::Splat ? Value::from_id(source.operands[0]) : x;
+}
+
 Value lane_ids(ir::Type type) { return type.lanes == 1 ? Value(0) : emit(Op::LaneIds, type); }
 
 Value extract(const Value& vector, int lane) {

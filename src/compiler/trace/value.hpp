@@ -100,6 +100,8 @@ Value bitcast(const Value& x, DType dtype);
 /// A vector's bits as lanes of another size, of which the first has the lowest bits. See Op::BitcastLanes.
 Value bitcast_lanes(const Value& vector, DType dtype);
 
+/// The scalar that a vector repeats, or else `x` itself.
+Value without_splat(const Value& x);
 /// 0, 1, 2, ... in the lanes.
 Value lane_ids(ir::Type type);
 Value extract(const Value& vector, int lane);
