@@ -15,6 +15,8 @@ namespace {
 constexpr int lane_count = 8;
 /// Several lanes share a place. In a store, the last of them counts.
 constexpr int shared_places = 5;
+/// The index of an inactive lane. It lies beyond the address space, so an access would crash.
+constexpr std::int64_t unmapped_index = std::int64_t{1} << 52;
 
 struct Access {
   bool is_load;
@@ -29,11 +31,10 @@ ir::Kernel copying_kernel(DType dtype, Access access, const ir::Target& target) 
     const tracing::Value lane = tracing::lane_ids({int32, lane_count});
     const tracing::Value mask = ((tracing::group_id(int32) >> lane) & 1) == 1;
     const tracing::Value start = tracing::constant(int32, 0);
+    const tracing::Value place = select(mask, convert(lane % shared_places, int64), unmapped_index);
     if (!access.is_load)
-      return destination.store(access.is_indexed ? lane % shared_places : start, source.load_run(start, lane_count),
-                               mask);
-    destination.store(
-        start, access.is_indexed ? source.load(lane % shared_places, mask) : source.load_run(start, lane_count, mask));
+      return destination.store(access.is_indexed ? place : start, source.load_run(start, lane_count), mask);
+    destination.store(start, access.is_indexed ? source.load(place, mask) : source.load_run(start, lane_count, mask));
   };
   return lowering::lower(tracing::build_kernel(target, {}, body), target);
 }

@@ -255,8 +255,8 @@ class Emitter {
         const std::string half = with_lanes("half", type.lanes);
         const std::string value = define(formatted("bitcast {} to {}", typed(a), half));
         const std::string widened = define(formatted("fpext {} {} to {}", half, value, type_name(type)));
-        // The fence is no instruction. Without it LLVM compares the halves instead, which most processors do one lane
-        // at a time.
+        // The fence emits no instruction. Without it LLVM compares the halves instead, which most processors do one
+        // lane at a time.
         return call(type_name(type), "arithmetic.fence." + mangled(type), {{type_name(type), widened}});
       }
       case Op::FloatToHalf: {
@@ -381,6 +381,7 @@ class Emitter {
   /// LLVM would expand a masked scatter into a data-dependent branch for each lane. Instead, inactive lanes store to a
   /// dummy stack slot.
   std::string scatter_without_branches(const Instruction& store, const Argument& addresses) {
+    ensure(!target_.slow_gathers, "a scatter lane by lane would compute its own addresses");
     const std::string sink = stack_slot({store.type.dtype});
     const Type offsets{int64, store.type.lanes};
     const std::string sinks =

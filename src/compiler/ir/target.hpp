@@ -17,15 +17,16 @@ struct Target {
   int subgroup_size = 1;
   /// The width of vector arithmetic. With 0, only loads and stores take vectors, and those must be aligned.
   int vector_bytes = 0;
-  /// Whether masks have registers of their own, as with AVX-512.
+  /// Whether masks have registers of their own, as with AVX-512. They are then good enough for the ends of long loops,
+  /// even without `cheap_masks`.
   bool mask_registers = false;
   /// Whether a masked access to a vector costs about as much as a plain one. On Zen 5, short lines take three to five
   /// times as long with masks.
   bool cheap_masks = false;
   /// Whether the device's compiler would use gather and scatter instructions that are slower than an access for each
-  /// lane. On Zen 5 they take four to eight times as long.
+  /// lane, as Zen 5's are when the data is in the cache.
   bool slow_gathers = false;
-  /// The longest row that a reduction reads faster with prefetch instructions.
+  /// The most elements in a row that a reduction reads faster with prefetch instructions.
   std::int64_t max_prefetched_row = std::numeric_limits<std::int64_t>::max();
   std::int64_t shared_bytes = 0;
   /// What one of Tenure's own kernels may take instead, if that is more.

@@ -236,7 +236,6 @@ void for_each_stored_vector(const Point& start, const AxisList& axes, const Rang
   walk_axes(start, axes, range, tuning, aligns ? std::optional(tuning.uncached[0]) : std::nullopt, body);
 }
 
-// Each round swaps the two off-diagonal blocks of every square, and then halves the size of the squares.
 void for_each_batch(const Value& begin, const Value& end, const std::function<void(const std::vector<Value>&)>& body) {
   // Sorting `float64` takes a third less time than with single indices. Larger batches would not fit the registers.
   constexpr int batch_size = 8;
@@ -256,6 +255,7 @@ std::vector<Value> map_batch(const std::vector<Value>& batch, const std::functio
   return results;
 }
 
+// Each round swaps the two off-diagonal blocks of every square, and then halves the size of the squares.
 void transpose_block(std::vector<Value>& vectors) {
   const int side = static_cast<int>(vectors.size());
   for (int half = side / 2; half > 0; half /= 2) {

@@ -86,6 +86,7 @@ void configure_row_loops(Launch& launch, const ir::Target& target) {
     if (target.mask_registers || std::ranges::none_of(launch.region.exprs, has_masks)) tuning.lanes *= 2;
   }
   find_uncached(launch, target, launch.region.axes_of(AxisRole::Row).back());
+  // A read is prefetched only if it is in `uncached`.
   if (row_passes(launch.region).size() == 1 && launch.region.count_of(AxisRole::Row) > target.max_prefetched_row)
     std::erase_if(tuning.uncached, [&](std::size_t id) { return launch.region.accesses[id].kind == AccessKind::Read; });
   configure_row_tasks(launch);
