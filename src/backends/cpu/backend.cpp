@@ -45,8 +45,8 @@ ir::Target host_target() {
   // Without AVX-512, LLVM already avoids gather instructions on AMD's processors.
   target.slow_gathers = target.mask_registers && is_amd;
   // Prefetching slows the sums of long rows by a fifth on Zen 3 and by up to half on Zen 5, where it makes those of
-  // short rows up to three times as fast. Zen 4, which has not been measured, is taken to be like Zen 5. There, rows of
-  // 127 elements gain and rows of 1021 lose.
+  // short rows up to three times as fast. There, rows of 127 elements gain and rows of 1021 lose. Zen 4, which has not
+  // been measured, is taken to be like Zen 5.
   if (is_amd) target.max_prefetched_row = target.mask_registers ? 256 : 0;
   target.fused_multiply_add = __builtin_cpu_supports("fma");
   // Every processor with AVX2 has F16C, which not every compiler can ask for.
