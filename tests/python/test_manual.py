@@ -1,38 +1,15 @@
-"""The manual's Python, with each device in the place of "cuda". The other pages are tested with their topics."""
-
-import json
-import re
-from pathlib import Path
+"""The Python in the README, the tutorial and the manual's pages on arrays."""
 
 import numpy as np
 import pytest
-import safetensors.numpy
 import tenure as tn
-
-ROOT = Path(__file__).parents[2]
-DATA = np.random.default_rng(0).standard_normal((1100, 20), dtype=np.float32)
-SOFTMAX = np.exp(DATA.astype(float)) / np.exp(DATA.astype(float)).sum(axis=1, keepdims=True)
-
-
-def examples_in(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+from manual import DATA, SOFTMAX, examples_in, page_runner
 
 
 @pytest.fixture
 def run(device, tmp_path, monkeypatch):
-    """Runs a page's examples in order, beside the files that they name, and gives their variables."""
     monkeypatch.chdir(tmp_path)
-    for name in ("logits", "x", "huge"):
-        np.save(name, DATA)
-    safetensors.numpy.save_file({"wte.weight": DATA, "bias": DATA[0]}, "model.safetensors")
-
-    def run(page, **variables):
-        variables.update(tn=tn, numpy=np)
-        for example in examples_in(page):
-            exec(example.replace('"cuda"', repr(device)), variables)
-        return variables
-
-    return run
+    return page_runner(device)
 
 
 def test_readme(run, default_device):
@@ -86,31 +63,8 @@ def test_linalg(run, default_device, capsys):
     assert capsys.readouterr().out.startswith("inv: Singular matrix at position 1 of the batch\n")
 
 
-def test_files(run):
-    variables = run("docs/files.md")
-    np.testing.assert_array_equal(variables["embedding"], DATA)
-    assert sorted(variables["weights"]) == ["bias", "wte.weight"]
-    with safetensors.safe_open("out.safetensors", "numpy") as saved:
-        assert saved.metadata() == {"step": "7"}
-        np.testing.assert_array_equal(saved.get_tensor("y"), DATA * 2)
-
-
-def test_streaming(run):
-    np.testing.assert_array_equal(run("docs/streaming.md")["rows"], DATA[1000:1010])
-    np.testing.assert_allclose(np.load("scaled.npy"), (DATA - DATA.min(axis=0)) / np.ptp(DATA, axis=0), rtol=1e-5)
-
-
-def test_runtime(run, device):
-    previous = tn.asarray(DATA, device=device)
-    variables = run("docs/runtime.md", previous=previous, pinned=previous.to_memory_space("pinned_host"))
-    np.testing.assert_array_equal(variables["batch"], DATA)
-    np.testing.assert_allclose(variables["result"], SOFTMAX, rtol=1e-5)
-    np.testing.assert_allclose(np.load("y.npy"), DATA.std(axis=0, dtype=float), rtol=1e-5)
-    assert "traceEvents" in json.loads(Path("run.json").read_text())
-
-
 def test_operations(device):
     (example,) = examples_in("docs/operations.md")
-    drawn = [eval(line.replace('"cuda"', repr(device))) for line in example.splitlines()]
+    drawn = [eval(line.replace('"cuda"', repr(device)), {"tn": tn}) for line in example.splitlines()]
     assert {tensor.shape for tensor in drawn} == {(3, 4)}
     np.testing.assert_array_equal(drawn[-2], drawn[-1])
