@@ -98,8 +98,25 @@ def test_fields(run):
 
 
 def test_traces(run):
-    run("docs/runtime.md")
+    run("docs/counters.md")
     assert json.loads(Path("run.json").read_text())["traceEvents"]
+
+
+def test_formats(run):
+    assert "wte.weight" in run("docs/formats.md")
+    assert Path("model.zarr/wte.weight/zarr.json").exists()
+
+
+def test_a_second_run_compiles_nothing(host):
+    np.save(host.folder / "small.npy", np.ones((16384, 256), np.float32))
+    (script,), (shown,) = blocks_in("docs/cache.md", "sh"), blocks_in("docs/cache.md", "text")
+    assert in_shell(host, script).stdout == shown
+
+
+def test_environment(host):
+    np.save(host.folder / "data.npy", DATA)
+    printed = in_shell(host, *blocks_in("docs/environment.md", "sh")).stdout
+    np.testing.assert_allclose(np.array(printed.strip("[]\n").split(), float), DATA.std(axis=0), rtol=1e-5)
 
 
 def test_standardizing(run):

@@ -1,4 +1,4 @@
-"""Users' StableHLO programs, Tenure's expressions as StableHLO, and the code in docs/pjrt.md."""
+"""Users' StableHLO programs, Tenure's expressions as StableHLO, and the code in docs/stablehlo.md."""
 
 import os
 import re
@@ -253,7 +253,7 @@ def test_the_cpp_example_runs_what_jax_exported(pjrt, run_script, tmp_path):
 
 @needs_jax
 def test_the_manuals_python_runs(pjrt, run_script):
-    programs = (ROOT / "docs/pjrt.md").read_text().partition("## Programs")[2]
+    programs = (ROOT / "docs/stablehlo.md").read_text()
     code = "\n".join(re.findall(r"```python\n(.*?)```", programs, re.DOTALL))
     printed = run_script(code.replace('["cpu"]', f'["{platform_of(pjrt)}"]'), JAX_PLATFORMS="cpu")
     assert printed.splitlines() == ["[6. 6.]", "[0.25 0.75]"]
