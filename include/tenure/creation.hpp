@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,10 +23,19 @@ struct CreateOptions {
 /// Copies packed row-major elements of type `dtype`, in the host's byte order, into a new tensor.
 Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape, const CreateOptions& options = {});
 
-/// Copies `values`, taken in row-major order, into a new tensor.
-template <Element T, std::size_t Extent>
-Tensor asarray(std::span<T, Extent> values, const Shape& shape, const CreateOptions& options = {}) {
-  return from_bytes(std::as_bytes(values), dtype_of<T>(), shape, options);
+namespace detail {
+template <class Range>
+using ElementOf = typename decltype(std::span(std::declval<const Range&>()))::value_type;
+}
+
+/// Numbers that lie side by side in memory, as those of a `std::vector`, `std::array`, `std::span` or C array do.
+template <class Range>
+concept ElementRange = Element<detail::ElementOf<Range>>;
+
+/// Copies `values`, taken in row-major order, into a new tensor of that shape. The dtype is that of their C++ type.
+template <ElementRange Range>
+Tensor asarray(const Range& values, const Shape& shape, const CreateOptions& options = {}) {
+  return from_bytes(std::as_bytes(std::span(values)), dtype_of<detail::ElementOf<Range>>(), shape, options);
 }
 
 template <Element T>
@@ -37,6 +47,41 @@ Tensor asarray(const std::vector<T>& values, const Shape& shape, const CreateOpt
     return asarray(std::span(values), shape, options);
   }
 }
+
+namespace detail {
+
+/// The elements of a range. It is a conversion, so that `asarray(values, {})` takes the braces for a shape.
+struct FlatElements {
+  template <ElementRange Range>
+  FlatElements(const Range& values) : bytes(std::as_bytes(std::span(values))), dtype(dtype_of<ElementOf<Range>>()) {}
+  FlatElements(const std::vector<bool>& values)
+      : unpacked(values.begin(), values.end()), bytes(std::as_bytes(std::span(unpacked))), dtype(bool_) {}
+  FlatElements(const FlatElements&) = delete;
+
+  std::vector<std::uint8_t> unpacked;
+  std::span<const std::byte> bytes;
+  DType dtype;
+};
+
+/// What stands between braces: a number, or braces again.
+struct BracedEntry {
+  template <Element T>
+  BracedEntry(T value) : number(value), dtype(dtype_of<T>()) {}
+  BracedEntry(std::initializer_list<BracedEntry> list) : entries(list) {}
+
+  std::optional<Scalar> number;
+  DType dtype = bool_;
+  std::vector<BracedEntry> entries;
+};
+
+}  // namespace detail
+
+/// Copies a range, such as a `std::vector`, into a tensor with one axis.
+Tensor asarray(const detail::FlatElements& values, const CreateOptions& options = {});
+
+/// Numbers in braces, nested to any depth: `asarray({{1.0, 2.0}, {3.0, 4.0}})`. Their C++ types are promoted as dtypes
+/// are, so `{1, 2}` gives `int32` and `{1, 2.5}` `float64`. Rows of different lengths are a ValueError.
+Tensor asarray(std::initializer_list<detail::BracedEntry> values, const CreateOptions& options = {});
 
 /// A number becomes a tensor of rank 0. A tensor is converted or moved as the options ask, else returned unchanged.
 Tensor asarray(const Operand& value, const CreateOptions& options = {});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "tenure/tensor.hpp"
 
@@ -163,6 +164,37 @@ inline Tensor operator-(const Tensor& x) { return negative(x); }
 inline Tensor operator+(const Tensor& x) { return positive(x); }
 inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
 inline Tensor operator!(const Tensor& x) { return logical_not(x); }
+
+namespace detail {
+
+/// `result` in the dtype of `x`. Throws unless NumPy's in-place operator could store it in `x`.
+Tensor stored_in_place(std::string_view operation, const Tensor& x, const Tensor& result);
+
+}  // namespace detail
+
+// `x += y` and the like give `x` a new value, and change no other tensor. As in NumPy, `x` keeps its shape and dtype:
+// a result of another shape is a ValueError, and one of a higher kind, as a float for an integer `x`, a TypeError.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TENURE_ASSIGNMENT(op, function)                               \
+  inline Tensor& operator op(Tensor& x, const Operand& y) {           \
+    return x = detail::stored_in_place(#function, x, function(x, y)); \
+  }                                                                   \
+  template <class Value>                                              \
+  void operator op(Tensor&& /*part*/, const Value& /*y*/) {           \
+    detail::refuse_assignment_to_temporary<Value>();                  \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+TENURE_ASSIGNMENT(+=, add)
+TENURE_ASSIGNMENT(-=, subtract)
+TENURE_ASSIGNMENT(*=, multiply)
+TENURE_ASSIGNMENT(/=, divide)
+TENURE_ASSIGNMENT(%=, remainder)
+TENURE_ASSIGNMENT(&=, bitwise_and)
+TENURE_ASSIGNMENT(|=, bitwise_or)
+TENURE_ASSIGNMENT(^=, bitwise_xor)
+TENURE_ASSIGNMENT(<<=, bitwise_left_shift)
+TENURE_ASSIGNMENT(>>=, bitwise_right_shift)
+#undef TENURE_ASSIGNMENT
 
 }  // namespace tenure
 #pragma GCC visibility pop

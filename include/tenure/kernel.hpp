@@ -10,6 +10,7 @@
 #include "tenure/lang/group.hpp"
 #include "tenure/lang/math.hpp"
 #include "tenure/lang/matrix.hpp"
+#include "tenure/lang/random.hpp"
 #include "tenure/lang/traced_kernel.hpp"
 
 // Kernels of your own, written once for every device. See docs/kernels.md.

@@ -37,6 +37,7 @@ inline Tensor right_shift(const Operand& a, const Operand& b) { return bitwise_r
 inline Tensor around(const Tensor& x, const RoundOptions& options = {}) { return round(x, options); }
 inline Tensor amin(const Tensor& x, const ReduceOptions& options = {}) { return min(x, options); }
 inline Tensor amax(const Tensor& x, const ReduceOptions& options = {}) { return max(x, options); }
+inline Tensor transpose(const Tensor& x) { return x.T(); }
 inline Tensor transpose(const Tensor& x, const Shape& axes) { return permute_dims(x, axes); }
 inline Tensor concatenate(const std::vector<Tensor>& arrays, const ConcatOptions& options = {}) {
   return concat(arrays, options);

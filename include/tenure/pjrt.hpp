@@ -10,7 +10,7 @@
 
 #include "tenure/tensor.hpp"
 
-// XLA's plugins as devices, and StableHLO programs. See docs/pjrt.md.
+// XLA's plugins as devices, and StableHLO programs. See docs/pjrt.md and docs/stablehlo.md.
 
 namespace tenure::runtime {
 class ArrayProgram;

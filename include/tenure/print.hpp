@@ -13,6 +13,9 @@ namespace tenure {
 std::string to_string(const Tensor& tensor);
 /// As NumPy's `repr` shows an array, with the dtype and the device: "Tensor([1, 2], dtype=int8, device='cpu')".
 std::string repr(const Tensor& tensor);
+/// `to_string`, with at most the stream's precision in digits after the point, or with `std::fixed` or
+/// `std::scientific` exactly so many. A stream as it starts, with neither and a precision of 6, gets NumPy's default
+/// of 8.
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
 }  // namespace tenure

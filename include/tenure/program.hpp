@@ -51,9 +51,11 @@ std::string to_string(const ProgramValue& value);
 struct ProgramOptions {
   /// Where the tensors that the program creates go; by default to the default device.
   std::optional<Device> device = std::nullopt;
+  /// The inputs that are plain numbers. They are weak, as the numbers in the text are.
+  std::map<std::string, Scalar> numbers = {};
 };
 
-/// NumPy-like source text: assignments, then one expression. docs/cli.md describes the language and its limits.
+/// NumPy-like source text: assignments, then one expression. docs/program.md describes the language and its limits.
 class Program {
  public:
   using Inputs = std::map<std::string, Tensor>;

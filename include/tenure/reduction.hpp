@@ -8,25 +8,6 @@
 #pragma GCC visibility push(default)
 namespace tenure {
 
-struct ReduceOptions {
-  Axes axis = {};
-  bool keepdims = false;
-};
-
-struct SumOptions {
-  Axes axis = {};
-  /// The elements are converted to this dtype first, and the result has it.
-  std::optional<DType> dtype = std::nullopt;
-  bool keepdims = false;
-};
-
-struct VarianceOptions {
-  Axes axis = {};
-  /// The divisor is the count less this: NumPy's `ddof`.
-  double correction = 0;
-  bool keepdims = false;
-};
-
 /// By default bool and signed integers give `int64`, and unsigned integers `uint64`.
 Tensor sum(const Tensor& x, const SumOptions& options = {});
 Tensor prod(const Tensor& x, const SumOptions& options = {});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "tenure/tensor.hpp"
 
@@ -14,12 +15,21 @@ struct PointerOptions {
   /// Whether its owner leaves the memory unchanged. If not, operations that read it are launched at once instead of
   /// lazily.
   bool frozen = false;
+  /// The distance between neighbours along each axis, in elements. They may be zero or negative. By default the
+  /// elements are packed in row-major order.
+  std::optional<Shape> strides = std::nullopt;
 };
 
-/// A tensor on memory that is not Tenure's, with no copy; the elements are packed in row-major order. Tenure never
-/// writes it: assigning to the tensor gives it memory of its own. Work that writes the memory must be ordered before
-/// the device's current stream. Throws ValueError if the address is not aligned for the dtype.
-Tensor from_pointer(void* data, DType dtype, const Shape& shape, const PointerOptions& options = {});
+/// A tensor on memory that is not Tenure's, with no copy. `data` is the element whose indices are all zero. Tenure
+/// never writes the memory: assigning to the tensor gives it memory of its own. Work that writes the memory must be
+/// ordered before the device's current stream. Throws ValueError if the address is not aligned for the dtype.
+Tensor from_pointer(const void* data, DType dtype, const Shape& shape, const PointerOptions& options = {});
+
+/// The same, with the dtype of the pointer's type.
+template <Element T>
+Tensor from_pointer(const T* data, const Shape& shape, const PointerOptions& options = {}) {
+  return from_pointer(data, dtype_of<T>(), shape, options);
+}
 
 }  // namespace tenure
 #pragma GCC visibility pop

@@ -23,27 +23,27 @@ class HostSpan : public std::span<const T> {
 };
 
 /// A Tensor whose dtype is known to the compiler.
-template <Element T>
+template <Element Number>
 class TensorOf : public Tensor {
  public:
-  /// Throws TypeError unless the dtype is that of `T`.
+  /// Throws TypeError unless the dtype is that of `Number`.
   explicit TensorOf(const Tensor& tensor) : Tensor(checked(tensor)) {}
 
   /// See `data_pointer` and `to_host`.
-  const T* data() const { return static_cast<const T*>(data_pointer(checked(*this))); }
-  HostSpan<T> to_host() const { return HostSpan<T>(tenure::to_host(checked(*this))); }
+  const Number* data() const { return static_cast<const Number*>(data_pointer(checked(*this))); }
+  HostSpan<Number> to_host() const { return HostSpan<Number>(tenure::to_host(checked(*this))); }
 
-  std::vector<T> to_vector() const { return Tensor::to_vector<T>(); }
-  T item() const { return Tensor::item<T>(); }
+  std::vector<Number> to_vector() const { return Tensor::to_vector<Number>(); }
+  Number item() const { return Tensor::item<Number>(); }
   /// Reads one element, and moves no other.
-  T at(std::initializer_list<std::int64_t> position) const {
-    return index(std::vector<Index>(position.begin(), position.end())).template item<T>();
+  Number at(std::initializer_list<std::int64_t> position) const {
+    return index(std::vector<Index>(position.begin(), position.end())).template item<Number>();
   }
 
  private:
   static const Tensor& checked(const Tensor& tensor) {
-    if (tensor.dtype() == dtype_of<T>()) return tensor;
-    throw TypeError("TensorOf: asked for " + std::string(dtype_name(dtype_of<T>())) + ", but the tensor is " +
+    if (tensor.dtype() == dtype_of<Number>()) return tensor;
+    throw TypeError("TensorOf: asked for " + std::string(dtype_name(dtype_of<Number>())) + ", but the tensor is " +
                     std::string(dtype_name(tensor.dtype())) + "; convert it with astype");
   }
 };

@@ -26,6 +26,7 @@
 #include "tenure/pjrt.hpp"
 #include "tenure/placement.hpp"
 #include "tenure/polynomial.hpp"
+#include "tenure/positional.hpp"
 #include "tenure/print.hpp"
 #include "tenure/program.hpp"
 #include "tenure/random.hpp"

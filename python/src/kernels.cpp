@@ -65,6 +65,20 @@ void bind_values(nb::module_& module) {
       .def("vector", [](const nb::list& lanes) { return lang::vector(to_traced_list(lanes)); })
       .def("sum", [](nb::handle x) { return lang::sum(to_traced(x)); })
       .def("astype", [](nb::handle x, nb::handle dtype) { return lang::astype(to_traced(x), to_dtype(dtype)); })
+      .def("random_bits",
+           [](nb::handle seed, nb::handle position) { return lang::random_bits(to_traced(seed), to_traced(position)); })
+      .def("random_uniform",
+           [](nb::handle seed, nb::handle position, nb::handle dtype) {
+             return lang::random_uniform(to_traced(seed), to_traced(position), to_dtype(dtype));
+           })
+      .def("random_normal",
+           [](nb::handle seed, nb::handle position, nb::handle dtype) {
+             return lang::random_normal(to_traced(seed), to_traced(position), to_dtype(dtype));
+           })
+      .def("random_integer",
+           [](nb::handle seed, nb::handle position, nb::handle low, nb::handle high) {
+             return lang::random_integer(to_traced(seed), to_traced(position), to_traced(low), to_traced(high));
+           })
       .def("bitcast", [](nb::handle x, nb::handle dtype) { return lang::bitcast(to_traced(x), to_dtype(dtype)); });
 }
 

@@ -23,10 +23,11 @@ __all__ = [
     "complex_from_parts", "conj", "continue_", "copysign", "cos", "cosh", "divide", "else_", "erf", "erfc", "exp",
     "expm1", "floor", "floor_divide", "fma", "fmod", "global_id", "group_count", "group_id", "group_size", "hypot",
     "if_", "imag", "isfinite", "isinf", "isnan", "item_id", "local", "log", "log10", "log1p", "log2", "logaddexp",
-    "maximum", "minimum", "multiply", "nextafter", "pow", "range", "real", "remainder", "return_", "round", "rsqrt",
-    "shared", "sin", "sinh", "sqrt", "subgroup_all", "subgroup_any", "subgroup_ballot", "subgroup_broadcast",
-    "subgroup_id", "subgroup_lane", "subgroup_reduce", "subgroup_scan", "subgroup_shuffle", "subgroup_size", "sum",
-    "tan", "tanh", "trunc", "uninitialized", "vector", "where", "while_",
+    "maximum", "minimum", "multiply", "nextafter", "pow", "random_bits", "random_integer", "random_normal",
+    "random_uniform", "range", "real", "remainder", "return_", "round", "rsqrt", "shared", "sin", "sinh", "sqrt",
+    "subgroup_all", "subgroup_any", "subgroup_ballot", "subgroup_broadcast", "subgroup_id", "subgroup_lane",
+    "subgroup_reduce", "subgroup_scan", "subgroup_shuffle", "subgroup_size", "sum", "tan", "tanh", "trunc",
+    "uninitialized", "vector", "where", "while_",
 ]  # fmt: skip
 
 range = _Range
@@ -261,6 +262,29 @@ def vector(lanes: Sequence[Operand], /) -> Value:
 def sum(x: Operand, /) -> Value:
     """The sum of a vector's lanes, from the first on."""
     return Value(_tracer.sum(_unwrap(x)))
+
+
+# Random numbers. Each depends only on a seed and a position, and is the one that `tenure.random` gives at that position.
+
+
+def random_bits(seed: Operand, position: Operand, /) -> Value:
+    """A uint64 whose bits are all random."""
+    return Value(_tracer.random_bits(_unwrap(seed), _unwrap(position)))
+
+
+def random_uniform(seed: Operand, position: Operand, /, dtype: Any = float64) -> Value:
+    """A random float32 or float64 that is at least 0 and below 1."""
+    return Value(_tracer.random_uniform(_unwrap(seed), _unwrap(position), _to_dtype(dtype)))
+
+
+def random_normal(seed: Operand, position: Operand, /, dtype: Any = float64) -> Value:
+    """A normally distributed float32 or float64, with mean 0 and standard deviation 1."""
+    return Value(_tracer.random_normal(_unwrap(seed), _unwrap(position), _to_dtype(dtype)))
+
+
+def random_integer(seed: Operand, position: Operand, /, low: Operand, high: Operand) -> Value:
+    """A random int64 that is at least `low` and below `high`. If there is none, it is `low`."""
+    return Value(_tracer.random_integer(_unwrap(seed), _unwrap(position), _unwrap(low), _unwrap(high)))
 
 
 # Subgroups. All items of one must reach an exchange together, and a group must be whole subgroups.

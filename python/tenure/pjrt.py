@@ -1,4 +1,4 @@
-"""XLA's plugins as devices, and StableHLO programs. See docs/pjrt.md."""
+"""XLA's plugins as devices, and StableHLO programs. See docs/pjrt.md and docs/stablehlo.md."""
 
 from __future__ import annotations
 

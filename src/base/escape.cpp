@@ -7,13 +7,6 @@
 #include "base/format.hpp"
 
 namespace tenure {
-namespace {
-
-struct Character {
-  char32_t code = 0;
-  /// Zero if the bytes are not UTF-8.
-  std::size_t size_bytes = 0;
-};
 
 Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
@@ -31,6 +24,8 @@ Character first_character(std::string_view text) {
       code < lowest_code_of_size[size_bytes] || (code >= 0xd800 && code <= 0xdfff) || code > 0x10ffff;
   return is_invalid ? Character{} : Character{code, size_bytes};
 }
+
+namespace {
 
 bool is_printable(char32_t code) {
   const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);

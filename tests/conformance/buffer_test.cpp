@@ -157,7 +157,7 @@ TEST_P(Buffers, AHostCopyOutlivesAnAssignment) {
 TEST_P(Buffers, ForeignMemoryIsReleasedOnce) {
   if (is_pjrt()) GTEST_SKIP() << "its memory has no addresses";
   const Tensor owner = counting_on(device(), 50);
-  void* data = const_cast<void*>(data_pointer(owner));
+  const void* data = data_pointer(owner);
   int releases = 0;
   const PointerOptions options{device(), [&](void* released) { releases += released == data ? 1 : 100; }, true};
   {
@@ -168,6 +168,18 @@ TEST_P(Buffers, ForeignMemoryIsReleasedOnce) {
   EXPECT_EQ(releases, 1);
   EXPECT_THROW(from_pointer(data, int64, {-1}, options), ValueError);
   EXPECT_EQ(releases, 2);
+}
+
+TEST_P(Buffers, ForeignMemoryMayHaveAnyStrides) {
+  if (is_pjrt()) GTEST_SKIP() << "its memory has no addresses";
+  const TensorOf<std::int64_t> owner(counting_on(device(), 12));
+  const auto shared = [&](std::int64_t first, const Shape& shape, const Shape& strides) {
+    return integers_of(from_pointer(owner.data() + first, shape, {.device = device(), .strides = strides}) + 0);
+  };
+  using Values = std::vector<std::int64_t>;
+  EXPECT_EQ(shared(1, {2, 3}, {1, 4}), (Values{1, 5, 9, 2, 6, 10}));
+  EXPECT_EQ(shared(11, {2, 2}, {-5, 0}), (Values{11, 11, 6, 6}));
+  EXPECT_THROW(shared(0, {2, 3}, {1}), ValueError);
 }
 
 TEST_P(Buffers, AWritableBufferFreezesWithNoCopy) {

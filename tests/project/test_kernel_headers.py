@@ -1,4 +1,4 @@
-"""Mistakes in a C++ kernel that the compiler must refuse."""
+"""Mistakes in C++ that the compiler must refuse."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ import pytest
 
 INCLUDE = Path(__file__).parents[2] / "include"
 SOURCE = """
+#include <tenure/elementwise.hpp>
 #include <tenure/kernel.hpp>
 using namespace tenure::lang;
 void body(const Input& x, const Output& out) { Value i = item_id(); Var n(0); %s }
@@ -32,3 +33,8 @@ def test_a_traced_condition_says_what_to_write(statements):
 @pytest.mark.parametrize("statements", ["i = i + 1;", "x(i) = 1;", "auto late = out(i); n = late;"])
 def test_what_would_silently_mean_something_else_is_refused(statements):
     assert errors_of(statements)
+
+
+@pytest.mark.parametrize("statement", ["t[0] = 1;", "t(0, 1) = t;", "t[0] += 1;"])
+def test_assigning_to_an_index_of_a_tensor_names_set(statement):
+    assert "write x.set(i, value)" in errors_of(f"tenure::Tensor t; {statement}")

@@ -30,6 +30,12 @@ def test_a_cpp_example_is_right(device, name):
     assert run_program(name, device).startswith(f"right on {device},")
 
 
+def test_memory_is_shared_with_eigen(device):
+    if not (PROGRAMS / "eigen").exists():
+        pytest.skip("Eigen is not installed")
+    assert run_program("eigen", TENURE_DEVICE=device).startswith("right,")
+
+
 @pytest.mark.parametrize("name", ["matmul", "nbody"])
 def test_a_python_example_is_right(device, run_script, name):
     assert run_script(RUN_FILE, ROOT / f"examples/{name}.py", device) == f"right on {device}"

@@ -53,12 +53,6 @@ const Table& the_table() {
   return *table;
 }
 
-/// NumPy's "same_kind" casting may narrow, but never goes down this order.
-int kind_rank(DType dtype) {
-  if (is_field(dtype)) return is_extension(dtype) ? 6 : 5;
-  return is_complex(dtype) ? 4 : is_float(dtype) ? 3 : is_signed(dtype) ? 2 : is_unsigned(dtype) ? 1 : 0;
-}
-
 Tensor multiply_matrices(const Operand& a, const Operand& b) {
   if (b.tensor() == nullptr) fail<ValueError>("matmul: an operand needs an axis, but one is a number");
   return matmul(*a.tensor(), *b.tensor());
@@ -152,18 +146,9 @@ Handle Function::call_in_place(const Handle& x, const Value& other) const {
 
 void Function::update_in_place(const Handle& x, const Operand& other) const {
   const Binary combine = binary() != nullptr ? binary() : multiply_matrices;
-  const auto check = [&](const Tensor& before, const Tensor& after) {
-    if (after.shape() != before.shape()) {
-      fail<ValueError>("{}: the result has shape {}, so it cannot be stored in place of shape {}", name(),
-                       to_string(after.shape()), to_string(before.shape()));
-    }
-    if (kind_rank(after.dtype()) > kind_rank(before.dtype())) {
-      fail<TypeError>("{}: the result is {}, so it cannot be stored in place of {}", name(), dtype_name(after.dtype()),
-                      dtype_name(before.dtype()));
-    }
-    return astype(after, before.dtype());
+  const auto change = [&](const Tensor& before) {
+    return detail::stored_in_place(name(), before, combine(before, other));
   };
-  const auto change = [&](const Tensor& before) { return check(before, combine(before, other)); };
   x.update(std::cref(change));
 }
 

@@ -91,24 +91,26 @@ std::vector<Bits> split_into_parts(const std::vector<std::byte>& bytes, DType dt
   return parts;
 }
 
-std::vector<std::string> inexact_words(const std::vector<Bits>& parts, DType dtype, bool is_scalar) {
+std::vector<std::string> inexact_words(const std::vector<Bits>& parts, DType dtype, bool is_scalar,
+                                       const printing::FloatStyle& style) {
   const DType real = part_dtype(dtype);
   std::array<std::vector<double>, 2> values;
   for (std::size_t part = 0; part < parts.size(); ++part)
     values[is_complex(dtype) ? part % 2 : 0].push_back(float_value(real, parts[part]));
   const auto& [reals, imaginaries] = values;
   if (!is_complex(dtype))
-    return is_scalar ? std::vector{printing::format_float(reals[0], real)} : printing::format_floats(reals, real);
-  return is_scalar ? std::vector{printing::format_complex(reals[0], imaginaries[0], real)}
-                   : printing::format_complexes(reals, imaginaries, real);
+    return is_scalar ? std::vector{printing::format_float(reals[0], real, style)}
+                     : printing::format_floats(reals, real, style);
+  return is_scalar ? std::vector{printing::format_complex(reals[0], imaginaries[0], real, style)}
+                   : printing::format_complexes(reals, imaginaries, real, style);
 }
 
 /// The text of each shown element.
-std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged) {
+std::vector<std::string> read_words(const Tensor& tensor, AxisMask abridged, const printing::FloatStyle& style) {
   const DType dtype = tensor.dtype();
   const std::vector<Bits> parts = split_into_parts(read_shown(tensor, abridged), dtype);
   const bool is_scalar = tensor.ndim() == 0;
-  if (is_inexact(dtype)) return inexact_words(parts, dtype, is_scalar);
+  if (is_inexact(dtype)) return inexact_words(parts, dtype, is_scalar, style);
   std::vector<std::string> words;
   words.reserve(parts.size());
   for (const Bits bits : parts) {
@@ -191,15 +193,25 @@ class Layout {
   std::size_t line_start_ = 0;
 };
 
-std::string values_text(const Tensor& tensor, std::string_view prefix) {
+std::string values_text(const Tensor& tensor, std::string_view prefix, const printing::FloatStyle& style = {}) {
   if (tensor.size() == 0) return formatted("{}[]", prefix);
   // Otherwise each corner would read the files again.
   if (core::node_of(tensor)->is_streamed()) core::prepare_to_read({tensor});
   const AxisMask abridged = abridged_axes(tensor);
-  std::vector<std::string> words = read_words(tensor, abridged);
+  std::vector<std::string> words = read_words(tensor, abridged, style);
   const Shape shape = as_words(tensor.dtype(), tensor.shape()).second;
   if (shape.empty()) return formatted("{}{}", prefix, words[0]);
   return Layout(shape, abridged, std::move(words), prefix).take_text();
+}
+
+printing::FloatStyle style_of(const std::ostream& stream) {
+  constexpr std::streamsize initial_precision = 6;
+  const auto precision = static_cast<std::size_t>(stream.precision() < 0 ? initial_precision : stream.precision());
+  const auto notation = stream.flags() & std::ios::floatfield;
+  if (notation == std::ios::fixed) return {precision, std::chars_format::fixed};
+  if (notation == std::ios::scientific) return {precision, std::chars_format::scientific};
+  if (precision == initial_precision) return {};
+  return {precision};
 }
 
 }  // namespace
@@ -219,7 +231,9 @@ std::string repr(const Tensor& tensor) {
   return values + (fits ? " " : '\n' + std::string(prefix.size(), ' ')) + rest;
 }
 
-std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) { return stream << to_string(tensor); }
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
+  return stream << values_text(tensor, "", style_of(stream));
+}
 
 std::string printable(std::string_view text) { return escaped(text); }
 

@@ -1,7 +1,6 @@
 #include "frontend/printing/print_numbers.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -13,7 +12,7 @@
 namespace tenure::printing {
 namespace {
 
-constexpr std::size_t max_fraction_digits = 8;
+constexpr std::size_t array_precision = 8;
 
 /// A finite number's text in parts: "-1", "25" and "+08" for -1.25e+08. The exponent may be empty.
 struct Digits {
@@ -25,8 +24,8 @@ struct Digits {
 /// Without `fraction_digits`, the fewest digits that identify the value.
 template <class T>
 Digits digits_of(T value, std::chars_format notation, std::optional<std::size_t> fraction_digits = std::nullopt) {
-  // Fixed notation is chosen only between 1e-4 and 1e16, so the text is short.
-  std::array<char, 64> buffer{};
+  // Enough for a sign, the 309 whole digits of the largest number, and a point.
+  std::string buffer(320 + fraction_digits.value_or(0), '\0');
   char* const first = buffer.data();
   char* const last = first + buffer.size();
   const auto [end, error] = fraction_digits
@@ -59,11 +58,12 @@ Digits shortest_digits_of(double value, DType dtype, std::chars_format notation)
   return digits_of(is_narrow_float(dtype) ? shortest_decimal(value, dtype) : value, notation);
 }
 
-/// The fewest digits, rounded if they are more than an array shows.
-Digits limited_digits_of(double value, DType dtype, std::chars_format notation) {
+/// The fewest digits, rounded if they are more than the style shows.
+Digits styled_digits_of(double value, DType dtype, std::chars_format notation, const FloatStyle& style) {
+  if (style.notation) return digits_of(value, notation, style.precision);
   Digits digits = shortest_digits_of(value, dtype, notation);
-  if (digits.fraction.size() <= max_fraction_digits) return digits;
-  digits = digits_of(value, notation, max_fraction_digits);
+  if (!style.precision || digits.fraction.size() <= *style.precision) return digits;
+  digits = digits_of(value, notation, style.precision);
   digits.fraction.erase(digits.fraction.find_last_not_of('0') + 1);
   return digits;
 }
@@ -93,9 +93,10 @@ struct Widths {
   std::size_t exponent = 0;
 };
 
-std::string aligned_text(double value, DType dtype, std::chars_format notation, const Widths& widths) {
+std::string aligned_text(double value, DType dtype, std::chars_format notation, const FloatStyle& style,
+                         const Widths& widths) {
   if (!std::isfinite(value)) return non_finite_text(value);
-  Digits digits = limited_digits_of(value, dtype, notation);
+  Digits digits = styled_digits_of(value, dtype, notation, style);
   if (notation == std::chars_format::fixed) {
     return formatted("{}.{:<{}}", digits.whole, digits.fraction, widths.fraction);
   }
@@ -106,59 +107,63 @@ std::string aligned_text(double value, DType dtype, std::chars_format notation, 
 }
 
 /// Without padding on the left.
-std::vector<std::string> aligned_texts(std::span<const double> values, DType dtype) {
-  const auto notation = needs_scientific(values, dtype) ? std::chars_format::scientific : std::chars_format::fixed;
+std::vector<std::string> aligned_texts(std::span<const double> values, DType dtype, FloatStyle style) {
+  style.precision = style.precision.value_or(array_precision);
+  const auto notation = style.notation.value_or(needs_scientific(values, dtype) ? std::chars_format::scientific
+                                                                                : std::chars_format::fixed);
   Widths widths;
   for (const double value : values) {
     if (!std::isfinite(value)) continue;
-    const Digits digits = limited_digits_of(value, dtype, notation);
+    const Digits digits = styled_digits_of(value, dtype, notation, style);
     widths.fraction = std::max(widths.fraction, digits.fraction.size());
     widths.exponent = std::max(widths.exponent, digits.exponent.size());
   }
 
   std::vector<std::string> words;
   words.reserve(values.size());
-  for (const double value : values) words.push_back(aligned_text(value, dtype, notation, widths));
+  for (const double value : values) words.push_back(aligned_text(value, dtype, notation, style, widths));
   return words;
 }
 
 /// A whole number has no point.
-std::string shortest_text(double value, DType dtype) {
+std::string lone_text(double value, DType dtype, const FloatStyle& style) {
   if (!std::isfinite(value)) return non_finite_text(value);
   const double magnitude = std::abs(value);
-  const bool is_fixed = value == 0 || (magnitude >= 1e-4 && magnitude < first_scientific(dtype));
-  const Digits digits =
-      shortest_digits_of(value, dtype, is_fixed ? std::chars_format::fixed : std::chars_format::scientific);
-  return formatted("{}{}{}{}{}", digits.whole, digits.fraction.empty() ? "" : ".", digits.fraction, is_fixed ? "" : "e",
-                   digits.exponent);
+  const bool is_moderate = value == 0 || (magnitude >= 1e-4 && magnitude < first_scientific(dtype));
+  const auto notation = style.notation.value_or(is_moderate ? std::chars_format::fixed : std::chars_format::scientific);
+  const Digits digits = styled_digits_of(value, dtype, notation, style);
+  return formatted("{}{}{}{}{}", digits.whole, digits.fraction.empty() ? "" : ".", digits.fraction,
+                   digits.exponent.empty() ? "" : "e", digits.exponent);
 }
 
 }  // namespace
 
-std::string format_float(double value, DType dtype) {
-  const std::string text = shortest_text(value, dtype);
-  return std::isfinite(value) && text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+std::string format_float(double value, DType dtype, const FloatStyle& style) {
+  const std::string text = lone_text(value, dtype, style);
+  const bool looks_integral = std::isfinite(value) && text.find_first_of(".e") == std::string::npos;
+  return looks_integral && !style.notation ? text + ".0" : text;
 }
 
-std::string format_complex(double real, double imag, DType dtype) {
-  if (real == 0 && !std::signbit(real)) return shortest_text(imag, dtype) + 'j';
-  return formatted("({}{}j)", shortest_text(real, dtype), with_sign(shortest_text(imag, dtype)));
+std::string format_complex(double real, double imag, DType dtype, const FloatStyle& style) {
+  if (real == 0 && !std::signbit(real)) return lone_text(imag, dtype, style) + 'j';
+  return formatted("({}{}j)", lone_text(real, dtype, style), with_sign(lone_text(imag, dtype, style)));
 }
 
-std::vector<std::string> format_floats(std::span<const double> values, DType dtype) {
-  std::vector<std::string> words = aligned_texts(values, dtype);
+std::vector<std::string> format_floats(std::span<const double> values, DType dtype, const FloatStyle& style) {
+  std::vector<std::string> words = aligned_texts(values, dtype, style);
   pad_to_one_width(words);
   return words;
 }
 
-std::vector<std::string> format_complexes(std::span<const double> reals, std::span<const double> imags, DType dtype) {
-  std::vector<std::string> tails = aligned_texts(imags, dtype);
+std::vector<std::string> format_complexes(std::span<const double> reals, std::span<const double> imags, DType dtype,
+                                          const FloatStyle& style) {
+  std::vector<std::string> tails = aligned_texts(imags, dtype, style);
   for (std::string& tail : tails) {
     tail.insert(tail.find_last_not_of(' ') + 1, 1, 'j');
     tail = with_sign(tail);
   }
   pad_to_one_width(tails);
-  std::vector<std::string> words = format_floats(reals, dtype);
+  std::vector<std::string> words = format_floats(reals, dtype, style);
   for (std::size_t element = 0; element < words.size(); ++element) words[element] += tails[element];
   return words;
 }

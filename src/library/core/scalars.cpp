@@ -37,6 +37,14 @@ bool fits(const Scalar& scalar, DType dtype) {
          (value < 0 || static_cast<Bits>(value) <= highest_bits(dtype));
 }
 
+void check_fits(std::string_view operation, const Scalar& scalar, DType dtype) {
+  if (!fits(scalar, dtype)) {
+    const std::string text = is_float(natural_dtype(scalar)) ? formatted("{}", to_double(scalar))
+                                                             : formatted("{}", real_part<WideInteger>(scalar));
+    fail<OverflowError>("{}: {} is out of range for {}", operation, text, dtype_name(dtype));
+  }
+}
+
 Tensor scalar_tensor(std::string_view operation, const Scalar& scalar, DType dtype, runtime::Context& context) {
   if (const auto* number = std::get_if<Scalar::Complex>(&scalar.value())) {
     if (dtype == bool_) return scalar_tensor(operation, number->real != 0 || number->imag != 0, dtype, context);
@@ -54,11 +62,7 @@ Tensor scalar_tensor(std::string_view operation, const Scalar& scalar, DType dty
     };
     return elementwise(ir::Op::Complex, dtype, {}, {part(to_double(scalar)), part(imaginary_part(scalar))});
   }
-  if (!fits(scalar, dtype)) {
-    const std::string text = is_float(natural_dtype(scalar)) ? formatted("{}", to_double(scalar))
-                                                             : formatted("{}", real_part<WideInteger>(scalar));
-    fail<OverflowError>("{}: {} is out of range for {}", operation, text, dtype_name(dtype));
-  }
+  check_fits(operation, scalar, dtype);
   const Bits bits = is_float(dtype)  ? float_bits(dtype, to_double(scalar))
                     : dtype == bool_ ? Bits{to_double(scalar) != 0}
                                      : integer_bits(dtype, wrapped(truncated(scalar).value()));

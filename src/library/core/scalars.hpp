@@ -32,6 +32,8 @@ inline double imaginary_part(const Scalar& scalar) {
 }
 
 bool fits(const Scalar& scalar, DType dtype);
+/// Throws OverflowError unless it `fits`.
+void check_fits(std::string_view operation, const Scalar& scalar, DType dtype);
 /// A tensor of rank 0. A floating number is truncated for an integer dtype. Throws OverflowError unless it `fits`.
 Tensor scalar_tensor(std::string_view operation, const Scalar& scalar, DType dtype, runtime::Context& context);
 /// The same number in every element.

@@ -8,6 +8,9 @@
 namespace tenure::core {
 
 void fail_deleted() { fail<ValueError>("the tensor has been deleted"); }
+void fail_without_value() {
+  fail<ValueError>("the tensor has no value: it was default-constructed, and never assigned");
+}
 
 runtime::Context& context_for(const std::optional<Device>& device) {
   const Device chosen = device ? *device : default_device();

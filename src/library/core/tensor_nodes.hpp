@@ -22,10 +22,12 @@ struct TensorAccess {
 namespace core {
 
 [[noreturn]] void fail_deleted();
+[[noreturn]] void fail_without_value();
 
-/// Throws ValueError for a tensor that was deleted.
+/// Throws ValueError for a tensor that has no value, or was deleted.
 inline const graph::NodePtr& node_of(const Tensor& tensor) {
   const graph::NodePtr& node = TensorAccess::node(tensor);
+  if (!node) fail_without_value();
   if (node->is_deleted) fail_deleted();
   return node;
 }

@@ -95,6 +95,7 @@ Functions make_functions() {
       {"abs", {Op::Neg, Arithmetic, absolute}},
       {"bit_count", {Op::Shr, Arithmetic, bit_count, 1}},
       {"where", {Op::Select}},
+      {"threefry", {Op::Threefry}},
       {"rsqrt", {Op::Rsqrt, Floating}},
       {"isnan", {Op::Copy, Common, [](Operands x) { return is_nan(x[0]); }}},
       {"isinf", {Op::Copy, Common, [](Operands x) { return is_infinite(x[0]); }}},

@@ -1,20 +1,19 @@
-// docs/operations.md defines these results bit for bit, and programs rely on that.
+// docs/random.md defines these results bit for bit, and programs rely on that.
 #include "tenure/random.hpp"
 
 #include <cmath>
-#include <numbers>
 #include <random>
 
 #include "base/error.hpp"
+#include "library/core/random_draws.hpp"
 #include "library/ops/operands.hpp"
 #include "tenure/elementwise.hpp"
 
 namespace tenure::random {
 namespace {
 
+namespace draws = core::draws;
 using core::WideInteger;
-
-constexpr std::uint64_t low_half = 0xffff'ffff;
 
 std::uint64_t fresh_seed() {
   std::random_device entropy;
@@ -29,7 +28,7 @@ class Words {
       : positions_(positions(name, shape, options.device)), seed_(options.seed ? *options.seed : fresh_seed()) {}
 
   Tensor first() const { return encrypted(positions_); }
-  Tensor second() const { return encrypted(positions_ | (std::uint64_t{1} << 63)); }
+  Tensor second() const { return encrypted(positions_ | draws::second_word_bit); }
 
  private:
   static Tensor positions(std::string_view name, const Shape& shape, const std::optional<Device>& device) {
@@ -51,13 +50,6 @@ DType floating_result(std::string_view name, const std::optional<DType>& chosen)
   return dtype;
 }
 
-/// In [0, 1), from as many of the word's highest bits as `dtype`, `float32` or `float64`, holds.
-Tensor fraction(const Tensor& word, DType dtype) {
-  const int bits = dtype == float32 ? 24 : 53;
-  // Processors convert signed integers fastest.
-  return astype(astype(word >> (64 - bits), signed_like(dtype)), dtype) * std::ldexp(1.0, -bits);
-}
-
 /// The next value of the dtype in the direction of `step`, which is 1 or -1.
 double neighbour(DType dtype, double value, int step) {
   if (value == 0) return step * float_value(dtype, 1);
@@ -67,26 +59,12 @@ double neighbour(DType dtype, double value, int step) {
 
 double rounded(DType dtype, double value) { return float_value(dtype, float_bits(dtype, value)); }
 
-/// The high half of the 128-bit product.
-Tensor multiply_high(const Tensor& word, std::uint64_t factor) {
-  const Tensor low = word & low_half;
-  const Tensor high = word >> 32;
-  const Tensor by_low = high * (factor & low_half) + ((low * (factor & low_half)) >> 32);
-  if (factor <= low_half) return by_low >> 32;
-  const Tensor middle = low * (factor >> 32) + (by_low & low_half);
-  return high * (factor >> 32) + (by_low >> 32) + (middle >> 32);
-}
-
-/// Scales a random fraction to [0, count). The fraction has at least 32 bits more than `count`, which bounds the bias
-/// without the unbounded loop of rejection sampling.
+/// In [0, count).
 Tensor below(const Words& words, WideInteger count) {
-  const Tensor first = words.first();
-  if (count == WideInteger{1} << 64) return first;
+  if (count == WideInteger{1} << 64) return words.first();
   const auto factor = static_cast<std::uint64_t>(count);
-  if (factor <= low_half) return multiply_high(first, factor);
-  const Tensor low = first * factor;
-  const Tensor carries = low + multiply_high(words.second(), factor) < low;
-  return multiply_high(first, factor) + carries;
+  if (factor <= draws::most_for_one_word) return draws::below_small(words.first(), factor);
+  return draws::below_large(words.first(), words.second(), factor);
 }
 
 WideInteger integer_bound(const Scalar& bound) {
@@ -114,22 +92,16 @@ Tensor uniform(const Shape& shape, const UniformOptions& options) {
   const double least = rounded(dtype, low) >= low ? rounded(dtype, low) : neighbour(dtype, rounded(dtype, low), 1);
   const double most = rounded(dtype, high) < high ? rounded(dtype, high) : neighbour(dtype, rounded(dtype, high), -1);
   if (least > most) fail<ValueError>("uniform: no {} is at least {} and below {}", dtype_name(dtype), low, high);
-  const Tensor values = fraction(Words("uniform", shape, options).first(), compute_dtype(dtype)) * (high - low) + low;
+  const Tensor values =
+      draws::fraction(Words("uniform", shape, options).first(), compute_dtype(dtype)) * (high - low) + low;
   // Rounding can leave the interval.
   return astype(clip(values, {.min = least, .max = most}), dtype);
 }
 
-// By the Box-Muller transform.
 Tensor normal(const Shape& shape, const NormalOptions& options) {
   const DType dtype = floating_result("normal", options.dtype);
   if (!(options.scale >= 0)) fail<ValueError>("normal: the scale must be at least 0, but it is {}", options.scale);
-  const Words words("normal", shape, options);
-  const Tensor first = words.first();
-  // `float32` needs only one word: 24 bits for the angle, and 40 for the radius, so that the tails are long.
-  const bool is_double = dtype == float64;
-  const Tensor tail = is_double ? 1 - fraction(first, float64) : astype((first >> 24) + 1, float32) * 0x1p-40;
-  const Tensor turn = is_double ? fraction(words.second(), float64) : fraction(first << 40, float32);
-  const Tensor standard = sqrt(-2 * log(tail)) * cos(2 * std::numbers::pi * turn);
+  const Tensor standard = draws::standard_normal(Words("normal", shape, options), compute_dtype(dtype));
   return astype(standard * options.scale + options.loc, dtype);
 }
 

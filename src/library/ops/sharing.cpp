@@ -112,13 +112,16 @@ Tensor from_shared_memory(const SharedMemory& memory) {
   return core::wrap(graph::make_view(base, memory.shape, {memory.strides, offset}));
 }
 
-Tensor from_pointer(void* data, DType dtype, const Shape& shape, const PointerOptions& options) {
-  const std::shared_ptr<const void> owner = options.deleter ? std::shared_ptr<void>(data, options.deleter) : nullptr;
+Tensor from_pointer(const void* data, DType dtype, const Shape& shape, const PointerOptions& options) {
+  // Only the deleter may change the memory.
+  void* const memory = const_cast<void*>(data);
+  const std::shared_ptr<const void> owner = options.deleter ? std::shared_ptr<void>(memory, options.deleter) : nullptr;
   check_shape(name, shape);
   const ir::Layout layout = ir::packed_layout(shape);
-  Shape strides;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) strides.push_back(layout.stride(axis));
-  return from_shared_memory({data, dtype, shape, strides, options.device, owner, options.frozen});
+  Shape packed;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) packed.push_back(layout.stride(axis));
+  return from_shared_memory(
+      {memory, dtype, shape, options.strides.value_or(packed), options.device, owner, options.frozen});
 }
 
 std::optional<std::uintptr_t> native_stream(const Device& device) { return Stream::current(device).native_handle(); }

@@ -10,14 +10,19 @@
 
 namespace tenure {
 
-const Shape& Tensor::shape() const { return node_->shape(); }
-DType Tensor::dtype() const { return node_->dtype(); }
-Device Tensor::device() const { return node_->context.device(); }
+const graph::Node& Tensor::node() const {
+  if (!node_) core::fail_without_value();
+  return *node_;
+}
+
+const Shape& Tensor::shape() const { return node().shape(); }
+DType Tensor::dtype() const { return node().dtype(); }
+Device Tensor::device() const { return node().context.device(); }
 int Tensor::ndim() const { return static_cast<int>(shape().size()); }
-std::int64_t Tensor::size() const { return node_->size; }
+std::int64_t Tensor::size() const { return node().size; }
 
 MemorySpace Tensor::memory_space() const { return graph::base_of(core::node_of(*this))->space; }
-bool Tensor::is_deleted() const { return node_->is_deleted; }
+bool Tensor::is_deleted() const { return node().is_deleted; }
 
 void Tensor::delete_() & {
   if (is_deleted()) return;
