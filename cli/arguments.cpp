@@ -17,6 +17,7 @@ constexpr const char* eval_footer =
 
 Examples:
   tenure eval 'std(x, axis=0)' x=data.npy
+  tenure eval -f program.py x=data.npy k=2
   tenure eval 'e = exp(x - max(x, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)' x=logits.npy -o p.npy
   tenure eval '{"mean": mean(w, axis=0), "norm": norm(w)}' w=model.safetensors:wte.weight -o stats.npz
   tenure eval 'astype((float32(a) + b) / 2, a.dtype)' a=a.safetensors b=b.safetensors --each '*' -o ab.safetensors)";
@@ -72,9 +73,9 @@ CLI::Option* add_memory_limit(CLI::App& app, std::optional<std::string>& limit) 
 
 CLI::App* add_eval(CLI::App& app, EvalCommand& command) {
   CLI::App* eval = app.add_subcommand("eval", "Run an array program on tensor files");
-  eval->add_option("PROGRAM", command.program, "The program")->required()->type_name("");
-  eval->add_option("INPUT", command.inputs, "NAME=FILE[:KEY]: a name, and the file that holds it; - is stdin")
-      ->type_name("");
+  eval->add_option("PROGRAM", command.program, "The program, unless -f names a file")->type_name("");
+  eval->add_option("INPUT", command.inputs, "NAME=FILE[:KEY], where - is stdin, or NAME=NUMBER")->type_name("");
+  add_text(*eval, "-f,--file", command.program_file, "Read the program from a file; - is stdin")->type_name("FILE");
   add_text(*eval, "-o,--output", command.output, "Save the result as .npy, .npz, .safetensors or .zarr; - is stdout")
       ->type_name("FILE");
   CLI::Option* each = add_globs(*eval, "--each", command.each,
@@ -239,7 +240,13 @@ Command parse_command_line(std::vector<std::string> arguments) {
   if (completions->parsed()) return ShowText{completion_script(shell, outline_commands(app))};
   if (!eval->parsed())
     throw ValueError("a command is needed: eval, info, convert, diff, devices or profile; see 'tenure --help'");
-  if (program) eval_command.program = *program;
+  if (!program && !eval_command.program_file)
+    throw ValueError("PROGRAM is required, or -f FILE; see 'tenure eval --help'");
+  if (program && eval_command.program_file) {
+    eval_command.inputs.insert(eval_command.inputs.begin(), *program);
+  } else if (program) {
+    eval_command.program = *program;
+  }
   return eval_command;
 }
 

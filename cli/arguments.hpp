@@ -26,7 +26,9 @@ struct Selection {
 
 struct EvalCommand {
   std::string program;
-  /// Each is "NAME=FILE[:KEY]".
+  /// In the place of `program`.
+  std::optional<std::string> program_file;
+  /// Each is "NAME=FILE[:KEY]" or "NAME=NUMBER".
   std::vector<std::string> inputs;
   std::optional<std::string> output;
   std::string device = "auto";

@@ -14,15 +14,15 @@
 
 namespace tenure::cli {
 
-EachJob::EachJob(const EvalCommand& command, Program program, const MemoryLimit& limit, std::optional<Target> target,
-                 const std::vector<Input>& inputs)
+EachJob::EachJob(const EvalCommand& command, BoundProgram program, const MemoryLimit& limit,
+                 std::optional<Target> target)
     : command_(command),
       mode_(command.shared ? LoadMode::Shared : limit.load_mode()),
       program_(std::move(program)),
       target_(std::move(target)) {
-  if (inputs.empty()) throw ValueError("--each needs an archive as the first input");
+  if (program_.files.empty()) throw ValueError("--each needs an archive as the first input");
   std::map<std::string, Archive> by_path;
-  for (const Input& input : inputs) {
+  for (const Input& input : program_.files) {
     const Source source(input.argument);
     if (!by_path.contains(source.path)) by_path.emplace(source.path, source.open());
     const Archive& archive = by_path.at(source.path);
@@ -38,7 +38,7 @@ EachJob::EachJob(const EvalCommand& command, Program program, const MemoryLimit&
           step.parts = match_glob(*glob, name);
       }
     }
-    if (program_.uses(input.name)) add_operands(input, source, archive);
+    if (program_.code.uses(input.name)) add_operands(input, source, archive);
   }
 }
 
@@ -57,8 +57,9 @@ NamedTensors EachJob::results_of(const Step& step, const Device& device) const t
   for (const auto& [name, operand] : step.operands)
     tensors.emplace(name,
                     operand.archive.read(operand.key, {.device = device, .mode = mode_, .decode = command_.decode}));
-  if (!program_.gives_dict()) return {{step.name, program_.run_to_tensor(std::move(tensors), {.device = device})}};
-  NamedTensors results = program_.run_to_tensors(std::move(tensors), {.device = device});
+  if (!program_.code.gives_dict())
+    return {{step.name, program_.code.run_to_tensor(std::move(tensors), program_.options(device))}};
+  NamedTensors results = program_.code.run_to_tensors(std::move(tensors), program_.options(device));
   for (auto& [name, tensor] : results)
     name =
         name.find('*') == std::string::npos ? std::string(step.name).append(name) : filled_in(name, step.parts.value());

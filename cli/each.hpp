@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include "bound_program.hpp"
 #include "memory_limit.hpp"
 #include "source.hpp"
 #include "target.hpp"
-#include "tenure/program.hpp"
 
 namespace tenure::cli {
 
@@ -14,8 +14,7 @@ namespace tenure::cli {
 class EachJob {
  public:
   /// Reads the headers, and throws if an input lacks a member. `command` must outlive this.
-  EachJob(const EvalCommand& command, Program program, const MemoryLimit& limit, std::optional<Target> target,
-          const std::vector<Input>& inputs);
+  EachJob(const EvalCommand& command, BoundProgram program, const MemoryLimit& limit, std::optional<Target> target);
 
   /// What `run` asks of a device, with nothing printed.
   void dry_run(const Device& device) const;
@@ -44,7 +43,7 @@ class EachJob {
 
   const EvalCommand& command_;
   LoadMode mode_;
-  Program program_;
+  BoundProgram program_;
   std::optional<Target> target_;
   std::optional<Archive> first_;
   std::vector<Step> steps_;

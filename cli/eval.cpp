@@ -1,5 +1,6 @@
 #include <map>
 
+#include "bound_program.hpp"
 #include "commands.hpp"
 #include "each.hpp"
 #include "json.hpp"
@@ -16,25 +17,6 @@
 
 namespace tenure::cli {
 namespace {
-
-std::vector<Input> parse_inputs(const std::vector<std::string>& arguments) {
-  std::vector<Input> inputs;
-  for (const std::string& argument : arguments) {
-    const std::size_t equals = argument.find('=');
-    if (equals == std::string::npos || equals + 1 == argument.size()) {
-      throw ValueError("expected an input as NAME=FILE, found '" + argument + "'; a PROGRAM with spaces needs quotes");
-    }
-    inputs.push_back({argument.substr(0, equals), argument.substr(equals + 1)});
-  }
-  return inputs;
-}
-
-Program parse_program(const std::string& text, const std::vector<Input>& inputs) {
-  std::vector<std::string> names;
-  names.reserve(inputs.size());
-  for (const Input& input : inputs) names.push_back(input.name);
-  return Program(text, names);
-}
 
 /// An input whose headers have been read.
 struct OpenInput {
@@ -101,7 +83,7 @@ std::string way_of(const Device& device, std::int64_t moved_bytes, std::int64_t 
 
 class Job {
  public:
-  Job(const EvalCommand& command, Program program, const MemoryLimit& limit, std::optional<Target> target,
+  Job(const EvalCommand& command, BoundProgram program, const MemoryLimit& limit, std::optional<Target> target,
       std::vector<OpenInput> inputs)
       : command_(command),
         mode_(command.shared ? LoadMode::Shared : limit.load_mode()),
@@ -112,7 +94,7 @@ class Job {
   /// What `run` asks of a device, with nothing printed.
   void dry_run(const Device& device) const {
     if (target_) return save_result(open_tensors(device, nullptr), device, false);
-    const ProgramValue result = program_.run(open_tensors(device, nullptr), {.device = device});
+    const ProgramValue result = program_.code.run(open_tensors(device, nullptr), program_.options(device));
     command_.json ? eval(result.tensors()) : static_cast<void>(to_string(result));
   }
 
@@ -137,7 +119,7 @@ class Job {
   }
 
   void print_result(Program::Inputs tensors, const Device& device, ProgressBar& bar) const {
-    const ProgramValue result = program_.run(std::move(tensors), {.device = device});
+    const ProgramValue result = program_.code.run(std::move(tensors), program_.options(device));
     bar.wipe();
     if (command_.explain) print_plan(result.tensors());
     if (command_.json) eval(result.tensors());
@@ -160,11 +142,11 @@ class Job {
       if (explains) print_plan(parts);
       target_->write(result);
     };
-    if (!program_.gives_dict()) {
-      const Tensor result = program_.run_to_tensor(std::move(tensors), {.device = device});
+    if (!program_.code.gives_dict()) {
+      const Tensor result = program_.code.run_to_tensor(std::move(tensors), program_.options(device));
       return write(result, {result});
     }
-    const NamedTensors results = program_.run_to_tensors(std::move(tensors), {.device = device});
+    const NamedTensors results = program_.code.run_to_tensors(std::move(tensors), program_.options(device));
     std::vector<Tensor> parts;
     for (const auto& [name, tensor] : results) parts.push_back(tensor);
     write(results, parts);
@@ -172,7 +154,7 @@ class Job {
 
   const EvalCommand& command_;
   LoadMode mode_;
-  Program program_;
+  BoundProgram program_;
   std::optional<Target> target_;
   std::vector<OpenInput> inputs_;
 };
@@ -212,15 +194,15 @@ void run_job(const AnyJob& job, const EvalCommand& command, const std::optional<
 
 Status run(const EvalCommand& command) {
   // Whatever can be refused without a device or a file's content is refused first.
-  const std::vector<Input> inputs = parse_inputs(command.inputs);
-  const Program program = parse_program(command.program, inputs);
+  const BoundProgram program = bind_program(command);
   const std::optional<Device> named = command.device == "auto" ? std::nullopt : std::optional(Device(command.device));
   const MemoryLimit limit(command.memory_limit);
-  const std::optional<Target> target = checked_target(command, program);
+  const std::optional<Target> target = checked_target(command, program.code);
   if (command.each.empty()) {
-    run_job(Job(command, program, limit, target, open_inputs(inputs, program, command.decode)), command, named, limit);
+    run_job(Job(command, program, limit, target, open_inputs(program.files, program.code, command.decode)), command,
+            named, limit);
   } else {
-    run_job(EachJob(command, program, limit, target, inputs), command, named, limit);
+    run_job(EachJob(command, program, limit, target), command, named, limit);
   }
   return Status::Success;
 }

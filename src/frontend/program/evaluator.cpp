@@ -10,7 +10,15 @@ namespace {
 
 class Machine {
  public:
-  Machine(Program::Inputs inputs, const std::optional<Device>& device) : device_(device) {
+  Machine(Program::Inputs inputs, const ProgramOptions& options) : device_(options.device) {
+    const auto to_number = []<class Given>(Given number) -> Number {
+      if constexpr (std::is_integral_v<Given> && !std::is_same_v<Given, bool>) {
+        return Integer{number};
+      } else {
+        return number;
+      }
+    };
+    for (const auto& [name, number] : options.numbers) variables_[name] = {std::visit(to_number, number.value())};
     // Moved out, so that an input that is assigned over is freed.
     while (!inputs.empty()) {
       const auto input = inputs.extract(inputs.begin());
@@ -154,8 +162,8 @@ class Machine {
 
 }  // namespace
 
-Value evaluate(const Code& code, Program::Inputs inputs, const std::optional<Device>& device) {
-  return Machine(std::move(inputs), device).run(code.steps);
+Value evaluate(const Code& code, Program::Inputs inputs, const ProgramOptions& options) {
+  return Machine(std::move(inputs), options).run(code.steps);
 }
 
 void rethrow_at(Span span) {

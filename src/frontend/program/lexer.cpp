@@ -7,6 +7,7 @@
 
 #include "base/escape.hpp"
 #include "frontend/program/limits.hpp"
+#include "frontend/program/stray_character.hpp"
 
 namespace tenure::program {
 namespace {
@@ -19,6 +20,7 @@ constexpr std::array symbols = std::to_array<std::string_view>({
 });
 constexpr std::array keywords =
     std::to_array<std::string_view>({"and", "or", "not", "if", "else", "for", "in", "is", "lambda", "import", "def"});
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::string_view opening_brackets = "([{";
 constexpr std::string_view closing_brackets = ")]}";
 
@@ -43,6 +45,7 @@ class Lexer {
   explicit Lexer(std::string_view text) : text_(text) {}
 
   std::vector<Token> take_tokens() {
+    if (text_.starts_with(byte_order_mark)) position_ = byte_order_mark.size();
     while (position_ < text_.size()) read_next();
     if (!open_brackets_.empty())
       fail_at({open_brackets_.back(), 1}, "'{}' is never closed", text_[open_brackets_.back()]);
@@ -107,7 +110,11 @@ class Lexer {
   void read_string() {
     const char quote = peek(0);
     const std::size_t end = rest().find_first_of(std::string{quote, '\n', '\\'}, 1);
-    if (end == std::string_view::npos || peek(end) == '\n') fail_at({position_, 1}, "the string is never closed");
+    if (end == std::string_view::npos || peek(end) == '\n') {
+      const std::size_t curly = rest().substr(0, end).find(quote == '"' ? "\u201d" : "\u2019");
+      if (curly != std::string_view::npos) reject_character(text_, position_ + curly);
+      fail_at({position_, 1}, "the string is never closed");
+    }
     if (peek(end) == '\\') fail_at({position_ + end, 1}, "escapes in strings are not supported");
     if (end - 1 > max_string_bytes) {
       fail_at({position_, end + 1}, "the string is over the limit of {} bytes", max_string_bytes);
@@ -120,11 +127,7 @@ class Lexer {
   void read_symbol() {
     const auto* symbol =
         std::find_if(symbols.begin(), symbols.end(), [&](std::string_view known) { return rest().starts_with(known); });
-    if (symbol == symbols.end()) {
-      std::size_t size_bytes = 1;
-      while (size_bytes < 4 && is_utf8_continuation(peek(size_bytes))) ++size_bytes;
-      fail_at({position_, size_bytes}, "unexpected character {}", in_quotes(rest().substr(0, size_bytes)));
-    }
+    if (symbol == symbols.end()) reject_character(text_, position_);
     if (opening_brackets.find(peek(0)) != std::string_view::npos) open_brackets_.push_back(position_);
     if (closing_brackets.find(peek(0)) != std::string_view::npos) close_bracket();
     emit(TokenKind::Symbol, symbol->size());

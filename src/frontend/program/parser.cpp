@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/escape.hpp"
+#include "frontend/program/imports.hpp"
 #include "frontend/program/limits.hpp"
 #include "frontend/program/scope.hpp"
 #include "frontend/program/token_cursor.hpp"
@@ -51,15 +52,15 @@ class Parser : private TokenCursor {
  private:
   /// Nothing if the first statement that is an expression only writes, as `put(x, 0, 1)` does.
   std::optional<Code> parse_to_result() {
-    for (skip_separators(); is_assignment() || is_update(); skip_separators()) {
-      is_update() ? parse_update() : parse_assignment();
-    }
+    for (skip_separators(); accept_statement();) skip_separators();
     if (peek().kind == TokenKind::End) {
       fail_at(peek().span, "the program {}; it must end with an expression, which is its result",
               steps_.empty() ? "is empty" : "ends with an assignment");
     }
     const Span first = peek().span;
     std::optional<std::vector<std::string>> result_names;
+    // `print(a, b)` gives the tuple `(a, b)`.
+    if (peek().kind == TokenKind::Name && peek().text == "print" && is_symbol(peek(1), "(")) take();
     if (at("{")) {
       result_names = parse_dict();
     } else {
@@ -103,6 +104,14 @@ class Parser : private TokenCursor {
   }
 
   // Statements
+
+  /// Takes any statement but an expression.
+  bool accept_statement() {
+    if (imports_.accept_statement(*this)) return true;
+    if (!is_update() && !is_assignment()) return false;
+    is_update() ? parse_update() : parse_assignment();
+    return true;
+  }
 
   bool is_assignment() const {
     return is_ahead([](const Token& token) { return is_symbol(token, "="); });
@@ -414,33 +423,33 @@ class Parser : private TokenCursor {
     take();
   }
 
-  void parse_name() {
-    const bool has_prefix = peek().text == "np" && !scope_.is_variable("np") && is_symbol(peek(1), ".");
-    if (has_prefix) {
-      take();
-      expect(".");
+  /// Takes the members of a module too, as in `np.linalg.norm`. Nothing unless `name` is imported.
+  std::optional<std::string> parse_imported_path(Token& name) {
+    std::optional<std::string> path = imports_.path_of(name.text);
+    if (!path) return std::nullopt;
+    // A variable hides a module or a constant, but no function.
+    const bool is_called = at("(") && !Imports::is_module(*path);
+    if (scope_.is_variable(name.text) && !is_called) return std::nullopt;
+    while (Imports::is_module(*path)) {
+      if (!accept(".")) fail_at(name.span, "{} is a module; name one of its functions", in_quotes(name.text));
+      name = expect_name();
+      path = Imports::member_path(*path, name.text);
     }
-    const Token& name = expect_name();
-    const bool is_module = name.text == "fft" || name.text == "linalg" || name.text == "mle" || name.text == "random";
-    if (is_module && (has_prefix || !scope_.is_variable(name.text)) && accept(".")) {
-      parse_module_call(name.text);
-    } else if (!at("(")) {
-      emit(scope_.value_of(name, has_prefix), name.span);
+    return path;
+  }
+
+  void parse_name() {
+    Token name = take();
+    const std::optional<std::string> path = parse_imported_path(name);
+    if (path) name.text = *path;
+    if (!at("(")) {
+      emit(scope_.value_of(name, path.has_value()), name.span);
     } else if (const auto dtype = functions::find_named_dtype(name.text);
                dtype && find_function(name.text) == nullptr) {
       parse_conversion(*dtype, name.span);
     } else {
       parse_call(scope_.function(name), name.span, {});
     }
-  }
-
-  void parse_module_call(std::string_view module) {
-    Token name = expect_name();
-    const std::string full_name = formatted("{}.{}", module, name.text);
-    name.text = full_name;
-    const Function& function = scope_.function(name);
-    if (!at("(")) reject_token("'('");
-    parse_call(function, name.span, {});
   }
 
   /// `float32(x)` is `asarray(x, float32)`.
@@ -493,6 +502,7 @@ class Parser : private TokenCursor {
   }
 
   int depth_ = 0;
+  Imports imports_;
   Scope scope_;
   std::vector<Step> steps_;
 };

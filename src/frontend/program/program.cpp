@@ -10,6 +10,7 @@
 #include "frontend/program/limits.hpp"
 #include "frontend/program/parser.hpp"
 #include "library/core/tensor_nodes.hpp"
+#include "tenure/detail/text.hpp"
 #include "tenure/print.hpp"
 
 namespace tenure {
@@ -60,10 +61,11 @@ template <class Finish>
 auto run_code(const program::Code& code, std::string_view text, Program::Inputs inputs, const ProgramOptions& options,
               Finish finish) {
   for (const std::string& name : code.used_inputs) {
-    if (!inputs.contains(name)) fail<ValueError>("the program's input '{}' is missing", name);
+    if (!inputs.contains(name) && !options.numbers.contains(name))
+      fail<ValueError>("the program's input '{}' is missing", name);
   }
   try {
-    const Value result = program::evaluate(code, std::move(inputs), options.device);
+    const Value result = program::evaluate(code, std::move(inputs), options);
     try {
       return finish(result);
     } catch (const Error&) {
@@ -130,6 +132,18 @@ NamedTensors Program::run_to_tensors(Inputs inputs, const ProgramOptions& option
     if (!gives_dict()) fail<TypeError>("the result must be a dict");
     return name_items(*code_, result, [&](const Value& item) { return to_result(item, options); });
   });
+}
+
+std::optional<Scalar> parse_number(std::string_view text) try {
+  const std::vector<program::Token> tokens = program::tokenize(text);
+  const bool is_signed = text.starts_with('-') || text.starts_with('+');
+  const program::Token& last = tokens[std::min<std::size_t>(is_signed ? 1 : 0, tokens.size() - 1)];
+  const bool is_literal = last.kind == program::TokenKind::Numeral || last.text == "inf" || last.text == "nan" ||
+                          last.text == "True" || last.text == "False";
+  if (!is_literal || last.text != text.substr(is_signed ? 1 : 0)) return std::nullopt;
+  return std::get<Scalar>(Program(text).run({}).content);
+} catch (const ProgramError&) {
+  return std::nullopt;
 }
 
 std::vector<Tensor> ProgramValue::tensors() const {
