@@ -90,7 +90,7 @@ std::string Exchange::respond(const std::function<std::string()>& make_message) 
   return message;
 }
 
-Tensor Exchange::tensor_of(const Value& value) const {
+HeldTensor Exchange::held_in(const Value& value) const {
   return handles_.find(value.custom()["data"].byte_vector(), value.span());
 }
 
@@ -100,7 +100,9 @@ Operand Exchange::operand_of(const Value& value) const {
   return tensor_of(value);
 }
 
-void Exchange::give(const Tensor& tensor) { result_.handle(given_handles_.emplace_back(handles_.add(tensor))); }
+void Exchange::give(const Tensor& tensor, const Columns& columns) {
+  result_.handle(given_handles_.emplace_back(handles_.add({tensor, columns})));
+}
 
 void Exchange::check_interrupt() const {
   if (shell_.interrupts() != known_interrupts_) throw Interrupted();

@@ -35,14 +35,17 @@ class Exchange {
 
   Span span() const { return span_; }
   const Handles& handles() const { return handles_; }
-  Tensor tensor_of(const Value& value) const;
+  HeldTensor held_in(const Value& value) const;
+  Tensor tensor_of(const Value& value) const { return held_in(value).tensor; }
+  /// Null for anything but a tensor with named columns.
+  Columns columns_of(const Value& value) const { return value.is_custom() ? held_in(value).columns : nullptr; }
   /// A tensor, or a weak number.
   Operand operand_of(const Value& value) const;
 
   /// Takes one value. If none is written, the result is nothing.
   ValueWriter& result() { return result_; }
   /// Writes a handle to the result.
-  void give(const Tensor& tensor);
+  void give(const Tensor& tensor, const Columns& columns = nullptr);
 
   /// Throws Interrupted after Ctrl-C. Any thread may call it.
   void check_interrupt() const;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <limits>
+#include <unordered_set>
 
 #include "tenure/creation.hpp"
 #include "tenure/detail/text.hpp"
@@ -39,54 +40,119 @@ T read_element(const Value& value, DType dtype) {
     if (number == std::trunc(number) && number >= Limits::min() && number < std::ldexp(1.0, Limits::digits))
       return static_cast<T>(number);
   }
-  throw Failure("this number does not fit " + std::string(dtype_name(dtype)), value.span(),
+  throw Failure(value.description() + " does not fit " + std::string(dtype_name(dtype)), value.span(),
                 "not a whole number from " + std::to_string(+Limits::min()) + " to " + std::to_string(+Limits::max()));
+}
+
+std::vector<std::string> names_in(const Value& row) {
+  std::vector<std::string> names;
+  for (const auto& field : row.fields()) names.emplace_back(field.first);
+  return names;
 }
 
 /// Collects the elements in row-major order, as `T`. The first list at each depth sets that axis's extent.
 template <class T>
 class Gatherer {
  public:
-  /// `dtype` is for messages.
-  Gatherer(const Exchange& exchange, DType dtype) : exchange_(exchange), dtype_(dtype) {}
+  Gatherer(const Exchange& exchange, const UploadOptions& options) : exchange_(exchange), options_(options) {}
 
-  Tensor upload(const Value& value, const Device& device) && {
-    add(value, 0);
-    return from_bytes(std::as_bytes(std::span(elements_)), dtype_of<T>(), shape_, {.device = device});
+  HeldTensor upload(const Value& value, const Device& device) && {
+    try {
+      add(value, 0);
+    } catch (Failure& failure) {
+      failure.cause.insert(0, place());
+      throw;
+    }
+    const bool names_last_axis = columns_ && column_axis_ + 1 == shape_.size();
+    return {from_bytes(std::as_bytes(std::span(elements_)), dtype_of<T>(), shape_, {.device = device}),
+            names_last_axis ? columns_ : nullptr};
   }
 
  private:
+  /// A position in a list, or the name of a column.
+  using PathStep = std::variant<std::size_t, std::string_view>;
+
+  bool is_row(const Value& value) const {
+    return value.is_record() && !(detail::ComplexElement<T> && value.is_complex());
+  }
+
   void add(const Value& value, std::size_t axis) {
     exchange_.check_interrupt();
     if (value.is_list()) return add_list(value, axis);
-    if (value.is_record() && axis > 0 && !(detail::ComplexElement<T> && value.is_complex()))
-      return add_row(value, axis);
-    elements_.push_back(read_element<T>(value, dtype_));
-    if (axis != shape_.size()) fail_ragged(value, "a list of " + std::to_string(shape_[axis]), "a number");
+    if (axis > 0 && is_row(value)) return add_row(value, axis);
+    if (!value.is_number() && value.is_empty_cell()) return add_missing(value, axis, "found " + value.description());
+    add_element(read_element<T>(value, options_.dtype), value, axis);
+  }
+
+  void add_element(T element, const Value& source, std::size_t axis) {
+    if (axis != shape_.size()) fail_ragged(source, "a list of " + std::to_string(shape_[axis]), "a number");
+    elements_.push_back(element);
+  }
+
+  void add_missing(const Value& source, std::size_t axis, const std::string& problem) {
+    if constexpr (!std::integral<T>) {
+      if (options_.missing_as_nan) return add_element(T(NAN), source, axis);
+    }
+    throw Failure("expected a number, " + problem, source.span(), "no number",
+                  std::integral<T> ? "fill such cells, or use a floating dtype and --missing-as-nan"
+                                   : "--missing-as-nan makes such cells NaN");
   }
 
   void add_list(const Value& list, std::size_t axis) {
     Packed::Items items = list.items();
     enter_axis(list, axis, items.remaining());
-    while (items.remaining() > 0) add(Value(items.next()), axis + 1);
+    for (std::size_t position = 0; items.remaining() > 0; ++position) {
+      const Value item(items.next());
+      if (!columns_ && !options_.column && is_row(item)) {
+        columns_ =
+            std::make_shared<std::vector<std::string>>(options_.missing_as_nan ? columns_in(list) : names_in(item));
+        column_axis_ = axis + 1;
+      }
+      path_.emplace_back(position);
+      add(item, axis + 1);
+      path_.pop_back();
+    }
   }
 
-  /// In the order of the first row's columns.
   void add_row(const Value& row, std::size_t axis) {
+    if (axis != (options_.column ? 1 : column_axis_)) row.reject("a number");
     const Value::Fields fields = row.fields();
-    if (!columns_) {
-      columns_.emplace();
-      for (const auto& [name, cell] : fields) columns_->push_back(name);
+    if (options_.column) {
+      add_cell(row, fields, *options_.column, 0, axis);
+      return;
     }
-    if (fields.size() != columns_->size()) fail_columns(row, "it has " + std::to_string(fields.size()) + " columns");
-    enter_axis(row, axis, fields.size());
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      const std::string_view column = (*columns_)[i];
-      const auto is_column = [&](const auto& field) { return field.first == column; };
-      const auto field = is_column(fields[i]) ? fields.begin() + i : std::ranges::find_if(fields, is_column);
-      if (field == fields.end()) fail_columns(row, "it lacks '" + printable(column) + "'");
-      add(field->second, axis + 1);
+    enter_axis(row, axis, std::ssize(*columns_));
+    std::size_t found = 0;
+    for (std::size_t i = 0; i < columns_->size(); ++i) found += add_cell(row, fields, (*columns_)[i], i, axis + 1);
+    if (found == fields.size()) return;
+    const auto extra = std::ranges::find_if(
+        fields, [&](const auto& field) { return std::ranges::count(*columns_, field.first) == 0; });
+    throw Failure("the first row lacks the column '" + printable(extra->first) + "'", row.span(), "this row has it",
+                  "--missing-as-nan makes such cells NaN");
+  }
+
+  /// Returns whether the row has the cell. It is most likely at `position`.
+  bool add_cell(const Value& row, const Value::Fields& fields, std::string_view column, std::size_t position,
+                std::size_t axis) {
+    const auto is_column = [&](const auto& field) { return field.first == column; };
+    const bool is_in_place = position < fields.size() && is_column(fields[position]);
+    const auto field = is_in_place ? fields.begin() + position : std::ranges::find_if(fields, is_column);
+    path_.emplace_back(column);
+    field != fields.end() ? add(field->second, axis) : add_missing(row, axis, "but the row lacks this column");
+    path_.pop_back();
+    return field != fields.end();
+  }
+
+  /// "row 3, column 'price': ", for the value that is being added.
+  std::string place() const {
+    std::string text;
+    for (std::size_t depth = 0; depth < path_.size(); ++depth) {
+      const auto* name = std::get_if<std::string_view>(&path_[depth]);
+      text += name != nullptr || (depth == 1 && path_.size() == 2) ? "column " : "row ";
+      text += name != nullptr ? "'" + printable(*name) + "'" : std::to_string(std::get<std::size_t>(path_[depth]));
+      text += depth + 1 < path_.size() ? ", " : ": ";
     }
+    return text;
   }
 
   void enter_axis(const Value& list, std::size_t axis, std::int64_t extent) {
@@ -107,37 +173,51 @@ class Gatherer {
                   "unlike those before it");
   }
 
-  [[noreturn]] static void fail_columns(const Value& row, const std::string& difference) {
-    throw Failure("a row's columns differ from the first row's: " + difference, row.span(), "this row");
-  }
-
   const Exchange& exchange_;
-  DType dtype_;
+  const UploadOptions& options_;
   Shape shape_;
-  std::optional<std::vector<std::string_view>> columns_;
+  Columns columns_;
+  std::size_t column_axis_ = 0;
+  std::vector<PathStep> path_;
   /// std::vector<bool> has no array of elements.
   std::vector<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>> elements_;
 };
 
 /// For the dtypes that C++ lacks. The result is computed at once, so that it does not keep its wider source alive.
-Tensor converted(const Tensor& source, DType dtype) {
-  Tensor result = astype(source, dtype);
+HeldTensor converted(const HeldTensor& source, DType dtype, const Device& device) {
+  const Tensor result = astype(source.tensor, dtype);
   eval(result);
-  return result;
+  // An extension's coefficients are no longer an axis.
+  return {result.to_device(device), result.shape() == source.tensor.shape() ? source.columns : nullptr};
 }
 
 bool has_float64(const Device& device) { return std::ranges::count(dtypes_of(device), float64) > 0; }
 
 }  // namespace
 
-Tensor from_nu(const Exchange& exchange, const Value& value, DType dtype, const Device& device) {
+std::vector<std::string> columns_in(const Value& list) {
+  std::vector<std::string> columns;
+  std::unordered_set<std::string_view> seen;
+  for (Packed::Items items = list.items(); items.remaining() > 0;) {
+    const Value row(items.next());
+    if (!row.is_record()) continue;
+    for (const auto& field : row.fields()) {
+      if (seen.insert(field.first).second) columns.emplace_back(field.first);
+    }
+  }
+  return columns;
+}
+
+HeldTensor from_nu(const Exchange& exchange, const Value& value, const UploadOptions& options) {
+  const DType dtype = options.dtype;
+  const Device& device = options.device;
   if (!value.is_list() && !value.is_number() && !value.is_complex())
     value.reject("a number, a list or a table", "`values` makes a list of a record, and `each {}` of a range");
   if (value.is_complex() && dtype != complex64 && dtype != complex128)
     throw Failure("a complex number does not fit " + std::string(dtype_name(dtype)), value.span(), "this number",
                   "`--dtype complex128` takes it");
   const auto upload_as = [&]<class T>(T, const Device& target) {
-    return Gatherer<T>(exchange, dtype).upload(value, target);
+    return Gatherer<T>(exchange, options).upload(value, target);
   };
   switch (dtype) {
     case bool_: return upload_as(bool(), device);
@@ -155,9 +235,9 @@ Tensor from_nu(const Exchange& exchange, const Value& value, DType dtype, const 
     case complex128: return upload_as(std::complex<double>(), device);
     default: break;
   }
-  if (kind_of(dtype) == DTypeKind::Field) return converted(upload_as(std::int64_t(), device), dtype);
+  if (kind_of(dtype) == DTypeKind::Field) return converted(upload_as(std::int64_t(), device), dtype, device);
   // A narrow float. By way of float32 it would be rounded twice.
-  return converted(upload_as(double(), has_float64(device) ? device : Device("cpu")), dtype).to_device(device);
+  return converted(upload_as(double(), has_float64(device) ? device : Device("cpu")), dtype, device);
 }
 
 }  // namespace tenure::nushell

@@ -16,7 +16,7 @@ std::string random_mark() {
 
 Handles::Handles(Outbox& outbox) : outbox_(outbox), process_mark_(random_mark()) {}
 
-std::string Handles::add(const Tensor& tensor) {
+std::string Handles::add(const HeldTensor& tensor) {
   const std::lock_guard lock(mutex_);
   std::string handle = process_mark_ + std::to_string(next_number_++);
   tensors_.emplace(handle, tensor);
@@ -24,7 +24,7 @@ std::string Handles::add(const Tensor& tensor) {
   return handle;
 }
 
-Tensor Handles::find(const std::string& handle, Span span) const {
+HeldTensor Handles::find(const std::string& handle, Span span) const {
   if (!handle.starts_with(process_mark_)) {
     throw Failure("this tensor belongs to an earlier process of the plugin", span, "its data ended with that process",
                   "make or load it again");

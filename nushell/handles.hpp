@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "failure.hpp"
-#include "tenure/tensor.hpp"
+#include "held_tensor.hpp"
 #include "wire/pipes.hpp"
 
 namespace tenure::nushell {
@@ -18,9 +18,9 @@ class Handles {
   explicit Handles(Outbox& outbox);
 
   /// Always a new handle, since the shell reports a drop for each time that it was given one.
-  std::string add(const Tensor& tensor);
+  std::string add(const HeldTensor& tensor);
   /// Throws a Failure at `span` unless the handle is alive.
-  Tensor find(const std::string& handle, Span span) const;
+  HeldTensor find(const std::string& handle, Span span) const;
   /// Ignores one that is not alive: the shell also reports the drops of an earlier process's handles.
   void remove(const std::string& handle);
   std::size_t count() const;
@@ -33,7 +33,7 @@ class Handles {
   std::string process_mark_;
   mutable std::mutex mutex_;
   std::uint64_t next_number_ = 0;
-  std::unordered_map<std::string, Tensor> tensors_;
+  std::unordered_map<std::string, HeldTensor> tensors_;
 };
 
 }  // namespace tenure::nushell

@@ -1,7 +1,7 @@
 #include "into_nu.hpp"
 
 #include <complex>
-#include <span>
+#include <functional>
 
 #include "tenure/detail/process.hpp"
 #include "tenure/dtype_info.hpp"
@@ -11,106 +11,111 @@
 namespace tenure::nushell {
 namespace {
 
-/// A tensor costs nothing until it is read, so it is easy to ask for one that would get the shell killed.
-void check_fits_in_memory(const Shape& shape, Span span) {
-  // Here as a message that grows by doubling, and then in the shell.
-  constexpr double bytes_per_value = 200;
-  double values = 1;
-  double values_at_depth = 1;
-  for (const std::int64_t extent : shape) values += values_at_depth *= static_cast<double>(extent);
-  // Asking the system would take longer than sending a few values.
-  constexpr double min_checked_bytes = 4 << 20;
-  const double size_bytes = values * bytes_per_value;
-  if (size_bytes < min_checked_bytes || size_bytes <= static_cast<double>(available_host_bytes())) return;
-  throw Failure("as Nushell's values, a tensor of shape " + to_string(shape) + " would not fit in memory", span,
-                "too large", "read a part of it, or write it to a file with `tenure save`");
+/// Each call writes the next of a tensor's elements, in row-major order.
+using ElementWriter = std::function<void()>;
+
+template <class T>
+void write_number(Exchange& exchange, T number) {
+  ValueWriter& writer = exchange.result();
+  if constexpr (std::is_same_v<T, bool>) {
+    writer.boolean(number);
+  } else if constexpr (detail::FloatElement<T>) {
+    writer.real(number);
+  } else if constexpr (detail::ComplexElement<T>) {
+    writer.complex({number.real(), number.imag()});
+  } else if (std::in_range<std::int64_t>(number)) {
+    writer.integer(static_cast<std::int64_t>(number));
+  } else {
+    throw Failure(std::to_string(number) + " does not fit Nushell's int", exchange.span(), "an element is 2^63 or more",
+                  "convert the tensor first, as with `tenure eval 'astype(astype(x, uint64), float64)'`, or save it");
+  }
 }
 
 template <class T>
-class ElementWriter {
- public:
-  ElementWriter(Exchange& exchange, const Tensor& tensor)
-      : exchange_(exchange), writer_(exchange.result()), shape_(tensor.shape()), elements_(tensor.to_vector<T>()) {}
+ElementWriter writer_as(Exchange& exchange, const Tensor& tensor) {
+  return [&exchange, elements = tensor.to_vector<T>(), next = std::size_t{0}]() mutable {
+    write_number<T>(exchange, elements[next++]);
+  };
+}
 
-  void write_lists(std::size_t axis = 0) {
-    exchange_.check_interrupt();
-    if (axis == shape_.size()) return write_next();
-    writer_.list(shape_[axis], [&] {
-      for (std::int64_t i = 0; i < shape_[axis]; ++i) write_lists(axis + 1);
-    });
+ElementWriter writer_for(Exchange& exchange, const Tensor& tensor) {
+  switch (tensor.dtype()) {
+    case bool_: return writer_as<bool>(exchange, tensor);
+    case int8: return writer_as<std::int8_t>(exchange, tensor);
+    case int16: return writer_as<std::int16_t>(exchange, tensor);
+    case int32: return writer_as<std::int32_t>(exchange, tensor);
+    case int64: return writer_as<std::int64_t>(exchange, tensor);
+    case uint8: return writer_as<std::uint8_t>(exchange, tensor);
+    case uint16: return writer_as<std::uint16_t>(exchange, tensor);
+    case uint32: return writer_as<std::uint32_t>(exchange, tensor);
+    case uint64: return writer_as<std::uint64_t>(exchange, tensor);
+    case float32: return writer_as<float>(exchange, tensor);
+    case float64: return writer_as<double>(exchange, tensor);
+    case complex64: return writer_as<std::complex<float>>(exchange, tensor);
+    case complex128: return writer_as<std::complex<double>>(exchange, tensor);
+    default: break;
   }
-
-  void write_table() {
-    writer_.list(shape_[0], [&] {
-      for (std::int64_t row = 0; row < shape_[0]; ++row) write_row();
+  if (kind_of(tensor.dtype()) == DTypeKind::Float) return writer_as<float>(exchange, astype(tensor, float32));
+  const Tensor integers = canonical(tensor);
+  if (integers.ndim() == tensor.ndim()) return writer_for(exchange, integers);
+  // An extension's element is the list of its coefficients.
+  return [&exchange, write = writer_for(exchange, integers), count = integers.shape().back()] {
+    exchange.result().list(count, [&] {
+      for (std::int64_t i = 0; i < count; ++i) write();
     });
-  }
+  };
+}
 
- private:
-  void write_row() {
-    writer_.record(shape_[1], [&] {
-      for (std::int64_t column = 0; column < shape_[1]; ++column) {
-        writer_.field("col" + std::to_string(column));
-        // An extension's coefficients are a third axis.
-        write_lists(2);
+void write_axis(Exchange& exchange, const Shape& shape, std::size_t axis, const Columns& columns,
+                const ElementWriter& write) {
+  exchange.check_interrupt();
+  ValueWriter& writer = exchange.result();
+  if (axis == shape.size()) return write();
+  if (columns && axis + 1 == shape.size()) {
+    return writer.record(columns->size(), [&] {
+      for (const std::string& name : *columns) {
+        writer.field(name);
+        write();
       }
     });
   }
-
-  void write_next() {
-    const T element = elements_[next_++];
-    if constexpr (std::is_same_v<T, bool>) {
-      writer_.boolean(element);
-    } else if constexpr (detail::FloatElement<T>) {
-      writer_.real(element);
-    } else if constexpr (detail::ComplexElement<T>) {
-      writer_.complex({element.real(), element.imag()});
-    } else {
-      if (!std::in_range<std::int64_t>(element)) fail_too_large(std::to_string(element));
-      writer_.integer(static_cast<std::int64_t>(element));
-    }
-  }
-
-  [[noreturn]] void fail_too_large(const std::string& number) const {
-    throw Failure(number + " does not fit Nushell's int", exchange_.span(), "an element is 2^63 or more",
-                  "convert the tensor first, as with `tenure eval 'astype(astype(x, uint64), float64)'`, or save it");
-  }
-
-  Exchange& exchange_;
-  ValueWriter& writer_;
-  Shape shape_;
-  std::vector<T> elements_;
-  std::size_t next_ = 0;
-};
-
-template <class T>
-void write_as(Exchange& exchange, const Tensor& tensor, Rows rows) {
-  ElementWriter<T> writer(exchange, tensor);
-  rows == Rows::Records ? writer.write_table() : writer.write_lists();
+  writer.list(shape[axis], [&] {
+    for (std::int64_t i = 0; i < shape[axis]; ++i) write_axis(exchange, shape, axis + 1, columns, write);
+  });
 }
 
 }  // namespace
 
-void into_nu(Exchange& exchange, const Tensor& tensor, Rows rows) {
-  check_fits_in_memory(tensor.shape(), exchange.span());
-  switch (tensor.dtype()) {
-    case bool_: return write_as<bool>(exchange, tensor, rows);
-    case int8: return write_as<std::int8_t>(exchange, tensor, rows);
-    case int16: return write_as<std::int16_t>(exchange, tensor, rows);
-    case int32: return write_as<std::int32_t>(exchange, tensor, rows);
-    case int64: return write_as<std::int64_t>(exchange, tensor, rows);
-    case uint8: return write_as<std::uint8_t>(exchange, tensor, rows);
-    case uint16: return write_as<std::uint16_t>(exchange, tensor, rows);
-    case uint32: return write_as<std::uint32_t>(exchange, tensor, rows);
-    case uint64: return write_as<std::uint64_t>(exchange, tensor, rows);
-    case float32: return write_as<float>(exchange, tensor, rows);
-    case float64: return write_as<double>(exchange, tensor, rows);
-    case complex64: return write_as<std::complex<float>>(exchange, tensor, rows);
-    case complex128: return write_as<std::complex<double>>(exchange, tensor, rows);
-    default:
-      return into_nu(exchange,
-                     kind_of(tensor.dtype()) == DTypeKind::Float ? astype(tensor, float32) : canonical(tensor), rows);
+// A tensor costs nothing until it is read, so it is easy to ask for one that would get the shell killed.
+void check_fits_in_memory(const std::vector<Tensor>& tensors, Span span) {
+  // Here as a message that grows by doubling, and then in the shell.
+  constexpr double bytes_per_value = 200;
+  double values = 0;
+  for (const Tensor& tensor : tensors) {
+    double values_at_depth = 1;
+    for (const std::int64_t extent : tensor.shape()) values += values_at_depth *= static_cast<double>(extent);
   }
+  // Asking the system would take longer than sending a few values.
+  constexpr double min_checked_bytes = 4 << 20;
+  const double size_bytes = values * bytes_per_value;
+  if (size_bytes < min_checked_bytes || size_bytes <= static_cast<double>(available_host_bytes())) return;
+  const std::string subject =
+      tensors.size() == 1 ? "a tensor of shape " + to_string(tensors[0].shape()) : "these tensors";
+  throw Failure("as Nushell's values, " + subject + " would not fit in memory", span, "too large",
+                "read a part, or write a file with `tenure save`");
+}
+
+void into_nu(Exchange& exchange, const Tensor& tensor, const Columns& columns) {
+  write_axis(exchange, tensor.shape(), 0, columns, writer_for(exchange, tensor));
+}
+
+void into_table(Exchange& exchange, const std::vector<Tensor>& vectors, const std::vector<std::string>& columns) {
+  std::vector<ElementWriter> writers;
+  writers.reserve(vectors.size());
+  for (const Tensor& vector : vectors) writers.push_back(writer_for(exchange, vector));
+  std::size_t next = 0;
+  write_axis(exchange, {vectors.at(0).size(), std::ssize(columns)}, 0,
+             std::make_shared<std::vector<std::string>>(columns), [&] { writers[next++ % writers.size()](); });
 }
 
 }  // namespace tenure::nushell

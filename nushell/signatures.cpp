@@ -28,6 +28,7 @@ Json to_syntax(Type type) {
     case Type::Ints: return {{"List", "Int"}};
     case Type::Number: return "Number";
     case Type::String: return "String";
+    case Type::Strings: return {{"List", "String"}};
     case Type::Path: return "Filepath";
     case Type::Record: return {{"Record", Json::array()}};
     default: return "Any";

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iomanip>
+#include <sstream>
 
 #include "tenure/detail/text.hpp"
 
@@ -34,6 +36,10 @@ double Value::real() const {
   if (is_int()) return static_cast<double>(integer());
   if (is_bool()) return boolean() ? 1 : 0;
   return content(is_float(), "a number").real();
+}
+
+bool Value::is_empty_cell() const {
+  return is_nothing() || (variant_.name == "String" && string().find_first_not_of(" \t") == std::string_view::npos);
 }
 
 bool Value::is_complex() const {
@@ -82,11 +88,20 @@ Packed Value::custom() const {
   return variant_.content["val"];
 }
 
+std::string Value::description() const {
+  constexpr std::size_t max_shown_bytes = 60;
+  if (is_nothing()) return "null";
+  if (is_int()) return std::to_string(integer());
+  if (is_float()) return (std::ostringstream() << std::setprecision(15) << real()).str();
+  if (variant_.name != "String") return is_custom() ? std::string(tensor_type_name) : in_words(variant_.name);
+  return "the string '" + printable(string().substr(0, max_shown_bytes)) +
+         (string().size() > max_shown_bytes ? "...'" : "'");
+}
+
 void Value::reject(std::string_view expected, std::string help) const {
-  if (variant_.name == "Error") throw ForwardedError{std::string(variant_.content["error"].encoded())};
-  const std::string found = is_custom() ? std::string(tensor_type_name) : in_words(variant_.name);
-  throw Failure("expected " + std::string(expected) + ", found " + found, span(), "not " + std::string(expected),
-                std::move(help));
+  if (is_error()) throw ForwardedError{std::string(variant_.content["error"].encoded())};
+  throw Failure("expected " + std::string(expected) + ", found " + description(), span(),
+                "not " + std::string(expected), std::move(help));
 }
 
 Packed Value::content(bool has_type, std::string_view expected) const {

@@ -27,17 +27,20 @@ class Value {
  public:
   using Fields = std::vector<std::pair<std::string_view, Value>>;
 
-  explicit Value(Packed packed) : variant_(packed.variant()) {}
+  explicit Value(Packed packed) : packed_(packed), variant_(packed.variant()) {}
 
   bool is_nothing() const { return variant_.name == "Nothing"; }
   bool is_bool() const { return variant_.name == "Bool"; }
   bool is_int() const { return variant_.name == "Int"; }
   bool is_float() const { return variant_.name == "Float"; }
   bool is_number() const { return is_float() || is_int() || is_bool(); }
+  /// `null`, or a string of nothing but spaces, as an empty cell of a CSV file is.
+  bool is_empty_cell() const;
   /// A complex number is the record {real, imag}.
   bool is_complex() const;
   bool is_list() const { return variant_.name == "List"; }
   bool is_record() const { return variant_.name == "Record"; }
+  bool is_error() const { return variant_.name == "Error"; }
   bool is_custom() const { return variant_.name == "Custom"; }
   Span span() const { return read_span(variant_.content["span"]); }
 
@@ -55,12 +58,16 @@ class Value {
   /// The plugin's own part of a custom value.
   Packed custom() const;
 
-  /// Throws "expected `expected`, found" this value's type.
+  std::string_view encoded() const { return packed_.encoded(); }
+  /// For a message: "null", "2.5", "the string 'n/a'", or else the name of the type.
+  std::string description() const;
+  /// Throws "expected `expected`, found" this value.
   [[noreturn]] void reject(std::string_view expected, std::string help = {}) const;
 
  private:
   Packed content(bool has_type, std::string_view expected) const;
 
+  Packed packed_;
   Packed::Variant variant_;
 };
 
@@ -80,6 +87,8 @@ class ValueWriter {
   void text(std::string_view text);
   void shape(const Shape& shape);
   void handle(std::string_view data);
+  /// With its own span. It must hold no tensor.
+  void copy(const Value& value) { packer_.encoded(value.encoded()); }
 
   /// `write_items` must write `count` values.
   template <class WriteItems>

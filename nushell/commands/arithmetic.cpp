@@ -21,7 +21,9 @@ void run_elementwise(const Call& call) {
     throw Failure("the shapes differ: " + to_string(left.shape()) + " and " + to_string(other->shape()),
                   argument.span(), "this operand", "--broadcast stretches axes as NumPy does");
   }
-  call.exchange.give(blaming(argument.span(), "this operand", [&] { return Apply(left, right); }));
+  const Tensor result = blaming(argument.span(), "this operand", [&] { return Apply(left, right); });
+  call.exchange.give(result,
+                     common_columns(result, call.exchange.columns_of(call.input), call.exchange.columns_of(argument)));
 }
 
 void run_multiply(const Call& call) {
@@ -45,7 +47,9 @@ void run_reduction(const Call& call) {
   const Tensor tensor = call.input_tensor();
   const std::optional<Value> axis = call.option("axis");
   if (!axis) return into_nu(call.exchange, Reduce(tensor, {}));
-  call.exchange.give(blaming(axis->span(), "this axis", [&] { return Reduce(tensor, {.axis = axis->integer()}); }));
+  const Tensor result = blaming(axis->span(), "this axis", [&] { return Reduce(tensor, {.axis = axis->integer()}); });
+  const bool reduces_columns = axis->integer() == -1 || axis->integer() >= tensor.ndim() - 1;
+  call.exchange.give(result, reduces_columns ? nullptr : call.exchange.columns_of(call.input));
 }
 
 }  // namespace
@@ -103,6 +107,12 @@ std::vector<Command> arithmetic_commands() {
        .examples = {{"Each column", "[[1 4] [3 2]] | tenure from-nu | tenure max --axis 0 | tenure into-nu",
                      "[3.0, 4.0]"}},
        .run = run_reduction<ReduceOptions, max>},
+      {.name = "tenure min",
+       .summary = "Find the smallest of all elements, or along one axis.",
+       .details = "As in NumPy, a NaN makes the result NaN, and no elements are an error.",
+       .named = {axis},
+       .examples = {{"All elements", "[[1 4] [3 2]] | tenure from-nu | tenure min", "1.0"}},
+       .run = run_reduction<ReduceOptions, min>},
       {.name = "tenure mean",
        .summary = "Average all elements to a number, or one axis to a tensor.",
        .named = {axis},

@@ -8,8 +8,8 @@ namespace tenure::nushell {
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = [] {
     std::vector<Command> all;
-    for (const auto family :
-         {status_commands, conversion_commands, file_commands, shape_commands, arithmetic_commands, program_commands})
+    for (const auto family : {status_commands, conversion_commands, reading_commands, file_commands, shape_commands,
+                              arithmetic_commands, program_commands})
       std::ranges::move(family(), std::back_inserter(all));
     return all;
   }();

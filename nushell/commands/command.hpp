@@ -10,7 +10,20 @@
 namespace tenure::nushell {
 
 /// Of an argument, an input or an output.
-enum class Type : std::uint8_t { Any, Nothing, Switch, Int, Ints, Number, String, Path, Record, Table, Tensor };
+enum class Type : std::uint8_t {
+  Any,
+  Nothing,
+  Switch,
+  Int,
+  Ints,
+  Number,
+  String,
+  Strings,
+  Path,
+  Record,
+  Table,
+  Tensor
+};
 
 struct Parameter {
   std::string_view name;
@@ -51,6 +64,7 @@ std::vector<Command> arithmetic_commands();
 std::vector<Command> conversion_commands();
 std::vector<Command> file_commands();
 std::vector<Command> program_commands();
+std::vector<Command> reading_commands();
 std::vector<Command> shape_commands();
 std::vector<Command> status_commands();
 

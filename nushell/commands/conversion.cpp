@@ -1,10 +1,9 @@
 #include "commands/options.hpp"
 #include "from_nu.hpp"
-#include "into_nu.hpp"
 #include "tenure/creation.hpp"
 #include "tenure/manipulation.hpp"
 
-// Making tensors, and reading them.
+// Making tensors.
 
 namespace tenure::nushell {
 namespace {
@@ -22,17 +21,10 @@ Tensor reshaped_as(const Tensor& tensor, const Value& shape) {
 
 void run_from_nu(const Call& call) {
   const auto [dtype, device] = create_options(call);
-  const Tensor tensor = from_nu(call.exchange, call.input, *dtype, *device);
+  const auto [tensor, columns] =
+      from_nu(call.exchange, call.input, {*dtype, *device, call.flag("missing-as-nan").has_value()});
   const std::optional<Value> shape = call.option("shape");
-  call.exchange.give(shape ? reshaped_as(tensor, *shape) : tensor);
-}
-
-void run_into_nu(const Call& call) {
-  const Tensor tensor = call.input_tensor();
-  const std::optional<Span> as_records = call.flag("as-records");
-  if (as_records && tensor.ndim() != 2)
-    throw Failure("a table needs two axes, but the shape is " + to_string(tensor.shape()), *as_records, "this switch");
-  into_nu(call.exchange, tensor, as_records ? Rows::Records : Rows::Lists);
+  shape ? call.exchange.give(reshaped_as(tensor, *shape)) : call.exchange.give(tensor, columns);
 }
 
 void run_zeros(const Call& call) {
@@ -57,22 +49,21 @@ std::vector<Command> conversion_commands() {
   return {
       {.name = "tenure from-nu",
        .summary = "Upload a number, a nested list or a table as a tensor.",
-       .details = "A table's columns are taken in the order of its first row. A complex number is {real, imag}.",
+       .details = "A table's columns are taken in the order of its first row, and keep their names. A complex number "
+                  "is {real, imag}.",
        .input = Type::Any,
-       .named = {device_parameter, dtype_parameter, {"shape", Type::Ints, "Reshape the elements; one may be -1"}},
+       .named = {device_parameter,
+                 dtype_parameter,
+                 missing_parameter,
+                 {"shape", Type::Ints, "Reshape the elements; one may be -1"}},
        .examples = {{"Upload a matrix", "[[1 2] [3 4]] | tenure from-nu --dtype f32 | tenure into-nu",
                      "[[1.0, 2.0], [3.0, 4.0]]"},
                     {"Upload a table", "[[a b]; [1 2] [3 4] [5 6]] | tenure from-nu | get shape", "[3, 2]"},
+                    {"With an empty cell",
+                     "[1 null 3] | tenure from-nu --missing-as-nan | tenure eval 'nansum(x)' | tenure into-nu", "4.0"},
                     {"Fold a list", "seq 1 4 | tenure from-nu --dtype int32 --shape [2 2] | tenure into-nu",
                      "[[1, 2], [3, 4]]"}},
        .run = run_from_nu},
-      {.name = "tenure into-nu",
-       .summary = "Compute a tensor, and download it as a number or nested lists.",
-       .named = {{"as-records", Type::Switch, "Give a matrix as a table with the columns col0, col1, ..."}},
-       .examples = {{"Download a matrix", "tenure identity 2 | tenure into-nu", "[[1.0, 0.0], [0.0, 1.0]]"},
-                    {"As a table", "[[1 2]] | tenure from-nu | tenure into-nu --as-records",
-                     R"([{"col0": 1.0, "col1": 2.0}])"}},
-       .run = run_into_nu},
       {.name = "tenure zeros",
        .summary = "Make a tensor of zeros.",
        .input = Type::Nothing,

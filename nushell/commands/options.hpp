@@ -15,6 +15,7 @@ inline constexpr Parameter device_parameter = {
     "$env.TENURE_DEVICE, else the first GPU, else cpu"};
 inline constexpr Parameter dtype_parameter = {"dtype", Type::String,
                                               "A dtype such as float32 or int64, or f32 or f64. By default float64"};
+inline constexpr Parameter missing_parameter = {"missing-as-nan", Type::Switch, "Take null and empty cells as NaN"};
 
 /// That of --device, started.
 std::optional<Device> named_device(const Call& call);

@@ -3,43 +3,11 @@
 #include <algorithm>
 
 #include "commands/options.hpp"
+#include "program_inputs.hpp"
 #include "tenure/detail/text.hpp"
 
 namespace tenure::nushell {
 namespace {
-
-/// A program of one constant fails only by its inputs' names.
-void check_name(std::string_view name) { Program("0", {std::string(name)}); }
-
-bool is_name(std::string_view name) {
-  try {
-    check_name(name);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-Program::Inputs gather_inputs(const Call& call) {
-  Program::Inputs inputs;
-  if (call.positionals().size() > 1 && !call.positional(1).is_nothing()) {
-    for (const auto& field : call.positional(1).fields()) {
-      blaming(field.second.span(), "this input", [&] { check_name(field.first); });
-      inputs.emplace(field.first, call.exchange.tensor_of(field.second));
-    }
-  }
-  // The shell pipes a closure's item into its first command unasked, so only what can be an input is taken.
-  for (const auto& [name, value] : call.input.is_record() ? call.input.fields() : Value::Fields{{"x", call.input}}) {
-    if (value.is_custom() && is_name(name)) inputs.emplace(name, call.exchange.tensor_of(value));
-  }
-  return inputs;
-}
-
-/// Where the tensors that the program creates go. It moves no input.
-Device device_for(const Call& call, const Program::Inputs& inputs) {
-  if (inputs.empty() || call.option("device")) return chosen_device(call);
-  return inputs.begin()->second.device();
-}
 
 /// Points into the program where the user's text holds it as it is, and not in a variable or with escapes.
 Failure locate(const Call& call, const Value& program, const ProgramError& error) {
@@ -89,19 +57,14 @@ class ResultWriter {
 
 void run_eval(const Call& call) {
   const Value& text = call.positional(0);
-  const Program::Inputs inputs = gather_inputs(call);
-  std::vector<std::string> names;
-  for (const auto& [name, tensor] : inputs) names.push_back(name);
+  const ProgramInputs inputs(call);
   blaming(text.span(), "this program", [&] {
     try {
-      const Program program(text.string(), names);
-      const ProgramValue result = program.run(inputs, {.device = device_for(call, inputs)});
-      std::visit(ResultWriter(call.exchange), result.content);
+      const Program program(text.string(), inputs.names());
+      const auto [tensors, options] = inputs.bind(program);
+      std::visit(ResultWriter(call.exchange), program.run(tensors, options).content);
     } catch (const ProgramError& error) {
-      Failure failure = locate(call, text, error);
-      if (call.input.is_list() || call.input.is_number())
-        failure.help = "what is piped in is no tensor, and so is not `x`; `tenure from-nu` makes one";
-      throw Failure(failure);
+      throw locate(call, text, error);
     }
   });
 }
@@ -112,12 +75,14 @@ std::vector<Command> program_commands() {
   return {
       {.name = "tenure eval",
        .summary = "Run a program that is written as in NumPy.",
-       .details = "A tensor in the pipeline is named x, and a record's tensors are named by their fields. Tensors come "
-                  "back as tensors, a tuple as a list, and a dict as a record.",
+       .details = "What is piped in is named x. A table's columns, and a record's fields, go by their own names. "
+                  "Tensors come back as tensors, a tuple as a list, and a dict as a record.",
        .input = Type::Any,
        .required = {{"program", Type::String, "Assignments, then one expression"}},
-       .optional = {{"inputs", Type::Record, "Further tensors, by name; they hide piped ones"}},
-       .named = {{"device", Type::String, "Where the tensors that the program creates go; by default to its inputs"}},
+       .optional = {{"inputs", Type::Record, "Further tensors, numbers or lists, by name; they hide piped ones"}},
+       .named = {{"device", Type::String, "Where the tensors that the program creates go; by default to its inputs"},
+                 {"dtype", Type::String, "The dtype that lists and tables are uploaded as. By default float64"},
+                 missing_parameter},
        .examples =
            {{"Centre each column",
              "[[1 2] [3 6]] | tenure from-nu | tenure eval 'x - mean(x, axis=0)' | tenure into-nu",
@@ -125,6 +90,8 @@ std::vector<Command> program_commands() {
             {"Two inputs",
              "[1 5] | tenure from-nu | tenure eval 'maximum(x, y)' {y: ([3 3] | tenure from-nu)} | tenure into-nu",
              "[3.0, 5.0]"},
+            {"The columns of a table, and a number",
+             "[[item price]; [tea 4] [jam 6]] | tenure eval 'price * k' {k: 2} | tenure into-nu", "[8.0, 12.0]"},
             {"No input", "tenure eval 'arange(4) ** 2' | tenure into-nu", "[0, 1, 4, 9]"}},
        .run = run_eval},
   };

@@ -10,12 +10,7 @@ namespace {
 constexpr int row_axis = 0;
 constexpr int column_axis = 1;
 
-void run_transpose(const Call& call) {
-  const Tensor tensor = call.input_tensor();
-  Shape axes;
-  for (int axis = tensor.ndim() - 1; axis >= 0; --axis) axes.push_back(axis);
-  call.exchange.give(permute_dims(tensor, axes));
-}
+void run_transpose(const Call& call) { call.exchange.give(call.input_tensor().T()); }
 
 void run_reshape(const Call& call) {
   const Tensor tensor = call.input_tensor();
@@ -49,7 +44,8 @@ Line find_line(const Call& call, const Tensor& tensor, int axis) {
 
 template <int Axis>
 void run_get(const Call& call) {
-  call.exchange.give(find_line(call, call.input_tensor(), Axis).elements);
+  const auto [tensor, columns] = call.exchange.held_in(call.input);
+  call.exchange.give(find_line(call, tensor, Axis).elements, Axis < tensor.ndim() - 1 ? columns : nullptr);
 }
 
 template <int Axis>
@@ -59,9 +55,9 @@ void run_set(const Call& call) {
   const Value& values = call.positional(1);
   blaming(values.span(), "these values", [&] {
     tensor.set(index, values.is_custom() ? call.exchange.tensor_of(values)
-                                         : from_nu(call.exchange, values, tensor.dtype(), tensor.device()));
+                                         : from_nu(call.exchange, values, {tensor.dtype(), tensor.device()}).tensor);
   });
-  call.exchange.give(tensor);
+  call.exchange.give(tensor, call.exchange.columns_of(call.input));
 }
 
 }  // namespace

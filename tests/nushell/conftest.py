@@ -81,7 +81,7 @@ class Nu:
     def check(self, cases, **arrays):
         """Compares each pipeline's result with its array, or with its number if it must not be a tensor."""
         lines = [
-            f"({source} | do {{ let t = $in; [$t.shape $t.dtype ($t | tenure into-nu)] }})"
+            f"({source} | do {{ let t = $in; [$t.shape $t.dtype ($t | tenure into-nu --as-lists)] }})"
             if isinstance(expected, np.ndarray)
             else f"({source})"
             for source, expected in cases.items()

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 MANUAL = (Path(__file__).parents[2] / "docs/nushell.md").read_text()
-INSTALLATION, *EXAMPLES = re.findall(r"```nu\n(.*?)```", MANUAL, re.DOTALL)
+EXAMPLES = re.findall(r"```nu\n(.*?)```", MANUAL, re.DOTALL)
+INSTALLATION = EXAMPLES.pop(1)
 COMMANDS = "scope commands | where type == plugin"
 
 

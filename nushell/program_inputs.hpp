@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "call.hpp"
+#include "tenure/program.hpp"
+
+namespace tenure::nushell {
+
+/// What `eval` offers a program by name: its INPUTS, and what is piped in. Nothing is uploaded unless the program uses
+/// it, so a table may have columns of text.
+class ProgramInputs {
+ public:
+  explicit ProgramInputs(const Call& call);
+
+  std::vector<std::string> names() const;
+
+  struct Bound {
+    Program::Inputs tensors;
+    ProgramOptions options;
+  };
+  Bound bind(const Program& program) const;
+
+ private:
+  /// A tensor, a number, a list or a table; or one column of a tensor or a table.
+  struct Offer {
+    Value value;
+    std::optional<std::string> column = std::nullopt;
+  };
+
+  void offer_piped();
+  Device device() const;
+
+  const Call& call_;
+  std::map<std::string, Offer> offers_;
+};
+
+}  // namespace tenure::nushell
