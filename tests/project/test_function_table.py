@@ -19,7 +19,7 @@ GENERATED = [
     "python/tenure/linalg.pyi",
     "docs/reference.md",
 ]
-GENERATED += ["docs/numpy-names.md"]
+GENERATED += ["docs/numpy-names.md", "docs/python-api.md"]
 
 
 def check_generated(root):
