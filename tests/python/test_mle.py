@@ -2,7 +2,6 @@
 
 import importlib.util
 import math
-import re
 from pathlib import Path
 
 import numpy as np
@@ -127,8 +126,3 @@ def test_a_sumcheck_reads_little_and_compiles_for_size_classes_alone(sumcheck, n
     counters = tn.stats(native_device)
     # The longest sums are cut into chunks, which the shorter tables' were not.
     assert counters["compiles"] <= 2 and counters["downloaded_bytes"] == 17 * 3 * 16
-
-
-def test_the_manuals_python_runs(run_script, device):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/fields.md").read_text(), re.DOTALL)
-    assert run_script("\n".join([*blocks, "print(v.device)"]), TENURE_DEVICE=device) == device

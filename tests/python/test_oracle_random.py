@@ -1,4 +1,4 @@
-"""The generator against the definition in docs/operations.md, in Python's integers."""
+"""The generator against the definition in docs/random.md, in Python's integers."""
 
 import math
 
