@@ -19,7 +19,7 @@ SOURCE_FOLDERS := $(wildcard cmake include src cli nushell python bench examples
 CXX_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.cpp' -o -name '*.hpp')
 TYPED_PYTHON_FILES = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py' -o -name '*.pyi')
 
-.PHONY: all configure configure-python demo build-tests test test-devices test-full test-area test-packages test-sanitized test-threads wheel test-wheel test-arm test-amd generate lint format bench clean
+.PHONY: all configure configure-python demo build-tests test test-devices test-full test-area test-packages test-sanitized test-threads wheel test-wheel test-arm test-amd generate docs lint format bench clean
 # Two installs or two builds must not run at once; each step is parallel by itself.
 .NOTPARALLEL:
 
@@ -119,6 +119,11 @@ generate: configure-python
 	$(PYTHON) tools/generate.py
 	cmake --build $(BUILD) --parallel $(JOBS) --target tenure_python
 
+# The manual as a web site. It compiles nothing, and fails on a broken link or a page that mkdocs.yml does not list.
+docs: $(VENV)/docs.installed
+	NO_MKDOCS_2_WARNING=1 $(VENV)/bin/mkdocs build --site-dir $(abspath $(BUILD))/site
+	@echo "To read and search it: python3 -m http.server --bind 127.0.0.1 --directory $(BUILD)/site"
+
 lint: configure-python $(VENV)/lint.installed
 	@tools/install_packages.sh lint
 	$(VENV)/bin/python tools/check_layers.py
@@ -146,7 +151,8 @@ bench: configure-python
 clean:
 	rm -rf $(BUILD)
 
-$(VENV)/lint.installed: $(VENV)/test.installed
+# mypy reads the packages that the tools import.
+$(VENV)/lint.installed: $(VENV)/test.installed $(VENV)/docs.installed
 
 $(VENV)/%.installed: tools/requirements-%.txt
 	@tools/install_packages.sh python
