@@ -9,9 +9,9 @@
 #include "progress_bar.hpp"
 #include "source.hpp"
 #include "target.hpp"
+#include "tenure/detail/dry_run.hpp"
 #include "tenure/evaluation.hpp"
 #include "tenure/io.hpp"
-#include "tenure/placement.hpp"
 #include "tenure/program.hpp"
 #include "tenure/trace.hpp"
 

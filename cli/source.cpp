@@ -11,6 +11,7 @@
 #include "loss.hpp"
 #include "output.hpp"
 #include "progress_bar.hpp"
+#include "tenure/detail/formats.hpp"
 #include "tenure/elementwise.hpp"
 #include "tenure/error.hpp"
 

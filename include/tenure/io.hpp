@@ -197,9 +197,6 @@ void save(const OpenFile& file, const Tensor& tensor, const Progress& progress =
 /// Gives the format.
 FileFormat check_save(const std::string& path, const SaveOptions& options = {});
 
-/// Why the format cannot hold the member's dtype, and what to do instead; or nothing if it can.
-std::optional<std::string> why_not_held(FileFormat format, const DeferredTensor& member);
-
 /// Saves an archive that is larger than memory: each tensor is made, written and dropped in turn, in an order that the
 /// format chooses. A `.npy` or a Zarr array is one member with an empty name. Throws ValueError if one has another
 /// dtype or shape than was declared.

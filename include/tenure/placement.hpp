@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -57,20 +56,8 @@ struct Placement {
 /// default device. There, `load` reads only a header, nothing is computed and `save` writes nothing. Its tensors are of
 /// no use afterwards. The dry run ends at an Error, or where the job first reads a value or moves one to a real device;
 /// what came before counts. So the job never gets a made-up value, but its other effects up to there do happen.
+/// An exception that is no Error ends the dry run, so the job must let those pass.
 Placement choose_device(const std::function<void(const Device&)>& job);
-
-/// Thrown through a job in a dry run, where it would read a value. It does not derive from Error; do not catch it.
-class RehearsalEnd : public std::exception {
- public:
-  const char* what() const noexcept override { return "a dry run has no values to read"; }
-};
-
-namespace detail {
-
-/// `choose_device` for a job that runs none of a user's code. Its reads give zeros, so the dry run covers all of it.
-Placement choose_device_reading_zeros(const std::function<void(const Device&)>& job);
-
-}  // namespace detail
 
 }  // namespace tenure
 #pragma GCC visibility pop

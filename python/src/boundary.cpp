@@ -7,9 +7,9 @@
 #include <new>
 
 #include "tenure/detail/automatic.hpp"
+#include "tenure/detail/dry_run.hpp"
 #include "tenure/detail/waiting.hpp"
 #include "tenure/error.hpp"
-#include "tenure/placement.hpp"
 
 namespace tenure::python {
 namespace {
@@ -65,7 +65,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const Interrupted& error) {
     if (PyErr_Occurred() == nullptr) set_error(PyExc_KeyboardInterrupt, error);
-  } catch (const RehearsalEnd& error) {
+  } catch (const DryRunEnd& error) {
     set_error(dry_run_end_type(), error);
   } catch (const AxisError& error) {
     set_error(axis_error_type(), error);
@@ -117,7 +117,7 @@ void connect_interpreter() {
 }
 
 PyObject* dry_run_end_type() {
-  static PyObject* const type = PyErr_NewException("tenure.RehearsalEnd", PyExc_BaseException, nullptr);
+  static PyObject* const type = PyErr_NewException("tenure.DryRunEnd", PyExc_BaseException, nullptr);
   return type;
 }
 

@@ -26,7 +26,7 @@ inline bool holds_gil() {
 #endif
 }
 
-/// What a RehearsalEnd becomes. Like KeyboardInterrupt, it passes a job's `except Exception`.
+/// What a DryRunEnd becomes. Like KeyboardInterrupt, it passes a job's `except Exception`.
 PyObject* dry_run_end_type();
 
 /// Safe in a daemon thread, even if the interpreter exits meanwhile. Throws `nb::python_error`.

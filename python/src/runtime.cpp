@@ -5,6 +5,7 @@
 #include "builtins.hpp"
 #include "objects.hpp"
 #include "tenure/creation.hpp"
+#include "tenure/detail/dry_run.hpp"
 #include "tenure/detail/process.hpp"
 #include "tenure/detail/text.hpp"
 #include "tenure/error.hpp"
@@ -73,7 +74,7 @@ nb::tuple place(const nb::callable& job) {
     try {
       call_user_function(job, nb::cast(Device(dry_run_device)));
     } catch (const nb::python_error& error) {
-      if (error.matches(dry_run_end_type())) throw RehearsalEnd();
+      if (error.matches(dry_run_end_type())) throw DryRunEnd();
       if (!error.matches(PyExc_Exception)) throw;
       throw Error(nb::repr(error.value()).c_str());
     }

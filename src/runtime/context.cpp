@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "tenure/placement.hpp"
+#include "tenure/detail/dry_run.hpp"
 
 namespace tenure::runtime {
 namespace {
@@ -56,7 +56,7 @@ void Context::check_dtype_slowly(DType dtype) const {
 
 void Context::check_values_may_leave() const {
   const WorkCount* work = backend_->work_count();
-  if (work != nullptr && !work->reads_give_zeros) throw RehearsalEnd();
+  if (work != nullptr && !work->reads_give_zeros) throw DryRunEnd();
 }
 
 }  // namespace tenure::runtime

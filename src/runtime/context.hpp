@@ -66,7 +66,7 @@ class Context {
     if (!has_every_dtype_) check_dtype_slowly(dtype);
   }
 
-  /// Call this before values leave the device. A dry run has no real values, so there it throws RehearsalEnd, unless
+  /// Call this before values leave the device. A dry run has no real values, so there it throws DryRunEnd, unless
   /// reads give zeros.
   void check_values_may_leave() const;
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "internal/interpreted.hpp"
-#include "internal/interpreter.hpp"
+#include "internal/interpreter/backend.hpp"
 #include "internal/test_backend.hpp"
 #include "library/core/tensor_nodes.hpp"
 #include "tenure/tenure.hpp"

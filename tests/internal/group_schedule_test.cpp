@@ -7,7 +7,7 @@
 #include "compiler/schedules/schedules.hpp"
 #include "compiler/trace/trace.hpp"
 #include "internal/interpreted.hpp"
-#include "internal/interpreter.hpp"
+#include "internal/interpreter/backend.hpp"
 #include "internal/test_backend.hpp"
 #include "runtime/context.hpp"
 #include "tenure/tenure.hpp"

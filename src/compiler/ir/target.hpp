@@ -83,7 +83,6 @@ struct Target {
   // decide the order of a sum's additions, so a back end that sets its own changes the last bits of its sums.
   int cache_line_bytes = 64;
   int page_bytes = 4096;
-  std::int64_t l1_cache_bytes = 32 << 10;
   std::int64_t l2_cache_bytes = 1 << 20;
   /// An access of this size would evict all else from the last-level cache, so it is made to bypass the cache.
   std::int64_t last_level_cache_bytes = 24 << 20;

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "frontend/placement/estimate.hpp"
 #include "frontend/placement/profile_store.hpp"
+#include "tenure/detail/dry_run.hpp"
 
 namespace tenure {
 namespace {

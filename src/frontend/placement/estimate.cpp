@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "runtime/threads/thread_pool.hpp"
 #include "runtime/threads/waiting.hpp"
+#include "tenure/detail/dry_run.hpp"
 
 namespace tenure::placement {
 namespace {
@@ -82,7 +83,7 @@ Demand dry_run(const std::function<void(const Device&)>& job, bool reads_give_ze
   const std::size_t leftover_bytes = context.pool().use().live_bytes;
   try {
     job(context.device());
-  } catch (const RehearsalEnd&) {
+  } catch (const DryRunEnd&) {
     demand.early_end = "where it first reads a value";
   } catch (const InternalError&) {
     throw;

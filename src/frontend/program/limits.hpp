@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-// What bounds the time, memory and stack that a program's text can cost. docs/cli.md states each of them.
+// What bounds the time, memory and stack that a program's text can cost. docs/program.md states each of them.
 
 namespace tenure::program {
 

@@ -15,6 +15,7 @@
 #include "library/core/tensor_nodes.hpp"
 #include "library/streaming/streamer.hpp"
 #include "runtime/threads/waiting.hpp"
+#include "tenure/detail/formats.hpp"
 #include "tenure/field.hpp"
 #include "tenure/io.hpp"
 

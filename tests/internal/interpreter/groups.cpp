@@ -1,19 +1,14 @@
 // The items of a group run in lockstep, an instruction at a time. That order would hide races, so they are found from
 // who has touched an element since the last barrier, not from the values.
-#include "internal/interpreter.hpp"
+#include "internal/interpreter/groups.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <deque>
-#include <map>
 #include <numeric>
 
-#include "base/dtype.hpp"
-#include "base/error.hpp"
 #include "compiler/ir/matrix.hpp"
-#include "internal/test_backend.hpp"
-#include "runtime/streams/immediate_queue.hpp"
 
 namespace tenure::testing {
 namespace {
@@ -21,118 +16,6 @@ namespace {
 using ir::Instruction;
 using ir::Op;
 using ir::ValueId;
-using runtime::Address;
-
-void require(bool condition, const char* fault) {
-  if (!condition) throw DeviceError(fault);
-}
-
-/// Stands for an unspecified value. It is huge in every dtype, so that it shows in a result.
-Bits poison(DType dtype) { return Bits{0x7e7e7e7e7e7e7e7e} >> (64 - bit_width(dtype)); }
-
-template <class T>
-bool compare(Op op, T a, T b) {
-  return op == Op::Equal ? a == b : op == Op::NotEqual ? a != b : op == Op::Less ? a < b : a <= b;
-}
-
-template <class T>
-Bits compute_float(Op op, DType to, T a, T b, T c) {
-  switch (op) {
-    case Op::Add: return float_bits(to, a + b);
-    case Op::Sub: return float_bits(to, a - b);
-    case Op::Mul: return float_bits(to, a * b);
-    case Op::Div: return float_bits(to, a / b);
-    case Op::Neg: return float_bits(to, -a);
-    case Op::FloatAbs: return float_bits(to, std::fabs(a));
-    case Op::Sqrt: return float_bits(to, std::sqrt(a));
-    case Op::FastExp2: return float_bits(to, std::exp2(a));
-    case Op::Fma: return float_bits(to, std::fma(a, b, c));
-    case Op::Least: return float_bits(to, std::isnan(a) || a < b ? a : b);
-    case Op::Greatest: return float_bits(to, std::isnan(a) || a > b ? a : b);
-    case Op::Floor: return float_bits(to, std::floor(a));
-    case Op::Ceil: return float_bits(to, std::ceil(a));
-    case Op::Trunc: return float_bits(to, std::trunc(a));
-    case Op::Convert:
-      if (is_float(to)) return float_bits(to, a);
-      if (to == bool_) return a != 0;
-      if (a >= 0 && a < 0x1p64) return integer_bits(to, static_cast<std::int64_t>(static_cast<std::uint64_t>(a)));
-      return a < 0 && a >= -0x1p63 ? integer_bits(to, static_cast<std::int64_t>(a)) : poison(to);
-    default: require(ir::is_comparison(op), "the interpreter lacks this op"); return compare(op, a, b);
-  }
-}
-
-/// `T` is `std::int64_t` or `std::uint64_t`.
-template <class T>
-Bits compute_integer(Op op, DType to, T a, T b) {
-  const auto wrapped = [&](auto value) { return integer_bits(to, static_cast<std::int64_t>(value)); };
-  // Unsigned, because signed overflow is undefined in C++.
-  const auto x = static_cast<Bits>(a);
-  const auto y = static_cast<Bits>(b);
-  switch (op) {
-    case Op::Add: return wrapped(x + y);
-    case Op::Sub: return wrapped(x - y);
-    case Op::Mul: return wrapped(x * y);
-    case Op::Div: require(b != 0, "division by zero"); return wrapped(a / b);
-    case Op::Neg: return wrapped(-x);
-    case Op::And: return wrapped(x & y);
-    case Op::Or: return wrapped(x | y);
-    case Op::Xor: return wrapped(x ^ y);
-    case Op::Not: return to == bool_ ? x ^ 1 : wrapped(~x);
-    case Op::Shl: return y < static_cast<Bits>(bit_width(to)) ? wrapped(x << y) : poison(to);
-    case Op::Shr: return y < static_cast<Bits>(bit_width(to)) ? wrapped(a >> y) : poison(to);
-    case Op::Convert:
-      if (to == bool_) return a != 0;
-      if (!is_float(to)) return wrapped(a);
-      return float_bits(to, to == float32 ? static_cast<float>(a) : static_cast<double>(a));
-    default: require(ir::is_comparison(op), "the op is not lowered"); return compare(op, a, b);
-  }
-}
-
-/// An elementwise op on scalars of dtype `from`.
-Bits compute(Op op, DType from, DType to, Bits a, Bits b, Bits c) {
-  if (op == Op::Copy || op == Op::Bitcast) return a;
-  if (op == Op::Select) return a != 0 ? b : c;
-  if (op == Op::HalfToFloat) return float_bits(float32, float_value(float16, a));
-  if (op == Op::FloatToHalf) return float_bits(float16, float_value(float32, a));
-  const auto single = [](Bits bits) { return static_cast<float>(float_value(float32, bits)); };
-  if (from == float32) return compute_float(op, to, single(a), single(b), single(c));
-  if (from == float64) return compute_float(op, to, float_value(from, a), float_value(from, b), float_value(from, c));
-  if (from == uint64) return compute_integer(op, to, a, b);
-  return compute_integer(op, to, integer_value(from, a), integer_value(from, b));
-}
-
-struct Allocation {
-  Address start = 0;
-  std::vector<std::byte> bytes;
-  /// For each byte, the last launch or upload that wrote it, counted from 1.
-  std::vector<int> writer;
-
-  std::size_t offset_of(Address address, std::size_t size_bytes) const {
-    require(address >= start && address - start + size_bytes <= bytes.size(), "access outside the allocation");
-    return address - start;
-  }
-};
-
-/// Allocations lie far apart, because a kernel's address argument may point just outside the one that it means.
-class DeviceMemory {
- public:
-  Address allocate(std::size_t size_bytes) {
-    const Address start = ++count_ * spacing;
-    allocations_[start] = {start, std::vector(size_bytes, std::byte{0x7e}), std::vector<int>(size_bytes)};
-    return start;
-  }
-
-  /// The current launch or upload.
-  int turn = 0;
-
-  void release(Address start) { allocations_.erase(start); }
-  Allocation& nearest(Address address) { return allocations_.at((address + spacing / 2) / spacing * spacing); }
-
- private:
-  static constexpr Address spacing = Address{1} << 40;
-  Address count_ = 0;
-  std::map<Address, Allocation> allocations_;
-};
 
 struct SharedElement {
   static constexpr int nobody = -1;
@@ -557,100 +440,12 @@ class GroupRunner {
   std::vector<std::deque<std::vector<SharedElement*>>> copies_;
 };
 
-struct KeptKernel final : runtime::LoadedKernel {
-  explicit KeptKernel(ir::Kernel lowered) : kernel(std::move(lowered)) {}
-  ir::Kernel kernel;
-};
-
-class InterpretingQueue final : public runtime::ImmediateQueue {
- public:
-  InterpretingQueue(DeviceMemory& memory, int subgroup_size, std::vector<std::string>& launches)
-      : memory_(memory), subgroup_size_(subgroup_size), launches_(launches) {}
-
-  void launch(const runtime::LoadedKernel& loaded, std::int64_t group_count,
-              std::span<const std::uint64_t> arguments) override {
-    const ir::Kernel& kernel = static_cast<const KeptKernel&>(loaded).kernel;
-    int lanes = 1;
-    for (const Instruction& instruction : kernel.code) lanes = std::max(lanes, instruction.type.lanes);
-    launches_.push_back(formatted("{} x {} x {}", group_count, kernel.group_size, lanes));
-
-    ++memory_.turn;
-    GroupRunner runner(kernel, arguments, memory_, subgroup_size_);
-    for (std::int64_t group = 0; group < group_count; ++group) runner.run(group);
-  }
-
-  void upload(Address destination, std::span<const std::byte> source) override {
-    Allocation& allocation = memory_.nearest(destination);
-    const std::size_t offset = allocation.offset_of(destination, source.size());
-    std::ranges::copy(source, &allocation.bytes[offset]);
-    std::fill_n(&allocation.writer[offset], source.size(), ++memory_.turn);
-  }
-
-  void download(std::span<std::byte> destination, Address source) override {
-    const Allocation& allocation = memory_.nearest(source);
-    const std::size_t offset = allocation.offset_of(source, destination.size());
-    require(std::ranges::count(std::span(allocation.writer).subspan(offset, destination.size()), 0) == 0,
-            "an element was never written");
-    std::copy_n(&allocation.bytes[offset], destination.size(), destination.begin());
-  }
-
- private:
-  DeviceMemory& memory_;
-  int subgroup_size_;
-  std::vector<std::string>& launches_;
-};
-
-class InterpretingBackend final : public ForwardingBackend {
- public:
-  InterpretingBackend(const ir::Target& target, std::vector<std::string>& launches) : launches_(launches) {
-    own_properties.is_host = false;
-    own_properties.target = target;
-  }
-
-  std::unique_ptr<runtime::Queue> make_queue() override {
-    return std::make_unique<InterpretingQueue>(memory_, own_properties.target.subgroup_size, launches_);
-  }
-
-  Address allocate(MemorySpace space, std::size_t size_bytes) override {
-    if (space == MemorySpace::Device) return memory_.allocate(size_bytes);
-    return ForwardingBackend::allocate(space, size_bytes);
-  }
-
-  void release(MemorySpace space, Address address, std::size_t size_bytes) noexcept override {
-    if (space == MemorySpace::Device) return memory_.release(address);
-    ForwardingBackend::release(space, address, size_bytes);
-  }
-
-  // `load` is given the kernel itself, so there is no need for a source or a binary.
-  std::string emit(const ir::Kernel&) const override { return ""; }
-  std::string compiler_identity() override { return "interpreter"; }
-  std::string compile(const std::string&) override { return ""; }
-
-  std::unique_ptr<runtime::LoadedKernel> load(const std::string&, const ir::Kernel& kernel) override {
-    const ir::Target& target = own_properties.target;
-    std::int64_t shared_bytes = 0;
-    for (const ir::Memory& memory : kernel.memories) {
-      shared_bytes += memory.element_count * static_cast<std::int64_t>(itemsize(memory.dtype));
-    }
-    require(shared_bytes <= std::max(target.shared_bytes, target.extended_shared_bytes), "too much shared memory");
-    require(kernel.group_size <= target.max_group_size, "too many items");
-    for (const Instruction& instruction : kernel.code) {
-      require(instruction.op != Op::Fma || target.fused_multiply_add, "the target lacks an op");
-      if (instruction.op == Op::Least || instruction.op == Op::Greatest)
-        require(target.float32_extremes && instruction.type.dtype == float32, "the target lacks an op");
-    }
-    return std::make_unique<KeptKernel>(kernel);
-  }
-
- private:
-  DeviceMemory memory_;
-  std::vector<std::string>& launches_;
-};
-
 }  // namespace
 
-std::unique_ptr<runtime::Backend> make_interpreter(const ir::Target& target, std::vector<std::string>& launches) {
-  return std::make_unique<InterpretingBackend>(target, launches);
+void run_groups(const ir::Kernel& kernel, std::int64_t group_count, std::span<const std::uint64_t> arguments,
+                DeviceMemory& memory, int subgroup_size) {
+  GroupRunner runner(kernel, arguments, memory, subgroup_size);
+  for (std::int64_t group = 0; group < group_count; ++group) runner.run(group);
 }
 
 }  // namespace tenure::testing
