@@ -56,8 +56,9 @@ test: export TENURE_TEST_PART = first
 test-devices: export TENURE_TEST_PART = rest
 test-devices: CTEST_FLAGS = -R conformance
 
-build-tests: configure-python
-	@tools/install_packages.sh vulkan formats strace
+build-tests:
+	@tools/install_packages.sh python vulkan formats strace eigen
+	@$(MAKE) --no-print-directory configure-python
 	@tools/install_nushell.sh $(BUILD) $(NU_VERSION)
 	cmake --build $(BUILD) --parallel $(JOBS)
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing, and says which.
-# Usage: install_packages.sh [python] [vulkan] [formats] [strace] [shells] [clang] [lint] [wheel] [debootstrap].
+# Usage: install_packages.sh [python] [vulkan] [formats] [strace] [eigen] [shells] [clang] [lint] [wheel] [debootstrap].
 # What the build needs is always included.
 set -eu
 
@@ -57,6 +57,10 @@ for group in "$@"; do
     strace)
       # It fails each system call of a save in turn.
       has_command strace || need strace
+      ;;
+    eigen)
+      # An example shares memory with it.
+      has_header eigen3/Eigen/Core || need libeigen3-dev
       ;;
     shells)
       # Their completions are tested where they are present.

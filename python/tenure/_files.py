@@ -113,6 +113,8 @@ class Archive(Mapping[str, Any]):
     A member of strings, dates or records, which no tensor can hold, is a NumPy array.
     """
 
+    metadata: dict[str, str]
+
     # There is no lock, which a fork could leave held. If two threads read one member, both get the first result.
 
     def __init__(
@@ -129,7 +131,7 @@ class Archive(Mapping[str, Any]):
         # How many members have been taken in order since the keys were last iterated; None if no such walk is on.
         self._walked: int | None = None
         self._walked_bytes = 0
-        self.metadata: dict[str, str] = {_text(key): _text(value) for key, value in file.metadata().items()}
+        self.metadata = {_text(key): _text(value) for key, value in file.metadata().items()}
 
     @property
     def attributes(self) -> dict[str, Any]:

@@ -63,8 +63,10 @@ def _cells(cost: LineCost) -> list[str]:
 class LineProfile:
     """The result of line_profile. Once its block has ended, lines has the costliest line first."""
 
+    lines: list[LineCost]
+
     def __init__(self) -> None:
-        self.lines: list[LineCost] = []
+        self.lines = []
 
     def __str__(self) -> str:
         heading = ["ms", "kernels", "compiling", "transfers", "launches", "compiles", "fallbacks"]

@@ -264,7 +264,7 @@ def sum(x: Operand, /) -> Value:
     return Value(_tracer.sum(_unwrap(x)))
 
 
-# Random numbers. Each depends only on a seed and a position, and is the one that `tenure.random` gives at that position.
+# Random numbers. Each is the one that `tenure.random` gives for that seed at that position.
 
 
 def random_bits(seed: Operand, position: Operand, /) -> Value:

@@ -1,7 +1,7 @@
 """NumPy's namespace on Tenure's tensors: `import tenure.numpy as np`.
 
 Most functions are lazy and run on the device. Any other runs in NumPy on the host, and its numeric results come back as
-tensors. docs/numpy.md lists which are which.
+tensors. docs/numpy-names.md lists which are which.
 """
 
 from __future__ import annotations
