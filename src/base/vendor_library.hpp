@@ -18,6 +18,9 @@ class VendorLibrary {
   /// Loads a copy that shares no state with the rest of the process, not even the C library's. Throws as above.
   static VendorLibrary isolated(const std::string& path);
 
+  /// The name or the path that it was loaded by.
+  const std::string& file() const { return file_; }
+
   /// Converts to any function pointer, so that a table of functions states each type once.
   struct Symbol {
     void* address;

@@ -1,5 +1,6 @@
 """HDF5 and NetCDF-4 files against h5py, netCDF4 and xarray."""
 
+import ctypes.util
 import io
 
 import numpy as np
@@ -250,3 +251,53 @@ def test_a_missing_library_disables_only_its_format(tmp_path, run_script):
     printed = run_script(script, TENURE_HDF5="absent.so")
     assert "pip install h5py" in printed
     assert printed.endswith("[0 1 2]")
+
+
+def test_the_process_can_exit_while_a_thread_reads(tmp_path, run_script):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("a", data=np.arange(400_000), chunks=(100,), scaleoffset=0)
+    script = """
+        import threading, tenure as tn
+        has_read = threading.Event()
+        def read():
+            while True:
+                int(tn.load("a.h5", device="cpu", mode="stream")["a"].sum())
+                has_read.set()
+        threading.Thread(target=read, daemon=True).start()
+        print(has_read.wait(60))
+    """
+    assert [run_script(script) for _ in range(8)] == ["True"] * 8
+
+
+def test_another_user_of_the_systems_library_can_open_the_same_file(tmp_path, run_script):
+    library = ctypes.util.find_library("hdf5_serial")
+    if library is None:
+        pytest.skip("the system has no libhdf5")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["a"] = np.arange(5)
+    script = """
+        import ctypes, os, tenure as tn
+        hdf5 = ctypes.CDLL(os.environ["TENURE_HDF5"])
+        hdf5.H5Fopen.restype = ctypes.c_int64
+        def can_open():
+            return hdf5.H5Fopen(b"a.h5", 0, ctypes.c_int64(0)) > 0
+        first = tn.load("a.h5", device="cpu")
+        print(can_open(), int(first["a"].sum()), int(tn.load("a.h5", device="cpu")["a"].sum()))
+    """
+    assert run_script(script, TENURE_HDF5=library) == "True 10 10"
+
+
+@pytest.mark.parametrize("source", ["'a.h5'", "io.BytesIO(open('a.h5', 'rb').read())"])
+def test_forked_workers_read_one_open_file_at_once(tmp_path, run_script, source):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("a", data=np.arange(2000 * 500).reshape(2000, 500), chunks=(10, 50))
+    script = f"""
+        import io, multiprocessing, tenure as tn
+        x = tn.load({source}, device="cpu", mode="stream")["a"]
+        def is_right(first):
+            rows = range(first, 1800, 97)
+            return all(int(x[i : i + 200].sum()) == sum(range(i * 500, (i + 200) * 500)) for i in rows)
+        with multiprocessing.get_context("fork").Pool(4) as pool:
+            print(set(pool.map(is_right, range(8))), is_right(0))
+    """
+    assert run_script(script) == "{True} True"

@@ -279,3 +279,16 @@ def test_the_vectors_of_a_tall_streamed_matrix_are_streamed(device, tmp_path):
     u = np.load(tmp_path / "u.npy")
     np.testing.assert_allclose(u.T @ u, np.eye(10), atol=1e-13)
     np.testing.assert_allclose(u * m.wide(s) @ m.wide(vh), a, atol=1e-15)
+
+
+def test_lu_on_a_thread_with_a_small_stack(run_script):
+    script = """
+        import threading, numpy as np, tenure as tn
+        a = np.random.default_rng(0).standard_normal((600, 600))
+        threading.stack_size(256 << 10)
+        invert = lambda: print(np.allclose(np.asarray(tn.linalg.inv(tn.asarray(a, device="cpu"))) @ a, np.eye(600)))
+        thread = threading.Thread(target=invert)
+        thread.start()
+        thread.join()
+    """
+    assert run_script(script) == "True"

@@ -8,10 +8,12 @@
 
 #include "backends/cpu/lapack_library.hpp"
 #include "base/dtype.hpp"
+#include "base/error.hpp"
 #include "base/float_mode.hpp"
 #include "compiler/schedules/linalg/routines.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/threads/exit_gate.hpp"
+#include "runtime/threads/stack.hpp"
 
 namespace tenure::cpu {
 namespace {
@@ -38,6 +40,7 @@ class LapackCall {
     for (; entry_ < call_.operands[0].shape[0]; ++entry_) {
       info_ = 0;
       (this->*method)();
+      ensure(static_cast<std::int32_t>(info_) >= 0, "LAPACK accepts its arguments");
       if (call_.name != routine::trsm) *operand<std::int32_t>(info_operand()) = static_cast<std::int32_t>(info_);
     }
   }
@@ -46,9 +49,15 @@ class LapackCall {
   using Real = decltype(std::abs(T()));
   static constexpr bool is_real = std::is_same_v<T, Real>;
 
+  struct Free {
+    void operator()(void* memory) const { ::operator delete(memory); }
+  };
+
+  /// Uninitialised, since a routine may touch only a small part of what it asks for.
   template <class Element>
-  static std::unique_ptr<Element[]> scratch(std::int64_t count) {  // NOLINT(modernize-avoid-c-arrays)
-    return std::unique_ptr<Element[]>(new Element[static_cast<std::size_t>(std::max<std::int64_t>(count, 1))]);
+  static std::unique_ptr<Element, Free> scratch(std::int64_t count) {
+    const std::size_t size_bytes = static_cast<std::size_t>(std::max<std::int64_t>(count, 1)) * sizeof(Element);
+    return std::unique_ptr<Element, Free>(static_cast<Element*>(::operator new(size_bytes)));
   }
 
   template <class Element = T>
@@ -200,14 +209,18 @@ bool has_lapack_routine(std::string_view name) {
 }
 
 void run_lapack(const runtime::RoutineCall& call) {
+  // OpenBLAS's threaded `getrf` recurses with frames of half a MiB, and overflowed stacks of 4 MiB.
+  constexpr std::size_t stack_bytes = std::size_t{7} << 20;
   const runtime::DriverCall driver_call;
-  const DefaultFloatMode mode;
-  switch (runtime::blas_letter(call.operands[0].dtype)) {
-    case 'S': return LapackCall<float>(call).run();
-    case 'D': return LapackCall<double>(call).run();
-    case 'C': return LapackCall<std::complex<float>>(call).run();
-    default: return LapackCall<std::complex<double>>(call).run();
-  }
+  runtime::run_with_stack(call.name == routine::getrf ? stack_bytes : 0, [&] {
+    const DefaultFloatMode mode;
+    switch (runtime::blas_letter(call.operands[0].dtype)) {
+      case 'S': return LapackCall<float>(call).run();
+      case 'D': return LapackCall<double>(call).run();
+      case 'C': return LapackCall<std::complex<float>>(call).run();
+      default: return LapackCall<std::complex<double>>(call).run();
+    }
+  });
 }
 
 }  // namespace tenure::cpu

@@ -42,7 +42,7 @@ std::optional<LapackLibrary> open_lapack(const std::string& path) {
       };
       if (has("dgeev_") && has("dtrsm_"))
         return LapackLibrary{library, prefix, "_" + width, width.empty() ? 4U : 8U,
-                             has("openblas_get_config") || has("MKL_Get_Version")};
+                             has("openblas_get_config") || library.find("MKL_Get_Version").address != nullptr};
     }
   }
   return std::nullopt;

@@ -91,12 +91,11 @@ class SolverCall {
 
 std::shared_ptr<const CusolverApi> load_cusolver(const std::string& path, int architecture) {
   CusolverApi api{VendorLibrary(path)};
-  int major = 0;
-  int minor = 0;
-  CusolverApi::check(api.GetProperty(0, &major));
-  CusolverApi::check(api.GetProperty(1, &minor));
-  // The toolkit that first knew Blackwell has version 11.7.
-  const bool knows_gpu = architecture < 100 || major > 11 || minor >= 7;
+  // The major, minor and patch numbers are properties 0, 1 and 2.
+  std::array<int, 3> version{};
+  for (int part = 0; part < 3; ++part) CusolverApi::check(api.GetProperty(part, &version[part]));
+  // That of CUDA 12.8, the first to know Blackwell.
+  const bool knows_gpu = architecture < 100 || version >= std::array{11, 7, 2};
   return knows_gpu ? std::make_shared<const CusolverApi>(std::move(api)) : nullptr;
 }
 

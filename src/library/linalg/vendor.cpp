@@ -5,8 +5,10 @@
 namespace tenure::linalg {
 
 bool suits_routine(std::string_view name, const Tensor& a) {
-  // The libraries count workspaces of up to four matrices in 32 bits.
+  // The libraries count their workspaces in 32 bits. One holds up to four matrices, or up to 64 rows or columns.
   constexpr std::int64_t max_elements = std::int64_t{1} << 29;
+  constexpr std::int64_t max_side = std::int64_t{1} << 25;
+  if (rows_of(a) * columns_of(a) >= max_elements || std::max(rows_of(a), columns_of(a)) >= max_side) return false;
   // A GPU runs a blocked algorithm for all matrices at once, which a routine takes about this many columns to make up
   // for.
   constexpr std::int64_t columns_per_matrix = 128;
@@ -14,7 +16,7 @@ bool suits_routine(std::string_view name, const Tensor& a) {
   const std::int64_t side = std::min(rows_of(a), columns_of(a));
   const bool is_faster = context.properties().is_host ||
                          (side > block_side(a) && element_count(batch_of(a)) <= ceil_div(side, columns_per_matrix));
-  return is_faster && rows_of(a) * columns_of(a) < max_elements && context.backend().has_routine(name, a.dtype());
+  return is_faster && context.backend().has_routine(name, a.dtype());
 }
 
 bool prefers_routines(const Problem& problem, const Tensor& a) {

@@ -8,6 +8,7 @@
 #include "base/escape.hpp"
 #include "io/chunks/chunk_grid.hpp"
 #include "io/chunks/codecs.hpp"
+#include "io/formats/hdf5/opening.hpp"
 #include "io/formats/hdf5/types.hpp"
 
 namespace tenure::io::hdf5 {
@@ -19,19 +20,6 @@ using Sizes = std::array<Size, max_rank>;
 std::set<const OpenedFile*>& opened_files() {
   static auto& files = *new std::set<const OpenedFile*>();
   return files;
-}
-
-Id open_file(const Session& h5, const InputFile& file) {
-  const Handle access(h5->Pcreate(h5->constant("H5P_CLS_FILE_ACCESS_ID_g")));
-  // A lock would keep other programs from writing the file for as long as a tensor lives. Tenure sees a change anyway.
-  if (h5->Pset_file_locking != nullptr) h5->Pset_file_locking(access, false, true);
-  std::string path = file.path();
-  if (!file.is_at_path()) {
-    // The default driver needs a file that has a name.
-    h5->Pset_fapl_stdio(access);
-    file.with_descriptor([&](int descriptor) { path = formatted("/proc/self/fd/{}", descriptor); });
-  }
-  return h5.checked(h5->Fopen(path.c_str(), 0, access));
 }
 
 /// The dataset's filters, or none if only the library can undo them.
@@ -155,7 +143,7 @@ OpenedFile::OpenedFile(const Session& h5, std::shared_ptr<const InputFile> input
     other->datasets_.clear();
     other->id_.reset();
   }
-  id_.emplace(open_file(h5, *input_));
+  id_.emplace(open_file(h5, *input_, mapping_));
   opened_files().insert(this);
 }
 

@@ -29,6 +29,7 @@ class OpenedFile {
  private:
   const std::shared_ptr<const InputFile> input_;
   const Handle link_access_;
+  std::shared_ptr<void> mapping_;
   // The library's lock guards these two. They are emptied if the file is opened again after a change.
   mutable std::optional<Handle> id_;
   mutable std::map<std::string, Handle> datasets_;

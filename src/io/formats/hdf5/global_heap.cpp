@@ -17,7 +17,8 @@ constexpr std::string_view heap_name = "the heap of its attributes";
 int keep_as_stored(Id /*from*/, Id to, const int* command, std::size_t /*count*/, std::size_t /*stride*/,
                    std::size_t /*background_stride*/, void* /*values*/, void* /*background*/, Id /*transfer*/) {
   if (*command != 0) return 0;
-  const Session h5;
+  // A shared library calls this for h5py too, under its own lock. Taking a Session could then deadlock.
+  const Api* h5 = &loaded_api();
   char* tag = h5->Tget_tag(to);
   const bool is_own = tag != nullptr && std::string_view(tag) == place_tag;
   h5->free_memory(tag);

@@ -27,10 +27,18 @@ std::optional<std::string> find_in_wheels() {
   return std::nullopt;
 }
 
+/// Another package may be using the same library on another thread. Unless it is safe for that, take a private copy.
+VendorLibrary safe_to_use(const VendorLibrary& library) {
+  int (*const ask)(bool*) = library["H5is_library_threadsafe"];
+  bool is_thread_safe = false;
+  ask(&is_thread_safe);
+  return is_thread_safe ? library : VendorLibrary::isolated(library.file());
+}
+
 VendorLibrary load_library() {
   constexpr std::string_view remedy = "'pip install h5py' brings it, as does 'apt install libhdf5-dev'";
   if (const std::optional<std::string> named = environment_variable("TENURE_HDF5"))
-    return {"libhdf5", {*named}, remedy};
+    return safe_to_use({"libhdf5", {*named}, remedy});
   // A wheel's library is the newer, but is not safe for threads, and its package may be using it on another.
   if (const std::optional<std::string> path = find_in_wheels()) {
     try {
@@ -45,8 +53,18 @@ VendorLibrary load_library() {
       std::ranges::copy(names, std::back_inserter(candidates));
   }
   candidates.emplace_back("libhdf5.so");
-  return {"libhdf5", candidates, remedy};
+  return safe_to_use({"libhdf5", candidates, remedy});
 }
+
+std::recursive_mutex& library_mutex() {
+  static std::recursive_mutex& mutex = *new std::recursive_mutex;
+  runtime::may_block();
+  return mutex;
+}
+
+constinit thread_local bool is_thread_prepared = false;
+
+}  // namespace
 
 const Api& loaded_api() try {
   static const Api& api = *new Api{load_library()};
@@ -62,16 +80,6 @@ const Api& loaded_api() try {
   throw BadContent(error.what());
 }
 
-std::recursive_mutex& library_mutex() {
-  static std::recursive_mutex& mutex = *new std::recursive_mutex;
-  runtime::may_block();
-  return mutex;
-}
-
-constinit thread_local bool is_thread_prepared = false;
-
-}  // namespace
-
 VendorLibrary::Symbol Api::either(const std::string& newer, const std::string& older) const {
   const VendorLibrary::Symbol symbol = library.find(newer);
   return symbol.address != nullptr ? symbol : library[older];
@@ -82,6 +90,8 @@ Id Api::constant(const std::string& name) const { return *static_cast<const Id*>
 Session::Session() : lock_(library_mutex()), api_(loaded_api()) {
   if (std::exchange(is_thread_prepared, true)) return;
   api_.open();
+  // After the library has registered its exit handler, so that the gate closes before that runs.
+  [[maybe_unused]] static const auto* const gate = new runtime::IdleAtExit([] {});
   // Errors are thrown, and are not printed.
   api_.Eset_auto2(by_default, nullptr, nullptr);
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/vendor_library.hpp"
+#include "runtime/threads/exit_gate.hpp"
 #include "runtime/threads/waiting.hpp"
 
 // What Tenure uses of libhdf5's C interface, from version 1.10.3 on. The library is loaded at its first use.
@@ -56,6 +57,17 @@ struct ErrorRecord {
   const char* description;
 };
 
+/// `H5FD_file_image_callbacks_t`. Each `int` argument says which operation the call is for.
+struct ImageCallbacks {
+  void* (*allocate)(std::size_t, int, void*);
+  void* (*copy)(void*, const void*, std::size_t, int, void*);
+  void* (*reallocate)(void*, std::size_t, int, void*);
+  int (*release)(void*, int, void*);
+  void* (*copy_data)(void*);
+  int (*release_data)(void*);
+  void* data;
+};
+
 /// Each member is the function whose name is "H5" and its own.
 struct Api {
   /// The first of the names that the library has.
@@ -79,7 +91,10 @@ struct Api {
   Id (*Pcreate)(Id) = library["H5Pcreate"];
   /// Null before version 1.10.7.
   int (*Pset_file_locking)(Id, bool, bool) = library.find("H5Pset_file_locking");
-  int (*Pset_fapl_stdio)(Id) = library["H5Pset_fapl_stdio"];
+  int (*Pset_fapl_log)(Id, const char*, unsigned long long, std::size_t) = library["H5Pset_fapl_log"];
+  int (*Pset_fapl_core)(Id, std::size_t, bool) = library["H5Pset_fapl_core"];
+  int (*Pset_file_image)(Id, void*, std::size_t) = library["H5Pset_file_image"];
+  int (*Pset_file_image_callbacks)(Id, const ImageCallbacks*) = library["H5Pset_file_image_callbacks"];
   int (*Pset_elink_cb)(Id, int (*)(const char*, const char*, const char*, const char*, unsigned*, Id, void*),
                        void*) = library["H5Pset_elink_cb"];
   int (*Pget_userblock)(Id, Size*) = library["H5Pget_userblock"];
@@ -138,6 +153,9 @@ struct Api {
   int (*Aread)(Id, Id, void*) = library["H5Aread"];
 };
 
+/// Only for a function that the library calls back. Others take a Session.
+const Api& loaded_api();
+
 /// The right to call the library, which only one thread may do at a time. A thread may hold it twice. Throws
 /// BadContent, which says what to install, if the library cannot be loaded.
 class Session {
@@ -157,6 +175,9 @@ class Session {
   [[noreturn]] void fail_with_reason() const;
 
   runtime::WaitScope scope_;
+  /// The library closes its files at exit, when no thread may be reading them.
+  runtime::Uninterruptible whole_;
+  runtime::DriverCall call_;
   std::lock_guard<std::recursive_mutex> lock_;
   const Api& api_;
 };
