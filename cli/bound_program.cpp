@@ -28,10 +28,10 @@ std::string read_program(const std::string& path) {
   return text;
 }
 
-/// A file that is called "2" stays a file.
+/// A file or a store that is called "2" stays one.
 std::optional<Scalar> number_in(const Input& input) {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(input.argument, ignored) ? std::nullopt : parse_number(input.argument);
+  return std::filesystem::exists(input.argument, ignored) ? std::nullopt : parse_number(input.argument);
 }
 
 }  // namespace

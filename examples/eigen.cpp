@@ -9,10 +9,12 @@ namespace tn = tenure;
 using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
 using MatrixView = Eigen::Map<const Eigen::MatrixXf, Eigen::Unaligned, Strides>;
 
-/// A tensor on "cpu" that reads the matrix's memory. The matrix must outlive it.
-tn::Tensor as_tensor(const Eigen::Ref<const Eigen::MatrixXf, 0, Strides>& matrix) {
+/// A tensor on "cpu" that reads the memory of a matrix, or of a block or a transpose of one. The matrix must outlive
+/// it.
+template <class Matrix>
+tn::Tensor as_tensor(const Matrix& matrix) {
   return tn::from_pointer(matrix.data(), {matrix.rows(), matrix.cols()},
-                          {.strides = tn::Shape{matrix.rowStride(), matrix.colStride()}});
+                          {.strides = {matrix.rowStride(), matrix.colStride()}});
 }
 
 /// A matrix that reads the memory of a tensor on "cpu". The tensor must outlive it.
@@ -24,8 +26,8 @@ MatrixView as_matrix(const tn::TensorOf<float>& x) {
 
 int main() {
   try {
-    const Eigen::MatrixXf samples = Eigen::MatrixXf::Random(1000, 8);
-    const auto later = samples.bottomRows(600);
+    const Eigen::MatrixXf samples = Eigen::MatrixXf::Random(8, 1000);
+    const auto later = samples.transpose().bottomRows(600);
 
     const tn::Tensor x = as_tensor(later);
     const tn::TensorOf<float> centred(x - x.mean(0));

@@ -47,7 +47,12 @@ void ProgramInputs::offer_piped() {
   }
   const Columns named = call_.exchange.columns_of(piped);
   for (const std::string& column : named ? *named : piped.is_list() ? columns_in(piped) : std::vector<std::string>()) {
-    if (is_name(column)) offers_.emplace(column, Offer{piped, column});
+    if (is_name(column)) {
+      offers_.emplace(column, Offer{piped, column});
+    } else if (hint_.empty()) {
+      hint_ =
+          "a program cannot name the column '" + printable(column) + "'; `rename` it to ASCII letters, digits and _";
+    }
   }
   if (can_be_input(piped)) offers_.emplace("x", Offer{piped});
 }
@@ -65,22 +70,40 @@ Device ProgramInputs::device() const {
   return call_.exchange.tensor_of(tensor->second.value).device();
 }
 
+// A piped tensor is `x`, but may have a column x too. Beside another of its columns, that is surely what is meant.
+void ProgramInputs::check_x_is_not_ambiguous(const Program& program) const {
+  const auto uses_column = [&](const auto& offer) { return offer.second.column && program.uses(offer.first); };
+  const auto x = offers_.find("x");
+  if (x == offers_.end() || !x->second.value.is_custom() || !uses_column(*x)) return;
+  if (std::ranges::count_if(offers_, uses_column) > 1) return;
+  throw Failure("x could be this tensor, or its column x", x->second.value.span(), "it has a column x",
+                "for the whole, pass `{x: $tensor}` after the program; for the column, use `tenure get-col` first");
+}
+
+/// Without --dtype, bools stay bools, so that they can be masks.
+DType ProgramInputs::dtype_for(const Offer& offer, const Device& device) const {
+  Packed::Items items = offer.value.items();
+  if (!call_.option("dtype") && !call_.flag("missing-as-nan") && items.remaining() > 0) {
+    const Value first(items.next());
+    const auto is_flag = [&](const auto& field) { return field.first == offer.column && field.second.is_bool(); };
+    if (first.is_bool() || (first.is_record() && std::ranges::any_of(first.fields(), is_flag))) return bool_;
+  }
+  return chosen_dtype(call_, device);
+}
+
 ProgramInputs::Bound ProgramInputs::bind(const Program& program) const {
   const Device target = device();
   Bound bound{{}, {.device = target}};
-  // A piped tensor is `x`. Where it also has a column x, the name means that only beside another of its columns.
-  const bool uses_other_columns = std::ranges::any_of(offers_, [&](const auto& offer) {
-    return offer.first != "x" && offer.second.column && program.uses(offer.first);
-  });
+  check_x_is_not_ambiguous(program);
   for (const auto& [name, offer] : offers_) {
     if (!program.uses(name)) continue;
     if (is_plain_number(offer.value)) {
       bound.options.numbers.emplace(name, offer.value.scalar());
     } else if (offer.value.is_list()) {
-      const UploadOptions options{chosen_dtype(call_, target), target, call_.flag("missing-as-nan").has_value(),
+      const UploadOptions options{dtype_for(offer, target), target, call_.flag("missing-as-nan").has_value(),
                                   offer.column};
       bound.tensors[name] = from_nu(call_.exchange, offer.value, options).tensor;
-    } else if (const HeldTensor held = call_.exchange.held_in(offer.value); offer.column && uses_other_columns) {
+    } else if (const HeldTensor held = call_.exchange.held_in(offer.value); offer.column) {
       bound.tensors[name] = held.tensor(ellipsis, std::ranges::find(*held.columns, name) - held.columns->begin());
     } else {
       bound.tensors[name] = held.tensor;

@@ -17,6 +17,8 @@ class ProgramInputs {
   explicit ProgramInputs(const Call& call);
 
   std::vector<std::string> names() const;
+  /// For a mistake in the program. Empty unless a column has a name that no program can spell.
+  const std::string& hint() const { return hint_; }
 
   struct Bound {
     Program::Inputs tensors;
@@ -33,9 +35,12 @@ class ProgramInputs {
 
   void offer_piped();
   Device device() const;
+  void check_x_is_not_ambiguous(const Program& program) const;
+  DType dtype_for(const Offer& offer, const Device& device) const;
 
   const Call& call_;
   std::map<std::string, Offer> offers_;
+  std::string hint_;
 };
 
 }  // namespace tenure::nushell

@@ -120,7 +120,7 @@ def program_seeds() -> list[bytes]:
         b"a, [b, c] = x, (y, 0x1f)\nx.T[1:, ..., ::-2] += 1e-3j # note\n{'k': a @ b, \"l\": ~c ** -2}",
         b"y = z = float32(1) if not 0 < x.ndim <= 2 or None else np.zeros(*x.shape, dtype=int8); (z >> 1) // 2, ()",
         b"x[x != 0] %= random.uniform(random.key(1_0), (2,)); mle.evaluate(x.reshape(-1), y)",
-        "\ufeffimport numpy.linalg as LA, tenure\nfrom numpy import (sum as s,)\nprint(LA.norm(s(x)) \u2212 1)".encode(),
+        "\ufeffimport numpy.linalg as LA\nfrom numpy import (sum as s,)\nprint(LA.norm(s(x)) \u2212 1)".encode(),
     ]
 
 

@@ -38,6 +38,11 @@ Tensor asarray(const Range& values, const Shape& shape, const CreateOptions& opt
   return from_bytes(std::as_bytes(std::span(values)), dtype_of<detail::ElementOf<Range>>(), shape, options);
 }
 
+template <Element T, std::size_t Extent>
+Tensor asarray(std::span<T, Extent> values, const Shape& shape, const CreateOptions& options = {}) {
+  return from_bytes(std::as_bytes(values), dtype_of<T>(), shape, options);
+}
+
 template <Element T>
 Tensor asarray(const std::vector<T>& values, const Shape& shape, const CreateOptions& options = {}) {
   if constexpr (std::is_same_v<T, bool>) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
@@ -84,8 +85,8 @@ float > || std::is_same_v<std::remove_cv_t<T>, double>;
 template <class T>
 concept ComplexElement = FloatElement<typename T::value_type> && sizeof(T) == 2 * sizeof(typename T::value_type) &&
                          requires(const T& z) {
-  z.real();
-  z.imag();
+  { z.real() } -> std::same_as<typename T::value_type>;
+  { z.imag() } -> std::same_as<typename T::value_type>;
 };
 
 }  // namespace detail

@@ -105,6 +105,21 @@ Tensor take(const Tensor& x, const Index& indices, Number axis) {
   return take(x, indices, {.axis = static_cast<std::int64_t>(axis)});
 }
 
+template <class Range, std::same_as<DType> Type>
+Tensor asarray(const Range& values, const Shape& shape, Type dtype) {
+  return asarray(values, shape, {.dtype = dtype});
+}
+
+template <std::same_as<DType> Type>
+Tensor eye(std::int64_t n, Type dtype) {
+  return identity(n, dtype);
+}
+
+template <std::same_as<DType> Type>
+Tensor linspace(Scalar start, Scalar stop, std::int64_t num, Type dtype) {
+  return linspace(start, stop, num, {.dtype = dtype});
+}
+
 template <std::same_as<DType> Type>
 Tensor full(const Shape& shape, Scalar fill_value, Type dtype) {
   return full(shape, fill_value, {.dtype = dtype});

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "tenure/tensor.hpp"
 
@@ -17,7 +16,7 @@ struct PointerOptions {
   bool frozen = false;
   /// The distance between neighbours along each axis, in elements. They may be zero or negative. By default the
   /// elements are packed in row-major order.
-  std::optional<Shape> strides = std::nullopt;
+  Shape strides = {};
 };
 
 /// A tensor on memory that is not Tenure's, with no copy. `data` is the element whose indices are all zero. Tenure

@@ -64,7 +64,9 @@ void run_eval(const Call& call) {
       const auto [tensors, options] = inputs.bind(program);
       std::visit(ResultWriter(call.exchange), program.run(tensors, options).content);
     } catch (const ProgramError& error) {
-      throw locate(call, text, error);
+      Failure failure = locate(call, text, error);
+      failure.help = inputs.hint();
+      throw Failure(failure);
     }
   });
 }

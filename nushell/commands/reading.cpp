@@ -103,7 +103,8 @@ void run_into_nu(const Call& call) {
   check_fits_in_memory(tensors, call.exchange.span());
   // Together they can share kernels.
   if (tensors.size() > 1) eval(tensors);
-  call.input.is_record() && call.flag("as-records") ? write_record_as_table(call) : write_downloaded(call, call.input);
+  call.input.is_record() && call.flag("as-records") && !call.option("columns") ? write_record_as_table(call)
+                                                                               : write_downloaded(call, call.input);
 }
 
 }  // namespace

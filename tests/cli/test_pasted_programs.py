@@ -86,3 +86,15 @@ def test_mistakes_with_a_file(host):
     assert "with -f there is no PROGRAM" in host.fail("eval", "-f", "p.py", "1 + 2")
     (host.folder / "p.py").write_text("1 + 2", encoding="utf-16")
     assert "must be UTF-8" in host.fail("eval", "-f", "p.py", lines=3)
+
+
+def test_a_store_that_is_named_like_a_number_is_read(host):
+    host.succeed("eval", "arange(4)", "-o", "a.zarr")
+    (host.folder / "a.zarr").rename(host.folder / "2020")
+    assert host.succeed("eval", "mean(x), k", "x=2020", "k=+2020", "--json").stdout == "[1.5,2020]\n"
+
+
+def test_docstrings_and_prompts_are_passed_over(host):
+    assert host.json('"""It\'s the sum.\n\nOf two."""\n1 + 2') == 3
+    assert host.json(">>> a = array([[1, 2],\n...            [3, 4]])\n>>> a[...,\n... 0] >> 1") == [0, 1]
+    assert host.json("ones((2, 3))[0,\n... ].shape") == [3]

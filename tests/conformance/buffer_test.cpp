@@ -182,6 +182,39 @@ TEST_P(Buffers, ForeignMemoryMayHaveAnyStrides) {
   EXPECT_THROW(shared(0, {2, 3}, {1}), ValueError);
 }
 
+TEST(ForeignMemory, AResultThatEqualsItsOperandDoesNotFollowLaterWrites) {
+  std::vector<std::uint64_t> values = {1, 2, 3};
+  const Tensor x = from_pointer(values.data(), {1, 3});
+  const std::vector<Tensor> results = {sum(x, 0),
+                                       max(x, 0),
+                                       nansum(x, 0),
+                                       cumsum(x, 0),
+                                       cumulative_max(x),
+                                       concat({x}),
+                                       stack({x}),
+                                       +x,
+                                       abs(x),
+                                       floor(x),
+                                       round(x),
+                                       conj(x),
+                                       clip(x),
+                                       pow(x, 1),
+                                       nan_to_num(x),
+                                       tile(x, {1}),
+                                       repeat(x, 1),
+                                       roll(x, {0}),
+                                       pad(x, {{0, 0}}),
+                                       pad(x, {{0, 0}}, {.mode = "edge"}),
+                                       resize(x, {3}),
+                                       take(x, 0, 0),
+                                       append(x, x[slice(0, 0)]),
+                                       meshgrid({x})[0],
+                                       fft::fftshift(x, {.axes = 0})};
+  const std::vector<std::uint64_t> before = values;
+  values[0] = 9;
+  for (std::size_t at = 0; at < results.size(); ++at) EXPECT_EQ(results[at].to_vector<std::uint64_t>(), before) << at;
+}
+
 TEST_P(Buffers, AWritableBufferFreezesWithNoCopy) {
   static_assert(!std::is_copy_constructible_v<WritableBuffer> && std::is_nothrow_move_constructible_v<WritableBuffer>);
   for (const MemorySpace space : spaces) {

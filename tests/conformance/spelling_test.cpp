@@ -11,6 +11,15 @@ namespace {
 
 TENURE_DEVICE_SUITE(Spellings);
 
+/// As Eigen's vectors are.
+struct VectorWithParts {
+  using value_type = float;
+  std::array<float, 2> elements;
+  VectorWithParts real() const { return *this; }
+  VectorWithParts imag() const { return *this; }
+};
+static_assert(!Element<VectorWithParts> && Element<std::complex<float>>);
+
 template <class Number>
 testing::AssertionResult holds(const Tensor& x, const Shape& shape, const std::vector<Number>& values) {
   if (x.dtype() == dtype_of<Number>() && x.shape() == shape && x.to_vector<Number>() == values)
@@ -58,6 +67,7 @@ TEST_P(Spellings, BracesBecomeTensors) {
   EXPECT_TRUE(holds<Complex>(asarray({Complex(1, 2), 3.0F}, on_device()), {2}, {{1, 2}, {3, 0}}));
   EXPECT_TRUE(holds<std::int8_t>(asarray({1, -128}, on_device(int8)), {2}, {1, -128}));
   EXPECT_TRUE(holds<double>(asarray({{}, {}}, on_device()), {2, 0}, {}));
+  EXPECT_TRUE(holds<std::uint64_t>(asarray({0, ~std::uint64_t{2}}, on_device()), {2}, {0, ~std::uint64_t{2}}));
   EXPECT_THROW(asarray({1, 300}, on_device(int8)), OverflowError);
   EXPECT_THROW(asarray({{1, 2}, {3}}, on_device()), ValueError);
   EXPECT_THROW(asarray({{1, 2}, 3}, on_device()), ValueError);
@@ -113,9 +123,11 @@ TEST_P(Spellings, AxesMayBeGivenByPosition) {
 
 TEST(Spelling, ADtypeMayBeGivenByPosition) {
   const Tensor x = ones({3}, int32);
-  for (const Tensor& made : {zeros({3}, float32), full({3}, 1, float32), zeros_like(x, float32), arange(3, float32),
-                             arange(1, 4, float32), arange(0, 6, 2, float32), asarray(x, float32),
-                             asarray({1, 2, 3}, float32), asarray(std::vector{1, 2, 3}, float32)}) {
+  for (const Tensor& made :
+       {zeros({3}, float32), full({3}, 1, float32), zeros_like(x, float32), arange(3, float32), arange(1, 4, float32),
+        arange(0, 6, 2, float32), asarray(x, float32), asarray({1, 2, 3}, float32),
+        asarray(std::vector{1, 2, 3}, float32), asarray(std::vector{1, 2, 3}, {3}, float32), eye(3, float32)[0],
+        linspace(0, 1, 3, float32)}) {
     EXPECT_EQ(made.dtype(), float32);
     EXPECT_EQ(made.shape(), Shape({3}));
   }
@@ -127,6 +139,7 @@ TEST_P(Spellings, PrintingFollowsTheStream) {
   const auto printed = [](const auto&... parts) { return (std::ostringstream() << ... << parts).str(); };
   EXPECT_EQ(printed(x), to_string(x));
   EXPECT_EQ(printed(std::setprecision(3), x, x[0]), "[  0.333 -12.5  ]0.333");
+  EXPECT_EQ(printed(std::setprecision(3), x[0] / 1000), "0.000333");
   EXPECT_EQ(printed(std::setprecision(17), x[slice(0, 1)]), "[0.3333333333333333]");
   EXPECT_EQ(printed(std::fixed, x, x[1]), "[  0.333333 -12.500000]-12.500000");
   EXPECT_EQ(printed(std::scientific, std::setprecision(1), x), "[ 3.3e-01 -1.2e+01]");

@@ -59,10 +59,16 @@ def test_columns_are_inputs(nu):
         "$table | insert note text | tenure eval 'width * depth' | tenure into-nu": [3, 28],
         "$table | tenure eval --dtype int8 'width.dtype, x.shape'": ["int8", [2, 3]],
         f"{points} | tenure eval 'x.shape'": [2],
-        f"{points} | tenure from-nu | tenure eval 'x.shape'": [2, 2],
+        f"{points} | tenure from-nu | tenure eval 'x.shape' {{x: $in}}": [2, 2],
+        "[[v ok]; [9 true] [3 false]] | tenure eval 'v[ok]' | tenure into-nu": [9],
         f"{points} | tenure from-nu | tenure eval 'x + y' | tenure into-nu": [7, 14],
     }
     check(nu, cases)
+
+
+def test_names_that_a_program_cannot_use(host):
+    assert "'höhe (m)'" in host.failure("$table | tenure eval 'hoehe'", before=TABLE).help
+    assert "or its column x" in host.failure("[[x y]; [1 2]] | tenure from-nu | tenure eval 'mean(x)'").message
 
 
 def test_numbers_and_lists_are_inputs(nu):

@@ -126,11 +126,14 @@ std::vector<std::string> aligned_texts(std::span<const double> values, DType dty
 }
 
 /// A whole number has no point.
-std::string lone_text(double value, DType dtype, const FloatStyle& style) {
+std::string lone_text(double value, DType dtype, FloatStyle style) {
   if (!std::isfinite(value)) return non_finite_text(value);
   const double magnitude = std::abs(value);
   const bool is_moderate = value == 0 || (magnitude >= 1e-4 && magnitude < first_scientific(dtype));
   const auto notation = style.notation.value_or(is_moderate ? std::chars_format::fixed : std::chars_format::scientific);
+  // The zeros after the point do not count, or a small number would be shown as zero.
+  if (style.precision && !style.notation && is_moderate && magnitude > 0 && magnitude < 0.1)
+    *style.precision += static_cast<std::size_t>(-std::floor(std::log10(magnitude)) - 1);
   const Digits digits = styled_digits_of(value, dtype, notation, style);
   return formatted("{}{}{}{}{}", digits.whole, digits.fraction.empty() ? "" : ".", digits.fraction,
                    digits.exponent.empty() ? "" : "e", digits.exponent);

@@ -74,6 +74,11 @@ class Lexer {
       position_ = std::min(text_.find('\n', position_), text_.size());
     } else if (rest().starts_with("\\\n") || rest().starts_with("\\\r\n")) {
       position_ = text_.find('\n', position_) + 1;
+    } else if (at_prompt()) {
+      has_prompts_ = true;
+      position_ += 3;
+    } else if (at_docstring()) {
+      skip_docstring();
     } else if (c == '\n' || c == ';') {
       emit(TokenKind::Separator, 1);
     } else if (is_digit(c) || (c == '.' && is_digit(peek(1)))) {
@@ -85,6 +90,23 @@ class Lexer {
     } else {
       read_symbol();
     }
+  }
+
+  /// Of Python's interactive mode. Without a `>>>` before it, `...` is the ellipsis.
+  bool at_prompt() const {
+    const bool starts_line = position_ == 0 || text_[position_ - 1] == '\n';
+    return starts_line && (rest().starts_with(">>>") || (has_prompts_ && rest().starts_with("...")));
+  }
+
+  bool at_docstring() const {
+    const bool starts_statement = tokens_.empty() || tokens_.back().kind == TokenKind::Separator;
+    return starts_statement && (rest().starts_with(R"(""")") || rest().starts_with("'''"));
+  }
+
+  void skip_docstring() {
+    const std::size_t end = text_.find(rest().substr(0, 3), position_ + 3);
+    if (end == std::string_view::npos) fail_at({position_, 3}, "the string is never closed");
+    position_ = end + 3;
   }
 
   /// Takes trailing letters too, so that "2x" is reported as one bad number.
@@ -144,6 +166,7 @@ class Lexer {
 
   std::string_view text_;
   std::size_t position_ = 0;
+  bool has_prompts_ = false;
   /// Their offsets.
   std::vector<std::size_t> open_brackets_;
   std::vector<Token> tokens_;

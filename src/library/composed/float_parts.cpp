@@ -123,7 +123,7 @@ Tensor isneginf(const Tensor& x) { return as_real_float("isneginf", x) == -infin
 
 Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options) {
   if (is_complex(x.dtype())) return complex_from_parts(nan_to_num(real(x), options), nan_to_num(imag(x), options));
-  if (!is_float(x.dtype())) return x;
+  if (!is_float(x.dtype())) return core::snapshot_if_shared(x);
   const double largest = finfo(x.dtype()).max;
   return where(isnan(x), options.nan,
                where(x == infinity, options.posinf.value_or(largest),

@@ -55,7 +55,8 @@ inline Tensor view(const Tensor& x, const Shape& shape, const ir::Layout& layout
   return wrap(graph::make_view(engine::record_copy(node_of(x)), shape, layout));
 }
 
-/// `x`, or a snapshot of it if another library may write its memory.
+/// `x`, or a snapshot of it if another library may write its memory. A function that is no view calls this wherever
+/// it would return its operand, or a view of it.
 inline Tensor snapshot_if_shared(const Tensor& x) {
   return node_of(x)->is_volatile() ? wrap(engine::record_copy(node_of(x))) : x;
 }

@@ -52,7 +52,7 @@ Tensor shifted(std::string_view name, const Tensor& x, const Axes& axes, std::in
     offsets = offsets ? *offsets + own : own;
     layout.set_stride(axis, 0);
   }
-  return offsets ? ops::gather(x, shape, layout, *offsets) : rolled;
+  return offsets ? ops::gather(x, shape, layout, *offsets) : core::snapshot_if_shared(rolled);
 }
 
 }  // namespace

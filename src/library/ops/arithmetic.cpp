@@ -112,7 +112,8 @@ Tensor pow(const Operand& a, const Operand& b) {
     if (exponent < 0 && !is_inexact(dtype)) {
       fail<ValueError>("pow: an integer to a negative power is no integer: {} ** {}", dtype_name(dtype), exponent);
     }
-    if (std::optional<Tensor> result = simple_power(astype(*a.tensor(), dtype), exponent)) return *result;
+    if (std::optional<Tensor> result = simple_power(astype(*a.tensor(), dtype), exponent))
+      return core::snapshot_if_shared(*result);
   }
   return apply_rule("pow", a, b);
 }
@@ -122,21 +123,22 @@ Tensor maximum(const Operand& a, const Operand& b) { return apply_rule("maximum"
 
 Tensor clip(const Tensor& x, const ClipOptions& options) {
   const Tensor raised = options.min ? bounded(Op::Maximum, x, *options.min) : x;
-  return options.max ? bounded(Op::Minimum, raised, *options.max) : raised;
+  return core::snapshot_if_shared(options.max ? bounded(Op::Minimum, raised, *options.max) : raised);
 }
 
 Tensor negative(const Tensor& x) { return apply_rule("negative", x); }
 
 Tensor positive(const Tensor& x) {
   if (x.dtype() == bool_) fail<TypeError>("positive: not defined for bool");
-  return x;
+  return core::snapshot_if_shared(x);
 }
 
 Tensor abs(const Tensor& x) {
   ops::refuse_field("abs", x);
   if (is_complex(x.dtype()))
     return core::elementwise(Op::Modulus, part_dtype(x.dtype()), x.shape(), {core::node_of(x)});
-  return is_float(x.dtype()) || is_signed(x.dtype()) ? unary("abs", Op::Abs, x, x.dtype()) : x;
+  return is_float(x.dtype()) || is_signed(x.dtype()) ? unary("abs", Op::Abs, x, x.dtype())
+                                                     : core::snapshot_if_shared(x);
 }
 Tensor square(const Tensor& x) { return binary("square", Op::Mul, x, x, without_bool(x.dtype())); }
 

@@ -47,7 +47,7 @@ Tensor concat_named(std::string_view name, const std::vector<Tensor>& arrays, co
   // So many updates would be evaluated on the way in any case, so small ones need not be recorded.
   const bool is_long = std::ssize(pieces) > engine::max_kernel_work / graph::Node::buffer_work;
   for (const Tensor& piece : pieces) {
-    if (piece.shape() == shape) return ops::promoted(name, piece, dtype);
+    if (piece.shape() == shape) return core::snapshot_if_shared(ops::promoted(name, piece, dtype));
     const Tensor values = ops::promoted(name, piece, dtype);
     const graph::NodePtr none;
     if (!is_long ||

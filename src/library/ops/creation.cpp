@@ -213,7 +213,7 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, const MeshgridOp
   for (std::size_t array = 0; array < arrays.size(); ++array) {
     Shape line = Shape::filled(arrays.size(), 1);
     line[axis_of(array)] = arrays[array].size();
-    grids.push_back(broadcast_to(reshape(arrays[array], line), shape));
+    grids.push_back(broadcast_to(reshape(core::snapshot_if_shared(arrays[array]), line), shape));
   }
   return grids;
 }

@@ -20,7 +20,9 @@ Tensor part(Op op, const Tensor& x) {
 
 Tensor real(const Tensor& x) { return is_complex(x.dtype()) ? part(Op::Real, x) : x; }
 Tensor imag(const Tensor& x) { return is_complex(x.dtype()) ? part(Op::Imag, x) : zeros_like(x); }
-Tensor conj(const Tensor& x) { return is_complex(x.dtype()) ? complex_from_parts(real(x), -imag(x)) : x; }
+Tensor conj(const Tensor& x) {
+  return is_complex(x.dtype()) ? complex_from_parts(real(x), -imag(x)) : core::snapshot_if_shared(x);
+}
 
 Tensor complex_from_parts(const Operand& real, const Operand& imag) {
   constexpr std::string_view name = "complex_from_parts";

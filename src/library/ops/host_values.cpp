@@ -1,4 +1,6 @@
 // Tensors from C++ ranges and braces.
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "library/core/scalars.hpp"
 #include "tenure/creation.hpp"
@@ -56,6 +58,13 @@ Tensor asarray(std::initializer_list<BracedEntry> values, const CreateOptions& o
     dtype = result_type(dtype, entry->dtype);
     if (options.dtype) core::check_fits("asarray", *entry->number, *options.dtype);
   }
+  // Signed integers beside a `uint64` promote to `float64`, which would round them.
+  const auto all_fit = [&](DType integer) {
+    return std::ranges::all_of(numbers, [&](const BracedEntry* entry) {
+      return !is_inexact(entry->dtype) && core::fits(*entry->number, integer);
+    });
+  };
+  if (!numbers.empty() && is_float(dtype)) dtype = all_fit(int64) ? int64 : all_fit(uint64) ? uint64 : dtype;
   std::vector<std::byte> bytes;
   for (const BracedEntry* entry : numbers) append_element(*entry->number, dtype, bytes);
   return from_bytes(bytes, dtype, shape, options);

@@ -25,7 +25,8 @@ Tensor Tensor::index(const std::vector<Index>& entries) const { return selected(
 
 Tensor take(const Tensor& x, const Index& indices, const TakeOptions& options) {
   const Tensor source = options.axis ? x : reshape(x, {x.size()});
-  return selected("take", source, ops::index_along("take", indices, options.axis.value_or(0), source.shape().size()));
+  const std::vector<Index> entries = ops::index_along("take", indices, options.axis.value_or(0), source.shape().size());
+  return core::snapshot_if_shared(selected("take", source, entries));
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, const TakeAlongOptions& options) {

@@ -52,7 +52,7 @@ Tensor multiplied(std::string_view name, const Tensor& x, const Shape& counts, C
     if (copies == Copies::OfEachSlice) add_axis(counts[axis], 0);
   }
   check_shape(name, extents);
-  return reshape(core::view(x, extents, layout), shape);
+  return reshape(core::view(core::snapshot_if_shared(x), extents, layout), shape);
 }
 
 Tensor repeat_evenly(const Tensor& x, std::size_t axis, std::int64_t count) {
@@ -114,7 +114,7 @@ Tensor roll(const Tensor& x, const Shape& shift, const RollOptions& options) {
   }
   Tensor result = x;
   for (std::size_t axis = 0; axis < distances.size(); ++axis) result = rolled(result, axis, distances[axis]);
-  return result;
+  return core::snapshot_if_shared(result);
 }
 
 Tensor tile(const Tensor& x, const Shape& repetitions) {

@@ -39,7 +39,8 @@ DType dtype_for(RuleName rule, const Operand& a, const Operand& b) {
 }
 
 Tensor apply_rule(RuleName rule, const Tensor& x) {
-  if (rule->promotion == Promotion::Rounding && (x.dtype() == bool_ || is_integer(x.dtype()))) return x;
+  if (rule->promotion == Promotion::Rounding && (x.dtype() == bool_ || is_integer(x.dtype())))
+    return core::snapshot_if_shared(x);
   const DType dtype = raised(rule->promotion, x.dtype());
   return unary(rule->name, rule->op_for(dtype), x, dtype);
 }

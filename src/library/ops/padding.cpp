@@ -94,11 +94,11 @@ Tensor pad(const Tensor& x, const Widths& pad_width, const PadOptions& options) 
   const bool has_constants = !options.constant_values.empty();
   if (options.mode != "constant") {
     if (has_constants) fail<ValueError>("pad: mode '{}' takes no constant_values", options.mode);
-    return pad_with_elements(x, shape, widths, options.mode);
+    return core::snapshot_if_shared(pad_with_elements(x, shape, widths, options.mode));
   }
   const Constants constants =
       for_each_axis("constant_values", has_constants ? options.constant_values : Constants{{0, 0}}, x.shape());
-  return shape == x.shape() ? x : pad_with_constants(x, shape, widths, constants);
+  return shape == x.shape() ? core::snapshot_if_shared(x) : pad_with_constants(x, shape, widths, constants);
 }
 
 }  // namespace tenure

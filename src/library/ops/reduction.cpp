@@ -102,7 +102,8 @@ Tensor reduce(Reducer reducer, const Tensor& x, const Reduction& over) {
     return filled_beside(x, over.shape, dtype, reducer == Reducer::Sum ? 0 : 1);
   }
   if (over.axes == 0)
-    return ir::finds_position(reducer) ? filled_beside(x, over.shape, dtype, 0) : reshape(x, over.shape);
+    return ir::finds_position(reducer) ? filled_beside(x, over.shape, dtype, 0)
+                                       : core::snapshot_if_shared(reshape(x, over.shape));
   return astype(folded(NodeKind::Reduce, reducer, x, over.shape, over.axes), dtype);
 }
 
@@ -154,7 +155,7 @@ Tensor cumulative(std::string_view name, Reducer reducer, const Tensor& x, const
   Shape shape = running.shape();
   const std::size_t axis = resolve_axis(name, options.axis.value_or(0), shape.size());
   if (shape[axis] > 1) running = astype(folded(NodeKind::Scan, reducer, running, shape, axis_bit(axis)), dtype);
-  if (!options.include_initial) return running;
+  if (!options.include_initial) return core::snapshot_if_shared(running);
   shape[axis] = 1;
   const Tensor initial = filled_beside(x, shape, dtype, reducer == Reducer::Sum ? 0 : 1);
   return concat({initial, running}, {.axis = static_cast<std::int64_t>(axis)});

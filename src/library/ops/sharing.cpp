@@ -120,8 +120,8 @@ Tensor from_pointer(const void* data, DType dtype, const Shape& shape, const Poi
   const ir::Layout layout = ir::packed_layout(shape);
   Shape packed;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) packed.push_back(layout.stride(axis));
-  return from_shared_memory(
-      {memory, dtype, shape, options.strides.value_or(packed), options.device, owner, options.frozen});
+  return from_shared_memory({memory, dtype, shape, options.strides.empty() ? packed : options.strides, options.device,
+                             owner, options.frozen});
 }
 
 std::optional<std::uintptr_t> native_stream(const Device& device) { return Stream::current(device).native_handle(); }
