@@ -102,8 +102,8 @@ def test_trace(tenure, device):
 
     assert sorted(by_kind) == ["compile", "copy", "kernel", "read"]
     assert len(by_kind["kernel"]) == counters["launches"]
-    # A Vulkan device's start has a kernel of its own.
-    assert len(by_kind["compile"]) == counters["compiles"] + device.startswith("vulkan")
+    # A Vulkan device's start tries its arithmetic with a kernel, and any matrix instructions with another.
+    assert len(by_kind["compile"]) - counters["compiles"] in ((1, 2) if device.startswith("vulkan") else (0,))
     assert {tracks[span["tid"]] for span in by_kind["kernel"]} == {f"{device} default stream"}
     assert max(span["ts"] for span in by_kind["read"]) < min(span["ts"] for span in by_kind["kernel"])
 

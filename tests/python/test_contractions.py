@@ -1,6 +1,8 @@
 """Sums of products, with the work that is fused into and after them, against NumPy in float64."""
 
 import itertools
+import math
+import re
 
 import numpy as np
 import pytest
@@ -83,7 +85,9 @@ def test_a_convolution_copies_no_windows(device, dtype, channels, spelling):
         return xp.einsum("nchwij,ocij->nohw" if is_first else "nhwcij,ijco->nhwo", windows, w)
 
     result = tn.maximum(convolve(tn, tn.sliding_window_view, images, weights), 0)
-    assert device.startswith("pjrt") or kernels_of(result) == 1
+    # The weights may first be stored in another order, but nothing else is written.
+    *earlier, _ = re.findall(r"^\d+\. \w+ over ([\d x]+)", tn.explain(result), re.MULTILINE) or [None]
+    assert all(math.prod(map(int, extents.split("x"))) == weights.size for extents in earlier)
     assert_near(
         result, np.maximum(convolve(np, sliding_window_view, exact(images), exact(weights)), 0), dtype, scale=50
     )

@@ -101,10 +101,10 @@ def test_it_warns_once_where_data_leaves_a_gpu(tnp, device, monkeypatch):
     x = tn.ones(2, device=device)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        for function in (np.roots, tnp.roots, np.poly):
+        for function in (np.roots, tnp.roots, lambda x: np.polyfit(x.cumsum(), x, 1)):
             function(x)
     named = [(str(warning.message).split()[0], warning.filename) for warning in caught]
-    assert named == ([] if device == "cpu" else [("numpy.roots", __file__), ("numpy.poly", __file__)])
+    assert named == ([] if device == "cpu" else [("numpy.roots", __file__), ("numpy.polyfit", __file__)])
 
 
 def test_it_can_be_made_an_error(tnp, default_device, monkeypatch):

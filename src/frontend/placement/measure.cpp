@@ -118,11 +118,16 @@ class Measurer {
   }
 
   double matmul_flops(DType dtype) const {
-    for (std::int64_t side = 64;; side *= 2) {
+    const auto is_largest = [&](std::int64_t side) {
+      return 4 * static_cast<double>(byte_size({side, side}, dtype)) > sample_bytes();
+    };
+    for (std::int64_t side = 64;;) {
       const Tensor matrix = square(side, dtype);
-      const double seconds = best_seconds([&] { return matmul(matrix, matrix); });
-      const bool is_largest = 4 * static_cast<double>(byte_size(matrix.shape(), dtype)) > sample_bytes();
-      if (seconds >= long_enough_seconds || is_largest) return 2 * static_cast<double>(side * side * side) / seconds;
+      double seconds = best_seconds([&] { return matmul(matrix, matrix); });
+      if (seconds >= long_enough_seconds || is_largest(side))
+        return 2 * static_cast<double>(side * side * side) / seconds;
+      // Skip the sizes that cannot take long enough, since a plugin may compile for seconds at each.
+      for (; seconds < long_enough_seconds && !is_largest(side); side *= 2) seconds *= 8;
     }
   }
 
