@@ -6,6 +6,9 @@
 #include "tenure/tensor.hpp"
 
 // Operands broadcast and promote as in NumPy 2. At least one operand of each call must be a tensor.
+//
+// `x += y` and the like give `x` a new value, and change no other tensor. As in NumPy, `x` keeps its shape and dtype:
+// a result of another shape is a ValueError, and one of a higher kind, as a float for an integer `x`, a TypeError.
 
 #pragma GCC visibility push(default)
 namespace tenure {
@@ -172,8 +175,6 @@ Tensor stored_in_place(std::string_view operation, const Tensor& x, const Tensor
 
 }  // namespace detail
 
-// `x += y` and the like give `x` a new value, and change no other tensor. As in NumPy, `x` keeps its shape and dtype:
-// a result of another shape is a ValueError, and one of a higher kind, as a float for an integer `x`, a TypeError.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define TENURE_ASSIGNMENT(op, function)                               \
   inline Tensor& operator op(Tensor& x, const Operand& y) {           \

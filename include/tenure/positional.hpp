@@ -15,6 +15,10 @@
 #include "tenure/statistics.hpp"
 
 // An axis or a dtype in the place of the options, as in NumPy: `sum(x, 0)`, `sum(x, {0, 2})`, `zeros({3}, float32)`.
+// The reductions, `softmax` and `flip` take one axis or several. The running sums and products, `sort`, `argsort`,
+// `concat`, `stack` and `take` take one. `asarray`, `zeros`, `ones`, `empty`, `full`, their `_like` forms, `arange`,
+// `linspace`, `eye` and `identity` take a dtype.
+//
 // These are templates so that `{}` and designated initialisers always mean options.
 
 #pragma GCC visibility push(default)

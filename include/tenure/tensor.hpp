@@ -101,8 +101,8 @@ class Tensor {
   Tensor squeeze(const Axes& axis = {}) const;
   Tensor astype(DType dtype) const;
 
-  // The reductions: `x.sum()`, `x.sum(0)`, `x.sum({0, 2})` and `x.sum({.axis = 0, .keepdims = true})`. The forms with
-  // axes are templates so that `{}` and designated initialisers always mean options.
+  /// The reductions: `x.sum()`, `x.sum(0)`, `x.sum({0, 2})` and `x.sum({.axis = 0, .keepdims = true})`. The forms with
+  /// axes are templates so that `{}` and designated initialisers always mean options.
 #define TENURE_REDUCTION(name, Options)                                                \
   Tensor name(const Options& options = {}) const;                                      \
   template <detail::AxisNumber Number>                                                 \
