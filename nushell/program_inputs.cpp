@@ -59,6 +59,7 @@ void ProgramInputs::offer_piped() {
 
 std::vector<std::string> ProgramInputs::names() const {
   std::vector<std::string> names;
+  names.reserve(offers_.size());
   for (const auto& offer : offers_) names.push_back(offer.first);
   return names;
 }

@@ -38,8 +38,10 @@ class ProgramError : public Error {
 struct ProgramValue {
   using Dict = std::vector<std::pair<std::string, ProgramValue>>;
 
+  // A Scalar comes first because it has no default constructor. With one, Clang cannot complete the pairs of a Dict.
+
   /// Later versions may add alternatives.
-  std::variant<Tensor, Scalar, std::string, std::vector<ProgramValue>, Dict> content;
+  std::variant<Scalar, Tensor, std::string, std::vector<ProgramValue>, Dict> content;
 
   /// The tensors in it, to pass to `eval` or `explain`.
   std::vector<Tensor> tensors() const;

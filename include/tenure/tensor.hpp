@@ -101,6 +101,7 @@ class Tensor {
   Tensor squeeze(const Axes& axis = {}) const;
   Tensor astype(DType dtype) const;
 
+  // NOLINTBEGIN(bugprone-macro-parentheses)
   /// The reductions: `x.sum()`, `x.sum(0)`, `x.sum({0, 2})` and `x.sum({.axis = 0, .keepdims = true})`. The forms with
   /// axes are templates so that `{}` and designated initialisers always mean options.
 #define TENURE_REDUCTION(name, Options)                                                \
@@ -125,6 +126,7 @@ class Tensor {
   TENURE_REDUCTION(all, ReduceOptions)
   TENURE_REDUCTION(any, ReduceOptions)
 #undef TENURE_REDUCTION
+  // NOLINTEND(bugprone-macro-parentheses)
 
   /// The same values on `device`. If they are there already, and in that memory space, it is this tensor.
   Tensor to_device(const Device& device, const CopyOptions& options = {}) const;
