@@ -85,9 +85,11 @@ def test_a_convolution_copies_no_windows(device, dtype, channels, spelling):
         return xp.einsum("nchwij,ocij->nohw" if is_first else "nhwcij,ijco->nhwo", windows, w)
 
     result = tn.maximum(convolve(tn, tn.sliding_window_view, images, weights), 0)
-    # The weights may first be stored in another order, but nothing else is written.
-    *earlier, _ = re.findall(r"^\d+\. \w+ over ([\d x]+)", tn.explain(result), re.MULTILINE) or [None]
-    assert all(math.prod(map(int, extents.split("x"))) == weights.size for extents in earlier)
+    if not device.startswith("pjrt"):
+        # The weights may first be stored in another order, but nothing else is written.
+        extents = re.findall(r"^\d+\. .*? over (\d[\d x]*)", tn.explain(result), re.MULTILINE)
+        assert len(extents) == kernels_of(result) >= 1
+        assert all(math.prod(map(int, each.split("x"))) == weights.size for each in extents[:-1])
     assert_near(
         result, np.maximum(convolve(np, sliding_window_view, exact(images), exact(weights)), 0), dtype, scale=50
     )

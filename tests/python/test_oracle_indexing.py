@@ -149,8 +149,6 @@ def test_contended_scatter_add_loses_no_update(device, dtype):
 def test_scatter_add_keeps_subnormals(device, dtype, bins):
     if dtype in oracle.flushes:
         pytest.skip("the device flushes subnormals")
-    if device.startswith("pjrt") and dtype == "float32":
-        pytest.skip("on NVIDIA's GPUs XLA adds with an atomic instruction that flushes subnormals")
     random = np.random.default_rng(2)
     positions, units, start = random.integers(bins, size=200_003), random.integers(3, size=200_003), np.arange(bins)
     unit = np.finfo(dtype).smallest_subnormal
