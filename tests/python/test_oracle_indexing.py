@@ -144,16 +144,29 @@ def test_contended_scatter_add_loses_no_update(device, dtype):
     assert_same(result, expected.astype(dtype))
 
 
-@pytest.mark.parametrize("bins", [3, 100_000])
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("bins", [3, 100_000, 300_000])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
 def test_scatter_add_keeps_subnormals(device, dtype, bins):
-    if dtype in oracle.flushes:
+    if np.finfo(dtype).dtype.name in oracle.flushes:
         pytest.skip("the device flushes subnormals")
     random = np.random.default_rng(2)
     positions, units, start = random.integers(bins, size=200_003), random.integers(3, size=200_003), np.arange(bins)
     unit = np.finfo(dtype).smallest_subnormal
     x, updates = (tensor(each.astype(dtype) * unit, device) for each in (start, units))
     expected = (start + np.bincount(positions, units, bins)).astype(dtype) * unit
+    assert_same(tn.scatter_add(x, tensor(positions, device), updates), expected)
+
+
+@pytest.mark.parametrize("padding", [0, 2000])
+def test_scatter_add_of_every_magnitude(device, padding):
+    random = np.random.default_rng(3)
+    exponents = np.arange(-126 if "float32" in oracle.flushes else -149, 120)
+    # Each element and its updates are small multiples of one power of two, so every order of adding is exact.
+    positions = random.integers(len(exponents), size=1000)
+    start = np.pad(np.ldexp(random.integers(-8, 9, len(exponents)), exponents), (0, padding))
+    updates = np.ldexp(random.integers(-8, 9, len(positions)), exponents[positions])
+    expected = (start + np.bincount(positions, updates, len(start))).astype(np.float32)
+    x, updates = (tensor(each.astype(np.float32), device) for each in (start, updates))
     assert_same(tn.scatter_add(x, tensor(positions, device), updates), expected)
 
 

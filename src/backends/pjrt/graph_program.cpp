@@ -152,10 +152,11 @@ class StageProgram {
       ++counters.cache_hits;
       return known->second;
     }
-    const auto branches =
-        backend_.client().platform == "cpu" ? stablehlo::Branches::Cheap : stablehlo::Branches::Costly;
+    using enum stablehlo::Platform;
+    const std::string& name = backend_.client().platform;
+    const stablehlo::Platform platform = name == "cpu" ? Cpu : name == "cuda" ? Cuda : Other;
     stablehlo::Module module =
-        stablehlo::emit_module(graph_, {signature_.parameters, signature_.results, donations}, branches);
+        stablehlo::emit_module(graph_, {signature_.parameters, signature_.results, donations}, platform);
     Variant variant{backend_.compiled(module.text, counters), std::move(module.words)};
     return variants_.emplace(donations, std::move(variant)).first->second;
   }

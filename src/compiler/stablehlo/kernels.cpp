@@ -8,6 +8,7 @@
 #include "compiler/math/expand.hpp"
 #include "compiler/stablehlo/layouts.hpp"
 #include "compiler/stablehlo/lockstep.hpp"
+#include "compiler/stablehlo/scatter.hpp"
 
 namespace tenure::stablehlo {
 namespace {

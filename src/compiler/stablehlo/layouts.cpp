@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/format.hpp"
+#include "compiler/stablehlo/scatter.hpp"
 
 namespace tenure::stablehlo {
 namespace {
@@ -156,29 +157,6 @@ Value moved_positions(Builder& builder, const Value& base, const Shape& shape, c
   return builder.apply("add", {positions, builder.broadcast(builder.convert(*offsets, dtype), shape)});
 }
 
-/// `base` and `values` are flat, and `positions` is a column.
-Value scatter(Builder& builder, ir::Op op, const Value& base, const Value& positions, const Value& values) {
-  if (is_complex(base.dtype)) {
-    // Scatter the parts separately, since a GPU has no atomics as wide as a complex number.
-    Values parts;
-    for (const char* take : {"real", "imag"}) {
-      const auto part = [&](const Value& x) { return builder.apply(take, {x}, part_dtype(x.dtype)); };
-      const Value base_part = part(base);
-      parts.push_back(scatter(builder, op, base_part, positions, part(values)));
-    }
-    return builder.apply("complex", parts, base.dtype);
-  }
-  const auto combine = [&](const Values& pair) {
-    return Values{op == ir::Op::Copy ? pair[1] : builder.apply(op == ir::Op::Add ? "add" : "maximum", pair)};
-  };
-  const Value element{.dtype = base.dtype};
-  return builder.add("scatter", {base, positions, values}, {base},
-                     formatted("scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], "
-                               "scatter_dims_to_operand_dims = [0], index_vector_dim = 1>, unique_indices = {}",
-                               op == ir::Op::Copy),
-                     {{{element, element}, combine}})[0];
-}
-
 }  // namespace
 
 Value emit_positions(Builder& builder, const Shape& shape, const ir::Layout& layout, DType dtype) {
@@ -212,10 +190,6 @@ Value emit_gather(Builder& builder, const Value& base, const Shape& shape, const
   return gather_at(builder, base, moved_positions(builder, base, shape, layout, offsets));
 }
 
-Value scatter_at(Builder& builder, const Value& base, const Value& positions, const Value& values) {
-  return scatter(builder, ir::Op::Copy, base, builder.reshape(positions, {positions.shape[0], 1}), values);
-}
-
 Value gather_at(Builder& builder, const Value& base, const Value& positions) {
   const Value flat = builder.reshape(base, {element_count(base.shape)});
   const std::int64_t count = element_count(positions.shape);
@@ -228,7 +202,7 @@ Value gather_at(Builder& builder, const Value& base, const Value& positions) {
 }
 
 Value emit_update(Builder& builder, const ir::Operation& operation, const Value& base, const Value& values,
-                  const std::optional<Value>& offsets, bool may_skip, const PassNumber& pass) {
+                  const std::optional<Value>& offsets, bool may_skip, const PassNumber& pass, Platform platform) {
   const std::int64_t size = element_count(base.shape);
   const std::int64_t count = element_count(values.shape);
   const Walk walk(values.shape, operation.layout);
@@ -257,9 +231,9 @@ Value emit_update(Builder& builder, const ir::Operation& operation, const Value&
         builder.select(builder.broadcast(is_skipped, values.shape), builder.integer(positions.dtype, size), positions);
   }
   const Value flat = builder.reshape(base, {size});
-  positions = builder.reshape(positions, {count, 1});
-  return builder.reshape(scatter(builder, operation.op, flat, positions, builder.reshape(values, {count})),
-                         operation.shape);
+  const Value updates = builder.reshape(values, {count});
+  positions = builder.reshape(positions, {count});
+  return builder.reshape(emit_scatter(builder, operation.op, flat, positions, updates, platform), operation.shape);
 }
 
 }  // namespace tenure::stablehlo

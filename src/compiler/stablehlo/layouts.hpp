@@ -4,6 +4,7 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/stablehlo/builder.hpp"
+#include "compiler/stablehlo/platform.hpp"
 
 // Reading and writing at the row-major positions that a layout gives. StableHLO has no strides, so they become slices,
 // transposes and broadcasts where that is possible, and gathers and scatters elsewhere.
@@ -18,8 +19,6 @@ Value emit_positions(Builder& builder, const Shape& shape, const ir::Layout& lay
 
 /// The elements at row-major positions, which are clamped.
 Value gather_at(Builder& builder, const Value& base, const Value& positions);
-/// `base` with values at distinct positions, but for those that are out of range. All three are flat.
-Value scatter_at(Builder& builder, const Value& base, const Value& positions, const Value& values);
 
 Value emit_view(Builder& builder, const Value& base, const Shape& shape, const ir::Layout& layout,
                 const PassNumber& pass);
@@ -28,6 +27,6 @@ Value emit_gather(Builder& builder, const Value& base, const Shape& shape, const
 
 /// An Update node. `may_skip` says whether an offset can be `ir::skipped_offset`.
 Value emit_update(Builder& builder, const ir::Operation& operation, const Value& base, const Value& values,
-                  const std::optional<Value>& offsets, bool may_skip, const PassNumber& pass);
+                  const std::optional<Value>& offsets, bool may_skip, const PassNumber& pass, Platform platform);
 
 }  // namespace tenure::stablehlo

@@ -22,8 +22,8 @@ using Constants = std::map<std::size_t, std::string>;
 
 class Emitter {
  public:
-  Emitter(const ir::Graph& graph, const Signature& signature, const Constants* constants, Branches branches)
-      : graph_(graph), signature_(signature), constants_(constants), branches_(branches), values_(graph.size()) {}
+  Emitter(const ir::Graph& graph, const Signature& signature, const Constants* constants, Platform platform)
+      : graph_(graph), signature_(signature), constants_(constants), platform_(platform), values_(graph.size()) {}
 
   Module run() && {
     std::vector<std::string> parameters;
@@ -76,8 +76,11 @@ class Emitter {
     return is_needed;
   }
 
+  /// Whether the rescaled half of a mean's rescaled pairs is summed only on overflow. On a CPU a branch is cheap, and
+  /// XLA materialises what a reduction reads: always summing both halves took 15 times as long as the plain sum there.
+  /// On a GPU a branch waits for the host, and keeps the work before it from fusing.
   bool sums_rescaled_in_branch(std::size_t node) const {
-    return branches_ == Branches::Cheap && graph_[node].operation.kind == NodeKind::Reduce &&
+    return platform_ == Platform::Cpu && graph_[node].operation.kind == NodeKind::Reduce &&
            graph_[graph_[node].inputs[0]].operation.op == ir::Op::RescaledPair;
   }
 
@@ -130,7 +133,7 @@ class Emitter {
     const bool may_skip = is_moved && graph_[graph_[node].inputs[2]].operation.kind != NodeKind::Scalar;
     const auto write = [&](const Value& base, const Value& values) {
       return emit_update(builder_, operation, base, values, is_moved ? std::optional(inputs[2].only()) : std::nullopt,
-                         may_skip, number_passer());
+                         may_skip, number_passer(), platform_);
     };
     const auto filled = [&](DType dtype, Bits bits, const Shape& shape) {
       return builder_.broadcast(builder_.constant(dtype, bits), shape);
@@ -204,7 +207,7 @@ class Emitter {
   const Signature& signature_;
   /// Null unless this is for `emit_closed_module`.
   const Constants* constants_;
-  Branches branches_;
+  Platform platform_;
   Builder builder_;
   /// Indexed by node. Nodes that have not been emitted yet have no planes.
   std::vector<Array> values_;
@@ -213,12 +216,12 @@ class Emitter {
 
 }  // namespace
 
-Module emit_module(const ir::Graph& graph, const Signature& signature, Branches branches) {
-  return Emitter(graph, signature, nullptr, branches).run();
+Module emit_module(const ir::Graph& graph, const Signature& signature, Platform platform) {
+  return Emitter(graph, signature, nullptr, platform).run();
 }
 
 std::string emit_closed_module(const ir::Graph& graph, const Signature& signature, const Constants& constants) {
-  return Emitter(graph, signature, &constants, Branches::Costly).run().text;
+  return Emitter(graph, signature, &constants, Platform::Other).run().text;
 }
 
 std::string halving_module() {

@@ -7,6 +7,7 @@
 
 #include "base/dtype.hpp"
 #include "compiler/ir/graph.hpp"
+#include "compiler/stablehlo/platform.hpp"
 
 // Takes a graph of whole-tensor operations, and returns the text of a StableHLO module that computes it.
 
@@ -32,13 +33,8 @@ struct Module {
   std::vector<Word> words;
 };
 
-/// Whether a branch is cheap, which decides if the rescaled half of a mean's rescaled pairs is summed only on overflow.
-/// On a CPU it is, and XLA materialises what a reduction reads: always summing both halves took 15 times as long as the
-/// plain sum there. On a GPU a branch waits for the host, and keeps the work before it from fusing.
-enum class Branches : std::uint8_t { Costly, Cheap };
-
 /// The text is the same for graphs that differ only in their scalars, and in the offsets of small slices.
-Module emit_module(const ir::Graph& graph, const Signature& signature, Branches branches);
+Module emit_module(const ir::Graph& graph, const Signature& signature, Platform platform);
 
 /// A self-contained module, with no run-time words. `constants` has the bytes of each Scalar, and of each Input that is
 /// not a parameter.
